@@ -1,0 +1,116 @@
+package mad
+
+import (
+	"bytes"
+
+	"weft/internal/ib"
+)
+
+// NodeInfo identifies a node, and the port by which the request reached it.
+type NodeInfo struct {
+	BaseVersion     uint8
+	ClassVersion    uint8
+	Type            ib.NodeType
+	NumPorts        ib.PortNum
+	SystemImageGUID ib.GUID
+	NodeGUID        ib.GUID
+	PortGUID        ib.GUID
+	PartitionCap    uint16
+	DeviceID        uint16
+	Revision        uint32
+	LocalPort       ib.PortNum
+	VendorID        uint32
+}
+
+// ID implements Attribute.
+func (*NodeInfo) ID() AttrID { return AttrNodeInfo }
+
+func (n *NodeInfo) layout(c cursor) cursor {
+	field(&c, &n.BaseVersion, 8)
+	field(&c, &n.ClassVersion, 8)
+	field(&c, &n.Type, 8)
+	field(&c, &n.NumPorts, 8)
+	field(&c, &n.SystemImageGUID, 64)
+	field(&c, &n.NodeGUID, 64)
+	field(&c, &n.PortGUID, 64)
+	field(&c, &n.PartitionCap, 16)
+	field(&c, &n.DeviceID, 16)
+	field(&c, &n.Revision, 32)
+	field(&c, &n.LocalPort, 8)
+	field(&c, &n.VendorID, 24)
+	return c
+}
+
+// NodeDescription is the name that a node gives itself, as raw bytes.
+type NodeDescription [64]byte
+
+// Describe makes a description of text, cut to fit.
+func Describe(text string) NodeDescription {
+	var d NodeDescription
+	copy(d[:], text)
+	return d
+}
+
+// ID implements Attribute.
+func (*NodeDescription) ID() AttrID { return AttrNodeDescription }
+
+func (d *NodeDescription) layout(c cursor) cursor {
+	octets(&c, d[:])
+	return c
+}
+
+// String is the description made safe to print.
+func (d *NodeDescription) String() string {
+	text, _, _ := bytes.Cut(d[:], []byte{0})
+	return ib.Printable(string(bytes.TrimSpace(text)))
+}
+
+// SwitchInfo holds a switch's capacities and its switch-wide settings.
+type SwitchInfo struct {
+	LinearFDBCap                   uint16
+	RandomFDBCap                   uint16
+	MulticastFDBCap                uint16
+	LinearFDBTop                   ib.LID
+	DefaultPort                    ib.PortNum
+	DefaultMulticastPrimaryPort    ib.PortNum
+	DefaultMulticastNotPrimaryPort ib.PortNum
+	LifeTime                       uint8
+	// PortStateChange is a command in a Set: writing true clears it.
+	PortStateChange         bool
+	OptimizedSLToVL         uint8
+	LIDsPerPort             uint16
+	PartitionEnforcementCap uint16
+	InboundEnforcementCap   bool
+	OutboundEnforcementCap  bool
+	FilterRawInboundCap     bool
+	FilterRawOutboundCap    bool
+	EnhancedPort0           bool
+	reserved                uint16
+	MulticastFDBTop         ib.LID
+}
+
+// ID implements Attribute.
+func (*SwitchInfo) ID() AttrID { return AttrSwitchInfo }
+
+func (s *SwitchInfo) layout(c cursor) cursor {
+	field(&c, &s.LinearFDBCap, 16)
+	field(&c, &s.RandomFDBCap, 16)
+	field(&c, &s.MulticastFDBCap, 16)
+	field(&c, &s.LinearFDBTop, 16)
+	field(&c, &s.DefaultPort, 8)
+	field(&c, &s.DefaultMulticastPrimaryPort, 8)
+	field(&c, &s.DefaultMulticastNotPrimaryPort, 8)
+	field(&c, &s.LifeTime, 5)
+	flag(&c, &s.PortStateChange)
+	field(&c, &s.OptimizedSLToVL, 2)
+	field(&c, &s.LIDsPerPort, 16)
+	field(&c, &s.PartitionEnforcementCap, 16)
+	flag(&c, &s.InboundEnforcementCap)
+	flag(&c, &s.OutboundEnforcementCap)
+	flag(&c, &s.FilterRawInboundCap)
+	flag(&c, &s.FilterRawOutboundCap)
+	flag(&c, &s.EnhancedPort0)
+	field(&c, &s.reserved, 11)
+	field(&c, &s.MulticastFDBTop, 16)
+	return c
+}

@@ -1,0 +1,85 @@
+package mad
+
+import "weft/internal/ib"
+
+// TrapNumber says what a generic notice is about.
+type TrapNumber uint16
+
+// The traps that devices send.
+const (
+	TrapLinkStateChanged   TrapNumber = 128
+	TrapLocalChange        TrapNumber = 144
+	TrapSystemImageChanged TrapNumber = 145
+)
+
+// NoticeType is the severity of a notice.
+type NoticeType uint8
+
+// The severities.
+const (
+	NoticeFatal NoticeType = iota
+	NoticeUrgent
+	NoticeSecurity
+	NoticeSubnetManagement
+	NoticeInformational
+)
+
+// Notice is the payload of a trap. In a vendor's notice, Producer holds the
+// vendor and Trap the device.
+type Notice struct {
+	Generic   bool
+	Type      NoticeType
+	Producer  uint32
+	Trap      TrapNumber
+	IssuerLID ib.LID
+	Toggle    bool
+	Count     uint16
+	Details   [54]byte
+}
+
+// ID implements Attribute.
+func (*Notice) ID() AttrID { return AttrNotice }
+
+func (n *Notice) layout(c cursor) cursor {
+	flag(&c, &n.Generic)
+	field(&c, &n.Type, 7)
+	field(&c, &n.Producer, 24)
+	field(&c, &n.Trap, 16)
+	field(&c, &n.IssuerLID, 16)
+	flag(&c, &n.Toggle)
+	field(&c, &n.Count, 15)
+	octets(&c, n.Details[:])
+	return c
+}
+
+// LinkStateChange is the details of trap 128.
+type LinkStateChange struct {
+	SwitchLID ib.LID
+}
+
+func (d *LinkStateChange) layout(c cursor) cursor {
+	field(&c, &d.SwitchLID, 16)
+	return c
+}
+
+// LocalChange is the details of trap 144.
+type LocalChange struct {
+	reserved [2]uint16
+	LID      ib.LID
+	// OtherChanges says that Flags has a meaning.
+	OtherChanges bool
+	CapMask      CapMask
+	Flags        uint16
+	CapMask2     CapMask2
+}
+
+func (d *LocalChange) layout(c cursor) cursor {
+	field(&c, &d.reserved[0], 16)
+	field(&c, &d.LID, 16)
+	field(&c, &d.reserved[1], 15)
+	flag(&c, &d.OtherChanges)
+	field(&c, &d.CapMask, 32)
+	field(&c, &d.Flags, 16)
+	field(&c, &d.CapMask2, 16)
+	return c
+}
