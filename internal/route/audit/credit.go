@@ -1,0 +1,66 @@
+package audit
+
+import (
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+// dependencies is the channel dependency graph. For each channel it holds the
+// set of ports by which packets that came over it leave the next switch.
+type dependencies [][4]uint64
+
+func (d dependencies) add(channel int32, onward ib.PortNum) {
+	d[channel][onward/64] |= 1 << (onward % 64)
+}
+
+func (d dependencies) has(channel int32, onward ib.PortNum) bool {
+	return d[channel][onward/64]&(1<<(onward%64)) != 0
+}
+
+// findCycle returns the channels of one cycle, or nil if there is none.
+func (d dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
+	search := cycleSearch{g: g, wiring: w, turns: d, entered: make([]bool, len(d)), left: make([]bool, len(d))}
+	for at, sw := range g.Switches {
+		for port := range sw.Links {
+			if cycle := search.from(graph.SwitchID(at), ib.PortNum(port)); cycle != nil {
+				return cycle
+			}
+		}
+	}
+	return nil
+}
+
+// cycleSearch is a depth-first search. The channels that it has entered and not left are its path.
+type cycleSearch struct {
+	*wiring
+	g             *graph.Graph
+	turns         dependencies
+	entered, left []bool
+	path          []Hop
+}
+
+func (s *cycleSearch) from(at graph.SwitchID, port ib.PortNum) []Hop {
+	channel, next := s.channel(at, port), s.beyond(at, port)
+	if next == graph.NoSwitch || s.left[channel] {
+		return nil
+	}
+	hop := hopAt(s.g, at, port)
+	if s.entered[channel] {
+		return s.path[slices.Index(s.path, hop):]
+	}
+	s.entered[channel] = true
+	s.path = append(s.path, hop)
+	for onward := range s.g.Switches[next].Links {
+		if !s.turns.has(channel, ib.PortNum(onward)) {
+			continue
+		}
+		if cycle := s.from(next, ib.PortNum(onward)); cycle != nil {
+			return cycle
+		}
+	}
+	s.path = s.path[:len(s.path)-1]
+	s.left[channel] = true
+	return nil
+}

@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+// Hop is a switch and the port by which it sends a packet on.
+type Hop struct {
+	Switch graph.SwitchID
+	GUID   ib.GUID
+	Port   ib.PortNum
+}
+
+func hopAt(g *graph.Graph, at graph.SwitchID, port ib.PortNum) Hop {
+	return Hop{Switch: at, GUID: g.Switches[at].GUID, Port: port}
+}
+
+func (h Hop) String() string { return fmt.Sprintf("switch %v port %d", h.GUID, h.Port) }
+
+// UnreachableError says that an End cannot reach a LID that it must.
+type UnreachableError struct {
+	Source, Destination graph.End
+	// LID is the one of Destination's LIDs that is cut off.
+	LID ib.LID
+	// At is where the packet is lost. Its Port is the table's entry, which may be ib.NoRoute or no port at all.
+	At Hop
+}
+
+func (e *UnreachableError) Error() string {
+	cause := fmt.Sprintf("sends it to port %d, which does not lead there", e.At.Port)
+	if e.At.Port == ib.NoRoute {
+		cause = "has no route to it"
+	}
+	return fmt.Sprintf("port %v cannot reach LID %d of port %v: switch %v %s",
+		e.Source.GUID, e.LID, e.Destination.GUID, e.At.GUID, cause)
+}
+
+// ForwardingLoopError says that packets for a LID go round for ever.
+type ForwardingLoopError struct {
+	LID ib.LID
+	// Cycle is the loop: each hop leads to the next, and the last to the first.
+	Cycle []Hop
+}
+
+func (e *ForwardingLoopError) Error() string {
+	return fmt.Sprintf("forwarding loop for LID %d: %s", e.LID, describe(e.Cycle))
+}
+
+// CreditLoopError says that the routes can deadlock.
+type CreditLoopError struct {
+	// Cycle holds channels such that some route takes each and then the next, and the last and then the first.
+	Cycle []Hop
+}
+
+func (e *CreditLoopError) Error() string { return "credit loop: " + describe(e.Cycle) }
+
+func describe(cycle []Hop) string {
+	names := make([]string, len(cycle))
+	for i, hop := range cycle {
+		names[i] = hop.String()
+	}
+	return strings.Join(names, " -> ")
+}

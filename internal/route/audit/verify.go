@@ -1,0 +1,118 @@
+// Package audit proves forwarding tables sound, and scores them. It only
+// follows the tables, and shares no path-finding code with the engines.
+package audit
+
+import (
+	"cmp"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+// Verify proves that every host reaches every LID of every other host, that
+// every End exchanges packets with the manager, and that no packets which Ends
+// can send to owned LIDs meet a forwarding loop or make a credit loop on one VL.
+//
+// The tables may hold anything. The error is an *UnreachableError or a
+// *ForwardingLoopError for the lowest LID that has one, else a *CreditLoopError.
+func Verify(g *graph.Graph, t graph.Tables) error {
+	v := newVerifier(g)
+	turns := make(dependencies, len(v.peer))
+	for to, column := range columns(t, len(g.Switches), ownedLIDs(g)) {
+		v.walk(v.sources, column, &g.Ends[to.end])
+		allDelivered := true
+		for _, at := range v.visited {
+			if v.fate[at] == looping {
+				return v.forwardingLoop(at, to.lid, column)
+			}
+			allDelivered = allDelivered && v.fate[at] != dropped
+			if next := v.next[at]; next != graph.NoSwitch {
+				turns.add(v.channel(at, column[at]), column[next])
+			}
+		}
+		if !allDelivered {
+			if err := v.checkReach(to, column); err != nil {
+				return err
+			}
+		}
+	}
+	if cycle := turns.findCycle(g, &v.wiring); cycle != nil {
+		return &CreditLoopError{Cycle: cycle}
+	}
+	return nil
+}
+
+type verifier struct {
+	*walker
+	g *graph.Graph
+	// sources are the switches that have an End.
+	sources []graph.SwitchID
+	// witnesses are Ends that stand for all: the manager, and two hosts and two
+	// others of each switch. Two, because one may be the destination itself.
+	witnesses []int
+}
+
+func newVerifier(g *graph.Graph) *verifier {
+	v := &verifier{walker: newWalker(g), g: g}
+	hosts, others := make([]int, len(g.Switches)), make([]int, len(g.Switches))
+	for i, end := range g.Ends {
+		if hosts[end.Switch]+others[end.Switch] == 0 {
+			v.sources = append(v.sources, end.Switch)
+		}
+		seen := others
+		if end.Kind == graph.Host {
+			seen = hosts
+		}
+		if seen[end.Switch]++; seen[end.Switch] <= 2 || i == g.Manager {
+			v.witnesses = append(v.witnesses, i)
+		}
+	}
+	slices.Sort(v.sources)
+	return v
+}
+
+func ownedLIDs(g *graph.Graph) []target {
+	targets := make([]target, 0, len(g.Ends))
+	for i, end := range g.Ends {
+		for offset := range end.LMC.Count() {
+			targets = append(targets, target{lid: end.LID + ib.LID(offset), end: i})
+		}
+	}
+	slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(a.lid, b.lid) })
+	return targets
+}
+
+func (v *verifier) mustReach(from, to int) bool {
+	bothHosts := v.g.Ends[from].Kind == graph.Host && v.g.Ends[to].Kind == graph.Host
+	return from != to && (bothHosts || from == v.g.Manager || to == v.g.Manager)
+}
+
+// checkReach judges whether any of the packets that the last walk dropped had to arrive.
+func (v *verifier) checkReach(to target, column []ib.PortNum) error {
+	for _, from := range v.witnesses {
+		at := v.g.Ends[from].Switch
+		if v.fate[at] != dropped || !v.mustReach(from, to.end) {
+			continue
+		}
+		for v.next[at] != graph.NoSwitch {
+			at = v.next[at]
+		}
+		return &UnreachableError{
+			Source: v.g.Ends[from], Destination: v.g.Ends[to.end], LID: to.lid, At: hopAt(v.g, at, column[at]),
+		}
+	}
+	return nil
+}
+
+func (v *verifier) forwardingLoop(at graph.SwitchID, lid ib.LID, column []ib.PortNum) error {
+	// No way into the loop is longer than this.
+	for range v.g.Switches {
+		at = v.next[at]
+	}
+	cycle := []Hop{hopAt(v.g, at, column[at])}
+	for on := v.next[at]; on != at; on = v.next[on] {
+		cycle = append(cycle, hopAt(v.g, on, column[on]))
+	}
+	return &ForwardingLoopError{LID: lid, Cycle: cycle}
+}
