@@ -1,0 +1,33 @@
+# Go's installer does not put it on the PATH.
+export PATH := $(PATH):/usr/local/go/bin
+
+LINT     := .cache/bin/golangci-lint
+FUZZTIME ?= 5s
+
+.PHONY: build test peers lint race fuzz clean
+.NOTPARALLEL:
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/weft ./cmd/weft
+
+test: peers lint race
+	@scripts/peers report
+
+peers:
+	@scripts/peers install
+
+lint: $(LINT)
+	scripts/lint $(LINT)
+
+race:
+	scripts/race
+
+fuzz:
+	scripts/fuzz $(FUZZTIME)
+
+clean:
+	rm -rf bin .cache
+
+$(LINT): tools/go.mod tools/go.sum
+	CGO_ENABLED=0 go build -C tools -buildvcs=false -ldflags=-w -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
