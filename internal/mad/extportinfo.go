@@ -1,0 +1,25 @@
+package mad
+
+// AttrExtPortInfo is Mellanox's own attribute. Its modifier is the port.
+const AttrExtPortInfo AttrID = 0xff90
+
+// ExtPortInfo tells FDR10 from QDR, which PortInfo does not.
+type ExtPortInfo struct {
+	// Change says, in a Set, that FDR10Enabled is to be applied.
+	Change         bool
+	FDR10Supported bool
+	FDR10Enabled   bool
+	FDR10Active    bool
+	reserved       [4]uint32
+}
+
+// ID implements Attribute.
+func (*ExtPortInfo) ID() AttrID { return AttrExtPortInfo }
+
+func (e *ExtPortInfo) layout(c cursor) cursor {
+	for i, bit := range [...]*bool{&e.Change, &e.FDR10Supported, &e.FDR10Enabled, &e.FDR10Active} {
+		field(&c, &e.reserved[i], 31)
+		flag(&c, bit)
+	}
+	return c
+}

@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/transport"
+)
+
+// numberShift is where an attachment's number sits in the TIDs of its requests.
+const numberShift = 48
+
+// Attachment is a program's hold on one simulated port.
+type Attachment struct {
+	network *Network
+	port    *port
+	number  uint16
+	inbox   *inbox
+
+	// Network.mu guards these.
+	closed, isSM, reportUndelivered bool
+}
+
+var _ transport.Port = (*Attachment)(nil)
+
+// Attach opens a port of the node with that ID or description, or of the first
+// node if the name is empty. Port 0 is a switch's own, and means port 1 elsewhere.
+func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*Attachment, error) {
+	n.mu.Lock()
+	defer n.unlock()
+	p, err := n.findAttachable(node, number)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.closed:
+		return nil, transport.ErrClosed
+	case role == transport.Manager && n.managerOf(p) != nil:
+		return nil, fmt.Errorf("%v: %w", p, transport.ErrManagerRunning)
+	case len(n.attachments) == math.MaxUint16:
+		return nil, errors.New("all 65535 attachments are in use")
+	}
+	// Numbers rotate, so that a late reply does not reach the next program.
+	n.lastNumber++
+	for n.lastNumber == 0 || n.attachments[n.lastNumber] != nil {
+		n.lastNumber++
+	}
+	a := &Attachment{network: n, port: p, number: n.lastNumber, inbox: newInbox()}
+	n.attachments[a.number] = a
+	a.setIsSM(role == transport.Manager)
+	return a, nil
+}
+
+func (n *Network) findAttachable(name string, number ib.PortNum) (*port, error) {
+	if name == "" {
+		name = n.nodes[0].ID
+	}
+	nd, err := n.findNode(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !nd.isSwitch():
+		return n.findPort(nd.ID, max(number, 1))
+	case number != 0:
+		return nil, fmt.Errorf("a program on switch %q can use port 0 only", nd.ID)
+	default:
+		return &nd.ports[0], nil
+	}
+}
+
+// managerOf is the attachment that has held IsSM on p the longest, or nil.
+func (n *Network) managerOf(p *port) *Attachment {
+	if list := n.managers[p]; len(list) > 0 {
+		return list[0]
+	}
+	return nil
+}
+
+// Send implements transport.Port. It never blocks, and a lost packet is no error.
+func (a *Attachment) Send(p transport.Packet) error {
+	f, err := newFlight(a, p)
+	if err != nil {
+		return err
+	}
+	n := a.network
+	n.mu.Lock()
+	defer n.unlock()
+	if a.closed {
+		return transport.ErrClosed
+	}
+	n.carry(f, n.route(f))
+	return nil
+}
+
+// Receive implements transport.Port. The packet's MAD is the caller's to keep.
+func (a *Attachment) Receive() (transport.Packet, error) { return a.inbox.take() }
+
+// Close implements transport.Port.
+func (a *Attachment) Close() error {
+	a.network.mu.Lock()
+	defer a.network.unlock()
+	if !a.closed {
+		a.setIsSM(false)
+		a.closed = true
+		a.inbox.close()
+		delete(a.network.attachments, a.number)
+	}
+	return nil
+}
+
+// SetIsSM claims or gives up the port's IsSM bit. As in ibsim, several
+// attachments may hold it; the first receives the requests.
+func (a *Attachment) SetIsSM(isSM bool) {
+	a.network.mu.Lock()
+	defer a.network.unlock()
+	a.setIsSM(isSM)
+}
+
+func (a *Attachment) setIsSM(isSM bool) {
+	if a.closed || a.isSM == isSM {
+		return
+	}
+	n, p := a.network, a.port
+	a.isSM = isSM
+	if isSM {
+		n.managers[p] = append(n.managers[p], a)
+	} else {
+		n.managers[p] = slices.DeleteFunc(n.managers[p], func(other *Attachment) bool { return other == a })
+	}
+	if hasManager := n.managerOf(p) != nil; hasManager != p.info.CapMask.Has(mad.CapIsSM) {
+		p.info.CapMask ^= mad.CapIsSM
+		n.raiseCapabilityTrap(p)
+	}
+}
+
+// ReportUndelivered makes a request come back at once, marked Undelivered, if
+// it or its reply is lost. It is for programs that have no timeouts.
+func (a *Attachment) ReportUndelivered(report bool) {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	a.reportUndelivered = report
+}
+
+// NodeID is the ID of the attachment's node.
+func (a *Attachment) NodeID() string { return a.port.node.ID }
+
+// NodeInfo describes the attachment's node and port.
+func (a *Attachment) NodeInfo() mad.NodeInfo {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	return a.port.nodeInfo()
+}
+
+// PortInfo is what the local driver knows of a port: nothing is hidden or
+// garbled. Port 0 is the attachment's own. One that does not exist is all zero.
+func (a *Attachment) PortInfo(number ib.PortNum) mad.PortInfo {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	p := a.port.addressed(uint32(number))
+	if p == nil {
+		return mad.PortInfo{}
+	}
+	info := p.info
+	info.LocalPort = a.port.number
+	return info
+}
+
+// PKeys is the whole P_Key table of the attachment's port.
+func (a *Attachment) PKeys() []ib.PKey {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	return a.port.pkeyTable()
+}

@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Places in PortCounters.
+const (
+	linkDowned    = 2
+	receiveErrors = 3
+	relayErrors   = 5
+	discards      = 6
+	firstTraffic  = 12
+)
+
+// wordsPerPacket is a MAD with its link headers, in the four-byte units of the data counters.
+const wordsPerPacket = 72
+
+var portCounters = counterSet(mad.AttrPortCounters)
+
+func counterSet(attr mad.AttrID) *mad.CounterSet {
+	if i := slices.IndexFunc(mad.CounterSets, func(set mad.CounterSet) bool { return set.Attr == attr }); i >= 0 {
+		return &mad.CounterSets[i]
+	}
+	return nil
+}
+
+func (p *port) counters(set *mad.CounterSet) *mad.CounterValues {
+	tables := p.writable()
+	if tables.counters == nil {
+		tables.counters = map[mad.AttrID]*mad.CounterValues{}
+	}
+	if tables.counters[set.Attr] == nil {
+		tables.counters[set.Attr] = &mad.CounterValues{Set: set}
+	}
+	return tables.counters[set.Attr]
+}
+
+// count adds one to an entry of PortCounters.
+func (p *port) count(index int) { add(p.counters(portCounters), index, 1) }
+
+// add raises consecutive counters, each no further than it can go.
+func add(counters *mad.CounterValues, first int, amounts ...uint64) {
+	for i, amount := range amounts {
+		value := &counters.Values[first+i]
+		*value += min(amount, counters.Set.Counters[first+i].Max()-*value)
+	}
+}
+
+// settleTraffic moves the packets that the port has carried into its counters.
+func (p *port) settleTraffic() {
+	out, in := p.sent, p.received
+	p.sent, p.received = 0, 0
+	add(p.counters(portCounters), firstTraffic, out*wordsPerPacket, in*wordsPerPacket, out, in)
+	add(p.counters(counterSet(mad.AttrPortCountersExtended)), 0, out*wordsPerPacket, in*wordsPerPacket, out, in, out, in)
+}
+
+func (c *call) performance() mad.Status {
+	data := c.reply.body[mad.PerformanceHeaderSize:]
+	if c.request.Attr == mad.AttrClassPortInfo && !c.isSet() {
+		const extendedWidth, xmitWait, responseTime = 1 << 9, 1 << 12, 18
+		clear(data)
+		data[0], data[1], data[7] = mad.BaseVersion, mad.PerformanceVersion, responseTime
+		binary.BigEndian.PutUint16(data[2:], extendedWidth|xmitWait)
+		return mad.StatusOK
+	}
+	asked := mad.CounterValues{Set: counterSet(c.request.Attr)}
+	if asked.Set == nil {
+		return c.unsupported()
+	}
+	decode(&asked, data)
+	p := c.at.addressed(uint32(asked.Port))
+	if p == nil || p.isBasePort0() {
+		return mad.StatusInvalidField
+	}
+	p.settleTraffic()
+	counters := p.counters(asked.Set)
+	for i := range counters.Values {
+		if c.isSet() && asked.Selects(i) {
+			counters.Values[i] = 0
+		}
+	}
+	asked.Values = counters.Values
+	mad.Encode(&asked, data)
+	return mad.StatusOK
+}
+
+// SetCounter sets a counter that is named as in mad.CounterSets, in either
+// case. It returns the value stored, which is no more than the counter holds.
+func (n *Network) SetCounter(node string, number ib.PortNum, attribute, counter string, value uint64) (uint64, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	p, err := n.findPort(node, number)
+	if err != nil {
+		return 0, err
+	}
+	if p.isBasePort0() {
+		return 0, fmt.Errorf("%v is a base port 0, which has no counters", p)
+	}
+	which := slices.IndexFunc(mad.CounterSets, func(set mad.CounterSet) bool { return strings.EqualFold(set.Name, attribute) })
+	if which < 0 {
+		return 0, fmt.Errorf("there is no performance attribute %q", attribute)
+	}
+	set := &mad.CounterSets[which]
+	index := slices.IndexFunc(set.Counters, func(c mad.Counter) bool { return strings.EqualFold(c.Name, counter) })
+	if index < 0 {
+		return 0, fmt.Errorf("%s has no counter %q", set.Name, counter)
+	}
+	p.settleTraffic()
+	value = min(value, set.Counters[index].Max())
+	p.counters(set).Values[index] = value
+	return value, nil
+}

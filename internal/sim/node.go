@@ -1,0 +1,177 @@
+package sim
+
+import (
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/topofile"
+)
+
+// unsetSL is the MasterSMSL of a port that no manager has told, so that one which forgets is found out.
+const unsetSL ib.SL = 15
+
+type node struct {
+	Profile
+	description string
+	// identity lacks the two fields that depend on the port.
+	identity mad.NodeInfo
+	// ports is indexed by port number. Only a switch uses entry 0.
+	ports []port
+	// salt makes this node's garbage differ from its neighbour's.
+	salt uint64
+
+	switchInfo mad.SwitchInfo
+	// changeCleared is whether anyone has cleared PortStateChange since power-on.
+	changeCleared bool
+	// linear has nil, or no entry, for a block that was never written.
+	linear    []*mad.LinearBlock
+	multicast map[uint32]mad.MulticastBlock
+}
+
+type port struct {
+	node   *node
+	number ib.PortNum
+	guid   ib.GUID
+	// info is the truth, before anything is hidden or garbled.
+	info  mad.PortInfo
+	fdr10 struct{ supported, enabled, active bool }
+
+	// peer is the other end of the cable, and formerPeer that of a pulled one.
+	peer, formerPeer *port
+	// training counts link events, so that a late timer can tell that it was overtaken.
+	training uint32
+	// unsettled means that MTU or VLs have changed, and the link has not been down since.
+	unsettled bool
+
+	bounces, reregisters int
+	// sent and received are packets that are not yet added to the counters.
+	sent, received uint64
+	// tables is nil until something is stored.
+	tables *portTables
+}
+
+func (nd *node) build(source *topofile.Node, profile Profile, salt uint64) {
+	nd.Profile, nd.description, nd.salt = profile, source.Description, salt
+	nd.identity = mad.NodeInfo{
+		BaseVersion: mad.BaseVersion, ClassVersion: mad.SMPVersion, Type: source.Type, NumPorts: source.NumPorts(),
+		SystemImageGUID: source.SystemImageGUID, NodeGUID: source.GUID, PartitionCap: profile.PartitionCap,
+		DeviceID: source.DeviceID, Revision: 0xa1, VendorID: source.VendorID,
+	}
+	nd.ports = make([]port, len(source.Ports))
+	nd.resetSwitch()
+	for i := range nd.ports {
+		p := &nd.ports[i]
+		p.node, p.number, p.guid = nd, ib.PortNum(i), source.Ports[i].GUID
+		p.reset()
+		if p.isEnd() {
+			p.setLID(p.profile().LID, p.profile().LMC)
+		}
+	}
+}
+
+func (nd *node) isSwitch() bool { return nd.Type == ib.Switch }
+
+// port is nil if the node has no such port.
+func (nd *node) port(number uint32) *port {
+	if number >= uint32(len(nd.ports)) || number == 0 && !nd.isSwitch() {
+		return nil
+	}
+	return &nd.ports[number]
+}
+
+// allPorts includes a switch's port 0.
+func (nd *node) allPorts() []port {
+	if nd.isSwitch() {
+		return nd.ports
+	}
+	return nd.ports[1:]
+}
+
+func (nd *node) resetSwitch() {
+	if !nd.isSwitch() {
+		return
+	}
+	enforces := nd.PartitionEnforcementCap > 0
+	nd.switchInfo = mad.SwitchInfo{
+		LinearFDBCap: nd.LinearFDBCap, MulticastFDBCap: nd.MulticastFDBCap, PortStateChange: true,
+		PartitionEnforcementCap: nd.PartitionEnforcementCap,
+		InboundEnforcementCap:   enforces, OutboundEnforcementCap: enforces,
+		FilterRawInboundCap: true, FilterRawOutboundCap: true, EnhancedPort0: nd.EnhancedPort0,
+	}
+	nd.changeCleared, nd.linear, nd.multicast = false, nil, nil
+}
+
+// reset gives the port its power-on settings. Its link must be down.
+func (p *port) reset() {
+	profile, isSM := p.profile(), p.info.CapMask&mad.CapIsSM
+	p.tables, p.sent, p.received = nil, 0, 0
+	p.info = mad.PortInfo{
+		State: ib.StateDown, PhysState: ib.PhysPolling, DownDefault: ib.PhysPolling,
+		MTUCap: profile.MTUCap, NeighborMTU: min(profile.NeighborMTU, p.largestMTU()),
+		VLCap: profile.VLCap, OperationalVLs: min(profile.OperationalVLs, p.mostVLs()),
+	}
+	if p.mostVLs() > ib.VLs1 && !p.isBasePort0() {
+		p.info.VLArbHighCap, p.info.VLArbLowCap = profile.VLArbCap, profile.VLArbCap
+	}
+	if p.isEnd() {
+		p.info.Prefix, p.info.MasterSMSL, p.info.ResponseTime = ib.DefaultPrefix, unsetSL, 16
+		p.info.CapMask, p.info.CapMask2, p.info.GUIDCap = p.node.CapMask|isSM, p.node.CapMask2, p.node.GUIDCap
+	}
+	p.resetSpeeds()
+	if p.number == 0 {
+		p.comeUp(negotiate(p, p))
+	}
+	if p.isBasePort0() {
+		p.info.State = ib.StateActive
+	}
+}
+
+func (p *port) profile() *PortProfile { return &p.node.Ports[p.number] }
+
+// isEnd reports whether the port has an address of its own.
+func (p *port) isEnd() bool { return p.number == 0 || !p.node.isSwitch() }
+
+// end is the port that holds p's address.
+func (p *port) end() *port {
+	if p.node.isSwitch() {
+		return &p.node.ports[0]
+	}
+	return p
+}
+
+func (p *port) isBasePort0() bool { return p.number == 0 && !p.node.EnhancedPort0 }
+
+func (p *port) largestMTU() ib.MTU {
+	if limit := p.profile().MTUCap; limit.IsValid() {
+		return limit
+	}
+	return ib.MTU256
+}
+
+func (p *port) mostVLs() ib.VLs {
+	if limit := p.profile().VLCap; limit.IsValid() {
+		return limit
+	}
+	return ib.VLs1
+}
+
+func (p *port) setLID(lid ib.LID, lmc ib.LMC) {
+	p.info.LID = lid
+	if !p.isBasePort0() {
+		p.info.LMC = min(lmc, ib.MaxLMC)
+	}
+}
+
+// pathMask covers the bits in which the port's LIDs differ.
+func (p *port) pathMask() ib.LID { return ib.LID(p.info.LMC.Count() - 1) }
+
+func (p *port) owns(lid ib.LID) bool {
+	return lid.IsUnicast() && p.info.LID != 0 && lid&^p.pathMask() == p.info.LID&^p.pathMask()
+}
+
+func (p *port) nodeInfo() mad.NodeInfo {
+	info := p.node.identity
+	info.PortGUID, info.LocalPort = p.end().guid, p.number
+	return info
+}
+
+func (p *port) String() string { return p.place().String() }

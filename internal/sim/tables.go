@@ -1,0 +1,150 @@
+package sim
+
+import (
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// portTables holds what was written to a port. Each slice is nil until then,
+// and ends at the last block that was written.
+type portTables struct {
+	pkeys []ib.PKey
+	guids []ib.GUID
+	// slToVL is indexed by input port, and is for packets that leave by this one.
+	slToVL []mad.SLToVL
+	// arbitration is the low-priority table, then the high.
+	arbitration [2][]mad.VLWeight
+	counters    map[mad.AttrID]*mad.CounterValues
+}
+
+// stored is for reading. It allocates nothing.
+func (p *port) stored() portTables {
+	if p.tables == nil {
+		return portTables{}
+	}
+	return *p.tables
+}
+
+func (p *port) writable() *portTables {
+	if p.tables == nil {
+		p.tables = &portTables{}
+	}
+	return p.tables
+}
+
+// loadBlock fills block from a table that is zero past its end.
+func loadBlock[T any](block, table []T, index uint32) {
+	clear(block)
+	copy(block, table[min(int(index)*len(block), len(table)):])
+}
+
+// storeBlock writes the part of block that fits a table of that capacity.
+func storeBlock[T any](table *[]T, block []T, index uint32, capacity int) {
+	start := int(index) * len(block)
+	end := min(start+len(block), capacity)
+	if missing := end - len(*table); missing > 0 {
+		*table = append(*table, make([]T, missing)...)
+	}
+	copy((*table)[start:end], block)
+}
+
+func (p *port) pkeyCap() int {
+	if p.isEnd() {
+		return int(p.node.PartitionCap)
+	}
+	return int(p.node.PartitionEnforcementCap)
+}
+
+var powerOnPKeys = []ib.PKey{ib.DefaultPKey}
+
+// pkeys is the start of the port's table, and must not be changed.
+func (p *port) pkeys() []ib.PKey {
+	if keys := p.stored().pkeys; keys != nil {
+		return keys
+	}
+	return powerOnPKeys[:min(1, p.pkeyCap())]
+}
+
+func (p *port) pkeyTable() []ib.PKey {
+	table := make([]ib.PKey, p.pkeyCap())
+	copy(table, p.pkeys())
+	return table
+}
+
+func (c *call) pkeyTable() mad.Status {
+	p, index := c.tablePort(c.request.Modifier>>16), c.request.Modifier&0xffff
+	if p == nil {
+		return c.badModifier()
+	}
+	if index >= blocksFor(p.pkeyCap(), mad.PKeyBlockSize) {
+		return c.refuse(p, RuleTableSize, "block %d is beyond a P_Key table of %d entries", index, p.pkeyCap())
+	}
+	var block mad.PKeyBlock
+	if c.isSet() {
+		c.read(&block)
+		room := min(p.pkeyCap()-int(index)*len(block), len(block))
+		if slices.ContainsFunc(block[room:], ib.PKey.IsValid) {
+			c.network.violate(p, RuleTableSize, "keys were written beyond a P_Key table of %d entries", p.pkeyCap())
+		}
+		keys := slices.Clone(p.pkeys())
+		storeBlock(&keys, block[:], index, p.pkeyCap())
+		p.writable().pkeys = keys
+	}
+	loadBlock(block[:], p.pkeys(), index)
+	return c.write(&block)
+}
+
+func (c *call) guidInfo() mad.Status {
+	p, index := c.at.end(), c.request.Modifier
+	capacity := int(p.node.GUIDCap)
+	if index >= blocksFor(capacity, mad.GUIDBlockSize) {
+		return c.refuse(p, RuleTableSize, "block %d is beyond a GUID table of %d entries", index, capacity)
+	}
+	var block mad.GUIDBlock
+	if c.isSet() {
+		c.read(&block)
+		storeBlock(&p.writable().guids, block[:], index, capacity)
+	}
+	loadBlock(block[:], p.stored().guids, index)
+	if index == 0 {
+		block[0] = p.guid
+	}
+	return c.write(&block)
+}
+
+func (c *call) slToVL() mad.Status {
+	if !c.at.node.CapMask.Has(mad.CapSLMapping) {
+		return c.unsupported()
+	}
+	in, out := c.tablePort(c.request.Modifier>>8), c.tablePort(c.request.Modifier&0xff)
+	if in == nil || out == nil || c.isSet() && out.isBasePort0() {
+		return c.badModifier()
+	}
+	var table [1]mad.SLToVL
+	if c.isSet() {
+		c.read(&table[0])
+		storeBlock(&out.writable().slToVL, table[:], uint32(in.number), len(in.node.ports))
+	}
+	loadBlock(table[:], out.stored().slToVL, uint32(in.number))
+	return c.write(&table[0])
+}
+
+func (c *call) vlArbitration() mad.Status {
+	p, part := c.tablePort(c.request.Modifier&0xffff), c.request.Modifier>>16
+	if p == nil || part < 1 || part > 4 {
+		return c.badModifier()
+	}
+	priority, index, capacity := (part-1)/2, (part-1)%2, int(p.info.VLArbLowCap)
+	if index >= blocksFor(capacity, mad.VLArbBlockSize) {
+		return c.refuse(p, RuleTableSize, "block %d is beyond arbitration tables of %d entries", part, capacity)
+	}
+	var block mad.VLArbBlock
+	if c.isSet() {
+		c.read(&block)
+		storeBlock(&p.writable().arbitration[priority], block[:], index, capacity)
+	}
+	loadBlock(block[:], p.stored().arbitration[priority], index)
+	return c.write(&block)
+}
