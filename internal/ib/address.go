@@ -35,6 +35,20 @@ const MaxLMC LMC = 7
 // Count is the number of LIDs that a port with this LMC owns.
 func (m LMC) Count() int { return 1 << m }
 
+// LIDRange is the LIDs of one port. The zero range is no address.
+type LIDRange struct {
+	Base LID
+	LMC  LMC
+}
+
+// Last is the highest LID of the range.
+func (r LIDRange) Last() LID { return r.Base + LID(r.LMC.Count()-1) }
+
+// IsValid reports whether a port may own r: it is unicast, and its base has the masked bits clear.
+func (r LIDRange) IsValid() bool {
+	return r.LMC <= MaxLMC && r.Base.IsUnicast() && int(r.Base)%r.LMC.Count() == 0
+}
+
 // GUID is the factory-set identity of a node or a port.
 type GUID uint64
 

@@ -114,3 +114,24 @@ func (s *SwitchInfo) layout(c cursor) cursor {
 	field(&c, &s.MulticastFDBTop, 16)
 	return c
 }
+
+// ForSet is s made safe to write back: it leaves PortStateChange as it is, and
+// drops the impossible LinearFDBTop that some switches power up with.
+func (s *SwitchInfo) ForSet() SwitchInfo {
+	set := *s
+	set.PortStateChange, set.LinearFDBTop = false, s.TopLID()
+	return set
+}
+
+// TopLID is the highest LID that the switch forwards, or 0 for none.
+func (s *SwitchInfo) TopLID() ib.LID {
+	if s.LinearFDBTop > s.MaxLID() {
+		return 0
+	}
+	return s.LinearFDBTop
+}
+
+// MaxLID is the highest LID that the switch's table has room for, or 0 if it has no linear table.
+func (s *SwitchInfo) MaxLID() ib.LID {
+	return min(ib.LID(max(s.LinearFDBCap, 1)-1), ib.MaxUnicastLID)
+}

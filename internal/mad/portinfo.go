@@ -132,6 +132,23 @@ func (p *PortInfo) layout(c cursor) cursor {
 // understands extended speeds. Without it a device may hide them.
 const ExtendedSpeedsModifier = 1 << 31
 
+// PortInfoModifier addresses a port, with its extended speeds if caps declares them.
+func PortInfoModifier(port ib.PortNum, caps CapMask) uint32 {
+	if caps.Has(CapExtendedSpeeds) {
+		return ExtendedSpeedsModifier | uint32(port)
+	}
+	return uint32(port)
+}
+
+// Believable is what has a meaning in p, which was read from that port. Of a
+// link that is Down, only the two states do.
+func (p *PortInfo) Believable(port ib.PortNum) PortInfo {
+	if port != 0 && !p.IsUp() {
+		return PortInfo{State: ib.StateDown, PhysState: p.PhysState}
+	}
+	return *p
+}
+
 // ForSet is p made safe to write back: every field that is a command when
 // written says "no change", and a link that drops goes back to polling.
 func (p *PortInfo) ForSet() PortInfo {

@@ -10,8 +10,11 @@ import (
 // SMPVersion is the class version of subnet management.
 const SMPVersion = 1
 
-// SMPDataSize is the room for an attribute in an SMP.
-const SMPDataSize = 64
+// Where an SMP carries its attribute.
+const (
+	SMPDataOffset = 64
+	SMPDataSize   = 64
+)
 
 // Subnet management attributes.
 const (

@@ -1,0 +1,132 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// ActivateTrunks brings the links between switches into service. That comes
+// before the routes, so that none leads into a link that will not come up, and
+// is harmless, since none leads into these links yet. It reports whether any came up.
+func (r *Round) ActivateTrunks(ctx context.Context) (bool, error) {
+	f := r.fabric
+	var ports []fabric.PortID
+	for id := range f.AllPorts() {
+		if f.IsTrunk(id) && f.LinkReady(id) && f.LinkState(id) != ib.StateActive {
+			ports = append(ports, id)
+		}
+	}
+	if err := r.bringUp(ctx, ports); err != nil {
+		return false, err
+	}
+	for _, id := range ports {
+		if f.LinkState(id) == ib.StateActive {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// ActivateEnds brings adapters, routers and enhanced ports 0 into service,
+// except on switches that do not hold their routes. Hosts turn to the SA at
+// once, so the snapshot has to be published by now.
+func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) bool) error {
+	f := r.fabric
+	var ports []fabric.PortID
+	for id, p := range f.AllPorts() {
+		if !p.IsEnd || !p.Ready {
+			continue
+		}
+		if p.Num == 0 {
+			if sw := f.NodeOf(id).Switch; f.Switches[sw].Info.EnhancedPort0 && routed(sw) {
+				ports = append(ports, id)
+			}
+			continue
+		}
+		switch {
+		case !f.LinkReady(id):
+		case !f.OnSwitch(p.Peer):
+			ports = append(ports, id)
+		case routed(f.NodeOf(p.Peer).Switch):
+			ports = append(ports, id, p.Peer)
+		}
+	}
+	if err := r.bringUp(ctx, ports); err != nil {
+		return err
+	}
+	// What is left are the ports that were Active all along.
+	for _, id := range ports {
+		if r.needsReregister(id) && f.Ports[id].Info.State == ib.StateActive {
+			r.command(id, ib.StateNoChange, attempts)
+		}
+	}
+	return r.client.Wait(ctx)
+}
+
+// bringUp arms the ports, and then activates those whose peer is armed too.
+// Adapters go last, so that a host that finds itself Active can send.
+func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
+	f := r.fabric
+	mayActivate := func(id fabric.PortID) bool {
+		p := &f.Ports[id]
+		return p.Info.State == ib.StateArmed && (p.Num == 0 || f.LinkState(id) == ib.StateArmed)
+	}
+	goesFirst := func(id fabric.PortID) bool { return f.OnSwitch(id) || id == f.Local }
+	for _, step := range []struct {
+		state ib.PortState
+		due   func(fabric.PortID) bool
+	}{
+		{ib.StateArmed, func(id fabric.PortID) bool { return f.Ports[id].Info.State == ib.StateInit }},
+		{ib.StateActive, func(id fabric.PortID) bool { return mayActivate(id) && goesFirst(id) }},
+		{ib.StateActive, func(id fabric.PortID) bool { return mayActivate(id) && !goesFirst(id) }},
+	} {
+		for _, id := range ports {
+			if step.due(id) {
+				r.command(id, step.state, attempts)
+			}
+		}
+		if err := r.client.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Round) needsReregister(id fabric.PortID) bool {
+	p := &r.fabric.Ports[id]
+	return p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)]
+}
+
+// command moves a port to a state and changes no setting. If the port's
+// clients have not registered with this manager, it tells them to.
+func (r *Round) command(id fabric.PortID, state ib.PortState, attemptsLeft int) {
+	p := &r.fabric.Ports[id]
+	from, reregister := p.Info.State, r.needsReregister(id)
+	set := p.Info.ForSet()
+	set.State, set.ClientReregister = state, reregister
+	r.setPort(id, &set, func(err error) {
+		done := err == nil
+		if state != ib.StateNoChange {
+			done = p.Info.State >= state
+		}
+		switch {
+		case done && reregister:
+			r.registered[r.key(id)] = true
+		case done:
+		case attemptsLeft > 1 && p.Info.State == from:
+			r.command(id, state, attemptsLeft-1)
+		case state == ib.StateNoChange:
+			r.faults.Add(fault.SetFailed, "cannot ask the clients of %s to register again: %v", r.fabric.PortName(id), err)
+		default:
+			r.faults.Add(fault.SetFailed, "cannot make %s %v, and it is %v: %v", r.fabric.PortName(id), state, p.Info.State, cmp.Or(err, errNotKept))
+		}
+		if p.Info.State == ib.StateActive {
+			delete(r.bounces, r.key(id))
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/mad"
+)
+
+type fieldKind uint8
+
+const (
+	// ordinary fields are written, and reported if a device does not keep them.
+	ordinary fieldKind = iota
+	// address fields have to be kept, or the port stays out of service.
+	address
+	// negotiated fields take effect on an adapter's link only when it next trains.
+	negotiated
+)
+
+type portField struct {
+	name string
+	kind fieldKind
+	get  func(*mad.PortInfo) uint64
+}
+
+// portFields are the fields of PortInfo that a plan decides.
+var portFields = []portField{
+	{"LID", address, func(p *mad.PortInfo) uint64 { return uint64(p.LID) }},
+	{"LMC", address, func(p *mad.PortInfo) uint64 { return uint64(p.LMC) }},
+	{"MasterSMLID", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMLID) }},
+	{"MasterSMSL", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMSL) }},
+	{"GIDPrefix", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.Prefix) }},
+	{"SubnetTimeout", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SubnetTimeout) }},
+	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
+	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
+	{"HOQLife", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.HOQLife) }},
+	{"VLStallCount", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLStallCount) }},
+	{"LocalPhyErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.PhyErrorLimit) }},
+	{"OverrunErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.OverrunErrorLimit) }},
+	{"LinkDownDefaultState", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.DownDefault) }},
+}
+
+type declinedValue struct {
+	port  portKey
+	field string
+	value uint64
+}
+
+// difference is the fields in which a port is not as wanted.
+type difference []*portField
+
+// differ leaves out the values that the port has declined.
+func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
+	var d difference
+	for i := range portFields {
+		field := &portFields[i]
+		value := field.get(want)
+		if value != field.get(&r.fabric.Ports[id].Info) && !r.declined[declinedValue{r.key(id), field.name, value}] {
+			d = append(d, field)
+		}
+	}
+	return d
+}
+
+func (d difference) has(kind fieldKind) bool {
+	return slices.ContainsFunc(d, func(f *portField) bool { return f.kind == kind })
+}
+
+func (d difference) String() string {
+	names := make([]string, len(d))
+	for i, field := range d {
+		names[i] = field.name
+	}
+	return strings.Join(names, ", ")
+}
+
+func (r *Round) decline(id fabric.PortID, field string, value uint64) {
+	r.declined[declinedValue{r.key(id), field, value}] = true
+	r.notKept[field] = append(r.notKept[field], id)
+}
+
+// reportDeclined makes one fault of each field, as a whole generation of devices may share a habit.
+func (r *Round) reportDeclined() {
+	for _, field := range slices.Sorted(maps.Keys(r.notKept)) {
+		ports := r.notKept[field]
+		where := r.fabric.PortName(slices.Min(ports))
+		if len(ports) > 1 {
+			where = fmt.Sprintf("%d ports, such as %s", len(ports), where)
+		}
+		r.faults.Add(fault.ValueNotKept, "%s was accepted but not kept, and is left as it is, on %s", field, where)
+	}
+	clear(r.notKept)
+}

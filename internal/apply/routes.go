@@ -1,0 +1,94 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+	"weft/internal/smp"
+)
+
+const lifeTimeField = "LifeTimeValue"
+
+// Routes gives each switch its settings and the blocks of its table that
+// differ. It returns the switches that now hold all of their routes.
+func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
+	defer r.reportDeclined()
+	routed := make(map[fabric.SwitchID]bool, len(routes.Switches))
+	for i, id := range routes.Switches {
+		sw, entries := &r.fabric.Switches[id], routes.Tables[i]
+		r.configureSwitch(id, ib.LID(len(entries)-1), policy.SwitchLifeTime, attempts, func() {
+			// Entries that a higher top has exposed are not known, so they are written too.
+			sw.Table = sw.Table.Toward(entries)
+			r.writeTable(id, func() { routed[id] = true })
+		})
+	}
+	return routed, r.client.Wait(ctx)
+}
+
+// configureSwitch calls then once the switch has confirmed its top.
+func (r *Round) configureSwitch(id fabric.SwitchID, top ib.LID, lifeTime uint8, attemptsLeft int, then func()) {
+	sw, port0 := &r.fabric.Switches[id], r.fabric.Port0(id)
+	if sw.Info.LinearFDBTop == top &&
+		(sw.Info.LifeTime == lifeTime || r.declined[declinedValue{r.key(port0), lifeTimeField, uint64(lifeTime)}]) {
+		then()
+		return
+	}
+	set := sw.Info.ForSet()
+	set.LinearFDBTop, set.LifeTime = top, lifeTime
+	r.client.Set(r.fabric.Ports[port0].Route, 0, &set, func(err error) {
+		switch {
+		case err == nil && set.LinearFDBTop == top:
+			if sw.Info = set; set.LifeTime != lifeTime {
+				r.decline(port0, lifeTimeField, uint64(lifeTime))
+			}
+			then()
+		case err != nil && !smp.Refused(err) && attemptsLeft > 1:
+			r.configureSwitch(id, top, lifeTime, attemptsLeft-1, then)
+		default:
+			r.faults.Add(fault.SetFailed, "cannot set SwitchInfo on %s: %v", r.fabric.Nodes[sw.Node].Name(), cmp.Or(err, errNotKept))
+		}
+	})
+}
+
+// writeTable writes the blocks that the switch has not confirmed, and calls complete if it confirms them all.
+func (r *Round) writeTable(id fabric.SwitchID, complete func()) {
+	sw := &r.fabric.Switches[id]
+	blocks := sw.Table.Unknown()
+	left := len(blocks)
+	if left == 0 {
+		complete()
+	}
+	smp.Stream(blocks, func(b fabric.Block, next func()) {
+		r.writeBlock(id, b, attempts, func(err error) {
+			if err != nil {
+				r.faults.Add(fault.SetFailed, "cannot write the forwarding table of %s: %v", r.fabric.Nodes[sw.Node].Name(), err)
+			} else if left--; left == 0 {
+				complete()
+			}
+			next()
+		})
+	})
+}
+
+func (r *Round) writeBlock(id fabric.SwitchID, b fabric.Block, attemptsLeft int, done func(error)) {
+	table, block := &r.fabric.Switches[id].Table, new(mad.LinearBlock)
+	for i := copy(block[:], table.Slice(b)); i < len(block); i++ {
+		block[i] = ib.NoRoute
+	}
+	r.client.Set(r.fabric.Ports[r.fabric.Port0(id)].Route, uint32(b), block, func(err error) {
+		switch {
+		case err == nil && table.Matches(b, block):
+			table.Confirm(b)
+			done(nil)
+		case err != nil && !smp.Refused(err) && attemptsLeft > 1:
+			r.writeBlock(id, b, attemptsLeft-1, done)
+		default:
+			done(cmp.Or(err, errNotKept))
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package apply
+
+import (
+	"context"
+	"errors"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+	"weft/internal/smp"
+)
+
+var errNotKept = errors.New("the device accepts the value and does not keep it")
+
+// settingsStep is the state of Round.Settings.
+type settingsStep struct {
+	*Round
+	plan *plan.Settings
+	// renegotiated marks the adapter ports whose peer's MTU or lanes were changed.
+	renegotiated map[fabric.PortID]bool
+	bounced      []bounce
+}
+
+// Settings gives every port its address, link settings and P_Keys, and marks
+// those that may now carry traffic as Ready. It reports whether links came or
+// went meanwhile, so that the fabric has to be looked at again.
+func (r *Round) Settings(ctx context.Context, settings *plan.Settings) (linksChanged bool, err error) {
+	defer r.reportDeclined()
+	f := r.fabric
+	s := &settingsStep{Round: r, plan: settings, renegotiated: map[fabric.PortID]bool{}}
+
+	// Every other port is about to be pointed at the manager's LID.
+	s.configureOwnAddress()
+	if err := r.client.Wait(ctx); err != nil || !f.Ports[f.Local].Ready {
+		return false, err
+	}
+	// Whatever takes a link down comes after all that has to cross it, and so the manager's own link last.
+	for _, stage := range []func(fabric.PortID) bool{
+		func(id fabric.PortID) bool { return f.OnSwitch(id) && id != f.Local },
+		func(id fabric.PortID) bool { return !f.OnSwitch(id) && id != f.Local },
+		func(id fabric.PortID) bool { return !f.OnSwitch(id) && id == f.Local },
+	} {
+		if err := s.configureAll(ctx, stage); err != nil {
+			return false, err
+		}
+	}
+	return s.settle(ctx)
+}
+
+// configureOwnAddress leaves the link's MTU and lanes for later.
+func (s *settingsStep) configureOwnAddress() {
+	id := s.fabric.Local
+	if !s.plan.Manages(id) {
+		return
+	}
+	p, want := &s.fabric.Ports[id], s.plan.Port(id)
+	if !s.fabric.OnSwitch(id) {
+		want.NeighborMTU, want.OperationalVLs = p.Info.NeighborMTU, p.Info.OperationalVLs
+	}
+	s.configure(id, &want)
+}
+
+func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortID) bool) error {
+	for id := range s.fabric.AllPorts() {
+		if stage(id) && s.plan.Manages(id) {
+			want := s.plan.Port(id)
+			s.configure(id, &want)
+		}
+	}
+	return s.client.Wait(ctx)
+}
+
+// configure writes a port's P_Keys and then its PortInfo, each only if it differs.
+func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo) {
+	p := &s.fabric.Ports[id]
+	if p.Info.State != ib.StateActive || p.Info.MasterSMLID != want.MasterSMLID {
+		delete(s.registered, s.key(id))
+	}
+	if !p.IsEnd {
+		s.writePortInfo(id, want, attempts)
+		return
+	}
+	s.writePKeys(id, s.plan.PKeys(id), func() { s.writePortInfo(id, want, attempts) })
+}
+
+func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attemptsLeft int) {
+	f := s.fabric
+	before := s.differ(id, want)
+	if !f.OnSwitch(id) && (before.has(negotiated) || s.renegotiated[id]) && s.bounce(id, want) {
+		return
+	}
+	if len(before) == 0 {
+		s.judge(id, want, nil)
+		return
+	}
+	held, set := f.Ports[id].Info, want.ForSet()
+	s.setPort(id, &set, func(err error) {
+		p := &f.Ports[id]
+		if p.Peer != fabric.NoPort && (p.Info.NeighborMTU != held.NeighborMTU || p.Info.OperationalVLs != held.OperationalVLs) && !f.OnSwitch(p.Peer) {
+			s.renegotiated[p.Peer] = true
+		}
+		if err != nil && !smp.Refused(err) && attemptsLeft > 1 && p.Info.IsUp() {
+			s.writePortInfo(id, want, attemptsLeft-1)
+			return
+		}
+		s.judge(id, want, err)
+	})
+}
+
+// judge decides whether a port is Ready, given the outcome of its last Set.
+func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
+	p := &s.fabric.Ports[id]
+	if p.Num != 0 && !p.Info.IsUp() {
+		p.Ready = false
+		return
+	}
+	left := s.differ(id, want)
+	if err == nil && left.has(address) {
+		err = errNotKept
+	}
+	settled := err == nil || len(left) == 0
+	if !settled {
+		s.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, s.fabric.PortName(id), err)
+	} else {
+		for _, field := range left {
+			s.decline(id, field.name, field.get(want))
+		}
+	}
+	settled = settled && (!p.IsEnd || p.PKeys != nil)
+	// A port that is in service is not cut off for the sake of a lesser setting.
+	p.Ready = !left.has(address) && (settled || p.Info.State == ib.StateActive)
+}

@@ -1,0 +1,88 @@
+// Package apply writes the difference between a plan and a fabric to the
+// devices, in a safe order. It updates the fabric with what they confirm, and
+// with nothing else.
+package apply
+
+import (
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/smp"
+)
+
+// Writer remembers from sweep to sweep what cannot be read from the devices.
+// It lasts for one term as master, and the loop's goroutine owns it.
+type Writer struct {
+	client *smp.Client
+	// declined holds values that a device accepted and did not keep. They are not written again.
+	declined map[declinedValue]bool
+	// bounces counts the times that an adapter's link was taken down since it was last Active.
+	bounces map[portKey]int
+	// training says until when a switch port is expected back from being taken down.
+	training map[portKey]time.Time
+	// registered holds the ports whose clients were told to register with this manager.
+	registered map[portKey]bool
+}
+
+// portKey names a port across sweeps, whose indexes differ.
+type portKey struct {
+	node ib.GUID
+	num  ib.PortNum
+}
+
+// NewWriter writes through client.
+func NewWriter(client *smp.Client) *Writer {
+	return &Writer{
+		client:     client,
+		declined:   map[declinedValue]bool{},
+		bounces:    map[portKey]int{},
+		training:   map[portKey]time.Time{},
+		registered: map[portKey]bool{},
+	}
+}
+
+// Round is one sweep's writing. Its steps go in this order: Settings,
+// ActivateTrunks, Routes, ActivateEnds. Their errors are the context's; what
+// goes wrong on a device is added to the faults, and holds up nothing else.
+type Round struct {
+	*Writer
+	fabric *fabric.Fabric
+	faults *fault.List
+	// notKept gathers this round's declined values by field, to report each field once.
+	notKept map[string][]fabric.PortID
+}
+
+// Begin starts a round on f.
+func (w *Writer) Begin(f *fabric.Fabric, faults *fault.List) *Round {
+	return &Round{Writer: w, fabric: f, faults: faults, notKept: map[string][]fabric.PortID{}}
+}
+
+// attempts is how often one round makes a write that goes unanswered, each with its own retries.
+const attempts = 2
+
+func (r *Round) key(id fabric.PortID) portKey {
+	return portKey{r.fabric.NodeOf(id).Info.NodeGUID, r.fabric.Ports[id].Num}
+}
+
+// setPort writes a PortInfo. A failed Set may have worked all the same, or
+// have failed because an earlier try did, so then the port is read again.
+// done gets the Set's error, and judges by what the port now holds.
+func (r *Round) setPort(id fabric.PortID, set *mad.PortInfo, done func(error)) {
+	p, modifier := &r.fabric.Ports[id], r.fabric.PortInfoModifier(id)
+	r.client.Set(p.Route, modifier, set, func(setErr error) {
+		if setErr == nil {
+			p.Observe(set)
+			done(nil)
+			return
+		}
+		r.client.Get(p.Route, modifier, set, func(err error) {
+			if err == nil {
+				p.Observe(set)
+			}
+			done(setErr)
+		})
+	})
+}

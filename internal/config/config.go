@@ -1,0 +1,101 @@
+// Package config turns opensm.conf and OpenSM's flags into typed settings.
+// Each option is declared once, in the table in options.go.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/plan"
+	"weft/internal/textfile"
+	"weft/internal/transport"
+)
+
+// DefaultFile is read if it exists, unless another file is named.
+const DefaultFile = "/etc/opensm/opensm.conf"
+
+// maxFileSize is twenty times NVIDIA's fully commented file.
+const maxFileSize = 1 << 20
+
+// Config is everything that an administrator has chosen.
+type Config struct {
+	// GUID is that of the local port to manage, or zero for the first usable one.
+	GUID ib.GUID
+	// LogFile is a path, "stdout", "stderr", or empty for standard error.
+	LogFile  string
+	Priority uint8
+	// SweepInterval is zero for no timed sweeps.
+	SweepInterval time.Duration
+	SweepOnTrap   bool
+	ReassignLIDs  bool
+	Engines       []string
+	Limits        transport.Limits
+	Policy        plan.Policy
+}
+
+// Default is the configuration without a file or flags.
+func Default() Config {
+	return Config{
+		SweepInterval: 10 * time.Second,
+		SweepOnTrap:   true,
+		Limits:        transport.Limits{InFlight: 32, Timeout: 200 * time.Millisecond, Retries: 3},
+		Policy:        plan.DefaultPolicy(),
+	}
+}
+
+// Setting is one option given on the command line.
+type Setting struct {
+	Option *Option
+	Value  string
+}
+
+// Load reads a file, or DefaultFile if path is empty, and lets flags override
+// it. The faults are warnings of what will not have the effect asked for.
+func Load(path string, flags []Setting) (Config, fault.List, error) {
+	c := Default()
+	var warnings fault.List
+	file := cmp.Or(path, DefaultFile)
+	text, err := textfile.Read(file, maxFileSize)
+	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return c, nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	ignored, err := c.parse(file, text)
+	if err != nil {
+		return c, nil, err
+	}
+	if len(ignored) > 0 {
+		warnings.Add(fault.IgnoredOptions, "%s has %d options that weft does not act on: %s", file, len(ignored), strings.Join(ignored, ", "))
+	}
+	for _, flag := range flags {
+		if err := flag.Option.set(&c, flag.Value); err != nil {
+			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
+		}
+	}
+	err = c.checkEngines(&warnings)
+	return c, warnings, err
+}
+
+// checkEngines follows OpenSM: an engine that is not to be had gives way to the default, unless no_fallback forbids it.
+func (c *Config) checkEngines(warnings *fault.List) error {
+	const auto, noFallback = "auto", "no_fallback"
+	missing := slices.DeleteFunc(slices.Clone(c.Engines), func(name string) bool { return name == noFallback })
+	position := slices.Index(missing, auto)
+	if position >= 0 {
+		missing = missing[:position]
+	}
+	switch {
+	case len(missing) == 0:
+	case position < 0 && slices.Contains(c.Engines, noFallback):
+		return fmt.Errorf("there is no routing engine %q, and no_fallback forbids using auto instead", strings.Join(missing, ","))
+	default:
+		warnings.Add(fault.EngineMissing, "there is no routing engine %s; routing with auto instead", ib.Printable(strings.Join(missing, " or ")))
+	}
+	return nil
+}

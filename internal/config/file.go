@@ -1,0 +1,46 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var optionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,99}$`)
+
+// parse applies the lines of an opensm.conf, each a name and a value. It
+// returns the names that are not in Options.
+func (c *Config) parse(file, text string) (ignored []string, err error) {
+	seen := map[string]bool{}
+	for i, line := range strings.Split(text, "\n") {
+		name, value := splitLine(line)
+		index := slices.IndexFunc(Options, func(o Option) bool { return o.Name == name })
+		switch {
+		case name == "":
+		case !optionName.MatchString(name) || strings.HasPrefix(value, "="):
+			return nil, fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, strings.TrimSpace(line))
+		case index >= 0:
+			if err := Options[index].set(c, value); err != nil {
+				return nil, fmt.Errorf("%s:%d: %s: %w", file, i+1, name, err)
+			}
+		case !seen[name]:
+			seen[name] = true
+			ignored = append(ignored, name)
+		}
+	}
+	return ignored, nil
+}
+
+func splitLine(line string) (name, value string) {
+	line, _, _ = strings.Cut(line, "#")
+	name = strings.TrimSpace(line)
+	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+		name, value = name[:end], strings.TrimSpace(name[end:])
+	}
+	if len(value) >= 2 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0] {
+		value = value[1 : len(value)-1]
+	}
+	return name, value
+}

@@ -1,0 +1,64 @@
+// Package discover is the observe step: it asks devices what they are and
+// hold, over directed routes, and builds a fabric.Fabric of the answers. Its
+// only write acknowledges a switch's PortStateChange.
+package discover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/mad"
+	"weft/internal/smp"
+)
+
+// ErrLocalPort is wrapped by the error for a manager's own port that cannot be read.
+var ErrLocalPort = errors.New("cannot read the manager's own port")
+
+// Fabric finds every node and link, but reads no tables. What cannot be read
+// or told apart is left out, and named among the faults.
+func Fabric(ctx context.Context, client *smp.Client) (*fabric.Fabric, fault.List, error) {
+	e := newExplorer(client)
+	if err := e.explore(ctx); err != nil {
+		return nil, nil, err
+	}
+	if e.local.err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrLocalPort, e.local.err)
+	}
+	f, faults := assemble(e.local)
+	return f, faults, nil
+}
+
+// ask is a Get with a second round of tries, since a device that is wrongly
+// given up loses its routes.
+func ask(client *smp.Client, route mad.Route, modifier uint32, attr mad.Attribute, done func(error)) {
+	client.Get(route, modifier, attr, func(err error) {
+		if err == nil || smp.Refused(err) {
+			done(err)
+			return
+		}
+		client.Get(route, modifier, attr, done)
+	})
+}
+
+// readSwitchInfo clears PortStateChange before it calls done, and so before the
+// caller reads the ports: a link that changes after that sets the bit again.
+func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, done func(error)) {
+	ask(client, route, 0, info, func(err error) {
+		if err != nil || !info.PortStateChange {
+			done(err)
+			return
+		}
+		acknowledge := info.ForSet()
+		acknowledge.PortStateChange = true
+		client.Set(route, 0, &acknowledge, func(err error) {
+			// If the bit stays set, the next poll only sweeps once more.
+			if err == nil {
+				*info = acknowledge
+			}
+			done(nil)
+		})
+	})
+}

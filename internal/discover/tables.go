@@ -1,0 +1,105 @@
+package discover
+
+import (
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/smp"
+)
+
+// Tables fills in f's forwarding and P_Key tables. It takes from previous,
+// which may be nil, what devices confirmed then and cannot have lost since,
+// and reads the rest. A table that cannot be read stays unknown.
+func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, faults *fault.List) error {
+	if previous != nil {
+		inherit(f, previous)
+	}
+	for id := range f.Switches {
+		readLinearTable(client, f, fabric.SwitchID(id), faults)
+	}
+	for id, p := range f.AllPorts() {
+		if p.IsEnd && p.PKeys == nil && p.Info.IsUp() {
+			readPKeys(client, f, id, faults)
+		}
+	}
+	return client.Wait(ctx)
+}
+
+func inherit(f, previous *fabric.Fabric) {
+	for id := range f.Nodes {
+		node := &f.Nodes[id]
+		oldID, found := previous.FindNode(node.Info.NodeGUID)
+		if !found {
+			continue
+		}
+		old := &previous.Nodes[oldID]
+		if old.Info.Type != node.Info.Type || old.Info.NumPorts != node.Info.NumPorts {
+			continue
+		}
+		for portID, p := range f.PortsOf(fabric.NodeID(id)) {
+			was := &previous.Ports[old.Port0+fabric.PortID(p.Num)]
+			// A reboot takes a device's links out of service, and another manager leaves its LID behind.
+			if !p.IsEnd || !f.InUse(portID) || p.Info.LID != was.Info.LID || p.Info.MasterSMLID != was.Info.MasterSMLID {
+				continue
+			}
+			p.PKeys = was.PKeys
+			if node.Switch != fabric.NoSwitch {
+				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
+					now.Table = then.Table
+				}
+			}
+		}
+	}
+}
+
+func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
+	sw := &f.Switches[id]
+	if sw.Info.TopLID() == 0 {
+		sw.Table = fabric.Table{}
+		return
+	}
+	size := int(sw.Info.TopLID()) + 1
+	if len(sw.Table.Entries) == size && len(sw.Table.Unknown()) == 0 {
+		return
+	}
+	// The old entries are shared, so the blocks are read into a copy.
+	entries := make([]ib.PortNum, size)
+	copy(entries, sw.Table.Entries)
+	sw.Table = sw.Table.Toward(entries)
+	smp.Stream(sw.Table.Unknown(), func(b fabric.Block, next func()) {
+		block := new(mad.LinearBlock)
+		ask(client, f.Ports[f.Port0(id)].Route, uint32(b), block, func(err error) {
+			if err != nil {
+				faults.Add(fault.Unreadable, "cannot read the forwarding table of %s: %v", f.Nodes[sw.Node].Name(), err)
+				return
+			}
+			copy(sw.Table.Slice(b), block[:])
+			sw.Table.Confirm(b)
+			next()
+		})
+	})
+}
+
+func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *fault.List) {
+	p := &f.Ports[id]
+	keys := make([]ib.PKey, f.NodeOf(id).Info.PartitionCap)
+	var readFrom func(index int)
+	readFrom = func(index int) {
+		if index >= len(keys) {
+			p.PKeys = keys
+			return
+		}
+		block := new(mad.PKeyBlock)
+		ask(client, p.Route, f.PKeyModifier(id, index/mad.PKeyBlockSize), block, func(err error) {
+			if err != nil {
+				faults.Add(fault.Unreadable, "cannot read the P_Key table of %s: %v", f.PortName(id), err)
+				return
+			}
+			readFrom(index + copy(keys[index:], block[:]))
+		})
+	}
+	readFrom(0)
+}

@@ -1,0 +1,155 @@
+// Package fabric is the model of a subnet: what its devices have said that
+// they are and hold. It lives in flat slices, in order of GUID, so that it is
+// the same however discovery went.
+package fabric
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Indexes into one Fabric's slices.
+type (
+	// NodeID is an index into Fabric.Nodes.
+	NodeID int32
+	// PortID is an index into Fabric.Ports.
+	PortID int32
+	// SwitchID is an index into Fabric.Switches.
+	SwitchID int32
+)
+
+// The indexes of nothing.
+const (
+	NoPort   PortID   = -1
+	NoSwitch SwitchID = -1
+)
+
+// Fabric is everything that can be reached from the manager's port.
+type Fabric struct {
+	Nodes    []Node
+	Ports    []Port
+	Switches []Switch
+	// Local is the manager's own port.
+	Local PortID
+	// Unanswered are routes on which a device was silent. Only asking again shows when it wakes.
+	Unanswered []mad.Route
+}
+
+// Node is a switch, an adapter or a router.
+type Node struct {
+	// Info is as read through one of the node's ports; use Port.GUID and Port.Num instead of its own.
+	Info        mad.NodeInfo
+	Description mad.NodeDescription
+	// Port0 is the first of the node's Info.NumPorts+1 entries in Ports. Only a switch uses it.
+	Port0  PortID
+	Switch SwitchID
+}
+
+// Port is one port of a node. An adapter's port that was not reached has a zero Info.
+type Port struct {
+	Node NodeID
+	// Peer is the other end of the link, or NoPort if that is not known.
+	Peer PortID
+	Num  ib.PortNum
+	// IsEnd marks a port that has an address: a switch's port 0, or a reached port of another node.
+	IsEnd bool
+	// Ready says that the port holds the settings without which it may not carry traffic.
+	Ready bool
+	// GUID is set on end ports.
+	GUID ib.GUID
+	// Route leads to the agent that answers for this port.
+	Route mad.Route
+	// Info is the device's last word. Of a port that is Down it has the two states only.
+	Info mad.PortInfo
+	// PKeys is the P_Key table, or nil if it is not known. It is replaced, never changed.
+	PKeys []ib.PKey
+}
+
+// Switch is what a switch has beyond being a node.
+type Switch struct {
+	Node  NodeID
+	Info  mad.SwitchInfo
+	Table Table
+}
+
+// Clone is a copy that later changes to f do not touch.
+func (f *Fabric) Clone() *Fabric {
+	c := *f
+	c.Ports, c.Switches = slices.Clone(f.Ports), slices.Clone(f.Switches)
+	return &c
+}
+
+// AllPorts yields every entry of Ports.
+func (f *Fabric) AllPorts() iter.Seq2[PortID, *Port] { return f.portRange(0, PortID(len(f.Ports))) }
+
+// PortsOf yields the ports of one node, from 0.
+func (f *Fabric) PortsOf(id NodeID) iter.Seq2[PortID, *Port] {
+	node := &f.Nodes[id]
+	return f.portRange(node.Port0, node.Port0+PortID(node.Info.NumPorts)+1)
+}
+
+func (f *Fabric) portRange(first, end PortID) iter.Seq2[PortID, *Port] {
+	return func(yield func(PortID, *Port) bool) {
+		for id := first; id < end && yield(id, &f.Ports[id]); id++ {
+		}
+	}
+}
+
+// NodeOf is the node that a port belongs to.
+func (f *Fabric) NodeOf(id PortID) *Node { return &f.Nodes[f.Ports[id].Node] }
+
+// OnSwitch reports whether a port belongs to a switch.
+func (f *Fabric) OnSwitch(id PortID) bool { return f.NodeOf(id).Switch != NoSwitch }
+
+// Port0 is a switch's own port.
+func (f *Fabric) Port0(id SwitchID) PortID { return f.Nodes[f.Switches[id].Node].Port0 }
+
+// EndOf is the port that holds a port's address and capabilities: itself, or port 0 on a switch.
+func (f *Fabric) EndOf(id PortID) PortID {
+	if node := f.NodeOf(id); node.Switch != NoSwitch {
+		return node.Port0
+	}
+	return id
+}
+
+// FindNode looks a node up by its GUID.
+func (f *Fabric) FindNode(guid ib.GUID) (NodeID, bool) {
+	i, found := slices.BinarySearchFunc(f.Nodes, guid, func(n Node, guid ib.GUID) int {
+		return cmp.Compare(n.Info.NodeGUID, guid)
+	})
+	return NodeID(i), found
+}
+
+// PortInfoModifier addresses a port's PortInfo, with its extended speeds if it has them.
+func (f *Fabric) PortInfoModifier(id PortID) uint32 {
+	return mad.PortInfoModifier(f.Ports[id].Num, f.Ports[f.EndOf(id)].Info.CapMask)
+}
+
+// PKeyModifier addresses a block of a port's P_Key table.
+func (f *Fabric) PKeyModifier(id PortID, block int) uint32 {
+	if !f.OnSwitch(id) {
+		return mad.PKeyModifier(0, block)
+	}
+	return mad.PKeyModifier(f.Ports[id].Num, block)
+}
+
+// Observe records what a port said of itself.
+func (p *Port) Observe(info *mad.PortInfo) { p.Info = info.Believable(p.Num) }
+
+// Name is a node as people know it.
+func (n *Node) Name() string {
+	if description := n.Description.String(); description != "" {
+		return fmt.Sprintf("%s (%v)", description, n.Info.NodeGUID)
+	}
+	return n.Info.NodeGUID.String()
+}
+
+// PortName is a port as people know it.
+func (f *Fabric) PortName(id PortID) string {
+	return fmt.Sprintf("%s port %d", f.NodeOf(id).Name(), f.Ports[id].Num)
+}

@@ -1,0 +1,62 @@
+package fabric
+
+import "weft/internal/ib"
+
+// LinkState is the lesser of the states at the two ends of a port's link, and Down without a known peer.
+func (f *Fabric) LinkState(id PortID) ib.PortState {
+	p := &f.Ports[id]
+	if p.Peer == NoPort {
+		return ib.StateDown
+	}
+	return min(p.Info.State, f.Ports[p.Peer].Info.State)
+}
+
+// LinkReady reports whether a port's link is up and may carry traffic.
+func (f *Fabric) LinkReady(id PortID) bool {
+	p := &f.Ports[id]
+	return f.LinkState(id) >= ib.StateInit && p.Ready && f.Ports[p.Peer].Ready
+}
+
+// IsTrunk reports whether a port's link joins two switches.
+func (f *Fabric) IsTrunk(id PortID) bool {
+	peer := f.Ports[id].Peer
+	return peer != NoPort && f.OnSwitch(id) && f.OnSwitch(peer)
+}
+
+// InUse reports whether traffic may be passing through an end port now. Port
+// 0 always calls itself Active, so a switch is judged by its links.
+func (f *Fabric) InUse(id PortID) bool {
+	if !f.OnSwitch(id) {
+		return f.Ports[id].Info.State == ib.StateActive
+	}
+	for _, p := range f.PortsOf(f.Ports[id].Node) {
+		if p.Num != 0 && p.Info.State == ib.StateActive {
+			return true
+		}
+	}
+	return false
+}
+
+// Speed is what a port's lanes run at.
+func (f *Fabric) Speed(id PortID) ib.Speed {
+	return f.Ports[id].Info.ActiveSpeed(&f.Ports[f.EndOf(id)].Info)
+}
+
+// Rate is a port's data rate.
+func (f *Fabric) Rate(id PortID) ib.Rate { return ib.RateOf(f.Ports[id].Info.WidthActive, f.Speed(id)) }
+
+// MTUCap is the largest MTU that a port can do. One that reports nonsense gets the smallest.
+func (p *Port) MTUCap() ib.MTU {
+	if !p.Info.MTUCap.IsValid() {
+		return ib.MTU256
+	}
+	return p.Info.MTUCap
+}
+
+// VLCap is the most lanes that a port can do. One that reports nonsense gets one.
+func (p *Port) VLCap() ib.VLs {
+	if !p.Info.VLCap.IsValid() {
+		return ib.VLs1
+	}
+	return p.Info.VLCap
+}

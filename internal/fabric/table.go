@@ -1,0 +1,83 @@
+package fabric
+
+import (
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Block is the number of one block of a unicast table.
+type Block uint16
+
+const maxBlocks = (int(ib.MaxUnicastLID) + 1) / mad.LinearBlockSize
+
+// BlockOf is the block that holds a LID's entry.
+func BlockOf(lid ib.LID) Block { return Block(lid / mad.LinearBlockSize) }
+
+// First is the lowest LID of the block.
+func (b Block) First() int { return int(b) * mad.LinearBlockSize }
+
+// Table is what a switch is known to hold in its unicast table.
+type Table struct {
+	// Entries is indexed by LID, up to the switch's LinearFDBTop. It has a meaning
+	// in known blocks only. It is shared with plans and snapshots, so it is never changed.
+	Entries []ib.PortNum
+	known   [maxBlocks / 64]uint64
+}
+
+// Knows reports whether the switch has confirmed a block.
+func (t *Table) Knows(b Block) bool { return t.known[b/64]>>(b%64)&1 != 0 }
+
+// Confirm records that the switch holds what Entries has for a block.
+func (t *Table) Confirm(b Block) { t.known[b/64] |= 1 << (b % 64) }
+
+// Blocks is the number of blocks that Entries spans.
+func (t *Table) Blocks() Block {
+	return Block((len(t.Entries) + mad.LinearBlockSize - 1) / mad.LinearBlockSize)
+}
+
+// Unknown lists the blocks of Entries that the switch has not confirmed.
+func (t *Table) Unknown() []Block {
+	var unknown []Block
+	for b := range t.Blocks() {
+		if !t.Knows(b) {
+			unknown = append(unknown, b)
+		}
+	}
+	return unknown
+}
+
+// Slice is the part of Entries in one block. The last may be short, and any beyond it is empty.
+func (t *Table) Slice(b Block) []ib.PortNum {
+	size := len(t.Entries)
+	return t.Entries[min(b.First(), size):min(b.First()+mad.LinearBlockSize, size)]
+}
+
+// Matches reports whether a block from the switch is what Entries has. What
+// lies above LinearFDBTop has no meaning, and is not compared.
+func (t *Table) Matches(b Block, held *mad.LinearBlock) bool {
+	want := t.Slice(b)
+	return slices.Equal(want, held[:len(want)])
+}
+
+// Toward is a table of the wanted entries, in which only the blocks that
+// already hold them are known. The rest are what has to be written.
+func (t *Table) Toward(entries []ib.PortNum) Table {
+	next := Table{Entries: entries}
+	for b := range next.Blocks() {
+		want, held := next.Slice(b), t.Slice(b)
+		if t.Knows(b) && len(held) >= len(want) && slices.Equal(want, held[:len(want)]) {
+			next.Confirm(b)
+		}
+	}
+	return next
+}
+
+// Lookup is the port that the switch is known to send a LID out of, or ib.NoRoute.
+func (t *Table) Lookup(lid ib.LID) ib.PortNum {
+	if int(lid) >= len(t.Entries) || !t.Knows(BlockOf(lid)) {
+		return ib.NoRoute
+	}
+	return t.Entries[lid]
+}

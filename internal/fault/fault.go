@@ -1,0 +1,62 @@
+// Package fault names what is wrong with a fabric. Each kind has a stable
+// code, which an operator can search for and docs/messages.md explains.
+package fault
+
+import "fmt"
+
+// Code is a kind of fault.
+type Code string
+
+// The kinds of fault.
+const (
+	LinkDown       Code = "link-down"
+	OtherMaster    Code = "other-master"
+	SilentPeer     Code = "silent-peer"
+	DuplicateGUID  Code = "duplicate-guid"
+	BadDevice      Code = "bad-device"
+	TooFar         Code = "too-far"
+	Unreadable     Code = "unreadable"
+	SetFailed      Code = "set-failed"
+	ValueNotKept   Code = "value-not-kept"
+	LIDsExhausted  Code = "lids-exhausted"
+	UnsoundRoutes  Code = "unsound-routes"
+	StateFile      Code = "state-file"
+	IgnoredOptions Code = "ignored-options"
+	EngineMissing  Code = "engine-missing"
+)
+
+// Blocks reports whether the fault leaves a reachable port out of service,
+// so that the subnet is not up and the sweep is to be tried again.
+func (c Code) Blocks() bool {
+	switch c {
+	case LinkDown, OtherMaster, Unreadable, SetFailed, LIDsExhausted, UnsoundRoutes:
+		return true
+	default:
+		return false
+	}
+}
+
+// Fault is one thing that is wrong. It stays equal from sweep to sweep for as
+// long as it lasts, so that it is logged once.
+type Fault struct {
+	Code Code
+	Text string
+}
+
+// List collects the faults of one sweep.
+type List []Fault
+
+// Add appends a fault, with text in the manner of fmt.Sprintf.
+func (l *List) Add(code Code, format string, args ...any) {
+	*l = append(*l, Fault{Code: code, Text: fmt.Sprintf(format, args...)})
+}
+
+// Blocks reports whether any of the faults does.
+func (l List) Blocks() bool {
+	for _, f := range l {
+		if f.Code.Blocks() {
+			return true
+		}
+	}
+	return false
+}

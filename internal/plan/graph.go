@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+// Routable is the part of a fabric that routes are made for: the switches that
+// the manager reaches over Active links, and the ports on them that have
+// confirmed their LID. So no route leads to a LID that was never set.
+type Routable struct {
+	Graph *graph.Graph
+	// Switches maps the graph's switches to the fabric's.
+	Switches []fabric.SwitchID
+}
+
+// FindRoutable returns false if the manager's port is not in service on a switch.
+func FindRoutable(f *fabric.Fabric) (Routable, bool) {
+	entry := attachment(f, f.Local)
+	if entry == fabric.NoPort {
+		return Routable{}, false
+	}
+	r := Routable{Graph: &graph.Graph{}, Switches: reachableSwitches(f, f.NodeOf(entry).Switch)}
+	index := make(map[fabric.SwitchID]graph.SwitchID, len(r.Switches))
+	for i, id := range r.Switches {
+		index[id] = graph.SwitchID(i)
+	}
+	for _, id := range r.Switches {
+		r.Graph.Switches = append(r.Graph.Switches, graphSwitch(f, id, index))
+	}
+	for id, p := range f.AllPorts() {
+		at := attachment(f, id)
+		if at == fabric.NoPort {
+			continue
+		}
+		if sw, ok := index[f.NodeOf(at).Switch]; ok {
+			r.Graph.Ends = append(r.Graph.Ends, graph.End{
+				GUID: p.GUID, Kind: endKind(f, id), LID: p.Info.LID, LMC: p.Info.LMC,
+				Switch: sw, Port: f.Ports[at].Num, Rate: f.Rate(id),
+			})
+		}
+	}
+	slices.SortFunc(r.Graph.Ends, func(a, b graph.End) int { return cmp.Compare(a.GUID, b.GUID) })
+	r.Graph.Manager = slices.IndexFunc(r.Graph.Ends, func(end graph.End) bool { return end.GUID == f.Ports[f.Local].GUID })
+	return r, true
+}
+
+// attachment is the switch port by which packets leave for an end port that is ready, or NoPort.
+func attachment(f *fabric.Fabric, id fabric.PortID) fabric.PortID {
+	switch p := &f.Ports[id]; {
+	case !p.IsEnd || !p.Ready:
+		return fabric.NoPort
+	case p.Num == 0:
+		return id
+	case f.LinkReady(id) && f.OnSwitch(p.Peer):
+		return p.Peer
+	default:
+		return fabric.NoPort
+	}
+}
+
+func carriesRoutes(f *fabric.Fabric, id fabric.PortID) bool {
+	return f.IsTrunk(id) && f.LinkReady(id) && f.LinkState(id) == ib.StateActive
+}
+
+// reachableSwitches is in the fabric's order, which is that of GUID.
+func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchID {
+	found, seen := []fabric.SwitchID{first}, make([]bool, len(f.Switches))
+	seen[first] = true
+	for i := 0; i < len(found); i++ {
+		for id, p := range f.PortsOf(f.Switches[found[i]].Node) {
+			if !carriesRoutes(f, id) {
+				continue
+			}
+			if next := f.NodeOf(p.Peer).Switch; !seen[next] {
+				seen[next] = true
+				found = append(found, next)
+			}
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index map[fabric.SwitchID]graph.SwitchID) graph.Switch {
+	node := f.Switches[id].Node
+	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID}
+	for portID, p := range f.PortsOf(node) {
+		link := graph.Link{Peer: graph.NoSwitch}
+		if carriesRoutes(f, portID) {
+			link = graph.Link{
+				Peer: index[f.NodeOf(p.Peer).Switch], PeerPort: f.Ports[p.Peer].Num,
+				Rate: f.Rate(portID).Slower(f.Rate(p.Peer)),
+			}
+		}
+		sw.Links = append(sw.Links, link)
+	}
+	return sw
+}
+
+func endKind(f *fabric.Fabric, id fabric.PortID) graph.EndKind {
+	switch {
+	case f.OnSwitch(id):
+		return graph.SwitchAgent
+	case strings.Contains(f.NodeOf(id).Description.String(), "Aggregation Node"):
+		return graph.AggregationNode
+	default:
+		return graph.Host
+	}
+}

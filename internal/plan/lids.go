@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+)
+
+// Book remembers the LIDs of ports by their GUID, whether they are present or not.
+type Book map[ib.GUID]ib.LIDRange
+
+// Addresses is the LID plan.
+type Addresses struct {
+	// Of is indexed by port. It is the zero range for a port that is no end port, or found no room.
+	Of []ib.LIDRange
+	// Book is the old book with this plan written into it.
+	Book Book
+}
+
+// LIDs gives each end port its LIDs. In order of right, a port gets the LID
+// that it carries traffic on, the one in the book, the one that it holds idly,
+// or the lowest free one. The book's LIDs of absent ports are given away last.
+// With reassign, only the last rule counts.
+func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fault.List) Addresses {
+	if reassign {
+		book = nil
+	}
+	a := &assigner{fabric: f, policy: policy, space: newLIDSpace(lidLimit(f)), of: make([]ib.LIDRange, len(f.Ports))}
+	a.waiting = endsByImportance(f)
+	held := func(id fabric.PortID) ib.LID { return f.Ports[id].Info.LID }
+	booked := func(id fabric.PortID) ib.LID { return book[f.Ports[id].GUID].Base }
+
+	if !reassign {
+		// Where two ports use one LID, as after two subnets were joined, the book says whose it is.
+		a.offer(held, func(id fabric.PortID) bool { return held(id) == booked(id) && f.InUse(id) })
+		a.offer(held, f.InUse)
+		a.offer(booked, always)
+		a.reserveAbsent(book)
+		a.offer(held, always)
+	}
+	a.offer(a.lowestFree, always)
+	if len(a.waiting) > 0 {
+		a.space.releaseReserved()
+		a.offer(a.lowestFree, always)
+	}
+	for _, id := range a.waiting {
+		faults.Add(fault.LIDsExhausted, "no LID is left for %s: with LMC %d, all up to %d are taken", f.PortName(id), policy.LMC, a.space.limit())
+	}
+	return Addresses{Of: a.of, Book: a.rewrite(book)}
+}
+
+func always(fabric.PortID) bool { return true }
+
+// lidLimit is the highest LID that every switch can forward.
+func lidLimit(f *fabric.Fabric) ib.LID {
+	limit := ib.MaxUnicastLID
+	for i := range f.Switches {
+		limit = min(limit, f.Switches[i].Info.MaxLID())
+	}
+	return limit
+}
+
+// endsByImportance puts first the ports that the others cannot do without.
+func endsByImportance(f *fabric.Fabric) []fabric.PortID {
+	switches, others := []fabric.PortID{f.Local}, []fabric.PortID{}
+	for id, p := range f.AllPorts() {
+		switch {
+		case !p.IsEnd || id == f.Local:
+		case f.OnSwitch(id):
+			switches = append(switches, id)
+		default:
+			others = append(others, id)
+		}
+	}
+	return append(switches, others...)
+}
+
+type assigner struct {
+	fabric *fabric.Fabric
+	policy *Policy
+	space  *lidSpace
+	of     []ib.LIDRange
+	// waiting are the end ports that have no LID yet.
+	waiting []fabric.PortID
+}
+
+// offer gives each waiting port that is eligible its candidate, if that is valid and free.
+func (a *assigner) offer(candidate func(fabric.PortID) ib.LID, eligible func(fabric.PortID) bool) {
+	a.waiting = slices.DeleteFunc(a.waiting, func(id fabric.PortID) bool {
+		r := ib.LIDRange{Base: candidate(id), LMC: a.lmc(id)}
+		if !eligible(id) || !a.space.mark(r, taken) {
+			return false
+		}
+		a.of[id] = r
+		return true
+	})
+}
+
+func (a *assigner) lmc(id fabric.PortID) ib.LMC {
+	sw := a.fabric.NodeOf(id).Switch
+	if sw == fabric.NoSwitch || a.policy.LMCOnEnhancedPort0 && a.fabric.Switches[sw].Info.EnhancedPort0 {
+		return a.policy.LMC
+	}
+	return 0
+}
+
+func (a *assigner) lowestFree(id fabric.PortID) ib.LID { return a.space.lowestFree(a.lmc(id)) }
+
+// absent is the part of the book whose ports are not on the fabric.
+func (a *assigner) absent(book Book) Book {
+	absent := make(Book, len(book))
+	maps.Copy(absent, book)
+	for _, p := range a.fabric.AllPorts() {
+		if p.IsEnd {
+			delete(absent, p.GUID)
+		}
+	}
+	return absent
+}
+
+func (a *assigner) reserveAbsent(book Book) {
+	absent := a.absent(book)
+	for _, guid := range slices.Sorted(maps.Keys(absent)) {
+		a.space.mark(absent[guid], reserved)
+	}
+}
+
+// rewrite is the new book: the plan, and the absent ports whose LIDs it did not take.
+func (a *assigner) rewrite(book Book) Book {
+	next := a.absent(book)
+	maps.DeleteFunc(next, func(_ ib.GUID, r ib.LIDRange) bool { return a.space.anyTaken(r) })
+	for id, r := range a.of {
+		if r.Base != 0 {
+			next[a.fabric.Ports[id].GUID] = r
+		}
+	}
+	return next
+}

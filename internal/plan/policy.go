@@ -1,0 +1,46 @@
+// Package plan decides what a fabric should hold. Everything here is a pure
+// function of the fabric and the policy, so two managers decide alike.
+package plan
+
+import "weft/internal/ib"
+
+// Policy is what an administrator has chosen. Times are in the
+// specification's code, 4.096 µs times two to that power.
+type Policy struct {
+	Prefix ib.Prefix
+	LMC    ib.LMC
+	// LMCOnEnhancedPort0 gives switches with an enhanced port 0 as many LIDs as adapters.
+	LMCOnEnhancedPort0 bool
+	// ManagerSL is the service level on which ports reach the manager.
+	ManagerSL ib.SL
+	MaxVLs    ib.VLs
+
+	SubnetTimeout uint8
+	// SwitchLifeTime is how long a packet may stay in a switch.
+	SwitchLifeTime uint8
+	// Trunk is for switch ports that face switches, and Leaf for those that face hosts.
+	Trunk, Leaf StallPolicy
+
+	PhyErrorLimit     uint8
+	OverrunErrorLimit uint8
+}
+
+// StallPolicy says when a port drops packets that its peer does not take.
+type StallPolicy struct {
+	HOQLife      uint8
+	VLStallCount uint8
+}
+
+// DefaultPolicy has OpenSM's defaults, which sites' hardware has run on for years.
+func DefaultPolicy() Policy {
+	return Policy{
+		Prefix:            ib.DefaultPrefix,
+		MaxVLs:            ib.VLs15,
+		SubnetTimeout:     18,
+		SwitchLifeTime:    18,
+		Trunk:             StallPolicy{HOQLife: 18, VLStallCount: 7},
+		Leaf:              StallPolicy{HOQLife: 16, VLStallCount: 7},
+		PhyErrorLimit:     8,
+		OverrunErrorLimit: 8,
+	}
+}

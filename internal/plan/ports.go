@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Settings is the plan for everything but the routes.
+type Settings struct {
+	Fabric    *fabric.Fabric
+	Policy    *Policy
+	Addresses Addresses
+}
+
+// Manages reports whether there is a plan for a port. One that is Down, has no
+// LID or has no known peer is left as it is.
+func (s *Settings) Manages(id fabric.PortID) bool {
+	p := &s.Fabric.Ports[id]
+	if p.IsEnd {
+		return s.Addresses.Of[id].Base != 0 && (p.Num == 0 || p.Info.IsUp())
+	}
+	return p.Peer != fabric.NoPort && p.Info.IsUp()
+}
+
+// Port is the PortInfo that a managed port should have: its own, with the planned fields replaced.
+func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
+	p := &s.Fabric.Ports[id]
+	want := p.Info
+	if p.IsEnd {
+		want.LID, want.LMC = s.Addresses.Of[id].Base, s.Addresses.Of[id].LMC
+		want.MasterSMLID, want.MasterSMSL = s.Addresses.Of[s.Fabric.Local].Base, s.Policy.ManagerSL
+		want.Prefix, want.SubnetTimeout = s.Policy.Prefix, s.Policy.SubnetTimeout
+	}
+	if p.Num == 0 {
+		// A base port 0 has an address and nothing else.
+		if s.Fabric.Switches[s.Fabric.NodeOf(id).Switch].Info.EnhancedPort0 {
+			want.NeighborMTU = p.MTUCap()
+			s.planErrorLimits(&want)
+		}
+		return want
+	}
+	want.DownDefault = ib.PhysPolling
+	s.planErrorLimits(&want)
+	if p.Peer != fabric.NoPort {
+		s.planLink(id, &want)
+	}
+	return want
+}
+
+func (s *Settings) planErrorLimits(want *mad.PortInfo) {
+	want.PhyErrorLimit, want.OverrunErrorLimit = s.Policy.PhyErrorLimit, s.Policy.OverrunErrorLimit
+}
+
+func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
+	f := s.Fabric
+	p := &f.Ports[id]
+	peer := &f.Ports[p.Peer]
+	if peer.Info.IsUp() {
+		want.NeighborMTU = min(p.MTUCap(), peer.MTUCap())
+		want.OperationalVLs = min(p.VLCap(), peer.VLCap(), s.Policy.MaxVLs)
+	}
+	switch kind := f.NodeOf(id).Info.Type; {
+	case f.IsTrunk(id):
+		want.HOQLife, want.VLStallCount = s.Policy.Trunk.HOQLife, s.Policy.Trunk.VLStallCount
+	case kind == ib.Switch:
+		want.HOQLife, want.VLStallCount = s.Policy.Leaf.HOQLife, s.Policy.Leaf.VLStallCount
+	case kind == ib.Router:
+		want.HOQLife = s.Policy.Leaf.HOQLife
+	}
+}
+
+// PKeys is the table that an end port should have: its own, with the default
+// key added if it lacks that partition. Keys keep their indexes, which live
+// queue pairs hold, and a limited member stays limited unless it is the manager.
+func (s *Settings) PKeys(id fabric.PortID) []ib.PKey {
+	held := s.Fabric.Ports[id].PKeys
+	index := slices.IndexFunc(held, ib.DefaultPKey.SamePartition)
+	if len(held) == 0 || slices.Contains(held, ib.DefaultPKey) || index >= 0 && id != s.Fabric.Local {
+		return held
+	}
+	if index < 0 {
+		index = slices.IndexFunc(held, func(key ib.PKey) bool { return !key.IsValid() })
+	}
+	if index < 0 {
+		// Without the default key a port cannot reach the SA, so it displaces the last one.
+		index = len(held) - 1
+	}
+	want := slices.Clone(held)
+	want[index] = ib.DefaultPKey
+	return want
+}

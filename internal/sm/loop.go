@@ -1,0 +1,186 @@
+package sm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"weft/internal/apply"
+	"weft/internal/discover"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+	"weft/internal/smp"
+)
+
+const (
+	// watchInterval is how often the manager looks at its own port, or as a standby at the master.
+	watchInterval = time.Second
+	// idlePollInterval stands in for the sweep interval, when that is off, while a device is silent.
+	idlePollInterval = 10 * time.Second
+	// A sweep that left work undone is repeated after a pause that doubles between these.
+	firstRetry, lastRetry = 50 * time.Millisecond, 10 * time.Second
+	// sweepGap is the least pause between sweeps, in which a burst of traps becomes one.
+	sweepGap = 10 * time.Millisecond
+	// onceAttempts is how many failed sweeps a manager that runs once puts up with.
+	onceAttempts = 8
+)
+
+// loop is the state of the one goroutine that talks to the devices.
+type loop struct {
+	*Manager
+	client *smp.Client
+	writer *apply.Writer
+	faults *fault.Log
+	guid   ib.GUID
+
+	// fabric is the last one seen, with whatever devices have confirmed since.
+	fabric *fabric.Fabric
+	// doubts are the faults of the last discovery.
+	doubts map[fault.Fault]bool
+	// master is the manager that this one stands by for, if any.
+	master *discover.Manager
+
+	book plan.Book
+	// bookSaved is false while the store is behind the book.
+	bookSaved bool
+	// reassign is true until LIDs have been given out anew, if that was asked for.
+	reassign bool
+	// rebalance is true from when a cable between switches comes into service until it is routed over.
+	rebalance bool
+	// up is whether the last sweep left the subnet up.
+	up    bool
+	polls int
+}
+
+func newLoop(m *Manager, client *smp.Client) *loop {
+	return &loop{
+		Manager: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log),
+		reassign: m.Config.ReassignLIDs, bookSaved: true,
+	}
+}
+
+func (l *loop) run(ctx context.Context) error {
+	if err := l.start(ctx); err != nil {
+		return err
+	}
+	failures, retry := 0, firstRetry
+	for {
+		report, err := l.sweep(ctx)
+		if err != nil {
+			return err
+		}
+		l.announce(&report)
+		pause := time.Duration(0)
+		switch {
+		case report.Up && l.Once:
+			return nil
+		case l.master != nil && l.Once:
+			return errors.New("another manager is master of this subnet, so nothing was configured")
+		case report.Up || report.Waiting:
+			failures, retry = 0, firstRetry
+		default:
+			if report.Faults.Blocks() {
+				failures++
+			}
+			if l.Once && failures == onceAttempts {
+				return fmt.Errorf("the subnet did not come up in %d sweeps; the log says why", failures)
+			}
+			pause, retry = retry, min(2*retry, lastRetry)
+		}
+		if err := l.await(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// start learns whose port this is, and loads the stored LIDs.
+func (l *loop) start(ctx context.Context) error {
+	var info mad.NodeInfo
+	var asked error
+	l.client.Get("", 0, &info, func(err error) { asked = err })
+	if err := l.client.Wait(ctx); err != nil {
+		return err
+	}
+	if asked != nil {
+		return fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
+	}
+	if want := l.Config.GUID; want != 0 && want != info.PortGUID {
+		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
+	}
+	l.guid = info.PortGUID
+	l.become(l.guid, ib.SMDiscovering)
+	l.Log.Info("starting", "port", l.guid, "priority", l.Config.Priority)
+	if l.Store == nil {
+		return nil
+	}
+	book, damage, err := l.Store.LoadLIDs()
+	l.book = book
+	l.faults.Update(damage)
+	return err
+}
+
+// await returns when a sweep is due: after pause, unless that is zero, on
+// request, or when a look at the fabric shows a change.
+func (l *loop) await(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(sweepGap):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	var retry, poll <-chan time.Time
+	if pause > 0 {
+		retry = time.After(pause)
+	}
+	wake := l.wake
+	if l.master != nil {
+		// A standby's discovery would take from the master the changes that switches flag.
+		wake = nil
+	} else if l.fabric != nil {
+		poll = time.Tick(l.pollInterval())
+	}
+	watch := time.Tick(watchInterval)
+	for {
+		var due bool
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-wake:
+			return nil
+		case <-retry:
+			return nil
+		case <-watch:
+			due, err = l.watch(ctx)
+		case <-poll:
+			l.polls++
+			due, err = discover.Poll(ctx, l.client, l.fabric, l.polls)
+			due = due || !l.bookSaved && l.saveBook() == nil
+		}
+		if due || err != nil {
+			return err
+		}
+	}
+}
+
+// pollInterval is zero for never.
+func (l *loop) pollInterval() time.Duration {
+	if l.Config.SweepInterval == 0 && len(l.fabric.Unanswered) > 0 {
+		return idlePollInterval
+	}
+	return l.Config.SweepInterval
+}
+
+func (l *loop) watch(ctx context.Context) (changed bool, err error) {
+	switch {
+	case l.master != nil:
+		return l.masterChanged(ctx)
+	case l.fabric == nil:
+		return true, nil
+	default:
+		return discover.LocalChanged(ctx, l.client, l.fabric)
+	}
+}

@@ -1,0 +1,102 @@
+// Package sm is the subnet manager: the loop that observes, plans, verifies,
+// applies and publishes, and the agents that answer for it meanwhile.
+package sm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"weft/internal/config"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa"
+	"weft/internal/smp"
+	"weft/internal/transport"
+)
+
+// Store keeps LIDs across restarts.
+type Store interface {
+	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
+	SaveLIDs(map[ib.GUID]ib.LIDRange) error
+}
+
+// Options are what a Manager is made of.
+type Options struct {
+	// Port is open in the Manager role. Run closes it.
+	Port   transport.Port
+	Config config.Config
+	// Store may be nil, for a manager that remembers nothing.
+	Store Store
+	Log   *slog.Logger
+	// Once makes Run return when the subnet is up, or fail if it will not come up.
+	Once bool
+	// OnSweep, if set, is called on the loop's goroutine after each full sweep.
+	OnSweep func(Report)
+}
+
+// Manager manages the subnet on one port.
+type Manager struct {
+	Options
+	// view and self are written by the loop, and read by the agents.
+	view atomic.Pointer[sa.View]
+	self atomic.Pointer[mad.SMInfo]
+	// activity is SMInfo's count, which rises with each answer to it.
+	activity atomic.Uint32
+	// wake holds a request for a sweep. Any number of them become one.
+	wake chan struct{}
+}
+
+// New returns a manager that has not started.
+func New(options Options) *Manager {
+	return &Manager{Options: options, wake: make(chan struct{}, 1)}
+}
+
+// View is the subnet as last published, or nil while this manager is not its master.
+func (m *Manager) View() *sa.View { return m.view.Load() }
+
+// RequestSweep asks for a full sweep soon. It never blocks.
+func (m *Manager) RequestSweep() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run manages the subnet until ctx ends, which is no error, or the port fails.
+func (m *Manager) Run(ctx context.Context) error {
+	mux := transport.NewMux(m.Port)
+	l := newLoop(m, smp.NewClient(mux.NewRequester(m.Config.Limits)))
+	in := newInbox()
+
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	tasks, running := errgroup.WithContext(running)
+	tasks.Go(func() error {
+		if err := mux.Serve(in.accept); running.Err() == nil {
+			return fmt.Errorf("lost the port: %w", err)
+		}
+		return nil
+	})
+	tasks.Go(func() error { return serve(running, in.management, m.answerSMP) })
+	tasks.Go(func() error { return serve(running, in.queries, m.answerQuery) })
+	tasks.Go(func() error {
+		defer stop()
+		return l.run(running)
+	})
+	tasks.Go(func() error {
+		<-running.Done()
+		// A port that has gone cannot be closed cleanly, and that has been reported.
+		_ = m.Port.Close()
+		return nil
+	})
+	if err := tasks.Wait(); !errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

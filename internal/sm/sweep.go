@@ -1,0 +1,152 @@
+package sm
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"weft/internal/discover"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/plan"
+	"weft/internal/sa"
+)
+
+// sweep is one turn of the loop. Its only error is the context's.
+func (l *loop) sweep(ctx context.Context) (Report, error) {
+	// Whatever asked for a sweep until now is served by this one.
+	select {
+	case <-l.wake:
+	default:
+	}
+	var report Report
+	began, before := time.Now(), l.client.Counts()
+	err := l.turn(ctx, &report)
+	report.Took, report.Requests = time.Since(began), l.client.Counts().Since(before)
+	return report, err
+}
+
+func (l *loop) turn(ctx context.Context, report *Report) error {
+	f, certain, err := l.observe(ctx, &report.Faults)
+	if errors.Is(err, discover.ErrLocalPort) {
+		report.Faults.Add(fault.Unreadable, "%v", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if local := &f.Ports[f.Local]; local.Num != 0 && !local.Info.IsUp() {
+		report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
+		report.Waiting, l.fabric, l.master = true, f, nil
+		// Another manager may have taken over by the time that the link is back.
+		l.become(l.guid, ib.SMDiscovering)
+		return nil
+	}
+	if err := l.takeRole(ctx, f, &report.Faults); err != nil {
+		return err
+	}
+	previous := l.fabric
+	l.fabric = f
+	if l.master != nil {
+		report.Waiting = true
+		return nil
+	}
+	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
+		return err
+	}
+	steady, err := l.configure(ctx, f, report)
+	report.Up = certain && steady && !report.Faults.Blocks() && allActive(f)
+	return err
+}
+
+// observe discovers the fabric. Something newly amiss may be a cable in
+// motion or a device that is busy, so it is acted on only after a second look.
+// The result is certain unless that look found something new again.
+func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
+	var found fault.List
+	for look := 0; look < 2 && !certain; look++ {
+		if f, found, err = discover.Fabric(ctx, l.client); err != nil {
+			return nil, false, err
+		}
+		certain = true
+		doubts := make(map[fault.Fault]bool, len(found))
+		for _, doubt := range found {
+			doubts[doubt], certain = true, certain && l.doubts[doubt]
+		}
+		l.doubts = doubts
+	}
+	*faults = append(*faults, found...)
+	return f, certain, nil
+}
+
+// configure plans and applies. It does so in two parts, addresses and then
+// routes, so that routes rest on what devices have confirmed. It reports
+// whether the links stayed as they were discovered.
+func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) (steady bool, err error) {
+	faults := &report.Faults
+	settings := &plan.Settings{Fabric: f, Policy: &l.Config.Policy, Addresses: l.planLIDs(f, faults)}
+	round := l.writer.Begin(f, faults)
+	linksChanged, err := round.Settings(ctx, settings)
+	if err != nil || !f.Ports[f.Local].Ready {
+		return false, err
+	}
+	newTrunks, err := round.ActivateTrunks(ctx)
+	if err != nil {
+		return false, err
+	}
+	l.rebalance = l.rebalance || newTrunks
+
+	var routed map[fabric.SwitchID]bool
+	if routable, ok := plan.FindRoutable(f); ok {
+		routes, unsound := plan.Unicast(f, routable, l.rebalance)
+		if unsound != nil {
+			faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
+		} else if routed, err = round.Routes(ctx, &routes, settings.Policy); err != nil {
+			return false, err
+		}
+		l.rebalance = l.rebalance && len(routed) < len(routable.Switches)
+		report.Routes = routes
+	}
+
+	l.publish(f)
+	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return routed[id] }); err != nil {
+		return false, err
+	}
+	l.publish(f)
+	return !linksChanged && !round.Training(), nil
+}
+
+// planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
+func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
+	addresses := plan.LIDs(f, &l.Config.Policy, l.book, l.reassign, faults)
+	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
+	l.book, l.reassign = addresses.Book, false
+	if err := l.saveBook(); err != nil {
+		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
+	}
+	return addresses
+}
+
+func (l *loop) saveBook() (err error) {
+	if !l.bookSaved && l.Store != nil {
+		err = l.Store.SaveLIDs(l.book)
+	}
+	l.bookSaved = err == nil
+	return err
+}
+
+func (l *loop) publish(f *fabric.Fabric) {
+	l.view.Store(&sa.View{Snapshot: fabric.NewSnapshot(f), Policy: &l.Config.Policy})
+}
+
+// allActive reports whether every known link is in service. A manager with no neighbour has no subnet.
+func allActive(f *fabric.Fabric) bool {
+	for id, p := range f.AllPorts() {
+		if p.Peer != fabric.NoPort && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready {
+			return false
+		}
+	}
+	return f.OnSwitch(f.Local) || f.Ports[f.Local].Peer != fabric.NoPort
+}

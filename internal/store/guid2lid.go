@@ -1,0 +1,87 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+)
+
+const lidFile = "guid2lid"
+
+// LoadLIDs reads the LIDs that ports were given. A line that makes no sense
+// costs only itself, and is among the faults. A file that cannot be read at all is an error.
+func (d Dir) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
+	text, err := d.read(lidFile)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the stored LIDs: %w; mend the file, or move it away to start without", err)
+	}
+	lids, problems := parseLIDs(text)
+	var faults fault.List
+	if len(problems) > 0 {
+		kept := d.keepCopy(lidFile)
+		for _, problem := range problems {
+			faults.Add(fault.StateFile, "%s:%v; the line is skipped, and %s", d.path(lidFile), problem, kept)
+		}
+	}
+	return lids, faults, nil
+}
+
+// SaveLIDs replaces the stored LIDs.
+func (d Dir) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
+	return d.write(lidFile, formatLIDs(lids))
+}
+
+func formatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
+	var text []byte
+	for _, guid := range slices.Sorted(maps.Keys(lids)) {
+		// OpenSM takes an entry to run on until an empty line.
+		text = fmt.Appendf(text, "%v 0x%04x 0x%04x\n\n", guid, lids[guid].Base, lids[guid].Last())
+	}
+	return text
+}
+
+func parseLIDs(text string) (map[ib.GUID]ib.LIDRange, []error) {
+	lids := map[ib.GUID]ib.LIDRange{}
+	var problems []error
+	for i, line := range strings.Split(text, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		guid, r, err := parseLIDLine(words)
+		if earlier, repeated := lids[guid]; err == nil && repeated && earlier != r {
+			err = fmt.Errorf("%v has LID %d on an earlier line", guid, earlier.Base)
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%d: %w", i+1, err))
+			continue
+		}
+		lids[guid] = r
+	}
+	return lids, problems
+}
+
+func parseLIDLine(words []string) (ib.GUID, ib.LIDRange, error) {
+	if len(words) != 3 {
+		return 0, ib.LIDRange{}, errors.New("expected a port GUID, its first LID and its last LID")
+	}
+	guid, err := ib.ParseGUID(words[0])
+	if err != nil {
+		return 0, ib.LIDRange{}, err
+	}
+	first, firstErr := strconv.ParseUint(words[1], 0, 16)
+	last, lastErr := strconv.ParseUint(words[2], 0, 16)
+	r := ib.LIDRange{Base: ib.LID(first), LMC: ib.LMC(bits.Len64(last - first))}
+	if firstErr != nil || lastErr != nil || !r.IsValid() || r.Last() != ib.LID(last) {
+		return 0, ib.LIDRange{}, fmt.Errorf("%.20q to %.20q is not an aligned range of 1, 2, 4 … 128 unicast LIDs", words[1], words[2])
+	}
+	return guid, r, nil
+}

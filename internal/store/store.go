@@ -1,0 +1,55 @@
+// Package store keeps what has to survive a restart, in OpenSM's cache folder
+// and formats, so that a site can go back. Each file is replaced whole.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"weft/internal/textfile"
+)
+
+// DefaultDir is the folder unless OSM_CACHE_DIR names another.
+const DefaultDir = "/var/cache/opensm"
+
+// maxFileSize is over ten times what a full subnet writes.
+const maxFileSize = 32 << 20
+
+// Dir is the folder that holds the state.
+type Dir string
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
+
+// read returns a file's text, which is empty if there is no such file.
+func (d Dir) read(name string) (string, error) {
+	text, err := textfile.Read(d.path(name), maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return text, err
+}
+
+func (d Dir) write(name string, content []byte) error {
+	if err := os.MkdirAll(string(d), 0o755); err != nil {
+		return err
+	}
+	// The new file is made beside the old one: the system's temporary folder may be wiped, or another disk.
+	return renameio.WriteFile(d.path(name), content, 0o644, renameio.WithTempDir(string(d)))
+}
+
+// keepCopy saves a damaged file under another name, as the next write would lose what could not be read.
+func (d Dir) keepCopy(name string) string {
+	content, err := os.ReadFile(d.path(name))
+	if err == nil {
+		err = d.write(name+".damaged", content)
+	}
+	if err != nil {
+		return fmt.Sprintf("no copy could be kept: %v", err)
+	}
+	return "the file as it was is kept as " + d.path(name+".damaged")
+}

@@ -1,0 +1,236 @@
+package transport
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrNoAnswer ends a request that was tried in vain. A device that is gone,
+// one that is busy and one that wants another M_Key all look like this.
+var ErrNoAnswer = errors.New("no answer")
+
+const (
+	// MaxInFlight is the largest window. ibsim and its client block each other a little above it.
+	MaxInFlight = 128
+	// MaxRetries is the most that a request may be repeated.
+	MaxRetries = 100
+
+	// perDevice bounds the requests at one agent, which drops what it cannot queue.
+	perDevice = 4
+	// giveUpAfter failed requests in a row, a device's other requests fail unsent.
+	giveUpAfter = 3
+
+	tryBits    = 8
+	serialBits = 20
+)
+
+// Limits shape a Window.
+type Limits struct {
+	// InFlight is the most requests on the wire at once. Zero means MaxInFlight.
+	InFlight int
+	// Timeout is the wait for each try.
+	Timeout time.Duration
+	Retries int
+}
+
+// Request is one exchange with a device.
+type Request interface {
+	// Device is equal for requests that one agent serves.
+	Device() string
+	// Encode writes one try into buf, which holds one MAD, and says where it goes.
+	Encode(buf []byte, tid uint32) Address
+	// Accept takes a response that carries the request's TID. False means that it
+	// is not the answer, and the request goes on waiting.
+	Accept(response []byte) bool
+	// Finish is called once: with nil after Accept took a response. It may submit more requests.
+	Finish(err error)
+}
+
+// Try is one transmission of a request.
+type Try struct {
+	Request Request
+	// Token tells the window which try a response belongs to. It uses the low 28 bits.
+	Token uint32
+	// Patience is how long the request may yet last: a late answer to an early try is still good.
+	Patience time.Duration
+}
+
+// Window decides which request goes next, and when one is repeated or given
+// up. It takes devices in turn, so that a slow one holds up only its own
+// requests. It has no I/O and no clock, and one goroutine owns it.
+type Window struct {
+	limits  Limits
+	devices map[string]*device
+	// turn holds each device that has queued requests and room for one more, once.
+	turn queue[*device]
+	// flights holds what was sent and is not finished, by serial number.
+	flights map[uint32]*flight
+	// again holds flights whose last try has failed.
+	again queue[*flight]
+	// timers is in order of deadline, since every try waits equally long. It may hold stale entries.
+	timers queue[timer]
+	serial uint32
+}
+
+type device struct {
+	name     string
+	waiting  queue[Request]
+	inFlight int
+	// failures counts the requests given up since the last answer.
+	failures int
+	hasTurn  bool
+}
+
+type flight struct {
+	request Request
+	device  *device
+	serial  uint32
+	// try counts from 0, and moves on as soon as a try is known to have failed.
+	try      int
+	finished bool
+}
+
+type timer struct {
+	flight   *flight
+	try      int
+	deadline time.Time
+}
+
+// NewWindow returns an empty window.
+func NewWindow(limits Limits) *Window {
+	if limits.InFlight <= 0 || limits.InFlight > MaxInFlight {
+		limits.InFlight = MaxInFlight
+	}
+	limits.Retries = min(limits.Retries, MaxRetries)
+	w := &Window{limits: limits}
+	w.Reset()
+	return w
+}
+
+// Reset forgets every request without finishing it, and which devices were given up.
+func (w *Window) Reset() {
+	*w = Window{limits: w.limits, serial: w.serial, devices: map[string]*device{}, flights: map[uint32]*flight{}}
+}
+
+// Submit queues a request behind the others for its device.
+func (w *Window) Submit(r Request) {
+	d := w.devices[r.Device()]
+	if d == nil {
+		d = &device{name: r.Device()}
+		w.devices[d.name] = d
+	}
+	d.waiting.push(r)
+	w.offerTurn(d)
+}
+
+// Next is the try to send now, if there is one.
+func (w *Window) Next(now time.Time) (Try, bool) {
+	for w.again.len() > 0 {
+		if f := w.again.pop(); !f.finished {
+			return w.start(f, now), true
+		}
+	}
+	for w.turn.len() > 0 && len(w.flights) < w.limits.InFlight {
+		d := w.turn.pop()
+		d.hasTurn = false
+		r := d.waiting.pop()
+		if d.failures >= giveUpAfter {
+			w.offerTurn(d)
+			r.Finish(ErrNoAnswer)
+			continue
+		}
+		w.serial = (w.serial + 1) % (1 << serialBits)
+		f := &flight{request: r, device: d, serial: w.serial}
+		w.flights[f.serial] = f
+		d.inFlight++
+		w.offerTurn(d)
+		return w.start(f, now), true
+	}
+	return Try{}, false
+}
+
+// Answered offers a response to the request that token belongs to.
+func (w *Window) Answered(token uint32, response []byte) {
+	if f, _ := w.lookup(token); f != nil && f.request.Accept(response) {
+		f.device.failures = 0
+		w.finish(f, nil)
+	}
+}
+
+// Lost says that a try will get no answer.
+func (w *Window) Lost(token uint32) {
+	if f, try := w.lookup(token); f != nil && try == f.try {
+		w.failTry(f)
+	}
+}
+
+// Abort ends the request that token belongs to, because it cannot be sent.
+func (w *Window) Abort(token uint32, err error) {
+	if f, _ := w.lookup(token); f != nil {
+		w.finish(f, err)
+	}
+}
+
+// Deadline is when the oldest try runs out. There is none if no try is on the wire.
+func (w *Window) Deadline() (time.Time, bool) {
+	for w.timers.len() > 0 {
+		if t := w.timers.first(); !t.flight.finished && t.try == t.flight.try {
+			return t.deadline, true
+		}
+		w.timers.pop()
+	}
+	return time.Time{}, false
+}
+
+// Expire fails every try whose time has run out.
+func (w *Window) Expire(now time.Time) {
+	for {
+		deadline, ok := w.Deadline()
+		if !ok || deadline.After(now) {
+			return
+		}
+		w.failTry(w.timers.pop().flight)
+	}
+}
+
+func (w *Window) start(f *flight, now time.Time) Try {
+	w.timers.push(timer{f, f.try, now.Add(w.limits.Timeout)})
+	return Try{
+		Request:  f.request,
+		Token:    f.serial<<tryBits | uint32(f.try),
+		Patience: time.Duration(w.limits.Retries-f.try+1) * w.limits.Timeout,
+	}
+}
+
+func (w *Window) lookup(token uint32) (f *flight, try int) {
+	return w.flights[token>>tryBits%(1<<serialBits)], int(token % (1 << tryBits))
+}
+
+func (w *Window) failTry(f *flight) {
+	if f.try < w.limits.Retries {
+		f.try++
+		w.again.push(f)
+		return
+	}
+	f.device.failures++
+	w.finish(f, ErrNoAnswer)
+}
+
+func (w *Window) finish(f *flight, err error) {
+	f.finished = true
+	delete(w.flights, f.serial)
+	d := f.device
+	d.inFlight--
+	if d.inFlight == 0 && d.waiting.len() == 0 && d.failures == 0 {
+		delete(w.devices, d.name)
+	}
+	w.offerTurn(d)
+	f.request.Finish(err)
+}
+
+func (w *Window) offerTurn(d *device) {
+	if !d.hasTurn && d.waiting.len() > 0 && d.inFlight < perDevice {
+		d.hasTurn = true
+		w.turn.push(d)
+	}
+}
