@@ -116,6 +116,21 @@ func PortPayload(lid ib.LID, state ib.PortState) Payload {
 	return p
 }
 
+// GUIDPayload is the reply to OpGUID.
+func GUIDPayload(guid ib.GUID) Payload {
+	var p Payload
+	host.PutUint64(p[:], uint64(guid))
+	return p
+}
+
+// GIDPayload is the reply to OpGID. As in ibsim, its halves differ in byte order.
+func GIDPayload(prefix ib.Prefix, guid ib.GUID) Payload {
+	var p Payload
+	wire.PutUint64(p[0:], uint64(prefix))
+	host.PutUint64(p[8:], uint64(guid))
+	return p
+}
+
 // VendorPayload is the reply to OpVendor.
 func VendorPayload(vendor uint32, device uint16, revision uint32) Payload {
 	const firmwareVersion = 1

@@ -61,3 +61,8 @@ func (n Name) ClientData(id ClientID) *net.UnixAddr { return n.address("in" + st
 func (n Name) address(ending string) *net.UnixAddr {
 	return &net.UnixAddr{Net: Network, Name: "@" + string(n) + ":" + ending + "\x00"}
 }
+
+// Sender restores the address that a control request came from: package net drops its final NUL.
+func Sender(from *net.UnixAddr) *net.UnixAddr {
+	return &net.UnixAddr{Net: Network, Name: from.Name + "\x00"}
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/sim"
+	"weft/internal/sim/server"
+	"weft/internal/topofile/shape"
+)
+
+func newSimCommand() *cobra.Command {
+	var options sim.Options
+	cmd := &cobra.Command{
+		Use:   "sim TOPOLOGY",
+		Short: "Simulate a fabric for weft, OpenSM and the stock tools",
+		Long: `Simulate a fabric on ibsim's sockets, under the name in $IBSIM_SOCKNAME ("sim" if unset).
+
+TOPOLOGY is a file from ibnetdiscover, or a generated shape such as fattree:3x8.
+Attach with 'weft run --ibsim' or 'ibsim-run PROGRAM'; $SIM_HOST chooses the node.
+Standard input takes console commands, which Help lists. Quit or an interrupt
+stops the simulator, and the end of input does not.`,
+		Example: `  weft sim fattree:2x8 &
+  ibsim-run ibnetdiscover`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("expected one TOPOLOGY, a file or a shape such as fattree:3x8, and got %d", len(args))
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return runSim(cmd, args[0], options) },
+	}
+	flags := cmd.Flags()
+	flags.Uint64Var(&options.Seed, "seed", 1, "seed for every random choice")
+	flags.Float64Var(&options.Faults.Loss, "loss", 0, "probability that a packet is lost, from 0 to 1")
+	flags.DurationVar(&options.Faults.Delay, "delay", 0, "time that each packet travels, such as 2ms")
+	flags.DurationVar(&options.Faults.Jitter, "jitter", 0, "most time added to a packet at random, which reorders packets")
+	return cmd
+}
+
+func runSim(cmd *cobra.Command, spec string, options sim.Options) error {
+	topology, err := shape.Load(spec)
+	if err != nil {
+		return err
+	}
+	network, err := sim.New(topology, options)
+	if err != nil {
+		return err
+	}
+	defer network.Close()
+	sockets, err := server.Listen(network, os.Getenv("IBSIM_SOCKNAME"))
+	if err != nil {
+		return err
+	}
+	// Reading the terminal from the background must end the console, not suspend the fabric.
+	signal.Ignore(syscall.SIGTTIN)
+	fmt.Fprintf(cmd.OutOrStdout(), "Network simulator ready: %d nodes under the socket name %q\n", len(topology.Nodes), sockets.Name())
+	sockets.RunConsole(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+	return sockets.Close()
+}

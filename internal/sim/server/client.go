@@ -1,0 +1,74 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+
+	"weft/internal/ib"
+	"weft/internal/sim"
+	"weft/internal/transport"
+	"weft/internal/transport/simwire"
+)
+
+// client joins a program's data socket to its port in the network.
+type client struct {
+	slot simwire.Slot
+	id   simwire.ClientID
+	// owner is the address of the program's control socket.
+	owner      string
+	attachment *sim.Attachment
+	link       *simwire.Link
+	// isSM is guarded by Server.mu.
+	isSM bool
+}
+
+// String has the form of a line of ibsim's Attached command.
+func (c *client) String() string {
+	line := fmt.Sprintf("Client %d: pid %d connected at %q port %#x, lid %d, qp 0",
+		c.slot, c.id, c.attachment.NodeID(), uint64(c.attachment.NodeInfo().PortGUID), c.attachment.PortInfo(0).LID)
+	if c.isSM {
+		line += " SM"
+	}
+	return line
+}
+
+// relayToNetwork leaves TIDs to the network, which like ibsim marks a request's
+// top 16 bits and keeps the next 16, where the stock library has its agent.
+func (c *client) relayToNetwork() {
+	var buffer simwire.Buffer
+	for {
+		d, err := c.link.Receive(&buffer)
+		if err != nil {
+			return
+		}
+		packet := transport.Packet{Peer: transport.Address{LID: d.DLID, QP: d.DQP}, MAD: d.MAD}
+		if errors.Is(c.attachment.Send(packet), transport.ErrClosed) {
+			return
+		}
+	}
+}
+
+func (c *client) relayToClient() {
+	for {
+		packet, err := c.attachment.Receive()
+		if err != nil {
+			return
+		}
+		// A client that does not read loses packets, as behind a full receive queue.
+		if err := c.link.Send(c.wrap(packet)); err != nil && !errors.Is(err, simwire.ErrBacklog) {
+			return
+		}
+	}
+}
+
+func (c *client) wrap(packet transport.Packet) simwire.Data {
+	remote, local := packet.Peer, transport.Address{LID: ib.PermissiveLID, QP: simwire.QPOf(packet.MAD)}
+	if remote.LID != ib.PermissiveLID {
+		local.LID = c.attachment.PortInfo(0).LID
+	}
+	from, to := remote, local
+	if packet.Undelivered {
+		from, to = local, remote
+	}
+	return simwire.Data{SLID: from.LID, SQP: from.QP, DLID: to.LID, DQP: to.QP, Undelivered: packet.Undelivered, MAD: packet.MAD}
+}

@@ -1,0 +1,115 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"syscall"
+
+	"weft/internal/sim"
+	"weft/internal/transport"
+	"weft/internal/transport/simwire"
+)
+
+// The methods in this file are called with Server.mu held.
+
+// connect gives a slot to the program whose control socket is owner, or returns nil.
+func (s *Server) connect(request simwire.Connect, owner string) *client {
+	s.reap()
+	for _, c := range s.clients {
+		if c != nil && c.owner == owner {
+			s.drop(c) // Its process ID has been reused.
+		}
+	}
+	if s.closed || request.ID <= 0 || s.find(func(c *client) bool { return c.id == request.ID }) != nil {
+		return nil
+	}
+	attachment, err := s.network.Attach(request.Node, 0, transport.Client)
+	if err != nil {
+		return nil
+	}
+	if !request.IsSM || s.managerAt(attachment) == nil {
+		for slot, taken := range s.clients {
+			if taken != nil {
+				continue
+			}
+			c := &client{slot: simwire.Slot(slot), id: request.ID, owner: owner, attachment: attachment}
+			if s.start(c) == nil {
+				return c
+			}
+		}
+	}
+	_ = attachment.Close() // cannot fail
+	return nil
+}
+
+// start binds the slot's socket afresh, so that nothing is left in it from the last client.
+func (s *Server) start(c *client) error {
+	conn, err := net.DialUnix(simwire.Network, s.name.Data(c.slot), s.name.ClientData(c.id))
+	if err != nil {
+		return err
+	}
+	if c.link, err = simwire.NewLink(conn); err != nil {
+		return err
+	}
+	// The stock library has no timeouts: OpenSM would wait for a lost packet for ever.
+	c.attachment.ReportUndelivered(true)
+	s.clients[c.slot] = c
+	for _, relay := range []func(){c.relayToNetwork, c.relayToClient} {
+		s.tasks.Go(func() {
+			relay()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.drop(c)
+		})
+	}
+	return nil
+}
+
+// drop frees c's slot, unless that has been done. c may be nil.
+func (s *Server) drop(c *client) {
+	if c != nil && s.clients[c.slot] == c {
+		s.clients[c.slot] = nil
+		_ = c.attachment.Close() // cannot fail
+		_ = c.link.Fail(net.ErrClosed)
+	}
+}
+
+// reap drops the clients that were killed. A datagram socket gives no word of
+// that, but connecting to one that is gone is refused.
+func (s *Server) reap() {
+	for _, c := range s.clients {
+		if c == nil {
+			continue
+		}
+		conn, err := net.DialUnix(simwire.Network, nil, s.name.ClientData(c.id))
+		if err == nil {
+			_ = conn.Close() // nothing was sent
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			s.drop(c)
+		}
+	}
+}
+
+// setIsSM admits one holder for each port, as a kernel does.
+func (s *Server) setIsSM(c *client, isSM bool) bool {
+	s.reap()
+	if holder := s.managerAt(c.attachment); isSM && holder != nil && holder != c {
+		return false
+	}
+	c.isSM = isSM
+	c.attachment.SetIsSM(isSM)
+	return true
+}
+
+func (s *Server) managerAt(a *sim.Attachment) *client {
+	return s.find(func(c *client) bool { return c.isSM && c.attachment.NodeID() == a.NodeID() })
+}
+
+func (s *Server) find(matches func(*client) bool) *client {
+	for _, c := range s.clients {
+		if c != nil && matches(c) {
+			return c
+		}
+	}
+	return nil
+}
