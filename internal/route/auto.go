@@ -1,37 +1,61 @@
 // Package route computes unicast forwarding tables. It does no I/O.
+//
+// An engine is made of separate parts. An order of the switches says which
+// turns are allowed. The choices are the shortest allowed routes to one switch.
+// A balancer picks a tree among them for each LID.
 package route
 
-import (
-	"slices"
+import "weft/internal/route/graph"
 
-	"weft/internal/ib"
-	"weft/internal/route/graph"
+const (
+	// maxPasses is how often each host is routed. The first pass cannot see the
+	// load that is still to come, and each later one gains less.
+	maxPasses = 4
+	// passBudget bounds passes times LIDs times channels, so the largest fabrics get one pass.
+	passBudget = 350_000_000
 )
 
-// Auto routes every End to every other, balanced and with no credit loop on one VL.
+// Auto routes every End to every other, balanced and with no credit loop on one
+// VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
+// the manager nor on the values of the LIDs.
 func Auto(g *graph.Graph) graph.Tables {
 	n := newNetwork(g)
-	b := newBalancer(n, chooseOrder(n))
-	tables := make(graph.Tables, n.size())
-	top := int(g.TopLID())
-	for at := range tables {
-		tables[at] = slices.Repeat([]ib.PortNum{ib.NoRoute}, top+1)
-	}
-	price, t := make([]int64, len(n.peer)), make(tree, n.size())
-	for at := range g.Switches {
-		b.aim(graph.SwitchID(at))
-		for _, end := range slices.Concat(n.hosts[at], n.agents[at]) {
-			for offset := range end.LMC.Count() {
-				b.grow(t, price)
-				if end.Kind == graph.Host {
-					b.charge(t, price, 1)
+	b, f := newBalancer(n, chooseOrder(n)), newForest(g)
+	passes := passesFor(n)
+	// Taking neighbouring leaves together fills the channels into them evenly.
+	targets, _ := n.breadthFirst(b.topDown[0])
+	for pass := 1; pass <= passes; pass++ {
+		for _, at := range targets {
+			hosts := n.hosts[at]
+			var agents []*graph.End
+			if pass == passes {
+				agents = n.agents[at]
+			}
+			if len(hosts)+len(agents) == 0 {
+				continue
+			}
+			b.aim(at)
+			for _, host := range hosts {
+				if pass == 1 {
+					b.routeHost(f, host)
+				} else {
+					b.rerouteHost(f, host)
 				}
-				t[at] = end.Port
-				for from, port := range t {
-					tables[from][int(end.LID)+offset] = port
-				}
+			}
+			for _, agent := range agents {
+				b.routeAgent(f, agent)
 			}
 		}
 	}
-	return tables
+	return f.tables()
+}
+
+func passesFor(n *network) int {
+	work := 1
+	for _, hosts := range n.hosts {
+		for _, host := range hosts {
+			work += host.LMC.Count() * len(n.peer)
+		}
+	}
+	return min(max(passBudget/work, 1), maxPasses)
 }

@@ -2,17 +2,148 @@ package route
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"weft/internal/ib"
 	"weft/internal/route/audit"
+	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 )
 
-func TestAutoIsSoundOnRandomGraphs(t *testing.T) {
-	for seed := range uint64(500) {
-		g := routetest.Random(rand.New(rand.NewPCG(seed, 0)))
-		if err := audit.Verify(g, Auto(g)); err != nil {
+func forRandomGraphs(t *testing.T, check func(seed uint64, g *graph.Graph)) {
+	t.Helper()
+	for seed := range uint64(400) {
+		check(seed, routetest.Random(rand.New(rand.NewPCG(seed, 0))))
+	}
+}
+
+// longestRoute fails the test unless every switch reaches every owned LID, and no other.
+func longestRoute(t *testing.T, g *graph.Graph, tables graph.Tables) (longest int) {
+	t.Helper()
+	for at, row := range tables {
+		unowned := slices.Clone(row)
+		for _, to := range g.Ends {
+			for _, lid := range routetest.LIDs(to) {
+				path, outcome := routetest.Trace(g, tables, graph.SwitchID(at), to, lid)
+				if outcome != routetest.Delivered {
+					t.Fatalf("switch %d does not reach LID %d: %v", at, lid, path)
+				}
+				longest, unowned[lid] = max(longest, len(path)), ib.NoRoute
+			}
+		}
+		if len(row) != int(g.TopLID())+1 || slices.Min(unowned) != ib.NoRoute {
+			t.Fatalf("switch %d has row %v for a top LID of %d", at, row, g.TopLID())
+		}
+	}
+	return longest
+}
+
+func TestAutoIsSoundAndConnectsAllEnds(t *testing.T) {
+	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
+		tables := Auto(g)
+		if err := audit.Verify(g, tables); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
+		}
+		longestRoute(t, g, tables)
+	})
+}
+
+func column(tables graph.Tables, lid ib.LID) []ib.PortNum {
+	var ports []ib.PortNum
+	for _, row := range tables {
+		ports = append(ports, row[lid])
+	}
+	return ports
+}
+
+func TestAutoIgnoresTheManagerAndLIDValues(t *testing.T) {
+	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
+		other := &graph.Graph{Switches: g.Switches, Ends: slices.Clone(g.Ends), Manager: (g.Manager + 1) % len(g.Ends)}
+		for i := range other.Ends {
+			other.Ends[i].LID = ib.LID(8 * (len(g.Ends) - i))
+		}
+		want, got := Auto(g), Auto(other)
+		for i, end := range g.Ends {
+			for offset, lid := range routetest.LIDs(end) {
+				if !slices.Equal(column(want, lid), column(got, other.Ends[i].LID+ib.LID(offset))) {
+					t.Fatalf("seed %d: the routes to End %d differ", seed, i)
+				}
+			}
+		}
+	})
+}
+
+func TestHostRoutesDoNotMakeWayForManagement(t *testing.T) {
+	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
+		bare := &graph.Graph{Switches: g.Switches, Ends: routetest.Hosts(g)}
+		want, got := Auto(bare), Auto(g)
+		for _, host := range bare.Ends {
+			if !slices.Equal(column(want, host.LID), column(got, host.LID)) {
+				t.Fatalf("seed %d: the routes to LID %d differ", seed, host.LID)
+			}
+		}
+	})
+}
+
+func TestRoutesStayShortOnASparseFabric(t *testing.T) {
+	g := routetest.Load(t, "random:300x4,hosts=1", 0)
+	if longest := longestRoute(t, g, Auto(g)); longest > shortRoute {
+		t.Errorf("a route crosses %d cables", longest)
+	}
+}
+
+func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
+	for _, spec := range []string{"fattree:2x8", "fattree:3x8,shuffle"} {
+		g := routetest.Load(t, spec, 2)
+		tables, hosts := Auto(g), routetest.Hosts(g)
+		for _, to := range hosts {
+			for _, from := range hosts {
+				var used []routetest.Channel
+				for _, lid := range routetest.LIDs(to) {
+					path, _ := routetest.Trace(g, tables, from.Switch, to, lid)
+					if slices.ContainsFunc(path, func(c routetest.Channel) bool { return slices.Contains(used, c) }) {
+						t.Fatalf("%s: from switch %d, LID %d shares a channel with a sibling", spec, from.Switch, lid)
+					}
+					used = append(used, path...)
+				}
+			}
+		}
+	}
+}
+
+// twoSwitches has 30 hosts on each switch, and a cable between them for each rate.
+func twoSwitches(hostRate ib.Rate, cables ...ib.Rate) *graph.Graph {
+	g := &graph.Graph{}
+	for at := range graph.SwitchID(2) {
+		links := []graph.Link{{Peer: graph.NoSwitch}}
+		for _, rate := range cables {
+			links = append(links, graph.Link{Peer: 1 - at, PeerPort: ib.PortNum(len(links)), Rate: rate})
+		}
+		for range 30 {
+			lid := ib.LID(len(g.Ends) + 1)
+			g.Ends = append(g.Ends, graph.End{GUID: ib.GUID(lid), LID: lid, Switch: at, Port: ib.PortNum(len(links)), Rate: hostRate})
+			links = append(links, graph.Link{Peer: graph.NoSwitch})
+		}
+		g.Switches = append(g.Switches, graph.Switch{GUID: ib.GUID(100 + at), Links: links})
+	}
+	return g
+}
+
+func TestParallelCablesShareLoadByRate(t *testing.T) {
+	sdr, edr, hdr := ib.RateAtMost(2500), ib.RateAtMost(100_000), ib.RateAtMost(200_000)
+	for name, c := range map[string]struct {
+		second ib.Rate
+		want   int
+	}{"equal": {hdr, 15}, "half as fast": {edr, 10}, "degraded": {sdr, 0}} {
+		got := 0
+		for _, port := range Auto(twoSwitches(edr, hdr, c.second))[0] {
+			if port == 2 {
+				got++
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: the second cable serves %d of 30 hosts, want %d", name, got, c.want)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package route
 
 import (
+	"cmp"
+	"slices"
+
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 )
@@ -21,10 +24,12 @@ type network struct {
 	first []channel
 	// peer is the switch that each channel leads to.
 	peer []graph.SwitchID
-	// arcs lists each switch's cables to other switches, in order of port.
+	// arcs lists each switch's cables to other switches, in order of switch, so that all switches break ties alike.
 	arcs [][]arc
 	// hosts and agents list each switch's Ends: those that carry the cluster's data, and the rest.
 	hosts, agents [][]*graph.End
+	// leaves are the switches that have hosts.
+	leaves []graph.SwitchID
 }
 
 func newNetwork(g *graph.Graph) *network {
@@ -40,6 +45,7 @@ func newNetwork(g *graph.Graph) *network {
 			}
 			n.peer = append(n.peer, link.Peer)
 		}
+		slices.SortStableFunc(n.arcs[at], func(a, b arc) int { return cmp.Compare(a.to, b.to) })
 		n.first = append(n.first, channel(len(n.peer)))
 	}
 	for i := range g.Ends {
@@ -47,6 +53,11 @@ func newNetwork(g *graph.Graph) *network {
 			n.hosts[end.Switch] = append(n.hosts[end.Switch], end)
 		} else {
 			n.agents[end.Switch] = append(n.agents[end.Switch], end)
+		}
+	}
+	for at, hosts := range n.hosts {
+		if len(hosts) > 0 {
+			n.leaves = append(n.leaves, graph.SwitchID(at))
 		}
 	}
 	return n

@@ -9,19 +9,37 @@ import (
 
 // dependencies is the channel dependency graph. For each channel it holds the
 // set of ports by which packets that came over it leave the next switch.
-type dependencies [][4]uint64
+// Each word of the sets has its own slice, as most fabrics touch only the first.
+type dependencies [4][]uint64
 
-func (d dependencies) add(channel int32, onward ib.PortNum) {
-	d[channel][onward/64] |= 1 << (onward % 64)
+func newDependencies(channels int) *dependencies {
+	var d dependencies
+	for word := range d {
+		d[word] = make([]uint64, channels)
+	}
+	return &d
 }
 
-func (d dependencies) has(channel int32, onward ib.PortNum) bool {
-	return d[channel][onward/64]&(1<<(onward%64)) != 0
+func (d *dependencies) merge(other *dependencies) {
+	for word := range d {
+		for channel, ports := range other[word] {
+			d[word][channel] |= ports
+		}
+	}
+}
+
+func (d *dependencies) add(channel int32, onward ib.PortNum) {
+	d[onward/64][channel] |= 1 << (onward % 64)
+}
+
+func (d *dependencies) has(channel int32, onward ib.PortNum) bool {
+	return d[onward/64][channel]&(1<<(onward%64)) != 0
 }
 
 // findCycle returns the channels of one cycle, or nil if there is none.
-func (d dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
-	search := cycleSearch{g: g, wiring: w, turns: d, entered: make([]bool, len(d)), left: make([]bool, len(d))}
+func (d *dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
+	channels := len(w.peer)
+	search := cycleSearch{g: g, wiring: w, turns: d, entered: make([]bool, channels), left: make([]bool, channels)}
 	for at, sw := range g.Switches {
 		for port := range sw.Links {
 			if cycle := search.from(graph.SwitchID(at), ib.PortNum(port)); cycle != nil {
@@ -36,7 +54,7 @@ func (d dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
 type cycleSearch struct {
 	*wiring
 	g             *graph.Graph
-	turns         dependencies
+	turns         *dependencies
 	entered, left []bool
 	path          []Hop
 }

@@ -5,6 +5,7 @@ package audit
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"weft/internal/ib"
 	"weft/internal/route/graph"
@@ -17,35 +18,34 @@ import (
 // The tables may hold anything. The error is an *UnreachableError or a
 // *ForwardingLoopError for the lowest LID that has one, else a *CreditLoopError.
 func Verify(g *graph.Graph, t graph.Tables) error {
-	v := newVerifier(g)
-	turns := make(dependencies, len(v.peer))
-	for to, column := range columns(t, len(g.Switches), ownedLIDs(g)) {
-		v.walk(v.sources, column, &g.Ends[to.end])
-		allDelivered := true
-		for _, at := range v.visited {
-			if v.fate[at] == looping {
-				return v.forwardingLoop(at, to.lid, column)
-			}
-			allDelivered = allDelivered && v.fate[at] != dropped
-			if next := v.next[at]; next != graph.NoSwitch {
-				turns.add(v.channel(at, column[at]), column[next])
-			}
-		}
-		if !allDelivered {
-			if err := v.checkReach(to, column); err != nil {
-				return err
-			}
-		}
+	parts := divide(ownedLIDs(g))
+	verifiers, faults := make([]*verifier, len(parts)), make([]error, len(parts))
+	var group sync.WaitGroup
+	for i, part := range parts {
+		group.Go(func() {
+			verifiers[i] = newVerifier(g)
+			faults[i] = verifiers[i].check(t, part)
+		})
 	}
-	if cycle := turns.findCycle(g, &v.wiring); cycle != nil {
+	group.Wait()
+	if err := cmp.Or(faults...); err != nil {
+		return err
+	}
+	all := verifiers[0]
+	for _, v := range verifiers[1:] {
+		all.turns.merge(v.turns)
+	}
+	if cycle := all.turns.findCycle(g, &all.wiring); cycle != nil {
 		return &CreditLoopError{Cycle: cycle}
 	}
 	return nil
 }
 
+// verifier checks some of the LIDs. One goroutine owns it until that is done.
 type verifier struct {
 	*walker
-	g *graph.Graph
+	g     *graph.Graph
+	turns *dependencies
 	// sources are the switches that have an End.
 	sources []graph.SwitchID
 	// witnesses are Ends that stand for all: the manager, and two hosts and two
@@ -55,6 +55,7 @@ type verifier struct {
 
 func newVerifier(g *graph.Graph) *verifier {
 	v := &verifier{walker: newWalker(g), g: g}
+	v.turns = newDependencies(len(v.peer))
 	hosts, others := make([]int, len(g.Switches)), make([]int, len(g.Switches))
 	for i, end := range g.Ends {
 		if hosts[end.Switch]+others[end.Switch] == 0 {
@@ -79,8 +80,32 @@ func ownedLIDs(g *graph.Graph) []target {
 			targets = append(targets, target{lid: end.LID + ib.LID(offset), end: i})
 		}
 	}
-	slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(a.lid, b.lid) })
+	slices.SortFunc(targets, compareLIDs)
 	return targets
+}
+
+// check follows the routes to each target, and notes the turns that they take.
+func (v *verifier) check(t graph.Tables, targets []target) error {
+	for to, column := range columns(t, len(v.g.Switches), targets) {
+		v.walk(v.sources, column, &v.g.Ends[to.end])
+		allDelivered := true
+		for _, at := range v.visited {
+			if v.fate[at] == looping {
+				return v.forwardingLoop(at, to.lid, column)
+			}
+			allDelivered = allDelivered && v.fate[at] != dropped
+			if next := v.next[at]; next != graph.NoSwitch {
+				v.turns.add(v.channel(at, column[at]), column[next])
+			}
+		}
+		if allDelivered {
+			continue
+		}
+		if err := v.checkReach(to, column); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (v *verifier) mustReach(from, to int) bool {

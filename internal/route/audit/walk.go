@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"iter"
 
 	"weft/internal/ib"
@@ -14,6 +15,19 @@ const batchSize = 64
 type target struct {
 	lid ib.LID
 	end int
+}
+
+func compareLIDs(a, b target) int { return cmp.Compare(a.lid, b.lid) }
+
+// workers is how many goroutines share the LIDs. It is fixed, so that every machine runs the same code.
+const workers = 4
+
+// divide splits the targets into a run for each worker.
+func divide(targets []target) (parts [workers][]target) {
+	for i := range parts {
+		parts[i] = targets[i*len(targets)/workers : (i+1)*len(targets)/workers]
+	}
+	return parts
 }
 
 // wiring numbers the channels: one for each port of each switch.
@@ -62,7 +76,7 @@ func entry(row []ib.PortNum, lid ib.LID) ib.PortNum {
 // columns yields each target with every switch's entry for it. The slice is reused.
 func columns(t graph.Tables, switches int, targets []target) iter.Seq2[target, []ib.PortNum] {
 	return func(yield func(target, []ib.PortNum) bool) {
-		buffer := make([]ib.PortNum, batchSize*switches)
+		buffer := make([]ib.PortNum, min(batchSize, len(targets))*switches)
 		for start := 0; start < len(targets); start += batchSize {
 			batch := targets[start:min(start+batchSize, len(targets))]
 			for at := range switches {

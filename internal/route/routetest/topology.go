@@ -5,11 +5,23 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"testing"
 
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 	"weft/internal/topofile"
+	"weft/internal/topofile/shape"
 )
+
+// Load is FromTopology on a file or a generated shape.
+func Load(tb testing.TB, spec string, lmc ib.LMC) *graph.Graph {
+	tb.Helper()
+	topology, err := shape.Load(spec)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return FromTopology(topology, lmc)
+}
 
 // FromTopology is the graph of all that is connected to the first switch that
 // has an adapter. Ends get LIDs in order of GUID, hosts with the given LMC. The

@@ -1,0 +1,112 @@
+package route
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"weft/internal/ib"
+	"weft/internal/route/audit"
+	"weft/internal/route/graph"
+	"weft/internal/route/routetest"
+)
+
+func samples() []string {
+	paths, _ := filepath.Glob("../../../shared/samples/topologies/*.topo")
+	return paths
+}
+
+func soundScore(t *testing.T, g *graph.Graph) audit.Quality {
+	t.Helper()
+	tables := Auto(g)
+	if err := audit.Verify(g, tables); err != nil {
+		t.Fatal(err)
+	}
+	return audit.Score(g, tables)
+}
+
+func TestAnIntactFatTreeIsPerfectlyBalanced(t *testing.T) {
+	// Each uplink of a leaf must carry as many routes as there are hosts on other leaves.
+	for spec, want := range map[string]audit.Quality{
+		"fattree:2x16":         {Load: 128 - 8, Hops: 2},
+		"fattree:2x16,shuffle": {Load: 128 - 8, Hops: 2},
+		"fattree:3x8":          {Load: 128 - 4, Hops: 4},
+		"fattree:3x8,shuffle":  {Load: 128 - 4, Hops: 4},
+	} {
+		if got := soundScore(t, routetest.Load(t, spec, 0)); got.Load != want.Load || got.Hops != want.Hops {
+			t.Errorf("%s: got %+v, want load %d and %d hops", spec, got, want.Load, want.Hops)
+		}
+	}
+}
+
+func TestBandwidthDoesNotRegress(t *testing.T) {
+	for spec, floor := range map[string]float64{
+		"fattree:2x36,cut=5,absent=5,shuffle": 0.63,
+		"fattree:3x16,cut=5,absent=5,shuffle": 0.49,
+		"dragonfly+:9x8":                      0.55,
+		"hyperx:12x8,hosts=7":                 0.60,
+		"torus:6x6x6,hosts=2":                 0.26,
+		"random:100x8,hosts=6":                0.30,
+	} {
+		if got := soundScore(t, routetest.Load(t, spec, 0)); got.Bandwidth < floor {
+			t.Errorf("%s: bandwidth %.3f, want at least %.2f", spec, got.Bandwidth, floor)
+		}
+	}
+}
+
+func TestAHostOnASpineCostsLittle(t *testing.T) {
+	g := routetest.Load(t, "fattree:3x8,shuffle", 0)
+	want, n := soundScore(t, g).Bandwidth, newNetwork(g)
+	for at := 0; at < len(g.Switches); at += 5 {
+		if len(n.hosts[at]) > 0 {
+			continue
+		}
+		extended := &graph.Graph{Switches: slices.Clone(g.Switches), Ends: slices.Clone(g.Ends)}
+		sw := &extended.Switches[at]
+		extended.Ends = append(extended.Ends, graph.End{
+			GUID: 1 << 63, LID: g.TopLID() + 1, Switch: graph.SwitchID(at), Port: ib.PortNum(len(sw.Links)),
+		})
+		sw.Links = append(slices.Clone(sw.Links), graph.Link{Peer: graph.NoSwitch})
+		if got := soundScore(t, extended).Bandwidth; got < 0.97*want {
+			t.Errorf("a host on switch %d lowers bandwidth from %.3f to %.3f", at, want, got)
+		}
+	}
+}
+
+func TestRealFabricsAreSound(t *testing.T) {
+	for _, path := range samples() {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			g := routetest.Load(t, path, 0)
+			if err := audit.Verify(g, Auto(g)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+// BenchmarkAuto gives the figures in docs/routing.md.
+func BenchmarkAuto(b *testing.B) {
+	shapes := []string{
+		"fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=5,absent=5,shuffle",
+		"fattree:3x24", "fattree:3x36", "fattree:3x36,cut=5,absent=5,shuffle",
+		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6",
+	}
+	for _, spec := range append(shapes, samples()...) {
+		b.Run(filepath.Base(spec), func(b *testing.B) {
+			g := routetest.Load(b, spec, 0)
+			var tables graph.Tables
+			for b.Loop() {
+				tables = Auto(g)
+			}
+			if err := audit.Verify(g, tables); err != nil {
+				b.Fatal(err)
+			}
+			quality := audit.Score(g, tables)
+			b.ReportMetric(float64(len(routetest.Hosts(g))), "hosts")
+			b.ReportMetric(quality.Bandwidth, "bandwidth")
+			b.ReportMetric(float64(quality.Load), "load")
+			b.ReportMetric(float64(quality.Hops), "hops")
+		})
+	}
+}
