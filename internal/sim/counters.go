@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,10 +63,10 @@ func (p *port) settleTraffic() {
 func (c *call) performance() mad.Status {
 	data := c.reply.body[mad.PerformanceHeaderSize:]
 	if c.request.Attr == mad.AttrClassPortInfo && !c.isSet() {
-		const extendedWidth, xmitWait, responseTime = 1 << 9, 1 << 12, 18
-		clear(data)
-		data[0], data[1], data[7] = mad.BaseVersion, mad.PerformanceVersion, responseTime
-		binary.BigEndian.PutUint16(data[2:], extendedWidth|xmitWait)
+		const extendedWidth, xmitWait = 1 << 9, 1 << 12
+		mad.Encode(&mad.ClassPortInfo{
+			BaseVersion: mad.BaseVersion, ClassVersion: mad.PerformanceVersion, CapMask: extendedWidth | xmitWait, ResponseTime: 18,
+		}, data)
 		return mad.StatusOK
 	}
 	asked := mad.CounterValues{Set: counterSet(c.request.Attr)}

@@ -23,7 +23,7 @@ func (n *Network) routeDirected(f *flight) arrival {
 		n.violate(f.from, RuleAddress, "a directed route was sent to LID %d, not to the permissive LID", f.to.LID)
 		return arrival{}
 	}
-	if at = n.followPath(f, at, before == ib.PermissiveLID); at == nil {
+	if at = n.followPath(f, at); at == nil {
 		return arrival{}
 	}
 	if after == ib.PermissiveLID || at.end().owns(after) && f.Returning {
@@ -57,8 +57,8 @@ func (n *Network) checkDirected(f *flight) bool {
 	return false
 }
 
-// followPath crosses the directed part. If the packet was made at its start, an adapter may send it.
-func (n *Network) followPath(f *flight, at *port, madeHere bool) *port {
+// followPath crosses the directed part.
+func (n *Network) followPath(f *flight, at *port) *port {
 	count := int(f.HopCount)
 	for hop := 1; hop <= count && at != nil; hop++ {
 		number := f.Path[hop]
@@ -70,7 +70,7 @@ func (n *Network) followPath(f *flight, at *port, madeHere bool) *port {
 		case out == nil || number == 0:
 			n.violateOnPath(f, at, "the path leaves by a port that does not exist")
 			return nil
-		case !at.node.isSwitch() && (hop > 1 || !madeHere || out != at):
+		case !at.node.isSwitch() && (hop > 1 || out != f.from):
 			n.violateOnPath(f, at, "an adapter or router forwards nothing, even between its own ports")
 			return nil
 		case !out.carries(ib.QP0) || !n.cross(out):

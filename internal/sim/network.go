@@ -64,7 +64,7 @@ func New(topology *topofile.Topology, options Options) (*Network, error) {
 	n := &Network{
 		nodes:       make([]node, len(topology.Nodes)),
 		byID:        make(map[string]*node, len(topology.Nodes)),
-		random:      rand.New(rand.NewPCG(options.Seed, 0)), //nolint:gosec // Faults must repeat for a seed.
+		random:      rand.New(rand.NewPCG(options.Seed, 0)),
 		faults:      options.Faults,
 		errorRates:  map[*port]errorRate{},
 		muted:       map[mad.TID]bool{},

@@ -92,7 +92,7 @@ func (c *Console) runFile(path string) error {
 	if path == "" {
 		return errors.New("expected a file name; usage: !FILE")
 	}
-	file, err := os.Open(path) //nolint:gosec // The operator names the script.
+	file, err := os.Open(path)
 	if err != nil {
 		return errors.New(ib.Printable(err.Error()))
 	}

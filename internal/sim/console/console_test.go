@@ -1,0 +1,162 @@
+package console_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"weft/internal/sim"
+	"weft/internal/sim/console"
+	"weft/internal/topofile"
+)
+
+const fabric = `
+Ca 1 "A"
+[1] "S"[1] # lid 0 4xEDR
+
+Switch 3 "S"
+[1] "A"[1] # lid 0 4xEDR
+[2] "B b"[1] # lid 0 4xEDR
+
+Ca 1 "B b"
+[1] "S"[2] # lid 0 4xEDR
+`
+
+type oneClient struct{}
+
+func (oneClient) List() []string            { return []string{"client 0 \x1b[2J"} }
+func (oneClient) Disconnect(slot int) error { return fmt.Errorf("slot %d is free", slot) }
+
+func open(t *testing.T) (*console.Console, *strings.Builder) {
+	t.Helper()
+	topology, err := topofile.Parse("test", strings.NewReader(fabric))
+	if err != nil {
+		t.Fatal(err)
+	}
+	network, err := sim.New(topology, sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(network.Close)
+	out := &strings.Builder{}
+	return console.New(network, out, oneClient{}), out
+}
+
+// transcripts pairs commands, split at semicolons, with text that their output or error must hold.
+var transcripts = [][2]string{
+	{`dump "A"`, "\"S\"[1]\t lid 0 lmc 0 smlid 0 4x EDR Init/LinkUp"},
+	{`Dump`, "dumped 3 nodes"},
+	{`UNLINK "S"[2]; Dump "B b"`, "[1]\t\t lid 0 lmc 0 smlid 0 Down/Polling"},
+	{`Unlink "S"; ReLink "S"; Dump "B b"`, "Init/LinkUp"},
+	{`Unlink "B b"; Link "S"[0x3] "B b"[1] # moved; Dump "B b"`, `"S"[3]`},
+	{`Baselid "A"[1] 8 2; Baselid "A"[1] 12; Dump "A"`, "lid 12 lmc 2"},
+	{`Baselid "A"[1] 8; Reboot "A"; Dump "A"`, "lid 0 lmc 0 smlid 0 4x EDR Init"},
+	{`Baselid "S"[0] 8; Clear "S"; Dump "S"`, "lid 0"},
+	{`Clear "A"[1]; Relink "A"[1]; Dump "A"`, "Init/LinkUp"},
+	{`Guid "A" 0xabc; Dump "A"`, "nodeguid abc"},
+	{`Guid "A"[1] 0xdef; Dump "A"`, "def\t[1]"},
+	{`Error "S" 30 17; Dump "S"`, "Down/Polling\t# err_rate 30\t# err_attr 17"},
+	{`PerformanceSet "A"[1] PortCounters.LinkDownedCounter = 999`, "LinkDownedCounter has been set to 255"},
+	{`PerformanceSet "S"[1] PortVLOpData.PortVLOpData15=7`, "has been set to 7"},
+	{`Loss 5%; Delay 2ms 1ms; Loss`, "loss 0.05, delay 2ms, jitter 1ms"},
+	{`Baselid "S"[0] 8; Route 8 8`, "LID 8 reaches LID 8 over 0 links"},
+	{`Violations`, `unfinished: "A"[1]: not-active`},
+	{`Verbose 1; Start network`, "# Start network"},
+	{`Attached`, "client 0 \ufffd[2J"},
+	{`X 3`, "slot 3 is free"},
+	{`?`, "PerformanceSet"},
+	{`# note`, "# note"},
+
+	{`Frob`, `unknown command "Frob"`},
+	{`Unlink S`, "double quotes"},
+	{`Unlink "Z"`, `no node has the ID or description "Z"`},
+	{`Unlink "S"[0]`, "port 0 has no cable"},
+	{`Unlink "S"[3]`, `"S"[3] has no cable`},
+	{`Unlink "S"[4]`, "has no port 4"},
+	{`Unlink "S"[1`, "expected ]"},
+	{`Unlink "S" 2`, `unexpected "2"`},
+	{`Unlink "S" 2; Dump "A"`, "Init/LinkUp"},
+	{`ReLink "S"[1]`, "no pulled cable"},
+	{`Link "S"[3] "A"[1]`, `"A"[1] is already cabled to "S"[1]`},
+	{`Link "S"[3] "S"[3]`, "to itself"},
+	{`Link "S"[3] "A"`, "expected [port]"},
+	{`Error "S" 101`, "from 0 to 100"},
+	{`Loss 5`, "not a probability"},
+	{`Loss NaN`, "not a probability"},
+	{`Delay 5`, "such as 5ms"},
+	{`Route 1 2`, "no port has LID 1"},
+	{`Baselid "A"[1] 8; Route 8 9`, `"A"[1] is not Active`},
+	{`PerformanceSet "A"[1] PortCounters.Nope=1`, `no counter "Nope"`},
+	{`PerformanceSet "A"[1] PortCounters`, "expected a setting"},
+	{`!`, "expected a file name"},
+}
+
+func TestCommands(t *testing.T) {
+	for _, transcript := range transcripts {
+		c, out := open(t)
+		for line := range strings.SplitSeq(transcript[0], ";") {
+			if err := c.Run(line); err != nil {
+				fmt.Fprintln(out, err)
+			}
+		}
+		if !strings.Contains(out.String(), transcript[1]) {
+			t.Errorf("%s gave\n%swant %q", transcript[0], out, transcript[1])
+		}
+	}
+}
+
+func TestScripts(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "script")
+	run := func(script string) (string, error) {
+		if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, out := open(t)
+		err := c.Run("! " + path)
+		return out.String(), err
+	}
+	out, err := run("\ufeff# one\r\nFrob\r\n# two\r\nquit\r\n# three")
+	if out != "# one\n# two\n" || !errors.Is(err, console.ErrQuit) || !strings.Contains(err.Error(), "script:2: unknown") {
+		t.Errorf("the script gave %q and %v", out, err)
+	}
+	if _, err = run(strings.Repeat("!"+path+"\n", 50)); err == nil || !strings.Contains(err.Error(), "nested") {
+		t.Errorf("a script that includes itself gave %v", err)
+	}
+}
+
+func TestWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := open(t)
+		start := time.Now()
+		if err := c.Run("Wait 3"); err != nil || time.Since(start) != 3*time.Second {
+			t.Errorf("Wait took %v and gave %v", time.Since(start), err)
+		}
+	})
+}
+
+func FuzzRun(f *testing.F) {
+	for _, transcript := range transcripts {
+		f.Add(transcript[0])
+	}
+	f.Fuzz(func(t *testing.T, script string) {
+		if strings.Contains(script, "!") {
+			t.Skip("it would read some file")
+		}
+		synctest.Test(t, func(t *testing.T) {
+			c, out := open(t)
+			for line := range strings.SplitSeq(script, ";") {
+				if err := c.Run(line); err != nil {
+					fmt.Fprintln(out, err)
+				}
+			}
+			if strings.ContainsAny(out.String(), "\x1b\r\x00") {
+				t.Errorf("a control character reached the terminal: %q", out)
+			}
+		})
+	})
+}
