@@ -67,9 +67,13 @@ func (c *call) isSet() bool { return c.request.Method == mad.MethodSet }
 
 func (c *call) read(attribute mad.Attribute) { decode(attribute, c.request.Data[:]) }
 
-func (c *call) write(attribute mad.Attribute) mad.Status {
+func (c *call) write(attribute mad.Attribute) {
 	clear(c.reply.Data[:])
 	mad.Encode(attribute, c.reply.Data[:])
+}
+
+func (c *call) succeed(attribute mad.Attribute) mad.Status {
+	c.write(attribute)
 	return mad.StatusOK
 }
 
@@ -80,7 +84,7 @@ func (c *call) readOnly(attribute mad.Attribute) mad.Status {
 	case c.request.Modifier != 0:
 		return c.badModifier()
 	default:
-		return c.write(attribute)
+		return c.succeed(attribute)
 	}
 }
 

@@ -69,14 +69,15 @@ func TestRefusedSetChangesNothing(t *testing.T) {
 
 func TestStateMachine(t *testing.T) {
 	r := newRig(t, nil).configure()
+	refused := func(to ib.PortState) { equal(t, "the status", r.tryPort(toB, 1, state(to)), mad.StatusInvalidField) }
 	r.setPort(toB, 1, state(ib.StateArmed))
-	r.tryPort(toB, 1, state(ib.StateArmed))
-	r.tryPort(toB, 1, state(ib.StateActive))
+	refused(ib.StateArmed)
+	refused(ib.StateActive)
 	r.expect(sim.RuleStateRepeated, sim.RulePeerNotArmed)
 	r.setPort(toS2, 1, state(ib.StateArmed))
 	r.setPort(toB, 1, state(ib.StateActive))
-	r.tryPort(toB, 1, state(ib.StateActive))
-	r.tryPort(toB, 1, state(ib.StateArmed))
+	refused(ib.StateActive)
+	refused(ib.StateArmed)
 	r.expect(sim.RuleStateRepeated, sim.RuleStateTransition)
 
 	equal(t, "PortStateChange", r.node("S2").SwitchInfo.PortStateChange, false)

@@ -51,7 +51,7 @@ func (c *call) linearTable() mad.Status {
 		c.setLinearBlock(int(index))
 	}
 	block := nd.linearBlock(int(index))
-	return c.write(&block)
+	return c.succeed(&block)
 }
 
 func (c *call) setLinearBlock(index int) {
@@ -115,7 +115,7 @@ func (c *call) multicastTable() mad.Status {
 		}
 		nd.storeMulticast(modifier, block)
 	}
-	return c.write(&block)
+	return c.succeed(&block)
 }
 
 // storeMulticast keeps no empty block, since a manager clears thousands of them.

@@ -93,7 +93,7 @@ func (c *call) pkeyTable() mad.Status {
 		p.writable().pkeys = keys
 	}
 	loadBlock(block[:], p.pkeys(), index)
-	return c.write(&block)
+	return c.succeed(&block)
 }
 
 func (c *call) guidInfo() mad.Status {
@@ -111,7 +111,7 @@ func (c *call) guidInfo() mad.Status {
 	if index == 0 {
 		block[0] = p.guid
 	}
-	return c.write(&block)
+	return c.succeed(&block)
 }
 
 func (c *call) slToVL() mad.Status {
@@ -128,7 +128,7 @@ func (c *call) slToVL() mad.Status {
 		storeBlock(&out.writable().slToVL, table[:], uint32(in.number), len(in.node.ports))
 	}
 	loadBlock(table[:], out.stored().slToVL, uint32(in.number))
-	return c.write(&table[0])
+	return c.succeed(&table[0])
 }
 
 func (c *call) vlArbitration() mad.Status {
@@ -146,5 +146,5 @@ func (c *call) vlArbitration() mad.Status {
 		storeBlock(&p.writable().arbitration[priority], block[:], index, capacity)
 	}
 	loadBlock(block[:], p.stored().arbitration[priority], index)
-	return c.write(&block)
+	return c.succeed(&block)
 }
