@@ -142,7 +142,7 @@ func (p *parser) recogniseNode(word string, rest scanner) func(scanner) error {
 		return p.parseNode
 	case isRow && (rest == "" || hasNumber && rest.digits() != ""):
 		return p.parseRow
-	case isNode && (rest == "" || hasNumber && p.started):
+	case isNode && (rest == "" || hasNumber):
 		return p.parseNode
 	default:
 		return nil

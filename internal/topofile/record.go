@@ -181,7 +181,8 @@ func (e *end) parseComment(comment string) error {
 // parseCommentOptions follows ibsim, which obeys w=, s= and e= in a comment too.
 func (e *end) parseCommentOptions(text string) error {
 	for field := range strings.FieldsSeq(text) {
-		if len(field) > 2 && strings.Contains("wse", field[:1]) && field[1] == '=' && isDigit(rune(field[2])) {
+		option, mask, _ := strings.Cut(field, "=")
+		if (option == "w" || option == "s" || option == "e") && strings.IndexFunc(mask, isDigit) == 0 {
 			s := scanner(field)
 			if err := e.can.parseOptions(&s); err != nil {
 				return err

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	firstGUID  ib.GUID = 0x0002c90300000010
-	guidStride         = 16
+	firstGUID  = ib.GUID(0x0002c90300000010)
+	guidStride = 16
 	// missing stands for a node at the far end of a port that has lost its cable.
 	missing = -1
 )

@@ -30,7 +30,8 @@ func Load(spec string) (*topofile.Topology, error) {
 func looksLikeShape(spec string) bool {
 	name, sizes, found := strings.Cut(spec, ":")
 	_, known := kindNamed(name)
-	return known || found && !strings.Contains(spec, "/") && strings.IndexFunc(sizes, unicode.IsDigit) == 0
+	isWord := strings.TrimRightFunc(strings.TrimSuffix(name, "+"), unicode.IsLetter) == ""
+	return known || found && isWord && strings.IndexFunc(sizes, unicode.IsDigit) == 0
 }
 
 // Generate builds a shape. The same spec always gives the same topology, whose first node is the host H0.
