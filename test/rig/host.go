@@ -11,12 +11,16 @@ import (
 type Host struct {
 	sim  *Sim
 	name string
+	// socketName is the simulator's, or that of a Tap in front of it.
+	socketName string
 	// CacheDir is the OSM_CACHE_DIR of every manager that is started on this Host.
 	CacheDir string
 }
 
 // On is the node with that ID, or the first in the file for "", with an empty CacheDir.
-func (s *Sim) On(node string) *Host { return &Host{sim: s, name: node, CacheDir: s.t.TempDir()} }
+func (s *Sim) On(node string) *Host {
+	return &Host{sim: s, name: node, socketName: s.SocketName, CacheDir: s.t.TempDir()}
+}
 
 // Weft starts weft run with a new log and, unless args name one, no configuration.
 func (h *Host) Weft(args ...string) *Process {
@@ -62,7 +66,7 @@ func (h *Host) Try(program string, args ...string) (string, error) {
 func (h *Host) process(name string, argv []string) *Process {
 	h.sim.t.Helper()
 	return newProcess(h.sim.t, name, []string{
-		"IBSIM_SOCKNAME=" + h.sim.SocketName, "SIM_HOST=" + h.name,
+		"IBSIM_SOCKNAME=" + h.socketName, "SIM_HOST=" + h.name,
 		"OSM_CACHE_DIR=" + h.CacheDir, "OSM_TMP_DIR=" + h.CacheDir,
 	}, argv...)
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	// patience bounds every wait. It only ends a test that hangs, so it suits the slowest machine.
-	patience     = 2 * time.Minute
+	patience     = 90 * time.Second
 	pollInterval = 5 * time.Millisecond
 )
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"weft/internal/mad"
 	"weft/test/rig"
 )
 
@@ -21,6 +22,19 @@ func TestOpenSMAndToolsOnIbsim(t *testing.T) {
 	sim.Console(`Unlink "H3"[1]`)
 	if got, err := host.Try("smpquery", "-D", "nodedesc", "0,1"); err == nil {
 		t.Errorf("a pulled cable carried %s", got)
+	}
+}
+
+func TestTapCounts(t *testing.T) {
+	host := rig.Ibsim(t, rig.Shape(t, "fattree:2x4")).On("")
+	tap := host.Tap()
+	host.Run("smpquery", "-D", "nodedesc", "0,1")
+	if gets, sets := tap.Take(); gets[mad.AttrNodeDescription] != 1 || len(sets) != 0 {
+		t.Errorf("smpquery sent Gets %v and Sets %v", gets, sets)
+	}
+	host.Run("ibportstate", "-D", "0,1", "2", "disable")
+	if gets, sets := tap.Take(); gets[mad.AttrNodeDescription] != 0 || sets[mad.AttrPortInfo] != 1 {
+		t.Errorf("ibportstate sent Gets %v and Sets %v", gets, sets)
 	}
 }
 

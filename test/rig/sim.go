@@ -37,7 +37,7 @@ func WeftSim(t testing.TB, topology string, args ...string) *Sim {
 
 func startSim(t testing.TB, name string, argv []string) *Sim {
 	t.Helper()
-	s := &Sim{SocketName: "weft-" + rand.Text()[:12]}
+	s := &Sim{SocketName: uniqueName()}
 	s.Process = newProcess(t, name, []string{"IBSIM_SOCKNAME=" + s.SocketName}, argv...)
 	// The console stays open to the end, as ibsim spins on an input that is closed.
 	console, err := s.cmd.StdinPipe()
@@ -47,8 +47,15 @@ func startSim(t testing.TB, name string, argv []string) *Sim {
 	return s
 }
 
+func uniqueName() string { return "weft-" + rand.Text()[:12] }
+
+// address is one of ibsim's sockets, whose names end in a NUL.
+func address(socketName, role string) *net.UnixAddr {
+	return &net.UnixAddr{Net: "unixgram", Name: "@" + socketName + ":" + role + "\x00"}
+}
+
 func (s *Sim) isServing() bool {
-	conn, err := net.Dial("unixgram", "@"+s.SocketName+":ctl\x00")
+	conn, err := net.DialUnix("unixgram", nil, address(s.SocketName, "ctl"))
 	return err == nil && conn.Close() == nil
 }
 
