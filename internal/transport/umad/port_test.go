@@ -77,7 +77,7 @@ func TestWhatTheKernelIsGiven(t *testing.T) {
 		if h := decodeHeader((*[headerSize]byte)(written)); h.timeoutMS != c.timeoutMS || h.retries != c.retries || h.peer != c.packet.Peer {
 			t.Errorf("%s: header %+v", c.name, h)
 		}
-		if want := append(c.packet.MAD, make([]byte, c.size-len(c.packet.MAD))...); !bytes.Equal(written[headerSize:], want) {
+		if want := slices.Concat(c.packet.MAD, make([]byte, c.size-len(c.packet.MAD))); !bytes.Equal(written[headerSize:], want) {
 			t.Errorf("%s: wrote %d bytes, want its own and zeros up to %d", c.name, len(written)-headerSize, c.size)
 		}
 	}
