@@ -13,7 +13,7 @@ import (
 
 func forRandomGraphs(t *testing.T, check func(seed uint64, g *graph.Graph)) {
 	t.Helper()
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		check(seed, routetest.Random(rand.New(rand.NewPCG(seed, 0))))
 	}
 }

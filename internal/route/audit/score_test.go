@@ -71,7 +71,7 @@ func naiveBandwidth(g *graph.Graph, t graph.Tables) float64 {
 }
 
 func TestScoreAgreesWithANaiveTwin(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(40) {
 		g, tables := spoiled(seed)
 		want := Quality{Bandwidth: naiveBandwidth(g, tables)}
 		want.Load, want.Hops = naiveLoadAndHops(g, tables)

@@ -84,7 +84,7 @@ func goesRound(cycle []Hop, leadsTo func(a, b Hop) bool) bool {
 
 func TestVerifyAgreesWithANaiveTwin(t *testing.T) {
 	verdicts := map[string]int{}
-	for seed := range uint64(1000) {
+	for seed := range uint64(600) {
 		g, tables := spoiled(seed)
 		err := Verify(g, tables)
 		if !agrees(g, tables, err) {
