@@ -65,7 +65,10 @@ func TestTableKeepsTheWholeRecordsThatFit(t *testing.T) {
 		packet := fit(append(mad.Marshal(&header), make([]byte, 8*words*records)...))
 		markWhole(packet)
 
-		size := 8 * words * min(records, 25/words)
+		size := 8 * words * min(records, 21/words)
+		if words > 21 && words <= 25 {
+			size = 8 * words * min(records, 1)
+		}
 		if len(packet) != mad.SAHeaderSize+size {
 			t.Fatalf("%d bytes, want the headers and %d", len(packet), size)
 		}

@@ -16,18 +16,20 @@ func isSA(message []byte) bool {
 	return len(message) >= mad.SAHeaderSize && mad.Class(message[1]) == mad.ClassSA
 }
 
+// intactData is how much of a message's data the stock library hands to its program undamaged.
+const intactData = 224 - mad.SAHeaderSize
+
 // fit cuts a message to one packet, because the protocol has no RMPP. A table
-// keeps whole records only: clients count them by the message's length.
+// keeps whole records only, as clients count them by the message's length, and
+// after the first only those that stock programs would not see garbled.
 func fit(message []byte) []byte {
-	if len(message) <= mad.Size {
-		return message
-	}
-	if isSA(message) {
+	if isSA(message) && mad.RMPPFlags(message[rmppFlagsOffset])&mad.RMPPActive != 0 {
 		if record := 8 * int(wire.Uint16(message[recordWordsOffset:])); record > 0 {
-			return message[:mad.SAHeaderSize+mad.SADataSize/record*record]
+			kept := min(max(intactData/record, 1), mad.SADataSize/record)
+			return message[:min(len(message), mad.SAHeaderSize+kept*record)]
 		}
 	}
-	return message[:mad.Size]
+	return message[:min(len(message), mad.Size)]
 }
 
 // markWhole makes an RMPP transfer say that it is this one segment, as a kernel would have.
