@@ -103,6 +103,10 @@ func defaultPort(source topofile.Port, fastest ib.Speed) PortProfile {
 		MTUCap: ib.MTU4096, VLCap: ib.VLs8, VLArbCap: 8, Speed: min(source.Speed, ib.XDR),
 		NeighborMTU: ib.MTU4096, OperationalVLs: ib.VLs8, LID: source.LID, LMC: source.LMC,
 	}
+	if !p.LID.IsUnicast() {
+		// In a file that is a port which no manager had reached.
+		p.LID, p.LMC = 0, 0
+	}
 	if p.Speed == 0 {
 		p.Speed = fastest
 	}
