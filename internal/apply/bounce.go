@@ -44,12 +44,17 @@ func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo) bool {
 	}
 	s.bounces[s.key(id)]++
 	delete(s.renegotiated, id)
-	set := want.ForSet()
+	set := s.toSet(id, want)
 	set.State = ib.StateDown
 	s.client.Set(p.Route, f.PortInfoModifier(id), &set, func(err error) {
 		if !smp.Refused(err) {
 			p.Info.State, peer.Info.State = ib.StateInit, ib.StateInit
-			s.training[s.key(p.Peer)] = time.Now().Add(trainingTime)
+			// It is watched from the end that stays within reach.
+			near := p.Peer
+			if id == f.Local {
+				near = id
+			}
+			s.training[s.key(near)] = time.Now().Add(trainingTime)
 			delete(s.registered, s.key(id))
 		}
 		s.bounced = append(s.bounced, bounce{id, want, err})
@@ -73,20 +78,21 @@ func (s *settingsStep) settle(ctx context.Context) (linksChanged bool, err error
 			s.fabric.Ports[b.port].Ready = false
 		}
 	}
+	s.bounced = nil
 	return linksChanged, nil
 }
 
-// Training reports whether a link that the manager took down has yet to come back.
-func (r *Round) Training() bool {
-	if len(r.training) == 0 {
+// Training reports whether a link of f that the manager took down has yet to come back.
+func (w *Writer) Training(f *fabric.Fabric) bool {
+	if len(w.training) == 0 {
 		return false
 	}
-	for id, p := range r.fabric.AllPorts() {
+	for id, p := range f.AllPorts() {
 		if p.Info.IsUp() {
-			delete(r.training, r.key(id))
+			delete(w.training, keyOf(f, id))
 		}
 	}
 	now := time.Now()
-	maps.DeleteFunc(r.training, func(_ portKey, deadline time.Time) bool { return now.After(deadline) })
-	return len(r.training) > 0
+	maps.DeleteFunc(w.training, func(_ portKey, deadline time.Time) bool { return now.After(deadline) })
+	return len(w.training) > 0
 }

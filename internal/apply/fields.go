@@ -38,6 +38,7 @@ var portFields = []portField{
 	{"SubnetTimeout", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SubnetTimeout) }},
 	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
 	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
+	{"LinkWidthEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.WidthEnabled) }},
 	{"HOQLife", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.HOQLife) }},
 	{"VLStallCount", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLStallCount) }},
 	{"LocalPhyErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.PhyErrorLimit) }},
@@ -65,6 +66,15 @@ func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 		}
 	}
 	return d
+}
+
+// toSet is the PortInfo that takes a port to want, and commands nothing else.
+func (r *Round) toSet(id fabric.PortID, want *mad.PortInfo) mad.PortInfo {
+	set := want.ForSet()
+	if want.WidthEnabled != r.fabric.Ports[id].Info.WidthEnabled {
+		set.WidthEnabled = want.WidthEnabled
+	}
+	return set
 }
 
 func (d difference) has(kind fieldKind) bool {

@@ -45,8 +45,17 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings) (linksCha
 		if err := s.configureAll(ctx, stage); err != nil {
 			return false, err
 		}
+		changed, err := s.settle(ctx)
+		if err != nil {
+			return false, err
+		}
+		linksChanged = linksChanged || changed
 	}
-	return s.settle(ctx)
+	if !s.plan.Manages(f.Local) {
+		// The manager's own link is still training.
+		f.Ports[f.Local].Ready = false
+	}
+	return linksChanged, nil
 }
 
 // configureOwnAddress leaves the link's MTU and lanes for later.
@@ -95,7 +104,7 @@ func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attem
 		s.judge(id, want, nil)
 		return
 	}
-	held, set := f.Ports[id].Info, want.ForSet()
+	held, set := f.Ports[id].Info, s.toSet(id, want)
 	s.setPort(id, &set, func(err error) {
 		p := &f.Ports[id]
 		if p.Peer != fabric.NoPort && (p.Info.NeighborMTU != held.NeighborMTU || p.Info.OperationalVLs != held.OperationalVLs) && !f.OnSwitch(p.Peer) {

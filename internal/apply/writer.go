@@ -14,14 +14,14 @@ import (
 )
 
 // Writer remembers from sweep to sweep what cannot be read from the devices.
-// It lasts for one term as master, and the loop's goroutine owns it.
+// The loop's goroutine owns it.
 type Writer struct {
 	client *smp.Client
 	// declined holds values that a device accepted and did not keep. They are not written again.
 	declined map[declinedValue]bool
 	// bounces counts the times that an adapter's link was taken down since it was last Active.
 	bounces map[portKey]int
-	// training says until when a switch port is expected back from being taken down.
+	// training says until when a port is expected back from being taken down.
 	training map[portKey]time.Time
 	// registered holds the ports whose clients were told to register with this manager.
 	registered map[portKey]bool
@@ -44,6 +44,9 @@ func NewWriter(client *smp.Client) *Writer {
 	}
 }
 
+// BeginTerm is for a manager that has become master: no client is registered with it.
+func (w *Writer) BeginTerm() { clear(w.registered) }
+
 // Round is one sweep's writing. Its steps go in this order: Settings,
 // ActivateTrunks, Routes, ActivateEnds. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
@@ -63,9 +66,11 @@ func (w *Writer) Begin(f *fabric.Fabric, faults *fault.List) *Round {
 // attempts is how often one round makes a write that goes unanswered, each with its own retries.
 const attempts = 2
 
-func (r *Round) key(id fabric.PortID) portKey {
-	return portKey{r.fabric.NodeOf(id).Info.NodeGUID, r.fabric.Ports[id].Num}
+func keyOf(f *fabric.Fabric, id fabric.PortID) portKey {
+	return portKey{f.NodeOf(id).Info.NodeGUID, f.Ports[id].Num}
 }
+
+func (r *Round) key(id fabric.PortID) portKey { return keyOf(r.fabric, id) }
 
 // setPort writes a PortInfo. A failed Set may have worked all the same, or
 // have failed because an earlier try did, so then the port is read again.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"weft/internal/ib"
+	"weft/internal/plan"
 	"weft/internal/transport"
 )
 
@@ -75,6 +76,7 @@ var Options = []Option{
 	{Name: "lmc_esp0", set: boolean(func(c *Config) *bool { return &c.Policy.LMCOnEnhancedPort0 })},
 	{Name: "sm_sl", set: number(0, 15, func(c *Config) *ib.SL { return &c.Policy.ManagerSL })},
 	{Name: "max_op_vls", set: number(ib.VLs1, 255, func(c *Config) *ib.VLs { return &c.Policy.MaxVLs })},
+	{Name: "force_link_width", set: number(0, plan.AllWidths, func(c *Config) *ib.Width { return &c.Policy.Widths })},
 	{Name: "subnet_timeout", set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.SubnetTimeout })},
 	{Name: "packet_life_time", set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.SwitchLifeTime })},
 	{Name: "head_of_queue_lifetime", set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.Trunk.HOQLife })},

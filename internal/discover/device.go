@@ -80,8 +80,8 @@ func checkNodeInfo(info *mad.NodeInfo, route mad.Route) error {
 	switch {
 	case !info.Type.IsValid():
 		return badDeviceError(fmt.Sprintf("its node type is %d", uint8(info.Type)))
-	case info.NodeGUID == 0 || info.PortGUID == 0:
-		return badDeviceError("its GUID is zero")
+	case info.PortGUID == 0:
+		return badDeviceError("its port GUID is zero")
 	case info.NumPorts == 0 || info.NumPorts > ib.MaxPortNum:
 		return badDeviceError(fmt.Sprintf("%v says that it has %d ports", info.NodeGUID, info.NumPorts))
 	case info.LocalPort > info.NumPorts || info.LocalPort == 0 && !atPort0:

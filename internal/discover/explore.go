@@ -59,7 +59,7 @@ func (e *explorer) identify(route mad.Route, done func(*mad.NodeInfo, error)) {
 // probe asks what lies behind a port.
 func (e *explorer) probe(from *port) {
 	switch {
-	case from.num == 0 || !from.info.IsUp():
+	case from.num == 0 || !from.info.IsUp() || from.sees != nil:
 		return
 	case e.activeOnly && from.info.State != ib.StateActive:
 		e.later = append(e.later, from)
@@ -76,10 +76,8 @@ func (e *explorer) probe(from *port) {
 		d := e.known(info)
 		if d == nil {
 			d = e.meet(info, route)
-			if !d.isSwitch() {
-				// An adapter forwards nothing, so it cannot be asked what it sees.
-				d.end().sees = from
-			}
+			// The way by which a device is first met needs no confirming.
+			d.port(info.LocalPort).sees = from
 		}
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {

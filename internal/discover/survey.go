@@ -22,8 +22,8 @@ type survey struct {
 
 func newSurvey(local *device) *survey {
 	s := &survey{kept: []*device{local}, via: map[*device]*port{local: nil}}
-	for i := 0; i < len(s.kept); i++ {
-		d := s.kept[i]
+	for next := 0; next != len(s.kept); next++ { // The list grows on the way.
+		d := s.kept[next]
 		if d.nameless {
 			s.unanswered = append(s.unanswered, d.route)
 		}
@@ -71,9 +71,6 @@ func (s *survey) explain(p *port) {
 	case p.isLinked():
 	case p.sees.trouble == nil:
 		s.addTwin(p.sees.device.node.Info.NodeGUID, p.sees.device, p)
-	case !s.isKept(p.sees.device):
-		// The other end could not confirm the link, and is not there to be reported itself.
-		s.faults.Add(fault.Unreadable, "cannot confirm the link at %s: %v", p.sees.name(), p.sees.trouble)
 	}
 }
 

@@ -95,7 +95,10 @@ func (f *Fabric) PortsOf(id NodeID) iter.Seq2[PortID, *Port] {
 
 func (f *Fabric) portRange(first, end PortID) iter.Seq2[PortID, *Port] {
 	return func(yield func(PortID, *Port) bool) {
-		for id := first; id < end && yield(id, &f.Ports[id]); id++ {
+		for id := first; id < end; id++ {
+			if !yield(id, &f.Ports[id]) {
+				return
+			}
 		}
 	}
 }

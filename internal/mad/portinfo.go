@@ -128,7 +128,7 @@ func (p *PortInfo) layout(c cursor) cursor {
 	return c
 }
 
-// ExtendedSpeedsModifier, in PortInfo's modifier, says that the asker
+// ExtendedSpeedsModifier is the bit of PortInfo's modifier which says that the asker
 // understands extended speeds. Without it a device may hide them.
 const ExtendedSpeedsModifier = 1 << 31
 

@@ -49,7 +49,7 @@ const (
 )
 
 const (
-	// OptionExtendedSpeeds, in a PortInfoRecord's options, says that the asker understands extended speeds.
+	// OptionExtendedSpeeds in a PortInfoRecord says that the asker understands extended speeds.
 	OptionExtendedSpeeds = 0x80
 	// AnyCapabilitiesModifier asks for the ports that have at least the given capabilities.
 	AnyCapabilitiesModifier = 1 << 31

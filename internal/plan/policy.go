@@ -14,6 +14,8 @@ type Policy struct {
 	// ManagerSL is the service level on which ports reach the manager.
 	ManagerSL ib.SL
 	MaxVLs    ib.VLs
+	// Widths is the set of link widths to enable, as far as a port supports them. Zero leaves ports as they are.
+	Widths ib.Width
 
 	SubnetTimeout uint8
 	// SwitchLifeTime is how long a packet may stay in a switch.
@@ -31,11 +33,15 @@ type StallPolicy struct {
 	VLStallCount uint8
 }
 
+// AllWidths enables every width that a port supports.
+const AllWidths ib.Width = 255
+
 // DefaultPolicy has OpenSM's defaults, which sites' hardware has run on for years.
 func DefaultPolicy() Policy {
 	return Policy{
 		Prefix:            ib.DefaultPrefix,
 		MaxVLs:            ib.VLs15,
+		Widths:            AllWidths,
 		SubnetTimeout:     18,
 		SwitchLifeTime:    18,
 		Trunk:             StallPolicy{HOQLife: 18, VLStallCount: 7},

@@ -67,10 +67,11 @@ func (m *Manager) answerQuery(request transport.Packet) {
 
 // answerSMP serves what the port's own agent passes on: SMInfo and traps.
 func (m *Manager) answerSMP(request transport.Packet) {
-	// The stock library's clients cut a packet short after its paths' used part.
-	padded := append(request.MAD, make([]byte, mad.Size-len(request.MAD))...)
+	// A sender may leave off the unused end of a packet.
+	var padded [mad.Size]byte
+	copy(padded[:], request.MAD)
 	var p mad.SMP
-	if len(request.MAD) < mad.SMPDataOffset || mad.Decode(&p, padded) != nil {
+	if len(request.MAD) < mad.SMPDataOffset || mad.Decode(&p, padded[:]) != nil {
 		return
 	}
 	switch {

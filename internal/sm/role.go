@@ -3,7 +3,6 @@ package sm
 import (
 	"context"
 
-	"weft/internal/apply"
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -51,7 +50,8 @@ func (l *loop) takeRole(ctx context.Context, f *fabric.Fabric, faults *fault.Lis
 	}
 	if self.State != ib.SMMaster {
 		// Whatever was known of the devices' tables is another manager's to have changed.
-		l.fabric, l.writer = nil, apply.NewWriter(l.client)
+		l.fabric = nil
+		l.writer.BeginTerm()
 		l.become(l.guid, ib.SMMaster)
 	}
 	return nil

@@ -38,8 +38,11 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		return err
 	}
 	if local := &f.Ports[f.Local]; local.Num != 0 && !local.Info.IsUp() {
-		report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
-		report.Waiting, l.fabric, l.master = true, f, nil
+		// A link that the manager took down itself is no news for a while.
+		if report.Waiting = !l.writer.Training(f); report.Waiting {
+			report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
+		}
+		l.fabric, l.master = f, nil
 		// Another manager may have taken over by the time that the link is back.
 		l.become(l.guid, ib.SMDiscovering)
 		return nil
@@ -115,7 +118,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 		return false, err
 	}
 	l.publish(f)
-	return !linksChanged && !round.Training(), nil
+	return !linksChanged && !l.writer.Training(f), nil
 }
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.

@@ -1,0 +1,305 @@
+package sm_test
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"weft/internal/config"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sim"
+	"weft/internal/sm"
+	"weft/internal/topofile"
+	"weft/internal/topofile/shape"
+	"weft/internal/transport"
+	"weft/test/judge"
+)
+
+// cluster is a simulated fabric on a fake clock.
+type cluster struct {
+	*sim.Network
+	t *testing.T
+	// config and store are what the next manager starts with.
+	config config.Config
+	store  *memoryStore
+}
+
+// simulate runs a test on a shape, or on the text of a topology file.
+func simulate(t *testing.T, topology string, options sim.Options, test func(*cluster)) {
+	t.Helper()
+	var parsed *topofile.Topology
+	var err error
+	if strings.Contains(topology, "\n") {
+		parsed, err = topofile.Parse("test", strings.NewReader(topology))
+	} else {
+		parsed, err = shape.Load(topology)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		network, err := sim.New(parsed, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(network.Close)
+		test(&cluster{Network: network, t: t, config: config.Default(), store: &memoryStore{}})
+	})
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+// pass lets time go by, and everything come to rest.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (c *cluster) node(id string) sim.NodeState {
+	c.t.Helper()
+	state, err := c.InspectNode(id)
+	c.must(err)
+	return state
+}
+
+func (c *cluster) port(node string, num ib.PortNum) mad.PortInfo { return c.node(node).Ports[num].Info }
+
+func (c *cluster) lid(host string) ib.LID { return c.port(host, 1).LID }
+
+// read asks the devices themselves, through the independent judge.
+func (c *cluster) read() *judge.Fabric {
+	c.t.Helper()
+	faults := c.Faults()
+	c.SetFaults(sim.Faults{})
+	defer c.SetFaults(faults)
+	port, err := c.Attach("", 0, transport.Client)
+	c.must(err)
+	defer port.Close()
+	f, err := judge.Read(port)
+	c.must(err)
+	return f
+}
+
+// wantSound fails unless the whole fabric is up, and no rule of the hardware's was broken but those excused.
+func (c *cluster) wantSound(excused ...sim.Rule) {
+	c.t.Helper()
+	for _, problem := range c.read().Problems() {
+		c.t.Error(problem)
+	}
+	for _, v := range slices.Concat(c.Violations(), c.Unfinished()) {
+		if !slices.Contains(excused, v.Rule) {
+			c.t.Error(v)
+		}
+	}
+}
+
+// wantConnected fails unless data passes between every two of the hosts.
+func (c *cluster) wantConnected(hosts ...string) {
+	c.t.Helper()
+	for _, from := range hosts {
+		for _, to := range hosts {
+			if _, err := c.Trace(c.lid(from), c.lid(to)); err != nil {
+				c.t.Errorf("%s to %s: %v", from, to, err)
+			}
+		}
+	}
+}
+
+// manager is a running sm.Manager, with what it has said.
+type manager struct {
+	*sm.Manager
+	t    *testing.T
+	stop func()
+
+	// mu guards the rest against the manager's loop.
+	mu      sync.Mutex
+	log     bytes.Buffer
+	reports []sm.Report
+	ended   bool
+	err     error
+}
+
+func (c *cluster) start() *manager { return c.startOn("", false) }
+
+func (c *cluster) startOn(node string, once bool) *manager {
+	c.t.Helper()
+	port, err := c.Attach(node, 0, transport.Manager)
+	c.must(err)
+	m := &manager{t: c.t}
+	m.Manager = sm.New(sm.Options{
+		Port: port, Config: c.config, Store: c.store, Once: once, Log: slog.New(slog.NewTextHandler(m, nil)),
+		OnSweep: func(r sm.Report) {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.reports = append(m.reports, r)
+		},
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err := m.Run(ctx)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.ended, m.err = true, err
+	}()
+	m.stop = func() { cancel(); <-done }
+	c.t.Cleanup(m.stop)
+	return m
+}
+
+// bringUp starts a manager and waits until it calls the subnet up.
+func (c *cluster) bringUp() *manager {
+	c.t.Helper()
+	m := c.start()
+	m.awaitUp()
+	return m
+}
+
+func (m *manager) Write(line []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.log.Write(line)
+}
+
+func (m *manager) logText() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.log.String()
+}
+
+func (m *manager) sweeps() []sm.Report {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.reports)
+}
+
+func (m *manager) outcome() (ended bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ended, m.err
+}
+
+func (m *manager) isUp() bool {
+	sweeps := m.sweeps()
+	return len(sweeps) > 0 && sweeps[len(sweeps)-1].Up
+}
+
+// awaitUp returns as soon as the subnet is called up, so that a test sees a claim that is made too early.
+func (m *manager) awaitUp() {
+	m.t.Helper()
+	for deadline := time.Now().Add(10 * time.Minute); !m.isUp(); pass(time.Millisecond) {
+		if time.Now().After(deadline) {
+			m.t.Fatalf("the subnet did not come up:\n%s", m.logText())
+		}
+	}
+}
+
+// lines are the log's lines with that code.
+func (m *manager) lines(code fault.Code) []string {
+	return slices.DeleteFunc(strings.Split(m.logText(), "\n"), func(line string) bool {
+		return !strings.HasSuffix(line, "code="+string(code))
+	})
+}
+
+// wantLoggedOnce fails unless exactly one line has that code, and it holds all the words.
+func (m *manager) wantLoggedOnce(code fault.Code, words ...string) {
+	m.t.Helper()
+	lines := m.lines(code)
+	if len(lines) != 1 {
+		m.t.Fatalf("%d lines have code %s, want 1:\n%s", len(lines), code, m.logText())
+	}
+	for _, word := range words {
+		if !strings.Contains(lines[0], word) {
+			m.t.Errorf("%q is not in: %s", word, lines[0])
+		}
+	}
+}
+
+func (m *manager) wantNoWarning() {
+	m.t.Helper()
+	if log := m.logText(); strings.Contains(log, "level=WARN") {
+		m.t.Errorf("the log has warnings:\n%s", log)
+	}
+}
+
+type memoryStore struct {
+	mu   sync.Mutex
+	lids map[ib.GUID]ib.LIDRange
+	fail error
+}
+
+func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.lids), nil, nil
+}
+
+func (s *memoryStore) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fail == nil {
+		s.lids = maps.Clone(lids)
+	}
+	return s.fail
+}
+
+func (s *memoryStore) failWith(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fail = err
+}
+
+func isSet(e *sim.Exchange, node string, attr mad.AttrID) bool {
+	return e.Node == node && e.SMP.Method == mad.MethodSet && e.SMP.Attr == attr
+}
+
+// customize changes the hardware of one node.
+func customize(id string, change func(*sim.Profile)) sim.Options {
+	return sim.Options{Customize: func(p *sim.Profile) {
+		if p.ID == id {
+			change(p)
+		}
+	}}
+}
+
+// pair is two switches on doubled cables, with two hosts each and spare ports.
+const pair = `
+Ca 1 "H0"
+[1] "A"[1]
+
+Ca 1 "H1"
+[1] "A"[2]
+
+Ca 1 "H2"
+[1] "B"[1]
+
+Ca 1 "H3"
+[1] "B"[2]
+
+Switch 8 "A"
+[1] "H0"[1]
+[2] "H1"[1]
+[3] "B"[3]
+[4] "B"[4]
+
+Switch 8 "B"
+[1] "H2"[1]
+[2] "H3"[1]
+[3] "A"[3]
+[4] "A"[4]
+`
