@@ -40,12 +40,12 @@ linters:
           allow: [net/netip]
           list-mode: lax
           deny:
-            - {pkg: os, desc: wire formats, plans and routes do no I/O}
-            - {pkg: net, desc: wire formats, plans and routes do no I/O}
-            - {pkg: syscall, desc: wire formats, plans and routes do no I/O}
-            - {pkg: golang.org/x/sys, desc: wire formats, plans and routes do no I/O}
-            - {pkg: weft/internal/transport, desc: wire formats, plans and routes do no I/O}
-            - {pkg: weft/internal/smp, desc: wire formats, plans and routes do no I/O}
+            - {pkg: os, desc: this package does no I/O}
+            - {pkg: net, desc: this package does no I/O}
+            - {pkg: syscall, desc: this package does no I/O}
+            - {pkg: golang.org/x/sys, desc: this package does no I/O}
+            - {pkg: weft/internal/transport, desc: this package does no I/O}
+            - {pkg: weft/internal/smp, desc: this package does no I/O}
         audit:
           files: ["**/internal/route/audit/**", "!$test"]
           allow: [weft/internal/route/graph, weft/internal/route/audit]
