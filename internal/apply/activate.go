@@ -12,8 +12,8 @@ import (
 
 // ActivateTrunks brings the links between switches into service. That comes
 // before the routes, so that none leads into a link that will not come up, and
-// is harmless, since none leads into these links yet. It reports whether any came up.
-func (r *Round) ActivateTrunks(ctx context.Context) (bool, error) {
+// is harmless, since none leads into these links yet.
+func (r *Round) ActivateTrunks(ctx context.Context) error {
 	f := r.fabric
 	var ports []fabric.PortID
 	for id := range f.AllPorts() {
@@ -21,15 +21,7 @@ func (r *Round) ActivateTrunks(ctx context.Context) (bool, error) {
 			ports = append(ports, id)
 		}
 	}
-	if err := r.bringUp(ctx, ports); err != nil {
-		return false, err
-	}
-	for _, id := range ports {
-		if f.LinkState(id) == ib.StateActive {
-			return true, nil
-		}
-	}
-	return false, nil
+	return r.bringUp(ctx, ports)
 }
 
 // ActivateEnds brings adapters, routers and enhanced ports 0 into service,

@@ -9,6 +9,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/mad"
+	"weft/internal/plan"
 )
 
 type fieldKind uint8
@@ -18,6 +19,8 @@ const (
 	ordinary fieldKind = iota
 	// address fields have to be kept, or the port stays out of service.
 	address
+	// required fields have to be kept too, but a port that is in service stays so meanwhile.
+	required
 	// negotiated fields take effect on an adapter's link only when it next trains.
 	negotiated
 )
@@ -32,9 +35,9 @@ type portField struct {
 var portFields = []portField{
 	{"LID", address, func(p *mad.PortInfo) uint64 { return uint64(p.LID) }},
 	{"LMC", address, func(p *mad.PortInfo) uint64 { return uint64(p.LMC) }},
-	{"MasterSMLID", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMLID) }},
+	{"MasterSMLID", required, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMLID) }},
 	{"MasterSMSL", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMSL) }},
-	{"GIDPrefix", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.Prefix) }},
+	{"GIDPrefix", required, func(p *mad.PortInfo) uint64 { return uint64(p.Prefix) }},
 	{"SubnetTimeout", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SubnetTimeout) }},
 	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
 	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
@@ -71,7 +74,12 @@ func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 // toSet is the PortInfo that takes a port to want, and commands nothing else.
 func (r *Round) toSet(id fabric.PortID, want *mad.PortInfo) mad.PortInfo {
 	set := want.ForSet()
-	if want.WidthEnabled != r.fabric.Ports[id].Info.WidthEnabled {
+	switch want.WidthEnabled {
+	case r.fabric.Ports[id].Info.WidthEnabled:
+	case want.WidthSupported:
+		// ibsim takes the same set, spelt out, for an order to widen the link.
+		set.WidthEnabled = plan.AllWidths
+	default:
 		set.WidthEnabled = want.WidthEnabled
 	}
 	return set

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -14,20 +15,50 @@ import (
 
 const lifeTimeField = "LifeTimeValue"
 
+// ErrSwitchesLeftOut means that the routes have to be planned again, without some switches.
+var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
+
 // Routes gives each switch its settings and the blocks of its table that
-// differ. It returns the switches that now hold all of their routes.
+// differ, and returns the switches that now hold all of their routes.
+//
+// Switches that no traffic reaches yet come first, so that none is sent to
+// them before they can forward it. One that fails is no longer Ready.
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
 	defer r.reportDeclined()
 	routed := make(map[fabric.SwitchID]bool, len(routes.Switches))
-	for i, id := range routes.Switches {
-		sw, entries := &r.fabric.Switches[id], routes.Tables[i]
-		r.configureSwitch(id, ib.LID(len(entries)-1), policy.SwitchLifeTime, attempts, func() {
-			// Entries that a higher top has exposed are not known, so they are written too.
-			sw.Table = sw.Table.Toward(entries)
-			r.writeTable(id, func() { routed[id] = true })
-		})
+	busy := r.fabric.SwitchesWithTraffic()
+	for _, wave := range []bool{false, true} {
+		for i, id := range routes.Switches {
+			if busy[id] != wave {
+				continue
+			}
+			sw, entries := &r.fabric.Switches[id], routes.Tables[i]
+			r.configureSwitch(id, ib.LID(len(entries)-1), policy.SwitchLifeTime, attempts, func() {
+				// Entries that a higher top has exposed are not known, so they are written too.
+				sw.Table = sw.Table.Toward(entries)
+				r.writeTable(id, func() { routed[id] = true })
+			})
+		}
+		if err := r.client.Wait(ctx); err != nil {
+			return nil, err
+		}
+		if r.leaveOut(routes.Switches, func(id fabric.SwitchID) bool { return !busy[id] && !routed[id] }) {
+			return nil, ErrSwitchesLeftOut
+		}
 	}
-	return routed, r.client.Wait(ctx)
+	return routed, nil
+}
+
+func (r *Round) leaveOut(switches []fabric.SwitchID, failed func(fabric.SwitchID) bool) (found bool) {
+	for _, id := range switches {
+		if failed(id) {
+			found = true
+			for _, p := range r.fabric.PortsOf(r.fabric.Switches[id].Node) {
+				p.Ready = false
+			}
+		}
+	}
+	return found
 }
 
 // configureSwitch calls then once the switch has confirmed its top.

@@ -84,7 +84,7 @@ func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortI
 // configure writes a port's P_Keys and then its PortInfo, each only if it differs.
 func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo) {
 	p := &s.fabric.Ports[id]
-	if p.Info.State != ib.StateActive || p.Info.MasterSMLID != want.MasterSMLID {
+	if p.Num != 0 && p.Info.State != ib.StateActive || p.Info.MasterSMLID != want.MasterSMLID {
 		delete(s.registered, s.key(id))
 	}
 	if !p.IsEnd {
@@ -121,12 +121,12 @@ func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attem
 // judge decides whether a port is Ready, given the outcome of its last Set.
 func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 	p := &s.fabric.Ports[id]
-	if p.Num != 0 && !p.Info.IsUp() {
+	if !p.IsAlive() {
 		p.Ready = false
 		return
 	}
 	left := s.differ(id, want)
-	if err == nil && left.has(address) {
+	if err == nil && (left.has(address) || left.has(required)) {
 		err = errNotKept
 	}
 	settled := err == nil || len(left) == 0
@@ -139,5 +139,5 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 	}
 	settled = settled && (!p.IsEnd || p.PKeys != nil)
 	// A port that is in service is not cut off for the sake of a lesser setting.
-	p.Ready = !left.has(address) && (settled || p.Info.State == ib.StateActive)
+	p.Ready = !left.has(address) && (settled || s.fabric.InUse(id))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -14,6 +13,7 @@ import (
 
 	"weft/internal/config"
 	"weft/internal/fault"
+	"weft/internal/logfile"
 	"weft/internal/sm"
 	"weft/internal/store"
 	"weft/internal/transport"
@@ -35,7 +35,7 @@ func newRunCommand() *cobra.Command {
 		Long: `Manage the subnet on a local port. The flags are OpenSM's.
 
 State is kept in $OSM_CACHE_DIR (default ` + store.DefaultDir + `).
-SIGHUP asks for a full sweep.`,
+SIGHUP asks for a full sweep, and SIGUSR1 reopens the log.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
@@ -50,26 +50,26 @@ func (flags *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	out, closeLog, err := openLog(cmd, cfg.LogFile)
+	out, err := logfile.Open(cfg.LogFile, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot open the log: %w; name another with -f", err)
 	}
-	defer closeLog()
+	defer out.Close()
 	log := slog.New(slog.NewTextHandler(out, nil))
 	fault.NewLog(log).Update(warnings)
 
-	err = flags.manage(cmd.Context(), &cfg, log)
-	if err != nil && out != cmd.ErrOrStderr() {
+	err = flags.manage(cmd.Context(), &cfg, out, log)
+	if err != nil && out.IsFile() {
 		log.Error(err.Error())
 	}
 	return err
 }
 
-func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer close(hangups)
-	defer signal.Stop(hangups)
+func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logfile.File, log *slog.Logger) error {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGUSR1)
+	defer close(signals)
+	defer signal.Stop(signals)
 
 	port, err := flags.openPort(cfg)
 	if err != nil {
@@ -80,8 +80,12 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, log *slog
 		Store: store.Dir(cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir)),
 	})
 	go func() {
-		for range hangups {
-			manager.RequestSweep()
+		for received := range signals {
+			if received == syscall.SIGHUP {
+				manager.RequestSweep()
+			} else if err := out.Reopen(); err != nil {
+				log.Error("cannot reopen the log: " + err.Error())
+			}
 		}
 	}()
 	return manager.Run(ctx)
@@ -92,19 +96,4 @@ func (flags *runFlags) openPort(cfg *config.Config) (transport.Port, error) {
 		return ibsim.Open(ibsim.Options{SocketName: os.Getenv("IBSIM_SOCKNAME"), Host: os.Getenv("SIM_HOST"), Role: transport.Manager})
 	}
 	return umad.Open(umad.Options{GUID: cfg.GUID, Role: transport.Manager})
-}
-
-// openLog returns an unbuffered writer, so that each line is out at once.
-func openLog(cmd *cobra.Command, name string) (out io.Writer, closeLog func(), err error) {
-	switch name {
-	case "", "stderr":
-		return cmd.ErrOrStderr(), func() {}, nil
-	case "stdout", "-":
-		return cmd.OutOrStdout(), func() {}, nil
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot open the log: %w; name another with -f", err)
-	}
-	return file, func() { _ = file.Close() }, nil
 }

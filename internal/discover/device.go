@@ -2,6 +2,7 @@ package discover
 
 import (
 	"fmt"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -20,8 +21,8 @@ type device struct {
 	ports []port
 	// err is why the device could not be read in full.
 	err error
-	// nameless says that the description went unanswered.
-	nameless bool
+	// recalled says that the device was silent, and that some of this is from the previous fabric.
+	recalled bool
 }
 
 type port struct {
@@ -33,6 +34,8 @@ type port struct {
 	sees *port
 	// trouble is why an up port sees nothing.
 	trouble error
+	// recalled says that the probe went unanswered, and sees is from the previous fabric.
+	recalled bool
 }
 
 func newDevice(info *mad.NodeInfo, route mad.Route) *device {
@@ -49,6 +52,10 @@ func newDevice(info *mad.NodeInfo, route mad.Route) *device {
 }
 
 func (d *device) isSwitch() bool { return d.node.Info.Type == ib.Switch }
+
+func (d *device) inService() bool {
+	return slices.ContainsFunc(d.ports, func(p port) bool { return p.num != 0 && p.info.State == ib.StateActive })
+}
 
 // end is the port that has the device's address.
 func (d *device) end() *port { return &d.ports[0] }
@@ -70,7 +77,10 @@ func (p *port) isLinked() bool { return p.sees != nil && p.sees != p && p.sees.s
 
 func (p *port) name() string { return fmt.Sprintf("%s port %d", p.device.node.Name(), p.num) }
 
-// badDeviceError is a NodeInfo that no working device gives.
+// unreadablePortError is the failure to read one of a switch's ports.
+type unreadablePortError struct{ error }
+
+// badDeviceError says why a device cannot be managed.
 type badDeviceError string
 
 func (e badDeviceError) Error() string { return string(e) }

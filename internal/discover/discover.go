@@ -17,15 +17,26 @@ import (
 // ErrLocalPort is wrapped by the error for a manager's own port that cannot be read.
 var ErrLocalPort = errors.New("cannot read the manager's own port")
 
+// Options say what discovery has to respect.
+type Options struct {
+	// Previous is the fabric as this manager left it, or nil.
+	Previous *fabric.Fabric
+	// Renumber says that the LIDs in use are about to be replaced.
+	Renumber bool
+}
+
 // Fabric finds every node and link, but reads no tables. What cannot be read
 // or told apart is left out, and named among the faults.
-func Fabric(ctx context.Context, client *smp.Client) (*fabric.Fabric, fault.List, error) {
-	e := newExplorer(client)
+func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.Fabric, fault.List, error) {
+	e := &explorer{Options: options, client: client}
 	if err := e.explore(ctx); err != nil {
 		return nil, nil, err
 	}
 	if e.local.err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrLocalPort, e.local.err)
+	}
+	if !options.Renumber {
+		e.excludeSmallSwitches()
 	}
 	f, faults := assemble(e.local)
 	return f, faults, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
@@ -15,8 +16,10 @@ var errTooFar = errors.New("beyond the reach of a directed route")
 // explorer spreads out from the local port. Each answer leads to the next
 // questions at once, in whatever order answers come.
 type explorer struct {
+	Options
 	client   *smp.Client
 	local    *device
+	all      []*device
 	switches map[ib.GUID]*device
 	// Links that are not Active wait in later while activeOnly is set. So if a
 	// newcomer has the GUID of a switch in service, that switch is met first, and stays.
@@ -24,17 +27,15 @@ type explorer struct {
 	later      []*port
 }
 
-func newExplorer(client *smp.Client) *explorer {
-	return &explorer{client: client, switches: map[ib.GUID]*device{}, activeOnly: true}
-}
-
 func (e *explorer) explore(ctx context.Context) error {
+	e.switches, e.activeOnly = map[ib.GUID]*device{}, true
 	e.identify("", func(info *mad.NodeInfo, err error) {
 		if err != nil {
 			e.local = &device{err: err}
 			return
 		}
-		e.local = e.meet(info, "")
+		e.local = e.add(info, "")
+		e.read(e.local)
 	})
 	if err := e.client.Wait(ctx); err != nil {
 		return err
@@ -68,22 +69,34 @@ func (e *explorer) probe(from *port) {
 		from.trouble = errTooFar
 		return
 	}
-	route := from.device.route.Then(from.num)
-	e.identify(route, func(info *mad.NodeInfo, err error) {
-		if from.trouble = err; err != nil {
-			return
+	e.identify(from.device.route.Then(from.num), func(info *mad.NodeInfo, err error) {
+		if err != nil {
+			if info, from.recalled = e.recallPeer(from); !from.recalled {
+				from.trouble = err
+				return
+			}
 		}
-		d := e.known(info)
-		if d == nil {
-			d = e.meet(info, route)
-			// The way by which a device is first met needs no confirming.
-			d.port(info.LocalPort).sees = from
-		}
+		e.arrive(from, info)
+	})
+}
+
+// arrive records the node that was found behind a port.
+func (e *explorer) arrive(from *port, info *mad.NodeInfo) {
+	if d := e.known(info); d != nil {
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {
 			from.sees = d.end()
 		}
-	})
+		return
+	}
+	d := e.add(info, from.device.route.Then(from.num))
+	// The way by which a device is first met needs no confirming.
+	from.sees, d.port(info.LocalPort).sees = d.port(info.LocalPort), from
+	if from.recalled {
+		e.recall(d)
+	} else {
+		e.read(d)
+	}
 }
 
 // known is the device that info claims to be, if it is explored already.
@@ -97,31 +110,45 @@ func (e *explorer) known(info *mad.NodeInfo) *device {
 	return nil
 }
 
-// meet starts to read a new device.
-func (e *explorer) meet(info *mad.NodeInfo, route mad.Route) *device {
+func (e *explorer) add(info *mad.NodeInfo, route mad.Route) *device {
 	d := newDevice(info, route)
-	ask(e.client, route, 0, &d.node.Description, func(err error) { d.nameless = err != nil && !smp.Refused(err) })
-	if !d.isSwitch() {
-		e.readEndPort(d, func() {
-			if d == e.local {
-				e.probe(d.end())
-			}
-		})
-		return d
+	e.all = append(e.all, d)
+	if d.isSwitch() {
+		e.switches[info.NodeGUID] = d
 	}
-	e.switches[info.NodeGUID] = d
-	readSwitchInfo(e.client, route, &d.switchInfo, func(err error) {
-		if err != nil {
-			d.err = fmt.Errorf("SwitchInfo: %w", err)
-			return
-		}
-		if d.switchInfo.MaxLID() == 0 {
-			d.err = badDeviceError(fmt.Sprintf("switch %v has no linear forwarding table", info.NodeGUID))
-			return
-		}
-		e.readEndPort(d, func() { e.readSwitchPorts(d) })
-	})
 	return d
+}
+
+// read asks a new device about itself, and explores onward from it.
+func (e *explorer) read(d *device) {
+	ask(e.client, d.route, 0, &d.node.Description, func(err error) {
+		if err != nil && e.before(d.end()) != fabric.NoPort {
+			d.node.Description = e.Previous.NodeOf(e.before(d.end())).Description
+		}
+	})
+	if !d.isSwitch() {
+		// Only the manager's own port has no known peer yet.
+		e.readEndPort(d, func() { e.probe(d.end()) })
+		return
+	}
+	readSwitchInfo(e.client, d.route, &d.switchInfo, func(err error) {
+		switch {
+		case err != nil:
+			e.fail(d, fmt.Errorf("SwitchInfo: %w", err))
+		case d.switchInfo.MaxLID() == 0:
+			d.err = badDeviceError(fmt.Sprintf("switch %v has no linear forwarding table", d.node.Info.NodeGUID))
+		default:
+			e.readEndPort(d, func() { e.readSwitchPorts(d) })
+		}
+	})
+}
+
+func (e *explorer) fail(d *device, err error) {
+	if e.mayRecall(d, err) {
+		e.recall(d)
+	} else {
+		d.err = err
+	}
 }
 
 // readEndPort reads the port that declares a device's capabilities. Whether it
@@ -130,9 +157,12 @@ func (e *explorer) meet(info *mad.NodeInfo, route mad.Route) *device {
 func (e *explorer) readEndPort(d *device, then func()) {
 	p := d.end()
 	done := func(err error) {
-		if p.took(err) {
-			then()
+		if err != nil {
+			e.fail(d, fmt.Errorf("PortInfo: %w", err))
+			return
 		}
+		p.info = p.info.Believable(p.num)
+		then()
 	}
 	ask(e.client, d.route, mad.PortInfoModifier(p.num, mad.CapExtendedSpeeds), &p.info, func(err error) {
 		if smp.Refused(err) {
@@ -147,25 +177,33 @@ func (e *explorer) readSwitchPorts(d *device) {
 	for i := 1; i < len(d.ports); i++ {
 		p := &d.ports[i]
 		ask(e.client, d.route, mad.PortInfoModifier(p.num, d.end().info.CapMask), &p.info, func(err error) {
-			if p.took(err) {
-				e.probe(p)
+			switch {
+			case err == nil:
+				p.info = p.info.Believable(p.num)
+			case e.mayRecall(d, err):
+				p.info, d.recalled = e.Previous.Ports[e.before(p)].Info, true
+			default:
+				// One bad port does not cost the switch.
+				p.trouble = unreadablePortError{err}
 			}
+			e.probe(p)
 		})
 	}
 }
 
-// took finishes the reading of a port's PortInfo, and reports whether there is one.
-func (p *port) took(err error) bool {
-	switch {
-	case err == nil:
-		p.info = p.info.Believable(p.num)
-	case p != p.device.end():
-		// One bad port does not cost the switch.
-		p.trouble = unreadablePortError{err}
-	default:
-		p.device.err = fmt.Errorf("PortInfo: %w", err)
+// excludeSmallSwitches leaves out each new switch whose table has no room for
+// the LIDs in use, since fitting it in would renumber running hosts.
+func (e *explorer) excludeSmallSwitches() {
+	var top ib.LID
+	for _, d := range e.all {
+		if r := (ib.LIDRange{Base: d.end().info.LID, LMC: d.end().info.LMC}); d.inService() && r.IsValid() {
+			top = max(top, r.Last())
+		}
 	}
-	return err == nil
+	for _, d := range e.switches {
+		if room := d.switchInfo.MaxLID(); d.err == nil && d != e.local && room < top && !d.inService() {
+			d.err = badDeviceError(fmt.Sprintf("switch %v forwards LIDs up to %d only, and higher ones are in use; -r would renumber all ports to fit",
+				d.node.Info.NodeGUID, room))
+		}
+	}
 }
-
-type unreadablePortError struct{ error }

@@ -12,7 +12,7 @@ import (
 // survey decides which of the explored devices make up the fabric. It depends
 // on the answers only, never on their order.
 type survey struct {
-	// kept is in order of distance. Each device's route is by now a shortest one.
+	// kept has each device after the one that it is reached through, and its route is by now a shortest one.
 	kept []*device
 	// via is the port through which a device was reached. The local device has none.
 	via        map[*device]*port
@@ -22,16 +22,22 @@ type survey struct {
 
 func newSurvey(local *device) *survey {
 	s := &survey{kept: []*device{local}, via: map[*device]*port{local: nil}}
-	for next := 0; next != len(s.kept); next++ { // The list grows on the way.
-		d := s.kept[next]
-		if d.nameless {
-			s.unanswered = append(s.unanswered, d.route)
-		}
-		for n := range d.ports {
-			s.follow(&d.ports[n])
+	// Routes avoid the ports through which nothing was heard, where there is another way.
+	for _, overSilent := range []bool{false, true} {
+		for next := 0; next != len(s.kept); next++ { // The list grows on the way.
+			d := s.kept[next]
+			for n := range d.ports {
+				if p := &d.ports[n]; overSilent || !p.recalled && !d.recalled {
+					s.follow(p)
+				}
+			}
 		}
 	}
 	for _, d := range s.kept {
+		if d.recalled {
+			s.faults.Add(fault.SilentPeer, "%s does not answer; its link is still Active, so it keeps its routes", d.node.Name())
+			s.unanswered = append(s.unanswered, d.route)
+		}
 		for n := range d.ports {
 			s.explain(&d.ports[n])
 		}
@@ -68,6 +74,10 @@ func (s *survey) explain(p *port) {
 	case p.sees == nil:
 	case p.sees.device.err != nil:
 		s.faults.Add(fault.Unreadable, "cannot read %s: %v", p.sees.device.node.Name(), p.sees.device.err)
+	case p.device.recalled || p.sees.device.recalled:
+		// What is recalled may be out of date, and proves no twin.
+	case p.recalled:
+		s.faults.Add(fault.SilentPeer, "no answer comes through %s, although its link is Active", p.name())
 	case p.isLinked():
 	case p.sees.trouble == nil:
 		s.addTwin(p.sees.device.node.Info.NodeGUID, p.sees.device, p)

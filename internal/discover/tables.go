@@ -21,7 +21,7 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
 	for id, p := range f.AllPorts() {
-		if p.IsEnd && p.PKeys == nil && p.Info.IsUp() {
+		if p.IsEnd && p.PKeys == nil && p.IsAlive() {
 			readPKeys(client, f, id, faults)
 		}
 	}

@@ -23,10 +23,10 @@ func (f *Fabric) IsTrunk(id PortID) bool {
 	return peer != NoPort && f.OnSwitch(id) && f.OnSwitch(peer)
 }
 
-// InUse reports whether traffic may be passing through an end port now. Port
+// InUse reports whether traffic may be passing through a port now. Port
 // 0 always calls itself Active, so a switch is judged by its links.
 func (f *Fabric) InUse(id PortID) bool {
-	if !f.OnSwitch(id) {
+	if f.Ports[id].Num != 0 || !f.OnSwitch(id) {
 		return f.Ports[id].Info.State == ib.StateActive
 	}
 	for _, p := range f.PortsOf(f.Ports[id].Node) {
@@ -37,6 +37,24 @@ func (f *Fabric) InUse(id PortID) bool {
 	return false
 }
 
+// SwitchesWithTraffic marks the switches that an Active host or a neighbour's table sends packets to.
+func (f *Fabric) SwitchesWithTraffic() []bool {
+	busy := make([]bool, len(f.Switches))
+	for id := range f.Switches {
+		exits := Exits(f.Switches[id].Table.Entries)
+		for portID, p := range f.PortsOf(f.Switches[id].Node) {
+			switch {
+			case f.LinkState(portID) != ib.StateActive:
+			case !f.IsTrunk(portID):
+				busy[id] = true
+			case exits[p.Num]:
+				busy[f.NodeOf(p.Peer).Switch] = true
+			}
+		}
+	}
+	return busy
+}
+
 // Speed is what a port's lanes run at.
 func (f *Fabric) Speed(id PortID) ib.Speed {
 	return f.Ports[id].Info.ActiveSpeed(&f.Ports[f.EndOf(id)].Info)
@@ -44,6 +62,9 @@ func (f *Fabric) Speed(id PortID) ib.Speed {
 
 // Rate is a port's data rate.
 func (f *Fabric) Rate(id PortID) ib.Rate { return ib.RateOf(f.Ports[id].Info.WidthActive, f.Speed(id)) }
+
+// IsAlive reports whether a port can be configured. Port 0 always can: the state of a base one is undefined.
+func (p *Port) IsAlive() bool { return p.Num == 0 || p.Info.IsUp() }
 
 // MTUCap is the largest MTU that a port can do. One that reports nonsense gets the smallest.
 func (p *Port) MTUCap() ib.MTU {

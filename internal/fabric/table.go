@@ -81,3 +81,12 @@ func (t *Table) Lookup(lid ib.LID) ib.PortNum {
 	}
 	return t.Entries[lid]
 }
+
+// Exits marks the ports that a row of entries sends anything out of.
+func Exits(entries []ib.PortNum) *[256]bool {
+	var used [256]bool
+	for _, out := range entries {
+		used[out] = true
+	}
+	return &used
+}

@@ -19,6 +19,8 @@ const (
 	SetFailed      Code = "set-failed"
 	ValueNotKept   Code = "value-not-kept"
 	LIDsExhausted  Code = "lids-exhausted"
+	LIDChanged     Code = "lid-changed"
+	NotActive      Code = "not-active"
 	UnsoundRoutes  Code = "unsound-routes"
 	StateFile      Code = "state-file"
 	IgnoredOptions Code = "ignored-options"
@@ -29,7 +31,7 @@ const (
 // so that the subnet is not up and the sweep is to be tried again.
 func (c Code) Blocks() bool {
 	switch c {
-	case LinkDown, OtherMaster, Unreadable, SetFailed, LIDsExhausted, UnsoundRoutes:
+	case LinkDown, OtherMaster, Unreadable, SetFailed, LIDsExhausted, NotActive, UnsoundRoutes:
 		return true
 	default:
 		return false

@@ -49,6 +49,12 @@ func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fa
 	for _, id := range a.waiting {
 		faults.Add(fault.LIDsExhausted, "no LID is left for %s: with LMC %d, all up to %d are taken", f.PortName(id), policy.LMC, a.space.limit())
 	}
+	for id, r := range a.of {
+		if p := &f.Ports[id]; r.Base != 0 && r.Base != p.Info.LID && !reassign && p.Info.LID.IsUnicast() && f.InUse(fabric.PortID(id)) {
+			faults.Add(fault.LIDChanged, "%s is in service, but its LID %d is another port's, out of range or not aligned to the LMC; it becomes %d",
+				f.PortName(fabric.PortID(id)), p.Info.LID, r.Base)
+		}
+	}
 	return Addresses{Of: a.of, Book: a.rewrite(book)}
 }
 

@@ -60,7 +60,7 @@ func TestWhoGetsWhichLID(t *testing.T) {
 		for _, r := range plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.book, false, &faults).Of[:len(c.hosts)] {
 			got = append(got, r.Base)
 		}
-		if !slices.Equal(got, c.want) || faults != nil {
+		if !slices.Equal(got, c.want) || faults.Blocks() {
 			t.Errorf("%s: got %v, want %v; %v", name, got, c.want, faults)
 		}
 	}
@@ -94,6 +94,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 				owned[lid] = true
 			}
 		}
+		faults = slices.DeleteFunc(faults, func(f fault.Fault) bool { return f.Code == fault.LIDChanged })
 		if without != len(faults) || without > 0 && policy.LMC == 0 {
 			t.Fatalf("%d ports have no LID: %v", without, faults)
 		}

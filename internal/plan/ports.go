@@ -20,7 +20,7 @@ type Settings struct {
 func (s *Settings) Manages(id fabric.PortID) bool {
 	p := &s.Fabric.Ports[id]
 	if p.IsEnd {
-		return s.Addresses.Of[id].Base != 0 && (p.Num == 0 || p.Info.IsUp())
+		return s.Addresses.Of[id].Base != 0 && p.IsAlive()
 	}
 	return p.Peer != fabric.NoPort && p.Info.IsUp()
 }

@@ -18,24 +18,34 @@ type Routes struct {
 	Adopted bool
 }
 
-// Unicast keeps the routes that the switches hold if they are sound, and makes
-// new ones otherwise. Sound tables do not use a cable that has just come into
-// service, so rebalance asks for new ones regardless. An error is the audit's.
-func Unicast(f *fabric.Fabric, r Routable, rebalance bool) (Routes, error) {
-	if !rebalance {
-		if held := HeldTables(f, r); !leadsIntoDeadLink(r.Graph, held) && audit.Verify(r.Graph, held) == nil {
-			return Routes{Routable: r, Tables: held, Adopted: true}, nil
+// Unicast keeps the routes that the switches hold if they are sound, unless they
+// leave idle a cable that new ones would use. With anew, it makes new ones
+// regardless. An error is the audit's.
+func Unicast(f *fabric.Fabric, r Routable, anew bool) (Routes, error) {
+	var fresh graph.Tables
+	if !anew {
+		held := heldTables(f, r)
+		if exits := exitsOf(held); !leadsIntoDeadLink(r.Graph, exits) && audit.Verify(r.Graph, held) == nil {
+			idle := idleCables(r.Graph, exits)
+			if len(idle) > 0 {
+				fresh = route.Auto(r.Graph)
+			}
+			if len(idle) == 0 || isSubset(idle, idleCables(r.Graph, exitsOf(fresh))) {
+				return Routes{Routable: r, Tables: held, Adopted: true}, nil
+			}
 		}
 	}
-	tables := route.Auto(r.Graph)
-	if err := audit.Verify(r.Graph, tables); err != nil {
+	if fresh == nil {
+		fresh = route.Auto(r.Graph)
+	}
+	if err := audit.Verify(r.Graph, fresh); err != nil {
 		return Routes{}, err
 	}
-	return Routes{Routable: r, Tables: tables}, nil
+	return Routes{Routable: r, Tables: fresh}, nil
 }
 
-// HeldTables is what the switches are known to hold, less the entries for LIDs that nobody owns.
-func HeldTables(f *fabric.Fabric, r Routable) graph.Tables {
+// heldTables is what the switches are known to hold, less the entries for LIDs that nobody owns.
+func heldTables(f *fabric.Fabric, r Routable) graph.Tables {
 	owned := make([]bool, int(r.Graph.TopLID())+1)
 	for _, end := range r.Graph.Ends {
 		for i := range end.LMC.Count() {
@@ -59,21 +69,52 @@ func HeldTables(f *fabric.Fabric, r Routable) graph.Tables {
 	return tables
 }
 
+// exits marks, for each switch, the ports that its table uses.
+type exits []*[256]bool
+
+func exitsOf(tables graph.Tables) exits {
+	used := make(exits, len(tables))
+	for i, row := range tables {
+		used[i] = fabric.Exits(row)
+	}
+	return used
+}
+
 // leadsIntoDeadLink reports whether an entry names a port that is out of
 // service. The audit lets that pass if only switches' own traffic is lost by it.
-func leadsIntoDeadLink(g *graph.Graph, tables graph.Tables) bool {
-	live := make([][256]bool, len(g.Switches))
+func leadsIntoDeadLink(g *graph.Graph, used exits) bool {
+	toEnd := make([][256]bool, len(g.Switches))
 	for _, end := range g.Ends {
-		live[end.Switch][end.Port] = true
+		toEnd[end.Switch][end.Port] = true
 	}
-	for i, row := range tables {
-		live[i][ib.NoRoute] = true
-		for num, link := range g.Switches[i].Links {
-			live[i][num] = live[i][num] || link.Peer != graph.NoSwitch
-		}
-		if slices.ContainsFunc(row, func(out ib.PortNum) bool { return !live[i][out] }) {
-			return true
+	for i, sw := range g.Switches {
+		for out := range int(ib.NoRoute) {
+			if used[i][out] && !toEnd[i][out] && (out >= len(sw.Links) || sw.Links[out].Peer == graph.NoSwitch) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// idleCables holds both ends of each cable between two switches that neither uses.
+func idleCables(g *graph.Graph, used exits) map[graph.Link]bool {
+	idle := map[graph.Link]bool{}
+	for i, sw := range g.Switches {
+		for out, link := range sw.Links {
+			if link.Peer != graph.NoSwitch && link.Peer != graph.SwitchID(i) && !used[i][out] && !used[link.Peer][link.PeerPort] {
+				idle[link] = true
+			}
+		}
+	}
+	return idle
+}
+
+func isSubset(some, all map[graph.Link]bool) bool {
+	for link := range some {
+		if !all[link] {
+			return false
+		}
+	}
+	return true
 }

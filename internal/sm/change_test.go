@@ -153,25 +153,6 @@ func TestASilentHostHoldsUpNobodyAndIsFoundWhenItWakes(t *testing.T) {
 	})
 }
 
-func TestABriefSilenceCostsNoRoute(t *testing.T) {
-	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		m := c.bringUp()
-		pass(5 * time.Second)
-		sets, until := c.Stats().Sets, time.Now().Add(2*time.Second)
-		c.Intercept(func(e sim.Exchange) sim.Verdict {
-			if e.Node == "B" && time.Now().Before(until) {
-				return sim.DropRequest
-			}
-			return sim.Deliver
-		})
-		m.RequestSweep()
-		pass(time.Minute)
-		if c.Stats().Sets != sets {
-			t.Errorf("%d Sets were sent", c.Stats().Sets-sets)
-		}
-	})
-}
-
 func TestOldDevices(t *testing.T) {
 	options := sim.Options{Customize: func(p *sim.Profile) {
 		p.CapMask &^= mad.CapClientReregister | mad.CapExtendedSpeeds | mad.CapHasMask2

@@ -31,6 +31,23 @@ type cluster struct {
 	// config and store are what the next manager starts with.
 	config config.Config
 	store  *memoryStore
+	// alter, if set, changes the answers that the next manager gets.
+	alter func(*mad.SMP)
+}
+
+type alteringPort struct {
+	transport.Port
+	alter func(*mad.SMP)
+}
+
+func (a alteringPort) Receive() (transport.Packet, error) {
+	p, err := a.Port.Receive()
+	var answer mad.SMP
+	if err == nil && mad.Decode(&answer, p.MAD) == nil && answer.Method == mad.MethodGetResp {
+		a.alter(&answer)
+		p.MAD = mad.Marshal(&answer)
+	}
+	return p, err
 }
 
 // simulate runs a test on a shape, or on the text of a topology file.
@@ -137,8 +154,12 @@ func (c *cluster) start() *manager { return c.startOn("", false) }
 
 func (c *cluster) startOn(node string, once bool) *manager {
 	c.t.Helper()
+	var port transport.Port
 	port, err := c.Attach(node, 0, transport.Manager)
 	c.must(err)
+	if c.alter != nil {
+		port = alteringPort{port, c.alter}
+	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{
 		Port: port, Config: c.config, Store: c.store, Once: once, Log: slog.New(slog.NewTextHandler(m, nil)),

@@ -49,8 +49,8 @@ type loop struct {
 	bookSaved bool
 	// reassign is true until LIDs have been given out anew, if that was asked for.
 	reassign bool
-	// rebalance is true from when a cable between switches comes into service until it is routed over.
-	rebalance bool
+	// halfRouted is true while new routes are only partly written. The mixture is not to be adopted.
+	halfRouted bool
 	// up is whether the last sweep left the subnet up.
 	up    bool
 	polls int
@@ -83,7 +83,7 @@ func (l *loop) run(ctx context.Context) error {
 		case report.Up || report.Waiting:
 			failures, retry = 0, firstRetry
 		default:
-			if report.Faults.Blocks() {
+			if l.fabric == nil || !l.writer.Training(l.fabric) {
 				failures++
 			}
 			if l.Once && failures == onceAttempts {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"weft/internal/apply"
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -60,17 +61,26 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		return err
 	}
 	steady, err := l.configure(ctx, f, report)
-	report.Up = certain && steady && !report.Faults.Blocks() && allActive(f)
+	if certain && steady && !report.Faults.Blocks() {
+		id := firstOutOfService(f)
+		if report.Up = id == fabric.NoPort; !report.Up {
+			report.Faults.Add(fault.NotActive, "%s is not in service: it is %v", f.PortName(id), f.Ports[id].Info.State)
+		}
+	}
 	return err
 }
 
 // observe discovers the fabric. Something newly amiss may be a cable in
-// motion or a device that is busy, so it is acted on only after a second look.
+// motion or a device that is busy, so it gets a second look.
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
+	options := discover.Options{Renumber: l.reassign}
+	if l.self.Load().State == ib.SMMaster {
+		options.Previous = l.fabric
+	}
 	for look := 0; look < 2 && !certain; look++ {
-		if f, found, err = discover.Fabric(ctx, l.client); err != nil {
+		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
 			return nil, false, err
 		}
 		certain = true
@@ -95,30 +105,40 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	if err != nil || !f.Ports[f.Local].Ready {
 		return false, err
 	}
-	newTrunks, err := round.ActivateTrunks(ctx)
+	if err := round.ActivateTrunks(ctx); err != nil {
+		return false, err
+	}
+	routed, err := l.route(ctx, f, round, report)
 	if err != nil {
 		return false, err
 	}
-	l.rebalance = l.rebalance || newTrunks
-
-	var routed map[fabric.SwitchID]bool
-	if routable, ok := plan.FindRoutable(f); ok {
-		routes, unsound := plan.Unicast(f, routable, l.rebalance)
-		if unsound != nil {
-			faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
-		} else if routed, err = round.Routes(ctx, &routes, settings.Policy); err != nil {
-			return false, err
-		}
-		l.rebalance = l.rebalance && len(routed) < len(routable.Switches)
-		report.Routes = routes
-	}
-
 	l.publish(f)
 	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return routed[id] }); err != nil {
 		return false, err
 	}
 	l.publish(f)
 	return !linksChanged && !l.writer.Training(f), nil
+}
+
+// route plans, proves and writes the unicast routes, and returns the switches that hold them.
+func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
+	for {
+		routable, ok := plan.FindRoutable(f)
+		if !ok {
+			return nil, nil
+		}
+		routes, unsound := plan.Unicast(f, routable, l.halfRouted)
+		if unsound != nil {
+			report.Faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
+			return nil, nil
+		}
+		routed, err := round.Routes(ctx, &routes, &l.Config.Policy)
+		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
+			l.halfRouted = !routes.Adopted && len(routed) < len(routable.Switches)
+			report.Routes = routes
+			return routed, err
+		}
+	}
 }
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
@@ -144,12 +164,14 @@ func (l *loop) publish(f *fabric.Fabric) {
 	l.view.Store(&sa.View{Snapshot: fabric.NewSnapshot(f), Policy: &l.Config.Policy})
 }
 
-// allActive reports whether every known link is in service. A manager with no neighbour has no subnet.
-func allActive(f *fabric.Fabric) bool {
+// firstOutOfService is a port that keeps the subnet from being up, or fabric.NoPort.
+func firstOutOfService(f *fabric.Fabric) fabric.PortID {
 	for id, p := range f.AllPorts() {
-		if p.Peer != fabric.NoPort && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready {
-			return false
+		// A manager with no neighbour has no subnet.
+		linked := p.Peer != fabric.NoPort || id == f.Local && p.Num != 0
+		if linked && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready {
+			return id
 		}
 	}
-	return f.OnSwitch(f.Local) || f.Ports[f.Local].Peer != fabric.NoPort
+	return fabric.NoPort
 }
