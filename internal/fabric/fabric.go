@@ -68,13 +68,32 @@ type Port struct {
 	Info mad.PortInfo
 	// PKeys is the P_Key table, or nil if it is not known. It is replaced, never changed.
 	PKeys []ib.PKey
+	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
+	FormerPKeys []ib.PKey
+	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
+	Lanes *Lanes
+	// GUIDs is the start of an end port's GUID table, as far as the manager has written it. Entry 0 is the port's own.
+	GUIDs []ib.GUID
+}
+
+// Lanes are the QoS tables of one port.
+type Lanes struct {
+	// HasSLToVL is false for a device that cannot map service levels.
+	HasSLToVL bool
+	// SLToVL is for what leaves by this port, whichever way it came in.
+	SLToVL mad.SLToVL
+	// FromPort0 is the same, except on port 0 of a switch, where it is for what that port sends itself.
+	FromPort0 mad.SLToVL
+	// Arbitration holds the blocks 1 to 4: two of low priority, then two of high.
+	Arbitration [4]mad.VLArbBlock
 }
 
 // Switch is what a switch has beyond being a node.
 type Switch struct {
-	Node  NodeID
-	Info  mad.SwitchInfo
-	Table Table
+	Node      NodeID
+	Info      mad.SwitchInfo
+	Table     Table
+	Multicast MulticastTable
 }
 
 // Clone is a copy that later changes to f do not touch.

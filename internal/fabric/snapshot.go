@@ -1,6 +1,10 @@
 package fabric
 
-import "weft/internal/ib"
+import (
+	"slices"
+
+	"weft/internal/ib"
+)
 
 // Snapshot is a fabric frozen for readers, who need no lock, with indexes of
 // the end ports that are in service.
@@ -11,17 +15,18 @@ type Snapshot struct {
 	byLID  []PortID
 	byGUID map[ib.GUID]PortID
 	rates  []ib.Rate
+	keys   [][]ib.PKey
 }
 
 // NewSnapshot freezes a copy of f.
 func NewSnapshot(f *Fabric) *Snapshot {
-	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, rates: make([]ib.Rate, len(f.Ports))}
+	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, rates: make([]ib.Rate, len(f.Ports)), keys: make([][]ib.PKey, len(f.Ports))}
 	for id, p := range s.AllPorts() {
 		s.rates[id] = f.Rate(id)
 		if !p.IsEnd || !p.Ready {
 			continue
 		}
-		s.byGUID[p.GUID] = id
+		s.byGUID[p.GUID], s.keys[id] = id, f.usableKeys(id)
 		first, end := int(p.Info.LID), int(p.Info.LID)+p.Info.LMC.Count()
 		for len(s.byLID) < end {
 			s.byLID = append(s.byLID, NoPort)
@@ -56,3 +61,29 @@ func (s *Snapshot) ByGUID(guid ib.GUID) PortID {
 
 // Rate is a port's data rate, worked out in advance.
 func (s *Snapshot) Rate(id PortID) ib.Rate { return s.rates[id] }
+
+// Keys are the P_Keys that an end port can use: those that it has confirmed,
+// less any that its switch port would drop. There are none if either is not known.
+func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keys[id] }
+
+func (f *Fabric) usableKeys(id PortID) []ib.PKey {
+	p := &f.Ports[id]
+	var filter *Port
+	if p.Peer != NoPort && (f.Ports[p.Peer].Info.EnforceInbound || f.Ports[p.Peer].Info.EnforceOutbound) {
+		filter = &f.Ports[p.Peer]
+	}
+	var keys []ib.PKey
+	for _, key := range p.PKeys {
+		if key.IsValid() && (filter == nil || slices.Contains(filter.PKeys, key) || slices.Contains(filter.PKeys, key.Full())) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// WithSwitches is s with the switches' tables as they are now in f, the fabric that it was taken of.
+func (s *Snapshot) WithSwitches(f *Fabric) *Snapshot {
+	next, frozen := *s, *s.Fabric
+	frozen.Switches, next.Fabric = slices.Clone(f.Switches), &frozen
+	return &next
+}

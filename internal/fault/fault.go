@@ -25,6 +25,24 @@ const (
 	StateFile      Code = "state-file"
 	IgnoredOptions Code = "ignored-options"
 	EngineMissing  Code = "engine-missing"
+
+	DefaultPartitions Code = "default-partitions"
+	PartitionFile     Code = "partition-file"
+	UnknownGUID       Code = "unknown-guid"
+	PKeysLeftOut      Code = "pkeys-left-out"
+	NoEnforcement     Code = "no-enforcement"
+	QoSOff            Code = "qos-off"
+	QoSFile           Code = "qos-file"
+	GroupSL           Code = "group-sl"
+	ReloadRefused     Code = "reload-refused"
+
+	GroupConflict   Code = "group-conflict"
+	MLIDsExhausted  Code = "mlids-exhausted"
+	MulticastLoop   Code = "multicast-loop"
+	StalePrefix     Code = "stale-prefix"
+	AliasNotWritten Code = "alias-not-written"
+	SALimit         Code = "sa-limit"
+	WrongSAKey      Code = "wrong-sa-key"
 )
 
 // Blocks reports whether the fault leaves a reachable port out of service,

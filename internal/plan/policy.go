@@ -2,7 +2,11 @@
 // function of the fabric and the policy, so two managers decide alike.
 package plan
 
-import "weft/internal/ib"
+import (
+	"weft/internal/ib"
+	"weft/internal/partition"
+	"weft/internal/qos"
+)
 
 // Policy is what an administrator has chosen. Times are in the
 // specification's code, 4.096 µs times two to that power.
@@ -25,6 +29,14 @@ type Policy struct {
 
 	PhyErrorLimit     uint8
 	OverrunErrorLimit uint8
+
+	// Partitions is never nil in a loaded policy. It has the SLs that QoSPolicy overrides.
+	Partitions *partition.Policy
+	// EnforceInbound and EnforceOutbound make switch ports that face hosts drop packets of other partitions.
+	EnforceInbound, EnforceOutbound bool
+	// QoS says that lanes are managed. QoSPolicy is nil without it, or without a policy file.
+	QoS       bool
+	QoSPolicy *qos.Policy
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.
@@ -48,5 +60,7 @@ func DefaultPolicy() Policy {
 		Leaf:              StallPolicy{HOQLife: 16, VLStallCount: 7},
 		PhyErrorLimit:     8,
 		OverrunErrorLimit: 8,
+		EnforceInbound:    true,
+		EnforceOutbound:   true,
 	}
 }

@@ -9,15 +9,8 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/plan"
 	"weft/internal/transport"
 )
-
-// View is what queries are answered from. Nothing in it changes once it is published.
-type View struct {
-	*fabric.Snapshot
-	Policy *plan.Policy
-}
 
 // query is one request, and its answer so far.
 type query struct {

@@ -1,0 +1,56 @@
+package sa
+
+import (
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+)
+
+// View is what queries are answered from. Nothing in it changes once it is published.
+type View struct {
+	*fabric.Snapshot
+	Policy *plan.Policy
+	Rules  *Rules
+	// Book has every port that was ever given a LID, absent ones too. No alias may take the GUID of one.
+	Book plan.Book
+	// OtherManagers are as the last sweep found them.
+	OtherManagers []Manager
+}
+
+// Manager is a subnet manager, and the port that it runs on.
+type Manager struct {
+	Port fabric.PortID
+	Info mad.SMInfo
+}
+
+// Rules are the administrator's choices that concern only the SA. Each is named after its option.
+type Rules struct {
+	// Key (sa_key) makes a requester trusted.
+	Key ib.SMKey
+	// MaxRate (max_rate_enum) is the fastest rate that an answer may give, or 0 for no limit.
+	MaxRate ib.Rate
+	// PrefixRoutes (prefix_routes_file) lead to other subnets. The first that matches counts.
+	PrefixRoutes []PrefixRoute
+	// AssignedGUIDByte (sm_assigned_guid) goes into each alias GUID that the manager makes up.
+	AssignedGUIDByte uint8
+	// ConsolidateIPv6 (consolidate_ipv6_snm_req) gives solicited-node groups one MLID.
+	ConsolidateIPv6 bool
+	// DisableMulticast (disable_multicast) refuses every group.
+	DisableMulticast bool
+	// ValidateIPoIBGroups (ipoib_mcgroup_creation_validation) holds a new IP group to its broadcast group's parameters.
+	ValidateIPoIBGroups bool
+	// ValidateJoins (mcgroup_join_validation) holds a join to the parameters of the group.
+	ValidateJoins bool
+	// DropSubscriptions (drop_event_subscriptions) ends the subscriptions of a port that has gone.
+	DropSubscriptions bool
+}
+
+// DefaultRules has OpenSM's defaults.
+func DefaultRules() Rules { return Rules{Key: 1, ValidateIPoIBGroups: true, ValidateJoins: true} }
+
+// PrefixRoute sends a subnet prefix to a router. A zero Prefix matches any, and a zero Router is the first one.
+type PrefixRoute struct {
+	Prefix ib.Prefix
+	Router ib.GUID
+}
