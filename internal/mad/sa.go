@@ -72,6 +72,13 @@ func (h *SAHeader) layout(c cursor) cursor {
 	return c
 }
 
+// PeekSAHeader decodes a message's header without allocating. Fields that b is too short for are zero.
+func PeekSAHeader(b []byte) SAHeader {
+	var h SAHeader
+	h.layout(cursor{buf: b, mode: decoding})
+	return h
+}
+
 // NewSARequest is one packet that asks the SA about the fields of record that mask selects.
 func NewSARequest(method Method, record Attribute, mask ComponentMask) []byte {
 	b := make([]byte, Size)

@@ -37,30 +37,10 @@ func (v *View) routeLimits(source, target fabric.PortID, dlid ib.LID) (limits, b
 // applySelectors lowers the record's MTU, rate and lifetime to what the query
 // asks for, and reports whether that can be met.
 func (p *pathQuery) applySelectors(record *mad.PathRecord) bool {
-	mtu, rate, lifetime := int(record.MTU), record.Rate.Mbps(), int(record.Lifetime)
-	if p.mask.Has(mad.PathMTUSelector | mad.PathMTU) {
-		mtu = choose(mtu, p.want.MTUSelector, int(p.want.MTU))
-	}
-	if p.mask.Has(mad.PathRateSelector | mad.PathRate) {
-		rate = choose(rate, p.want.RateSelector, p.want.Rate.Mbps())
-	}
-	if p.mask.Has(mad.PathLifetimeSelector | mad.PathLifetime) {
-		lifetime = choose(lifetime, p.want.LifetimeSelector, int(p.want.Lifetime))
-	}
-	record.MTU, record.Rate, record.Lifetime = ib.MTU(mtu), ib.RateAtMost(rate), uint8(lifetime)
-	return mtu >= int(ib.MTU256) && record.Rate.IsValid() && lifetime >= 0
-}
-
-// choose is the largest value up to most that meets the selector, or -1.
-func choose(most int, selector mad.Selector, bound int) int {
-	switch {
-	case selector == mad.LessThan:
-		return min(most, bound-1)
-	case selector == mad.Exactly && most >= bound:
-		return bound
-	case selector == mad.GreaterThan && most > bound, selector == mad.Best:
-		return most
-	default:
-		return -1
-	}
+	var mtuOK, rateOK bool
+	record.MTU, mtuOK = p.bound(mad.PathMTUSelector|mad.PathMTU, p.want.MTUSelector, int(p.want.MTU)).chooseMTU(record.MTU)
+	record.Rate, rateOK = p.bound(mad.PathRateSelector|mad.PathRate, p.want.RateSelector, p.want.Rate.Mbps()).chooseRate(p.Rules.capRate(record.Rate))
+	lifetime, ok := p.bound(mad.PathLifetimeSelector|mad.PathLifetime, p.want.LifetimeSelector, int(p.want.Lifetime)).choose(int(record.Lifetime))
+	record.Lifetime = uint8(lifetime)
+	return mtuOK && rateOK && ok
 }

@@ -3,90 +3,119 @@
 package sa
 
 import (
-	"errors"
-	"slices"
+	"bytes"
+	"context"
+	"log/slog"
+	"sync/atomic"
 
-	"weft/internal/fabric"
-	"weft/internal/ib"
+	"golang.org/x/sync/errgroup"
+
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
 
-// query is one request, and its answer so far.
-type query struct {
-	*View
-	header mad.SAHeader
-	// data is the request's record, padded to the size of a packet.
-	data      []byte
-	requester fabric.PortID
-	answer    table
+// Options connect a Server to its manager.
+type Options struct {
+	// Send is called from several goroutines, and must not keep the packet's MAD.
+	Send func(transport.Packet) error
+	// Reports carries notices to subscribers. The Server owns it.
+	Reports *transport.Requester
+	// Self is what the manager says of itself now.
+	Self func() mad.SMInfo
+	Log  *slog.Logger
 }
 
-// handlers find the records for a Get or a GetTable. An error is a mad.Status.
-var handlers = map[mad.AttrID]func(*query) error{
-	mad.AttrClassPortInfo:  classPortInfo,
-	mad.AttrNodeRecord:     nodeRecords,
-	mad.AttrPortInfoRecord: portInfoRecords,
-	mad.AttrPathRecord:     pathRecords,
+// Server answers requests.
+type Server struct {
+	*state
+	options Options
+	view    atomic.Pointer[View]
+	// Each backlog has a goroutine of its own, so that a table never holds up a path or a join.
+	lookups, searches *backlog
+	// refusals is filled by Accept with what the backlogs shed, and drained by refuse.
+	refusals           chan refusal
+	wrongKey, overload warning
 }
 
-// Answer returns the response to a request, or nil if it is too short to be
-// one. Without a view the answer is "busy", on which clients ask again.
-func Answer(view *View, request transport.Packet) []byte {
-	q := &query{View: view, data: make([]byte, mad.SADataSize)}
-	if mad.Decode(&q.header, request.MAD) != nil {
-		return nil
+// NewServer makes a Server that answers "busy" until it is given a View.
+func NewServer(options Options) *Server {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
 	}
-	copy(q.data, request.MAD[mad.SAHeaderSize:])
-	q.answer = newTable(q.header.Method)
-
-	status := mad.StatusOK
-	if err := q.run(request.Peer.LID); err != nil && !errors.As(err, &status) {
-		status = mad.StatusNoResources
-	}
-	return q.answer.response(&q.header, status)
-}
-
-func (q *query) run(from ib.LID) error {
-	h := &q.header
-	handler := handlers[h.Attr]
-	switch {
-	case h.BaseVersion != mad.BaseVersion || h.ClassVersion != mad.SAVersion:
-		return mad.StatusBadVersion
-	case !isSAMethod(h.Method):
-		return mad.StatusUnsupportedMethod
-	case handler == nil || h.Method != mad.MethodGet && h.Method != mad.MethodGetTable:
-		return mad.StatusUnsupportedAttribute
-	case q.View == nil:
-		return mad.StatusBusy
-	}
-	if q.requester = q.ByLID(from); q.requester == fabric.NoPort {
-		return mad.StatusDenied
-	}
-	return handler(q)
-}
-
-func isSAMethod(m mad.Method) bool {
-	switch m {
-	case mad.MethodGet, mad.MethodSet, mad.MethodGetTable, mad.MethodGetTraceTable, mad.MethodGetMulti, mad.MethodDelete:
-		return true
-	default:
-		return false
+	return &Server{
+		state: newState(options), options: options,
+		lookups: newBacklog(lookupLimits), searches: newBacklog(searchLimits),
+		refusals: make(chan refusal, maxRefusals),
 	}
 }
 
-// sees reports whether the requester shares a partition with an end port.
-func (q *query) sees(id fabric.PortID) bool {
-	return id == q.requester || sharedKey(q.Ports[q.requester].PKeys, q.Ports[id].PKeys, 0) != 0
+// Publish sets what requests are answered from, or with nil, says that the
+// manager is not the master. One goroutine calls it.
+func (s *Server) Publish(view *View) {
+	s.publish(view)
+	s.view.Store(view)
 }
 
-// sharedKey is the first of the keys in ours with which their holder can talk
-// to the holder of theirs, or 0. A valid only restricts the search to its partition.
-func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {
-	for _, key := range ours {
-		if key.IsValid() && (!only.IsValid() || key.SamePartition(only)) && slices.ContainsFunc(theirs, key.MayTalk) {
-			return key
+// View is what was last published.
+func (s *Server) View() *View { return s.view.Load() }
+
+// Accept queues a copy of a request for Run. It never blocks.
+func (s *Server) Accept(p transport.Packet) {
+	if len(p.MAD) < mad.HeaderSize {
+		return
+	}
+	p.MAD = p.MAD[:min(len(p.MAD), maxRequestSize)]
+	header, queue := mad.PeekSAHeader(p.MAD), s.searches
+	if isLookup(&header) {
+		queue = s.lookups
+	}
+	if !queue.push(s.turnOf(p.Peer.LID), p) {
+		select {
+		case s.refusals <- refusal{p.Peer, header}:
+		default:
 		}
 	}
-	return 0
+}
+
+// Run serves requests until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.run(ctx) })
+	group.Go(func() error { s.serve(ctx, s.lookups); return nil })
+	group.Go(func() error { s.serve(ctx, s.searches); return nil })
+	group.Go(func() error { s.refuse(ctx); return nil })
+	return group.Wait()
+}
+
+func (s *Server) serve(ctx context.Context, queue *backlog) {
+	q := s.newQuery()
+	for r := queue.next(ctx, nil); r != nil; r = queue.next(ctx, r) {
+		s.reply(r.Peer, q.respond(r.Packet))
+		q.release()
+	}
+}
+
+func (s *Server) reply(peer transport.Address, response []byte) {
+	// A reply that cannot be sent is as good as lost, and the asker asks again.
+	_ = s.options.Send(transport.Packet{Peer: peer, MAD: response})
+}
+
+// Answer returns the response to a request at once, or nil if it is too short to be one.
+func (s *Server) Answer(p transport.Packet) []byte {
+	if len(p.MAD) < mad.HeaderSize {
+		return nil
+	}
+	return bytes.Clone(s.newQuery().respond(p))
+}
+
+// Answer is Server.Answer for a caller that has only a view.
+func Answer(view *View, p transport.Packet) []byte {
+	s := &Server{options: Options{Log: slog.New(slog.DiscardHandler)}}
+	if view != nil {
+		v, rules := *view, DefaultRules()
+		v.Rules = &rules
+		s.view.Store(&v)
+	}
+	s.state = newState(s.options)
+	return s.Answer(p)
 }

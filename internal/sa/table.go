@@ -1,11 +1,17 @@
 package sa
 
 import (
+	"slices"
+
 	"weft/internal/mad"
 )
 
-// maxTableSize bounds one answer. Every port of a full subnet makes about 22 MB.
-const maxTableSize = 32 << 20
+const (
+	// maxTableSize bounds one answer. Every port of a full subnet makes about 22 MB.
+	maxTableSize = 32 << 20
+	// keptTableSize is the largest buffer that is used again.
+	keptTableSize = 64 << 10
+)
 
 // table builds a response: room for the headers, then the records.
 type table struct {
@@ -13,12 +19,29 @@ type table struct {
 	// stride is the size of a record, padded to 8 bytes.
 	stride int
 	count  int
-	// single says that the request is a Get, which has room for one record.
+	// single says that the response is one packet, which has room for one record.
 	single bool
 }
 
-func newTable(method mad.Method) table {
-	return table{buf: make([]byte, mad.SAHeaderSize, mad.Size), single: method != mad.MethodGetTable}
+func (t *table) reset(method mad.Method) {
+	*t = table{
+		buf:    slices.Grow(t.buf[:0], mad.Size)[:mad.SAHeaderSize],
+		single: method != mad.MethodGetTable && method != mad.MethodGetMulti,
+	}
+}
+
+func (t *table) release() {
+	if cap(t.buf) > keptTableSize {
+		t.buf = nil
+	}
+}
+
+// extend adds n zero bytes, and returns them.
+func (t *table) extend(n int) []byte {
+	start := len(t.buf)
+	t.buf = slices.Grow(t.buf, n)[:start+n]
+	clear(t.buf[start:])
+	return t.buf[start:]
 }
 
 // add appends a record, unless accept, if there is one, refuses its encoding.
@@ -26,11 +49,10 @@ func (t *table) add(record mad.Format, accept func(encoded []byte) bool) error {
 	if t.stride == 0 {
 		t.stride = (mad.SizeOf(record) + 7) &^ 7
 	}
-	start := len(t.buf)
-	t.buf = append(t.buf, make([]byte, t.stride)...)
-	mad.Encode(record, t.buf[start:])
-	if accept != nil && !accept(t.buf[start:]) {
-		t.buf = t.buf[:start]
+	encoded := t.extend(t.stride)
+	mad.Encode(record, encoded)
+	if accept != nil && !accept(encoded) {
+		t.buf = t.buf[:len(t.buf)-t.stride]
 		return nil
 	}
 	switch t.count++; {
@@ -43,14 +65,13 @@ func (t *table) add(record mad.Format, accept func(encoded []byte) bool) error {
 	}
 }
 
-// response puts the headers before the records. A table is as long as its
-// records; anything else is one whole packet.
-func (t *table) response(request *mad.SAHeader, status mad.Status) []byte {
+// response turns the request's header into the response's, and puts it before the
+// records. A table is as long as its records; anything else is one whole packet.
+func (t *table) response(h *mad.SAHeader, status mad.Status) []byte {
 	if status == mad.StatusOK && t.single && t.count == 0 {
 		status = mad.StatusNoRecords
 	}
-	h := *request
-	h.Method, h.Status, h.Returning = request.Method.Response(), status, false
+	h.Method, h.Status, h.Returning = h.Method.Response(), status, false
 	h.Key, h.RMPP, h.RecordWords = 0, mad.RMPP{}, 0
 	if status != mad.StatusOK {
 		t.buf, t.count = t.buf[:mad.SAHeaderSize], 0
@@ -61,8 +82,8 @@ func (t *table) response(request *mad.SAHeader, status mad.Status) []byte {
 	if status == mad.StatusOK && !t.single {
 		h.RMPP = mad.RMPP{Version: mad.RMPPVersion, Type: mad.RMPPTypeData, Flags: mad.RMPPActive}
 	} else {
-		t.buf = append(t.buf, make([]byte, mad.Size-len(t.buf))...)
+		t.extend(mad.Size - len(t.buf))
 	}
-	mad.Encode(&h, t.buf)
+	mad.Encode(h, t.buf)
 	return t.buf
 }

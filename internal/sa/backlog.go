@@ -1,0 +1,139 @@
+package sa
+
+import (
+	"context"
+	"sync"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/transport"
+)
+
+// backlogLimits say how many packets' worth of requests may wait.
+type backlogLimits struct{ perRequester, total int }
+
+// request is a copy of a packet that waits for its answer.
+type request struct {
+	transport.Packet
+	next *request
+	// buf holds the MAD if it is a single packet.
+	buf [mad.Size]byte
+}
+
+// packets is the room that a message takes.
+func packets(message []byte) int { return (len(message) + mad.Size - 1) / mad.Size }
+
+// line is one requester's waiting requests, oldest first.
+type line struct {
+	first, last *request
+	packets     int32
+	// behind is the requester whose turn follows.
+	behind ib.LID
+}
+
+// spareRequests is how many answered requests are kept for their memory.
+const spareRequests = 1024
+
+// backlog takes requesters in turn. One goroutine pushes, and another takes.
+type backlog struct {
+	limits backlogLimits
+	// wake holds a token after a push, for the goroutine that takes.
+	wake chan struct{}
+
+	// mu guards the rest.
+	mu    sync.Mutex
+	lines map[ib.LID]line
+	// front and back are the ends of the order of turns, if there are any lines.
+	front, back ib.LID
+	packets     int
+	spare       []*request
+}
+
+func newBacklog(limits backlogLimits) *backlog {
+	return &backlog{limits: limits, wake: make(chan struct{}, 1), lines: map[ib.LID]line{}}
+}
+
+// push queues a copy of p, if there is room. The second half of the backlog is kept for requesters
+// that have less than an equal share of the first, so that greedy ones cannot shut others out.
+func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	l, waiting := b.lines[requester]
+	size, half := packets(p.MAD), b.limits.total/2
+	greedy := waiting && b.packets >= half && int(l.packets)+size > half/len(b.lines)
+	if greedy || int(l.packets)+size > b.limits.perRequester || b.packets+size > b.limits.total {
+		return false
+	}
+	r := b.copyOf(p)
+	if waiting {
+		l.last.next = r
+	} else {
+		l.first = r
+		b.joinTurns(requester)
+	}
+	l.last, l.packets = r, l.packets+int32(size)
+	b.lines[requester], b.packets = l, b.packets+size
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+func (b *backlog) copyOf(p transport.Packet) *request {
+	var r *request
+	if last := len(b.spare) - 1; last >= 0 {
+		r, b.spare = b.spare[last], b.spare[:last]
+	} else {
+		r = new(request)
+	}
+	r.Peer, r.MAD = p.Peer, append(r.buf[:0], p.MAD...)
+	return r
+}
+
+// joinTurns puts last a requester that is not in lines.
+func (b *backlog) joinTurns(requester ib.LID) {
+	if last, ok := b.lines[b.back]; ok {
+		last.behind = requester
+		b.lines[b.back] = last
+	} else {
+		b.front = requester
+	}
+	b.back = requester
+}
+
+// next waits for a request, and returns nil when ctx ends. It takes back the one before, if any.
+func (b *backlog) next(ctx context.Context, answered *request) *request {
+	for ; ctx.Err() == nil; answered = nil {
+		if r := b.take(answered); r != nil {
+			return r
+		}
+		select {
+		case <-b.wake:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (b *backlog) take(answered *request) *request {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if answered != nil && len(b.spare) < spareRequests {
+		answered.MAD, answered.next = nil, nil
+		b.spare = append(b.spare, answered)
+	}
+	requester := b.front
+	l, ok := b.lines[requester]
+	if !ok {
+		return nil
+	}
+	delete(b.lines, requester)
+	r, size := l.first, packets(l.first.MAD)
+	b.front, b.packets = l.behind, b.packets-size
+	if l.first, l.packets = r.next, l.packets-int32(size); l.first != nil {
+		b.joinTurns(requester)
+		b.lines[requester] = l
+	}
+	return r
+}

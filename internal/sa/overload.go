@@ -1,0 +1,74 @@
+package sa
+
+import (
+	"context"
+	"fmt"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/transport"
+)
+
+var (
+	// lookupLimits leave room for one host to ask for a path to every other at once, and for every host to ask two things.
+	lookupLimits = backlogLimits{perRequester: 65536, total: 262144}
+	searchLimits = backlogLimits{perRequester: 1024, total: 131072}
+)
+
+const (
+	// maxRequestSize holds the longest MultiPathRecord, which has 510 GIDs. What lies beyond has no meaning.
+	maxRequestSize = 33 * mad.Size
+	// maxRefusals is how many shed requests may wait for their error status. The rest get no answer.
+	maxRefusals = 4096
+)
+
+// isLookup reports whether a request costs little, whatever the size of the subnet.
+func isLookup(h *mad.SAHeader) bool {
+	switch {
+	case h.Method == mad.MethodSet || h.Method == mad.MethodDelete || h.Attr == mad.AttrClassPortInfo:
+		return true
+	case h.Attr == mad.AttrPathRecord:
+		return h.Mask&(mad.PathSGID|mad.PathSLID) != 0 && h.Mask&(mad.PathDGID|mad.PathDLID) != 0
+	case h.Attr == mad.AttrNodeRecord:
+		return h.Mask&(mad.NodeRecordLID|mad.NodeRecordPortGUID) != 0
+	default:
+		// The first component of a record is the LID, MGID or ID that it is kept by.
+		return h.Method == mad.MethodGet && h.Mask.Has(1)
+	}
+}
+
+// turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has.
+func (s *Server) turnOf(lid ib.LID) ib.LID {
+	if view := s.View(); view != nil {
+		if id := view.ByLID(lid); id != fabric.NoPort {
+			return view.Ports[id].Info.LID
+		}
+	}
+	return 0
+}
+
+// refusal is as much of a shed request as its error status needs.
+type refusal struct {
+	peer   transport.Address
+	header mad.SAHeader
+}
+
+// refuse tells the senders of shed requests to ask again, until ctx ends.
+func (s *Server) refuse(ctx context.Context) {
+	var r refusal
+	var answer table
+	for {
+		select {
+		case r = <-s.refusals:
+		case <-ctx.Done():
+			return
+		}
+		s.overload.log(s.options.Log, fault.SALimit, func() string {
+			return fmt.Sprintf("too many requests are waiting: told LID %d that the SA is busy", r.peer.LID)
+		})
+		answer.reset(r.header.Method)
+		s.reply(r.peer, answer.response(&r.header, mad.StatusBusy))
+	}
+}
