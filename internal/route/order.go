@@ -34,6 +34,10 @@ func newOrder(n *network, topDown []graph.SwitchID) *order {
 	return o
 }
 
+// Order lists the switches from the top down. Auto's routes never climb in it
+// after descending, and every switch but the first has a neighbour before it.
+func Order(g *graph.Graph) []graph.SwitchID { return chooseOrder(newNetwork(g)).topDown }
+
 // chooseOrder finds an order that forbids few of the turns that hosts want.
 // On a sparse fabric that can make routes long; then ranking by distance from
 // the top is used, if that keeps them short.

@@ -32,8 +32,25 @@ func (d *dependencies) add(channel int32, onward ib.PortNum) {
 	d[onward/64][channel] |= 1 << (onward % 64)
 }
 
-func (d *dependencies) has(channel int32, onward ib.PortNum) bool {
-	return d[onward/64][channel]&(1<<(onward%64)) != 0
+// addAll reports whether any of the turns is new.
+func (d *dependencies) addAll(channel int32, onward graph.PortSet) (grew bool) {
+	for word, ports := range onward {
+		if ports != 0 && ports&^d[word][channel] != 0 {
+			d[word][channel] |= ports
+			grew = true
+		}
+	}
+	return grew
+}
+
+func (d *dependencies) after(channel int32) graph.PortSet {
+	return graph.PortSet{d[0][channel], d[1][channel], d[2][channel], d[3][channel]}
+}
+
+func (d *dependencies) clone() *dependencies {
+	c := newDependencies(len(d[0]))
+	c.merge(d)
+	return c
 }
 
 // findCycle returns the channels of one cycle, or nil if there is none.
@@ -70,11 +87,8 @@ func (s *cycleSearch) from(at graph.SwitchID, port ib.PortNum) []Hop {
 	}
 	s.entered[channel] = true
 	s.path = append(s.path, hop)
-	for onward := range s.g.Switches[next].Links {
-		if !s.turns.has(channel, ib.PortNum(onward)) {
-			continue
-		}
-		if cycle := s.from(next, ib.PortNum(onward)); cycle != nil {
+	for onward := range s.turns.after(channel).All {
+		if cycle := s.from(next, onward); cycle != nil {
 			return cycle
 		}
 	}

@@ -50,6 +50,29 @@ func (e *ForwardingLoopError) Error() string {
 	return fmt.Sprintf("forwarding loop for LID %d: %s", e.LID, describe(e.Cycle))
 }
 
+// TreeError says that a tree does not serve its group.
+type TreeError struct {
+	MLID  ib.LID
+	Fault TreeFault
+	At    Hop
+}
+
+func (e *TreeError) Error() string {
+	return fmt.Sprintf("multicast tree for MLID %#04x: %v %s", uint16(e.MLID), e.At, e.Fault)
+}
+
+// TreeFault is what is wrong with a tree, as a phrase that follows a port's name.
+type TreeFault string
+
+// The faults.
+const (
+	LeftOut   TreeFault = "leads to a receiver and is not in the tree"
+	Stray     TreeFault = "is in the tree and leads to no receiver or switch"
+	OneWay    TreeFault = "is in the tree, and the other end of its cable is not"
+	CutOff    TreeFault = "leads to a member that is cut off from the others"
+	Tableless TreeFault = "leads to a switch that has no multicast table"
+)
+
 // CreditLoopError says that the routes can deadlock.
 type CreditLoopError struct {
 	// Cycle holds channels such that some route takes each and then the next, and the last and then the first.

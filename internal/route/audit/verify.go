@@ -18,27 +18,49 @@ import (
 // The tables may hold anything. The error is an *UnreachableError or a
 // *ForwardingLoopError for the lowest LID that has one, else a *CreditLoopError.
 func Verify(g *graph.Graph, t graph.Tables) error {
+	_, err := Prove(g, t)
+	return err
+}
+
+// Proof is the turns that sound tables take. It never changes.
+type Proof struct {
+	g *graph.Graph
+	wiring
+	turns *dependencies
+}
+
+// Prove is Verify for a caller that goes on to audit multicast trees.
+func Prove(g *graph.Graph, t graph.Tables) (*Proof, error) {
+	p, err := followAll(g, t, (*verifier).judge)
+	if err != nil {
+		return nil, err
+	}
+	if cycle := p.turns.findCycle(g, &p.wiring); cycle != nil {
+		return nil, &CreditLoopError{Cycle: cycle}
+	}
+	return p, nil
+}
+
+// judgement looks at a walk that did not deliver every packet.
+type judgement func(v *verifier, to target, column []ib.PortNum) error
+
+// followAll gathers the turns of every route, unless a walk is judged faulty.
+func followAll(g *graph.Graph, t graph.Tables, judge judgement) (*Proof, error) {
 	parts := divide(ownedLIDs(g))
 	verifiers, faults := make([]*verifier, len(parts)), make([]error, len(parts))
 	var group sync.WaitGroup
 	for i, part := range parts {
 		group.Go(func() {
 			verifiers[i] = newVerifier(g)
-			faults[i] = verifiers[i].check(t, part)
+			faults[i] = verifiers[i].check(t, part, judge)
 		})
 	}
 	group.Wait()
-	if err := cmp.Or(faults...); err != nil {
-		return err
-	}
 	all := verifiers[0]
 	for _, v := range verifiers[1:] {
 		all.turns.merge(v.turns)
 	}
-	if cycle := all.turns.findCycle(g, &all.wiring); cycle != nil {
-		return &CreditLoopError{Cycle: cycle}
-	}
-	return nil
+	return &Proof{g: g, wiring: all.wiring, turns: all.turns}, cmp.Or(faults...)
 }
 
 // verifier checks some of the LIDs. One goroutine owns it until that is done.
@@ -85,15 +107,12 @@ func ownedLIDs(g *graph.Graph) []target {
 }
 
 // check follows the routes to each target, and notes the turns that they take.
-func (v *verifier) check(t graph.Tables, targets []target) error {
+func (v *verifier) check(t graph.Tables, targets []target, judge judgement) error {
 	for to, column := range columns(t, len(v.g.Switches), targets) {
 		v.walk(v.sources, column, &v.g.Ends[to.end])
 		allDelivered := true
 		for _, at := range v.visited {
-			if v.fate[at] == looping {
-				return v.forwardingLoop(at, to.lid, column)
-			}
-			allDelivered = allDelivered && v.fate[at] != dropped
+			allDelivered = allDelivered && v.fate[at] >= 0
 			if next := v.next[at]; next != graph.NoSwitch {
 				v.turns.add(v.channel(at, column[at]), column[next])
 			}
@@ -101,11 +120,20 @@ func (v *verifier) check(t graph.Tables, targets []target) error {
 		if allDelivered {
 			continue
 		}
-		if err := v.checkReach(to, column); err != nil {
+		if err := judge(v, to, column); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (v *verifier) judge(to target, column []ib.PortNum) error {
+	for _, at := range v.visited {
+		if v.fate[at] == looping {
+			return v.forwardingLoop(at, to.lid, column)
+		}
+	}
+	return v.checkReach(to, column)
 }
 
 func (v *verifier) mustReach(from, to int) bool {

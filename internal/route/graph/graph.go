@@ -1,4 +1,4 @@
-// Package graph is the input and output of unicast routing. It holds types
+// Package graph is the input and output of routing. It holds types
 // only, since the engines and the audit that checks them share nothing else.
 package graph
 
@@ -27,6 +27,8 @@ type Switch struct {
 	GUID ib.GUID
 	// Links is indexed by port number, from 0 to the switch's highest port.
 	Links []Link
+	// NoMulticast marks a switch that has no multicast table.
+	NoMulticast bool
 }
 
 // Link is what lies behind a switch port. A cable appears at both of its

@@ -1,6 +1,10 @@
 package graph
 
-import "weft/internal/ib"
+import (
+	"math/bits"
+
+	"weft/internal/ib"
+)
 
 // Group is the ports that share one MLID.
 type Group struct {
@@ -25,6 +29,17 @@ func (s *PortSet) Add(port ib.PortNum) { s[port/64] |= 1 << (port % 64) }
 
 // Has reports whether a port is in the set.
 func (s *PortSet) Has(port ib.PortNum) bool { return s[port/64]>>(port%64)&1 != 0 }
+
+// All yields the ports in ascending order.
+func (s PortSet) All(yield func(ib.PortNum) bool) {
+	for word, ports := range s {
+		for ; ports != 0; ports &= ports - 1 {
+			if !yield(ib.PortNum(word*64 + bits.TrailingZeros64(ports))) {
+				return
+			}
+		}
+	}
+}
 
 // Tree is how one MLID is forwarded.
 type Tree struct {
