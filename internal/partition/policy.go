@@ -1,12 +1,25 @@
 // Package partition reads partitions.conf, and says which keys a port gets. It does no I/O.
 package partition
 
-import "weft/internal/ib"
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"weft/internal/ib"
+)
 
 // Policy is a whole partitions.conf. It is never changed once it is made.
 type Policy struct {
 	// Partitions are in the order of their first definition, with the default partition first.
 	Partitions []Partition
+
+	index     map[ib.PKey]int
+	allowBoth bool
+	// What the file grants to each type of node, to the manager's port and to each GUID.
+	byType  [ib.Router + 1]grants
+	manager grants
+	byGUID  map[ib.GUID]grants
 }
 
 // Partition is all the definitions that share one key.
@@ -24,7 +37,7 @@ type Partition struct {
 type Group struct {
 	// MGID has its scope, and for an IP group its P_Key, written in.
 	MGID ib.GID
-	// Broadcast marks the partition's IPoIB broadcast group, of which there is one for each scope.
+	// Broadcast marks an IPoIB broadcast group. The ipoib flag makes the link-local one, and mgid lines can add other scopes.
 	Broadcast    bool
 	QKey         ib.QKey
 	MTU          ib.MTU
@@ -44,12 +57,66 @@ type Port struct {
 	IsManager bool
 }
 
+// Default is the policy without a file: every port is a full member of the default partition, which has IPoIB.
+func Default() *Policy {
+	policy, _, _ := Parse("", "Default=0x7fff,ipoib:ALL=full;", Options{})
+	return policy
+}
+
 // Find is the partition that a key belongs to, whatever its membership bit, or nil.
 func (p *Policy) Find(key ib.PKey) *Partition {
-	for i := range p.Partitions {
-		if p.Partitions[i].Key.SamePartition(key) {
-			return &p.Partitions[i]
+	i, found := p.index[key.Partition()]
+	if p.index == nil { // a literal has no index
+		i = slices.IndexFunc(p.Partitions, func(part Partition) bool { return part.Key.SamePartition(key) })
+		found = i >= 0
+	}
+	if !found {
+		return nil
+	}
+	return &p.Partitions[i]
+}
+
+// Named is the GUIDs that the file names, in ascending order.
+func (p *Policy) Named() iter.Seq[ib.GUID] {
+	return slices.Values(slices.Sorted(maps.Keys(p.byGUID)))
+}
+
+// Names reports whether the file names guid.
+func (p *Policy) Names(guid ib.GUID) bool { return len(p.byGUID[guid]) > 0 }
+
+// IsOpen reports whether p isolates nobody: it has only the default partition, and every port is a full member.
+func (p *Policy) IsOpen() bool {
+	if len(p.Partitions) != 1 {
+		return false
+	}
+	for t := ib.Adapter; t <= ib.Router; t++ {
+		if !p.byType[t].areFull() {
+			return false
+		}
+		for _, own := range p.byGUID {
+			if !combine(p.byType[t], own, grant.then).areFull() {
+				return false
+			}
 		}
 	}
-	return nil
+	return true
+}
+
+// WithSLs is a copy of p in which each partition in sls, and its IPoIB groups, have that service level.
+func (p *Policy) WithSLs(sls map[ib.PKey]ib.SL) *Policy {
+	changed := *p
+	changed.Partitions = slices.Clone(p.Partitions)
+	for key, sl := range sls {
+		part := changed.Find(key)
+		if part == nil {
+			continue
+		}
+		part.SL, part.Groups = sl, slices.Clone(part.Groups)
+		for i := range part.Groups {
+			if part.Groups[i].IsIPoIB() {
+				part.Groups[i].SL = sl
+			}
+		}
+	}
+	return &changed
 }
