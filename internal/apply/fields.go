@@ -42,11 +42,21 @@ var portFields = []portField{
 	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
 	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
 	{"LinkWidthEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.WidthEnabled) }},
+	{"VLHighLimit", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLHighLimit) }},
+	{"PartitionEnforcementInbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceInbound) }},
+	{"PartitionEnforcementOutbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceOutbound) }},
 	{"HOQLife", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.HOQLife) }},
 	{"VLStallCount", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLStallCount) }},
 	{"LocalPhyErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.PhyErrorLimit) }},
 	{"OverrunErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.OverrunErrorLimit) }},
 	{"LinkDownDefaultState", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.DownDefault) }},
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 type declinedValue struct {
@@ -110,7 +120,7 @@ func (r *Round) reportDeclined() {
 		if len(ports) > 1 {
 			where = fmt.Sprintf("%d ports, such as %s", len(ports), where)
 		}
-		r.faults.Add(fault.ValueNotKept, "%s was accepted but not kept, and is left as it is, on %s", field, where)
+		r.faults.Add(fault.ValueNotKept, "%s is not kept, and is left as it is, on %s", field, where)
 	}
 	clear(r.notKept)
 }

@@ -13,8 +13,6 @@ import (
 	"weft/internal/smp"
 )
 
-const lifeTimeField = "LifeTimeValue"
-
 // ErrSwitchesLeftOut means that the routes have to be planned again, without some switches.
 var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 
@@ -64,18 +62,35 @@ func (r *Round) leaveOut(switches []fabric.SwitchID, failed func(fabric.SwitchID
 // configureSwitch calls then once the switch has confirmed its top.
 func (r *Round) configureSwitch(id fabric.SwitchID, top ib.LID, lifeTime uint8, attemptsLeft int, then func()) {
 	sw, port0 := &r.fabric.Switches[id], r.fabric.Port0(id)
-	if sw.Info.LinearFDBTop == top &&
-		(sw.Info.LifeTime == lifeTime || r.declined[declinedValue{r.key(port0), lifeTimeField, uint64(lifeTime)}]) {
+	want := sw.Info.ForSet()
+	want.LinearFDBTop, want.LifeTime = top, lifeTime
+	if r.fabric.HasMulticastTop(id) && r.fabric.ForwardingBlocks(id) == 0 {
+		// Any other value that is no MLID exposes the whole table.
+		want.MulticastFDBTop = ib.MinMulticastLID - 1
+	}
+	// These are the lesser settings that a switch does not hold yet.
+	differing := func() map[string]uint64 {
+		values := map[string]uint64{}
+		note := func(field string, held, wanted uint64) {
+			if held != wanted && !r.declined[declinedValue{r.key(port0), field, wanted}] {
+				values[field] = wanted
+			}
+		}
+		note("LifeTimeValue", uint64(sw.Info.LifeTime), uint64(want.LifeTime))
+		note("MulticastFDBTop", uint64(sw.Info.MulticastFDBTop), uint64(want.MulticastFDBTop))
+		return values
+	}
+	if sw.Info.LinearFDBTop == top && len(differing()) == 0 {
 		then()
 		return
 	}
-	set := sw.Info.ForSet()
-	set.LinearFDBTop, set.LifeTime = top, lifeTime
+	set := want
 	r.client.Set(r.fabric.Ports[port0].Route, 0, &set, func(err error) {
 		switch {
 		case err == nil && set.LinearFDBTop == top:
-			if sw.Info = set; set.LifeTime != lifeTime {
-				r.decline(port0, lifeTimeField, uint64(lifeTime))
+			sw.Info = set
+			for field, value := range differing() {
+				r.decline(port0, field, value)
 			}
 			then()
 		case err != nil && !smp.Refused(err) && attemptsLeft > 1:

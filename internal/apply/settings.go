@@ -18,6 +18,7 @@ var errNotKept = errors.New("the device accepts the value and does not keep it")
 type settingsStep struct {
 	*Round
 	plan *plan.Settings
+	keys [][]ib.PKey
 	// renegotiated marks the adapter ports whose peer's MTU or lanes were changed.
 	renegotiated map[fabric.PortID]bool
 	bounced      []bounce
@@ -26,11 +27,14 @@ type settingsStep struct {
 // Settings gives every port its address, link settings and P_Keys, and marks
 // those that may now carry traffic as Ready. It reports whether links came or
 // went meanwhile, so that the fabric has to be looked at again.
-func (r *Round) Settings(ctx context.Context, settings *plan.Settings) (linksChanged bool, err error) {
+func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]ib.PKey) (linksChanged bool, err error) {
 	defer r.reportDeclined()
 	f := r.fabric
-	s := &settingsStep{Round: r, plan: settings, renegotiated: map[fabric.PortID]bool{}}
+	s := &settingsStep{Round: r, plan: settings, keys: keys, renegotiated: map[fabric.PortID]bool{}}
 
+	if err := r.revokeKeys(ctx, keys); err != nil {
+		return false, err
+	}
 	// Every other port is about to be pointed at the manager's LID.
 	s.configureOwnAddress()
 	if err := r.client.Wait(ctx); err != nil || !f.Ports[f.Local].Ready {
@@ -87,11 +91,7 @@ func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo) {
 	if p.Num != 0 && p.Info.State != ib.StateActive || p.Info.MasterSMLID != want.MasterSMLID {
 		delete(s.registered, s.key(id))
 	}
-	if !p.IsEnd {
-		s.writePortInfo(id, want, attempts)
-		return
-	}
-	s.writePKeys(id, s.plan.PKeys(id), func() { s.writePortInfo(id, want, attempts) })
+	s.writePKeys(id, s.keys[id], func() { s.writePortInfo(id, want, attempts) })
 }
 
 func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attemptsLeft int) {
@@ -137,7 +137,8 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 			s.decline(id, field.name, field.get(want))
 		}
 	}
-	settled = settled && (!p.IsEnd || p.PKeys != nil)
+	// A port whose keys are in doubt might be in any partition.
+	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || p.PKeys != nil && s.keys[id] != nil)
 	// A port that is in service is not cut off for the sake of a lesser setting.
 	p.Ready = !left.has(address) && (settled || s.fabric.InUse(id))
 }

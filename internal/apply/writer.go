@@ -47,8 +47,11 @@ func NewWriter(client *smp.Client) *Writer {
 // BeginTerm is for a manager that has become master: no client is registered with it.
 func (w *Writer) BeginTerm() { clear(w.registered) }
 
-// Round is one sweep's writing. Its steps go in this order: Settings,
-// ActivateTrunks, Routes, ActivateEnds. Their errors are the context's; what
+// Reconsider makes the next round offer again the values that devices have declined.
+func (w *Writer) Reconsider() { clear(w.declined) }
+
+// Round is one sweep's writing. Its steps go in this order: Settings, Lanes,
+// ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {
 	*Writer

@@ -35,7 +35,7 @@ func newRunCommand() *cobra.Command {
 		Long: `Manage the subnet on a local port. The flags are OpenSM's.
 
 State is kept in $OSM_CACHE_DIR (default ` + store.DefaultDir + `).
-SIGHUP asks for a full sweep, and SIGUSR1 reopens the log.`,
+SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
@@ -82,7 +82,7 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	go func() {
 		for received := range signals {
 			if received == syscall.SIGHUP {
-				manager.RequestSweep()
+				manager.Reload(flags.config.load)
 			} else if err := out.Reopen(); err != nil {
 				log.Error("cannot reopen the log: " + err.Error())
 			}

@@ -14,12 +14,15 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
+	"weft/internal/sa"
 	"weft/internal/textfile"
 	"weft/internal/transport"
 )
 
 // DefaultFile is read if it exists, unless another file is named.
 const DefaultFile = "/etc/opensm/opensm.conf"
+
+const defaultDumpDir = "/var/log"
 
 // maxFileSize is twenty times NVIDIA's fully commented file.
 const maxFileSize = 1 << 20
@@ -38,6 +41,15 @@ type Config struct {
 	Engines       []string
 	Limits        transport.Limits
 	Policy        plan.Policy
+	SA            sa.Rules
+	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
+	PartitionFile, QoSPolicyFile string
+	// SAFile holds registrations to restore. With DumpSA they are kept in DumpDir.
+	SAFile  string
+	DumpSA  bool
+	DumpDir string
+
+	sources sources
 }
 
 // Default is the configuration without a file or flags.
@@ -47,6 +59,9 @@ func Default() Config {
 		SweepOnTrap:   true,
 		Limits:        transport.Limits{InFlight: 32, Timeout: 200 * time.Millisecond, Retries: 3},
 		Policy:        plan.DefaultPolicy(),
+		SA:            sa.DefaultRules(),
+		DumpDir:       defaultDumpDir,
+		sources:       defaultSources(),
 	}
 }
 
@@ -56,8 +71,8 @@ type Setting struct {
 	Value  string
 }
 
-// Load reads a file, or DefaultFile if path is empty, and lets flags override
-// it. The faults are warnings of what will not have the effect asked for.
+// Load reads a file, or DefaultFile if path is empty, lets flags override
+// it, and reads the policy files that they name. The faults are warnings of what will not have the effect asked for.
 func Load(path string, flags []Setting) (Config, fault.List, error) {
 	c := Default()
 	var warnings fault.List
@@ -74,11 +89,15 @@ func Load(path string, flags []Setting) (Config, fault.List, error) {
 		warnings.Add(fault.IgnoredOptions, "%s has %d options that weft does not act on: %s", file, len(ignored), strings.Join(ignored, ", "))
 	}
 	for _, flag := range flags {
-		if err := flag.Option.set(&c, flag.Value); err != nil {
+		if err := flag.Option.apply(&c, flag.Value, true); err != nil {
 			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
 		}
 	}
-	err = c.checkEngines(&warnings)
+	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir)
+	if err := c.checkEngines(&warnings); err != nil {
+		return c, nil, err
+	}
+	err = c.loadPolicy(&warnings)
 	return c, warnings, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -44,12 +45,23 @@ local_phy_errors_threshold 0x04
 overrun_errors_threshold 0x03
 `
 
+var ignorePolicy = []cmp.Option{
+	cmpopts.IgnoreFields(Config{}, "sources", "SA", "PartitionFile", "DumpDir"),
+	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes"),
+}
+
+// load reads an options file with a partition file of its own, whatever this machine has.
+func load(t *testing.T, text string, flags ...Setting) (Config, fault.List, error) {
+	t.Helper()
+	return Load(rig.File(t, text), append([]Setting{flag("partition_config_file", rig.File(t, "Default=0x7fff:ALL=full;"))}, flags...))
+}
+
 func flag(name, value string) Setting {
 	return Setting{&Options[slices.IndexFunc(Options, func(o Option) bool { return o.Name == name })], value}
 }
 
 func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
-	for _, option := range Options {
+	for _, option := range managerOptions {
 		if !strings.Contains(everyOption, "\n"+option.Name+" ") {
 			t.Errorf("%s is not tested", option.Name)
 		}
@@ -70,8 +82,8 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		strings.ReplaceAll(everyOption, "\n", " \t\n\t"),
 		strings.NewReplacer("lmc 2", "lmc\t\"2\"", "TRUE", "true").Replace(strings.TrimSpace(everyOption)),
 	} {
-		got, warnings, err := Load(rig.File(t, text), nil)
-		if diff := cmp.Diff(want, got); diff != "" || warnings != nil || err != nil {
+		got, warnings, err := load(t, text)
+		if diff := cmp.Diff(want, got, ignorePolicy...); diff != "" || warnings != nil || err != nil {
 			t.Errorf("%v %v\n%s", warnings, err, diff)
 		}
 	}
@@ -106,7 +118,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 }
 
 func TestWhatHasNoEffectIsSaid(t *testing.T) {
-	_, warnings, err := Load(rig.File(t, "frobnicate 1\nfrobnicate 2\nrouting_engine ar_updn,auto,ftree"), nil)
+	_, warnings, err := load(t, "frobnicate 1\nfrobnicate 2\nrouting_engine ar_updn,auto,ftree")
 	if err != nil || len(warnings) != 2 ||
 		warnings[0].Code != fault.IgnoredOptions || !strings.HasSuffix(warnings[0].Text, ": frobnicate") ||
 		warnings[1].Code != fault.EngineMissing || !strings.Contains(warnings[1].Text, "engine ar_updn;") {

@@ -22,7 +22,7 @@ func (c *Config) parse(file, text string) (ignored []string, err error) {
 		case !optionName.MatchString(name) || strings.HasPrefix(value, "="):
 			return nil, fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, strings.TrimSpace(line))
 		case index >= 0:
-			if err := Options[index].set(c, value); err != nil {
+			if err := Options[index].apply(c, value, false); err != nil {
 				return nil, fmt.Errorf("%s:%d: %s: %w", file, i+1, name, err)
 			}
 		case !seen[name]:

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"slices"
 	"time"
 
 	"weft/internal/ib"
@@ -18,7 +20,23 @@ type Option struct {
 	Help string
 	// IsSwitch marks a flag that takes no argument.
 	IsSwitch bool
-	set      setter
+	// An option has one of these two.
+	set  setter
+	file func(*Config) *policyFile
+}
+
+func (o *Option) apply(c *Config, value string, fromFlag bool) error {
+	if o.set != nil {
+		return o.set(c, value)
+	}
+	file := o.file(c)
+	if file.path, file.fromFlag = value, fromFlag; value == unset {
+		file.path = ""
+	}
+	if value == "" {
+		return errors.New("expected the name of a file")
+	}
+	return nil
 }
 
 // The widths of the fields that these values go into.
@@ -29,7 +47,9 @@ const (
 )
 
 // Options lists what weft acts on.
-var Options = []Option{
+var Options = slices.Concat(managerOptions, policyOptions, laneOptions())
+
+var managerOptions = []Option{
 	{
 		Name: "guid", Flag: "guid", Short: "g", Help: "manage the local port with this `GUID` (default: the first usable port)",
 		set: guid(func(c *Config) *ib.GUID { return &c.GUID }),

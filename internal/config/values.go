@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -33,6 +34,16 @@ func number[T integer](least, most T, field func(*Config) *T) setter {
 		n, err := parseNumber(value, uint64(least), uint64(most))
 		*field(c) = T(n)
 		return err
+	}
+}
+
+// secret never repeats the value in an error, which would put most of a key into the log.
+func secret(field func(*Config) *ib.SMKey) setter {
+	return func(c *Config, value string) error {
+		if number(0, 1<<64-1, field)(c, value) != nil {
+			return errors.New("expected a number of up to 64 bits")
+		}
+		return nil
 	}
 }
 

@@ -18,10 +18,11 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		inherit(f, previous)
 	}
 	for id := range f.Switches {
+		readMulticastTable(client, f, fabric.SwitchID(id), faults)
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
 	for id, p := range f.AllPorts() {
-		if p.IsEnd && p.PKeys == nil && p.IsAlive() {
+		if (p.IsEnd || f.FacesHost(id)) && p.PKeys == nil && p.IsAlive() {
 			readPKeys(client, f, id, faults)
 		}
 	}
@@ -40,19 +41,55 @@ func inherit(f, previous *fabric.Fabric) {
 			continue
 		}
 		for portID, p := range f.PortsOf(fabric.NodeID(id)) {
-			was := &previous.Ports[old.Port0+fabric.PortID(p.Num)]
+			oldPort := old.Port0 + fabric.PortID(p.Num)
+			end, oldEnd := &f.Ports[f.EndOf(portID)].Info, &previous.Ports[previous.EndOf(oldPort)].Info
 			// A reboot takes a device's links out of service, and another manager leaves its LID behind.
-			if !p.IsEnd || !f.InUse(portID) || p.Info.LID != was.Info.LID || p.Info.MasterSMLID != was.Info.MasterSMLID {
+			if !f.InUse(portID) || end.LID != oldEnd.LID || end.MasterSMLID != oldEnd.MasterSMLID {
 				continue
 			}
-			p.PKeys = was.PKeys
-			if node.Switch != fabric.NoSwitch {
+			was := &previous.Ports[oldPort]
+			p.PKeys, p.FormerPKeys, p.Lanes, p.GUIDs = was.PKeys, was.FormerPKeys, was.Lanes, was.GUIDs
+			if p.Num == 0 {
 				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
-					now.Table = then.Table
+					now.Table, now.Multicast = then.Table, then.Multicast
 				}
 			}
 		}
 	}
+}
+
+// readMulticastTable reads what may be forwarding packets and is not known. It
+// comes before readLinearTable, as the two tables are inherited together.
+func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
+	sw := &f.Switches[id]
+	inherited := len(sw.Table.Entries) > 0
+	if !inherited {
+		sw.Multicast = fabric.MulticastTable{}
+	}
+	sw.Multicast = sw.Multicast.Edit(f.Nodes[sw.Node].Positions())
+	blocks := f.ForwardingBlocks(id)
+	// A switch that no manager has routed has an empty table. In another's, any MLID may be in use.
+	if !inherited && !f.HasMulticastTop(id) && sw.Info.TopLID() != 0 {
+		blocks = sw.MulticastBlocks()
+	}
+	var unknown []fabric.MulticastCell
+	for cell := range sw.Multicast.Cells(blocks) {
+		if sw.Multicast.Cell(cell) == nil {
+			sw.Multicast.Record(cell, nil)
+			unknown = append(unknown, cell)
+		}
+	}
+	smp.Stream(unknown, func(cell fabric.MulticastCell, next func()) {
+		block := new(mad.MulticastBlock)
+		ask(client, f.Ports[f.Port0(id)].Route, cell.Modifier(), block, func(err error) {
+			if err != nil {
+				faults.Add(fault.Unreadable, "cannot read the multicast table of %s: %v", f.Nodes[sw.Node].Name(), err)
+				return
+			}
+			sw.Multicast.Record(cell, block)
+			next()
+		})
+	})
 }
 
 func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
@@ -85,7 +122,7 @@ func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, f
 
 func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *fault.List) {
 	p := &f.Ports[id]
-	keys := make([]ib.PKey, f.NodeOf(id).Info.PartitionCap)
+	keys := make([]ib.PKey, f.PKeyCap(id))
 	var readFrom func(index int)
 	readFrom = func(index int) {
 		if index >= len(keys) {

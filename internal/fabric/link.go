@@ -23,6 +23,21 @@ func (f *Fabric) IsTrunk(id PortID) bool {
 	return peer != NoPort && f.OnSwitch(id) && f.OnSwitch(peer)
 }
 
+// FacesHost reports whether a port is a switch's, and leads to an adapter or a router.
+func (f *Fabric) FacesHost(id PortID) bool {
+	peer := f.Ports[id].Peer
+	return peer != NoPort && f.OnSwitch(id) && !f.OnSwitch(peer)
+}
+
+// PKeyCap is the size of a port's P_Key table.
+func (f *Fabric) PKeyCap(id PortID) int {
+	node := f.NodeOf(id)
+	if node.Switch != NoSwitch && f.Ports[id].Num != 0 {
+		return int(f.Switches[node.Switch].Info.PartitionEnforcementCap)
+	}
+	return int(node.Info.PartitionCap)
+}
+
 // InUse reports whether traffic may be passing through a port now. Port
 // 0 always calls itself Active, so a switch is judged by its links.
 func (f *Fabric) InUse(id PortID) bool {
@@ -72,6 +87,14 @@ func (p *Port) MTUCap() ib.MTU {
 		return ib.MTU256
 	}
 	return p.Info.MTUCap
+}
+
+// ArbitrationCaps are the lengths of a port's two arbitration tables. With one lane it has none.
+func (p *Port) ArbitrationCaps() (low, high uint8) {
+	if p.VLCap() == ib.VLs1 {
+		return 0, 0
+	}
+	return p.Info.VLArbLowCap, p.Info.VLArbHighCap
 }
 
 // VLCap is the most lanes that a port can do. One that reports nonsense gets one.

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"weft/internal/ib"
@@ -54,6 +56,25 @@ func (t MulticastTable) Cell(c MulticastCell) *mad.MulticastBlock {
 	return t.cells[int(c.Block)*t.positions+int(c.Position)]
 }
 
+// CellOrEmpty is Cell, with an empty cell for one that is not known.
+func (t MulticastTable) CellOrEmpty(c MulticastCell) *mad.MulticastBlock {
+	return cmp.Or(t.Cell(c), &emptyCell)
+}
+
+// Positions is the number of cells in each block.
+func (t MulticastTable) Positions() uint8 { return uint8(t.positions) }
+
+// Cells yields every cell of the first blocks.
+func (t MulticastTable) Cells(blocks uint16) iter.Seq[MulticastCell] {
+	return func(yield func(MulticastCell) bool) {
+		for i := range int(blocks) * t.positions {
+			if !yield(MulticastCell{Block: uint16(i / t.positions), Position: uint8(i % t.positions)}) {
+				return
+			}
+		}
+	}
+}
+
 // Record keeps what the switch has confirmed. With nil, the cell becomes unknown.
 func (t *MulticastTable) Record(c MulticastCell, held *mad.MulticastBlock) {
 	for t.Blocks() <= c.Block {
@@ -65,11 +86,40 @@ func (t *MulticastTable) Record(c MulticastCell, held *mad.MulticastBlock) {
 	t.cells[int(c.Block)*t.positions+int(c.Position)] = held
 }
 
+const allMLIDs = int(ib.PermissiveLID - ib.MinMulticastLID)
+
+// MulticastRoom is how many MLIDs a switch can forward.
+func (s *Switch) MulticastRoom() int { return min(int(s.Info.MulticastFDBCap), allMLIDs) }
+
+// MulticastBlocks is the size of a switch's multicast table.
+func (s *Switch) MulticastBlocks() uint16 { return blocksFor(s.MulticastRoom()) }
+
+func blocksFor(mlids int) uint16 {
+	return uint16((mlids + mad.MulticastBlockSize - 1) / mad.MulticastBlockSize)
+}
+
+// HasMulticastTop reports whether a switch ignores the entries above its MulticastFDBTop.
+func (f *Fabric) HasMulticastTop(id SwitchID) bool {
+	return f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
+}
+
+// ForwardingBlocks is how many blocks of a switch's multicast table may be forwarding packets.
+func (f *Fabric) ForwardingBlocks(id SwitchID) uint16 {
+	sw := &f.Switches[id]
+	if !f.HasMulticastTop(id) {
+		return sw.Multicast.Blocks()
+	}
+	if !sw.Info.MulticastFDBTop.IsMulticast() {
+		return 0
+	}
+	return min(blocksFor(int(sw.Info.MulticastFDBTop-ib.MinMulticastLID)+1), sw.MulticastBlocks())
+}
+
 // MaxMLIDs is how many groups every switch has room for. A switch with no multicast table sets no limit.
 func (f *Fabric) MaxMLIDs() int {
-	most := int(ib.PermissiveLID - ib.MinMulticastLID)
+	most := allMLIDs
 	for i := range f.Switches {
-		if room := int(f.Switches[i].Info.MulticastFDBCap); room > 0 {
+		if room := f.Switches[i].MulticastRoom(); room > 0 {
 			most = min(most, room)
 		}
 	}

@@ -18,11 +18,15 @@ type Log struct {
 }
 
 // NewLog writes to logger.
-func NewLog(logger *slog.Logger) *Log { return &Log{logger: logger} }
+func NewLog(logger *slog.Logger) *Log { return &Log{logger: logger, standing: map[Fault]bool{}} }
 
 // Update takes all the faults that there are now, and logs the new ones.
-func (l *Log) Update(faults List) {
-	standing := make(map[Fault]bool, len(faults))
+func (l *Log) Update(faults List) { l.merge(faults, make(map[Fault]bool, len(faults))) }
+
+// Add logs the new ones of some faults, and takes the others to last.
+func (l *Log) Add(faults List) { l.merge(faults, l.standing) }
+
+func (l *Log) merge(faults List, standing map[Fault]bool) {
 	fresh := map[Code]int{}
 	for _, f := range faults {
 		if !l.standing[f] && !standing[f] {
@@ -41,5 +45,9 @@ func (l *Log) Update(faults List) {
 }
 
 func (l *Log) write(f Fault) {
-	l.logger.LogAttrs(context.Background(), slog.LevelWarn, f.Text, slog.String("code", string(f.Code)))
+	level := slog.LevelWarn
+	if f.Code == DefaultPartitions {
+		level = slog.LevelInfo
+	}
+	l.logger.LogAttrs(context.Background(), level, f.Text, slog.String("code", string(f.Code)))
 }

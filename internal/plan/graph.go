@@ -89,7 +89,7 @@ func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchI
 
 func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index map[fabric.SwitchID]graph.SwitchID) graph.Switch {
 	node := f.Switches[id].Node
-	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID}
+	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, NoMulticast: f.Switches[id].MulticastRoom() == 0}
 	for portID, p := range f.PortsOf(node) {
 		link := graph.Link{Peer: graph.NoSwitch}
 		if carriesRoutes(f, portID) {

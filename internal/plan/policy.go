@@ -30,13 +30,14 @@ type Policy struct {
 	PhyErrorLimit     uint8
 	OverrunErrorLimit uint8
 
-	// Partitions is never nil in a loaded policy. It has the SLs that QoSPolicy overrides.
+	// Partitions is never nil. It has the SLs that QoSPolicy overrides.
 	Partitions *partition.Policy
 	// EnforceInbound and EnforceOutbound make switch ports that face hosts drop packets of other partitions.
 	EnforceInbound, EnforceOutbound bool
 	// QoS says that lanes are managed. QoSPolicy is nil without it, or without a policy file.
 	QoS       bool
 	QoSPolicy *qos.Policy
+	Lanes     LanePolicy
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.
@@ -50,7 +51,10 @@ const AllWidths ib.Width = 255
 
 // DefaultPolicy has OpenSM's defaults, which sites' hardware has run on for years.
 func DefaultPolicy() Policy {
+	lanes := qos.DefaultTables()
 	return Policy{
+		Partitions:        partition.Default(),
+		Lanes:             LanePolicy{Adapter: lanes, Router: lanes, Port0: lanes, SwitchPort: lanes},
 		Prefix:            ib.DefaultPrefix,
 		MaxVLs:            ib.VLs15,
 		Widths:            AllWidths,

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -13,6 +11,9 @@ type Settings struct {
 	Fabric    *fabric.Fabric
 	Policy    *Policy
 	Addresses Addresses
+
+	// lanes holds each distinct set of QoS tables once.
+	lanes map[laneHardware]*fabric.Lanes
 }
 
 // Manages reports whether there is a plan for a port. One that is Down, has no
@@ -34,6 +35,7 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 		want.MasterSMLID, want.MasterSMSL = s.Addresses.Of[s.Fabric.Local].Base, s.Policy.ManagerSL
 		want.Prefix, want.SubnetTimeout = s.Policy.Prefix, s.Policy.SubnetTimeout
 	}
+	s.planHighLimit(id, &want)
 	if p.Num == 0 {
 		// A base port 0 has an address and nothing else.
 		if s.Fabric.Switches[s.Fabric.NodeOf(id).Switch].Info.EnhancedPort0 {
@@ -75,6 +77,9 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 		want.NeighborMTU = min(p.MTUCap(), peer.MTUCap())
 		want.OperationalVLs = min(p.VLCap(), peer.VLCap(), s.Policy.MaxVLs)
 	}
+	if f.OnSwitch(id) {
+		want.EnforceInbound, want.EnforceOutbound = s.enforcement(id)
+	}
 	switch kind := f.NodeOf(id).Info.Type; {
 	case f.IsTrunk(id):
 		want.HOQLife, want.VLStallCount = s.Policy.Trunk.HOQLife, s.Policy.Trunk.VLStallCount
@@ -83,25 +88,4 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 	case kind == ib.Router:
 		want.HOQLife = s.Policy.Leaf.HOQLife
 	}
-}
-
-// PKeys is the table that an end port should have: its own, with the default
-// key added if it lacks that partition. Keys keep their indexes, which live
-// queue pairs hold, and a limited member stays limited unless it is the manager.
-func (s *Settings) PKeys(id fabric.PortID) []ib.PKey {
-	held := s.Fabric.Ports[id].PKeys
-	index := slices.IndexFunc(held, ib.DefaultPKey.SamePartition)
-	if len(held) == 0 || slices.Contains(held, ib.DefaultPKey) || index >= 0 && id != s.Fabric.Local {
-		return held
-	}
-	if index < 0 {
-		index = slices.IndexFunc(held, func(key ib.PKey) bool { return !key.IsValid() })
-	}
-	if index < 0 {
-		// Without the default key a port cannot reach the SA, so it displaces the last one.
-		index = len(held) - 1
-	}
-	want := slices.Clone(held)
-	want[index] = ib.DefaultPKey
-	return want
 }

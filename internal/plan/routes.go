@@ -16,6 +16,7 @@ type Routes struct {
 	Tables graph.Tables
 	// Adopted says that the routes are those that the switches held.
 	Adopted bool
+	proof   *audit.Proof
 }
 
 // Unicast keeps the routes that the switches hold if they are sound, unless they
@@ -25,23 +26,25 @@ func Unicast(f *fabric.Fabric, r Routable, anew bool) (Routes, error) {
 	var fresh graph.Tables
 	if !anew {
 		held := heldTables(f, r)
-		if exits := exitsOf(held); !leadsIntoDeadLink(r.Graph, exits) && audit.Verify(r.Graph, held) == nil {
-			idle := idleCables(r.Graph, exits)
+		used := exitsOf(held)
+		if proof, err := audit.Prove(r.Graph, held); err == nil && !leadsIntoDeadLink(r.Graph, used) {
+			idle := idleCables(r.Graph, used)
 			if len(idle) > 0 {
 				fresh = route.Auto(r.Graph)
 			}
 			if len(idle) == 0 || isSubset(idle, idleCables(r.Graph, exitsOf(fresh))) {
-				return Routes{Routable: r, Tables: held, Adopted: true}, nil
+				return Routes{Routable: r, Tables: held, Adopted: true, proof: proof}, nil
 			}
 		}
 	}
 	if fresh == nil {
 		fresh = route.Auto(r.Graph)
 	}
-	if err := audit.Verify(r.Graph, fresh); err != nil {
+	proof, err := audit.Prove(r.Graph, fresh)
+	if err != nil {
 		return Routes{}, err
 	}
-	return Routes{Routable: r, Tables: fresh}, nil
+	return Routes{Routable: r, Tables: fresh, proof: proof}, nil
 }
 
 // heldTables is what the switches are known to hold, less the entries for LIDs that nobody owns.

@@ -6,62 +6,35 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa"
 	"weft/internal/transport"
 )
 
-// How many requests may wait. Beyond that they are dropped, and their senders repeat them.
-const (
-	managementBacklog = 1024
-	queryBacklog      = 65536
-)
+// managementBacklog is how many SMPs may wait. Beyond that they are dropped, and their senders repeat them.
+const managementBacklog = 1024
 
-// inbox takes requests from the receiving goroutine, which must never wait,
-// to one goroutine for each queue pair: a storm of queries cannot delay SMInfo.
-type inbox struct {
-	management, queries chan transport.Packet
-}
-
-func newInbox() *inbox {
-	return &inbox{
-		management: make(chan transport.Packet, managementBacklog),
-		queries:    make(chan transport.Packet, queryBacklog),
-	}
-}
-
-func (in *inbox) accept(header mad.Header, p transport.Packet) {
-	queue := in.queries
-	if header.Class.IsSMP() {
-		queue = in.management
-	} else if header.Class != mad.ClassSA {
-		return
-	}
-	p.MAD = bytes.Clone(p.MAD[:min(len(p.MAD), mad.Size)])
-	select {
-	case queue <- p:
-	default:
-	}
-}
-
-func serve(ctx context.Context, queue <-chan transport.Packet, answer func(transport.Packet)) error {
-	for {
+// dispatch runs on the receiving goroutine, which must never wait. SMPs have a
+// goroutine of their own, so that a storm of queries cannot delay SMInfo.
+func (m *Manager) dispatch(header mad.Header, p transport.Packet, management chan<- transport.Packet) {
+	switch {
+	case header.Class == mad.ClassSA:
+		m.sa.Accept(p)
+	case header.Class.IsSMP():
+		p.MAD = bytes.Clone(p.MAD[:min(len(p.MAD), mad.Size)])
 		select {
-		case p := <-queue:
-			answer(p)
-		case <-ctx.Done():
-			return nil
+		case management <- p:
+		default:
 		}
 	}
 }
 
-func (m *Manager) reply(request transport.Packet, response []byte) {
-	// A reply that cannot be sent is as good as lost, and the asker asks again.
-	_ = m.Port.Send(transport.Packet{Peer: request.Peer, MAD: response})
-}
-
-func (m *Manager) answerQuery(request transport.Packet) {
-	if response := sa.Answer(m.view.Load(), request); response != nil {
-		m.reply(request, response)
+func (m *Manager) serveManagement(ctx context.Context, requests <-chan transport.Packet) error {
+	for {
+		select {
+		case p := <-requests:
+			m.answerSMP(p)
+		case <-ctx.Done():
+			return nil
+		}
 	}
 }
 
@@ -78,42 +51,52 @@ func (m *Manager) answerSMP(request transport.Packet) {
 	case p.BaseVersion != mad.BaseVersion || p.ClassVersion != mad.SMPVersion:
 		p.Answer(mad.StatusBadVersion)
 	case p.Method == mad.MethodTrap:
-		m.takeTrap(&p)
+		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
 	case p.Method == mad.MethodGet && p.Attr == mad.AttrSMInfo:
-		p.Answer(m.describeSelf(&p))
+		p.Answer(m.answerSMInfo(&p))
 	case p.Method == mad.MethodGet || p.Method == mad.MethodSet:
 		p.Answer(mad.StatusUnsupportedAttribute)
 	default:
 		p.Answer(mad.StatusUnsupportedMethod)
 	}
-	m.reply(request, mad.Marshal(&p))
+	// A reply that cannot be sent is as good as lost, and the asker asks again.
+	_ = m.Port.Send(transport.Packet{Peer: request.Peer, MAD: mad.Marshal(&p)})
 }
 
-func (m *Manager) describeSelf(p *mad.SMP) mad.Status {
-	self := m.self.Load()
-	if self == nil {
+func (m *Manager) answerSMInfo(p *mad.SMP) mad.Status {
+	if m.self.Load() == nil {
 		return mad.StatusBusy
 	}
-	info := *self
-	info.Activity = m.activity.Add(1)
+	m.activity.Add(1)
+	info := m.describeSelf()
 	clear(p.Data[:])
 	mad.Encode(&info, p.Data[:])
 	return mad.StatusOK
 }
 
-func (m *Manager) takeTrap(p *mad.SMP) {
+// describeSelf is for after the loop has learnt whose port this is.
+func (m *Manager) describeSelf() mad.SMInfo {
+	info := *m.self.Load()
+	info.Priority, info.Activity = m.latest.Load().Priority, m.activity.Load()
+	return info
+}
+
+func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 	var notice mad.Notice
-	if p.Attr != mad.AttrNotice || mad.Decode(&notice, p.Data[:]) != nil || !notice.Generic || !m.Config.SweepOnTrap {
+	if p.Attr != mad.AttrNotice || mad.Decode(&notice, p.Data[:]) != nil {
 		return
 	}
+	m.sa.Forward(notice, from)
 	switch notice.Trap {
 	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
-		m.RequestSweep()
+		if notice.Generic && m.latest.Load().SweepOnTrap {
+			m.RequestSweep()
+		}
 	}
 }
 
 // become publishes the manager's role for SMInfo.
 func (m *Manager) become(guid ib.GUID, state ib.SMState) {
-	m.self.Store(&mad.SMInfo{GUID: guid, Priority: m.Config.Priority, State: state})
+	m.self.Store(&mad.SMInfo{GUID: guid, State: state})
 }

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"weft/internal/apply"
+	"weft/internal/config"
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
+	"weft/internal/sa"
 	"weft/internal/smp"
 )
 
@@ -25,6 +27,8 @@ const (
 	firstRetry, lastRetry = 50 * time.Millisecond, 10 * time.Second
 	// sweepGap is the least pause between sweeps, in which a burst of traps becomes one.
 	sweepGap = 10 * time.Millisecond
+	// joinBatch is how long joins are gathered before the first of them is written.
+	joinBatch = 2 * time.Millisecond
 	// onceAttempts is how many failed sweeps a manager that runs once puts up with.
 	onceAttempts = 8
 )
@@ -36,6 +40,8 @@ type loop struct {
 	writer *apply.Writer
 	faults *fault.Log
 	guid   ib.GUID
+	// config is what the last sweep began with.
+	config *config.Config
 
 	// fabric is the last one seen, with whatever devices have confirmed since.
 	fabric *fabric.Fabric
@@ -43,14 +49,26 @@ type loop struct {
 	doubts map[fault.Fault]bool
 	// master is the manager that this one stands by for, if any.
 	master *discover.Manager
+	others []sa.Manager
+	// published says that the SA's view was taken of fabric.
+	published bool
 
 	book plan.Book
 	// bookSaved is false while the store is behind the book.
 	bookSaved bool
 	// reassign is true until LIDs have been given out anew, if that was asked for.
 	reassign bool
-	// halfRouted is true while new routes are only partly written. The mixture is not to be adopted.
-	halfRouted bool
+	// routeAnew forbids adopting the held routes: new ones are half written, or they clash with the multicast trees.
+	routeAnew bool
+	// adopted says that the routes in force were found in the switches.
+	adopted bool
+	// multicast is nil while there are no routes to hang trees on.
+	multicast *plan.Multicast
+	// aliases are the alias GUIDs that the ports' tables were planned with.
+	aliases      map[ib.GUID][]ib.GUID
+	aliasVersion uint64
+	// dumpDue says that registrations may have changed since they were stored.
+	dumpDue, dumpFailed bool
 	// up is whether the last sweep left the subnet up.
 	up    bool
 	polls int
@@ -59,7 +77,7 @@ type loop struct {
 func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		Manager: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log),
-		reassign: m.Config.ReassignLIDs, bookSaved: true,
+		config: m.latest.Load(), reassign: m.Config.ReassignLIDs, bookSaved: true,
 	}
 }
 
@@ -67,6 +85,10 @@ func (l *loop) run(ctx context.Context) error {
 	if err := l.start(ctx); err != nil {
 		return err
 	}
+	defer func() {
+		l.dumpDue = true
+		l.dumpRegistry()
+	}()
 	failures, retry := 0, firstRetry
 	for {
 		report, err := l.sweep(ctx)
@@ -108,28 +130,27 @@ func (l *loop) start(ctx context.Context) error {
 	if asked != nil {
 		return fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
 	}
-	if want := l.Config.GUID; want != 0 && want != info.PortGUID {
+	if want := l.config.GUID; want != 0 && want != info.PortGUID {
 		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
 	}
 	l.guid = info.PortGUID
 	l.become(l.guid, ib.SMDiscovering)
-	l.Log.Info("starting", "port", l.guid, "priority", l.Config.Priority)
-	if l.Store == nil {
-		return nil
+	l.Log.Info("starting", "port", l.guid, "priority", l.config.Priority)
+	damage, err := l.restoreRegistry()
+	l.faults.Add(damage)
+	if err != nil || l.Store == nil {
+		return err
 	}
-	book, damage, err := l.Store.LoadLIDs()
-	l.book = book
-	l.faults.Update(damage)
+	l.book, damage, err = l.Store.LoadLIDs()
+	l.faults.Add(damage)
 	return err
 }
 
 // await returns when a sweep is due: after pause, unless that is zero, on
 // request, or when a look at the fabric shows a change.
 func (l *loop) await(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(sweepGap):
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := sleep(ctx, sweepGap); err != nil {
+		return err
 	}
 	var retry, poll <-chan time.Time
 	if pause > 0 {
@@ -153,7 +174,12 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 			return nil
 		case <-retry:
 			return nil
+		case <-l.sa.Changed():
+			if err = sleep(ctx, joinBatch); err == nil {
+				due, err = l.followRegistry(ctx)
+			}
 		case <-watch:
+			l.dumpRegistry()
 			due, err = l.watch(ctx)
 		case <-poll:
 			l.polls++
@@ -166,12 +192,21 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 	}
 }
 
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // pollInterval is zero for never.
 func (l *loop) pollInterval() time.Duration {
-	if l.Config.SweepInterval == 0 && len(l.fabric.Unanswered) > 0 {
+	if l.config.SweepInterval == 0 && len(l.fabric.Unanswered) > 0 {
 		return idlePollInterval
 	}
-	return l.Config.SweepInterval
+	return l.config.SweepInterval
 }
 
 func (l *loop) watch(ctx context.Context) (changed bool, err error) {

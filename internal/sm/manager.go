@@ -29,7 +29,8 @@ type Store interface {
 // Options are what a Manager is made of.
 type Options struct {
 	// Port is open in the Manager role. Run closes it.
-	Port   transport.Port
+	Port transport.Port
+	// Config is the one to start with.
 	Config config.Config
 	// Store may be nil, for a manager that remembers nothing.
 	Store Store
@@ -43,8 +44,11 @@ type Options struct {
 // Manager manages the subnet on one port.
 type Manager struct {
 	Options
-	// view and self are written by the loop, and read by the agents.
-	view atomic.Pointer[sa.View]
+	mux *transport.Mux
+	sa  *sa.Server
+	// latest is the last good configuration. The loop takes it up when a sweep begins.
+	latest atomic.Pointer[config.Config]
+	// self is written by the loop, and read by the agents.
 	self atomic.Pointer[mad.SMInfo]
 	// activity is SMInfo's count, which rises with each answer to it.
 	activity atomic.Uint32
@@ -54,11 +58,33 @@ type Manager struct {
 
 // New returns a manager that has not started.
 func New(options Options) *Manager {
-	return &Manager{Options: options, wake: make(chan struct{}, 1)}
+	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1)}
+	m.latest.Store(&options.Config)
+	m.sa = sa.NewServer(sa.Options{
+		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
+	})
+	return m
+}
+
+// Reload takes up the configuration that load returns, whole or not at all,
+// and asks for a sweep either way. One goroutine at a time may call it.
+func (m *Manager) Reload(load func() (config.Config, fault.List, error)) {
+	defer m.RequestSweep()
+	next, warnings, err := load()
+	if err == nil {
+		err = m.latest.Load().CheckReload(&next)
+	}
+	if err != nil {
+		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})
+		return
+	}
+	m.Log.Info("reloaded the configuration")
+	fault.NewLog(m.Log).Update(warnings)
+	m.latest.Store(&next)
 }
 
 // View is the subnet as last published, or nil while this manager is not its master.
-func (m *Manager) View() *sa.View { return m.view.Load() }
+func (m *Manager) View() *sa.View { return m.sa.View() }
 
 // RequestSweep asks for a full sweep soon. It never blocks.
 func (m *Manager) RequestSweep() {
@@ -70,21 +96,20 @@ func (m *Manager) RequestSweep() {
 
 // Run manages the subnet until ctx ends, which is no error, or the port fails.
 func (m *Manager) Run(ctx context.Context) error {
-	mux := transport.NewMux(m.Port)
-	l := newLoop(m, smp.NewClient(mux.NewRequester(m.Config.Limits)))
-	in := newInbox()
+	l := newLoop(m, smp.NewClient(m.mux.NewRequester(m.Config.Limits)))
+	management := make(chan transport.Packet, managementBacklog)
 
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	tasks, running := errgroup.WithContext(running)
 	tasks.Go(func() error {
-		if err := mux.Serve(in.accept); running.Err() == nil {
+		if err := m.mux.Serve(func(h mad.Header, p transport.Packet) { m.dispatch(h, p, management) }); running.Err() == nil {
 			return fmt.Errorf("lost the port: %w", err)
 		}
 		return nil
 	})
-	tasks.Go(func() error { return serve(running, in.management, m.answerSMP) })
-	tasks.Go(func() error { return serve(running, in.queries, m.answerQuery) })
+	tasks.Go(func() error { return m.serveManagement(running, management) })
+	tasks.Go(func() error { return m.sa.Run(running) })
 	tasks.Go(func() error {
 		defer stop()
 		return l.run(running)

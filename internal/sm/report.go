@@ -25,7 +25,7 @@ type Report struct {
 func (l *loop) announce(report *Report) {
 	l.faults.Update(report.Faults)
 	if report.Up && (!l.up || report.Requests.Sets > 0) {
-		view := l.view.Load()
+		view := l.sa.View()
 		routes := "new"
 		if report.Routes.Graph == nil {
 			routes = "none"

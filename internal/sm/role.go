@@ -8,6 +8,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sa"
 )
 
 // outranks orders managers: the higher priority, then the lower GUID.
@@ -34,18 +35,19 @@ func (l *loop) takeRole(ctx context.Context, f *fabric.Fabric, faults *fault.Lis
 	if err != nil {
 		return err
 	}
-	self := l.self.Load()
-	l.master = nil
+	self := l.describeSelf()
+	l.master, l.others = nil, nil
 	for i := range others {
 		other := &others[i]
-		if yields(self, &other.Info) && (l.master == nil || outranks(&other.Info, &l.master.Info)) {
+		l.others = append(l.others, sa.Manager(*other))
+		if yields(&self, &other.Info) && (l.master == nil || outranks(&other.Info, &l.master.Info)) {
 			l.master = other
 		}
 	}
 	if l.master != nil {
 		faults.Add(fault.OtherMaster, "standing by: the manager on %s is in charge", f.PortName(l.master.Port))
 		l.become(l.guid, ib.SMStandby)
-		l.view.Store(nil)
+		l.sa.Publish(nil)
 		return nil
 	}
 	if self.State != ib.SMMaster {
@@ -60,9 +62,9 @@ func (l *loop) takeRole(ctx context.Context, f *fabric.Fabric, faults *fault.Lis
 // masterChanged reports whether the manager that this one stands by for is no longer in charge.
 func (l *loop) masterChanged(ctx context.Context) (bool, error) {
 	var info mad.SMInfo
-	changed := false
+	changed, self := false, l.describeSelf()
 	l.client.Get(l.fabric.Ports[l.master.Port].Route, 0, &info, func(err error) {
-		changed = err != nil || !yields(l.self.Load(), &info)
+		changed = err != nil || !yields(&self, &info)
 	})
 	err := l.client.Wait(ctx)
 	return changed, err

@@ -12,7 +12,6 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
-	"weft/internal/sa"
 )
 
 // sweep is one turn of the loop. Its only error is the context's.
@@ -22,6 +21,11 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 	case <-l.wake:
 	default:
 	}
+	if latest := l.latest.Load(); latest != l.config {
+		l.config = latest
+		l.writer.Reconsider()
+	}
+	l.published, l.multicast = false, nil
 	var report Report
 	began, before := time.Now(), l.client.Counts()
 	err := l.turn(ctx, &report)
@@ -99,10 +103,14 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 // whether the links stayed as they were discovered.
 func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) (steady bool, err error) {
 	faults := &report.Faults
-	settings := &plan.Settings{Fabric: f, Policy: &l.Config.Policy, Addresses: l.planLIDs(f, faults)}
+	settings := &plan.Settings{Fabric: f, Policy: &l.config.Policy, Addresses: l.planLIDs(f, faults)}
 	round := l.writer.Begin(f, faults)
-	linksChanged, err := round.Settings(ctx, settings)
+	l.aliases, l.aliasVersion = l.sa.Aliases()
+	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(l.aliases, faults))
 	if err != nil || !f.Ports[f.Local].Ready {
+		return false, err
+	}
+	if err := round.Lanes(ctx, settings); err != nil {
 		return false, err
 	}
 	if err := round.ActivateTrunks(ctx); err != nil {
@@ -112,11 +120,18 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	if err != nil {
 		return false, err
 	}
-	l.publish(f)
+	// Publishing also takes the ports that have gone, or lost a key, out of their groups.
+	l.publish(fabric.NewSnapshot(f))
+	if err := round.Aliases(ctx, l.aliases); err != nil {
+		return false, err
+	}
+	if err := l.followGroups(ctx, round, true, faults); err != nil {
+		return false, err
+	}
 	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return routed[id] }); err != nil {
 		return false, err
 	}
-	l.publish(f)
+	l.publish(fabric.NewSnapshot(f))
 	return !linksChanged && !l.writer.Training(f), nil
 }
 
@@ -127,15 +142,16 @@ func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, 
 		if !ok {
 			return nil, nil
 		}
-		routes, unsound := plan.Unicast(f, routable, l.halfRouted)
+		routes, unsound := plan.Unicast(f, routable, l.routeAnew)
 		if unsound != nil {
 			report.Faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
 			return nil, nil
 		}
-		routed, err := round.Routes(ctx, &routes, &l.Config.Policy)
+		routed, err := round.Routes(ctx, &routes, &l.config.Policy)
 		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
-			l.halfRouted = !routes.Adopted && len(routed) < len(routable.Switches)
-			report.Routes = routes
+			l.routeAnew = !routes.Adopted && len(routed) < len(routable.Switches)
+			report.Routes, l.adopted = routes, routes.Adopted
+			l.multicast = plan.NewMulticast(f, &routes)
 			return routed, err
 		}
 	}
@@ -143,7 +159,7 @@ func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, 
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
 func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
-	addresses := plan.LIDs(f, &l.Config.Policy, l.book, l.reassign, faults)
+	addresses := plan.LIDs(f, &l.config.Policy, l.book, l.reassign, faults)
 	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
 	l.book, l.reassign = addresses.Book, false
 	if err := l.saveBook(); err != nil {
@@ -158,10 +174,6 @@ func (l *loop) saveBook() (err error) {
 	}
 	l.bookSaved = err == nil
 	return err
-}
-
-func (l *loop) publish(f *fabric.Fabric) {
-	l.view.Store(&sa.View{Snapshot: fabric.NewSnapshot(f), Policy: &l.Config.Policy})
 }
 
 // firstOutOfService is a port that keeps the subnet from being up, or fabric.NoPort.

@@ -35,7 +35,7 @@ func (d Dir) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 
 // SaveLIDs replaces the stored LIDs.
 func (d Dir) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
-	return d.write(lidFile, formatLIDs(lids))
+	return d.write(lidFile, formatLIDs(lids), public)
 }
 
 func formatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {

@@ -20,6 +20,12 @@ const DefaultDir = "/var/cache/opensm"
 // maxFileSize is over ten times what a full subnet writes.
 const maxFileSize = 32 << 20
 
+// The modes of files.
+const (
+	public  fs.FileMode = 0o644
+	private fs.FileMode = 0o600
+)
+
 // Dir is the folder that holds the state.
 type Dir string
 
@@ -34,19 +40,19 @@ func (d Dir) read(name string) (string, error) {
 	return text, err
 }
 
-func (d Dir) write(name string, content []byte) error {
+func (d Dir) write(name string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {
 		return err
 	}
 	// The new file is made beside the old one: the system's temporary folder may be wiped, or another disk.
-	return renameio.WriteFile(d.path(name), content, 0o644, renameio.WithTempDir(string(d)))
+	return renameio.WriteFile(d.path(name), content, mode, renameio.WithTempDir(string(d)), renameio.WithStaticPermissions(mode))
 }
 
 // keepCopy saves a damaged file under another name, as the next write would lose what could not be read.
 func (d Dir) keepCopy(name string) string {
 	content, err := os.ReadFile(d.path(name))
 	if err == nil {
-		err = d.write(name+".damaged", content)
+		err = d.write(name+".damaged", content, private)
 	}
 	if err != nil {
 		return fmt.Sprintf("no copy could be kept: %v", err)

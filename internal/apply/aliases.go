@@ -1,0 +1,64 @@
+package apply
+
+import (
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/smp"
+)
+
+const aliasField = "GUIDInfo"
+
+// Aliases writes the blocks of ports' GUID tables that differ from the wanted
+// ones, which are by physical port. Blocks that never held an alias are left alone.
+func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error {
+	for id, p := range r.fabric.AllPorts() {
+		if !p.IsEnd || !p.Ready {
+			continue
+		}
+		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.declined[declinedValue{r.key(id), aliasField, 0}] {
+			r.writeAliases(id, want)
+		}
+	}
+	return r.client.Wait(ctx)
+}
+
+func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
+	p := &r.fabric.Ports[id]
+	size := max(len(want), len(p.GUIDs))
+	var writes []write
+	for first := 0; first < size; first += mad.GUIDBlockSize {
+		if block := guidBlock(p.GUID, want, first); block != guidBlock(p.GUID, p.GUIDs, first) {
+			writes = append(writes, write{uint32(first / mad.GUIDBlockSize), func() mad.Attribute { return new(block) }})
+		}
+	}
+	r.writeInTurn(p.Route, writes, attempts, func(err error) {
+		switch {
+		case err == nil:
+			p.GUIDs = want
+		case smp.Refused(err):
+			r.declined[declinedValue{r.key(id), aliasField, 0}] = true
+			r.faults.Add(fault.AliasNotWritten, "%s refuses alias GUIDs, so only the SA knows them: %v", r.fabric.PortName(id), err)
+		default:
+			// The blocks may hold anything now, so they are made to differ from any table.
+			p.GUIDs = make([]ib.GUID, size)
+			for i := range p.GUIDs {
+				p.GUIDs[i] = p.GUID
+			}
+			r.faults.Add(fault.SetFailed, "cannot set the alias GUIDs of %s: %v", r.fabric.PortName(id), err)
+		}
+	})
+}
+
+// guidBlock is the block of a table that starts at first. Entry 0 of a table is the port's own GUID.
+func guidBlock(own ib.GUID, table []ib.GUID, first int) mad.GUIDBlock {
+	var block mad.GUIDBlock
+	copy(block[:], table[min(first, len(table)):])
+	if first == 0 {
+		block[0] = own
+	}
+	return block
+}

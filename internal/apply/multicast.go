@@ -1,0 +1,147 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+	"weft/internal/smp"
+)
+
+// multicastStep is the state of Round.Multicast.
+type multicastStep struct {
+	*Round
+	// stuck marks the blocks in which some switch may still hold part of an old tree.
+	stuck map[uint16]bool
+}
+
+// Multicast writes the cells of the multicast tables that differ from the plan.
+//
+// Part of an old tree and part of a new one can make a cycle, which copies
+// packets for ever. So first every tree is cut back to what both have, and
+// only when all switches have confirmed that does it grow.
+func (r *Round) Multicast(ctx context.Context, want *plan.Multicast) error {
+	s := &multicastStep{Round: r, stuck: map[uint16]bool{}}
+	for _, id := range want.Switches {
+		// Snapshots share the table as it is now.
+		sw := &r.fabric.Switches[id]
+		sw.Multicast = sw.Multicast.Edit(r.fabric.Nodes[sw.Node].Positions())
+	}
+	for _, phase := range []func(fabric.SwitchID, fabric.MulticastTable){s.cut, s.grow} {
+		for i, id := range want.Switches {
+			phase(id, want.Tables[i])
+		}
+		if err := r.client.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cellWrite is a cell, and what it is to hold.
+type cellWrite struct {
+	cell    fabric.MulticastCell
+	content *mad.MulticastBlock
+}
+
+func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MulticastTable) {
+	held := s.fabric.Switches[id].Multicast
+	var writes []cellWrite
+	for cell := range held.Cells(s.fabric.ForwardingBlocks(id)) {
+		old, wanted := held.Cell(cell), want.CellOrEmpty(cell)
+		if old == wanted {
+			continue
+		}
+		var common mad.MulticastBlock
+		for i := range common {
+			common[i] = held.CellOrEmpty(cell)[i] & wanted[i]
+		}
+		if old == nil || common != *old {
+			writes = append(writes, cellWrite{cell, &common})
+		}
+	}
+	s.writeCells(id, writes, func(failed fabric.MulticastCell, err error) {
+		s.stuck[failed.Block] = true
+		s.reportCell(id, err)
+	}, func() {})
+}
+
+// grow writes what is missing, with every position of each block. What lies
+// above MulticastFDBTop may be anything, so it is written before that is raised.
+func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MulticastTable) {
+	sw := &s.fabric.Switches[id]
+	blocks := min(want.Blocks(), sw.MulticastBlocks())
+	report := func(_ fabric.MulticastCell, err error) { s.reportCell(id, err) }
+	top := ib.MinMulticastLID + ib.LID(min(int(blocks)*mad.MulticastBlockSize, sw.MulticastRoom())) - 1
+	if !s.fabric.HasMulticastTop(id) || blocks == 0 || s.fabric.ForwardingBlocks(id) > 0 && top <= sw.Info.MulticastFDBTop {
+		s.writeCells(id, s.missing(id, want, blocks), report, func() {})
+		return
+	}
+	// A switch that keeps nothing above its top gets those cells again afterwards.
+	s.writeCells(id, s.missing(id, want, blocks), func(fabric.MulticastCell, error) {}, func() {
+		s.raiseTop(id, top, func() { s.writeCells(id, s.missing(id, want, blocks), report, func() {}) })
+	})
+}
+
+func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MulticastTable, blocks uint16) []cellWrite {
+	held := s.fabric.Switches[id].Multicast
+	var writes []cellWrite
+	for cell := range held.Cells(blocks) {
+		old, wanted := held.Cell(cell), want.CellOrEmpty(cell)
+		switch {
+		case old == wanted || old != nil && *old == *wanted:
+		case !s.stuck[cell.Block]:
+			writes = append(writes, cellWrite{cell, wanted})
+		case old == nil && cell.Block >= s.fabric.ForwardingBlocks(id):
+			writes = append(writes, cellWrite{cell, new(mad.MulticastBlock)})
+		}
+	}
+	return writes
+}
+
+func (s *multicastStep) raiseTop(id fabric.SwitchID, top ib.LID, then func()) {
+	sw := &s.fabric.Switches[id]
+	set := sw.Info.ForSet()
+	set.MulticastFDBTop = top
+	s.client.Set(s.fabric.Ports[s.fabric.Port0(id)].Route, 0, &set, func(err error) {
+		if err != nil || set.MulticastFDBTop != top {
+			s.faults.Add(fault.SetFailed, "cannot set MulticastFDBTop on %s: %v", s.fabric.Nodes[sw.Node].Name(), cmp.Or(err, errNotKept))
+			return
+		}
+		sw.Info = set
+		then()
+	})
+}
+
+// writeCells calls done when all of the writes have finished, well or not.
+func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, failed func(fabric.MulticastCell, error), done func()) {
+	left := len(writes)
+	if left == 0 {
+		done()
+		return
+	}
+	table, route := &s.fabric.Switches[id].Multicast, s.fabric.Ports[s.fabric.Port0(id)].Route
+	smp.Stream(writes, func(w cellWrite, next func()) {
+		answer := *w.content
+		s.client.Set(route, w.cell.Modifier(), &answer, func(err error) {
+			if err == nil && answer == *w.content {
+				table.Record(w.cell, w.content)
+			} else {
+				table.Record(w.cell, nil)
+				failed(w.cell, cmp.Or(err, errNotKept))
+			}
+			if left--; left == 0 {
+				done()
+			}
+			next()
+		})
+	})
+}
+
+func (s *multicastStep) reportCell(id fabric.SwitchID, err error) {
+	s.faults.Add(fault.SetFailed, "cannot write the multicast table of %s: %v", s.fabric.Nodes[s.fabric.Switches[id].Node].Name(), err)
+}

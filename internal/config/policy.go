@@ -1,0 +1,148 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"weft/internal/fault"
+	"weft/internal/partition"
+	"weft/internal/plan"
+	"weft/internal/qos"
+	"weft/internal/sa"
+	"weft/internal/textfile"
+)
+
+// maxPolicySize has room for every port of a full subnet in each of thirty partitions.
+const maxPolicySize = 32 << 20
+
+// stockFolders are where builds of OpenSM look, and so what their templates name.
+var stockFolders = []string{"/etc/opensm", "/etc/rdma", "/usr/local/etc/opensm"}
+
+// policyFile is an option that names a file.
+type policyFile struct {
+	// stockName is the file's name in a stock folder.
+	stockName string
+	// path is empty if the option is not set.
+	path     string
+	fromFlag bool
+}
+
+// sources are the options that Load turns into policy.
+type sources struct {
+	partitions, qosPolicy, prefixRoutes policyFile
+	allowBoth                           bool
+	noEnforcement                       bool
+	originalRatesOnly                   bool
+	// lanes has the tables of each kind of port as they were given, and general those for all kinds.
+	lanes   plan.LanePolicy
+	general qos.Tables
+	// lanesGiven says that any of them was.
+	lanesGiven bool
+}
+
+func defaultSources() sources {
+	unset := qos.Tables{HighLimit: -1}
+	return sources{
+		partitions:   policyFile{stockName: "partitions.conf"},
+		qosPolicy:    policyFile{stockName: "qos-policy.conf"},
+		prefixRoutes: policyFile{stockName: "prefix-routes.conf"},
+		lanes:        plan.LanePolicy{Adapter: unset, Router: unset, Port0: unset, SwitchPort: unset},
+		general:      unset,
+	}
+}
+
+func (f *policyFile) name() string {
+	if f.path == "" {
+		return filepath.Join(stockFolders[0], f.stockName)
+	}
+	return f.path
+}
+
+// read reports whether the file is there. Only a stock one may be missing: a
+// misspelt name must not fall back to defaults that give everyone everything.
+func (f *policyFile) read() (text string, found bool, err error) {
+	path := f.name()
+	text, err = textfile.Read(path, maxPolicySize)
+	isStock := !f.fromFlag && filepath.Base(path) == f.stockName && slices.Contains(stockFolders, filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) && isStock {
+		return "", false, nil
+	}
+	return text, err == nil, err
+}
+
+func (c *Config) loadPolicy(warnings *fault.List) error {
+	s, lanes := &c.sources, &c.Policy.Lanes
+	general := s.general.Or(qos.DefaultTables())
+	lanes.Adapter, lanes.Router = s.lanes.Adapter.Or(general), s.lanes.Router.Or(general)
+	lanes.Port0, lanes.SwitchPort = s.lanes.Port0.Or(general), s.lanes.SwitchPort.Or(general)
+	if s.lanesGiven && !c.Policy.QoS {
+		warnings.Add(fault.QoSOff, "the qos_ options have no effect, as QoS is off; turn it on with -Q or qos TRUE")
+	}
+	if s.noEnforcement {
+		c.Policy.EnforceInbound, c.Policy.EnforceOutbound = false, false
+	}
+	if s.originalRatesOnly && (c.SA.MaxRate == 0 || c.SA.MaxRate.Mbps() > fastestOriginalRate.Mbps()) {
+		c.SA.MaxRate = fastestOriginalRate
+	}
+	if err := c.loadPartitions(warnings); err != nil {
+		return err
+	}
+	if err := c.loadQoSPolicy(warnings); err != nil {
+		return err
+	}
+	text, _, err := s.prefixRoutes.read()
+	if err != nil {
+		return fmt.Errorf("cannot read the prefix routes: %w", err)
+	}
+	c.SA.PrefixRoutes, err = sa.ParsePrefixRoutes(s.prefixRoutes.name(), text)
+	return err
+}
+
+func (c *Config) loadPartitions(warnings *fault.List) error {
+	file := &c.sources.partitions
+	text, found, err := file.read()
+	if err != nil {
+		return fmt.Errorf("cannot read the partitions: %w", err)
+	}
+	policy, doubts, err := partition.Parse(file.name(), text, partition.Options{AllowBoth: c.sources.allowBoth, QoS: c.Policy.QoS})
+	if errors.Is(err, partition.ErrEmpty) {
+		state := "defines no partition"
+		if !found {
+			state = "does not exist"
+		}
+		warnings.Add(fault.DefaultPartitions, "%s %s, so every port is a full member of the default partition, with IPoIB", file.name(), state)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.Policy.Partitions, c.PartitionFile = policy, file.name()
+	*warnings = append(*warnings, doubts...)
+	return nil
+}
+
+func (c *Config) loadQoSPolicy(warnings *fault.List) error {
+	file := &c.sources.qosPolicy
+	text, found, err := file.read()
+	switch {
+	case err != nil && (c.Policy.QoS || file.fromFlag):
+		return fmt.Errorf("cannot read the QoS policy: %w", err)
+	case !found:
+		return nil
+	case !c.Policy.QoS:
+		warnings.Add(fault.QoSOff, "%s has no effect, as QoS is off; turn it on with -Q or qos TRUE", file.name())
+		return nil
+	}
+	policy, doubts, err := qos.Parse(file.name(), text, c.Policy.Partitions)
+	if err != nil {
+		return err
+	}
+	var overrides fault.List
+	c.Policy.QoSPolicy, c.QoSPolicyFile = policy, file.name()
+	c.Policy.Partitions, overrides = policy.OverrideSLs(c.Policy.Partitions)
+	*warnings = slices.Concat(*warnings, doubts, overrides)
+	return nil
+}

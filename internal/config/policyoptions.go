@@ -1,0 +1,133 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"weft/internal/ib"
+	"weft/internal/qos"
+)
+
+// fastestOriginalRate is 300 Gb/s, the last rate code from before HDR and 2x links.
+const fastestOriginalRate ib.Rate = 18
+
+// policyOptions concern partitions, QoS and the SA.
+var policyOptions = []Option{
+	{
+		Name: "partition_config_file", Flag: "Pconfig", Short: "P", Help: "read partitions from `FILE` (default /etc/opensm/partitions.conf, if it exists)",
+		file: func(c *Config) *policyFile { return &c.sources.partitions },
+	},
+	{
+		Name: "allow_both_pkeys", Flag: "allow_both_pkeys", Short: "W", IsSwitch: true,
+		Help: "let a port be both a full and a limited member of a partition",
+		set:  boolean(func(c *Config) *bool { return &c.sources.allowBoth }),
+	},
+	{
+		Name: "part_enforce", Flag: "part_enforce", Short: "Z", Help: "`WHICH` packets of hosts the switches check: both, in, out or off (default both)",
+		set: setEnforcement,
+	},
+	{
+		Name: "no_partition_enforcement", Flag: "no_part_enforce", Short: "N", IsSwitch: true, Help: "the same as -Z off",
+		set: boolean(func(c *Config) *bool { return &c.sources.noEnforcement }),
+	},
+	{
+		Name: "qos", Flag: "qos", Short: "Q", IsSwitch: true, Help: "manage virtual lanes and service levels",
+		set: boolean(func(c *Config) *bool { return &c.Policy.QoS }),
+	},
+	{
+		Name: "qos_policy_file", Flag: "qos_policy_file", Short: "Y", Help: "read the QoS policy from `FILE` (default /etc/opensm/qos-policy.conf, if it exists)",
+		file: func(c *Config) *policyFile { return &c.sources.qosPolicy },
+	},
+	{
+		Name: "prefix_routes_file", Flag: "prefix_routes_file", Help: "read the routers for other subnets from `FILE` (default /etc/opensm/prefix-routes.conf, if it exists)",
+		file: func(c *Config) *policyFile { return &c.sources.prefixRoutes },
+	},
+	{
+		Name: "consolidate_ipv6_snm_req", Flag: "consolidate_ipv6_snm_req", IsSwitch: true, Help: "give IPv6 solicited-node groups one MLID",
+		set: boolean(func(c *Config) *bool { return &c.SA.ConsolidateIPv6 }),
+	},
+	{
+		Name: "sa_db_file", Flag: "sadb_file", Short: "S", Help: "restore groups, services, subscriptions and alias GUIDs from `FILE`",
+		set: text(func(c *Config) *string { return &c.SAFile }),
+	},
+	{
+		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for opensm-sa.dump (default /var/log)",
+		set: text(func(c *Config) *string { return &c.DumpDir }),
+	},
+	{Name: "sa_db_dump", set: boolean(func(c *Config) *bool { return &c.DumpSA })},
+	{Name: "sa_key", set: secret(func(c *Config) *ib.SMKey { return &c.SA.Key })},
+	{Name: "max_rate_enum", set: setMaxRate},
+	{Name: "use_original_extended_sa_rates_only", set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly })},
+	{Name: "sm_assigned_guid", set: number(0, 255, func(c *Config) *uint8 { return &c.SA.AssignedGUIDByte })},
+	{Name: "disable_multicast", set: boolean(func(c *Config) *bool { return &c.SA.DisableMulticast })},
+	{Name: "ipoib_mcgroup_creation_validation", set: boolean(func(c *Config) *bool { return &c.SA.ValidateIPoIBGroups })},
+	{Name: "mcgroup_join_validation", set: boolean(func(c *Config) *bool { return &c.SA.ValidateJoins })},
+	{Name: "drop_event_subscriptions", set: boolean(func(c *Config) *bool { return &c.SA.DropSubscriptions })},
+}
+
+func setEnforcement(c *Config, value string) error {
+	both := strings.EqualFold(value, "both")
+	c.Policy.EnforceInbound, c.Policy.EnforceOutbound = both || strings.EqualFold(value, "in"), both || strings.EqualFold(value, "out")
+	if !c.Policy.EnforceInbound && !c.Policy.EnforceOutbound && !strings.EqualFold(value, "off") {
+		return fmt.Errorf("expected both, in, out or off, not %.40q", value)
+	}
+	return nil
+}
+
+// setMaxRate takes a code beyond those that are defined, as OpenSM's default of 63 is, for no limit.
+func setMaxRate(c *Config, value string) error {
+	code, err := parseNumber(value, uint64(ib.SlowestRate), 63)
+	if c.SA.MaxRate = ib.Rate(code); !c.SA.MaxRate.IsValid() {
+		c.SA.MaxRate = 0
+	}
+	return err
+}
+
+// laneOptions are five options for all ports, and the same for each kind of port.
+func laneOptions() []Option {
+	var options []Option
+	for _, kind := range []struct {
+		prefix string
+		tables func(*Config) *qos.Tables
+	}{
+		{"qos_", func(c *Config) *qos.Tables { return &c.sources.general }},
+		{"qos_ca_", func(c *Config) *qos.Tables { return &c.sources.lanes.Adapter }},
+		{"qos_rtr_", func(c *Config) *qos.Tables { return &c.sources.lanes.Router }},
+		{"qos_sw0_", func(c *Config) *qos.Tables { return &c.sources.lanes.Port0 }},
+		{"qos_swe_", func(c *Config) *qos.Tables { return &c.sources.lanes.SwitchPort }},
+	} {
+		// An option that has its value for "not set" stays so.
+		add := func(name, notSet string, set func(*qos.Tables, string) error) {
+			options = append(options, Option{Name: kind.prefix + name, set: func(c *Config, value string) error {
+				if value == notSet {
+					return nil
+				}
+				c.sources.lanesGiven = true
+				return set(kind.tables(c), value)
+			}})
+		}
+		add("max_vls", "0", func(t *qos.Tables, value string) error {
+			n, err := parseNumber(value, 0, 15)
+			t.MaxVLs = uint8(n)
+			return err
+		})
+		add("high_limit", "-1", func(t *qos.Tables, value string) error {
+			n, err := parseNumber(value, 0, 255)
+			t.HighLimit = int(n)
+			return err
+		})
+		add("vlarb_low", unset, func(t *qos.Tables, value string) (err error) {
+			t.Low, err = qos.ParseArbitration(value)
+			return err
+		})
+		add("vlarb_high", unset, func(t *qos.Tables, value string) (err error) {
+			t.High, err = qos.ParseArbitration(value)
+			return err
+		})
+		add("sl2vl", unset, func(t *qos.Tables, value string) (err error) {
+			t.SLToVL, err = qos.ParseSLToVL(value)
+			return err
+		})
+	}
+	return options
+}

@@ -1,0 +1,36 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+)
+
+// CheckReload says why a running manager cannot go from c to next, if it cannot.
+func (c *Config) CheckReload(next *Config) error {
+	// An editor that is halfway through saving must not open the whole fabric.
+	if c.PartitionFile != "" && next.PartitionFile == "" {
+		return fmt.Errorf("%s is gone or empty; to make every port a full member, write Default=0x7fff,ipoib:ALL=full; in it", c.PartitionFile)
+	}
+	var fixed []string
+	for _, option := range []struct {
+		name    string
+		changed bool
+	}{
+		{"guid", c.GUID != next.GUID},
+		{"log_file", c.LogFile != next.LogFile},
+		{"lmc", c.Policy.LMC != next.Policy.LMC},
+		{"lmc_esp0", c.Policy.LMCOnEnhancedPort0 != next.Policy.LMCOnEnhancedPort0},
+		{"subnet_prefix", c.Policy.Prefix != next.Policy.Prefix},
+		{"transaction_timeout", c.Limits.Timeout != next.Limits.Timeout},
+		{"transaction_retries", c.Limits.Retries != next.Limits.Retries},
+		{"max_wire_smps", c.Limits.InFlight != next.Limits.InFlight},
+	} {
+		if option.changed {
+			fixed = append(fixed, option.name)
+		}
+	}
+	if len(fixed) > 0 {
+		return fmt.Errorf("a change of %s needs a restart", strings.Join(fixed, ", "))
+	}
+	return nil
+}

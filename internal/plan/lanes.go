@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/qos"
+)
+
+// LanePolicy has the QoS tables for each kind of port, with nothing left unset.
+type LanePolicy struct {
+	Adapter, Router, Port0, SwitchPort qos.Tables
+}
+
+// dropLane in an SL to VL table discards that service level.
+const dropLane ib.VL = 15
+
+// laneHardware is all that a port's tables depend on. A fabric has only a few kinds.
+type laneHardware struct {
+	tables          *qos.Tables
+	lanes           ib.VLs
+	lowCap, highCap uint8
+	maps            bool
+}
+
+// laneTables is nil if a port's lanes are not managed. A base port 0 has none.
+func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
+	node, policy := s.Fabric.NodeOf(id), &s.Policy.Lanes
+	switch {
+	case !s.Policy.QoS:
+		return nil
+	case node.Info.Type == ib.Adapter:
+		return &policy.Adapter
+	case node.Info.Type == ib.Router:
+		return &policy.Router
+	case s.Fabric.Ports[id].Num != 0:
+		return &policy.SwitchPort
+	case s.Fabric.Switches[node.Switch].Info.EnhancedPort0:
+		return &policy.Port0
+	default:
+		return nil
+	}
+}
+
+func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
+	if tables := s.laneTables(id); tables != nil {
+		if want.VLHighLimit = uint8(tables.HighLimit); s.Fabric.Ports[id].VLCap() == ib.VLs1 {
+			want.VLHighLimit = 0
+		}
+	}
+}
+
+// Lanes is the QoS tables of a port, or nil if they are not managed. They are
+// folded onto the lanes that the port has confirmed as operational.
+func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
+	p := &s.Fabric.Ports[id]
+	hardware := laneHardware{
+		tables: s.laneTables(id), lanes: p.Info.OperationalVLs,
+		maps: s.Fabric.Ports[s.Fabric.EndOf(id)].Info.CapMask.Has(mad.CapSLMapping),
+	}
+	if hardware.tables == nil {
+		return nil
+	}
+	hardware.lowCap, hardware.highCap = p.ArbitrationCaps()
+	if s.lanes == nil {
+		s.lanes = map[laneHardware]*fabric.Lanes{}
+	}
+	if s.lanes[hardware] == nil {
+		s.lanes[hardware] = s.makeLanes(hardware)
+	}
+	return s.lanes[hardware]
+}
+
+func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
+	// The count of lanes is a power of two, but for 15.
+	mask := ib.VL(max(h.lanes.Count(), 1) - 1)
+	if h.lanes == ib.VLs15 {
+		mask = dropLane
+	}
+	lanes := &fabric.Lanes{HasSLToVL: h.maps}
+	if h.maps {
+		lanes.FromPort0 = foldMap(h.tables.SLToVL, mask)
+		if lanes.SLToVL = lanes.FromPort0; h.tables == &s.Policy.Lanes.Port0 {
+			lanes.SLToVL = foldMap(s.Policy.Lanes.SwitchPort.SLToVL, mask)
+		}
+	}
+	foldArbitration(lanes.Arbitration[:2], h.tables.Low, h.lowCap, mask)
+	foldArbitration(lanes.Arbitration[2:], h.tables.High, h.highCap, mask)
+	return lanes
+}
+
+func foldMap(table *mad.SLToVL, mask ib.VL) mad.SLToVL {
+	folded := *table
+	for sl, lane := range folded {
+		if lane != dropLane {
+			folded[sl] = lane & mask
+		}
+	}
+	return folded
+}
+
+func foldArbitration(blocks []mad.VLArbBlock, turns []mad.VLWeight, room uint8, mask ib.VL) {
+	for i, turn := range turns[:min(len(turns), int(room), len(blocks)*mad.VLArbBlockSize)] {
+		blocks[i/mad.VLArbBlockSize][i%mad.VLArbBlockSize] = mad.VLWeight{VL: turn.VL & mask, Weight: turn.Weight}
+	}
+}

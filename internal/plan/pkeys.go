@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/partition"
+)
+
+// PKeys plans the P_Key table of each end port, and of each switch port that
+// faces one. The result is indexed by port, and is nil where there is no plan.
+// aliases are by physical port.
+func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]ib.PKey {
+	f := s.Fabric
+	tables := make([][]ib.PKey, len(f.Ports))
+	for id, p := range f.AllPorts() {
+		if !p.IsEnd {
+			continue
+		}
+		wanted := s.Policy.Partitions.KeysOf(partition.Port{
+			GUID: p.GUID, Aliases: aliases[p.GUID], Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local,
+		})
+		// The switch's filter does not wait for a host that will not show its table.
+		own := wanted
+		if p.PKeys != nil {
+			own = arrange(p.PKeys, p.FormerPKeys, wanted)
+			tables[id] = own
+			s.reportLeftOut(id, id, wanted, own, faults)
+		}
+		if p.Peer != fabric.NoPort && s.filters(p.Peer) && f.Ports[p.Peer].PKeys != nil {
+			allowed := distinctPartitions(own)
+			tables[p.Peer] = pack(allowed, len(f.Ports[p.Peer].PKeys))
+			s.reportLeftOut(id, p.Peer, allowed, tables[p.Peer], faults)
+		}
+	}
+	s.reportUnenforced(faults)
+	s.reportUnknown(aliases, faults)
+	return tables
+}
+
+// filters reports whether a port is a switch's, faces a host, and is to hold that host's keys.
+func (s *Settings) filters(id fabric.PortID) bool {
+	return (s.Policy.EnforceInbound || s.Policy.EnforceOutbound) && s.Fabric.FacesHost(id) && s.Fabric.PKeyCap(id) > 0
+}
+
+// arrange places the wanted keys in a port's table. The first goes to index 0.
+// Live queue pairs hold indexes, so every other key stays where it is, and an
+// index that was freed is the last to be given to another partition.
+func arrange(held, former, wanted []ib.PKey) []ib.PKey {
+	table := make([]ib.PKey, len(held))
+	if len(table) == 0 || len(wanted) == 0 {
+		return table
+	}
+	table[0] = wanted[0]
+	rest := slices.Clone(wanted[1:])
+	place := func(places []ib.PKey, suits func(was, key ib.PKey) bool) {
+		for i, was := range places {
+			if !was.IsValid() || table[i] != 0 {
+				continue
+			}
+			if k := slices.IndexFunc(rest, func(key ib.PKey) bool { return suits(was, key) }); k >= 0 {
+				table[i] = rest[k]
+				rest = slices.Delete(rest, k, k+1)
+			}
+		}
+	}
+	place(held, func(was, key ib.PKey) bool { return was == key })
+	place(held, ib.PKey.SamePartition)
+	place(former, ib.PKey.SamePartition)
+	if len(rest) > 0 {
+		for n, i := range freeIndexes(table, held, former) {
+			if n < len(rest) {
+				table[i] = rest[n]
+			}
+		}
+	}
+	keepDefault(table, wanted)
+	if slices.Equal(table, held) {
+		return held
+	}
+	return table
+}
+
+// freeIndexes lists the empty places of table: those never used, then those freed earlier, then those freed now.
+func freeIndexes(table, held, former []ib.PKey) []int {
+	highest := 0
+	for i := range held {
+		if held[i].IsValid() || i < len(former) && former[i].IsValid() {
+			highest = i
+		}
+	}
+	var unused, freed, justFreed []int
+	for i, key := range table {
+		switch {
+		case key != 0:
+		case i > highest:
+			unused = append(unused, i)
+		case held[i].IsValid():
+			justFreed = append(justFreed, i)
+		default:
+			freed = append(freed, i)
+		}
+	}
+	return slices.Concat(unused, freed, justFreed)
+}
+
+// keepDefault lets the default key displace the last in a full table: without it a port cannot reach the SA.
+func keepDefault(table, wanted []ib.PKey) {
+	k := slices.IndexFunc(wanted, ib.DefaultPKey.SamePartition)
+	if k >= 0 && len(table) > 0 && !slices.ContainsFunc(table, ib.DefaultPKey.SamePartition) {
+		table[len(table)-1] = wanted[k]
+	}
+}
+
+// distinctPartitions is a host's keys, less each limited one whose full key it has too: a filter needs only that.
+func distinctPartitions(table []ib.PKey) []ib.PKey {
+	var keys []ib.PKey
+	for _, key := range table {
+		if key.IsValid() && (key.IsFull() || !slices.Contains(table, key.Full())) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// pack is a switch port's table, whose indexes mean nothing. What does not fit
+// is left out; turning the filter off instead would open every partition to the host.
+func pack(keys []ib.PKey, size int) []ib.PKey {
+	table := make([]ib.PKey, size)
+	copy(table, keys)
+	keepDefault(table, keys)
+	return table
+}
+
+func (s *Settings) reportLeftOut(host, holder fabric.PortID, wanted, table []ib.PKey, faults *fault.List) {
+	var missing []string
+	for _, key := range wanted {
+		if !slices.Contains(table, key) {
+			missing = append(missing, key.String())
+		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	const named = 64
+	if len(missing) > named {
+		missing = append(missing[:named], fmt.Sprintf("and %d more", len(missing)-named))
+	}
+	where := "its own table"
+	if holder != host {
+		where = s.Fabric.PortName(holder)
+	}
+	faults.Add(fault.PKeysLeftOut, "%s has %d keys, and %s holds %d; it cannot use %s",
+		s.Fabric.PortName(host), len(wanted), where, len(table), strings.Join(missing, ", "))
+}
+
+func (s *Settings) reportUnenforced(faults *fault.List) {
+	f := s.Fabric
+	if s.Policy.Partitions.IsOpen() || !s.Policy.EnforceInbound && !s.Policy.EnforceOutbound {
+		return
+	}
+	for i := range f.Switches {
+		for id := range f.PortsOf(f.Switches[i].Node) {
+			if inbound, outbound := s.enforcement(id); f.FacesHost(id) && !inbound && !outbound {
+				faults.Add(fault.NoEnforcement, "%s cannot enforce partitions, so its hosts are trusted to keep to their own", f.NodeOf(id).Name())
+				break
+			}
+		}
+	}
+}
+
+// enforcement is what a port is to filter. Links between switches carry every partition.
+func (s *Settings) enforcement(id fabric.PortID) (inbound, outbound bool) {
+	if !s.filters(id) {
+		return false, false
+	}
+	info := &s.Fabric.Switches[s.Fabric.NodeOf(id).Switch].Info
+	return s.Policy.EnforceInbound && info.InboundEnforcementCap, s.Policy.EnforceOutbound && info.OutboundEnforcementCap
+}
+
+// reportUnknown names the members that were never seen. One that is merely switched off is in the book.
+func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.List) {
+	isAlias := map[ib.GUID]bool{}
+	for _, table := range aliases {
+		for _, alias := range table {
+			isAlias[alias] = true
+		}
+	}
+	for guid := range s.Policy.Partitions.Named() {
+		if _, seen := s.Addresses.Book[guid]; seen || isAlias[guid] {
+			continue
+		}
+		hint := ""
+		if id, isNode := s.Fabric.FindNode(guid); isNode {
+			hint = "; it is the node GUID of " + s.Fabric.Nodes[id].Name() + ", and the file needs port GUIDs"
+		}
+		faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port%s", guid, hint)
+	}
+}

@@ -1,0 +1,117 @@
+package sm
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"weft/internal/apply"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/plan"
+	"weft/internal/route/audit"
+	"weft/internal/sa"
+	"weft/internal/store"
+)
+
+// followGroups plans, proves and writes the trees of the groups that changed, or of all.
+func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, faults *fault.List) error {
+	changed := l.sa.TakeGroups(all)
+	if l.multicast == nil || len(changed) == 0 && !all {
+		return nil
+	}
+	groups := make([]plan.Group, len(changed))
+	for i, group := range changed {
+		groups[i] = plan.Group{MLID: group.MLID, Receives: make(map[ib.GUID]bool, len(group.Members))}
+		for _, member := range group.Members {
+			groups[i].Receives[member.Port] = groups[i].Receives[member.Port] || member.Receives
+		}
+	}
+	var badTree *audit.TreeError
+	var loop *audit.ForwardingLoopError
+	switch err := l.multicast.Update(groups); {
+	case err == nil:
+	case errors.As(err, &badTree) || errors.As(err, &loop):
+		faults.Add(fault.UnsoundRoutes, "the multicast trees failed their audit, and the old ones stay: %v", err)
+		l.multicast = nil
+		return nil
+	case l.adopted:
+		// Routes that were made in another order make a credit loop with these trees. New ones will not.
+		l.routeAnew, l.multicast = true, nil
+		l.RequestSweep()
+		return nil
+	default:
+		faults.Add(fault.MulticastLoop, "the multicast trees and the routes together can deadlock: %v", err)
+	}
+	return round.Multicast(ctx, l.multicast)
+}
+
+// followRegistry writes what hosts have asked for since the last time. Joins
+// that arrive meanwhile make up the next batch. It reports whether a full sweep is due.
+func (l *loop) followRegistry(ctx context.Context) (bool, error) {
+	l.dumpDue = true
+	view := l.sa.View()
+	if view == nil || !l.published {
+		return false, nil
+	}
+	var faults fault.List
+	round := l.writer.Begin(l.fabric, &faults)
+	if aliases, version := l.sa.Aliases(); version != l.aliasVersion {
+		if !maps.Equal(l.namedAliases(aliases), l.namedAliases(l.aliases)) {
+			return true, nil
+		}
+		l.aliases, l.aliasVersion = aliases, version
+		if err := round.Aliases(ctx, aliases); err != nil {
+			return false, err
+		}
+	}
+	if err := l.followGroups(ctx, round, false, &faults); err != nil {
+		return false, err
+	}
+	l.publish(view.WithSwitches(l.fabric))
+	l.faults.Add(faults)
+	return faults.Blocks(), nil
+}
+
+// namedAliases maps to its port each alias that brings a membership, and so a change of P_Keys, with it.
+func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
+	named := map[ib.GUID]ib.GUID{}
+	for port, table := range aliases {
+		for _, alias := range table {
+			if alias != port && l.config.Policy.Partitions.Names(alias) {
+				named[alias] = port
+			}
+		}
+	}
+	return named
+}
+
+func (l *loop) publish(snapshot *fabric.Snapshot) {
+	l.published = true
+	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Book: l.book, OtherManagers: l.others})
+}
+
+// dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.
+func (l *loop) dumpRegistry() {
+	if !l.dumpDue || !l.config.DumpSA || l.sa.View() == nil {
+		return
+	}
+	err := store.Dir(l.config.DumpDir).SaveSA(l.sa.Dump())
+	if l.dumpDue = err != nil; l.dumpDue && !l.dumpFailed {
+		l.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store the SA's registrations: " + err.Error()}})
+	}
+	l.dumpFailed = err != nil
+}
+
+// restoreRegistry comes before the first sweep.
+func (l *loop) restoreRegistry() (fault.List, error) {
+	if l.config.SAFile == "" {
+		return nil, nil
+	}
+	var dumpDir store.Dir
+	if l.config.DumpSA {
+		dumpDir = store.Dir(l.config.DumpDir)
+	}
+	return store.LoadSA(l.config.SAFile, dumpDir, l.sa.Restore)
+}
