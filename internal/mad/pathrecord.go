@@ -76,6 +76,14 @@ func (r *PathRecord) layout(c cursor) cursor {
 	octets(&c, r.SGID[:])
 	field(&c, &r.DLID, 16)
 	field(&c, &r.SLID, 16)
+	c = r.termsLayout(c)
+	field(&c, &r.Preference, 8)
+	octets(&c, r.padding[:])
+	return c
+}
+
+// termsLayout is the part that a MultiPathRecord has too.
+func (r *PathRecord) termsLayout(c cursor) cursor {
 	flag(&c, &r.RawTraffic)
 	field(&c, &r.reserved, 3)
 	field(&c, &r.FlowLabel, 20)
@@ -92,8 +100,6 @@ func (r *PathRecord) layout(c cursor) cursor {
 	field(&c, &r.Rate, 6)
 	field(&c, &r.LifetimeSelector, 2)
 	field(&c, &r.Lifetime, 6)
-	field(&c, &r.Preference, 8)
-	octets(&c, r.padding[:])
 	return c
 }
 

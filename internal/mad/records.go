@@ -4,10 +4,16 @@ import "weft/internal/ib"
 
 // Subnet administration records.
 const (
-	AttrNodeRecord     AttrID = 0x0011
-	AttrPortInfoRecord AttrID = 0x0012
-	AttrPathRecord     AttrID = 0x0035
+	AttrNodeRecord       AttrID = 0x0011
+	AttrPortInfoRecord   AttrID = 0x0012
+	AttrSwitchInfoRecord AttrID = 0x0014
+	AttrSMInfoRecord     AttrID = 0x0018
+	AttrLinkRecord       AttrID = 0x0020
+	AttrPathRecord       AttrID = 0x0035
 )
+
+// RecordLID is the first component of each record that describes a device.
+const RecordLID ComponentMask = 1 << 0
 
 // NodeRecord describes a node as seen through one of its end ports.
 type NodeRecord struct {
@@ -17,10 +23,11 @@ type NodeRecord struct {
 	Description NodeDescription
 }
 
-// Components of a NodeRecord that are looked up by index.
+// Components of a NodeRecord that are not simply compared.
 const (
-	NodeRecordLID      ComponentMask = 1 << 0
-	NodeRecordPortGUID ComponentMask = 1 << 8
+	NodeRecordLID         ComponentMask = 1 << 0
+	NodeRecordPortGUID    ComponentMask = 1 << 8
+	NodeRecordDescription ComponentMask = 1 << 14
 )
 
 // ID implements Attribute.
@@ -63,4 +70,62 @@ func (r *PortInfoRecord) layout(c cursor) cursor {
 	field(&c, &r.Port, 8)
 	field(&c, &r.Options, 8)
 	return r.Info.layout(c)
+}
+
+// SwitchInfoRecord describes one switch.
+type SwitchInfoRecord struct {
+	LID      ib.LID
+	reserved uint16
+	Info     SwitchInfo
+}
+
+// ID implements Attribute.
+func (*SwitchInfoRecord) ID() AttrID { return AttrSwitchInfoRecord }
+
+func (r *SwitchInfoRecord) layout(c cursor) cursor {
+	field(&c, &r.LID, 16)
+	field(&c, &r.reserved, 16)
+	return r.Info.layout(c)
+}
+
+// SMInfoRecord describes one subnet manager.
+type SMInfoRecord struct {
+	LID      ib.LID
+	reserved uint16
+	Info     SMInfo
+}
+
+// ID implements Attribute.
+func (*SMInfoRecord) ID() AttrID { return AttrSMInfoRecord }
+
+func (r *SMInfoRecord) layout(c cursor) cursor {
+	field(&c, &r.LID, 16)
+	field(&c, &r.reserved, 16)
+	return r.Info.layout(c)
+}
+
+// LinkRecord is one direction of a cable.
+type LinkRecord struct {
+	FromLID          ib.LID
+	FromPort, ToPort ib.PortNum
+	ToLID            ib.LID
+}
+
+// The components of a LinkRecord.
+const (
+	LinkFromLID ComponentMask = 1 << iota
+	LinkFromPort
+	LinkToPort
+	LinkToLID
+)
+
+// ID implements Attribute.
+func (*LinkRecord) ID() AttrID { return AttrLinkRecord }
+
+func (r *LinkRecord) layout(c cursor) cursor {
+	field(&c, &r.FromLID, 16)
+	field(&c, &r.FromPort, 8)
+	field(&c, &r.ToPort, 8)
+	field(&c, &r.ToLID, 16)
+	return c
 }

@@ -79,12 +79,16 @@ func PeekSAHeader(b []byte) SAHeader {
 	return h
 }
 
-// NewSARequest is one packet that asks the SA about the fields of record that mask selects.
+// NewSARequest is a message that asks the SA about the fields of record that mask selects.
 func NewSARequest(method Method, record Attribute, mask ComponentMask) []byte {
-	b := make([]byte, Size)
-	Encode(&SAHeader{Mask: mask, Header: Header{
+	b := make([]byte, max(Size, SAHeaderSize+SizeOf(record)))
+	h := SAHeader{Mask: mask, Header: Header{
 		BaseVersion: BaseVersion, Class: ClassSA, ClassVersion: SAVersion, Method: method, Attr: record.ID(),
-	}}, b)
+	}}
+	if method == MethodGetMulti {
+		h.RMPP = RMPP{Version: RMPPVersion, Type: RMPPTypeData, Flags: RMPPActive}
+	}
+	Encode(&h, b)
 	Encode(record, b[SAHeaderSize:])
 	return b
 }

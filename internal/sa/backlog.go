@@ -34,7 +34,7 @@ type line struct {
 // spareRequests is how many answered requests are kept for their memory.
 const spareRequests = 1024
 
-// backlog takes requesters in turn. One goroutine pushes, and another takes.
+// backlog takes requesters in turn. Any goroutine may push, and one takes.
 type backlog struct {
 	limits backlogLimits
 	// wake holds a token after a push, for the goroutine that takes.

@@ -1,59 +1,16 @@
 package sa
 
 import (
+	"bytes"
+	"slices"
+
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 )
 
-// The SA's capabilities in its ClassPortInfo.
-const (
-	capMaskMatch = 1 << 13
-
-	cap2FullPortInfo   = 1 << 6
-	cap2ExtendedSpeeds = 1 << 7
-	cap2Mask2Match     = 1 << 10
-	cap2Width2x        = 1 << 13
-	cap2HDR            = 1 << 15
-	cap2NDR            = 1 << 17
-
-	// responseTime promises an answer within about a quarter of a second.
-	responseTime = 16
-)
-
-func classPortInfo(q *query) error {
-	if q.header.Method != mad.MethodGet {
-		return mad.StatusUnsupportedAttribute
-	}
-	return q.answer.add(&mad.ClassPortInfo{
-		BaseVersion:  mad.BaseVersion,
-		ClassVersion: mad.SAVersion,
-		CapMask:      capMaskMatch,
-		CapMask2:     cap2FullPortInfo | cap2ExtendedSpeeds | cap2Mask2Match | cap2Width2x | cap2HDR | cap2NDR,
-		ResponseTime: responseTime,
-		Redirect:     mad.Destination{QP: ib.QP1, QKey: ib.ManagementQKey},
-		Trap:         mad.Destination{QKey: ib.ManagementQKey},
-	}, nil)
-}
-
-// only is a list of one port, or of none for NoPort.
-func only(id fabric.PortID) []fabric.PortID {
-	if id == fabric.NoPort {
-		return nil
-	}
-	return []fabric.PortID{id}
-}
-
-// endsByLID is the port that owns lid if the query gives that component, and every end port otherwise.
-func (q *query) endsByLID(component mad.ComponentMask, lid ib.LID) []fabric.PortID {
-	if q.header.Mask.Has(component) {
-		return only(q.ByLID(lid))
-	}
-	return q.Ends
-}
-
 func nodeRecords(q *query) error {
-	var want mad.NodeRecord
+	var want, record mad.NodeRecord
 	if err := mad.Decode(&want, q.data); err != nil {
 		return err
 	}
@@ -61,13 +18,13 @@ func nodeRecords(q *query) error {
 	if len(ends) > 1 && q.header.Mask.Has(mad.NodeRecordPortGUID) {
 		ends = only(q.ByGUID(want.Info.PortGUID))
 	}
-	matches := q.matcher(&want, mad.NodeRecordLID)
+	matches, named := q.matcher(&want, mad.NodeRecordLID|mad.NodeRecordDescription), q.header.Mask.Has(mad.NodeRecordDescription)
 	for _, id := range ends {
-		if !q.sees(id) {
+		p, node := &q.Ports[id], q.NodeOf(id)
+		if !q.sees(id) || named && !bytes.Equal(descriptionText(&node.Description), descriptionText(&want.Description)) {
 			continue
 		}
-		p, node := &q.Ports[id], q.NodeOf(id)
-		record := mad.NodeRecord{LID: p.Info.LID, Info: node.Info, Description: node.Description}
+		record = mad.NodeRecord{LID: p.Info.LID, Info: node.Info, Description: node.Description}
 		record.Info.PortGUID, record.Info.LocalPort = p.GUID, p.Num
 		if err := q.answer.add(&record, matches); err != nil {
 			return err
@@ -76,8 +33,14 @@ func nodeRecords(q *query) error {
 	return nil
 }
 
+// descriptionText leaves out the padding, in which some devices keep the end of an older name.
+func descriptionText(d *mad.NodeDescription) []byte {
+	text, _, _ := bytes.Cut(d[:], []byte{0})
+	return text
+}
+
 func portInfoRecords(q *query) error {
-	var want mad.PortInfoRecord
+	var want, record mad.PortInfoRecord
 	if err := mad.Decode(&want, q.data); err != nil {
 		return err
 	}
@@ -98,18 +61,13 @@ func portInfoRecords(q *query) error {
 		want.Options = 0
 	}
 	matches := q.matcher(&want, special)
-	for _, end := range q.endsByLID(mad.PortInfoRecordLID, want.LID) {
-		if !q.sees(end) {
+	for id, p := range q.visiblePorts(q.endsByLID(mad.PortInfoRecordLID, want.LID)) {
+		if !p.Info.CapMask.Has(atLeast.CapMask) || p.Info.CapMask2&atLeast.CapMask2 != atLeast.CapMask2 {
 			continue
 		}
-		for id, p := range q.PortsOf(q.Ports[end].Node) {
-			if q.EndOf(id) != end || !p.Info.CapMask.Has(atLeast.CapMask) || p.Info.CapMask2&atLeast.CapMask2 != atLeast.CapMask2 {
-				continue
-			}
-			record := q.portInfoRecord(id, want.Options)
-			if err := q.answer.add(&record, matches); err != nil {
-				return err
-			}
+		record = q.portInfoRecord(id, want.Options)
+		if err := q.answer.add(&record, matches); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -117,14 +75,73 @@ func portInfoRecords(q *query) error {
 
 func (q *query) portInfoRecord(id fabric.PortID, options uint8) mad.PortInfoRecord {
 	p := &q.Ports[id]
-	record := mad.PortInfoRecord{LID: q.Ports[q.EndOf(id)].Info.LID, Port: p.Num, Options: options, Info: p.Info}
-	// The key goes before matching, or a client could find it by guessing.
-	record.Info.MKey = 0
+	record := mad.PortInfoRecord{LID: q.lidOf(id), Port: p.Num, Options: options, Info: p.Info}
+	if !q.trusted {
+		// The key goes before matching, or a client could find it by guessing.
+		record.Info.MKey = 0
+	}
 	if options&mad.OptionExtendedSpeeds == 0 && q.Speed(id) >= ib.FDR {
 		// A client that knows only the old fields is told the fastest speed that they can hold.
 		record.Info.SpeedSupported |= mad.SpeedQDR
 		record.Info.SpeedEnabled |= mad.SpeedQDR
-		record.Info.SpeedActive = mad.SpeedQDR
+		record.Info.SpeedActive |= mad.SpeedQDR
 	}
 	return record
+}
+
+func switchInfoRecords(q *query) error {
+	var want mad.SwitchInfoRecord
+	if err := mad.Decode(&want, q.data); err != nil {
+		return err
+	}
+	matches := q.matcher(&want, mad.RecordLID)
+	for lid, sw := range q.visibleSwitches(want.LID) {
+		if err := q.answer.add(&mad.SwitchInfoRecord{LID: lid, Info: sw.Info}, matches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func smInfoRecords(q *query) error {
+	var want mad.SMInfoRecord
+	if err := mad.Decode(&want, q.data); err != nil {
+		return err
+	}
+	matches := q.matcher(&want, mad.RecordLID)
+	for _, m := range slices.Concat([]Manager{{Port: q.Local, Info: q.server.options.Self()}}, q.OtherManagers) {
+		if !q.inService(m.Port) || !q.sees(m.Port) || q.header.Mask.Has(mad.RecordLID) && q.ByLID(want.LID) != m.Port {
+			continue
+		}
+		record := mad.SMInfoRecord{LID: q.lidOf(m.Port), Info: m.Info}
+		// Whoever has this key can take over the subnet, which is more than sa_key grants.
+		record.Info.Key = 0
+		if err := q.answer.add(&record, matches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inService reports whether a port goes by an address that the manager gave it.
+func (v *View) inService(id fabric.PortID) bool {
+	return id != fabric.NoPort && v.ByLID(v.lidOf(id)) == v.EndOf(id)
+}
+
+func linkRecords(q *query) error {
+	var want mad.LinkRecord
+	if err := mad.Decode(&want, q.data); err != nil {
+		return err
+	}
+	matches := q.matcher(&want, mad.LinkFromLID|mad.LinkToLID)
+	for id, p := range q.visiblePorts(q.endsByLID(mad.LinkFromLID, want.FromLID)) {
+		if !q.inService(p.Peer) || !q.seesPort(p.Peer) || q.header.Mask.Has(mad.LinkToLID) && q.ByLID(want.ToLID) != q.EndOf(p.Peer) {
+			continue
+		}
+		record := mad.LinkRecord{FromLID: q.lidOf(id), FromPort: p.Num, ToLID: q.lidOf(p.Peer), ToPort: q.Ports[p.Peer].Num}
+		if err := q.answer.add(&record, matches); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// lookupLimits leave room for one host to ask for a path to every other at once, and for every host to ask two things.
+	// lookupLimits leave room for one host to ask for a path to every other at once, and for every host to ask several things.
 	lookupLimits = backlogLimits{perRequester: 65536, total: 262144}
 	searchLimits = backlogLimits{perRequester: 1024, total: 131072}
 )
@@ -24,7 +24,7 @@ const (
 	maxRefusals = 4096
 )
 
-// isLookup reports whether a request costs little, whatever the size of the subnet.
+// isLookup reports whether a request is likely to cost little, whatever the size of the subnet.
 func isLookup(h *mad.SAHeader) bool {
 	switch {
 	case h.Method == mad.MethodSet || h.Method == mad.MethodDelete || h.Attr == mad.AttrClassPortInfo:
@@ -49,6 +49,17 @@ func (s *Server) turnOf(lid ib.LID) ib.LID {
 	return 0
 }
 
+// enqueue leaves a request to be answered, or else refused, or else dropped.
+func (s *Server) enqueue(queue *backlog, p transport.Packet) {
+	if queue.push(s.turnOf(p.Peer.LID), p) {
+		return
+	}
+	select {
+	case s.refusals <- refusal{p.Peer, mad.PeekSAHeader(p.MAD)}:
+	default:
+	}
+}
+
 // refusal is as much of a shed request as its error status needs.
 type refusal struct {
 	peer   transport.Address
@@ -68,7 +79,7 @@ func (s *Server) refuse(ctx context.Context) {
 		s.overload.log(s.options.Log, fault.SALimit, func() string {
 			return fmt.Sprintf("too many requests are waiting: told LID %d that the SA is busy", r.peer.LID)
 		})
-		answer.reset(r.header.Method)
-		s.reply(r.peer, answer.response(&r.header, mad.StatusBusy))
+		answer.reset(r.header.Method, 0)
+		s.reply(r.peer, answer.response(&r.header, mad.StatusBusy, nil))
 	}
 }

@@ -1,103 +1,73 @@
 package sa
 
 import (
-	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/qos"
 )
 
-// maxPairs bounds the work of one query. It is as many paths as fit in an answer.
-const maxPairs = maxTableSize / 64
+const (
+	// pathCost is the work of trying one path, in records looked at.
+	pathCost = 8
+	// maxHopLimit lets a packet cross any number of routers.
+	maxHopLimit = 255
+	// overlappingPreference marks a path that shares a LID with one before it.
+	overlappingPreference = 2
+)
 
-// pathQuery is a PathRecord query, decoded.
+// pathQuery is what a PathRecord or a MultiPathRecord asks of each path.
 type pathQuery struct {
 	*query
 	want mad.PathRecord
-	mask mad.ComponentMask
+	// mask selects components of want.
+	mask                mad.ComponentMask
+	mtu, rate, lifetime bound
+
+	// The rest is room to work in.
+	sources, targets []endpoint
+	record           mad.PathRecord
+	levelEnds        [2]qos.Port
 }
 
-func pathRecords(q *query) error {
-	p := pathQuery{query: q, mask: q.header.Mask}
-	if err := mad.Decode(&p.want, q.data); err != nil {
-		return err
-	}
-	if err := p.validate(); err != nil {
-		return err
-	}
-	sources, err := p.ends(mad.PathSGID, p.want.SGID, mad.PathSLID, p.want.SLID)
-	if err != nil {
-		return err
-	}
-	targets, err := p.ends(mad.PathDGID, p.want.DGID, mad.PathDLID, p.want.DLID)
-	if err != nil {
-		return err
-	}
-	if len(sources)*len(targets) > maxPairs {
-		return mad.StatusNoResources
-	}
-	for _, source := range sources {
-		for _, target := range targets {
-			// A Get is content with the first path that there is.
-			if err := p.addPair(source, target); err != nil || q.answer.single && q.answer.count > 0 {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (p *pathQuery) validate() error {
+// begin checks want, and reads its selectors.
+func (p *pathQuery) begin(q *query, mask mad.ComponentMask) error {
+	const mtu, rate = mad.PathMTUSelector | mad.PathMTU, mad.PathRateSelector | mad.PathRate
+	p.query, p.mask = q, mask
+	p.mtu = boundIn(mask, mtu, p.want.MTUSelector, int(p.want.MTU))
+	p.rate = boundIn(mask, rate, p.want.RateSelector, p.want.Rate.Mbps())
+	p.lifetime = boundIn(mask, mad.PathLifetimeSelector|mad.PathLifetime, p.want.LifetimeSelector, int(p.want.Lifetime))
 	switch {
-	case p.mask.Has(mad.PathMTUSelector|mad.PathMTU) && p.want.MTUSelector != mad.Best && !p.want.MTU.IsValid(),
-		p.mask.Has(mad.PathRateSelector|mad.PathRate) && p.want.RateSelector != mad.Best && !p.want.Rate.IsValid():
+	case mask.Has(mtu) && !p.want.MTU.IsValid(), mask.Has(rate) && !p.want.Rate.IsValid():
 		return mad.StatusRequestInvalid
-	case p.mask&mad.PathServiceID != 0 && !p.mask.Has(mad.PathServiceID):
+	case mask&mad.PathServiceID != 0 && !mask.Has(mad.PathServiceID):
 		return mad.StatusInsufficientComponents
 	default:
 		return nil
 	}
 }
 
-// ends is the ports that one side of the query names: by GID, by LID, or all if by neither.
-func (p *pathQuery) ends(gidBit mad.ComponentMask, gid ib.GID, lidBit mad.ComponentMask, lid ib.LID) ([]fabric.PortID, error) {
-	ends := p.endsByLID(lidBit, lid)
-	if !p.mask.Has(gidBit) || len(ends) == 0 {
-		return ends, nil
+func pathRecords(q *query) error {
+	p := &q.paths
+	if err := mad.Decode(&p.want, q.data); err != nil {
+		return err
 	}
-	id := p.ByGUID(gid.GUID())
-	switch {
-	case id == fabric.NoPort || gid.Prefix() != ib.DefaultPrefix && gid.Prefix() != p.Policy.Prefix:
-		return nil, nil
-	case p.mask.Has(lidBit) && ends[0] != id:
-		return nil, mad.StatusRequestInvalid
-	default:
-		return only(id), nil
+	if err := p.begin(q, q.header.Mask); err != nil {
+		return err
 	}
-}
-
-// addPair adds the paths between two ports. With an LMC there is one for each
-// pair of LIDs, and those that share neither LID with an earlier one come first.
-func (p *pathQuery) addPair(source, target fabric.PortID) error {
-	if !p.sees(source) || !p.sees(target) {
-		return nil
+	if p.mask.Has(mad.PathDGID) && p.want.DGID.IsMulticast() {
+		return p.addGroupPath()
 	}
-	from, to := p.lids(source, mad.PathSLID, p.want.SLID), p.lids(target, mad.PathDLID, p.want.DLID)
-	most := from.LMC.Count() * to.LMC.Count()
-	switch {
-	case p.answer.single:
-		most = 1
-	case p.mask.Has(mad.PathNumPaths):
-		most = int(p.want.NumPaths)
+	if err := p.findEnds(); err != nil {
+		return err
 	}
-	last := p.answer.count + most
-	for shift := range to.LMC.Count() {
-		for i := 0; i < from.LMC.Count() && p.answer.count < last; i++ {
-			record, ok := p.path(source, target, from.Base+ib.LID(i), to.Base+ib.LID((i+shift)%to.LMC.Count()))
-			if !ok {
-				continue
-			}
-			record.Preference = uint8(min(shift, 1))
-			if err := p.answer.add(&record, nil); err != nil {
+	most := p.pathsPerPair()
+	if pairs := len(p.sources) * len(p.targets); !q.answer.single && pairs > q.answer.budget/pathCost {
+		return q.answer.spend(q.answer.budget + 1)
+	}
+	for i := range p.sources {
+		for j := range p.targets {
+			// A Get is content with the first path that there is.
+			if err := p.addPair(&p.sources[i], &p.targets[j], most); err != nil || q.answer.single && q.answer.count > 0 {
 				return err
 			}
 		}
@@ -105,52 +75,92 @@ func (p *pathQuery) addPair(source, target fabric.PortID) error {
 	return nil
 }
 
-// lids is the LID that the query names, or all of the port's.
-func (p *pathQuery) lids(id fabric.PortID, lidBit mad.ComponentMask, lid ib.LID) ib.LIDRange {
-	if p.mask.Has(lidBit) {
-		return ib.LIDRange{Base: lid}
+func (p *pathQuery) pathsPerPair() int {
+	switch {
+	case p.answer.single:
+		return 1
+	case p.mask.Has(mad.PathNumPaths):
+		return int(p.want.NumPaths)
+	default:
+		return ib.MaxLMC.Count() * ib.MaxLMC.Count()
 	}
-	return ib.LIDRange{Base: p.Ports[id].Info.LID, LMC: p.Ports[id].Info.LMC}
 }
 
-func (p *pathQuery) path(source, target fabric.PortID, slid, dlid ib.LID) (mad.PathRecord, bool) {
-	limits, ok := p.routeLimits(source, target, dlid)
+// addPair adds up to most paths between two ports. With an LMC there is one for
+// each pair of LIDs, and those that share neither LID with an earlier one come first.
+func (p *pathQuery) addPair(source, target *endpoint, most int) error {
+	from, to, last := source.lids.LMC.Count(), target.lids.LMC.Count(), p.answer.count+most
+	for i := 0; i < min(from, to) && p.answer.count < last; i++ {
+		if err := p.addPath(source, target, i, i, 0); err != nil {
+			return err
+		}
+	}
+	for n := 0; n < from*to && p.answer.count < last; n++ {
+		if i, j := n/to, n%to; i != j {
+			if err := p.addPath(source, target, i, j, overlappingPreference); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addPath adds the path from the source's LID number i to the target's number j, if there is one.
+func (p *pathQuery) addPath(source, target *endpoint, i, j int, preference uint8) error {
+	if err := p.answer.spend(pathCost - 1); err != nil {
+		return err
+	}
+	if _, ok := p.findPath(source, target, i, j); !ok {
+		return nil
+	}
+	p.record.Preference = preference
+	return p.answer.add(&p.record, nil)
+}
+
+// findPath fills in p.record, and says how many links the path crosses.
+func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok bool) {
+	slid, dlid := source.lids.Base+ib.LID(i), target.lids.Base+ib.LID(j)
+	there, ok := p.termsOf(source.port, target.port, dlid)
 	if !ok {
-		return mad.PathRecord{}, false
+		return 0, false
 	}
-	back, reversible := p.routeLimits(target, source, slid)
-	if reversible {
+	back, reversible := p.termsOf(target.port, source.port, slid)
+	mustReverse := p.mask.Has(mad.PathReversible) && p.want.Reversible
+	if reversible = reversible && back.dropped>>there.sl&1 == 0; reversible && mustReverse {
 		// Whoever uses the record both ways needs it to hold both ways.
-		limits = limits.meet(back)
-	} else if p.mask.Has(mad.PathReversible) && p.want.Reversible {
-		return mad.PathRecord{}, false
+		there.mtu, there.rate = min(there.mtu, back.mtu), there.rate.Slower(back.rate)
 	}
-	record := mad.PathRecord{
-		SGID: ib.MakeGID(p.Policy.Prefix, p.Ports[source].GUID), SLID: slid,
-		DGID: ib.MakeGID(p.Policy.Prefix, p.Ports[target].GUID), DLID: dlid,
-		Reversible:  reversible,
-		MTUSelector: mad.Exactly, MTU: limits.mtu,
-		RateSelector: mad.Exactly, Rate: limits.rate,
-		LifetimeSelector: mad.Exactly, Lifetime: p.Policy.SubnetTimeout,
+	r := &p.record
+	*r = mad.PathRecord{
+		SGID: source.gid, SLID: slid, DGID: target.gid, DLID: dlid, PKey: there.key, SL: there.sl,
+		MTUSelector: mad.Exactly, RateSelector: mad.Exactly, LifetimeSelector: mad.Exactly,
 	}
-	if source == target {
-		record.Lifetime = 0
+	if target.beyondRouter {
+		r.HopLimit = maxHopLimit
 	}
-	if p.mask.Has(mad.PathServiceID) {
-		record.ServiceID = p.want.ServiceID
-	}
-	if p.mask.Has(mad.PathSL) {
-		record.SL = p.want.SL
-	}
-	return record, p.choosePKey(&record, source, target) && p.applySelectors(&record)
+	var mtuOK, rateOK, lifetimeOK bool
+	r.MTU, mtuOK = p.mtu.chooseMTU(there.mtu)
+	r.Reversible = reversible && r.MTU <= back.mtu
+	r.Rate, rateOK = p.chooseRate(there.rate, source, target, r.Reversible)
+	r.Lifetime, lifetimeOK = p.chooseLifetime(there.lifetime)
+	return there.links, mtuOK && rateOK && lifetimeOK && (r.Reversible || !mustReverse)
 }
 
-func (p *pathQuery) choosePKey(record *mad.PathRecord, source, target fabric.PortID) bool {
-	ours, theirs := p.Ports[source].PKeys, p.Ports[target].PKeys
-	if p.mask.Has(mad.PathPKey) {
-		record.PKey = p.want.PKey
-		return record.PKey.IsValid() && sharedKey(ours, theirs, record.PKey) != 0
+// chooseRate is the rate to give for a route that can carry most. Only "less than" slows a path down.
+func (p *pathQuery) chooseRate(most ib.Rate, source, target *endpoint, reversible bool) (ib.Rate, bool) {
+	rate := p.Rules.capRate(most)
+	if p.rate.selector == mad.LessThan {
+		rate, _ = p.rate.chooseRate(rate)
 	}
-	record.PKey = sharedKey(ours, theirs, 0)
-	return record.PKey != 0
+	rate = knownRate(&p.Ports[source.port].Info, rate)
+	if reversible {
+		rate = knownRate(&p.Ports[source.port].Info, knownRate(&p.Ports[target.port].Info, rate))
+	}
+	return rate, rate.IsValid() && p.rate.allows(rate.Mbps())
+}
+
+// chooseLifetime does not go down to 0 for "less than": that is for a port's path to itself.
+func (p *pathQuery) chooseLifetime(most uint8) (uint8, bool) {
+	lifetime, ok := p.lifetime.choose(int(most))
+	return uint8(lifetime), ok && (lifetime > 0 || most == 0 || p.lifetime.selector != mad.LessThan)
 }

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -28,7 +26,9 @@ type query struct {
 	trusted bool
 	answer  table
 
+	// padded and paths are here so that a path query allocates nothing.
 	padded [mad.Size]byte
+	paths  pathQuery
 }
 
 // methods has one attribute's handlers. They run on several goroutines at once, and an error is a mad.Status.
@@ -38,12 +38,23 @@ func readOnly(handler func(*query) error) methods {
 	return methods{mad.MethodGet: handler, mad.MethodGetTable: handler}
 }
 
+func invalid(*query) error { return mad.StatusRequestInvalid }
+
 var handlers = func() map[mad.AttrID]methods {
 	all := map[mad.AttrID]methods{
-		mad.AttrClassPortInfo:  {mad.MethodGet: classPortInfo},
-		mad.AttrNodeRecord:     readOnly(nodeRecords),
-		mad.AttrPortInfoRecord: readOnly(portInfoRecords),
-		mad.AttrPathRecord:     readOnly(pathRecords),
+		mad.AttrClassPortInfo:        {mad.MethodGet: classPortInfo, mad.MethodGetTable: invalid, mad.MethodSet: invalid, mad.MethodDelete: invalid},
+		mad.AttrNodeRecord:           readOnly(nodeRecords),
+		mad.AttrPortInfoRecord:       readOnly(portInfoRecords),
+		mad.AttrSwitchInfoRecord:     readOnly(switchInfoRecords),
+		mad.AttrSMInfoRecord:         readOnly(smInfoRecords),
+		mad.AttrLinkRecord:           readOnly(linkRecords),
+		mad.AttrLinearTableRecord:    readOnly(linearTableRecords),
+		mad.AttrMulticastTableRecord: readOnly(multicastTableRecords),
+		mad.AttrPKeyTableRecord:      readOnly(pKeyTableRecords),
+		mad.AttrSLToVLRecord:         readOnly(slToVLRecords),
+		mad.AttrVLArbRecord:          readOnly(vlArbRecords),
+		mad.AttrMultiPathRecord:      {mad.MethodGetMulti: multiPathRecords},
+		mad.AttrPathRecord:           readOnly(pathRecords),
 	}
 	maps.Copy(all, stateHandlers)
 	return all
@@ -51,8 +62,8 @@ var handlers = func() map[mad.AttrID]methods {
 
 func (s *Server) newQuery() *query { return &query{server: s, state: s.state} }
 
-// respond returns the response to a request, which is good until q is next used.
-func (q *query) respond(request transport.Packet) []byte {
+// respond returns the response to a request, which is good until q is next used, or nil for none.
+func (q *query) respond(request transport.Packet, budget int) []byte {
 	whole := request.MAD
 	if len(whole) < mad.Size {
 		// A sender may leave off the unused end of a packet.
@@ -61,11 +72,25 @@ func (q *query) respond(request transport.Packet) []byte {
 	}
 	q.header = mad.PeekSAHeader(whole)
 	q.View, q.peer, q.data = q.server.View(), request.Peer, whole[mad.SAHeaderSize:]
-	q.answer.reset(q.header.Method)
-	if len(request.MAD) < mad.SAHeaderSize {
-		return q.answer.response(&q.header, mad.StatusRequestInvalid)
+	q.answer.reset(q.header.Method, budget)
+	switch {
+	case len(request.MAD) < mad.SAHeaderSize:
+		return q.answer.response(&q.header, mad.StatusRequestInvalid, nil)
+	case q.View != nil && q.header.Key != 0 && q.header.Key != q.Rules.Key:
+		// The specification has such a request dropped, and osmtest fails an SA that answers it.
+		q.server.wrongKey.log(q.server.options.Log, fault.WrongSAKey, q.describeWrongKey)
+		return nil
+	default:
+		return q.answer.response(&q.header, statusOf(q.run()), q.data)
 	}
-	return q.answer.response(&q.header, statusOf(q.run()))
+}
+
+func (q *query) describeWrongKey() string {
+	sender := fmt.Sprintf("LID %d", q.peer.LID)
+	if id := q.ByLID(q.peer.LID); id != fabric.NoPort {
+		sender = q.PortName(id)
+	}
+	return fmt.Sprintf("dropped a request from %s, whose key is not sa_key", sender)
 }
 
 // release lets go of what an idle goroutine should not hold.
@@ -100,12 +125,7 @@ func (q *query) run() error {
 	if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
 		return mad.StatusDenied
 	}
-	if q.trusted = h.Key != 0; q.trusted && h.Key != q.Rules.Key {
-		q.server.wrongKey.log(q.server.options.Log, fault.WrongSAKey, func() string {
-			return fmt.Sprintf("refused a request from %s, whose key is not sa_key", q.PortName(q.requester))
-		})
-		return mad.StatusRequestInvalid
-	}
+	q.trusted = h.Key != 0 && h.Key == q.Rules.Key
 	return handler(q)
 }
 
@@ -116,20 +136,4 @@ func isSAMethod(m mad.Method) bool {
 	default:
 		return false
 	}
-}
-
-// sees reports whether the requester may know of an end port: it is trusted, or shares a partition with it.
-func (q *query) sees(id fabric.PortID) bool {
-	return q.trusted || id == q.requester || sharedKey(q.Keys(q.requester), q.Keys(id), 0) != 0
-}
-
-// sharedKey is the first of the keys in ours with which their holder can talk
-// to the holder of theirs, or 0. A valid only restricts the search to its partition.
-func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {
-	for _, key := range ours {
-		if key.IsValid() && (!only.IsValid() || key.SamePartition(only)) && slices.ContainsFunc(theirs, key.MayTalk) {
-			return key
-		}
-	}
-	return 0
 }

@@ -65,15 +65,10 @@ func (s *Server) Accept(p transport.Packet) {
 		return
 	}
 	p.MAD = p.MAD[:min(len(p.MAD), maxRequestSize)]
-	header, queue := mad.PeekSAHeader(p.MAD), s.searches
-	if isLookup(&header) {
-		queue = s.lookups
-	}
-	if !queue.push(s.turnOf(p.Peer.LID), p) {
-		select {
-		case s.refusals <- refusal{p.Peer, header}:
-		default:
-		}
+	if header := mad.PeekSAHeader(p.MAD); isLookup(&header) {
+		s.enqueue(s.lookups, p)
+	} else {
+		s.enqueue(s.searches, p)
 	}
 }
 
@@ -81,16 +76,23 @@ func (s *Server) Accept(p transport.Packet) {
 func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.run(ctx) })
-	group.Go(func() error { s.serve(ctx, s.lookups); return nil })
-	group.Go(func() error { s.serve(ctx, s.searches); return nil })
+	group.Go(func() error { s.serve(ctx, s.lookups, lookupBudget); return nil })
+	group.Go(func() error { s.serve(ctx, s.searches, searchBudget); return nil })
 	group.Go(func() error { s.refuse(ctx); return nil })
 	return group.Wait()
 }
 
-func (s *Server) serve(ctx context.Context, queue *backlog) {
+func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 	q := s.newQuery()
 	for r := queue.next(ctx, nil); r != nil; r = queue.next(ctx, r) {
-		s.reply(r.Peer, q.respond(r.Packet))
+		switch response := q.respond(r.Packet, budget); {
+		case response == nil:
+		case q.answer.budget < 0 && queue == s.lookups:
+			// It only looked cheap, like a table of the paths between ports with many LIDs or aliases.
+			s.enqueue(s.searches, r.Packet)
+		default:
+			s.reply(r.Peer, response)
+		}
 		q.release()
 	}
 }
@@ -100,12 +102,12 @@ func (s *Server) reply(peer transport.Address, response []byte) {
 	_ = s.options.Send(transport.Packet{Peer: peer, MAD: response})
 }
 
-// Answer returns the response to a request at once, or nil if it is too short to be one.
+// Answer returns the response to a request at once, or nil if it has a wrong key or is too short to be one.
 func (s *Server) Answer(p transport.Packet) []byte {
 	if len(p.MAD) < mad.HeaderSize {
 		return nil
 	}
-	return bytes.Clone(s.newQuery().respond(p))
+	return bytes.Clone(s.newQuery().respond(p, searchBudget))
 }
 
 // Answer is Server.Answer for a caller that has only a view.

@@ -17,7 +17,11 @@ var unbounded = bound{selector: mad.Best}
 
 // bound is a selector and its value if the query gives all of components, and unbounded otherwise.
 func (q *query) bound(components mad.ComponentMask, selector mad.Selector, value int) bound {
-	if !q.header.Mask.Has(components) {
+	return boundIn(q.header.Mask, components, selector, value)
+}
+
+func boundIn(mask, components mad.ComponentMask, selector mad.Selector, value int) bound {
+	if !mask.Has(components) {
 		return unbounded
 	}
 	return bound{selector, value}

@@ -1,0 +1,150 @@
+package sa
+
+import (
+	"math/bits"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// endpoint is one end of a path: a port, under one of its GIDs, with the LIDs that the query leaves it.
+type endpoint struct {
+	port fabric.PortID
+	lids ib.LIDRange
+	gid  ib.GID
+	// beyondRouter says that gid is in another subnet, and port a router that leads there.
+	beyondRouter bool
+}
+
+// side is what a query says of one end of its paths.
+type side struct {
+	gid            ib.GID
+	lid            ib.LID
+	hasGID, hasLID bool
+	isTarget       bool
+}
+
+// findEnds fills in sources and targets.
+func (p *pathQuery) findEnds() error {
+	var sourceOK, targetOK bool
+	p.sources, sourceOK = p.appendEnds(p.sources[:0], side{
+		gid: p.want.SGID, hasGID: p.mask.Has(mad.PathSGID), lid: p.want.SLID, hasLID: p.mask.Has(mad.PathSLID),
+	})
+	p.targets, targetOK = p.appendEnds(p.targets[:0], side{
+		gid: p.want.DGID, hasGID: p.mask.Has(mad.PathDGID), lid: p.want.DLID, hasLID: p.mask.Has(mad.PathDLID), isTarget: true,
+	})
+	if !sourceOK || !targetOK {
+		return mad.StatusRequestInvalid
+	}
+	return nil
+}
+
+// appendEnds adds the ends that a side names, and reports false if its GID and LID are of two
+// ports. A port that the requester does not see is treated as one that does not exist.
+func (p *pathQuery) appendEnds(ends []endpoint, s side) ([]endpoint, bool) {
+	byLID := p.ByLID(s.lid)
+	switch {
+	case s.hasLID && (byLID == fabric.NoPort || !p.sees(byLID)):
+	case s.hasGID:
+		end, ok := p.endByGID(s.gid, s.isTarget)
+		if ok && s.hasLID {
+			if end.lids = (ib.LIDRange{Base: s.lid}); end.port != byLID {
+				return ends, false
+			}
+		}
+		if ok {
+			ends = append(ends, end)
+		}
+	case s.hasLID:
+		ends = p.appendPort(ends, byLID, ib.LIDRange{Base: s.lid})
+	default:
+		for _, id := range p.Ends {
+			if p.sees(id) {
+				ends = p.appendPort(ends, id, p.lidsOf(id))
+			}
+		}
+	}
+	return ends, true
+}
+
+// appendPort adds a port under each of its GIDs. A Get needs only the port's own.
+func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRange) []endpoint {
+	guid := p.Ports[id].GUID
+	ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, guid)})
+	if !p.answer.single {
+		for _, alias := range p.state.aliasesOf(guid) {
+			ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, alias)})
+		}
+	}
+	return ends
+}
+
+func (v *View) lidsOf(id fabric.PortID) ib.LIDRange {
+	return ib.LIDRange{Base: v.Ports[id].Info.LID, LMC: v.Ports[id].Info.LMC}
+}
+
+// endByGID is the visible port that has a GID, or for a target in another subnet, the router that leads to it.
+func (p *pathQuery) endByGID(gid ib.GID, isTarget bool) (endpoint, bool) {
+	end := endpoint{port: fabric.NoPort, gid: gid}
+	switch {
+	case p.isInSubnet(gid):
+		end.port = p.ownerOf(gid.GUID())
+		if isTarget {
+			end.gid = ib.MakeGID(p.Policy.Prefix, gid.GUID())
+		}
+	case isTarget && !gid.IsMulticast():
+		end.port, end.beyondRouter = p.routerTo(gid.Prefix()), true
+	}
+	if end.port == fabric.NoPort || !p.sees(end.port) {
+		return end, false
+	}
+	end.lids = p.lidsOf(end.port)
+	return end, true
+}
+
+// isInSubnet reports whether a GID has the subnet's prefix, or is link-local (fe80::/10).
+func (v *View) isInSubnet(gid ib.GID) bool {
+	const scopeShift = 64 - 10
+	return gid.Prefix() == v.Policy.Prefix || gid.Prefix()>>scopeShift == ib.DefaultPrefix>>scopeShift
+}
+
+// ownerOf is the port that has a GUID as its own or as an alias, or NoPort.
+func (p *pathQuery) ownerOf(guid ib.GUID) fabric.PortID {
+	id := p.ByGUID(guid)
+	if id == fabric.NoPort {
+		if owner, ok := p.state.aliasOwner(guid); ok {
+			return p.ByGUID(owner)
+		}
+	}
+	return id
+}
+
+// routerTo is the router port that the first matching prefix route names, or NoPort.
+func (v *View) routerTo(prefix ib.Prefix) fabric.PortID {
+	for _, route := range v.Rules.PrefixRoutes {
+		if route.Prefix != 0 && route.Prefix != prefix {
+			continue
+		}
+		if route.Router == 0 {
+			return v.firstRouter()
+		}
+		if id := v.ByGUID(route.Router); id != fabric.NoPort && v.NodeOf(id).Info.Type == ib.Router {
+			return id
+		}
+		break
+	}
+	return fabric.NoPort
+}
+
+// firstRouter compares GUIDs from their last byte, so that a site keeps the router that OpenSM chose.
+func (v *View) firstRouter() fabric.PortID {
+	first := fabric.NoPort
+	rank := func(id fabric.PortID) uint64 { return bits.ReverseBytes64(uint64(v.Ports[id].GUID)) }
+	for _, id := range v.Ends {
+		if v.NodeOf(id).Info.Type == ib.Router && (first == fabric.NoPort || rank(id) < rank(first)) {
+			first = id
+		}
+	}
+	return first
+}

@@ -1,0 +1,127 @@
+package sa
+
+import (
+	"math/bits"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/qos"
+)
+
+// terms are what the route and the policy allow in one direction, before the query's selectors.
+type terms struct {
+	limits
+	lifetime uint8
+	key      ib.PKey
+	sl       ib.SL
+}
+
+// termsOf reports false if there is no route, no partition or no service level that meets the query.
+func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, bool) {
+	route, ok := p.routeLimits(source, target, dlid)
+	if !ok {
+		return terms{}, false
+	}
+	t := terms{limits: route, lifetime: p.Policy.SubnetTimeout}
+	level := p.levelOf(source, target)
+	if level != nil {
+		t.applyLevel(level)
+	}
+	if source == target {
+		t.lifetime = 0
+	}
+	if t.key = p.chooseKey(source, target, level); !t.key.IsValid() {
+		return t, false
+	}
+	t.sl, ok = p.chooseSL(t.key, level)
+	if p.isRaw() {
+		t.key = 0
+	}
+	return t, ok && t.dropped>>t.sl&1 == 0
+}
+
+func (t *terms) applyLevel(level *qos.Level) {
+	if level.MTU != 0 {
+		t.mtu = min(t.mtu, level.MTU)
+	}
+	if level.Rate != 0 {
+		t.rate = t.rate.Slower(level.Rate)
+	}
+	if level.HasLifetime {
+		t.lifetime = level.Lifetime
+	}
+}
+
+// isRaw reports whether the path is for packets without a transport header, and so without a P_Key.
+func (p *pathQuery) isRaw() bool { return p.mask.Has(mad.PathRawTraffic) && p.want.RawTraffic }
+
+// levelOf is the QoS level of a path, or nil.
+func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
+	policy := p.Policy.QoSPolicy
+	if policy == nil {
+		return nil
+	}
+	for i, id := range [...]fabric.PortID{source, target} {
+		port, node := &p.Ports[id], p.NodeOf(id)
+		p.levelEnds[i] = qos.Port{GUID: port.GUID, Type: node.Info.Type, Num: port.Num, IsManager: id == p.Local, Keys: p.Keys(id)}
+		if policy.UsesNames() {
+			p.levelEnds[i].Description = string(descriptionText(&node.Description))
+		}
+	}
+	return policy.LevelFor(&qos.Request{
+		Source: &p.levelEnds[0], Destination: &p.levelEnds[1],
+		ServiceID: p.want.ServiceID, HasServiceID: p.mask.Has(mad.PathServiceID),
+		Class: p.want.QoSClass, HasClass: p.mask.Has(mad.PathQoSClass),
+		PKey: p.want.PKey, HasPKey: p.mask.Has(mad.PathPKey),
+	})
+}
+
+// chooseKey is the P_Key of a path, or 0 if the two ports may not talk in any partition that is allowed.
+func (p *pathQuery) chooseKey(source, target fabric.PortID, level *qos.Level) ib.PKey {
+	ours, theirs := p.Keys(source), p.Keys(target)
+	restricted := level.RestrictsPKeys() && !p.isRaw()
+	if key := p.want.PKey; p.mask.Has(mad.PathPKey) && !p.isRaw() {
+		if !key.IsValid() || sharedKey(ours, theirs, key) == 0 || restricted && !level.AllowsPKey(key) {
+			return 0
+		}
+		return key
+	}
+	var best ib.PKey
+	for i, key := range ours {
+		if restricted {
+			// A level names partitions, not memberships, and its lowest is taken.
+			key = key.Partition()
+			if best != 0 && key >= best || !level.AllowsPKey(key) {
+				continue
+			}
+		} else if best != 0 && keyRank(key) >= keyRank(best) {
+			continue
+		}
+		if sharedKey(ours[i:i+1], theirs, 0) != 0 {
+			best = key
+		}
+	}
+	return best
+}
+
+// keyRank orders keys by their low byte first, and a full one before its limited twin. That is OpenSM's
+// order, which puts the default partition last: hosts that name no P_Key keep their partition and its SL.
+func keyRank(key ib.PKey) uint32 {
+	return uint32(bits.ReverseBytes16(uint16(key.Partition())))<<1 | uint32(^key>>15)
+}
+
+// chooseSL takes the query's service level, or else the QoS level's, or else the partition's.
+func (p *pathQuery) chooseSL(key ib.PKey, level *qos.Level) (ib.SL, bool) {
+	switch asked := p.mask.Has(mad.PathSL); {
+	case level != nil && level.HasSL:
+		return level.SL, !asked || p.want.SL == level.SL
+	case asked:
+		return p.want.SL, true
+	case p.Policy.Partitions != nil:
+		if partition := p.Policy.Partitions.Find(key); partition != nil {
+			return partition.SL, true
+		}
+	}
+	return 0, true
+}

@@ -1,0 +1,77 @@
+package sa
+
+import (
+	"iter"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// sees reports whether the requester may know of an end port: it is trusted, or shares a partition with it.
+func (q *query) sees(id fabric.PortID) bool {
+	return q.trusted || id == q.requester || sharedKey(q.Keys(q.requester), q.Keys(id), 0) != 0
+}
+
+// sharedKey is the first of the keys in ours with which their holder can talk
+// to the holder of theirs, or 0. A valid only restricts the search to its partition.
+func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {
+	for _, key := range ours {
+		if key.IsValid() && (!only.IsValid() || key.SamePartition(only)) && slices.ContainsFunc(theirs, key.MayTalk) {
+			return key
+		}
+	}
+	return 0
+}
+
+// seesPort is sees for any port. A switch's port goes with the host that it faces, or else with the switch.
+func (q *query) seesPort(id fabric.PortID) bool {
+	if peer := q.Ports[id].Peer; peer != fabric.NoPort && q.OnSwitch(id) && !q.OnSwitch(peer) {
+		return q.sees(peer)
+	}
+	return q.sees(q.EndOf(id))
+}
+
+// only is a list of one port, or of none for NoPort.
+func only(id fabric.PortID) []fabric.PortID {
+	if id == fabric.NoPort {
+		return nil
+	}
+	return []fabric.PortID{id}
+}
+
+// endsByLID is the port that owns lid if the query gives that component, and every end port otherwise.
+func (q *query) endsByLID(component mad.ComponentMask, lid ib.LID) []fabric.PortID {
+	if q.header.Mask.Has(component) {
+		return only(q.ByLID(lid))
+	}
+	return q.Ends
+}
+
+// visiblePorts yields the ports that the requester sees of those that go by the LIDs of ends.
+func (q *query) visiblePorts(ends []fabric.PortID) iter.Seq2[fabric.PortID, *fabric.Port] {
+	return func(yield func(fabric.PortID, *fabric.Port) bool) {
+		for _, end := range ends {
+			for id, p := range q.PortsOf(q.Ports[end].Node) {
+				if q.EndOf(id) == end && q.seesPort(id) && !yield(id, p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// visibleSwitches yields, with its LID, each switch that the requester sees and that a record's LID selects.
+func (q *query) visibleSwitches(lid ib.LID) iter.Seq2[ib.LID, *fabric.Switch] {
+	return func(yield func(ib.LID, *fabric.Switch) bool) {
+		for _, id := range q.endsByLID(mad.RecordLID, lid) {
+			if q.OnSwitch(id) && q.sees(id) && !yield(q.lidOf(id), &q.Switches[q.NodeOf(id).Switch]) {
+				return
+			}
+		}
+	}
+}
+
+// lidOf is the base LID that a port goes by.
+func (v *View) lidOf(id fabric.PortID) ib.LID { return v.Ports[v.EndOf(id)].Info.LID }
