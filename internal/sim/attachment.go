@@ -174,3 +174,11 @@ func (a *Attachment) PKeys() []ib.PKey {
 	defer a.network.mu.Unlock()
 	return a.port.pkeyTable()
 }
+
+// DefaultPKeyIndex is where the port holds the default partition now, as a full member if it can, or else 0.
+func (a *Attachment) DefaultPKeyIndex() ib.PKeyIndex {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	index, _ := a.port.findKey(ib.DefaultPKey)
+	return index
+}

@@ -15,11 +15,27 @@ const (
 	receiveErrors = 3
 	relayErrors   = 5
 	discards      = 6
+	refusedOut    = 7
+	refusedIn     = 8
 	firstTraffic  = 12
 )
 
-// wordsPerPacket is a MAD with its link headers, in the four-byte units of the data counters.
-const wordsPerPacket = 72
+// overhead is the bytes of a datagram's headers and invariant checksum.
+const overhead = 32
+
+// traffic is what has passed a port in one direction. The data counters count words of four bytes.
+type traffic struct{ words, unicast, multicast uint64 }
+
+func (t *traffic) add(pk *packet) {
+	t.words += uint64(pk.Size+overhead+3) / 4
+	if pk.DLID.IsMulticast() {
+		t.multicast++
+	} else {
+		t.unicast++
+	}
+}
+
+func (t traffic) packets() uint64 { return t.unicast + t.multicast }
 
 var portCounters = counterSet(mad.AttrPortCounters)
 
@@ -55,9 +71,10 @@ func add(counters *mad.CounterValues, first int, amounts ...uint64) {
 // settleTraffic moves the packets that the port has carried into its counters.
 func (p *port) settleTraffic() {
 	out, in := p.sent, p.received
-	p.sent, p.received = 0, 0
-	add(p.counters(portCounters), firstTraffic, out*wordsPerPacket, in*wordsPerPacket, out, in)
-	add(p.counters(counterSet(mad.AttrPortCountersExtended)), 0, out*wordsPerPacket, in*wordsPerPacket, out, in, out, in)
+	p.sent, p.received = traffic{}, traffic{}
+	add(p.counters(portCounters), firstTraffic, out.words, in.words, out.packets(), in.packets())
+	add(p.counters(counterSet(mad.AttrPortCountersExtended)), 0,
+		out.words, in.words, out.packets(), in.packets(), out.unicast, in.unicast, out.multicast, in.multicast)
 }
 
 func (c *call) performance() mad.Status {

@@ -18,7 +18,7 @@ func (n *Network) routeDirected(f *flight) arrival {
 	}
 	at := f.from
 	if before != ib.PermissiveLID {
-		at = n.forward(at, f.to.LID, ib.QP0)
+		at = n.forwardSMP(at, f.to.LID)
 	} else if f.to.LID != ib.PermissiveLID {
 		n.violate(f.from, RuleAddress, "a directed route was sent to LID %d, not to the permissive LID", f.to.LID)
 		return arrival{}
@@ -33,7 +33,7 @@ func (n *Network) routeDirected(f *flight) arrival {
 		n.violateOnPath(f, at, "only a switch passes a directed route on by LID")
 		return arrival{}
 	}
-	return arrival{n.forward(at.end(), after, ib.QP0), transport.Address{LID: at.end().info.LID}}
+	return arrival{n.forwardSMP(at.end(), after), transport.Address{LID: at.end().info.LID}}
 }
 
 // checkDirected applies the rules for an SMP that leaves a program. A request
@@ -73,7 +73,7 @@ func (n *Network) followPath(f *flight, at *port) *port {
 		case !at.node.isSwitch() && (hop > 1 || out != f.from):
 			n.violateOnPath(f, at, "an adapter or router forwards nothing, even between its own ports")
 			return nil
-		case !out.carries(ib.QP0) || !n.cross(out):
+		case !out.carries(ib.QP0) || !n.cross(out, smpTo(ib.PermissiveLID)):
 			return nil
 		}
 		at = out.peer

@@ -17,14 +17,24 @@ func (n *Network) route(f *flight) arrival {
 	if f.Class == mad.ClassDirectedSMP {
 		return n.routeDirected(f)
 	}
-	at := n.forward(f.from, f.to.LID, f.qp())
-	if at == nil {
+	pk := smpTo(f.to.LID)
+	if pk.qp = f.qp(); pk.qp != ib.QP0 {
+		pk.SL, pk.PKey = f.to.SL, f.from.keyAt(f.to.PKeyIndex)
+		if !pk.PKey.IsValid() {
+			return arrival{}
+		}
+	}
+	at, reason := n.forward(f.from, pk)
+	if reason != delivered {
 		return arrival{}
 	}
 	from := f.from
 	peer := transport.Address{
 		LID: from.info.LID | ib.LID(f.to.PathBits)&from.pathMask(), QP: f.qp(), SL: f.to.SL,
 		PathBits: uint8(f.to.LID & at.end().pathMask()), HasGlobal: f.to.HasGlobal,
+	}
+	if pk.qp != ib.QP0 {
+		peer.PKeyIndex, _ = at.end().matchKey(pk.PKey)
 	}
 	if peer.HasGlobal {
 		peer.Global = f.to.Global
@@ -33,87 +43,62 @@ func (n *Network) route(f *flight) arrival {
 	return arrival{at, peer}
 }
 
-// forward sends a packet from an end port to a LID. It returns the port by
-// which the packet entered its destination, or nil.
-func (n *Network) forward(from *port, lid ib.LID, qp ib.QP) *port {
-	at, stop := n.walk(from, lid, qp, n.cross)
-	switch stop {
-	case delivered:
+func (n *Network) forwardSMP(from *port, lid ib.LID) *port {
+	if at, reason := n.forward(from, smpTo(lid)); reason == delivered {
 		return at
-	case noEntry, turnsBack:
-		at.count(relayErrors)
-	case linkUnusable:
-		at.count(discards)
-	default:
 	}
 	return nil
 }
 
-// outcome is why a walk ended. All but delivered are phrases that follow a port's name.
-type outcome string
+// forward sends a packet from an end port to a unicast LID. It returns the
+// port by which the packet entered its destination, or the one that dropped it.
+func (n *Network) forward(from *port, pk *packet) (*port, Reason) {
+	at, reason := n.walk(from, pk, n.cross)
+	at.countDrop(reason)
+	return at, reason
+}
 
-const (
-	delivered    outcome = ""
-	noEntry      outcome = "is on a switch with no route for it"
-	turnsBack    outcome = "is told to send it back the way it came"
-	linkUnusable outcome = "has no link that is ready for it"
-	notActive    outcome = "is not Active"
-	notOwner     outcome = "receives it and does not own the LID"
-	corrupted    outcome = "loses it to an error"
-	looping      outcome = "is part of a forwarding loop"
-)
+// crossing is told the sending end of each link, and says whether the packet arrives whole.
+type crossing func(out *port, pk *packet) bool
 
-// walk follows the forwarding tables, and returns the port at which the packet
-// stops. It calls cross with the sending end of each link.
-func (n *Network) walk(from *port, lid ib.LID, qp ib.QP, cross func(*port) bool) (*port, outcome) {
-	if qp != ib.QP0 && from.info.State != ib.StateActive {
-		return from, notActive
+// walk follows the unicast tables, and returns the port at which the packet stops.
+func (n *Network) walk(from *port, pk *packet, cross crossing) (*port, Reason) {
+	if pk.qp != ib.QP0 && from.info.State != ib.StateActive {
+		return from, NotActive
 	}
-	if from.owns(lid) {
-		return from, delivered
+	if from.owns(pk.DLID) {
+		return from.accept(pk)
 	}
 	at := from
 	for hop := range n.switches + 2 {
 		out := at
 		if at.node.isSwitch() {
-			out = at.node.port(uint32(at.node.wayOut(lid)))
+			out = at.node.port(uint32(at.node.wayOut(pk.DLID)))
 		}
 		switch {
 		case out == nil:
-			return at, noEntry
+			return at, NoEntry
 		case out.number == 0 || hop > 0 && out.isEnd():
-			return at, out.accepts(lid, qp)
+			return at.accept(pk)
 		case hop > 0 && out == at:
-			return at, turnsBack
-		case !out.carries(qp):
-			return out, linkUnusable
-		case !cross(out):
-			return out.peer, corrupted
+			return at, TurnsBack
 		}
-		at = out.peer
+		var reason Reason
+		if at, reason = transmit(at, out, pk, cross); reason != delivered {
+			return at, reason
+		}
 	}
-	return at, looping
-}
-
-func (p *port) accepts(lid ib.LID, qp ib.QP) outcome {
-	switch {
-	case !p.owns(lid):
-		return notOwner
-	case qp != ib.QP0 && p.info.State != ib.StateActive:
-		return notActive
-	default:
-		return delivered
-	}
+	return at, Looping
 }
 
 // cross moves a packet over out's link, and reports whether it arrived whole.
-func (n *Network) cross(out *port) bool {
-	out.sent++
+func (n *Network) cross(out *port, pk *packet) bool {
+	out.sent.add(pk)
 	if rate := n.errorRates[out.peer]; rate.attr == 0 && n.chance(rate.loss) {
 		out.peer.count(receiveErrors)
 		return false
 	}
-	out.peer.received++
+	out.peer.received.add(pk)
 	return true
 }
 
@@ -130,8 +115,9 @@ func (p *port) place() Place { return Place{p.node.ID, p.number} }
 // Hop is one link of a path.
 type Hop struct{ From, To Place }
 
-// Trace follows a data packet between two LIDs, and changes nothing. If the
-// packet is dropped, it returns the links crossed until then, and the reason.
+// Trace follows a data packet between two LIDs, whatever its P_Key and SL, and
+// changes nothing. If the packet is dropped, it returns the links crossed until
+// then, and the reason.
 func (n *Network) Trace(from, to ib.LID) ([]Hop, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -140,7 +126,7 @@ func (n *Network) Trace(from, to ib.LID) ([]Hop, error) {
 		return nil, fmt.Errorf("no port has LID %d", from)
 	}
 	var hops []Hop
-	at, stop := n.walk(source, to, ib.QP1, func(out *port) bool {
+	at, stop := n.walk(source, &packet{Datagram: Datagram{DLID: to}, qp: ib.QP1, isProbe: true}, func(out *port, _ *packet) bool {
 		hops = append(hops, Hop{out.place(), out.peer.place()})
 		return true
 	})

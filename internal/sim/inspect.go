@@ -51,6 +51,8 @@ type NodeState struct {
 	Ports []PortState
 	// LFT is indexed by LID and ends at LinearFDBTop. Entries that were never written hold garbage.
 	LFT []ib.PortNum
+	// MFT has the ports of each MLID that has any, up to MulticastFDBTop. It too shows garbage.
+	MFT map[ib.LID][]ib.PortNum
 }
 
 // PortState is a copy of the truth about one port.
@@ -62,8 +64,14 @@ type PortState struct {
 	Speed ib.Speed
 	// Peer is the other end of the cable. Its Port is 0 if there is none.
 	Peer Place
-	// PKeys ends at the last valid key.
+	// PKeys and GUIDs are indexed like the port's tables, and end at the last entry that is not empty.
 	PKeys []ib.PKey
+	GUIDs []ib.GUID
+	// SLToVL is for packets that leave by this port. A switch has an entry for each
+	// input port, and other nodes have one. It is nil, and every SL takes VL 0, until one is written.
+	SLToVL []mad.SLToVL
+	// VLArbLow and VLArbHigh are nil until they are written.
+	VLArbLow, VLArbHigh []mad.VLWeight
 	// Reregisters counts the requests for clients to register again, and Bounces the times that the link went down.
 	Reregisters, Bounces int
 	// ErrorRate and ErrorAttr are as given to SetErrorRate.
@@ -103,6 +111,7 @@ func (n *Network) stateOf(nd *node) NodeState {
 		state.Ports[ports[i].number] = n.portStateOf(&ports[i])
 	}
 	if nd.isSwitch() {
+		state.MFT = nd.multicastEntries()
 		state.LFT = make([]ib.PortNum, int(nd.switchInfo.LinearFDBTop)+1)
 		for lid := range state.LFT {
 			state.LFT[lid] = nd.wayOut(ib.LID(lid))
@@ -119,9 +128,38 @@ func (n *Network) portStateOf(p *port) PortState {
 	state := PortState{
 		Info: p.info, GUID: p.end().guid, Speed: p.activeSpeed(), PKeys: slices.Clone(keys),
 		Reregisters: p.reregisters, Bounces: p.bounces, ErrorRate: rate.loss, ErrorAttr: rate.attr,
+		GUIDs: p.guidTable(), SLToVL: p.laneMaps(),
+		VLArbLow: slices.Clone(p.stored().arbitration[0]), VLArbHigh: slices.Clone(p.stored().arbitration[1]),
 	}
 	if p.peer != nil {
 		state.Peer = p.peer.place()
 	}
 	return state
+}
+
+func (p *port) guidTable() []ib.GUID {
+	if !p.isEnd() {
+		return nil
+	}
+	guids := []ib.GUID{p.guid}
+	if stored := p.stored().guids; len(stored) > 1 {
+		guids = append(guids, stored[1:]...)
+	}
+	for len(guids) > 1 && guids[len(guids)-1] == 0 {
+		guids = guids[:len(guids)-1]
+	}
+	return guids
+}
+
+func (p *port) laneMaps() []mad.SLToVL {
+	stored := p.stored().slToVL
+	switch {
+	case stored == nil:
+		return nil
+	case !p.node.isSwitch():
+		return []mad.SLToVL{stored[p.number]}
+	}
+	tables := make([]mad.SLToVL, len(p.node.ports))
+	copy(tables, stored)
+	return tables
 }

@@ -1,6 +1,7 @@
 // Package sim models the management side of switches, adapters and routers.
 // It refuses what hardware refuses, records what a manager did wrong, and
-// loses, delays and reorders packets on demand. It carries MADs only.
+// loses, delays and reorders packets on demand. It carries MADs, and data
+// packets of which it knows only the headers.
 //
 // It starts no goroutine of its own: a packet is handled by the goroutine that
 // sends it, or by a timer if it is delayed.
@@ -94,6 +95,9 @@ func (n *Network) addNode(nd *node, source *topofile.Node, customize func(*Profi
 		return fmt.Errorf("node %q: a profile cannot change the ID, the type or the number of ports", source.ID)
 	}
 	nd.build(source, profile, n.random.Uint64())
+	if err := nd.inheritMulticast(); err != nil {
+		return fmt.Errorf("node %q: %w", source.ID, err)
+	}
 	n.byID[source.ID] = nd
 	if nd.isSwitch() {
 		n.switches++

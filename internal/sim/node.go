@@ -24,7 +24,7 @@ type node struct {
 	changeCleared bool
 	// linear has nil, or no entry, for a block that was never written.
 	linear    []*mad.LinearBlock
-	multicast map[uint32]mad.MulticastBlock
+	multicast multicastTable
 }
 
 type port struct {
@@ -43,8 +43,8 @@ type port struct {
 	unsettled bool
 
 	bounces, reregisters int
-	// sent and received are packets that are not yet added to the counters.
-	sent, received uint64
+	// sent and received are not yet added to the counters.
+	sent, received traffic
 	// tables is nil until something is stored.
 	tables *portTables
 }
@@ -94,16 +94,17 @@ func (nd *node) resetSwitch() {
 	nd.switchInfo = mad.SwitchInfo{
 		LinearFDBCap: nd.LinearFDBCap, MulticastFDBCap: nd.MulticastFDBCap, PortStateChange: true,
 		PartitionEnforcementCap: nd.PartitionEnforcementCap,
-		InboundEnforcementCap:   enforces, OutboundEnforcementCap: enforces,
+		InboundEnforcementCap:   enforces && nd.EnforcesInbound, OutboundEnforcementCap: enforces && nd.EnforcesOutbound,
+		DefaultMulticastPrimaryPort: ib.NoRoute, DefaultMulticastNotPrimaryPort: ib.NoRoute,
 		FilterRawInboundCap: true, FilterRawOutboundCap: true, EnhancedPort0: nd.EnhancedPort0,
 	}
-	nd.changeCleared, nd.linear, nd.multicast = false, nil, nil
+	nd.changeCleared, nd.linear, nd.multicast = false, nil, multicastTable{}
 }
 
 // reset gives the port its power-on settings. Its link must be down.
 func (p *port) reset() {
 	profile, isSM := p.profile(), p.info.CapMask&mad.CapIsSM
-	p.tables, p.sent, p.received = nil, 0, 0
+	p.tables, p.sent, p.received = nil, traffic{}, traffic{}
 	p.info = mad.PortInfo{
 		State: ib.StateDown, PhysState: ib.PhysPolling, DownDefault: ib.PhysPolling,
 		MTUCap: profile.MTUCap, NeighborMTU: min(profile.NeighborMTU, p.largestMTU()),

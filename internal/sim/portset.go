@@ -87,6 +87,9 @@ func (s *portSet) takeAddress() mad.Status {
 	next.LID, next.Prefix, next.MasterSMLID, next.MasterSMSL = asked.LID, asked.Prefix, asked.MasterSMLID, asked.MasterSMSL
 	next.MKey, next.MKeyLeasePeriod, next.MKeyProtection = asked.MKey, asked.MKeyLeasePeriod, asked.MKeyProtection
 	next.SubnetTimeout, next.PKeyTrapSuppressed = asked.SubnetTimeout, asked.PKeyTrapSuppressed
+	if asked.PKeyViolations == 0 {
+		next.PKeyViolations = 0
+	}
 	return mad.StatusOK
 }
 
@@ -111,8 +114,8 @@ func (s *portSet) takeLinkSettings() mad.Status {
 		next.HOQLife = asked.HOQLife
 	}
 	if !p.isEnd() {
-		enforces := p.node.PartitionEnforcementCap > 0
-		next.EnforceInbound, next.EnforceOutbound = asked.EnforceInbound && enforces, asked.EnforceOutbound && enforces
+		next.EnforceInbound = asked.EnforceInbound && p.node.switchInfo.InboundEnforcementCap
+		next.EnforceOutbound = asked.EnforceOutbound && p.node.switchInfo.OutboundEnforcementCap
 		next.FilterRawInbound, next.FilterRawOutbound = asked.FilterRawInbound, asked.FilterRawOutbound
 		next.VLStallCount = asked.VLStallCount
 	}

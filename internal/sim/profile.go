@@ -27,6 +27,11 @@ type Profile struct {
 	MulticastFDBCap         uint16
 	PartitionEnforcementCap uint16
 	EnhancedPort0           bool
+	// EnforcesInbound and EnforcesOutbound count only if PartitionEnforcementCap is not zero.
+	EnforcesInbound, EnforcesOutbound bool
+	// MFT and MulticastFDBTop are what an earlier manager left. They are lost in a reboot.
+	MFT             map[ib.LID][]ib.PortNum
+	MulticastFDBTop ib.LID
 
 	// HideSpeeds says who must set modifier bit 31 to see extended speeds.
 	HideSpeeds Audience
@@ -84,7 +89,7 @@ func defaultProfile(source *topofile.Node) Profile {
 	if source.Type == ib.Switch {
 		p.CapMask, p.PartitionCap, p.GUIDCap = commonCaps|mad.CapMulticastFDBTop, 8, 1
 		p.LinearFDBCap, p.MulticastFDBCap, p.PartitionEnforcementCap = 49152, 4096, 32
-		p.EnhancedPort0 = source.EnhancedPort0
+		p.EnhancedPort0, p.EnforcesInbound, p.EnforcesOutbound = source.EnhancedPort0, true, true
 	}
 	fastest := ib.SDR
 	for _, port := range source.Ports {

@@ -25,13 +25,13 @@ func (c *call) setSwitchInfo() mad.Status {
 		return c.refuse(c.at.end(), RuleTableSize, "LinearFDBTop %d is beyond a table of %d entries", top, nd.LinearFDBCap)
 	}
 	info := &nd.switchInfo
-	if nd.CapMask.Has(mad.CapMulticastFDBTop) {
+	if nd.hasMulticastTop() {
 		// One below the first MLID means an empty table, and zero that the whole table counts.
 		entries := int(asked.MulticastFDBTop) - int(ib.MaxUnicastLID)
 		if asked.MulticastFDBTop != 0 && (entries < 0 || entries > int(nd.MulticastFDBCap)) {
 			return c.refuse(c.at.end(), RuleTableSize, "MulticastFDBTop %#x is outside a table of %d entries", asked.MulticastFDBTop, nd.MulticastFDBCap)
 		}
-		info.MulticastFDBTop = asked.MulticastFDBTop
+		c.network.setMulticastTop(nd, asked.MulticastFDBTop)
 	}
 	info.LinearFDBTop, info.LifeTime, info.DefaultPort = asked.LinearFDBTop, asked.LifeTime, asked.DefaultPort
 	info.DefaultMulticastPrimaryPort = asked.DefaultMulticastPrimaryPort
@@ -97,37 +97,6 @@ func (nd *node) wayOut(lid ib.LID) ib.PortNum {
 		return ib.NoRoute
 	}
 	return nd.linearEntry(int(lid))
-}
-
-func (c *call) multicastTable() mad.Status {
-	const portsPerPosition = 16
-	nd, modifier := c.at.node, c.request.Modifier
-	position, index := int(modifier>>28), modifier&(1<<28-1)
-	ports := len(nd.ports) - position*portsPerPosition
-	if ports <= 0 || index >= min(blocksFor(int(nd.MulticastFDBCap), mad.MulticastBlockSize), 512) {
-		return c.refuse(c.at.end(), RuleTableSize, "block %d at position %d is beyond the multicast table", index, position)
-	}
-	block := nd.multicast[modifier]
-	if c.isSet() {
-		c.read(&block)
-		for i := range block {
-			block[i] &= 1<<min(ports, portsPerPosition) - 1
-		}
-		nd.storeMulticast(modifier, block)
-	}
-	return c.succeed(&block)
-}
-
-// storeMulticast keeps no empty block, since a manager clears thousands of them.
-func (nd *node) storeMulticast(modifier uint32, block mad.MulticastBlock) {
-	switch {
-	case block == mad.MulticastBlock{}:
-		delete(nd.multicast, modifier)
-	case nd.multicast == nil:
-		nd.multicast = map[uint32]mad.MulticastBlock{modifier: block}
-	default:
-		nd.multicast[modifier] = block
-	}
 }
 
 func blocksFor(entries, blockSize int) uint32 { return uint32((entries + blockSize - 1) / blockSize) }

@@ -22,6 +22,7 @@ func (n *Network) Unfinished() []Violation {
 	for p := range n.eachPort {
 		r.checkPort(p)
 	}
+	r.checkMulticastLoops(n)
 	return r.found
 }
 
@@ -146,6 +147,9 @@ func (r *review) checkSwitch(p *port) {
 			r.note(p, RuleGarbageRoutes, "block %d is within LinearFDBTop %d and was never written", block, top)
 			break
 		}
+	}
+	if block, position, found := nd.exposedGarbage(); found {
+		r.note(p, RuleGarbageMulticast, "block %d is within MulticastFDBTop %#x and was never written at position %d", block, nd.switchInfo.MulticastFDBTop, position)
 	}
 	if nd.switchInfo.LifeTime == 0 {
 		r.note(p, RuleLifetimes, "the switch's packet lifetime is not set")

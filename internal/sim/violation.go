@@ -34,29 +34,33 @@ const (
 	RuleReregister   Rule = "reregister"
 	RuleWidth        Rule = "width"
 	RuleSpeed        Rule = "speed"
+	// RulePacketLoop is broken by the tables that send an injected packet round a loop.
+	RulePacketLoop Rule = "packet-loop"
 )
 
 // The rules that both a message and the state of a fabric can break.
 const (
-	RuleLID      Rule = "lid"
-	RuleMasterSM Rule = "master-sm"
-	RuleMTU      Rule = "mtu"
-	RuleVLs      Rule = "vls"
+	RuleLID           Rule = "lid"
+	RuleMasterSM      Rule = "master-sm"
+	RuleMTU           Rule = "mtu"
+	RuleVLs           Rule = "vls"
+	RuleMulticastLoop Rule = "multicast-loop"
 )
 
 // The rules that only the state of a fabric can break.
 const (
-	RuleNotActive       Rule = "not-active"
-	RuleNotRetrained    Rule = "not-retrained"
-	RuleDownDefault     Rule = "down-default"
-	RulePrefix          Rule = "prefix"
-	RuleDefaultPKey     Rule = "default-pkey"
-	RuleThresholds      Rule = "thresholds"
-	RuleLifetimes       Rule = "lifetimes"
-	RuleLinearTop       Rule = "linear-top"
-	RuleLinearCap       Rule = "linear-cap"
-	RuleGarbageRoutes   Rule = "garbage-routes"
-	RulePortStateChange Rule = "port-state-change"
+	RuleNotActive        Rule = "not-active"
+	RuleNotRetrained     Rule = "not-retrained"
+	RuleDownDefault      Rule = "down-default"
+	RulePrefix           Rule = "prefix"
+	RuleDefaultPKey      Rule = "default-pkey"
+	RuleThresholds       Rule = "thresholds"
+	RuleLifetimes        Rule = "lifetimes"
+	RuleLinearTop        Rule = "linear-top"
+	RuleLinearCap        Rule = "linear-cap"
+	RuleGarbageRoutes    Rule = "garbage-routes"
+	RuleGarbageMulticast Rule = "garbage-multicast"
+	RulePortStateChange  Rule = "port-state-change"
 )
 
 // Violation is one breach of a rule.

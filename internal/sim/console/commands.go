@@ -31,6 +31,8 @@ func commands() []command {
 		{"PerformanceSet", `"node"[port] ATTRIBUTE.COUNTER=VALUE`, "set a port counter", (*Console).performanceSet},
 		{"Dump", `["node"]`, "show every node, or one", (*Console).dump},
 		{"Route", "FROM-LID TO-LID", "follow the forwarding tables", (*Console).route},
+		{"Send", `"node"[port] LID PKEY [SL [BYTES]]`, "send a data packet with a key of that partition from the port's table", sending((*sim.Network).SendDatagram)},
+		{"Inject", `"node"[port] LID PKEY [SL [BYTES]]`, "send a data packet with exactly that key, held or not", sending((*sim.Network).Inject)},
 		{"Violations", "", "list what managers did wrong, and what is left undone", plain((*Console).violations)},
 		{"Attached", "", "list the attached programs", plain((*Console).attached)},
 		{"X", "SLOT", "disconnect a program", (*Console).disconnect},

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,6 +60,9 @@ func (c *Console) dumpTable(node *sim.NodeState) {
 		}
 		c.say("#\tForwarding table %d-%d: %s", first, first+len(row)-1, strings.Join(entries, " "))
 		first += len(row)
+	}
+	for _, mlid := range slices.Sorted(maps.Keys(node.MFT)) {
+		c.say("#\tMulticast %#x: ports %d", uint16(mlid), node.MFT[mlid])
 	}
 }
 

@@ -42,6 +42,10 @@ func (c *client) relayToNetwork() {
 			return
 		}
 		packet := transport.Packet{Peer: transport.Address{LID: d.DLID, QP: d.DQP}, MAD: d.MAD}
+		if d.DQP != ib.QP0 {
+			// The socket carries no P_Key, and management belongs in the default partition.
+			packet.Peer.PKeyIndex = c.attachment.DefaultPKeyIndex()
+		}
 		if errors.Is(c.attachment.Send(packet), transport.ErrClosed) {
 			return
 		}
