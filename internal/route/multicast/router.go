@@ -71,7 +71,7 @@ func (r *Router) addClimb(at graph.SwitchID, c climb) {
 
 func costOf(g *graph.Graph, link graph.Link, hostSpeed int) int64 {
 	cost := int64(hopCost)
-	if int(link.Rate.Mbps()) < hostSpeed {
+	if link.Rate.Mbps() < hostSpeed {
 		cost += slowCost
 	}
 	if g.Switches[link.Peer].NoMulticast {
@@ -85,7 +85,7 @@ func typicalHostSpeed(g *graph.Graph) int {
 	speeds := make([]int, 0, len(g.Ends))
 	for _, end := range g.Ends {
 		if end.Kind == graph.Host {
-			speeds = append(speeds, int(end.Rate.Mbps()))
+			speeds = append(speeds, end.Rate.Mbps())
 		}
 	}
 	if len(speeds) == 0 {

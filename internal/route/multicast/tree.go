@@ -58,7 +58,7 @@ func (b *builder) twig(at graph.SwitchID) *twig {
 }
 
 func (b *builder) climbToTop() {
-	for i := 0; i < len(b.twigs); i++ {
+	for i := 0; i < len(b.twigs); i++ { //nolint:intrange // The list grows.
 		if at := b.twigs[i].Switch; at != b.top {
 			parent := b.twig(b.place(at).parent.to)
 			parent.children, parent.child = parent.children+1, at
