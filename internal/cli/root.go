@@ -41,6 +41,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDemoCommand(), newRunCommand(), newSimCommand())
+	root.AddCommand(newCheckCommand(), newDemoCommand(), newRunCommand(), newSimCommand())
 	return root
 }

@@ -16,6 +16,9 @@ const (
 	ipv4Signature = 0x401b
 	ipv6Signature = 0x601b
 	ipoibQKey     = 0x0b1b
+	// saSignature starts the MGIDs that the SA makes up.
+	saSignature   = 0xa01b
+	reservedFlags = 0xe0
 
 	// maxGroups is the number of multicast LIDs.
 	maxGroups = int(ib.PermissiveLID - ib.MinMulticastLID)
@@ -28,9 +31,10 @@ var broadcast = ib.GID{0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 12: 0xff, 0xff, 0xff,
 func (g *Group) IsIPoIB() bool { return isIP(g.MGID) }
 
 func isIP(mgid ib.GID) bool {
-	signature := binary.BigEndian.Uint16(mgid[2:])
-	return signature == ipv4Signature || signature == ipv6Signature
+	return signature(mgid) == ipv4Signature || signature(mgid) == ipv6Signature
 }
+
+func signature(mgid ib.GID) uint16 { return binary.BigEndian.Uint16(mgid[2:]) }
 
 func withKey(mgid ib.GID, key ib.PKey) ib.GID {
 	binary.BigEndian.PutUint16(mgid[4:], uint16(key.Full()))
@@ -135,12 +139,32 @@ func (f *groupFlags) group(mgid ib.GID, scope uint8) Group {
 
 func (p *parser) addGroup(g Group, at int) {
 	key := p.open.key
-	first, exists := p.groups[g.MGID]
-	if !exists {
-		p.groups[g.MGID] = definedGroup{g, key, at}
-		part := p.policy.Find(key)
-		part.Groups = append(part.Groups, g)
-	} else if first.group != g || first.key != key {
-		p.warn(at, "group %s is defined differently on line %d, and that definition counts", g.MGID, p.file.Line(first.at))
+	if first, exists := p.groups[g.MGID]; exists {
+		if first.group != g || first.key != key {
+			p.warn(at, "group %s is defined differently on line %d, and that definition counts", g.MGID, p.file.Line(first.at))
+		}
+		return
+	}
+	if flaw := p.flaw(&g); flaw != "" && !p.options.AnyMGID {
+		p.warn(at, "group %s is not made: %s", g.MGID, flaw)
+		return
+	}
+	p.groups[g.MGID] = definedGroup{g, key, at}
+	part := p.policy.Find(key)
+	part.Groups = append(part.Groups, g)
+}
+
+// flaw is why the SA would not let a host create g, or "". OpenSM holds the file to the same rules.
+func (p *parser) flaw(g *Group) string {
+	_, hasBroadcast := p.groups[withKey(withScope(broadcast, g.Scope), p.open.key)]
+	switch {
+	case g.IsIPoIB() && !g.Broadcast && !hasBroadcast:
+		return "an IP group must come after its partition's broadcast group of the same scope"
+	case !g.IsIPoIB() && g.MGID[1]&reservedFlags != 0:
+		return "expected it to start with ff0 or ff1, as the other flags are reserved"
+	case signature(g.MGID) == saSignature && g.Scope == linkLocal:
+		return "link-local groups with the signature a01b are the SA's to name"
+	default:
+		return ""
 	}
 }

@@ -17,6 +17,8 @@ type Options struct {
 	// AllowBoth lets a port hold the full and the limited key of one partition.
 	AllowBoth bool
 	QoS       bool
+	// AnyMGID turns off the checks of ipoib_mcgroup_creation_validation.
+	AnyMGID bool
 }
 
 type parser struct {

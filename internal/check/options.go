@@ -1,0 +1,22 @@
+package check
+
+import (
+	"fmt"
+
+	"weft/internal/ib"
+)
+
+// options explains the options whose values are codes.
+func (r *report) options() {
+	p := &r.Config.Policy
+	r.line(0, "Options")
+	option := func(name string, value uint8, format string, args ...any) {
+		r.line(1, "%-32s %s", fmt.Sprintf("%s %d", name, value), fmt.Sprintf(format, args...))
+	}
+	option("lmc", uint8(p.LMC), "each adapter port has %s", count(p.LMC.Count(), "LID"))
+	option("max_op_vls", uint8(p.MaxVLs), "a link has up to %s", count(min(p.MaxVLs, ib.VLs15).Count(), "data lane"))
+	option("subnet_timeout", p.SubnetTimeout, "hosts allow a packet %s to arrive", duration(p.SubnetTimeout))
+	option("packet_life_time", p.SwitchLifeTime, "a switch holds a packet %s", lifetime(p.SwitchLifeTime))
+	option("head_of_queue_lifetime", p.Trunk.HOQLife, "a packet waits for the next switch %s", lifetime(p.Trunk.HOQLife))
+	option("leaf_head_of_queue_lifetime", p.Leaf.HOQLife, "a packet waits for a host %s", lifetime(p.Leaf.HOQLife))
+}
