@@ -1,60 +1,243 @@
 package sa
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
+	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sa/registry"
+	"weft/internal/transport"
 )
 
 // state is what hosts have registered with the SA.
 type state struct {
-	changed chan struct{}
+	log     *slog.Logger
+	reports *transport.Requester
+
+	// mu guards the fields down to the blank line. Whoever changes them does so inside change.
+	mu sync.RWMutex
+	// current is the view that the registry agrees with. It is nil unless the manager is the master.
+	current       *View
+	groups        *registry.Groups
+	aliases       *registry.Aliases
+	services      *registry.Services
+	subscriptions *registry.Subscriptions
+	// ports has every end port in the current view, in service or not.
+	ports map[ib.GUID]*portHistory
+	// localKeys is the manager's own P_Key table, which subscribers' addresses point into.
+	localKeys []ib.PKey
+	// saKey and prefix are those of the last view.
+	saKey  ib.SMKey
+	prefix ib.Prefix
+	// mgidSerial goes into the next MGID that the SA assigns.
+	mgidSerial uint32
+	// quiet is set during a first view: subscribers hear of changes, not of all that a new master finds.
+	quiet bool
+	// pending is a dump that waits for the first view.
+	pending *registry.Dump
+	warned  map[fault.Code][]string
+	// unlogged are written once the lock is given up.
+	unlogged fault.List
+
+	joinsWithoutGroup atomic.Uint64
+	// changed is for the manager, and leased and posted are for the goroutines of run. Each holds one signal.
+	changed, leased, posted chan struct{}
+	// traps is filled by Forward and drained by run.
+	traps chan deviceTrap
 }
 
-// GroupMembers are the ports that one MLID serves.
-type GroupMembers struct {
-	MLID    ib.LID
-	Members []GroupMember
+type (
+	// GroupMembers are the ports that one MLID serves, in order of GUID.
+	GroupMembers = registry.Tree
+	// GroupMember is a physical port. One that only sends does not receive.
+	GroupMember = registry.Leaf
+)
+
+var stateHandlers = map[mad.AttrID]map[mad.Method]func(*query) error{
+	mad.AttrMCMemberRecord: {
+		mad.MethodGet: memberRecords, mad.MethodGetTable: memberRecords,
+		mad.MethodSet: changing(joinGroup), mad.MethodDelete: changing(leaveGroup),
+	},
+	mad.AttrServiceRecord: {
+		mad.MethodGet: serviceRecords, mad.MethodGetTable: serviceRecords,
+		mad.MethodSet: changing(setService), mad.MethodDelete: changing(deleteService),
+	},
+	mad.AttrGUIDInfoRecord: {
+		mad.MethodGet: guidRecords, mad.MethodGetTable: guidRecords,
+		mad.MethodSet: changing(setAliases), mad.MethodDelete: changing(deleteAliases),
+	},
+	mad.AttrInformInfo:       {mad.MethodSet: changing(setInformInfo)},
+	mad.AttrInformInfoRecord: {mad.MethodGet: informRecords, mad.MethodGetTable: informRecords},
 }
 
-// GroupMember is a physical port. One that only sends does not receive.
-type GroupMember struct {
-	Port     ib.GUID
-	Receives bool
+func newState(options Options) *state {
+	s := &state{
+		log: options.Log, reports: options.Reports,
+		aliases: registry.NewAliases(), services: registry.NewServices(), subscriptions: registry.NewSubscriptions(),
+		ports: map[ib.GUID]*portHistory{}, warned: map[fault.Code][]string{},
+		changed: make(chan struct{}, 1), leased: make(chan struct{}, 1), posted: make(chan struct{}, 1),
+		traps: make(chan deviceTrap, maxWaitingTraps),
+	}
+	s.groups = registry.NewGroups(s.announceGroup)
+	return s
 }
 
-var stateHandlers = map[mad.AttrID]map[mad.Method]func(*query) error{}
+// run ends leases and sends reports until ctx ends.
+func (s *state) run(ctx context.Context) error {
+	var workers sync.WaitGroup
+	workers.Go(func() { s.endLeases(ctx) })
+	workers.Go(func() { s.forwardTraps(ctx) })
+	if s.reports != nil {
+		workers.Go(func() { newReporter(s).run(ctx) })
+	}
+	workers.Wait()
+	return nil
+}
 
-func newState(Options) *state { return &state{changed: make(chan struct{}, 1)} }
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
 
-func (s *state) publish(*View) {}
+// change runs do with the lock held.
+func (s *state) change(do func()) {
+	s.mu.Lock()
+	before := s.version()
+	s.groups.SetTime(time.Now())
+	do()
+	if s.version() != before {
+		signal(s.changed)
+	}
+	warnings := s.unlogged
+	s.unlogged = nil
+	s.mu.Unlock()
+	for _, w := range warnings {
+		s.log.LogAttrs(context.Background(), slog.LevelWarn, w.Text, slog.String("code", string(w.Code)))
+	}
+}
 
-func (s *state) run(ctx context.Context) error { <-ctx.Done(); return nil }
+func (s *state) version() uint64 {
+	return s.groups.Version() + s.aliases.Version() + s.services.Version() + s.subscriptions.Version()
+}
 
-func (s *state) aliasOwner(ib.GUID) (port ib.GUID, ok bool) { return 0, false }
+// changing makes a handler run inside change, on the registry's own view: by
+// an older one it could register a port that publish has just removed.
+func changing(handler func(*query) error) func(*query) error {
+	return func(q *query) (err error) {
+		q.state.change(func() {
+			if q.View = q.state.current; q.View == nil {
+				err = mad.StatusBusy
+			} else if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
+				err = mad.StatusDenied
+			} else {
+				err = handler(q)
+			}
+		})
+		return err
+	}
+}
 
-func (s *state) aliasesOf(ib.GUID) []ib.GUID { return nil }
+// subjectsPerWarning bounds the lines of one code.
+const subjectsPerWarning = 20
 
-func (s *state) group(ib.GID) (mad.MCMemberRecord, bool) { return mad.MCMemberRecord{}, false }
+// warn logs a fault once for each subject.
+func (s *state) warn(code fault.Code, subject, format string, args ...any) {
+	if seen := s.warned[code]; len(seen) < subjectsPerWarning && !slices.Contains(seen, subject) {
+		s.warned[code] = append(seen, subject)
+		s.unlogged.Add(code, format, args...)
+	}
+}
 
-func (s *state) isMember(ib.GID, ib.GUID) bool { return false }
+// noRoom warns of the registry's refusal, and returns the status for it.
+func (s *state) noRoom(err error) error {
+	if errors.Is(err, registry.ErrNoMLID) {
+		s.warn(fault.MLIDsExhausted, "", "all %d MLIDs that the switches have room for are in use, so new multicast groups are refused; "+
+			"with IPv6, consolidate_ipv6_snm_req saves one for each host", s.current.MaxMLIDs())
+	} else {
+		s.warn(fault.SALimit, err.Error(), "%v, and more are refused", err)
+	}
+	return mad.StatusNoResources
+}
+
+// endOf is the port in service that has a GUID as its own or as an alias, or NoPort.
+func (s *state) endOf(v *View, guid ib.GUID) fabric.PortID {
+	if port, ok := s.aliases.Owner(guid); ok {
+		guid = port
+	}
+	return v.ByGUID(guid)
+}
+
+// inPartition reports whether any of keys, full or limited, is of key's partition.
+func inPartition(keys []ib.PKey, key ib.PKey) bool {
+	return slices.ContainsFunc(keys, key.SamePartition)
+}
+
+func (q *query) requesterGUID() ib.GUID { return q.Ports[q.requester].GUID }
+
+func (s *state) aliasOwner(alias ib.GUID) (port ib.GUID, ok bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.aliases.Owner(alias)
+}
+
+// aliasesOf has neither the port's own GUID nor empty entries.
+func (s *state) aliasesOf(port ib.GUID) []ib.GUID {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(s.aliases.Table(port)), func(guid ib.GUID) bool { return guid == 0 || guid == port })
+}
+
+// group is a group's parameters, with nothing of any member.
+func (s *state) group(mgid ib.GID) (mad.MCMemberRecord, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if g := s.groups.Find(mgid); g != nil {
+		return anonymous(g.Record), true
+	}
+	return mad.MCMemberRecord{}, false
+}
+
+// isMember reports whether a physical port has joined a group, under any of its GUIDs.
+func (s *state) isMember(mgid ib.GID, port ib.GUID) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	g := s.groups.Find(mgid)
+	return g != nil && g.HasPort(port, s.aliases.Table(port))
+}
 
 // Changed is signalled on any change of groups, aliases, services or subscriptions.
 func (s *state) Changed() <-chan struct{} { return s.changed }
 
-// TakeGroups lists the MLIDs whose members changed since the last call, or with all, every MLID in use.
-func (s *state) TakeGroups(all bool) []GroupMembers { return nil }
+// TakeGroups lists the MLIDs whose members changed since the last call, or with
+// all, every MLID in use. They are in order, and one that was freed has no members.
+func (s *state) TakeGroups(all bool) []GroupMembers {
+	s.mu.Lock()
+	trees := s.groups.Take(all)
+	s.mu.Unlock()
+	for _, tree := range trees {
+		slices.SortFunc(tree.Members, func(a, b GroupMember) int { return cmp.Compare(a.Port, b.Port) })
+	}
+	return trees
+}
 
-// Aliases has the GUID table of each port that has an alias, and a version that rises with each change.
-func (s *state) Aliases() (map[ib.GUID][]ib.GUID, uint64) { return nil, 0 }
+// Aliases has the GUID table of each port that has an alias, from its own GUID to its
+// last alias, and a version that rises with each change. The tables must not be changed.
+func (s *state) Aliases() (map[ib.GUID][]ib.GUID, uint64) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.aliases.Tables(), s.aliases.Version()
+}
 
-// Forward reports a device's trap to those who subscribed to it. It never blocks.
-func (s *state) Forward(notice mad.Notice, from ib.LID) {}
-
-// Dump is everything that is registered, in the format of opensm-sa.dump.
-func (s *state) Dump() []byte { return nil }
-
-// Restore reads a dump, which takes effect with the first view.
-func (s *state) Restore(file, text string) (fault.List, error) { return nil, nil }
+// JoinsWithoutGroup counts the joins refused because their group did not exist, which is routine for IP senders.
+func (s *state) JoinsWithoutGroup() uint64 { return s.joinsWithoutGroup.Load() }

@@ -1,0 +1,139 @@
+package sa
+
+import (
+	"cmp"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/registry"
+	"weft/internal/transport"
+)
+
+func setInformInfo(q *query) error {
+	var info mad.InformInfo
+	if err := mad.Decode(&info, q.data); err != nil {
+		return err
+	}
+	subscriptions := q.state.subscriptions
+	switch {
+	case info.Subscribe > 1, info.Generic != 0 && info.Trap.IsSecurity() && !q.trusted:
+		return mad.StatusRequestInvalid
+	case info.Subscribe == 0:
+		if !subscriptions.Unsubscribe(q.requesterGUID(), info) {
+			return mad.StatusRequestInvalid
+		}
+	case !q.seesIssuers(&info):
+		return mad.StatusRequestInvalid
+	default:
+		if err := subscriptions.Subscribe(q.requesterGUID(), q.peer, info, q.trusted); err != nil {
+			return q.state.noRoom(err)
+		}
+	}
+	return q.answer.add(&info, nil)
+}
+
+// seesIssuers reports whether the requester shares a partition with each port that a subscription singles out.
+func (q *query) seesIssuers(info *mad.InformInfo) bool {
+	if info.GID != (ib.GID{}) {
+		id := q.ByGUID(info.GID.GUID())
+		return id != fabric.NoPort && q.sees(id)
+	}
+	if info.FirstLID == mad.AnyIssuer {
+		return true
+	}
+	top := q.Ports[q.Ends[len(q.Ends)-1]].Info
+	highest := ib.LIDRange{Base: top.LID, LMC: top.LMC}.Last()
+	for lid := info.FirstLID; lid <= min(cmp.Or(info.LastLID, info.FirstLID), highest); lid++ {
+		if id := q.ByLID(lid); id != fabric.NoPort && !q.sees(id) {
+			return false
+		}
+	}
+	return info.FirstLID <= highest
+}
+
+func informRecords(q *query) error {
+	var want mad.InformInfoRecord
+	if err := mad.Decode(&want, q.data); err != nil {
+		return err
+	}
+	matches := q.matcher(&want, 0)
+	for _, record := range q.subscriptionsSeen(&want) {
+		if !q.trusted {
+			record.Info.QP = 0
+		}
+		if err := q.answer.add(&record, matches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *query) subscriptionsSeen(want *mad.InformInfoRecord) (records []mad.InformInfoRecord) {
+	q.state.mu.RLock()
+	for s := range q.state.subscriptions.All() {
+		id := q.ByGUID(s.Port)
+		if q.header.Mask.Has(mad.InformRecordSubscriber) && want.Subscriber.GUID() != s.Port || id == fabric.NoPort || !q.sees(id) {
+			continue
+		}
+		for _, held := range s.Subscriptions {
+			records = append(records, mad.InformInfoRecord{Subscriber: ib.MakeGID(q.Policy.Prefix, s.Port), Info: held.Info})
+		}
+	}
+	q.state.mu.RUnlock()
+	slices.SortStableFunc(records, func(a, b mad.InformInfoRecord) int {
+		return cmp.Or(cmp.Compare(a.Subscriber.GUID(), b.Subscriber.GUID()), cmp.Compare(a.Info.QP, b.Info.QP))
+	})
+	return records
+}
+
+// followSubscribers keeps subscribers' addresses true of the current view.
+func (s *state) followSubscribers() {
+	v, before := s.current, s.localKeys
+	if keys := v.Ports[v.Local].PKeys; keys != nil {
+		s.localKeys = keys
+	}
+	if s.saKey != v.Rules.Key {
+		s.saKey = v.Rules.Key
+		s.subscriptions.Distrust()
+	}
+	for subscriber := range s.subscriptions.All() {
+		if s.ports[subscriber.Port] == nil && v.Rules.DropSubscriptions {
+			s.subscriptions.Drop(subscriber)
+			continue
+		}
+		address, _ := s.resolve(subscriber.Port, subscriber.Address, before)
+		s.subscriptions.Move(subscriber, address)
+	}
+}
+
+// resolve brings up to date a subscriber's address, whose index pointed into
+// the table before. It reports whether a packet sent there would be taken.
+func (s *state) resolve(port ib.GUID, address transport.Address, before []ib.PKey) (transport.Address, bool) {
+	v := s.current
+	var former ib.PKey
+	if int(address.PKeyIndex) < len(before) {
+		former = before[address.PKeyIndex]
+	}
+	// Nothing is known of an absent port, so its index just follows its partition.
+	theirs, id := []ib.PKey{former.Full()}, v.ByGUID(port)
+	if id != fabric.NoPort {
+		if theirs = s.ports[port].keys; v.ByLID(address.LID) != id {
+			address.LID = v.Ports[id].Info.LID
+		}
+	}
+	address.PathBits &= uint8(v.Ports[v.Local].Info.LMC.Count() - 1)
+	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
+	if i := int(address.PKeyIndex); i < len(s.localKeys) && s.localKeys[i] == former && talks(former) {
+		return address, true
+	}
+	for _, suits := range []func(ib.PKey) bool{former.SamePartition, ib.DefaultPKey.SamePartition, ib.PKey.IsValid} {
+		if i := slices.IndexFunc(s.localKeys, func(key ib.PKey) bool { return suits(key) && talks(key) }); i >= 0 {
+			address.PKeyIndex = ib.PKeyIndex(i)
+			return address, true
+		}
+	}
+	address.PKeyIndex = registry.UnknownPKeyIndex
+	return address, false
+}

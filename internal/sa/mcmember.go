@@ -1,0 +1,171 @@
+package sa
+
+import (
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/registry"
+)
+
+// memberQuery is a request about an MCMemberRecord.
+type memberQuery struct {
+	*query
+	want mad.MCMemberRecord
+	mask mad.ComponentMask
+}
+
+func newMemberQuery(q *query, required mad.ComponentMask) (*memberQuery, error) {
+	m := &memberQuery{query: q, mask: q.header.Mask}
+	switch err := mad.Decode(&m.want, q.data); {
+	case err != nil:
+		return nil, err
+	case !m.mask.Has(required):
+		return nil, mad.StatusInsufficientComponents
+	case m.mask.Has(mad.MemberMTUSelector|mad.MemberMTU) && !m.want.MTU.IsValid(),
+		m.mask.Has(mad.MemberRateSelector|mad.MemberRate) && !m.want.Rate.IsValid():
+		return nil, mad.StatusRequestInvalid
+	default:
+		return m, nil
+	}
+}
+
+func (m *memberQuery) mtuBound() bound {
+	return m.bound(mad.MemberMTUSelector|mad.MemberMTU, m.want.MTUSelector, int(m.want.MTU))
+}
+
+func (m *memberQuery) rateBound() bound {
+	return m.bound(mad.MemberRateSelector|mad.MemberRate, m.want.RateSelector, m.want.Rate.Mbps())
+}
+
+// withinBounds reports whether a group's MTU and rate meet the request's selectors.
+func (m *memberQuery) withinBounds(g *mad.MCMemberRecord) bool {
+	return m.mtuBound().allows(int(g.MTU)) && m.rateBound().allows(g.Rate.Mbps())
+}
+
+// agreesWith reports whether what the request says of a group's keys and headers is true of g.
+func (m *memberQuery) agreesWith(g *mad.MCMemberRecord) bool {
+	given, w := m.mask.Has, &m.want
+	return (!given(mad.MemberQKey) || w.QKey == g.QKey) &&
+		(!given(mad.MemberPKey) || w.PKey.MayTalk(g.PKey)) &&
+		(!given(mad.MemberTrafficClass) || w.TrafficClass == g.TrafficClass) &&
+		(!given(mad.MemberSL) || w.SL == g.SL) &&
+		(!given(mad.MemberFlowLabel) || w.FlowLabel == g.FlowLabel) &&
+		(!given(mad.MemberHopLimit) || w.HopLimit == g.HopLimit)
+}
+
+// checkPrefix lets a host use the link-local prefix, which it may have read before it was given the subnet's.
+func (m *memberQuery) checkPrefix() error {
+	switch m.want.PortGID.Prefix() {
+	case m.Policy.Prefix:
+	case ib.DefaultPrefix:
+		if m.state.warned[fault.StalePrefix] == nil {
+			m.state.warn(fault.StalePrefix, "", "%s uses the prefix fe80:: for multicast, but subnet_prefix is %v; "+
+				"this is accepted, from other ports too", m.PortName(m.requester), m.Policy.Prefix)
+		}
+	default:
+		return mad.StatusInvalidGID
+	}
+	return nil
+}
+
+// mayChange reports whether the requester may add to a membership or take from it.
+func (m *memberQuery) mayChange(g *registry.Group, held registry.Member) bool {
+	return held.Port == m.requesterGUID() || held.Proxy && m.mayActFor(&g.Record)
+}
+
+// mayActFor reports whether the requester may make and end other ports' memberships of a group.
+func (m *memberQuery) mayActFor(g *mad.MCMemberRecord) bool {
+	return m.trusted || inPartition(m.Keys(m.requester), g.PKey)
+}
+
+// carries reports whether a port's link is fit for a group's packets.
+func (v *View) carries(port fabric.PortID, g *mad.MCMemberRecord) bool {
+	link := v.portLimits(port)
+	return g.MTU <= link.mtu && g.Rate.Mbps() <= link.rate.Mbps()
+}
+
+func joinGroup(q *query) error {
+	m, err := newMemberQuery(q, mad.MemberJoin)
+	if err != nil {
+		return err
+	}
+	if err := m.checkPrefix(); err != nil {
+		return err
+	}
+	port := q.state.endOf(q.View, m.want.PortGID.GUID())
+	if q.Rules.DisableMulticast || port == fabric.NoPort || !q.sees(port) || m.want.JoinState == 0 ||
+		m.mask.Has(mad.MemberPKey) && !m.want.PKey.IsValid() {
+		return mad.StatusRequestInvalid
+	}
+	member := registry.Member{
+		GUID: m.want.PortGID.GUID(), Port: q.Ports[port].GUID, By: q.requesterGUID(),
+		State: m.want.JoinState, Proxy: port != q.requester,
+	}
+	g := q.state.groups.Find(m.want.MGID)
+	if g == nil {
+		g, err = m.create(port, member)
+	} else {
+		member, err = m.join(g, port, member)
+	}
+	if err != nil {
+		return err
+	}
+	answer := membership(g, m.want.PortGID, member)
+	return q.answer.add(&answer, nil)
+}
+
+func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registry.Member) (registry.Member, error) {
+	held, isMember := g.Member(member.GUID)
+	if m.Rules.ValidateJoins && !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) ||
+		!m.admits(&g.Record, port) || isMember && !m.mayChange(g, held) {
+		return member, mad.StatusRequestInvalid
+	}
+	member, err := m.state.groups.Join(g, member)
+	if err != nil {
+		return member, m.state.noRoom(err)
+	}
+	return member, nil
+}
+
+func (m *memberQuery) admits(g *mad.MCMemberRecord, port fabric.PortID) bool {
+	return inPartition(m.Keys(port), g.PKey) && m.carries(port, g) && m.mayActFor(g)
+}
+
+func leaveGroup(q *query) error {
+	m, err := newMemberQuery(q, mad.MemberJoin)
+	if err != nil {
+		return err
+	}
+	if err := m.checkPrefix(); err != nil {
+		return err
+	}
+	g := q.state.groups.Find(m.want.MGID)
+	if g == nil {
+		return mad.StatusRequestInvalid
+	}
+	held, ok := g.Member(m.want.PortGID.GUID())
+	if !ok || m.want.JoinState == 0 || m.want.JoinState&^held.State != 0 || !m.mayChange(g, held) {
+		return mad.StatusRequestInvalid
+	}
+	answer := exactly(m.want)
+	answer.Scope, answer.JoinState = g.Record.Scope, q.state.groups.Leave(g, held.GUID, m.want.JoinState)
+	return q.answer.add(&answer, nil)
+}
+
+func membership(g *registry.Group, gid ib.GID, member registry.Member) mad.MCMemberRecord {
+	record := g.Record
+	record.PortGID, record.JoinState, record.ProxyJoin = gid, member.State, member.Proxy
+	return record
+}
+
+func exactly(r mad.MCMemberRecord) mad.MCMemberRecord {
+	r.MTUSelector, r.RateSelector, r.LifetimeSelector = mad.Exactly, mad.Exactly, mad.Exactly
+	return r
+}
+
+// anonymous is r as the untrusted see it.
+func anonymous(r mad.MCMemberRecord) mad.MCMemberRecord {
+	r.PortGID, r.JoinState, r.ProxyJoin = ib.GID{}, 0, false
+	return r
+}

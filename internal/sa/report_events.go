@@ -1,0 +1,81 @@
+package sa
+
+import (
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/registry"
+)
+
+// maxWaitingTraps bounds the traps that have yet to be posted. More are dropped.
+const maxWaitingTraps = 4096
+
+type deviceTrap struct {
+	notice mad.Notice
+	from   ib.LID
+}
+
+// Forward reports a device's trap to those who subscribed to it. It never blocks.
+func (s *state) Forward(notice mad.Notice, from ib.LID) {
+	// Only the SA may say that a port or a group has come or gone.
+	if notice.Generic && notice.Trap >= mad.TrapGIDInService && notice.Trap <= mad.TrapGroupDeleted {
+		return
+	}
+	select {
+	case s.traps <- deviceTrap{notice, from}:
+	default:
+	}
+}
+
+func (s *state) forwardTraps(ctx context.Context) {
+	for {
+		select {
+		case trap := <-s.traps:
+			s.change(func() { s.postTrap(trap) })
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *state) postTrap(trap deviceTrap) {
+	v := s.current
+	if v == nil {
+		return
+	}
+	// A trap from the manager's own device does not cross the wire, and may have no source.
+	id := v.Local
+	if trap.from != 0 {
+		id = v.ByLID(trap.from)
+	}
+	if id != fabric.NoPort {
+		guid := v.Ports[id].GUID
+		s.post(registry.Event{Notice: mad.SANotice{Notice: trap.notice, IssuerGID: ib.MakeGID(v.Policy.Prefix, guid)}, Port: guid, Keys: v.Keys(id)})
+	}
+}
+
+func (s *state) announceGroup(trap mad.TrapNumber, g *registry.Group) {
+	s.announce(trap, g.Record.MGID, 0, []ib.PKey{g.Record.PKey.Full()})
+}
+
+// announce posts one of the SA's own traps, about a port or a group that has these keys.
+func (s *state) announce(trap mad.TrapNumber, about ib.GID, port ib.GUID, keys []ib.PKey) {
+	v := s.current
+	if v == nil {
+		return
+	}
+	local := &v.Ports[v.Local]
+	notice := mad.SANotice{IssuerGID: ib.MakeGID(v.Policy.Prefix, local.GUID), Notice: mad.Notice{
+		Generic: true, Type: mad.NoticeSubnetManagement, Producer: mad.ProducerClassManager, Trap: trap, IssuerLID: local.Info.LID,
+	}}
+	mad.Encode(&mad.GIDEvent{GID: about}, notice.Details[:])
+	s.post(registry.Event{Notice: notice, Port: port, Keys: keys})
+}
+
+func (s *state) post(e registry.Event) {
+	if !s.quiet && s.subscriptions.Post(e) {
+		signal(s.posted)
+	}
+}

@@ -1,0 +1,169 @@
+package sa
+
+import (
+	"context"
+	"crypto/subtle"
+	"slices"
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/registry"
+)
+
+// leaseGrain is the least time between two searches for ended leases. Queries go by the exact time.
+const leaseGrain = time.Second
+
+// decodeService reads a request's record. A key that the mask does not select is none.
+func (q *query) decodeService() (want mad.ServiceRecord, err error) {
+	if err = mad.Decode(&want, q.data); !q.header.Mask.Has(mad.ServiceKey) {
+		clear(want.Key[:])
+	}
+	return want, err
+}
+
+func (q *query) addService(record mad.ServiceRecord) error {
+	if !q.trusted {
+		clear(record.Key[:])
+	}
+	return q.answer.add(&record, nil)
+}
+
+// servicePort is the port that a service's GID names, or NoPort.
+func (q *query) servicePort(r *mad.ServiceRecord) fabric.PortID {
+	if r.GID.IsMulticast() {
+		return fabric.NoPort
+	}
+	return q.state.endOf(q.View, r.GID.GUID())
+}
+
+// seesService goes by the service's partition, or if it has none, by its port or the one that registered it.
+func (q *query) seesService(s *registry.Service) bool {
+	if q.trusted || s.Record.PKey.IsValid() {
+		return q.trusted || inPartition(q.Keys(q.requester), s.Record.PKey)
+	}
+	port := q.servicePort(&s.Record)
+	if port == fabric.NoPort {
+		port = q.ByGUID(s.By)
+	}
+	return port != fabric.NoPort && q.sees(port)
+}
+
+// unlocks reports whether a request has what it takes to change a service.
+func (q *query) unlocks(held *registry.Service, want *mad.ServiceRecord) bool {
+	return q.trusted || held.Record.Key == [16]byte{} || subtle.ConstantTimeCompare(held.Record.Key[:], want.Key[:]) == 1
+}
+
+func setService(q *query) error {
+	want, err := q.decodeService()
+	if err != nil {
+		return err
+	}
+	mask, now := q.header.Mask, time.Now()
+	if !mask.Has(mad.ServiceLease) {
+		want.Lease = mad.EndlessLease
+	}
+	service := &registry.Service{Record: want, By: q.requesterGUID(), Since: now, Period: want.Lease}
+	if !mask.Has(mad.ServiceID|mad.ServiceGID) || !q.seesService(service) || !q.canServe(&want) {
+		return mad.StatusRequestInvalid
+	}
+	if held := q.state.services.Find(&want, now); held != nil && (!q.seesService(held) || !q.unlocks(held, &want)) {
+		return mad.StatusDenied
+	}
+	if err := q.state.services.Put(service); err != nil {
+		return q.state.noRoom(err)
+	}
+	signal(q.state.leased)
+	if !mask.Has(mad.ServicePKey) {
+		want.PKey = ib.DefaultPKey
+	}
+	return q.addService(want)
+}
+
+// canServe reports whether a service's port is in the service's partition, if it has both.
+func (q *query) canServe(r *mad.ServiceRecord) bool {
+	if !r.PKey.IsValid() || r.GID.IsMulticast() {
+		return true
+	}
+	port := q.servicePort(r)
+	return port != fabric.NoPort && inPartition(q.Keys(port), r.PKey)
+}
+
+func deleteService(q *query) error {
+	want, err := q.decodeService()
+	if err != nil {
+		return err
+	}
+	if want.PKey.IsValid() && !q.seesService(&registry.Service{Record: want}) {
+		return mad.StatusRequestInvalid
+	}
+	held := q.state.services.Find(&want, time.Now())
+	if held == nil || !q.seesService(held) {
+		return mad.StatusNoRecords
+	}
+	// Clients such as osmtest delete their own service by the record that a query gave them, which has no key.
+	ownWithoutKey := held.By == q.requesterGUID() && !q.header.Mask.Has(mad.ServiceKey)
+	if !ownWithoutKey && !q.unlocks(held, &want) {
+		return mad.StatusDenied
+	}
+	q.state.services.Remove(held)
+	return q.addService(held.Record)
+}
+
+func serviceRecords(q *query) error {
+	want, err := q.decodeService()
+	if err != nil {
+		return err
+	}
+	// The untrusted may check the key of a service that they name, as a Set would, but not search by key.
+	if mask := q.header.Mask; !q.trusted && mask.Has(mad.ServiceKey) && !mask.Has(mad.ServiceName) {
+		return nil
+	}
+	matches, encoded := q.matcher(&want, mad.ServiceReserved|mad.ServiceLease), make([]byte, mad.SizeOf(&want))
+	for _, s := range q.likelyServices(&want) {
+		if mad.Encode(&s.Record, encoded); matches(encoded) {
+			if err := q.addService(s.Record); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// likelyServices are those that the requester sees, less any that the usual components rule out without encoding.
+func (q *query) likelyServices(want *mad.ServiceRecord) (found []*registry.Service) {
+	given, now := q.header.Mask.Has, time.Now()
+	q.state.mu.RLock()
+	for s := range q.state.services.All() {
+		if r := &s.Record; (!given(mad.ServiceID) || r.ServiceID == want.ServiceID) && (!given(mad.ServiceGID) || r.GID == want.GID) &&
+			(!given(mad.ServiceName) || r.Name == want.Name) && s.Lives(now) && q.seesService(s) {
+			found = append(found, s)
+		}
+	}
+	q.state.mu.RUnlock()
+	slices.SortFunc(found, registry.CompareServices)
+	return found
+}
+
+func (s *state) endLeases(ctx context.Context) {
+	for {
+		var due <-chan time.Time
+		s.change(func() {
+			if next, ok := s.services.Expire(time.Now()); ok {
+				due = time.After(time.Until(next))
+			}
+		})
+		select {
+		case <-due:
+		case <-s.leased:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(leaseGrain):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package sa
+
+import (
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/sa/registry"
+)
+
+// Dump is everything that is registered, in the format of opensm-sa.dump. It holds services' keys.
+func (s *state) Dump() []byte {
+	s.mu.RLock()
+	if s.pending != nil {
+		defer s.mu.RUnlock()
+		return s.pending.Format()
+	}
+	d := &registry.Dump{}
+	s.saveAliases(d)
+	s.saveGroups(d)
+	for subscriber := range s.subscriptions.All() {
+		for _, held := range subscriber.Subscriptions {
+			d.Subscriptions = append(d.Subscriptions, registry.SavedSubscription{
+				Subscriber: ib.MakeGID(s.prefix, subscriber.Port), Info: held.Info, Address: subscriber.Address, Trusted: held.Trusted,
+			})
+		}
+	}
+	now := time.Now()
+	for service := range s.services.All() {
+		if service.Lives(now) {
+			d.Services = append(d.Services, service)
+		}
+	}
+	s.mu.RUnlock()
+	d.Sort()
+	return d.Format()
+}
+
+func (s *state) saveAliases(d *registry.Dump) {
+	for guid, table := range s.aliases.Tables() {
+		port := &fabric.Port{GUID: guid}
+		if id := s.current.ByGUID(guid); id != fabric.NoPort {
+			port = &s.current.Ports[id]
+		}
+		for block := range guidBlocks(len(table)) {
+			d.Aliases = append(d.Aliases, registry.AliasBlock{Port: guid, Record: guidRecord(port, table, block)})
+		}
+	}
+}
+
+func (s *state) saveGroups(d *registry.Dump) {
+	for g := range s.groups.All() {
+		saved := registry.SavedGroup{Record: g.Record, Permanent: g.Permanent}
+		for m := range g.Members() {
+			saved.Members = append(saved.Members, registry.SavedMember{GID: ib.MakeGID(s.prefix, m.GUID), State: m.State, Proxy: m.Proxy})
+		}
+		d.Groups = append(d.Groups, saved)
+	}
+}

@@ -1,0 +1,123 @@
+package sa
+
+import (
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/registry"
+)
+
+// Restore reads a dump, which takes effect with the first view. What that view
+// would not let a host register is dropped. After an error nothing is restored.
+func (s *state) Restore(file, text string) (fault.List, error) {
+	d, faults, err := registry.Parse(file, text)
+	if err == nil {
+		s.change(func() { s.pending = d })
+	}
+	return faults, err
+}
+
+// restoration puts a dump into the registry, and counts what does not go in.
+type restoration struct {
+	*state
+	dropped int
+}
+
+func (r *restoration) count(restored bool) {
+	if !restored {
+		r.dropped++
+	}
+}
+
+func (s *state) restorePending() {
+	d, r := s.pending, &restoration{state: s}
+	if d == nil {
+		return
+	}
+	s.pending = nil
+	for i := range d.Aliases {
+		r.aliasBlock(&d.Aliases[i])
+	}
+	for i := range d.Groups {
+		r.savedGroup(&d.Groups[i])
+	}
+	for i := range d.Subscriptions {
+		r.count(r.subscription(&d.Subscriptions[i]))
+	}
+	for _, service := range d.Services {
+		r.count(r.service(service))
+	}
+	signal(s.leased)
+	if r.dropped > 0 {
+		s.warn(fault.StateFile, "", "entries of sa_db_file that were dropped, as their ports are absent, their leases have ended "+
+			"or the configuration no longer allows them: %d", r.dropped)
+	}
+}
+
+func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
+	id := r.current.ByGUID(saved.Port)
+	for i, alias := range saved.Record.GUIDs {
+		index := int(saved.Record.Block)*mad.GUIDBlockSize + i
+		switch {
+		case index == 0 || alias == 0:
+		case id == fabric.NoPort || index >= int(r.current.Ports[id].Info.GUIDCap) || !r.isFreeGUID(alias):
+			r.dropped++
+		default:
+			r.setAlias(saved.Port, index, alias)
+		}
+	}
+}
+
+// savedGroup leaves a group permanent, for defineGroups to keep if the policy has it or it has a full member.
+func (r *restoration) savedGroup(saved *registry.SavedGroup) {
+	record := exactly(saved.Record)
+	record.Rate = r.current.Rules.capRate(record.Rate)
+	if !record.MGID.IsMulticast() || !record.PKey.IsValid() || !record.MTU.IsValid() || !record.Rate.IsValid() || r.groups.Find(record.MGID) != nil {
+		r.dropped++
+		return
+	}
+	// Hosts still send to the saved MLID, so a group that cannot have it is better joined anew.
+	g, ok := r.groups.Restore(record)
+	r.count(ok)
+	for i := 0; ok && i < len(saved.Members); i++ {
+		r.count(r.member(g, &saved.Members[i]))
+	}
+}
+
+func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) bool {
+	v := r.current
+	id := r.endOf(v, saved.GID.GUID())
+	if id == fabric.NoPort || saved.State == 0 || !inPartition(v.Keys(id), g.Record.PKey) || !v.carries(id, &g.Record) {
+		return false
+	}
+	port := v.Ports[id].GUID
+	_, err := r.groups.Join(g, registry.Member{GUID: saved.GID.GUID(), Port: port, By: port, State: saved.State, Proxy: saved.Proxy})
+	return err == nil
+}
+
+func (r *restoration) subscription(saved *registry.SavedSubscription) bool {
+	port := saved.Subscriber.GUID()
+	if r.current.ByGUID(port) == fabric.NoPort || saved.Address.QP == ib.QP0 {
+		return false
+	}
+	address, reachable := r.resolve(port, saved.Address, r.localKeys)
+	// OpenSM does not save trust, but takes such a subscription only from the trusted.
+	trusted := saved.Trusted || saved.Info.Generic != 0 && saved.Info.Trap.IsSecurity()
+	return reachable && r.subscriptions.Subscribe(port, address, saved.Info, trusted) == nil
+}
+
+// service takes a service's port for the one that registered it, which a dump does not say.
+func (r *restoration) service(saved *registry.Service) bool {
+	v, service := r.current, *saved
+	id := r.endOf(v, service.Record.GID.GUID())
+	if service.Record.GID.IsMulticast() {
+		id = v.Local
+	} else if key := service.Record.PKey; id == fabric.NoPort || key.IsValid() && !inPartition(v.Keys(id), key) {
+		return false
+	}
+	service.By = v.Ports[id].GUID
+	return service.Lives(time.Now()) && r.services.Put(&service) == nil
+}
