@@ -31,8 +31,12 @@ type line struct {
 	behind ib.LID
 }
 
-// spareRequests is how many answered requests are kept for their memory.
-const spareRequests = 1024
+const (
+	// fewPackets is the most that one requester may have waiting in a backlog that is half full.
+	fewPackets = 64
+	// spareRequests is how many answered requests are kept for their memory.
+	spareRequests = 1024
+)
 
 // backlog takes requesters in turn. Any goroutine may push, and one takes.
 type backlog struct {
@@ -54,13 +58,13 @@ func newBacklog(limits backlogLimits) *backlog {
 }
 
 // push queues a copy of p, if there is room. The second half of the backlog is kept for requesters
-// that have less than an equal share of the first, so that greedy ones cannot shut others out.
+// that have few waiting, and no more than an equal share, so that greedy ones cannot shut others out.
 func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	l, waiting := b.lines[requester]
 	size, half := packets(p.MAD), b.limits.total/2
-	greedy := waiting && b.packets >= half && int(l.packets)+size > half/len(b.lines)
+	greedy := waiting && b.packets >= half && int(l.packets)+size > min(fewPackets, half/len(b.lines))
 	if greedy || int(l.packets)+size > b.limits.perRequester || b.packets+size > b.limits.total {
 		return false
 	}

@@ -18,17 +18,21 @@ type limits struct {
 	links   int
 }
 
-func (l *limits) passPort(v *View, id fabric.PortID) {
-	l.mtu, l.rate = min(l.mtu, v.Ports[id].MTUCap()), l.rate.Slower(v.Rate(id))
+// portLimits are the MTU and rate of one port on its link.
+func (v *View) portLimits(id fabric.PortID) limits {
+	p := &v.Ports[id]
+	l := limits{mtu: p.MTUCap(), rate: v.Rate(id)}
+	if p.Num != 0 && p.Info.NeighborMTU.IsValid() {
+		l.mtu = min(l.mtu, p.Info.NeighborMTU)
+	}
+	return l
 }
 
+func (l *limits) narrow(to limits) { l.mtu, l.rate = min(l.mtu, to.mtu), l.rate.Slower(to.rate) }
+
 func (l *limits) passLink(v *View, out fabric.PortID) {
-	for _, id := range [...]fabric.PortID{out, v.Ports[out].Peer} {
-		l.passPort(v, id)
-		if mtu := v.Ports[id].Info.NeighborMTU; mtu.IsValid() {
-			l.mtu = min(l.mtu, mtu)
-		}
-	}
+	l.narrow(v.portLimits(out))
+	l.narrow(v.portLimits(v.Ports[out].Peer))
 	l.leaveBy(&v.Ports[out], false)
 	l.links++
 }
@@ -52,7 +56,7 @@ func (l *limits) leaveBy(p *fabric.Port, fromPort0 bool) {
 // routeLimits are the least along the route that the switches really hold, if there is one.
 func (v *View) routeLimits(source, target fabric.PortID, dlid ib.LID) (limits, bool) {
 	l := limits{mtu: v.Ports[source].MTUCap(), rate: v.Rate(source)}
-	l.passPort(v, target)
+	l.narrow(limits{mtu: v.Ports[target].MTUCap(), rate: v.Rate(target)})
 	if onSwitch := v.OnSwitch(target); onSwitch || source == target {
 		l.leaveBy(&v.Ports[target], onSwitch && source == target)
 	}

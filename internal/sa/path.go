@@ -128,7 +128,7 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 	mustReverse := p.mask.Has(mad.PathReversible) && p.want.Reversible
 	if reversible = reversible && back.dropped>>there.sl&1 == 0; reversible && mustReverse {
 		// Whoever uses the record both ways needs it to hold both ways.
-		there.mtu, there.rate = min(there.mtu, back.mtu), there.rate.Slower(back.rate)
+		there.narrow(back.limits)
 	}
 	r := &p.record
 	*r = mad.PathRecord{

@@ -118,10 +118,9 @@ func (p *pathQuery) chooseSL(key ib.PKey, level *qos.Level) (ib.SL, bool) {
 		return level.SL, !asked || p.want.SL == level.SL
 	case asked:
 		return p.want.SL, true
-	case p.Policy.Partitions != nil:
-		if partition := p.Policy.Partitions.Find(key); partition != nil {
-			return partition.SL, true
-		}
+	}
+	if partition := p.Policy.Partitions.Find(key); partition != nil {
+		return partition.SL, true
 	}
 	return 0, true
 }

@@ -109,15 +109,3 @@ func (s *Server) Answer(p transport.Packet) []byte {
 	}
 	return bytes.Clone(s.newQuery().respond(p, searchBudget))
 }
-
-// Answer is Server.Answer for a caller that has only a view.
-func Answer(view *View, p transport.Packet) []byte {
-	s := &Server{options: Options{Log: slog.New(slog.DiscardHandler)}}
-	if view != nil {
-		v, rules := *view, DefaultRules()
-		v.Rules = &rules
-		s.view.Store(&v)
-	}
-	s.state = newState(s.options)
-	return s.Answer(p)
-}

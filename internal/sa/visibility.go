@@ -42,6 +42,8 @@ func only(id fabric.PortID) []fabric.PortID {
 }
 
 // endsByLID is the port that owns lid if the query gives that component, and every end port otherwise.
+//
+//nolint:unparam // Each record has its own name for the component.
 func (q *query) endsByLID(component mad.ComponentMask, lid ib.LID) []fabric.PortID {
 	if q.header.Mask.Has(component) {
 		return only(q.ByLID(lid))

@@ -1,0 +1,125 @@
+package sa_test
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa"
+	"weft/internal/transport"
+)
+
+// running is a Server whose replies wait at a gate, so that a backlog builds up.
+type running struct {
+	*sa.Server
+	gate chan struct{}
+	// mu guards replies, for the server's goroutines.
+	mu      sync.Mutex
+	replies []reply
+}
+
+type reply struct {
+	to     transport.Address
+	header mad.SAHeader
+	size   int
+}
+
+// run serves until the test ends. Only the replies that held selects wait for the gate.
+func (s subnet) run(t *testing.T, held func(mad.SAHeader) bool) *running {
+	r := &running{gate: make(chan struct{})}
+	r.Server = s.newServer(sa.Options{Send: func(p transport.Packet) error {
+		header := mad.PeekSAHeader(p.MAD)
+		if held(header) {
+			<-r.gate
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.replies = append(r.replies, reply{p.Peer, header, len(p.MAD)})
+		return nil
+	}})
+	go func() { _ = r.Run(t.Context()) }()
+	return r
+}
+
+func isTable(h mad.SAHeader) bool {
+	return h.Method == mad.MethodGetTableResp && h.Status == mad.StatusOK
+}
+
+func TestRequestersTakeTurnsAndTheExcessIsRefused(t *testing.T) {
+	s := newSubnet(t, setup{lmc: 1})
+	synctest.Test(t, func(t *testing.T) {
+		r, nodes := s.run(t, isTable), mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0)
+		r.Accept(s.packet("H1", nodes))
+		synctest.Wait()
+		for i := range 1024 + 10 {
+			p := s.packet("H1", nodes)
+			p.Peer.LID += ib.LID(i % 2)
+			r.Accept(p)
+		}
+		r.Accept(s.packet("H2", nodes))
+		synctest.Wait()
+		expect(t, "refusals", len(r.replies), 10)
+		expect(t, "their status", r.replies[0].header.Status, mad.StatusBusy)
+		close(r.gate)
+		synctest.Wait()
+		answers := r.replies[10:]
+		expect(t, "answers", len(answers), 1+1024+1)
+		expect(t, "H2's place", slices.IndexFunc(answers, func(a reply) bool { return a.to.LID == s.lid("H2") }), 2)
+	})
+}
+
+func TestTablesDoNotHoldUpPaths(t *testing.T) {
+	s := newSubnet(t, setup{lmc: 6})
+	pair := mad.PathRecord{SGID: s.gid("H1"), DGID: s.gid("H2")}
+	synctest.Test(t, func(t *testing.T) {
+		r := s.run(t, isTable)
+		r.Accept(s.packet("H1", mad.NewSARequest(mad.MethodGetTable, &pair, byGIDs)))
+		r.Accept(s.packet("H1", mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0)))
+		p := s.packet("H2", mad.NewSARequest(mad.MethodGet, &pair, byGIDs))
+		p.Peer.PKeyIndex, p.Peer.SL, p.Peer.HasGlobal, p.Peer.Global.GID = 3, 2, true, s.gid("H2")
+		r.Accept(p)
+		clear(p.MAD)
+		synctest.Wait()
+		if len(r.replies) != 1 || r.replies[0].to != p.Peer || r.replies[0].header.Status != mad.StatusOK {
+			t.Errorf("the replies are %+v", r.replies)
+		}
+		close(r.gate)
+		synctest.Wait()
+		if !slices.ContainsFunc(r.replies, func(a reply) bool { return a.size == mad.SAHeaderSize+64*64*64 }) {
+			t.Errorf("none of %+v has a path for each pair of LIDs", r.replies)
+		}
+	})
+}
+
+// pathRoundTrip returns a function that has a running Server answer one path query.
+func pathRoundTrip(t testing.TB) func() {
+	s := newSubnet(t, setup{partitions: threePartitions, qosPolicy: "qos-ulps\ndefault: 0\nany, service-id 7: 3\nend-qos-ulps"})
+	status := make(chan mad.Status)
+	server := s.newServer(sa.Options{Send: func(p transport.Packet) error { status <- mad.PeekSAHeader(p.MAD).Status; return nil }})
+	ctx, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	go func() { _ = server.Run(ctx) }()
+	p := s.packet("H0", mad.NewSARequest(mad.MethodGet, &mad.PathRecord{SGID: s.gid("H0"), DGID: s.gid("H2")}, byGIDs))
+	return func() {
+		server.Accept(p)
+		if got := <-status; got != mad.StatusOK {
+			t.Fatal(got)
+		}
+	}
+}
+
+func TestAPathQueryAllocatesNothing(t *testing.T) {
+	expect(t, "allocations", testing.AllocsPerRun(1000, pathRoundTrip(t)), 0)
+}
+
+func BenchmarkPathQuery(b *testing.B) {
+	query := pathRoundTrip(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		query()
+	}
+}
