@@ -1,0 +1,252 @@
+package sm_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa/satest"
+	"weft/internal/sim"
+)
+
+func (c *cluster) hosts() []string {
+	var hosts []string
+	for _, node := range c.Inspect() {
+		if node.NodeInfo.Type == ib.Adapter {
+			hosts = append(hosts, node.ID)
+		}
+	}
+	slices.Sort(hosts)
+	return hosts
+}
+
+func (c *cluster) wantEachReachesTheOthers(group mad.MCMemberRecord, hosts []string) {
+	c.t.Helper()
+	for i, host := range hosts {
+		c.wantMulticast(host, group, strings.Join(slices.Delete(slices.Clone(hosts), i, i+1), " "))
+	}
+}
+
+func (c *cluster) multicastWrites() int { return c.Stats().SetsByAttr[mad.AttrMulticastTable] }
+
+// withAndWithoutTop runs a test on switches that have MulticastFDBTop, and on ones that do not.
+func withAndWithoutTop(t *testing.T, topology string, options sim.Options, test func(*cluster)) {
+	t.Helper()
+	for name, drop := range map[string]mad.CapMask{"with top": 0, "without": mad.CapMulticastFDBTop} {
+		t.Run(name, func(t *testing.T) {
+			varied := options
+			varied.Customize = func(p *sim.Profile) {
+				if p.CapMask &^= drop; options.Customize != nil {
+					options.Customize(p)
+				}
+			}
+			simulate(t, topology, varied, test)
+		})
+	}
+}
+
+func TestJoinSendAndLeave(t *testing.T) {
+	// The switches have 20 ports, and so two positions.
+	withAndWithoutTop(t, "fattree:2x20,absent=90", sim.Options{}, func(c *cluster) {
+		m, hosts := c.bringUp(), c.hosts()
+		members, sender := hosts[1:6], hosts[7]
+		group := c.join(broadcastGID(ib.DefaultPKey), members...)
+		_, err := c.tryJoin(sender, group.MGID, mad.JoinSendOnly)
+		c.must(err)
+		pass(time.Second)
+		c.wantEachReachesTheOthers(group, members)
+		c.wantMulticast(sender, group, strings.Join(members, " "))
+
+		_, err = satest.Delete(c.client(members[0]), mad.MCMemberRecord{MGID: group.MGID, PortGID: c.gid(members[0]), JoinState: mad.JoinFull}, mad.MemberJoin)
+		c.must(err)
+		c.must(c.Reboot(members[1]))
+		pass(time.Second)
+		c.wantMulticast(sender, group, strings.Join(members[2:], " "))
+		c.wantSound()
+		m.wantNoWarning()
+
+		sets := c.Stats().Sets
+		m.RequestSweep()
+		pass(time.Minute)
+		if c.Stats().Sets != sets {
+			t.Errorf("%d Sets in a sweep of an unchanged fabric", c.Stats().Sets-sets)
+		}
+	})
+}
+
+func TestAJoinWritesOnlyWhatItChanges(t *testing.T) {
+	simulate(t, "fattree:2x8", sim.Options{}, func(c *cluster) {
+		m := c.bringUp()
+		c.join(broadcastGID(ib.DefaultPKey), "H0", "H4", "H31")
+		sets, sweeps := c.Stats().Sets, len(m.sweeps())
+		c.join(broadcastGID(ib.DefaultPKey), "H5")
+		if c.Stats().Sets != sets+1 || len(m.sweeps()) != sweeps {
+			t.Errorf("%d Sets and %d sweeps", c.Stats().Sets-sets, len(m.sweeps())-sweeps)
+		}
+	})
+}
+
+func TestAStormOfJoinsIsBatched(t *testing.T) {
+	simulate(t, "fattree:2x12", sim.Options{Faults: sim.Faults{Jitter: time.Millisecond}}, func(c *cluster) {
+		c.bringUp()
+		hosts, mgid := c.hosts(), broadcastGID(ib.DefaultPKey)
+		var storm sync.WaitGroup
+		for _, host := range hosts {
+			storm.Go(func() {
+				if _, err := c.tryJoin(host, mgid, mad.JoinFull); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		storm.Wait()
+		c.wantEachReachesTheOthers(c.join(mgid, "H0"), hosts)
+		if writes := c.multicastWrites(); writes > 13 {
+			t.Errorf("%d writes for %d joins on 12 leaves and a spine", writes, len(hosts))
+		}
+	})
+}
+
+// create makes a group that is not IP's.
+func (c *cluster) create(n int, hosts ...string) (mad.MCMemberRecord, error) {
+	record := mad.MCMemberRecord{MGID: ib.GID{0xff, 0x12, 15: byte(n)}, PortGID: c.gid(hosts[0]), JoinState: mad.JoinFull, PKey: ib.DefaultPKey, QKey: 1}
+	group, err := satest.Set(c.client(hosts[0]), record, mad.MemberCreate)
+	if err == nil {
+		c.join(group.MGID, hosts[1:]...)
+	}
+	return group, err
+}
+
+// The simulator looks for a cycle after every write, and wantSound would report one.
+func TestTreesMoveWithoutEverMakingACycle(t *testing.T) {
+	faults := sim.Faults{Loss: 0.02, Jitter: 20 * time.Millisecond}
+	withAndWithoutTop(t, "torus:3x3x2,hosts=1", sim.Options{Seed: 3}, func(c *cluster) {
+		m, hosts := c.bringUp(), c.hosts()
+		var groups []mad.MCMemberRecord
+		for n := range 3 {
+			group, err := c.create(n+1, hosts...)
+			c.must(err)
+			groups = append(groups, group)
+		}
+		c.SetFaults(faults)
+		for _, node := range []string{"T0", "T4", "T8", "T9", "T13"} {
+			for _, change := range []func(string, ib.PortNum) error{c.Unlink, c.Relink} {
+				writes := c.multicastWrites()
+				c.must(errors.Join(change(node, 2), change(node, 3), change(node, 4)))
+				pass(30 * time.Second)
+				m.awaitUp()
+				for _, group := range groups {
+					c.wantEachReachesTheOthers(group, hosts)
+				}
+				if c.multicastWrites() == writes {
+					t.Errorf("no tree moved for %s", node)
+				}
+			}
+		}
+		c.wantSound(sim.RuleStateRepeated)
+	})
+}
+
+func TestAnotherManagersTreesAreCleared(t *testing.T) {
+	const stale = ib.MinMulticastLID + 700
+	for _, top := range []ib.LID{0, stale} {
+		options := sim.Options{Customize: func(p *sim.Profile) {
+			if p.Type == ib.Switch {
+				p.MFT = map[ib.LID][]ib.PortNum{ib.MinMulticastLID: {1, 2, 3}, stale: {1, 2, 3}}
+			}
+			if p.CapMask.Has(mad.CapMulticastFDBTop) {
+				p.MulticastFDBTop = top
+			}
+		}}
+		withAndWithoutTop(t, pair, options, func(c *cluster) {
+			// That manager had routed the switches, too.
+			c.alter = func(answer *mad.SMP) {
+				if answer.Attr == mad.AttrSwitchInfo && answer.Data[7] == 0 {
+					answer.Data[7] = 1
+				}
+			}
+			c.bringUp()
+			c.wantMulticast("H0", mad.MCMemberRecord{MLID: stale, PKey: ib.DefaultPKey}, "")
+			c.wantMulticast("H0", c.join(broadcastGID(ib.DefaultPKey), "H0", "H3"), "H3")
+			c.wantSound()
+		})
+	}
+}
+
+func TestRunningOutOfMLIDs(t *testing.T) {
+	withAndWithoutTop(t, pair, customize("B", func(p *sim.Profile) { p.MulticastFDBCap = 40 }), func(c *cluster) {
+		m := c.bringUp()
+		for n := 1; n < 45; n++ {
+			group, err := c.create(n, "H1", "H3")
+			if n < 40 {
+				c.must(err)
+				c.wantMulticast("H1", group, "H3")
+			} else if !errors.Is(err, mad.StatusNoResources) {
+				t.Errorf("group %d: %v", n, err)
+			}
+		}
+		m.wantLoggedOnce(fault.MLIDsExhausted)
+		c.wantSound()
+	})
+}
+
+func TestAGroupMustFitTheLinkNotTheAdapter(t *testing.T) {
+	simulate(t, pair, customize("B", func(p *sim.Profile) { p.Ports[1].MTUCap = ib.MTU2048 }), func(c *cluster) {
+		c.bringUpWith(site{partitions: "small=1,ipoib,mtu=4: ALL=full; large=2,ipoib,mtu=5: ALL=full;"})
+		c.join(broadcastGID(1), "H2")
+		c.join(broadcastGID(2), "H3")
+		if _, err := c.tryJoin("H2", broadcastGID(2), mad.JoinFull); err == nil {
+			t.Error("a port on a 2048 link joined a 4096 group")
+		}
+	})
+}
+
+func TestJoinsThatAreOddButNoError(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		m := c.bringUpWith(site{options: "subnet_prefix 0xfec0000000000000"})
+		if _, err := c.tryJoin("H1", ib.GID{0xff, 0x12, 15: 9}, mad.JoinSendOnly); err == nil {
+			t.Error("a sender joined a group that nobody created")
+		}
+		m.wantNoWarning()
+
+		old := mad.MCMemberRecord{MGID: broadcastGID(ib.DefaultPKey), PortGID: ib.MakeGID(ib.DefaultPrefix, c.guid("H2")), JoinState: mad.JoinFull}
+		for range 2 {
+			_, err := satest.Set(c.client("H2"), old, mad.MemberJoin)
+			c.must(err)
+		}
+		c.wantMulticast("H1", c.join(old.MGID, "H1"), "H2")
+		m.wantLoggedOnce(fault.StalePrefix, "H2")
+	})
+}
+
+func TestGroupsOutliveARestartInTheDump(t *testing.T) {
+	dir := t.TempDir()
+	dump := filepath.Join(dir, "opensm-sa.dump")
+	files := site{options: fmt.Sprintf("sa_db_dump TRUE\ndump_files_dir %s\nsa_db_file %s", dir, dump)}
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		m := c.bringUpWith(files)
+		group, err := c.create(1, "H1", "H2", "H3")
+		c.must(err)
+		m.stop()
+		writes := c.multicastWrites()
+		m = c.bringUpWith(files)
+		m.wantNoWarning()
+		c.wantMulticast("H1", group, "H2 H3")
+		if info, err := os.Stat(dump); err != nil || info.Mode().Perm() != 0o600 || c.multicastWrites() != writes {
+			t.Errorf("%v, %v, and %d writes", info, err, c.multicastWrites()-writes)
+		}
+
+		m.stop()
+		c.must(os.WriteFile(dump, []byte("MC Group nonsense\n"), 0o600))
+		c.bringUpWith(files).wantLoggedOnce(fault.StateFile, "opensm-sa.dump:1:", "opensm-sa.dump.damaged")
+		c.wantMulticast("H1", group, "")
+	})
+}
