@@ -95,7 +95,7 @@ func (d *Dump) readAliases(l *line) {
 }
 
 func (d *Dump) readGroup(l *line) {
-	g := SavedGroup{Permanent: strings.Contains(l.text, wellKnown)}
+	g := SavedGroup{Permanent: strings.Contains(strings.Join(strings.Fields(l.text), " "), wellKnown)}
 	l.record(&g.Record, groupFields)
 	g.Record.ProxyJoin = l.hex("proxy_join", 8) != 0
 	d.Groups = append(d.Groups, g)
@@ -132,7 +132,6 @@ func (d *Dump) readService(l *line) {
 	s := &Service{}
 	l.record(&s.Record, serviceFields)
 	name, _ := l.value("name")
-	// OpenSM writes on into the data when a name fills its field.
 	copy(s.Record.Name[:], name)
 	l.record(&s.Record, serviceDataFields)
 	s.Since, s.Period = time.Unix(int64(l.hex("modified_time", 32)), 0), uint32(l.hex("lease_period", 32))
