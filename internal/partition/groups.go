@@ -85,21 +85,31 @@ func (p *parser) group(address, rest token) error {
 	if isIP(mgid) {
 		mgid = withKey(mgid, p.open.key)
 	}
-	if flags.scopes == 0 {
-		flags.scopes = 1 << linkLocal
-	}
-	if written := mgid[1] & 0x0f; written != 0 && flags.scopes&(1<<written) == 0 {
-		p.warn(address.at, "the scope %d in this mgid is replaced: add scope=%d to keep it", written, written)
-	}
-	for scope := uint8(1); scope <= maxScope; scope++ {
-		if flags.scopes&(1<<scope) != 0 {
-			p.addGroup(flags.group(mgid, scope), address.at)
-		}
-	}
+	p.addInScopes(mgid, flags, address.at)
 	if len(p.groups) > maxGroups {
 		return p.file.Errorf(address.at, "expected at most %d groups, which is how many multicast LIDs there are", maxGroups)
 	}
 	return nil
+}
+
+// addInScopes makes a group for each scope. OpenSM makes none if the MGID exists as it is written.
+func (p *parser) addInScopes(mgid ib.GID, flags groupFlags, at int) {
+	if flags.scopes == 0 {
+		flags.scopes = 1 << linkLocal
+	}
+	written := mgid[1] & 0x0f
+	if first, exists := p.groups[mgid]; exists && flags.scopes != 1<<written {
+		p.warn(at, "this mgid is ignored, as line %d defines %s: write it with the scope that is wanted", p.file.Line(first.at), mgid)
+		return
+	}
+	if written != 0 && flags.scopes&(1<<written) == 0 {
+		p.warn(at, "the scope %d in this mgid is replaced: add scope=%d to keep it", written, written)
+	}
+	for scope := uint8(1); scope <= maxScope; scope++ {
+		if flags.scopes&(1<<scope) != 0 {
+			p.addGroup(flags.group(mgid, scope), at)
+		}
+	}
 }
 
 // fits reports whether a group may be made in the open definition, and warns if not.

@@ -64,6 +64,7 @@ func TestWarnings(t *testing.T) {
 		"a=1,ipoib: 5;\na=1,ipoib,mtu=5: 6;":          `f:2:1: group ff12:401b:8001::ffff:ffff is defined differently on line 1`,
 		"a=1: mgid=ff12::1, ALL;":                     `f:1:20: "ALL" is ignored`,
 		"a=1: mgid=ff15::1;":                          `f:1:11: the scope 5 in this mgid is replaced`,
+		"a=1: mgid=ff12::1\nmgid=ff12::1,scope=5;":    `f:2:6: this mgid is ignored, as line 1 defines ff12::1`,
 		"a=1: mgid=fe80::1;":                          `f:1:11: group fe80::1 is not made`,
 		"a=1: mgid=ff32::1;":                          `f:1:11: group ff32::1 is not made`,
 		"a=1: mgid=ff12:a01b::1;":                     `f:1:11: group ff12:a01b::1 is not made`,
