@@ -78,7 +78,8 @@ func describeTurns(bytes [dropLane]int) string {
 		total += n
 	}
 	var shares []string
-	for first, last := 0, 0; first < len(bytes); first = last + 1 {
+	var last int
+	for first := 0; first < len(bytes); first = last + 1 {
 		for last = first; last+1 < len(bytes) && bytes[last+1] == bytes[first]; {
 			last++
 		}

@@ -71,7 +71,7 @@ func (p *parser) partition(title token) (ib.PKey, error) {
 
 // keyless continues the partition of that name, or makes one with the next key that is free so far.
 func (p *parser) keyless(name string, at int) (ib.PKey, error) {
-	if key, found := p.keyByName[name]; found {
+	if key, found := p.policy.keyByName[name]; found {
 		return key, nil
 	}
 	for p.lastGenerated < defaultKey-1 {
@@ -89,8 +89,8 @@ func (p *parser) addPartition(name string, key ib.PKey) {
 		name = fmt.Sprintf("%04x", uint16(key))
 	}
 	// Names need not be unique, and OpenSM finds the first in its own order.
-	if other, found := p.keyByName[name]; !found || tableOrder(key, other) < 0 {
-		p.keyByName[name] = key
+	if other, found := p.policy.keyByName[name]; !found || tableOrder(key, other) < 0 {
+		p.policy.keyByName[name] = key
 	}
 	p.policy.index[key] = len(p.policy.Partitions)
 	p.policy.Partitions = append(p.policy.Partitions, Partition{Name: name, Key: key})

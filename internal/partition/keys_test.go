@@ -114,6 +114,13 @@ func TestIsOpen(t *testing.T) {
 	}
 }
 
+func TestFindName(t *testing.T) {
+	policy, _ := parse(t, "a=1: ALL; a=0x100: ALL; b=1: ALL;", partition.Options{})
+	if a, b := policy.FindName("a"), policy.FindName("b"); a == nil || a.Key != 0x100 || b != nil {
+		t.Errorf("got %v and %v", a, b)
+	}
+}
+
 func TestNamed(t *testing.T) {
 	policy, _ := parse(t, "a=1: 9, 3, ALL; b=2: 3;", partition.Options{})
 	if got := slices.Collect(policy.Named()); !slices.Equal(got, []ib.GUID{3, 9}) || !policy.Names(9) || policy.Names(4) {

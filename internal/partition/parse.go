@@ -28,8 +28,7 @@ type parser struct {
 	// open is the definition whose semicolon is still to come.
 	open *definition
 
-	mentions  int
-	keyByName map[string]ib.PKey
+	mentions int
 	// generated holds the keys that the file left to be chosen, of which lastGenerated is the highest.
 	generated     map[ib.PKey]bool
 	lastGenerated ib.PKey
@@ -63,8 +62,8 @@ func Parse(file, text string, o Options) (*Policy, fault.List, error) {
 func newParser(file *syntax.File, o Options) *parser {
 	p := &parser{
 		file: file, options: o,
-		policy:    &Policy{index: map[ib.PKey]int{}, byGUID: map[ib.GUID]grants{}, allowBoth: o.AllowBoth},
-		keyByName: map[string]ib.PKey{}, generated: map[ib.PKey]bool{}, groups: map[ib.GID]definedGroup{},
+		policy:    &Policy{index: map[ib.PKey]int{}, keyByName: map[string]ib.PKey{}, byGUID: map[ib.GUID]grants{}, allowBoth: o.AllowBoth},
+		generated: map[ib.PKey]bool{}, groups: map[ib.GID]definedGroup{},
 	}
 	p.addPartition("Default", defaultKey)
 	implied := definition{key: defaultKey}

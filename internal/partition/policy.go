@@ -15,6 +15,7 @@ type Policy struct {
 	Partitions []Partition
 
 	index     map[ib.PKey]int
+	keyByName map[string]ib.PKey
 	allowBoth bool
 	// What the file grants to each type of node, to the manager's port and to each GUID.
 	byType  [ib.Router + 1]grants
@@ -75,6 +76,9 @@ func (p *Policy) Find(key ib.PKey) *Partition {
 	}
 	return &p.Partitions[i]
 }
+
+// FindName is the partition of that name, or nil. Of several, it is the one that OpenSM would find.
+func (p *Policy) FindName(name string) *Partition { return p.Find(p.keyByName[name]) }
 
 // Named is the GUIDs that the file names, in ascending order.
 func (p *Policy) Named() iter.Seq[ib.GUID] {

@@ -28,11 +28,12 @@ func (p *parser) block(kind string, start int, entries ...entry) {
 	seen := make([]bool, len(entries))
 	for p.err == nil && !p.takeWord(end) {
 		at, i := p.next(), find(entries, p.peek())
-		if i < 0 {
+		switch {
+		case i < 0:
 			p.expected(choices(entries, end))
-		} else if seen[i] && entries[i].once {
+		case seen[i] && entries[i].once:
 			p.failAt(at, "expected only one %q in a %s", entries[i].word, kind)
-		} else {
+		default:
 			seen[i] = true
 			p.entry(entries[i])
 		}

@@ -49,15 +49,15 @@ func (p *parser) portName(g *PortGroup) {
 
 func (p *parser) partitionName(g *PortGroup) {
 	n := p.name("the name of a partition", p.stops)
-	keys := p.keysByName[n.text]
-	if len(keys) == 0 {
+	part := p.partitions.FindName(n.text)
+	if part == nil {
 		p.warn(n.at, "no partition is called %s", syntax.Quote(n.text))
 		return
 	}
-	if len(keys) > 1 {
-		p.warn(n.at, "%d partitions are called %s, and only the first counts: use pkey instead", len(keys), syntax.Quote(n.text))
+	if p.nameCounts[n.text] > 1 {
+		p.warn(n.at, "%d partitions are called %s, and only %s counts: use pkey instead", p.nameCounts[n.text], syntax.Quote(n.text), part.Key)
 	}
-	g.PKeys = append(g.PKeys, keys[0])
+	g.PKeys = append(g.PKeys, Range{uint64(part.Key), uint64(part.Key)})
 }
 
 func (p *parser) nodeType(g *PortGroup) {

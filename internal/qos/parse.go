@@ -17,9 +17,10 @@ type parser struct {
 	// stops says where a name ends, in the block that is being read.
 	stops func(rest string) bool
 
-	// keys and keysByName are the partitions that exist.
+	partitions *partition.Policy
+	// keys are those of the partitions, in order, and nameCounts how many have each name.
 	keys       []uint64
-	keysByName map[string]Ranges
+	nameCounts map[string]int
 
 	// A rule may come before what it names, so rules are resolved last.
 	groups     map[string]*PortGroup
@@ -35,15 +36,15 @@ func Parse(file, text string, partitions *partition.Policy) (*Policy, fault.List
 	p := &parser{
 		scanner: scanner{file: syntax.NewFile(file, text), text: text},
 		policy:  &Policy{file: file},
-		groups:  map[string]*PortGroup{}, levels: map[string]*Level{}, keysByName: map[string]Ranges{},
+		groups:  map[string]*PortGroup{}, levels: map[string]*Level{},
+		partitions: partitions, nameCounts: map[string]int{},
 	}
 	if p.atEnd() {
 		return nil, nil, nil
 	}
 	for _, part := range partitions.Partitions {
-		key := uint64(part.Key)
-		p.keys = append(p.keys, key)
-		p.keysByName[part.Name] = append(p.keysByName[part.Name], Range{key, key})
+		p.keys = append(p.keys, uint64(part.Key))
+		p.nameCounts[part.Name]++
 	}
 	slices.Sort(p.keys)
 
