@@ -124,6 +124,6 @@ func TestAnAliasInGroupsAndServices(t *testing.T) {
 	expect(t, "warnings", c.warnings(fault.DuplicateGUID), 1)
 
 	c.setAlias(blueHost, 1, someAlias)
-	c.plug(blueHost, false)
+	c.plugBlueHost(false)
 	expect(t, "after its port has gone", c.setAlias(limitedBlueHost, 1, someAlias), someAlias)
 }

@@ -95,9 +95,9 @@ func TestReportsKeepToPartitionsAndTrust(t *testing.T) {
 		c.trap(blueHost, mad.TrapGIDOutOfService)
 		synctest.Wait()
 		c.ok(c.create(blueHost, plainMGID(1)))
-		c.plug(blueHost, false)
+		c.plugBlueHost(false)
 		c.port(blueHost).Info.State = ib.StateInit
-		c.plug(blueHost, true)
+		c.plugBlueHost(true)
 		const rest = "66:ff12::1 65:fe80::20:3 67:ff12::1"
 		expect(t, "trusted", c.heard(managerHost), "144:fe80::20:3 256:fe80::20:3 "+rest)
 		expect(t, "blue", c.heard(limitedBlueHost), "144:fe80::20:3 "+rest)
@@ -186,8 +186,8 @@ func TestSubscriptionsOfAPortThatHasGone(t *testing.T) {
 		c := newCluster(t)
 		c.rules.DropSubscriptions = drop
 		c.subscribe(c.from(blueHost), interestIn(mad.AnyTrap))
-		c.plug(blueHost, false)
-		c.plug(blueHost, true)
+		c.plugBlueHost(false)
+		c.plugBlueHost(true)
 		expect(t, "left", len(ask(t, c.trusted(), mad.InformInfoRecord{}, 0)), want)
 	}
 }

@@ -128,8 +128,8 @@ func (c *cluster) publish() {
 	c.Publish(&sa.View{Snapshot: fabric.NewSnapshot(c.fabric), Policy: &policy, Rules: &rules, Book: c.book})
 }
 
-func (c *cluster) plug(host int, in bool) {
-	c.port(host).IsEnd = in
+func (c *cluster) plugBlueHost(in bool) {
+	c.port(blueHost).IsEnd = in
 	c.publish()
 }
 
