@@ -48,6 +48,7 @@ func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) b
 			ports = append(ports, id, p.Peer)
 		}
 	}
+	r.forgetAbsent()
 	if err := r.bringUp(ctx, ports); err != nil {
 		return err
 	}
@@ -87,6 +88,18 @@ func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
 		}
 	}
 	return nil
+}
+
+// forgetAbsent follows the SA, which drops the registrations of a port that is
+// out of its sight. The port may return still Active, as when a split heals.
+func (r *Round) forgetAbsent() {
+	present := make(map[portKey]bool, len(r.registered))
+	for id, p := range r.fabric.AllPorts() {
+		if p.IsEnd && p.Ready && r.registered[r.key(id)] {
+			present[r.key(id)] = true
+		}
+	}
+	r.registered = present
 }
 
 func (r *Round) needsReregister(id fabric.PortID) bool {

@@ -74,7 +74,7 @@ func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MulticastTable) {
 // above MulticastFDBTop may be anything, so it is written before that is raised.
 func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MulticastTable) {
 	sw := &s.fabric.Switches[id]
-	blocks := min(want.Blocks(), sw.MulticastBlocks())
+	blocks := want.Blocks()
 	report := func(_ fabric.MulticastCell, err error) { s.reportCell(id, err) }
 	top := ib.MinMulticastLID + ib.LID(min(int(blocks)*mad.MulticastBlockSize, sw.MulticastRoom())) - 1
 	if !s.fabric.HasMulticastTop(id) || blocks == 0 || s.fabric.ForwardingBlocks(id) > 0 && top <= sw.Info.MulticastFDBTop {

@@ -47,6 +47,9 @@ func NewWriter(client *smp.Client) *Writer {
 // BeginTerm is for a manager that has become master: no client is registered with it.
 func (w *Writer) BeginTerm() { clear(w.registered) }
 
+// Unregister makes the next round tell a port's clients to register again.
+func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
+
 // Reconsider makes the next round offer again the values that devices have declined.
 func (w *Writer) Reconsider() { clear(w.declined) }
 

@@ -107,7 +107,9 @@ func (c *Config) loadPartitions(warnings *fault.List) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the partitions: %w", err)
 	}
-	policy, doubts, err := partition.Parse(file.name(), text, partition.Options{AllowBoth: c.sources.allowBoth, QoS: c.Policy.QoS})
+	policy, doubts, err := partition.Parse(file.name(), text, partition.Options{
+		AllowBoth: c.sources.allowBoth, QoS: c.Policy.QoS, AnyMGID: !c.SA.ValidateIPoIBGroups,
+	})
 	if errors.Is(err, partition.ErrEmpty) {
 		state := "defines no partition"
 		if !found {

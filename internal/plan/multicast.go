@@ -21,6 +21,8 @@ type Multicast struct {
 	// Tables is in the order of Switches. A cell that it lacks is empty.
 	Tables []fabric.MulticastTable
 
+	// room is how many MLIDs each switch can forward.
+	room   []int
 	router *multicast.Router
 	audit  *audit.Multicast
 	ends   map[ib.GUID]int
@@ -40,6 +42,7 @@ func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 		m.ends[end.GUID] = i
 	}
 	for _, id := range routes.Switches {
+		m.room = append(m.room, f.Switches[id].MulticastRoom())
 		m.Tables = append(m.Tables, fabric.MulticastTable{}.Edit(f.Nodes[f.Switches[id].Node].Positions()))
 	}
 	return m
@@ -82,6 +85,9 @@ func (m *Multicast) replace(mlid ib.LID, tree graph.Tree) {
 func (m *Multicast) setEntry(sw graph.SwitchID, mlid ib.LID, ports graph.PortSet) {
 	const masksPerWord = 64 / fabric.PortsPerPosition
 	table, offset := &m.Tables[sw], int(mlid-ib.MinMulticastLID)
+	if offset >= m.room[sw] {
+		return
+	}
 	for position := range table.Positions() {
 		cell := fabric.MulticastCell{Block: uint16(offset / mad.MulticastBlockSize), Position: position}
 		mask := mad.PortMask(ports[position/masksPerWord] >> (position % masksPerWord * fabric.PortsPerPosition))

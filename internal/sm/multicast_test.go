@@ -198,6 +198,37 @@ func TestRunningOutOfMLIDs(t *testing.T) {
 	})
 }
 
+func TestHostsBehindAHealedSplitRegisterAgain(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.bringUp()
+		c.must(errors.Join(c.Unlink("A", 3), c.Unlink("A", 4)))
+		pass(time.Second)
+		c.must(c.Relink("A", 0))
+		pass(time.Second)
+		if near, far := c.node("H1").Ports[1].Reregisters, c.node("H2").Ports[1].Reregisters; near != 1 || far != 2 {
+			t.Errorf("H1 was told to register %d times, and H2 %d", near, far)
+		}
+	})
+}
+
+func TestALaterSwitchWithRoomForFewerGroups(t *testing.T) {
+	simulate(t, twins, customize("C", func(p *sim.Profile) { p.MulticastFDBCap = 2 }), func(c *cluster) {
+		m := c.bringUp()
+		var last mad.MCMemberRecord
+		for n := range 3 {
+			group, err := c.create(n+1, "H1", "H3")
+			c.must(err)
+			last = group
+		}
+		c.must(c.Link("B", 8, "C", 8))
+		pass(time.Second)
+		c.join(last.MGID, "H4")
+		c.wantMulticast("H1", last, "H3")
+		m.wantLoggedOnce(fault.MLIDsExhausted, "only 2")
+		c.wantSound()
+	})
+}
+
 func TestAGroupMustFitTheLinkNotTheAdapter(t *testing.T) {
 	simulate(t, pair, customize("B", func(p *sim.Profile) { p.Ports[1].MTUCap = ib.MTU2048 }), func(c *cluster) {
 		c.bringUpWith(site{partitions: "small=1,ipoib,mtu=4: ALL=full; large=2,ipoib,mtu=5: ALL=full;"})

@@ -66,6 +66,9 @@ func TestARuleOnAPKeySetsTheSLOfPathsAndOfTheIPoIBGroup(t *testing.T) {
 		files.qos = "qos-ulps\ndefault : 0\nipoib, pkey 0x10 : 3\nend-qos-ulps\n"
 		c.reload(m, files)
 		m.wantLoggedOnce(fault.GroupSL, "storage")
+		if n := c.node("H2").Ports[1].Reregisters; n != 2 {
+			t.Errorf("H2 was told to register %d times, want at the start and for the new SL", n)
+		}
 		group := c.join(broadcastGID(0x10), "H1", "H2")
 		if path, err := c.path("H1", "H2", 0x8010); err != nil || path.SL != 3 || group.SL != 3 {
 			t.Errorf("the path has SL %d and the group %d: %v", path.SL, group.SL, err)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"weft/internal/apply"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/partition"
 	"weft/internal/plan"
 	"weft/internal/route/audit"
 	"weft/internal/sa"
@@ -21,8 +23,11 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 	if l.multicast == nil || len(changed) == 0 && !all {
 		return nil
 	}
-	groups := make([]plan.Group, len(changed))
+	groups, room := make([]plan.Group, len(changed)), l.fabric.MaxMLIDs()
 	for i, group := range changed {
+		if int(group.MLID-ib.MinMulticastLID) >= room && len(group.Members) > 0 {
+			faults.Add(fault.MLIDsExhausted, "a switch that came later has room for only %d groups, and does not forward the others", room)
+		}
 		groups[i] = plan.Group{MLID: group.MLID, Receives: make(map[ib.GUID]bool, len(group.Members))}
 		for _, member := range group.Members {
 			groups[i].Receives[member.Port] = groups[i].Receives[member.Port] || member.Receives
@@ -72,6 +77,24 @@ func (l *loop) followRegistry(ctx context.Context) (bool, error) {
 	l.publish(view.WithSwitches(l.fabric))
 	l.faults.Add(faults)
 	return faults.Blocks(), nil
+}
+
+// rejoinChangedGroups has the members of a partition whose groups change join
+// again, since a host keeps the SL, MTU and Q_Key that it was told when it joined.
+func (l *loop) rejoinChangedGroups(old, next *partition.Policy) {
+	if l.fabric == nil {
+		return
+	}
+	changed := map[ib.PKey]bool{}
+	for _, p := range next.Partitions {
+		was := old.Find(p.Key)
+		changed[p.Key] = was != nil && !slices.Equal(was.Groups, p.Groups)
+	}
+	for id, p := range l.fabric.AllPorts() {
+		if slices.ContainsFunc(p.PKeys, func(key ib.PKey) bool { return changed[key.Partition()] }) {
+			l.writer.Unregister(l.fabric, id)
+		}
+	}
 }
 
 // namedAliases maps to its port each alias that brings a membership, and so a change of P_Keys, with it.

@@ -22,6 +22,7 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 	default:
 	}
 	if latest := l.latest.Load(); latest != l.config {
+		l.rejoinChangedGroups(l.config.Policy.Partitions, latest.Policy.Partitions)
 		l.config = latest
 		l.writer.Reconsider()
 	}
