@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bytes"
-	"context"
 	"time"
 
 	"weft/internal/mad"
@@ -27,6 +26,7 @@ func (m *Mux) NewRequester(limits Limits) *Requester {
 		port:     m.port,
 		tag:      uint32(len(m.requesters)) << tagShift,
 		window:   NewWindow(limits),
+		timer:    time.NewTimer(time.Hour),
 		outcomes: make(chan outcome, 4*MaxInFlight),
 	}
 	m.requesters = append(m.requesters, r)
@@ -72,77 +72,4 @@ func (m *Mux) deliver(o outcome) {
 type outcome struct {
 	tid      uint32
 	response []byte
-}
-
-// Requester drives a Window with a port and the clock. One goroutine owns it,
-// and every Request method runs on that goroutine, inside Wait.
-type Requester struct {
-	port   Port
-	tag    uint32
-	window *Window
-	// outcomes is filled by the Mux and drained by Wait.
-	outcomes chan outcome
-	buf      [mad.Size]byte
-}
-
-// Submit queues a request. Nothing is sent before Wait.
-func (r *Requester) Submit(request Request) { r.window.Submit(request) }
-
-// Wait sends until every request has finished, those submitted meanwhile too.
-// If ctx ends first, the rest are dropped unfinished.
-func (r *Requester) Wait(ctx context.Context) error {
-	defer r.window.Reset()
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	for ctx.Err() == nil {
-		r.fill()
-		deadline, pending := r.window.Deadline()
-		if !pending {
-			return nil
-		}
-		// Responses come before timeouts, or a pause of our own would look like loss.
-		if r.drain() {
-			continue
-		}
-		timer.Reset(time.Until(deadline))
-		select {
-		case o := <-r.outcomes:
-			r.take(o)
-		case <-timer.C:
-			r.drain()
-			r.window.Expire(time.Now())
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
-}
-
-func (r *Requester) fill() {
-	for {
-		try, ok := r.window.Next(time.Now())
-		if !ok {
-			return
-		}
-		peer := try.Request.Encode(r.buf[:], r.tag|try.Token)
-		if err := r.port.Send(Packet{Peer: peer, MAD: r.buf[:], ReplyWithin: try.Patience}); err != nil {
-			r.window.Abort(try.Token, err)
-		}
-	}
-}
-
-// drain takes what has arrived, and reports whether there was anything.
-func (r *Requester) drain() bool {
-	arrived := len(r.outcomes)
-	for range arrived {
-		r.take(<-r.outcomes)
-	}
-	return arrived > 0
-}
-
-func (r *Requester) take(o outcome) {
-	if o.response == nil {
-		r.window.Lost(o.tid)
-		return
-	}
-	r.window.Answered(o.tid, o.response)
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"errors"
+	"maps"
 	"time"
 )
 
@@ -110,6 +111,10 @@ func NewWindow(limits Limits) *Window {
 // Reset forgets every request without finishing it, and which devices were given up.
 func (w *Window) Reset() {
 	*w = Window{limits: w.limits, serial: w.serial, devices: map[string]*device{}, flights: map[uint32]*flight{}}
+}
+
+func (w *Window) forgetIdleDevices() {
+	maps.DeleteFunc(w.devices, func(_ string, d *device) bool { return d.inFlight == 0 && d.waiting.len() == 0 })
 }
 
 // Submit queues a request behind the others for its device.
