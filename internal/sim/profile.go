@@ -83,11 +83,12 @@ func defaultProfile(source *topofile.Node) Profile {
 	p := Profile{
 		ID: source.ID, Type: source.Type,
 		CapMask: commonCaps | mad.CapClientReregister, PartitionCap: 128, GUIDCap: 32,
-		HideSpeeds: Managers, GarbageWhenDown: true,
-		Ports: make([]PortProfile, len(source.Ports)),
+		GarbageWhenDown: true,
+		Ports:           make([]PortProfile, len(source.Ports)),
 	}
 	if source.Type == ib.Switch {
 		p.CapMask, p.PartitionCap, p.GUIDCap = commonCaps|mad.CapMulticastFDBTop, 8, 1
+		p.HideSpeeds = Managers
 		p.LinearFDBCap, p.MulticastFDBCap, p.PartitionEnforcementCap = 49152, 4096, 32
 		p.EnhancedPort0, p.EnforcesInbound, p.EnforcesOutbound = source.EnhancedPort0, true, true
 	}
