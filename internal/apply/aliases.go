@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -18,6 +19,9 @@ func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error
 	for id, p := range r.fabric.AllPorts() {
 		if !p.IsEnd || !p.Ready {
 			continue
+		}
+		if size := r.aliased[r.key(id)]; size > 0 && p.GUIDs == nil {
+			p.GUIDs = unknownGUIDs(p.GUID, size)
 		}
 		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.declined[declinedValue{r.key(id), aliasField, 0}] {
 			r.writeAliases(id, want)
@@ -38,20 +42,19 @@ func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
 	r.writeInTurn(p.Route, writes, attempts, func(err error) {
 		switch {
 		case err == nil:
-			p.GUIDs = want
+			p.GUIDs, r.aliased[r.key(id)] = want, len(want)
 		case smp.Refused(err):
 			r.declined[declinedValue{r.key(id), aliasField, 0}] = true
 			r.faults.Add(fault.AliasNotWritten, "%s refuses alias GUIDs, so only the SA knows them: %v", r.fabric.PortName(id), err)
 		default:
-			// The blocks may hold anything now, so they are made to differ from any table.
-			p.GUIDs = make([]ib.GUID, size)
-			for i := range p.GUIDs {
-				p.GUIDs[i] = p.GUID
-			}
+			p.GUIDs, r.aliased[r.key(id)] = unknownGUIDs(p.GUID, size), size
 			r.faults.Add(fault.SetFailed, "cannot set the alias GUIDs of %s: %v", r.fabric.PortName(id), err)
 		}
 	})
 }
+
+// unknownGUIDs stands for a table that may hold anything: it differs in every block from any real one.
+func unknownGUIDs(own ib.GUID, size int) []ib.GUID { return slices.Repeat([]ib.GUID{own}, size) }
 
 // guidBlock is the block of a table that starts at first. Entry 0 of a table is the port's own GUID.
 func guidBlock(own ib.GUID, table []ib.GUID, first int) mad.GUIDBlock {

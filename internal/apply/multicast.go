@@ -15,8 +15,8 @@ import (
 // multicastStep is the state of Round.Multicast.
 type multicastStep struct {
 	*Round
-	// stuck marks the blocks in which some switch may still hold part of an old tree.
-	stuck map[uint16]bool
+	// stuck marks the MLIDs for which some switch may still hold part of an old tree.
+	stuck map[ib.LID]bool
 }
 
 // Multicast writes the cells of the multicast tables that differ from the plan.
@@ -25,7 +25,7 @@ type multicastStep struct {
 // packets for ever. So first every tree is cut back to what both have, and
 // only when all switches have confirmed that does it grow.
 func (r *Round) Multicast(ctx context.Context, want *plan.Multicast) error {
-	s := &multicastStep{Round: r, stuck: map[uint16]bool{}}
+	s := &multicastStep{Round: r, stuck: map[ib.LID]bool{}}
 	for _, id := range want.Switches {
 		// Snapshots share the table as it is now.
 		sw := &r.fabric.Switches[id]
@@ -52,22 +52,39 @@ func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MulticastTable) {
 	held := s.fabric.Switches[id].Multicast
 	var writes []cellWrite
 	for cell := range held.Cells(s.fabric.ForwardingBlocks(id)) {
-		old, wanted := held.Cell(cell), want.CellOrEmpty(cell)
-		if old == wanted {
+		most, _ := held.AtMost(cell)
+		wanted := want.CellOrEmpty(cell)
+		if most == wanted {
 			continue
 		}
 		var common mad.MulticastBlock
-		for i := range common {
-			common[i] = held.CellOrEmpty(cell)[i] & wanted[i]
+		for i := 0; most != nil && i < len(common); i++ {
+			common[i] = most[i] & wanted[i]
 		}
-		if old == nil || common != *old {
+		if most == nil || common != *most {
 			writes = append(writes, cellWrite{cell, &common})
 		}
 	}
 	s.writeCells(id, writes, func(failed fabric.MulticastCell, err error) {
-		s.stuck[failed.Block] = true
 		s.reportCell(id, err)
+		most, _ := s.fabric.Switches[id].Multicast.AtMost(failed)
+		trunks := s.trunks(id, failed)
+		for i, wanted := range want.CellOrEmpty(failed) {
+			if most == nil || most[i]&^wanted&trunks != 0 {
+				s.stuck[failed.FirstMLID()+ib.LID(i)] = true
+			}
+		}
 	}, func() {})
+}
+
+// trunks marks the ports of a cell that lead to switches. Only those can be part of a cycle.
+func (s *multicastStep) trunks(id fabric.SwitchID, cell fabric.MulticastCell) (mask mad.PortMask) {
+	for portID, p := range s.fabric.PortsOf(s.fabric.Switches[id].Node) {
+		if uint8(p.Num/fabric.PortsPerPosition) == cell.Position && s.fabric.IsTrunk(portID) {
+			mask |= 1 << (p.Num % fabric.PortsPerPosition)
+		}
+	}
+	return mask
 }
 
 // grow writes what is missing, with every position of each block. What lies
@@ -92,15 +109,25 @@ func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MulticastTable, 
 	var writes []cellWrite
 	for cell := range held.Cells(blocks) {
 		old, wanted := held.Cell(cell), want.CellOrEmpty(cell)
-		switch {
-		case old == wanted || old != nil && *old == *wanted:
-		case !s.stuck[cell.Block]:
+		if old != wanted && len(s.stuck) > 0 {
+			wanted = s.holdBack(id, cell, *wanted)
+		}
+		if old != wanted && (old == nil || *old != *wanted) {
 			writes = append(writes, cellWrite{cell, wanted})
-		case old == nil && cell.Block >= s.fabric.ForwardingBlocks(id):
-			writes = append(writes, cellWrite{cell, new(mad.MulticastBlock)})
 		}
 	}
 	return writes
+}
+
+// holdBack is wanted, less the new cables of the trees that are stuck.
+func (s *multicastStep) holdBack(id fabric.SwitchID, cell fabric.MulticastCell, wanted mad.MulticastBlock) *mad.MulticastBlock {
+	held, trunks := s.fabric.Switches[id].Multicast.CellOrEmpty(cell), s.trunks(id, cell)
+	for i := range wanted {
+		if s.stuck[cell.FirstMLID()+ib.LID(i)] {
+			wanted[i] &= held[i] | ^trunks
+		}
+	}
+	return &wanted
 }
 
 func (s *multicastStep) raiseTop(id fabric.SwitchID, top ib.LID, then func()) {
@@ -131,7 +158,7 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 			if err == nil && answer == *w.content {
 				table.Record(w.cell, w.content)
 			} else {
-				table.Record(w.cell, nil)
+				table.Doubt(w.cell, w.content)
 				failed(w.cell, cmp.Or(err, errNotKept))
 			}
 			if left--; left == 0 {

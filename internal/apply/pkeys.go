@@ -14,13 +14,56 @@ import (
 // revokeKeys takes from the ports in service whatever they are to lose, before
 // any gains a key. Otherwise two hosts that swap partitions could, for a
 // moment, share one that neither the old policy nor the new gives them both.
+// Where that fails, it takes the gains in that partition out of tables.
 func (r *Round) revokeKeys(ctx context.Context, tables [][]ib.PKey) error {
-	for id, p := range r.fabric.AllPorts() {
-		if want := tables[id]; want != nil && !slices.Equal(want, p.PKeys) && r.fabric.InUse(id) {
+	f := r.fabric
+	for id, p := range f.AllPorts() {
+		if want := tables[id]; want != nil && p.PKeys != nil && len(excess(p, want)) > 0 && f.InUse(id) {
 			r.writePKeys(id, surviving(p.PKeys, want), func() {})
 		}
 	}
-	return r.client.Wait(ctx)
+	if err := r.client.Wait(ctx); err != nil {
+		return err
+	}
+	lingering := map[ib.PKey]bool{}
+	for id, p := range f.AllPorts() {
+		// Behind a filter, a host's own table does not matter.
+		filtered := p.IsEnd && p.Peer != fabric.NoPort && f.Ports[p.Peer].Info.EnforceInbound && f.Ports[p.Peer].Info.EnforceOutbound
+		if tables[id] != nil && p.UnsurePKeys != nil && !filtered {
+			for _, key := range excess(p, tables[id]) {
+				lingering[key.Partition()] = !key.SamePartition(ib.DefaultPKey)
+			}
+		}
+	}
+	for id, p := range f.AllPorts() {
+		// A host that is coming up is not kept from its partitions by another's fault.
+		if len(lingering) > 0 && tables[id] != nil && f.InUse(id) {
+			tables[id] = r.withhold(tables[id], p.PKeys, lingering)
+		}
+	}
+	return nil
+}
+
+// excess is the keys that a port may hold and that give it more than want does.
+func excess(p *fabric.Port, want []ib.PKey) []ib.PKey {
+	if p.UnsurePKeys == nil && slices.Equal(p.PKeys, want) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(p.PKeys, p.UnsurePKeys), func(key ib.PKey) bool {
+		return !key.IsValid() || slices.Contains(want, key) || slices.Contains(want, key.Full())
+	})
+}
+
+// withhold is want with no more membership than held has in the lingering partitions.
+func (r *Round) withhold(want, held []ib.PKey, lingering map[ib.PKey]bool) []ib.PKey {
+	granted, kept := slices.Clone(want), surviving(want, held)
+	for i, key := range want {
+		if lingering[key.Partition()] && kept[i] != key {
+			granted[i] = kept[i]
+			r.faults.Add(fault.SetFailed, "partition %v gains no member until those that are to leave it have", key.Partition())
+		}
+	}
+	return granted
 }
 
 // surviving is held with no more membership than want has.
@@ -38,11 +81,11 @@ func surviving(held, want []ib.PKey) []ib.PKey {
 }
 
 // writePKeys writes the blocks of a port's table that differ from want, one
-// after another, and then calls done. After a failure the table is unknown.
+// after another, and then calls done. While the table is unsure, every block differs.
 func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 	p := &r.fabric.Ports[id]
 	held := p.PKeys
-	if want == nil || held == nil || slices.Equal(held, want) {
+	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys == nil {
 		done()
 		return
 	}
@@ -52,12 +95,12 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 	var writeFrom func(first, attemptsLeft int)
 	writeFrom = func(first, attemptsLeft int) {
 		if first >= len(held) {
-			p.PKeys = want
+			p.PKeys, p.UnsurePKeys = want, nil
 			done()
 			return
 		}
 		end := min(first+mad.PKeyBlockSize, len(held))
-		if slices.Equal(held[first:end], want[first:end]) {
+		if slices.Equal(held[first:end], want[first:end]) && p.UnsurePKeys == nil {
 			writeFrom(end, attempts)
 			return
 		}
@@ -71,7 +114,9 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 				writeFrom(first, attemptsLeft-1)
 			default:
 				r.faults.Add(fault.SetFailed, "cannot set the P_Key table of %s: %v", r.fabric.PortName(id), cmp.Or(err, errNotKept))
-				p.PKeys = nil
+				either := slices.Concat(p.UnsurePKeys, held, want)
+				slices.Sort(either)
+				p.PKeys, p.UnsurePKeys = surviving(held, want), slices.Compact(either)
 				done()
 			}
 		})

@@ -138,7 +138,7 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 		}
 	}
 	// A port whose keys are in doubt might be in any partition.
-	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || p.PKeys != nil && s.keys[id] != nil)
+	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys == nil)
 	// A port that is in service is not cut off for the sake of a lesser setting.
 	p.Ready = !left.has(address) && (settled || s.fabric.InUse(id))
 }

@@ -25,6 +25,8 @@ type Writer struct {
 	training map[portKey]time.Time
 	// registered holds the ports whose clients were told to register with this manager.
 	registered map[portKey]bool
+	// aliased has the length of the GUID table that a port was last given. It may keep that while it is away.
+	aliased map[portKey]int
 }
 
 // portKey names a port across sweeps, whose indexes differ.
@@ -41,6 +43,7 @@ func NewWriter(client *smp.Client) *Writer {
 		bounces:    map[portKey]int{},
 		training:   map[portKey]time.Time{},
 		registered: map[portKey]bool{},
+		aliased:    map[portKey]int{},
 	}
 }
 

@@ -32,6 +32,9 @@ in which partition, which GUIDs are on no port, and who could not join a group.`
 				topology = args[0]
 			}
 			config, warnings, err := flags.load()
+			if err == nil {
+				_, err = config.ReadSAFile()
+			}
 			if err != nil {
 				return err
 			}

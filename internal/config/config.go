@@ -15,6 +15,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/sa"
+	"weft/internal/store"
 	"weft/internal/textfile"
 	"weft/internal/transport"
 )
@@ -99,6 +100,18 @@ func Load(path string, flags []Setting) (Config, fault.List, error) {
 	}
 	err = c.loadPolicy(&warnings)
 	return c, warnings, err
+}
+
+// ReadSAFile is the text of the registrations to restore, which is empty if there are none.
+func (c *Config) ReadSAFile() (string, error) {
+	if c.SAFile == "" {
+		return "", nil
+	}
+	var dumpDir store.Dir
+	if c.DumpSA {
+		dumpDir = store.Dir(c.DumpDir)
+	}
+	return store.ReadSA(c.SAFile, dumpDir)
 }
 
 // checkEngines follows OpenSM: an engine that is not to be had gives way to the default, unless no_fallback forbids it.

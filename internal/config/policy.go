@@ -111,11 +111,11 @@ func (c *Config) loadPartitions(warnings *fault.List) error {
 		AllowBoth: c.sources.allowBoth, QoS: c.Policy.QoS, AnyMGID: !c.SA.ValidateIPoIBGroups,
 	})
 	if errors.Is(err, partition.ErrEmpty) {
-		state := "defines no partition"
+		code, state := fault.PartitionFile, "defines no partition"
 		if !found {
-			state = "does not exist"
+			code, state = fault.DefaultPartitions, "does not exist"
 		}
-		warnings.Add(fault.DefaultPartitions, "%s %s, so every port is a full member of the default partition, with IPoIB", file.name(), state)
+		warnings.Add(code, "%s %s, so every port is a full member of the default partition, with IPoIB", file.name(), state)
 		return nil
 	}
 	if err != nil {

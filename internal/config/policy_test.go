@@ -82,7 +82,7 @@ func TestAKindOfPortFallsBackToTheGeneralTables(t *testing.T) {
 func TestAnEmptyPartitionFileGivesTheDefaultAndOneMessage(t *testing.T) {
 	for _, text := range []string{"", "\n\n", "# Default=0x7fff : ALL=limited;\n"} {
 		c, warnings, err := load(t, "", flag("partition_config_file", rig.File(t, text)))
-		if err != nil || !slices.Equal(codes(warnings), []fault.Code{fault.DefaultPartitions}) {
+		if err != nil || !slices.Equal(codes(warnings), []fault.Code{fault.PartitionFile}) {
 			t.Fatal(warnings, err)
 		}
 		if p := c.Policy.Partitions; !p.IsOpen() || len(p.Partitions[0].Groups) != 1 || !p.Partitions[0].Groups[0].Broadcast {

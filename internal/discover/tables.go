@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -10,7 +11,7 @@ import (
 	"weft/internal/smp"
 )
 
-// Tables fills in f's forwarding and P_Key tables. It takes from previous,
+// Tables fills in f's forwarding, P_Key and GUID tables. It takes from previous,
 // which may be nil, what devices confirmed then and cannot have lost since,
 // and reads the rest. A table that cannot be read stays unknown.
 func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, faults *fault.List) error {
@@ -22,7 +23,10 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
 	for id, p := range f.AllPorts() {
-		if (p.IsEnd || f.FacesHost(id)) && p.PKeys == nil && p.IsAlive() {
+		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
+			readGUIDs(client, p)
+		}
+		if (p.IsEnd || f.FacesHost(id) || f.FiltersStranger(id)) && (p.PKeys == nil || p.UnsurePKeys != nil) && p.IsAlive() {
 			readPKeys(client, f, id, faults)
 		}
 	}
@@ -48,7 +52,8 @@ func inherit(f, previous *fabric.Fabric) {
 				continue
 			}
 			was := &previous.Ports[oldPort]
-			p.PKeys, p.FormerPKeys, p.Lanes, p.GUIDs = was.PKeys, was.FormerPKeys, was.Lanes, was.GUIDs
+			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
+			p.Lanes, p.GUIDs = was.Lanes, was.GUIDs
 			if p.Num == 0 {
 				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
 					now.Table, now.Multicast = then.Table, then.Multicast
@@ -72,10 +77,10 @@ func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID
 	if !inherited && !f.HasMulticastTop(id) && sw.Info.TopLID() != 0 {
 		blocks = sw.MulticastBlocks()
 	}
+	sw.Multicast.Extend(blocks)
 	var unknown []fabric.MulticastCell
 	for cell := range sw.Multicast.Cells(blocks) {
 		if sw.Multicast.Cell(cell) == nil {
-			sw.Multicast.Record(cell, nil)
 			unknown = append(unknown, cell)
 		}
 	}
@@ -126,7 +131,7 @@ func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *f
 	var readFrom func(index int)
 	readFrom = func(index int) {
 		if index >= len(keys) {
-			p.PKeys = keys
+			p.PKeys, p.UnsurePKeys = keys, nil
 			return
 		}
 		block := new(mad.PKeyBlock)
@@ -139,4 +144,28 @@ func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *f
 		})
 	}
 	readFrom(0)
+}
+
+// readGUIDs finds the aliases that an earlier manager gave a port. One that will not tell counts as having none.
+func readGUIDs(client *smp.Client, p *fabric.Port) {
+	var table []ib.GUID
+	var readNext func()
+	readNext = func() {
+		if len(table) >= int(p.Info.GUIDCap) {
+			if table = table[:p.Info.GUIDCap]; slices.Max(table[1:]) != 0 {
+				p.GUIDs = table
+			}
+			return
+		}
+		block := new(mad.GUIDBlock)
+		ask(client, p.Route, uint32(len(table)/mad.GUIDBlockSize), block, func(err error) {
+			if err == nil {
+				table = append(table, block[:]...)
+				readNext()
+			}
+		})
+	}
+	if p.Info.GUIDCap > 1 {
+		readNext()
+	}
 }

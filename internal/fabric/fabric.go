@@ -68,11 +68,13 @@ type Port struct {
 	Info mad.PortInfo
 	// PKeys is the P_Key table, or nil if it is not known. It is replaced, never changed.
 	PKeys []ib.PKey
+	// UnsurePKeys is not nil after a write that failed, and has the keys that the port may hold. PKeys then has those that it must.
+	UnsurePKeys []ib.PKey
 	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
 	FormerPKeys []ib.PKey
 	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	Lanes *Lanes
-	// GUIDs is the start of an end port's GUID table, as far as the manager has written it. Entry 0 is the port's own.
+	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.
 	GUIDs []ib.GUID
 }
 

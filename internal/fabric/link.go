@@ -29,6 +29,12 @@ func (f *Fabric) FacesHost(id PortID) bool {
 	return peer != NoPort && f.OnSwitch(id) && !f.OnSwitch(peer)
 }
 
+// FiltersStranger reports whether a switch port is in service, and lets through the keys of a host that is not known.
+func (f *Fabric) FiltersStranger(id PortID) bool {
+	p := &f.Ports[id]
+	return !p.IsEnd && p.Peer == NoPort && p.Info.State == ib.StateActive && (p.Info.EnforceInbound || p.Info.EnforceOutbound)
+}
+
 // PKeyCap is the size of a port's P_Key table.
 func (f *Fabric) PKeyCap(id PortID) int {
 	node := f.NodeOf(id)

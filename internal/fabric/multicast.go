@@ -33,8 +33,15 @@ func (n *Node) Positions() uint8 { return uint8(n.Info.NumPorts/PortsPerPosition
 // Copies share their cells: Edit gives a table that may be changed.
 type MulticastTable struct {
 	positions int
-	// cells is indexed by block and position. A nil cell is not known.
-	cells []*mad.MulticastBlock
+	// cells is indexed by block and position.
+	cells []heldCell
+}
+
+type heldCell struct {
+	// most has every port that the switch may have set. It is nil if that could be any.
+	most *mad.MulticastBlock
+	// exact says that it has set just those.
+	exact bool
 }
 
 // emptyCell stands for every cell with no port set, which is most of them.
@@ -48,15 +55,25 @@ func (t MulticastTable) Edit(positions uint8) MulticastTable {
 // Blocks is the number of blocks up to the last that anything was ever known of.
 func (t MulticastTable) Blocks() uint16 { return uint16(len(t.cells) / max(t.positions, 1)) }
 
-// Cell is what the switch holds, or nil if that is not known. It must not be changed.
-func (t MulticastTable) Cell(c MulticastCell) *mad.MulticastBlock {
+// AtMost has the ports that the switch may have set in a cell, or is nil if
+// nothing is known. It must not be changed.
+func (t MulticastTable) AtMost(c MulticastCell) (most *mad.MulticastBlock, exact bool) {
 	if c.Block >= t.Blocks() || int(c.Position) >= t.positions {
-		return nil
+		return nil, false
 	}
-	return t.cells[int(c.Block)*t.positions+int(c.Position)]
+	held := t.cells[int(c.Block)*t.positions+int(c.Position)]
+	return held.most, held.exact
 }
 
-// CellOrEmpty is Cell, with an empty cell for one that is not known.
+// Cell is what the switch holds, or nil if that is not certain. It must not be changed.
+func (t MulticastTable) Cell(c MulticastCell) *mad.MulticastBlock {
+	if most, exact := t.AtMost(c); exact {
+		return most
+	}
+	return nil
+}
+
+// CellOrEmpty is Cell, with an empty cell for one that is not certain.
 func (t MulticastTable) CellOrEmpty(c MulticastCell) *mad.MulticastBlock {
 	return cmp.Or(t.Cell(c), &emptyCell)
 }
@@ -75,15 +92,36 @@ func (t MulticastTable) Cells(blocks uint16) iter.Seq[MulticastCell] {
 	}
 }
 
-// Record keeps what the switch has confirmed. With nil, the cell becomes unknown.
-func (t *MulticastTable) Record(c MulticastCell, held *mad.MulticastBlock) {
-	for t.Blocks() <= c.Block {
-		t.cells = append(t.cells, make([]*mad.MulticastBlock, t.positions)...)
+// Extend makes the table span that many blocks. Nothing is known of the new ones.
+func (t *MulticastTable) Extend(blocks uint16) {
+	if missing := int(blocks)*t.positions - len(t.cells); missing > 0 {
+		t.cells = append(t.cells, make([]heldCell, missing)...)
 	}
-	if held != nil && *held == emptyCell {
+}
+
+func (t *MulticastTable) at(c MulticastCell) *heldCell {
+	t.Extend(c.Block + 1)
+	return &t.cells[int(c.Block)*t.positions+int(c.Position)]
+}
+
+// Record keeps what the switch has confirmed.
+func (t *MulticastTable) Record(c MulticastCell, held *mad.MulticastBlock) {
+	if *held == emptyCell {
 		held = &emptyCell
 	}
-	t.cells[int(c.Block)*t.positions+int(c.Position)] = held
+	*t.at(c) = heldCell{most: held, exact: true}
+}
+
+// Doubt records a write that may or may not have taken effect.
+func (t *MulticastTable) Doubt(c MulticastCell, written *mad.MulticastBlock) {
+	cell := t.at(c)
+	if cell.most != nil {
+		either := *cell.most
+		for i := range either {
+			either[i] |= written[i]
+		}
+		*cell = heldCell{most: &either}
+	}
 }
 
 const allMLIDs = int(ib.PermissiveLID - ib.MinMulticastLID)

@@ -41,6 +41,7 @@ const (
 	MulticastLoop   Code = "multicast-loop"
 	StalePrefix     Code = "stale-prefix"
 	AliasNotWritten Code = "alias-not-written"
+	AliasMember     Code = "alias-member"
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"
 )

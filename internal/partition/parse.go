@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -51,6 +52,10 @@ func Parse(file, text string, o Options) (*Policy, fault.List, error) {
 	}
 	if last.text == "" {
 		return nil, nil, fmt.Errorf("%s: %w", file, ErrEmpty)
+	}
+	// What is missing might have limited the members that are there.
+	if p.open != nil && strings.HasSuffix(last.text, ",") {
+		return nil, nil, p.file.Errorf(last.end(), "expected another member or ';', found the end of the file: is it cut short?")
 	}
 	if p.open != nil {
 		p.warn(last.end(), "the last definition has no ';': is the file cut short?")

@@ -18,6 +18,10 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 	f := s.Fabric
 	tables := make([][]ib.PKey, len(f.Ports))
 	for id, p := range f.AllPorts() {
+		if f.FiltersStranger(id) && p.PKeys != nil {
+			// Otherwise a host could keep its partitions by not answering.
+			tables[id] = make([]ib.PKey, len(p.PKeys))
+		}
 		if !p.IsEnd {
 			continue
 		}

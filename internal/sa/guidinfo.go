@@ -5,6 +5,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/sa/registry"
 )
 
@@ -146,9 +147,32 @@ func (s *state) isFreeGUID(guid ib.GUID) bool {
 
 // isDeviceGUID counts absent ports too: an alias of theirs would get their partitions.
 func (s *state) isDeviceGUID(guid ib.GUID) bool {
-	_, isNode := s.current.FindNode(guid)
-	_, hadLID := s.current.Book[guid]
-	return isNode || hadLID || s.ports[guid] != nil
+	return belongsToDevice(s.current.Fabric, s.current.Book, guid) || s.ports[guid] != nil
+}
+
+func belongsToDevice(f *fabric.Fabric, book plan.Book, guid ib.GUID) bool {
+	_, isNode := f.FindNode(guid)
+	_, hadLID := book[guid]
+	return isNode || hadLID
+}
+
+// AdoptAliases takes over the aliases that the ports of f hold and that no view
+// has had, as far as they are free. It comes before P_Keys are planned, so that a
+// restart takes no partition from a port that has it through an alias.
+func (s *state) AdoptAliases(f *fabric.Fabric, book plan.Book) {
+	s.change(func() {
+		for _, p := range f.AllPorts() {
+			if len(p.GUIDs) == 0 || s.ports[p.GUID] != nil {
+				continue
+			}
+			for index, alias := range p.GUIDs {
+				_, isAlias := s.aliases.Owner(alias)
+				if index > 0 && alias != 0 && !isAlias && !belongsToDevice(f, book, alias) {
+					s.aliases.Set(p.GUID, index, alias)
+				}
+			}
+		}
+	})
 }
 
 // checkAliases takes back each alias that a device has turned up with, or that its port has no room for.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa/registry"
@@ -63,7 +64,7 @@ func (m *memberQuery) appendGroup(records []mad.MCMemberRecord, g *registry.Grou
 	}
 	switch {
 	case m.mask.Has(mad.MemberPortGID):
-		if member, ok := g.Member(m.want.PortGID.GUID()); ok {
+		if member, ok := g.Member(m.want.PortGID.GUID()); ok && m.seesPort(member.Port) {
 			add(membership(g, ib.MakeGID(m.Policy.Prefix, member.GUID), member))
 		}
 	case m.trusted:
@@ -74,4 +75,9 @@ func (m *memberQuery) appendGroup(records []mad.MCMemberRecord, g *registry.Grou
 		add(g.Record)
 	}
 	return records
+}
+
+func (m *memberQuery) seesPort(guid ib.GUID) bool {
+	id := m.ByGUID(guid)
+	return m.trusted || id != fabric.NoPort && m.sees(id)
 }

@@ -62,7 +62,7 @@ func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
 	for i, alias := range saved.Record.GUIDs {
 		index := int(saved.Record.Block)*mad.GUIDBlockSize + i
 		switch {
-		case index == 0 || alias == 0:
+		case index == 0 || alias == 0 || alias == r.aliases.At(saved.Port, index):
 		case id == fabric.NoPort || index >= int(r.current.Ports[id].Info.GUIDCap) || !r.isFreeGUID(alias):
 			r.dropped++
 		default:

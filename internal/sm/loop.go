@@ -177,6 +177,8 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 		case <-l.sa.Changed():
 			if err = sleep(ctx, joinBatch); err == nil {
 				due, err = l.followRegistry(ctx)
+				// Joins must not hurry a sweep that is backing off.
+				due = due && retry == nil
 			}
 		case <-watch:
 			l.dumpRegistry()

@@ -211,6 +211,48 @@ func TestHostsBehindAHealedSplitRegisterAgain(t *testing.T) {
 	})
 }
 
+func TestWhichReloadsMakeHostsJoinAgain(t *testing.T) {
+	for next, want := range map[site]int{
+		{partitions: "Default=0x7fff,ipoib:\n mgid=ff12::1234\n ALL=full;"}: 1,
+		{partitions: "Default=0x7fff,ipoib,mtu=3: ALL=full;"}:               2,
+		{partitions: openDefault, options: "disable_multicast TRUE"}:        2,
+	} {
+		simulate(t, pair, sim.Options{}, func(c *cluster) {
+			c.reload(c.bringUpWith(site{partitions: openDefault}), next)
+			if got := c.node("H2").Ports[1].Reregisters; got != want {
+				t.Errorf("%v: told to register %d times, want %d", next, got, want)
+			}
+		})
+	}
+}
+
+func TestAdoptedRoutesGiveWayToTreesThatTheyWouldDeadlockWith(t *testing.T) {
+	simulate(t, "torus:5x5x1,hosts=1", sim.Options{}, func(c *cluster) {
+		c.bringUp().stop()
+		// With other GUIDs the switches are put in another order, which the held routes do not follow.
+		for i := range 25 {
+			node, guid := fmt.Sprint("T", i), ib.GUID(0x1000+(i*7+13)%25)
+			c.must(errors.Join(c.SetNodeGUID(node, guid), c.SetPortGUID(node, 0, guid)))
+		}
+		m := c.bringUp()
+		if !m.sweeps()[0].Routes.Adopted {
+			t.Fatal("the routes were not adopted")
+		}
+		var group mad.MCMemberRecord
+		for n := range 8 {
+			var err error
+			group, err = c.create(n+1, c.hosts()...)
+			c.must(err)
+		}
+		if !strings.Contains(m.logText(), "routes=new") {
+			t.Errorf("the routes were kept:\n%s", m.logText())
+		}
+		c.wantEachReachesTheOthers(group, c.hosts())
+		c.wantSound()
+		m.wantNoWarning()
+	})
+}
+
 func TestALaterSwitchWithRoomForFewerGroups(t *testing.T) {
 	simulate(t, twins, customize("C", func(p *sim.Profile) { p.MulticastFDBCap = 2 }), func(c *cluster) {
 		m := c.bringUp()

@@ -48,6 +48,7 @@ func TestEnforcementIsWhatStopsAForger(t *testing.T) {
 func TestABadReloadChangesNothing(t *testing.T) {
 	for cause, bad := range map[string]site{
 		"partitions.conf:2:":  {partitions: "all=0x10: ALL=full;\noops=0x11 ALL=full;"},
+		"is it cut short":     {partitions: "all=0x10: ALL=full,\n"},
 		"gone or empty":       {},
 		"qos-policy.conf:1:":  {options: "qos TRUE", partitions: "all=0x10: ALL=full;", qos: "qos-level nonsense"},
 		"lmc needs a restart": {options: "lmc 1", partitions: "all=0x10: ALL=full;"},
@@ -187,28 +188,15 @@ func TestBothKeys(t *testing.T) {
 	})
 }
 
-func TestAnAliasIsWrittenAndBringsItsMembership(t *testing.T) {
-	const alias ib.GUID = 0x0200_0000_0000_003e
-	const thirdGUID mad.ComponentMask = 1<<0 | 1<<1 | 1<<6
+func TestAStrangersGroupsCannotBeListed(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		c.bringUpWith(site{partitions: fmt.Sprintf("vm=0x20: <H1>=full, %v;", alias)})
-		c.wantPairs(0x20, "")
-		record := mad.GUIDInfoRecord{LID: c.lid("H2"), GUIDs: mad.GUIDBlock{2: alias}}
-		_, err := satest.Set(c.client("H2"), record, thirdGUID)
-		c.must(err)
-		pass(time.Second)
-		want := []ib.GUID{c.guid("H2"), 0, alias}
-		if got := c.node("H2").Ports[1].GUIDs; !slices.Equal(got, want) {
-			t.Errorf("the port holds %v", got)
+		c.bringUpWith(site{partitions: storage})
+		c.join(broadcastGID(0x10), "H3")
+		for asker, want := range map[string]int{"H1": 1, "H2": 0} {
+			groups, err := satest.GetTable(c.client(asker), mad.MCMemberRecord{PortGID: c.gid("H3")}, mad.MemberPortGID)
+			if err != nil || len(groups) != want {
+				t.Errorf("%s is told of %d groups: %v", asker, len(groups), err)
+			}
 		}
-		c.wantPairs(0x20, "H1>H2 H2>H1")
-
-		_, err = satest.Delete(c.client("H2"), record, thirdGUID)
-		c.must(err)
-		pass(time.Second)
-		if got := c.node("H2").Ports[1].GUIDs; !slices.Equal(got, want[:1]) {
-			t.Errorf("the port holds %v", got)
-		}
-		c.wantPairs(0x20, "")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"weft/internal/apply"
+	"weft/internal/config"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -81,14 +82,17 @@ func (l *loop) followRegistry(ctx context.Context) (bool, error) {
 
 // rejoinChangedGroups has the members of a partition whose groups change join
 // again, since a host keeps the SL, MTU and Q_Key that it was told when it joined.
-func (l *loop) rejoinChangedGroups(old, next *partition.Policy) {
+func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 	if l.fabric == nil {
 		return
 	}
+	all := old.SA.DisableMulticast != next.SA.DisableMulticast || old.SA.MaxRate != next.SA.MaxRate
 	changed := map[ib.PKey]bool{}
-	for _, p := range next.Partitions {
-		was := old.Find(p.Key)
-		changed[p.Key] = was != nil && !slices.Equal(was.Groups, p.Groups)
+	for _, p := range next.Policy.Partitions.Partitions {
+		was := old.Policy.Partitions.Find(p.Key)
+		changed[p.Key] = all || was != nil && slices.ContainsFunc(was.Groups, func(before partition.Group) bool {
+			return slices.ContainsFunc(p.Groups, func(now partition.Group) bool { return now.MGID == before.MGID && now != before })
+		})
 	}
 	for id, p := range l.fabric.AllPorts() {
 		if slices.ContainsFunc(p.PKeys, func(key ib.PKey) bool { return changed[key.Partition()] }) {
@@ -127,14 +131,16 @@ func (l *loop) dumpRegistry() {
 	l.dumpFailed = err != nil
 }
 
-// restoreRegistry comes before the first sweep.
+// restoreRegistry comes before the first sweep. A damaged file is only among
+// the faults: hosts register again, and a subnet must not stay down for it.
 func (l *loop) restoreRegistry() (fault.List, error) {
-	if l.config.SAFile == "" {
-		return nil, nil
+	text, err := l.config.ReadSAFile()
+	if text == "" {
+		return nil, err
 	}
-	var dumpDir store.Dir
-	if l.config.DumpSA {
-		dumpDir = store.Dir(l.config.DumpDir)
+	faults, err := l.sa.Restore(l.config.SAFile, text)
+	if err != nil {
+		faults.Add(fault.StateFile, "%v; nothing is restored, and %s", err, store.KeepCopy(l.config.SAFile))
 	}
-	return store.LoadSA(l.config.SAFile, dumpDir, l.sa.Restore)
+	return faults, nil
 }

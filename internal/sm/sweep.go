@@ -22,7 +22,7 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 	default:
 	}
 	if latest := l.latest.Load(); latest != l.config {
-		l.rejoinChangedGroups(l.config.Policy.Partitions, latest.Policy.Partitions)
+		l.rejoinChangedGroups(l.config, latest)
 		l.config = latest
 		l.writer.Reconsider()
 	}
@@ -106,7 +106,11 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	faults := &report.Faults
 	settings := &plan.Settings{Fabric: f, Policy: &l.config.Policy, Addresses: l.planLIDs(f, faults)}
 	round := l.writer.Begin(f, faults)
+	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
+	for alias, port := range l.namedAliases(l.aliases) {
+		faults.Add(fault.AliasMember, "port %v has the alias %v, and with it the partitions that the file gives that GUID", port, alias)
+	}
 	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(l.aliases, faults))
 	if err != nil || !f.Ports[f.Local].Ready {
 		return false, err

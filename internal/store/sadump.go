@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"weft/internal/fault"
 	"weft/internal/textfile"
 )
 
@@ -19,20 +18,17 @@ const maxSADumpSize = 512 << 20
 // SaveSA replaces the dump of the SA's registrations. Only its owner may read it, as it holds service keys.
 func (d Dir) SaveSA(content []byte) error { return d.write(SADumpName, content, private) }
 
-// LoadSA hands a dump to restore. A file that is not there is an error, unless
-// it is the one that SaveSA writes in dumpDir. A damaged one is only among the
-// faults, since hosts register again, and a subnet must not stay down for it.
-func LoadSA(path string, dumpDir Dir, restore func(file, text string) (fault.List, error)) (fault.List, error) {
+// ReadSA reads a dump. One that is not there is an error, unless it is the one that SaveSA has yet to write in dumpDir.
+func ReadSA(path string, dumpDir Dir) (string, error) {
 	text, err := textfile.Read(path, maxSADumpSize)
 	if errors.Is(err, fs.ErrNotExist) && dumpDir != "" && filepath.Clean(path) == dumpDir.path(SADumpName) {
-		return nil, nil
+		return "", nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the SA's registrations: %w", err)
+		return "", fmt.Errorf("cannot read the SA's registrations: %w", err)
 	}
-	faults, err := restore(path, text)
-	if err != nil {
-		faults.Add(fault.StateFile, "%v; nothing is restored, and %s", err, Dir(filepath.Dir(path)).keepCopy(filepath.Base(path)))
-	}
-	return faults, nil
+	return text, nil
 }
+
+// KeepCopy saves a damaged file under another name, and says so.
+func KeepCopy(path string) string { return Dir(filepath.Dir(path)).keepCopy(filepath.Base(path)) }
