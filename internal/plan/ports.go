@@ -39,7 +39,7 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 	if p.Num == 0 {
 		// A base port 0 has an address and nothing else.
 		if s.Fabric.Switches[s.Fabric.NodeOf(id).Switch].Info.EnhancedPort0 {
-			want.NeighborMTU = p.MTUCap()
+			want.NeighborMTU, want.OperationalVLs = p.MTUCap(), min(max(want.OperationalVLs, ib.VLs1), s.Policy.MaxVLs)
 			s.planErrorLimits(&want)
 		}
 		return want
