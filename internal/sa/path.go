@@ -127,8 +127,8 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 	back, reversible := p.termsOf(target.port, source.port, slid)
 	mustReverse := p.mask.Has(mad.PathReversible) && p.want.Reversible
 	if reversible = reversible && back.dropped>>there.sl&1 == 0; reversible && mustReverse {
-		// Whoever uses the record both ways needs it to hold both ways.
-		there.narrow(back.limits)
+		// Whoever uses the record both ways needs both routes to carry it.
+		there.narrow(back.route)
 	}
 	r := &p.record
 	*r = mad.PathRecord{
@@ -140,7 +140,7 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 	}
 	var mtuOK, rateOK, lifetimeOK bool
 	r.MTU, mtuOK = p.mtu.chooseMTU(there.mtu)
-	r.Reversible = reversible && r.MTU <= back.mtu
+	r.Reversible = reversible && r.MTU <= back.route.mtu
 	r.Rate, rateOK = p.chooseRate(there.rate, source, target, r.Reversible)
 	r.Lifetime, lifetimeOK = p.chooseLifetime(there.lifetime)
 	return there.links, mtuOK && rateOK && lifetimeOK && (r.Reversible || !mustReverse)

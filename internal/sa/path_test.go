@@ -106,7 +106,7 @@ func TestAPathWithNoWayBackIsNotReversible(t *testing.T) {
 	expect(t, "a reversible one", list(s.paths("H0", "H2", mad.PathRecord{Reversible: true}, mad.PathReversible), reversible), "")
 }
 
-func TestAReversiblePathHoldsBothWays(t *testing.T) {
+func TestALevelLimitsOnlyTheDirectionThatItMatches(t *testing.T) {
 	s := newSubnet(t, setup{partitions: "Default=0x7fff: ALL=full;", qosPolicy: `
 port-groups
   port-group
@@ -132,8 +132,15 @@ qos-match-rules
   end-qos-match-rule
 end-qos-match-rules`})
 	show := func(r mad.PathRecord) string { return fmt.Sprint(r.MTU.Bytes(), r.Reversible) }
-	expect(t, "any path", list(s.paths("H0", "H1", mad.PathRecord{}, 0), show), "4096 false")
-	expect(t, "a reversible one", list(s.paths("H0", "H1", mad.PathRecord{Reversible: true}, mad.PathReversible), show), "512 true")
+	expect(t, "any path", list(s.paths("H0", "H1", mad.PathRecord{}, 0), show), "4096 true")
+	expect(t, "a reversible one", list(s.paths("H0", "H1", mad.PathRecord{Reversible: true}, mad.PathReversible), show), "4096 true")
+	expect(t, "the other way", list(s.paths("H1", "H0", mad.PathRecord{Reversible: true}, mad.PathReversible), show), "512 true")
+}
+
+func TestALimitedPortHasOnlyARawPathToItself(t *testing.T) {
+	s := newSubnet(t, setup{partitions: "Default=0x7fff: ALL=limited;"})
+	expect(t, "in a partition", len(s.paths("H1", "H1", mad.PathRecord{}, 0)), 0)
+	expect(t, "raw", len(s.paths("H1", "H1", mad.PathRecord{RawTraffic: true}, mad.PathRawTraffic)), 1)
 }
 
 func TestMaxRateComparesSpeedsNotCodes(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 // terms are what the route and the policy allow in one direction, before the query's selectors.
 type terms struct {
 	limits
+	// route is the limits without the QoS level's, which hold only for the direction that a query names.
+	route    limits
 	lifetime uint8
 	key      ib.PKey
 	sl       ib.SL
@@ -23,7 +25,7 @@ func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, b
 	if !ok {
 		return terms{}, false
 	}
-	t := terms{limits: route, lifetime: p.Policy.SubnetTimeout}
+	t := terms{limits: route, route: route, lifetime: p.Policy.SubnetTimeout}
 	level := p.levelOf(source, target)
 	if level != nil {
 		t.applyLevel(level)
@@ -31,7 +33,8 @@ func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, b
 	if source == target {
 		t.lifetime = 0
 	}
-	if t.key = p.chooseKey(source, target, level); !t.key.IsValid() {
+	// A port's raw packets to itself need no partition.
+	if t.key = p.chooseKey(source, target, level); !t.key.IsValid() && (source != target || !p.isRaw()) {
 		return t, false
 	}
 	t.sl, ok = p.chooseSL(t.key, level)

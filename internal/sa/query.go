@@ -38,11 +38,19 @@ func readOnly(handler func(*query) error) methods {
 	return methods{mad.MethodGet: handler, mad.MethodGetTable: handler}
 }
 
-func invalid(*query) error { return mad.StatusRequestInvalid }
+// onlyMethod calls a request by any other method invalid, as OpenSM does for these attributes.
+func onlyMethod(method mad.Method, handler func(*query) error) methods {
+	all := methods{}
+	for _, other := range []mad.Method{mad.MethodGet, mad.MethodGetTable, mad.MethodGetMulti, mad.MethodSet, mad.MethodDelete} {
+		all[other] = func(*query) error { return mad.StatusRequestInvalid }
+	}
+	all[method] = handler
+	return all
+}
 
 var handlers = func() map[mad.AttrID]methods {
 	all := map[mad.AttrID]methods{
-		mad.AttrClassPortInfo:        {mad.MethodGet: classPortInfo, mad.MethodGetTable: invalid, mad.MethodSet: invalid, mad.MethodDelete: invalid},
+		mad.AttrClassPortInfo:        onlyMethod(mad.MethodGet, classPortInfo),
 		mad.AttrNodeRecord:           readOnly(nodeRecords),
 		mad.AttrPortInfoRecord:       readOnly(portInfoRecords),
 		mad.AttrSwitchInfoRecord:     readOnly(switchInfoRecords),
@@ -53,7 +61,7 @@ var handlers = func() map[mad.AttrID]methods {
 		mad.AttrPKeyTableRecord:      readOnly(pKeyTableRecords),
 		mad.AttrSLToVLRecord:         readOnly(slToVLRecords),
 		mad.AttrVLArbRecord:          readOnly(vlArbRecords),
-		mad.AttrMultiPathRecord:      {mad.MethodGetMulti: multiPathRecords},
+		mad.AttrMultiPathRecord:      onlyMethod(mad.MethodGetMulti, multiPathRecords),
 		mad.AttrPathRecord:           readOnly(pathRecords),
 	}
 	maps.Copy(all, stateHandlers)

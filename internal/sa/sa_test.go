@@ -32,6 +32,8 @@ func TestStatuses(t *testing.T) {
 		{change(info(), 3, 0x33), mad.StatusUnsupportedMethod},
 		{change(info(), 17, 0x77), mad.StatusUnsupportedAttribute},
 		{mad.NewSARequest(mad.MethodSet, &mad.NodeRecord{}, 0), mad.StatusUnsupportedAttribute},
+		{mad.NewSARequest(mad.MethodGetMulti, &mad.ClassPortInfo{}, 0), mad.StatusRequestInvalid},
+		{mad.NewSARequest(mad.MethodGet, &mad.MultiPathRecord{}, 0), mad.StatusRequestInvalid},
 		{mad.NewSARequest(mad.MethodGet, &mad.NodeRecord{}, 0), mad.StatusTooManyRecords},
 		{mad.NewSARequest(mad.MethodGet, &mad.NodeRecord{LID: 999}, mad.NodeRecordLID), mad.StatusNoRecords},
 		{mad.NewSARequest(mad.MethodGet, &mad.PathRecord{}, mad.PathMTUSelector|mad.PathMTU), mad.StatusRequestInvalid},

@@ -99,6 +99,9 @@ func deleteService(q *query) error {
 		return mad.StatusRequestInvalid
 	}
 	held := q.state.services.Find(&want, time.Now())
+	if held == nil && !q.canServe(&want) {
+		return mad.StatusRequestInvalid
+	}
 	if held == nil || !q.seesService(held) {
 		return mad.StatusNoRecords
 	}

@@ -94,6 +94,7 @@ func TestServicesKeepToPartitions(t *testing.T) {
 	expect(t, "red sees", serviceNames(t, c.from(redHost), blue, 0), "")
 	expect(t, "red deletes blue", statusOf(satest.Delete(c.from(redHost), blue, 0)), mad.StatusRequestInvalid)
 	expect(t, "red deletes plain", statusOf(satest.Delete(c.from(redHost), plain, 0)), mad.StatusNoRecords)
+	expect(t, "one that could not exist", statusOf(satest.Delete(c.from(blueHost), c.service(redHost, 1, "red"), 0)), mad.StatusRequestInvalid)
 }
 
 func TestServiceLimit(t *testing.T) {
