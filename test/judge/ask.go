@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"weft/internal/mad"
@@ -30,6 +31,11 @@ type asker struct {
 	queue   []*question
 	waiting map[uint32]*question
 	lastTID uint32
+}
+
+func newAsker(port transport.Port) asker {
+	// Late answers to an earlier reading must not pass for this one's.
+	return asker{port: port, waiting: map[uint32]*question{}, lastTID: rand.Uint32N(1 << 31)}
 }
 
 func (a *asker) ask(route mad.Route, modifier uint32, answer mad.Attribute) {

@@ -27,8 +27,10 @@ type Node struct {
 	// Table is a switch's forwarding table, indexed by LID, up to its LinearFDBTop.
 	Table []ib.PortNum
 
-	index int
-	route mad.Route
+	index        int
+	route        mad.Route
+	partitionCap uint16
+	switchInfo   mad.SwitchInfo
 }
 
 // Port is one port, as it describes itself.
@@ -40,6 +42,8 @@ type Port struct {
 	Info mad.PortInfo
 	// Peer is the other end of the link, or nil.
 	Peer *Port
+
+	route mad.Route
 }
 
 func (p *Port) String() string { return fmt.Sprintf("%q[%d]", p.Node.Description, p.Number) }

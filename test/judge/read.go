@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"math/rand/v2"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -12,11 +11,7 @@ import (
 // Read walks the fabric by directed route, and sends no Set. Nothing else may
 // receive from port meanwhile. A link that is up but does not answer is an error.
 func Read(port transport.Port) (*Fabric, error) {
-	r := reader{
-		// Late answers to an earlier reading must not pass for this one's.
-		asker:  asker{port: port, waiting: map[uint32]*question{}, lastTID: rand.Uint32N(1 << 31)},
-		byGUID: map[ib.GUID]*Node{},
-	}
+	r := reader{asker: newAsker(port), byGUID: map[ib.GUID]*Node{}}
 	for probes := []*probe{{}}; len(probes) > 0; {
 		var err error
 		if probes, err = r.advance(probes); err != nil {
@@ -100,7 +95,7 @@ func (r *reader) arrive(p *probe) error {
 func (r *reader) addNode(p *probe) *Node {
 	node := &Node{
 		GUID: p.found.NodeGUID, Type: p.found.Type, Ports: make([]*Port, int(p.found.NumPorts)+1),
-		index: len(r.fabric.Nodes), route: p.route,
+		index: len(r.fabric.Nodes), route: p.route, partitionCap: p.found.PartitionCap,
 	}
 	r.fabric.Nodes, r.byGUID[node.GUID] = append(r.fabric.Nodes, node), node
 	if node.Type == ib.Switch {
@@ -113,7 +108,7 @@ func (r *reader) addNode(p *probe) *Node {
 }
 
 func (r *reader) addPort(node *Node, number ib.PortNum, route mad.Route) *Port {
-	port := &Port{Node: node, Number: number}
+	port := &Port{Node: node, Number: number, route: route}
 	node.Ports[number] = port
 	r.ask(route, uint32(number), &port.Info)
 	return port
@@ -133,7 +128,7 @@ func (r *reader) readNodes() error {
 		return err
 	}
 	for i, node := range nodes {
-		node.Description = descriptions[i].String()
+		node.Description, node.switchInfo = descriptions[i].String(), switches[i]
 		// A switch that powers up with an impossible top forwards nothing.
 		if top := int(switches[i].LinearFDBTop); top < int(switches[i].LinearFDBCap) {
 			table := make([]ib.PortNum, (top/mad.LinearBlockSize+1)*mad.LinearBlockSize)

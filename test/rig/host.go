@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 )
 
 // Host is a simulated node that programs can run on.
 type Host struct {
-	sim  *Sim
+	t    testing.TB
 	name string
 	// socketName is the simulator's, or that of a Tap in front of it.
 	socketName string
@@ -19,26 +20,26 @@ type Host struct {
 
 // On is the node with that ID, or the first in the file for "", with an empty CacheDir.
 func (s *Sim) On(node string) *Host {
-	return &Host{sim: s, name: node, socketName: s.SocketName, CacheDir: s.t.TempDir()}
+	return &Host{t: s.t, name: node, socketName: s.SocketName, CacheDir: s.t.TempDir()}
 }
 
 // Weft starts weft run with a new log and, unless args name one, no configuration.
 func (h *Host) Weft(args ...string) *Process {
-	h.sim.t.Helper()
-	return h.manager("weft run", []string{Weft(h.sim.t), "run", "--ibsim"}, args)
+	h.t.Helper()
+	return h.manager("weft run", []string{Weft(h.t), "run", "--ibsim"}, args)
 }
 
 // OpenSM starts OpenSM in the same way.
 func (h *Host) OpenSM(args ...string) *Process {
-	t := h.sim.t
+	t := h.t
 	t.Helper()
 	// -d2 flushes each line of the log.
 	return h.manager("opensm", []string{find(t, "ibsim-run"), find(t, "opensm"), "-d2"}, args)
 }
 
 func (h *Host) manager(name string, argv, args []string) *Process {
-	h.sim.t.Helper()
-	log := filepath.Join(h.sim.t.TempDir(), "log")
+	h.t.Helper()
+	log := filepath.Join(h.t.TempDir(), "log")
 	p := h.process(name, slices.Concat(argv, []string{"-F", os.DevNull, "-f", log}, args))
 	p.log = log
 	return p.start()
@@ -46,17 +47,17 @@ func (h *Host) manager(name string, argv, args []string) *Process {
 
 // Run runs a stock tool, which must succeed, and returns all that it printed.
 func (h *Host) Run(program string, args ...string) string {
-	h.sim.t.Helper()
+	h.t.Helper()
 	output, err := h.Try(program, args...)
 	if err != nil {
-		h.sim.t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
+		h.t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
 	}
 	return output
 }
 
 // Try is Run for a tool that may fail.
 func (h *Host) Try(program string, args ...string) (string, error) {
-	t := h.sim.t
+	t := h.t
 	t.Helper()
 	p := h.process(program, append([]string{find(t, "ibsim-run"), find(t, program)}, args...)).start()
 	err := p.Wait()
@@ -64,8 +65,8 @@ func (h *Host) Try(program string, args ...string) (string, error) {
 }
 
 func (h *Host) process(name string, argv []string) *Process {
-	h.sim.t.Helper()
-	return newProcess(h.sim.t, name, []string{
+	h.t.Helper()
+	return newProcess(h.t, name, []string{
 		"IBSIM_SOCKNAME=" + h.socketName, "SIM_HOST=" + h.name,
 		"OSM_CACHE_DIR=" + h.CacheDir, "OSM_TMP_DIR=" + h.CacheDir,
 	}, argv...)

@@ -32,7 +32,7 @@ type Tap struct {
 
 // Tap puts a relay between the simulator and the programs that h starts from now on.
 func (h *Host) Tap() *Tap {
-	t := h.sim.t
+	t := h.t
 	t.Helper()
 	tap := &Tap{
 		front: uniqueName(), back: h.socketName, clients: map[uint32][]*net.UnixConn{},
