@@ -53,9 +53,6 @@ func (w *Writer) BeginTerm() { clear(w.registered) }
 // Unregister makes the next round tell a port's clients to register again.
 func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
 
-// Reconsider makes the next round offer again the values that devices have declined.
-func (w *Writer) Reconsider() { clear(w.declined) }
-
 // Round is one sweep's writing. Its steps go in this order: Settings, Lanes,
 // ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.

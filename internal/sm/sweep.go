@@ -24,7 +24,6 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 	if latest := l.latest.Load(); latest != l.config {
 		l.rejoinChangedGroups(l.config, latest)
 		l.config = latest
-		l.writer.Reconsider()
 	}
 	l.published, l.multicast = false, nil
 	var report Report
