@@ -60,7 +60,7 @@ var (
 	}
 )
 
-func (s service) register(dev device, role transport.Role) (agentID, error) {
+func (s service) register(dev device, role transport.Role, subscriber bool) (agentID, error) {
 	client := registration{qp: s.qp, class: s.class, classVersion: s.classVersion, rmppVersion: s.rmppVersion}
 	r := client
 	if role == transport.Manager {
@@ -68,9 +68,12 @@ func (s service) register(dev device, role transport.Role) (agentID, error) {
 			r.methods[method/64] |= 1 << (method % 64)
 		}
 	}
+	if subscriber && s.class == mad.ClassSA {
+		r.methods[0] |= 1 << mad.MethodReport
+	}
 	err := dev.register(&r)
 	// EINVAL has many causes. If it goes away with the methods, another process owns them.
-	if errors.Is(err, syscall.EINVAL) && r.methods != client.methods && dev.register(&client) == nil {
+	if errors.Is(err, syscall.EINVAL) && role == transport.Manager && r.methods != client.methods && dev.register(&client) == nil {
 		return 0, errManagerRunning
 	}
 	if err != nil {

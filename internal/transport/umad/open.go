@@ -19,6 +19,8 @@ type Options struct {
 	// GUID is the port's. Zero means the first usable port, preferring one with a link.
 	GUID ib.GUID
 	Role transport.Role
+	// Subscriber makes the port receive the SA's Reports. One program on a port can.
+	Subscriber bool
 	// SysRoot and DevRoot stand in for /sys and /dev, if set.
 	SysRoot, DevRoot string
 }
@@ -40,7 +42,7 @@ func open(options Options, openDevice func(path string) (device, error)) (transp
 	if err != nil {
 		return nil, err
 	}
-	o := opener{role: options.Role, dir: filepath.Join(cmp.Or(options.DevRoot, "/dev"), "infiniband"), openDevice: openDevice}
+	o := opener{role: options.Role, subscriber: options.Subscriber, dir: filepath.Join(cmp.Or(options.DevRoot, "/dev"), "infiniband"), openDevice: openDevice}
 	var failures []error
 	for _, local := range candidates {
 		p, err := o.open(local)
@@ -57,6 +59,7 @@ func open(options Options, openDevice func(path string) (device, error)) (transp
 
 type opener struct {
 	role       transport.Role
+	subscriber bool
 	dir        string
 	openDevice func(path string) (device, error)
 }
@@ -64,7 +67,18 @@ type opener struct {
 func (o opener) open(local localPort) (*port, error) {
 	if o.role == transport.Manager && local.smDisabled {
 		return nil, unusableError{errors.New("the port does not allow a subnet manager (IsSMdisabled), " +
-			"as is usual for a virtual function: " + usePhysicalPort)}
+			"as is usual for a virtual function: " + usePhysicalPort +
+			"; an XDR adapter needs its SMI device first (`rdma dev add smi0 type SMI parent " + ib.Printable(local.device) + "`)")}
+	}
+	// Registering beside another manager would fail too, but with an error in the kernel's log.
+	if o.role == transport.Manager && local.isSM {
+		issm, err := o.openNode("issm" + local.number)
+		if err == nil {
+			err = issm.Close()
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	p := newPort(local.String())
 	if err := o.claim(p, local); err != nil {
@@ -77,7 +91,11 @@ func (o opener) open(local localPort) (*port, error) {
 // claim registers the agents before it sets IsSM, since other managers start asking when they see the bit.
 func (o opener) claim(p *port, local localPort) error {
 	for _, qp := range []ib.QP{ib.QP0, ib.QP1} {
-		dev, err := o.openNode("umad" + local.number)
+		owner := &local
+		if qp == ib.QP1 && local.general != nil {
+			owner = local.general
+		}
+		dev, err := o.openNode("umad" + owner.number)
 		if err != nil {
 			return err
 		}
@@ -102,7 +120,7 @@ func (o opener) registerAll(p *port, q *queue, qp ib.QP) error {
 		if s.qp != qp {
 			continue
 		}
-		id, err := s.register(q.device, o.role)
+		id, err := s.register(q.device, o.role, o.subscriber)
 		switch {
 		case err == nil:
 			p.agents[s.class] = agent{queue: q, id: id}

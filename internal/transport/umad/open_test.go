@@ -124,3 +124,29 @@ func TestClientNeedsNeitherIsSMNorQP0(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHalvesOfAnXDRPortArePaired(t *testing.T) {
+	m := newMachine(t)
+	m.addPort("mlx5_0", 1, 0xa1, "cap_mask", smDisabledMask) // umad0
+	m.addPort("mlx5_1", 1, 0xb1, "cap_mask", smDisabledMask) // umad1
+	m.noQP0["umad0"], m.noQP0["umad1"] = true, true
+	_, err := m.open(0xb1, transport.Manager)
+	wantError(t, err, "rdma dev add smi0 type SMI parent mlx5_1")
+
+	// Their names are in the other order, and the first plane of one has no link.
+	m.addPort("smi0", 1, 0xb1, "state", "1: DOWN") // umad2
+	m.addPort("smi0", 2, 0xb1)                     // umad3
+	m.addPort("smi1", 1, 0xa1)                     // umad4
+	for guid, want := range map[ib.GUID][]string{
+		0: {"umad3", "umad1", "issm3"}, 0xb1: {"umad3", "umad1", "issm3"}, 0xa1: {"umad4", "umad0", "issm4"},
+	} {
+		p, err := m.open(guid, transport.Manager)
+		check(t, err)
+		qp0, qp1 := m.opened[len(m.opened)-3], m.opened[len(m.opened)-2]
+		check(t, errors.Join(p.Send(smpQuery()), p.Send(saQuery())))
+		if !slices.Equal(m.held(), want) || len(qp0.written) != 1 || len(qp1.written) != 1 {
+			t.Errorf("GUID %s opened %v, want %v, and sent %d and %d", guid, m.held(), want, len(qp0.written), len(qp1.written))
+		}
+		check(t, p.Close())
+	}
+}

@@ -28,11 +28,17 @@ type localPort struct {
 	linkLayer    string
 	hasLink      bool
 	smDisabled   bool
+	isSM         bool
 	// number is the N of umadN and issmN.
 	number string
+	// general is the port that has QP1, where this one has only QP0.
+	general *localPort
 }
 
 func (p localPort) String() string {
+	if p.general != nil {
+		return fmt.Sprintf("%s port %s with %s", ib.Printable(p.device), p.port, p.general)
+	}
 	return fmt.Sprintf("%s port %s (%s)", ib.Printable(p.device), p.port, p.guid)
 }
 
@@ -62,8 +68,29 @@ func (s sysfs) candidates(guid ib.GUID) ([]localPort, error) {
 	if ports, err = s.withDevices(ports); err != nil {
 		return nil, err
 	}
+	ports = pairUp(ports)
 	return append(where(ports, func(p localPort) bool { return p.hasLink }),
 		where(ports, func(p localPort) bool { return !p.hasLink })...), nil
+}
+
+// pairUp joins the two halves of an XDR port. Its ordinary device has QP1 and
+// is marked IsSMdisabled; QP0 and issm are on an smiN device, which has a port
+// with the same GUID for each plane.
+func pairUp(ports []localPort) []localPort {
+	var paired []localPort
+	for _, p := range ports {
+		other := slices.IndexFunc(ports, func(o localPort) bool {
+			return p.guid != 0 && o.guid == p.guid && o.device != p.device && o.smDisabled != p.smDisabled
+		})
+		if other >= 0 && p.smDisabled {
+			continue
+		}
+		if other >= 0 {
+			p.general = &ports[other]
+		}
+		paired = append(paired, p)
+	}
+	return paired
 }
 
 func where(ports []localPort, keep func(localPort) bool) []localPort {
@@ -88,11 +115,13 @@ func (s sysfs) ports() ([]localPort, error) {
 func (s sysfs) port(device, port string) localPort {
 	read := func(file string) string { return s.read("class/infiniband", device, "ports", port, file) }
 	state, _, _ := strings.Cut(read("state"), ":")
+	capabilities := mad.CapMask(number(read("cap_mask")))
 	p := localPort{
 		device: device, port: port,
 		linkLayer:  ib.Printable(cmp.Or(read("link_layer"), infiniBand)),
 		hasLink:    ib.PortState(number(state)) > ib.StateDown,
-		smDisabled: mad.CapMask(number(read("cap_mask"))).Has(mad.CapSMDisabled),
+		smDisabled: capabilities.Has(mad.CapSMDisabled),
+		isSM:       capabilities.Has(mad.CapIsSM),
 	}
 	if gid, err := netip.ParseAddr(read("gids/0")); err == nil {
 		p.guid = ib.GID(gid.As16()).GUID()
