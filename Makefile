@@ -4,13 +4,13 @@ export PATH := $(PATH):/usr/local/go/bin
 LINT     := .cache/bin/golangci-lint
 FUZZTIME ?= 5s
 
-.PHONY: build test peers lint race fuzz clean
+.PHONY: build test peers lint race vm vm-stress fuzz clean
 .NOTPARALLEL:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weft ./cmd/weft
 
-test: peers lint race
+test: peers lint race vm
 	@scripts/peers report
 
 peers:
@@ -21,6 +21,12 @@ lint: $(LINT)
 
 race:
 	scripts/race
+
+vm:
+	go test -tags vm -count=1 -parallel 2 ./test/vm
+
+vm-stress:
+	go test -tags vm -count=1 -parallel 2 -timeout 2h -v -run Osmtest ./test/vm -stress
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)

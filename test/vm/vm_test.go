@@ -1,0 +1,107 @@
+//go:build vm
+
+// Package vm_test runs weft on a real Linux RDMA stack, in the guest that ./run
+// boots. `make vm` runs it: the guests need the processors to themselves.
+package vm_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"weft/test/rig"
+)
+
+var stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about half an hour")
+
+// boot returns what the script printed, and its status.
+func boot(t *testing.T, topology, script string, hosts ...string) (string, int) {
+	t.Helper()
+	rig.Need(t, "apt-get", "dpkg-deb", "flock", "gcc", "make", "xz")
+	if runtime.GOARCH != "amd64" && os.Getenv("CI") != "true" {
+		t.Skip("the guest needs an x86-64 machine")
+	}
+	cmd := exec.CommandContext(t.Context(), "./run", append([]string{topology, rig.File(t, script)}, hosts...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	if *stress {
+		cmd.Env = append(os.Environ(), "WEFT_VM_TIMEOUT=3600")
+	}
+	output, err := cmd.CombinedOutput()
+	if err != nil && !errors.As(err, new(*exec.ExitError)) {
+		t.Fatal(err)
+	}
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+// scenario runs one of the scripts in testdata, and then checks the kernel's log.
+func scenario(t *testing.T, name, settings, topology string, hosts ...string) {
+	t.Helper()
+	t.Parallel()
+	var script strings.Builder
+	for _, part := range []string{"common", name} {
+		text, err := os.ReadFile(filepath.Join("testdata", part+".sh"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(&script, "%s\n%s", settings, text)
+	}
+	output, status := boot(t, topology, script.String()+"finish\n", hosts...)
+	if t.Log(output); status != 0 || !strings.Contains(output, "the kernel log is clean") {
+		t.Errorf("the script ended with status %d", status)
+	}
+}
+
+// In these fat trees, hosts on different leaves have three switches between them.
+
+func TestOsmtest(t *testing.T) {
+	t.Parallel()
+	flows := "c,a,v,s,q,m -M1,m -M2"
+	if *stress {
+		flows += ",m -M3,m -M4,f -s1,f -s2,f -s3,f -s4"
+	}
+	// OpenSM is the control: a failure under both is the rig's.
+	for name, manager := range map[string]string{"weft": "weft run", "OpenSM": "opensm -d2"} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, "osmtest", fmt.Sprintf("MANAGER='%s' FLOWS='%s'", manager, flows), "fattree:2x4", "H0", "H7")
+		})
+	}
+}
+
+func TestWholeTables(t *testing.T) { scenario(t, "records", "", "fattree:2x16", "H0", "H127") }
+
+func TestIPoIB(t *testing.T) { scenario(t, "ipoib", "", "fattree:2x4", "H0", "H2", "H5", "H7") }
+
+func TestConnectionsAndIbacm(t *testing.T) {
+	scenario(t, "connect", "", "fattree:2x4", "H0", "H2", "H7")
+}
+
+func TestPort(t *testing.T) { scenario(t, "port", "", "fattree:2x4", "H0", "H3", "H7") }
+
+func TestRunPassesOnOutputAndStatus(t *testing.T) {
+	t.Parallel()
+	const backToBack = "Ca 2 \"a\"\n[2] \"b\"[1]\n\nCa 1 \"b\" # \"the other\"\n[1] \"a\"[2]\n"
+	const script = "cd /sys/class/infiniband; cat vhca0/node_desc vhca1/ports/*/state; echo to stderr >&2; sleep 100 & exit 7"
+	output, status := boot(t, rig.File(t, backToBack), script, "the other", "a")
+	if want := "the other\n1: DOWN\n2: INIT\nto stderr\n"; !strings.HasSuffix(output, want) || status != 7 {
+		t.Errorf("status %d, and the output %q, want 7 and %q", status, output, want)
+	}
+}
+
+func TestRunReportsWhatWentWrong(t *testing.T) {
+	t.Parallel()
+	for want, c := range map[string]struct{ script, host string }{
+		`"nobody"`:                   {"true", "nobody"},
+		"Kernel panic - not syncing": {"echo c >/proc/sysrq-trigger", "H0"},
+	} {
+		if output, status := boot(t, "fattree:2x4", c.script, c.host); status != 125 || !strings.Contains(output, want) {
+			t.Errorf("status %d, and %s is not in:\n%s", status, want, output)
+		}
+	}
+}
