@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
@@ -43,6 +44,10 @@ type Config struct {
 	Limits        transport.Limits
 	Policy        plan.Policy
 	SA            sa.Rules
+	Election      election.Rules
+	Inactive      bool
+	Keys          Keys
+	Health        Health
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
 	// SAFile holds registrations to restore. With DumpSA they are kept in DumpDir.
@@ -61,6 +66,9 @@ func Default() Config {
 		Limits:        transport.Limits{InFlight: 32, Timeout: 200 * time.Millisecond, Retries: 3},
 		Policy:        plan.DefaultPolicy(),
 		SA:            sa.DefaultRules(),
+		Election:      election.DefaultRules(),
+		Keys:          defaultKeys(),
+		Health:        defaultHealth(),
 		DumpDir:       defaultDumpDir,
 		sources:       defaultSources(),
 	}

@@ -47,7 +47,7 @@ const (
 )
 
 // Options lists what weft acts on.
-var Options = slices.Concat(managerOptions, policyOptions, laneOptions())
+var Options = slices.Concat(managerOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions)
 
 var managerOptions = []Option{
 	{

@@ -23,6 +23,8 @@ type Options struct {
 	Previous *fabric.Fabric
 	// Renumber says that the LIDs in use are about to be replaced.
 	Renumber bool
+	// ReadOnly leaves PortStateChange set, for the manager whose subnet this is.
+	ReadOnly bool
 }
 
 // Fabric finds every node and link, but reads no tables. What cannot be read
@@ -56,18 +58,18 @@ func ask(client *smp.Client, route mad.Route, modifier uint32, attr mad.Attribut
 
 // readSwitchInfo clears PortStateChange before it calls done, and so before the
 // caller reads the ports: a link that changes after that sets the bit again.
-func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, done func(error)) {
+func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, acknowledge bool, done func(error)) {
 	ask(client, route, 0, info, func(err error) {
-		if err != nil || !info.PortStateChange {
+		if err != nil || !info.PortStateChange || !acknowledge {
 			done(err)
 			return
 		}
-		acknowledge := info.ForSet()
-		acknowledge.PortStateChange = true
-		client.Set(route, 0, &acknowledge, func(err error) {
+		set := info.ForSet()
+		set.PortStateChange = true
+		client.Set(route, 0, &set, func(err error) {
 			// If the bit stays set, the next poll only sweeps once more.
 			if err == nil {
-				*info = acknowledge
+				*info = set
 			}
 			done(nil)
 		})

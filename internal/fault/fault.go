@@ -36,6 +36,15 @@ const (
 	GroupSL           Code = "group-sl"
 	ReloadRefused     Code = "reload-refused"
 
+	LockedPort    Code = "locked-port"
+	KeyNotSet     Code = "key-not-set"
+	BadKey        Code = "bad-key"
+	UnhealthyLink Code = "unhealthy-link"
+	ThrottledLink Code = "throttled-link"
+	BabblingPort  Code = "babbling-port"
+	Managers      Code = "managers"
+	StrayManager  Code = "stray-manager"
+
 	GroupConflict   Code = "group-conflict"
 	MLIDsExhausted  Code = "mlids-exhausted"
 	MulticastLoop   Code = "multicast-loop"

@@ -46,7 +46,7 @@ func (l *Log) merge(faults List, standing map[Fault]bool) {
 
 func (l *Log) write(f Fault) {
 	level := slog.LevelWarn
-	if f.Code == DefaultPartitions || f.Code == AliasMember {
+	if f.Code == DefaultPartitions || f.Code == AliasMember || f.Code == Managers {
 		level = slog.LevelInfo
 	}
 	l.logger.LogAttrs(context.Background(), level, f.Text, slog.String("code", string(f.Code)))

@@ -53,6 +53,7 @@ func (m *Manager) answerSMP(request transport.Packet) {
 	case p.Method == mad.MethodTrap:
 		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
+		p.MKey = m.keyOf(request.Peer.LID)
 	case p.Method == mad.MethodGet && p.Attr == mad.AttrSMInfo:
 		p.Answer(m.answerSMInfo(&p))
 	case p.Method == mad.MethodGet || p.Method == mad.MethodSet:
@@ -80,20 +81,6 @@ func (m *Manager) describeSelf() mad.SMInfo {
 	info := *m.self.Load()
 	info.Priority, info.Activity = m.latest.Load().Priority, m.activity.Load()
 	return info
-}
-
-func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
-	var notice mad.Notice
-	if p.Attr != mad.AttrNotice || mad.Decode(&notice, p.Data[:]) != nil {
-		return
-	}
-	m.sa.Forward(notice, from)
-	switch notice.Trap {
-	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
-		if notice.Generic && m.latest.Load().SweepOnTrap {
-			m.RequestSweep()
-		}
-	}
 }
 
 // become publishes the manager's role for SMInfo.

@@ -121,6 +121,10 @@ func (l *loop) run(ctx context.Context) error {
 
 // start learns whose port this is, and loads the stored LIDs.
 func (l *loop) start(ctx context.Context) error {
+	damage, err := l.loadKeys()
+	if l.faults.Add(damage); err != nil {
+		return err
+	}
 	var info mad.NodeInfo
 	var asked error
 	l.client.Get("", 0, &info, func(err error) { asked = err })
@@ -136,7 +140,7 @@ func (l *loop) start(ctx context.Context) error {
 	l.guid = info.PortGUID
 	l.become(l.guid, ib.SMDiscovering)
 	l.Log.Info("starting", "port", l.guid, "priority", l.config.Priority)
-	damage, err := l.restoreRegistry()
+	damage, err = l.restoreRegistry()
 	l.faults.Add(damage)
 	if err != nil || l.Store == nil {
 		return err
@@ -218,6 +222,9 @@ func (l *loop) watch(ctx context.Context) (changed bool, err error) {
 	case l.fabric == nil:
 		return true, nil
 	default:
+		if due, err := l.renewLeases(ctx); due || err != nil || l.healthChanged() {
+			return true, err
+		}
 		return discover.LocalChanged(ctx, l.client, l.fabric)
 	}
 }

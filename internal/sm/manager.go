@@ -52,6 +52,8 @@ type Manager struct {
 	self atomic.Pointer[mad.SMInfo]
 	// activity is SMInfo's count, which rises with each answer to it.
 	activity atomic.Uint32
+	keys     portKeys
+	health   linkHealth
 	// wake holds a request for a sweep. Any number of them become one.
 	wake chan struct{}
 }

@@ -64,6 +64,9 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
 		return err
 	}
+	if err := l.judgeLinks(ctx, f, previous, &report.Faults); err != nil {
+		return err
+	}
 	steady, err := l.configure(ctx, f, report)
 	if certain && steady && !report.Faults.Blocks() {
 		id := firstOutOfService(f)
@@ -84,6 +87,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 		options.Previous = l.fabric
 	}
 	for look := 0; look < 2 && !certain; look++ {
+		l.forgetRoutes()
 		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
 			return nil, false, err
 		}
@@ -95,6 +99,8 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 		l.doubts = doubts
 	}
 	*faults = append(*faults, found...)
+	l.learnKeys(f, faults)
+	l.planDetours(f)
 	return f, certain, nil
 }
 
@@ -112,6 +118,9 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	}
 	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(l.aliases, faults))
 	if err != nil || !f.Ports[f.Local].Ready {
+		return false, err
+	}
+	if err := l.changeKeys(ctx, f, round, faults); err != nil {
 		return false, err
 	}
 	if err := round.Lanes(ctx, settings); err != nil {

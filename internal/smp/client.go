@@ -17,6 +17,8 @@ import (
 type Client struct {
 	requester *transport.Requester
 	counts    Counts
+	keys      keyChooser
+	detours   detours
 }
 
 // Counts are totals of requests, not counting repeats.
@@ -36,13 +38,13 @@ func (c *Client) Counts() Counts { return c.counts }
 // Get reads an attribute from the far end of route.
 func (c *Client) Get(route mad.Route, modifier uint32, attr mad.Attribute, done func(error)) {
 	c.counts.Gets++
-	c.requester.Submit(&request{route: route, method: mad.MethodGet, modifier: modifier, attr: attr, done: done})
+	c.overAnyRoute(request{route: route, method: mad.MethodGet, modifier: modifier, attr: attr, done: done})
 }
 
 // Set writes an attribute.
 func (c *Client) Set(route mad.Route, modifier uint32, attr mad.Attribute, done func(error)) {
 	c.counts.Sets++
-	c.requester.Submit(&request{route: route, method: mad.MethodSet, modifier: modifier, attr: attr, done: done})
+	c.overAnyRoute(request{route: route, method: mad.MethodSet, modifier: modifier, attr: attr, done: done})
 }
 
 // Wait returns when nothing is left to do, or with ctx's error.

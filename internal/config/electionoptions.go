@@ -1,0 +1,34 @@
+package config
+
+import (
+	"errors"
+	"time"
+
+	"weft/internal/ib"
+)
+
+var electionOptions = []Option{
+	{
+		Name: "sm_key", Flag: "smkey", Short: "k", Help: "the `KEY` that this subnet's managers share (default 1)",
+		set: secret(func(c *Config) *ib.SMKey { return &c.Election.Key }),
+	},
+	{
+		Name: "sm_inactive", Flag: "inactive", Short: "I", IsSwitch: true, Help: "start inactive, until a manager says to stand by",
+		set: boolean(func(c *Config) *bool { return &c.Inactive }),
+	},
+	{Name: "allowed_sm_guids", set: setAllowedManagers},
+	{Name: "sminfo_polling_timeout", set: duration(1, time.Millisecond, func(c *Config) *time.Duration { return &c.Election.PollInterval })},
+	{Name: "polling_retry_number", set: number(0, 1<<16, func(c *Config) *int { return &c.Election.PollRetries })},
+}
+
+// setAllowedManagers takes 0 for a list that allows no other manager, as NVIDIA's manager does.
+func setAllowedManagers(c *Config, value string) error {
+	var words []string
+	err := list(func(*Config) *[]string { return &words })(c, value)
+	c.Election.Allowed = nil
+	for _, word := range words {
+		guid, problem := ib.ParseGUID(word)
+		c.Election.Allowed, err = append(c.Election.Allowed, guid), errors.Join(err, problem)
+	}
+	return err
+}
