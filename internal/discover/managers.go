@@ -3,7 +3,9 @@ package discover
 import (
 	"context"
 
+	"weft/internal/election"
 	"weft/internal/fabric"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
 )
@@ -11,24 +13,84 @@ import (
 // Manager is another subnet manager on the fabric.
 type Manager struct {
 	Port fabric.PortID
-	Info mad.SMInfo
+	election.Peer
 }
 
 // Managers asks each other port that has IsSM set about its manager. A port
-// that does not answer has none: the bit can outlive the program.
+// that refuses has none: the bit can outlive the program.
 func Managers(ctx context.Context, client *smp.Client, f *fabric.Fabric) ([]Manager, error) {
-	var managers []Manager
+	var ports []fabric.PortID
 	for id, p := range f.AllPorts() {
-		if id == f.Local || !p.IsEnd || !p.Info.CapMask.Has(mad.CapIsSM) {
+		if id != f.Local && p.IsEnd && p.Info.CapMask.Has(mad.CapIsSM) {
+			ports = append(ports, id)
+		}
+	}
+	return AskManagers(ctx, client, f, ports)
+}
+
+// AskManagers returns the managers of these ports, in the same order.
+func AskManagers(ctx context.Context, client *smp.Client, f *fabric.Fabric, ports []fabric.PortID) ([]Manager, error) {
+	infos, errs := make([]mad.SMInfo, len(ports)), make([]error, len(ports))
+	for i, id := range ports {
+		client.Get(f.Ports[id].Route, 0, &infos[i], func(err error) { errs[i] = err })
+	}
+	if err := client.Wait(ctx); err != nil {
+		return nil, err
+	}
+	var managers []Manager
+	for i, id := range ports {
+		if smp.Refused(errs[i]) {
 			continue
 		}
-		info := new(mad.SMInfo)
-		ask(client, p.Route, 0, info, func(err error) {
-			if err == nil {
-				managers = append(managers, Manager{id, *info})
+		p, peer := &f.Ports[id], election.Peer{Info: infos[i], Silent: errs[i] != nil}
+		// The rank goes by the port, whatever its manager claims.
+		peer.Info.GUID = p.GUID
+		if peer.Silent && p.Info.LID != 0 && p.Info.MasterSMLID == p.Info.LID {
+			peer.Info.State = ib.SMMaster
+		}
+		managers = append(managers, Manager{id, peer})
+	}
+	return managers, nil
+}
+
+// Sign is what the devices say of a manager that does not answer.
+type Sign uint8
+
+// The signs.
+const (
+	// OutOfReach says that the route to its port no longer works.
+	OutOfReach Sign = iota
+	// Present says that its port still has IsSM.
+	Present
+	// Dead says that IsSM is clear, or that the port which faces it is Down.
+	Dead
+)
+
+// SignOfLife looks for evidence about the manager on a port.
+func SignOfLife(ctx context.Context, client *smp.Client, f *fabric.Fabric, id fabric.PortID) (Sign, error) {
+	// One sign is enough, and the other request may have to time out.
+	asking, enough := context.WithCancel(ctx)
+	defer enough()
+	sign, p := OutOfReach, &f.Ports[id]
+	var own, facing mad.PortInfo
+	client.Get(p.Route, f.PortInfoModifier(id), &own, func(err error) {
+		if err == nil {
+			if sign = Dead; own.CapMask.Has(mad.CapIsSM) {
+				sign = Present
+			}
+			enough()
+		}
+	})
+	if p.Peer != fabric.NoPort && f.OnSwitch(p.Peer) {
+		route := f.Ports[f.Port0(f.NodeOf(p.Peer).Switch)].Route
+		client.Get(route, f.PortInfoModifier(p.Peer), &facing, func(err error) {
+			if err == nil && facing.State == ib.StateDown {
+				sign = Dead
+				enough()
 			}
 		})
 	}
-	err := client.Wait(ctx)
-	return managers, err
+	// Its only error is that of a context.
+	_ = client.Wait(asking)
+	return sign, ctx.Err()
 }

@@ -44,3 +44,15 @@ func (r *Rules) allows(guid ib.GUID) bool {
 }
 
 func (r *Rules) knows(key ib.SMKey) bool { return r.Key == 0 || key == r.Key }
+
+// Distrust is why a manager is never handed the subnet, or empty.
+func (r *Rules) Distrust(p *Peer) string {
+	switch {
+	case !r.allows(p.Info.GUID):
+		return "it is not in allowed_sm_guids"
+	case !p.Silent && !r.knows(p.Info.Key):
+		return "it does not show this manager's sm_key"
+	default:
+		return ""
+	}
+}

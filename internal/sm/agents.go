@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"weft/internal/ib"
+	"weft/internal/election"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -54,8 +54,12 @@ func (m *Manager) answerSMP(request transport.Packet) {
 		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
 		p.MKey = m.keyOf(request.Peer.LID)
-	case p.Method == mad.MethodGet && p.Attr == mad.AttrSMInfo:
-		p.Answer(m.answerSMInfo(&p))
+	case (p.Method == mad.MethodGet || p.Method == mad.MethodSet) && p.Attr == mad.AttrSMInfo:
+		answer, showKey := m.checkKey(&p)
+		if !answer {
+			return
+		}
+		p.Answer(m.answerSMInfo(&p, showKey))
 	case p.Method == mad.MethodGet || p.Method == mad.MethodSet:
 		p.Answer(mad.StatusUnsupportedAttribute)
 	default:
@@ -65,25 +69,34 @@ func (m *Manager) answerSMP(request transport.Packet) {
 	_ = m.Port.Send(transport.Packet{Peer: request.Peer, MAD: mad.Marshal(&p)})
 }
 
-func (m *Manager) answerSMInfo(p *mad.SMP) mad.Status {
-	if m.self.Load() == nil {
+func (m *Manager) answerSMInfo(p *mad.SMP, showKey bool) mad.Status {
+	if m.guid.Load() == nil {
 		return mad.StatusBusy
+	}
+	rules := &m.latest.Load().Election
+	if p.Method == mad.MethodSet {
+		var sender mad.SMInfo
+		if mad.Decode(&sender, p.Data[:]) != nil || !m.machine.Obey(rules, election.Command(p.Modifier), &sender) {
+			return mad.StatusInvalidField
+		}
+		if election.Command(p.Modifier) != election.Acknowledge {
+			select {
+			case m.commanded <- struct{}{}:
+			default:
+			}
+		}
 	}
 	m.activity.Add(1)
 	info := m.describeSelf()
+	if showKey {
+		info.Key = rules.Key
+	}
 	clear(p.Data[:])
 	mad.Encode(&info, p.Data[:])
 	return mad.StatusOK
 }
 
-// describeSelf is for after the loop has learnt whose port this is.
+// describeSelf leaves out the key. It is for after the loop has learnt whose port this is.
 func (m *Manager) describeSelf() mad.SMInfo {
-	info := *m.self.Load()
-	info.Priority, info.Activity = m.latest.Load().Priority, m.activity.Load()
-	return info
-}
-
-// become publishes the manager's role for SMInfo.
-func (m *Manager) become(guid ib.GUID, state ib.SMState) {
-	m.self.Store(&mad.SMInfo{GUID: guid, State: state})
+	return mad.SMInfo{GUID: *m.guid.Load(), State: m.machine.State(), Priority: m.latest.Load().Priority, Activity: m.activity.Load()}
 }

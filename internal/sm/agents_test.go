@@ -49,7 +49,7 @@ func TestSMInfo(t *testing.T) {
 		byLID := c.smInfo("H3", transport.Address{LID: c.lid("H0")}, mad.NewSMP(mad.MethodGet, mad.AttrSMInfo, 0))
 		route := mad.Route("").Then(1).Then(4).Then(1)
 		directed := c.smInfo("H3", transport.Directed(), mad.NewDirectedSMP(route, mad.MethodGet, mad.AttrSMInfo, 0))
-		want := mad.SMInfo{GUID: c.node("H0").NodeInfo.PortGUID, Priority: 9, State: ib.SMMaster, Activity: byLID.Activity}
+		want := mad.SMInfo{GUID: c.node("H0").NodeInfo.PortGUID, Key: 1, Priority: 9, State: ib.SMMaster, Activity: byLID.Activity}
 		if byLID != want {
 			t.Errorf("got %+v, want %+v", byLID, want)
 		}

@@ -33,6 +33,22 @@ type cluster struct {
 	store  *memoryStore
 	// alter, if set, changes the answers that the next manager gets.
 	alter func(*mad.SMP)
+	// lose, if set, picks SMPs that do not reach the next manager.
+	lose func(*mad.SMP) bool
+}
+
+type losingPort struct {
+	transport.Port
+	lose func(*mad.SMP) bool
+}
+
+func (l losingPort) Receive() (transport.Packet, error) {
+	for {
+		var smp mad.SMP
+		if p, err := l.Port.Receive(); err != nil || mad.Decode(&smp, p.MAD) != nil || !smp.Class.IsSMP() || !l.lose(&smp) {
+			return p, err
+		}
+	}
 }
 
 type alteringPort struct {
@@ -159,6 +175,9 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	c.must(err)
 	if c.alter != nil {
 		port = alteringPort{port, c.alter}
+	}
+	if c.lose != nil {
+		port = losingPort{port, c.lose}
 	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{

@@ -14,12 +14,11 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
-	"weft/internal/sa"
 	"weft/internal/smp"
 )
 
 const (
-	// watchInterval is how often the manager looks at its own port, or as a standby at the master.
+	// watchInterval is how often a master looks at its own port, and at the other managers.
 	watchInterval = time.Second
 	// idlePollInterval stands in for the sweep interval, when that is off, while a device is silent.
 	idlePollInterval = 10 * time.Second
@@ -39,7 +38,7 @@ type loop struct {
 	client *smp.Client
 	writer *apply.Writer
 	faults *fault.Log
-	guid   ib.GUID
+	role
 	// config is what the last sweep began with.
 	config *config.Config
 
@@ -47,9 +46,6 @@ type loop struct {
 	fabric *fabric.Fabric
 	// doubts are the faults of the last discovery.
 	doubts map[fault.Fault]bool
-	// master is the manager that this one stands by for, if any.
-	master *discover.Manager
-	others []sa.Manager
 	// published says that the SA's view was taken of fabric.
 	published bool
 
@@ -100,8 +96,10 @@ func (l *loop) run(ctx context.Context) error {
 		switch {
 		case report.Up && l.Once:
 			return nil
-		case l.master != nil && l.Once:
+		case l.follows() && l.Once:
 			return errors.New("another manager is master of this subnet, so nothing was configured")
+		case l.machine.State() == ib.SMNotActive && l.Once:
+			return errors.New("this manager is inactive, so nothing was configured")
 		case report.Up || report.Waiting:
 			failures, retry = 0, firstRetry
 		default:
@@ -137,9 +135,8 @@ func (l *loop) start(ctx context.Context) error {
 	if want := l.config.GUID; want != 0 && want != info.PortGUID {
 		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
 	}
-	l.guid = info.PortGUID
-	l.become(l.guid, ib.SMDiscovering)
-	l.Log.Info("starting", "port", l.guid, "priority", l.config.Priority)
+	l.guid.Store(&info.PortGUID)
+	l.Log.Info("starting", "port", info.PortGUID, "priority", l.config.Priority)
 	damage, err = l.restoreRegistry()
 	l.faults.Add(damage)
 	if err != nil || l.Store == nil {
@@ -160,14 +157,14 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 	if pause > 0 {
 		retry = time.After(pause)
 	}
-	wake := l.wake
-	if l.master != nil {
-		// A standby's discovery would take from the master the changes that switches flag.
-		wake = nil
+	wake, interval := l.wake, watchInterval
+	if l.follows() {
+		// The fabric's changes are the master's business.
+		wake, interval = nil, l.config.Election.Interval()
 	} else if l.fabric != nil {
 		poll = time.Tick(l.pollInterval())
 	}
-	watch := time.Tick(watchInterval)
+	watch := time.Tick(interval)
 	for {
 		var due bool
 		var err error
@@ -175,6 +172,8 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-wake:
+			return nil
+		case <-l.commanded:
 			return nil
 		case <-retry:
 			return nil
@@ -188,9 +187,7 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 			l.dumpRegistry()
 			due, err = l.watch(ctx)
 		case <-poll:
-			l.polls++
-			due, err = discover.Poll(ctx, l.client, l.fabric, l.polls)
-			due = due || !l.bookSaved && l.saveBook() == nil
+			due, err = l.poll(ctx)
 		}
 		if due || err != nil {
 			return err
@@ -215,16 +212,30 @@ func (l *loop) pollInterval() time.Duration {
 	return l.config.SweepInterval
 }
 
-func (l *loop) watch(ctx context.Context) (changed bool, err error) {
+func (l *loop) poll(ctx context.Context) (due bool, err error) {
+	l.polls++
+	if due, err = discover.Poll(ctx, l.client, l.fabric, l.polls); due || err != nil {
+		return due, err
+	}
+	due, err = l.watchPeers(ctx, true)
+	return due || !l.bookSaved && l.saveBook() == nil, err
+}
+
+func (l *loop) watch(ctx context.Context) (due bool, err error) {
 	switch {
-	case l.master != nil:
-		return l.masterChanged(ctx)
+	case l.follows():
+		due, err = l.watchMaster(ctx)
+		return due || l.latest.Load() != l.config, err
+	case l.machine.State() == ib.SMNotActive:
+		return false, nil
 	case l.fabric == nil:
 		return true, nil
-	default:
-		if due, err := l.renewLeases(ctx); due || err != nil || l.healthChanged() {
-			return true, err
-		}
-		return discover.LocalChanged(ctx, l.client, l.fabric)
 	}
+	if due, err = l.renewLeases(ctx); due || err != nil || l.healthChanged() {
+		return true, err
+	}
+	if due, err = l.watchPeers(ctx, false); due || err != nil {
+		return due, err
+	}
+	return discover.LocalChanged(ctx, l.client, l.fabric)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"weft/internal/config"
+	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -48,8 +49,11 @@ type Manager struct {
 	sa  *sa.Server
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
-	// self is written by the loop, and read by the agents.
-	self atomic.Pointer[mad.SMInfo]
+	// guid is nil until the loop has learnt whose port this is.
+	guid    atomic.Pointer[ib.GUID]
+	machine *election.Machine
+	// commanded says that another manager has changed the machine's state.
+	commanded chan struct{}
 	// activity is SMInfo's count, which rises with each answer to it.
 	activity atomic.Uint32
 	keys     portKeys
@@ -61,6 +65,7 @@ type Manager struct {
 // New returns a manager that has not started.
 func New(options Options) *Manager {
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1)}
+	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,

@@ -116,7 +116,7 @@ func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
 
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
-	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Book: l.book, OtherManagers: l.others})
+	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Book: l.book, OtherManagers: l.otherManagers()})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.

@@ -2,70 +2,158 @@ package sm
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"weft/internal/discover"
+	"weft/internal/election"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa"
+	"weft/internal/plan"
 )
 
-// outranks orders managers: the higher priority, then the lower GUID.
-func outranks(a, b *mad.SMInfo) bool {
-	return a.Priority > b.Priority || a.Priority == b.Priority && a.GUID < b.GUID
+// handoverRetry is the pause after a handover that was not taken.
+const handoverRetry = 5 * time.Second
+
+// role is the loop's part in the election.
+type role struct {
+	// decision is the last election's. Its Other is among peers, unless that one is out of reach.
+	decision election.Decision
+	peers    []discover.Manager
+	// leading says that a term is running: nobody else is known to have written since it began.
+	leading bool
+	// followed says that another manager has been in charge since the last term.
+	followed bool
+	// elected and urged are when the last election was held, and the last handover asked for.
+	elected, urged time.Time
 }
 
-// yields reports whether self leaves the subnet to other. A sitting master is
-// not challenged; between two masters, or two that are starting, rank decides.
-func yields(self, other *mad.SMInfo) bool {
-	switch other.State {
-	case ib.SMMaster:
-		return self.State != ib.SMMaster || outranks(other, self)
-	case ib.SMDiscovering:
-		return self.State != ib.SMMaster && outranks(other, self)
-	default:
-		return false
-	}
-}
+func (r *role) follows() bool { return r.decision.Step == election.Follow }
 
-// takeRole makes this manager the master of f, or a standby if it has one, as two would undo each other's work.
-func (l *loop) takeRole(ctx context.Context, f *fabric.Fabric, faults *fault.List) error {
-	others, err := discover.Managers(ctx, l.client, f)
-	if err != nil {
-		return err
-	}
-	self := l.describeSelf()
-	l.master, l.others = nil, nil
-	for i := range others {
-		other := &others[i]
-		l.others = append(l.others, sa.Manager(*other))
-		if yields(&self, &other.Info) && (l.master == nil || outranks(&other.Info, &l.master.Info)) {
-			l.master = other
-		}
-	}
-	if l.master != nil {
-		faults.Add(fault.OtherMaster, "standing by: the manager on %s is in charge", f.PortName(l.master.Port))
-		l.become(l.guid, ib.SMStandby)
-		l.sa.Publish(nil)
-		return nil
-	}
-	if self.State != ib.SMMaster {
-		// Whatever was known of the devices' tables is another manager's to have changed.
-		l.fabric = nil
-		l.writer.BeginTerm()
-		l.become(l.guid, ib.SMMaster)
+func (r *role) peer(guid ib.GUID) *discover.Manager {
+	if i := slices.IndexFunc(r.peers, func(p discover.Manager) bool { return p.Info.GUID == guid }); i >= 0 {
+		return &r.peers[i]
 	}
 	return nil
 }
 
-// masterChanged reports whether the manager that this one stands by for is no longer in charge.
-func (l *loop) masterChanged(ctx context.Context) (bool, error) {
-	var info mad.SMInfo
-	changed, self := false, l.describeSelf()
-	l.client.Get(l.fabric.Ports[l.master.Port].Route, 0, &info, func(err error) {
-		changed = err != nil || !yields(&self, &info)
-	})
-	err := l.client.Wait(ctx)
-	return changed, err
+// elect decides whether this manager is to configure f. faults has those of its discovery.
+func (l *loop) elect(ctx context.Context, f *fabric.Fabric, faults *fault.List) (lead bool, err error) {
+	if l.peers, err = discover.Managers(ctx, l.client, f); err != nil {
+		return false, err
+	}
+	if guid := l.machine.TakePredecessor(); guid != 0 {
+		l.leading = false
+		// The old master has stepped down by now, and needs this only for good form.
+		if _, err := l.command(ctx, f, guid, election.Acknowledge, ib.SMStandby); err != nil {
+			return false, err
+		}
+	}
+	self := l.describeSelf()
+	l.elected = time.Now()
+	l.decision = l.machine.Decide(&l.config.Election, &self, l.candidates(f, *faults), l.elected)
+	if l.decision.Step == election.HandOver {
+		if err := l.handOver(ctx, f); err != nil {
+			return false, err
+		}
+	}
+	l.reportManagers(f, faults)
+	switch l.decision.Step {
+	case election.Lead:
+		if !l.leading {
+			l.beginTerm(f)
+		}
+		return true, nil
+	case election.Hold:
+		l.leading = false
+	default:
+		l.leading, l.followed, l.reassign = false, true, false
+		l.sa.Publish(nil)
+	}
+	l.urgeHandover(f)
+	return false, nil
+}
+
+// candidates are the peers, and the master if it may be behind a device that did not answer.
+func (l *loop) candidates(f *fabric.Fabric, faults fault.List) []election.Peer {
+	peers := make([]election.Peer, len(l.peers))
+	for i, p := range l.peers {
+		peers[i] = p.Peer
+		if p.Silent && l.follows() && p.Info.GUID == l.decision.Other {
+			peers[i].Info.State = ib.SMMaster
+		}
+	}
+	if !l.follows() || l.peer(l.decision.Other) != nil {
+		return peers
+	}
+	seen := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == l.decision.Other && p.Info.IsUp() })
+	if !seen && (len(f.Unanswered) > 0 || faults.Blocks()) {
+		peers = append(peers, election.Peer{Silent: true, Info: mad.SMInfo{GUID: l.decision.Other, State: ib.SMMaster}})
+	}
+	return peers
+}
+
+// command sends a Set of SMInfo to a peer, and reports whether it was confirmed.
+func (l *loop) command(ctx context.Context, f *fabric.Fabric, to ib.GUID, command election.Command, as ib.SMState) (confirmed bool, err error) {
+	peer := l.peer(to)
+	if peer == nil || peer.Silent || l.config.Election.Distrust(&peer.Peer) != "" {
+		return false, nil
+	}
+	info := l.describeSelf()
+	info.Key, info.State = l.config.Election.Key, as
+	l.client.Set(f.Ports[peer.Port].Route, uint32(command), &info, func(err error) { confirmed = err == nil })
+	err = l.client.Wait(ctx)
+	return confirmed, err
+}
+
+// handOver turns the decision into Follow if the subnet is taken, and otherwise into Lead.
+func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
+	successor := l.peer(l.decision.Other)
+	taken, err := l.command(ctx, f, l.decision.Other, election.Handover, ib.SMMaster)
+	if !taken && err == nil {
+		// Perhaps only the answer was lost.
+		var now []discover.Manager
+		now, err = discover.AskManagers(ctx, l.client, f, []fabric.PortID{successor.Port})
+		taken = successor.Info.State == ib.SMMaster || len(now) == 1 && now[0].Info.State == ib.SMMaster
+	}
+	if !taken {
+		l.decision = election.Decision{Step: election.Lead, Until: time.Now().Add(handoverRetry)}
+		return err
+	}
+	l.machine.StepDown()
+	l.decision.Step, successor.Info.State = election.Follow, ib.SMMaster
+	return err
+}
+
+// beginTerm forgets what another manager may have changed, and has every host register again.
+func (l *loop) beginTerm(f *fabric.Fabric) {
+	own := f.Ports[f.Local].Info.LID
+	usurped := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Info.MasterSMLID.IsUnicast() && p.Info.MasterSMLID != own })
+	if usurped && l.sa.View() != nil {
+		// Hosts have left groups without a word to this manager.
+		l.sa.Publish(nil)
+	}
+	if l.followed {
+		l.book = inherit(l.book, f)
+		l.bookSaved = false
+	}
+	l.fabric, l.leading, l.followed = nil, true, false
+	l.writer.BeginTerm()
+}
+
+// inherit is the book corrected by the LIDs that another manager has given out.
+func inherit(book plan.Book, f *fabric.Fabric) plan.Book {
+	next, held := plan.Book{}, map[ib.LID]bool{}
+	for _, p := range f.AllPorts() {
+		if p.IsEnd && p.Info.LID.IsUnicast() && !held[p.Info.LID] {
+			next[p.GUID], held[p.Info.LID] = ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}, true
+		}
+	}
+	kept := maps.Clone(book)
+	maps.DeleteFunc(kept, func(guid ib.GUID, r ib.LIDRange) bool { return held[r.Base] || next[guid].Base != 0 })
+	maps.Copy(next, kept)
+	return next
 }

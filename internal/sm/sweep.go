@@ -17,9 +17,11 @@ import (
 // sweep is one turn of the loop. Its only error is the context's.
 func (l *loop) sweep(ctx context.Context) (Report, error) {
 	// Whatever asked for a sweep until now is served by this one.
-	select {
-	case <-l.wake:
-	default:
+	for _, requests := range []chan struct{}{l.wake, l.commanded} {
+		select {
+		case <-requests:
+		default:
+		}
 	}
 	if latest := l.latest.Load(); latest != l.config {
 		l.rejoinChangedGroups(l.config, latest)
@@ -34,6 +36,11 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 }
 
 func (l *loop) turn(ctx context.Context, report *Report) error {
+	if l.machine.State() == ib.SMNotActive {
+		report.Faults.Add(fault.OtherMaster, "inactive until a manager says to stand by, as with: sminfo -s 3 LID 4")
+		l.fabric, l.role, report.Waiting = nil, role{followed: true}, true
+		return nil
+	}
 	f, certain, err := l.observe(ctx, &report.Faults)
 	if errors.Is(err, discover.ErrLocalPort) {
 		report.Faults.Add(fault.Unreadable, "%v", err)
@@ -47,17 +54,17 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		if report.Waiting = !l.writer.Training(f); report.Waiting {
 			report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
 		}
-		l.fabric, l.master = f, nil
-		// Another manager may have taken over by the time that the link is back.
-		l.become(l.guid, ib.SMDiscovering)
+		l.fabric, l.role = f, role{followed: l.followed}
+		l.machine.LoseLink()
 		return nil
 	}
-	if err := l.takeRole(ctx, f, &report.Faults); err != nil {
+	lead, err := l.elect(ctx, f, &report.Faults)
+	if err != nil {
 		return err
 	}
 	previous := l.fabric
 	l.fabric = f
-	if l.master != nil {
+	if !lead {
 		report.Waiting = true
 		return nil
 	}
@@ -82,8 +89,8 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign}
-	if l.self.Load().State == ib.SMMaster {
+	options := discover.Options{Renumber: l.reassign, ReadOnly: l.machine.State() == ib.SMStandby}
+	if l.leading {
 		options.Previous = l.fabric
 	}
 	for look := 0; look < 2 && !certain; look++ {

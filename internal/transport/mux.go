@@ -10,6 +10,9 @@ import (
 // tagShift places a requester's number above the window's token in a TID.
 const tagShift = serialBits + tryBits
 
+// UnansweredTID is for a request whose response nobody waits for. It has the last tag, which no requester gets.
+const UnansweredTID uint32 = 15 << tagShift
+
 // Mux shares one Port among requesters, and a handler for what arrives unasked.
 type Mux struct {
 	port Port
@@ -20,7 +23,7 @@ type Mux struct {
 // NewMux takes over the receiving side of port.
 func NewMux(port Port) *Mux { return &Mux{port: port} }
 
-// NewRequester adds a requester with a window of its own. There may be 16, all made before Serve.
+// NewRequester adds a requester with a window of its own. There may be 15, all made before Serve.
 func (m *Mux) NewRequester(limits Limits) *Requester {
 	r := &Requester{
 		port:     m.port,

@@ -1,0 +1,127 @@
+package election
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Peer is another manager. Of a silent one, Info holds only the GUID, and
+// the state Master if it was that when last heard of.
+type Peer struct {
+	Info   mad.SMInfo
+	Silent bool
+}
+
+// Step is what a manager does next.
+type Step uint8
+
+// The steps. All but Lead and Idle are about Decision.Other.
+const (
+	// Idle is for an inactive manager.
+	Idle Step = iota
+	// Lead is to configure the subnet.
+	Lead
+	// Follow is to stand by.
+	Follow
+	// HandOver is to offer the subnet, and to lead if it is not taken.
+	HandOver
+	// Hold is to write nothing, while a second master gives way.
+	Hold
+)
+
+// Decision is the outcome of an election.
+type Decision struct {
+	Step  Step
+	Other ib.GUID
+	// Until, unless it is zero, is when patience with Other runs out.
+	Until time.Time
+}
+
+// Outranks orders managers: the higher priority, then the lower GUID.
+func Outranks(a, b *mad.SMInfo) bool { return compare(a, b) < 0 }
+
+func compare(a, b *mad.SMInfo) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.GUID, b.GUID))
+}
+
+// Decide moves to the state that the other managers call for. Of self it reads the GUID and priority.
+func (m *Machine) Decide(rules *Rules, self *mad.SMInfo, peers []Peer, now time.Time) Decision {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	peers = slices.DeleteFunc(slices.Clone(peers), func(p Peer) bool { return !rules.allows(p.Info.GUID) })
+	slices.SortFunc(peers, func(a, b Peer) int { return compare(&a.Info, &b.Info) })
+	c := contest{Machine: m, rules: rules, self: self, peers: peers, now: now, waited: map[ib.GUID]bool{}}
+	var decision Decision
+	switch m.state {
+	case ib.SMNotActive:
+	case ib.SMMaster:
+		decision = c.defend()
+	default:
+		decision, m.state = c.challenge(), ib.SMMaster
+		if decision.Step == Follow {
+			m.state = ib.SMStandby
+		} else {
+			// Whoever was outwaited gets no handover now.
+			decision = Decision{Step: Lead}
+		}
+	}
+	maps.DeleteFunc(m.waits, func(guid ib.GUID, _ time.Time) bool { return !c.waited[guid] })
+	return decision
+}
+
+// contest is one election. Its peers are in order of rank.
+type contest struct {
+	*Machine
+	rules  *Rules
+	self   *mad.SMInfo
+	peers  []Peer
+	now    time.Time
+	waited map[ib.GUID]bool
+}
+
+// challenge decides for a manager that is not master.
+func (c *contest) challenge() Decision {
+	for _, p := range c.peers {
+		// Even a master with another key: two that write would undo each other's work.
+		if !p.Silent && p.Info.State == ib.SMMaster {
+			return Decision{Step: Follow, Other: p.Info.GUID}
+		}
+	}
+	return c.waitFor(Follow, func(p *Peer) bool {
+		if p.Silent {
+			return p.Info.State == ib.SMMaster
+		}
+		return c.rules.knows(p.Info.Key) && p.Info.State != ib.SMNotActive && Outranks(&p.Info, c.self)
+	})
+}
+
+// defend decides for a master.
+func (c *contest) defend() Decision {
+	trusted := func(p *Peer) bool { return !p.Silent && c.rules.knows(p.Info.Key) }
+	for _, p := range c.peers {
+		if trusted(&p) && Outranks(&p.Info, c.self) && (p.Info.State == ib.SMMaster || p.Info.State == ib.SMStandby) {
+			return Decision{Step: HandOver, Other: p.Info.GUID}
+		}
+	}
+	return c.waitFor(Hold, func(p *Peer) bool { return trusted(p) && p.Info.State == ib.SMMaster })
+}
+
+// waitFor takes step for the first matching peer that there is patience left for, and otherwise leads.
+func (c *contest) waitFor(step Step, matches func(*Peer) bool) Decision {
+	decision := Decision{Step: Lead}
+	for _, p := range c.peers {
+		if !matches(&p) {
+			continue
+		}
+		c.waited[p.Info.GUID] = true
+		if until := c.deadline(c.rules, p.Info.GUID, c.now); c.now.Before(until) && decision.Step == Lead {
+			decision = Decision{Step: step, Other: p.Info.GUID, Until: until}
+		}
+	}
+	return decision
+}

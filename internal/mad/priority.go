@@ -1,0 +1,13 @@
+package mad
+
+import "weft/internal/ib"
+
+// priorityChangedFlag is the bit of LocalChange.Flags for a manager's priority.
+const priorityChangedFlag = 0x08
+
+// PriorityChanged is the trap by which the manager on a port asks a master to look at it.
+func PriorityChanged(node ib.NodeType, port *PortInfo) Notice {
+	n := Notice{Generic: true, Type: NoticeInformational, Producer: uint32(node), Trap: TrapLocalChange, IssuerLID: port.LID}
+	Encode(&LocalChange{LID: port.LID, OtherChanges: true, CapMask: port.CapMask, Flags: priorityChangedFlag}, n.Details[:])
+	return n
+}

@@ -1,0 +1,167 @@
+package sm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"weft/internal/discover"
+	"weft/internal/election"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa"
+	"weft/internal/transport"
+)
+
+const (
+	// searchInterval is how often a standby looks for another way to a master that is out of reach.
+	searchInterval = 5 * time.Second
+	// urgeInterval is how often a master of lower rank is asked to hand over.
+	urgeInterval = 10 * time.Second
+)
+
+// watchMaster is a standby's poll. It reports whether an election is due.
+func (l *loop) watchMaster(ctx context.Context) (bool, error) {
+	master := l.peer(l.decision.Other)
+	if master == nil {
+		return time.Since(l.elected) >= searchInterval || l.patienceOver(), nil
+	}
+	asked := time.Now()
+	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{master.Port})
+	if err != nil {
+		return false, err
+	}
+	if len(now) == 1 && !now[0].Silent {
+		if now[0].Info.State == ib.SMMaster {
+			l.machine.Heard(master.Info.GUID)
+		}
+		l.urgeHandover(l.fabric)
+		return differs(&now[0], master) || l.patienceOver(), nil
+	}
+	sign := discover.Dead
+	if len(now) == 1 {
+		sign, err = discover.SignOfLife(ctx, l.client, l.fabric, master.Port)
+	}
+	if sign == discover.Dead {
+		l.decision = election.Decision{}
+		return true, err
+	}
+	search := sign == discover.OutOfReach && (!master.Silent || time.Since(l.elected) >= searchInterval)
+	return l.machine.Outwaited(&l.config.Election, master.Info.GUID, asked) || search, err
+}
+
+// watchPeers is a master's look at the other managers, and reports whether one has changed.
+// Those that were silent take long to ask, so it leaves them out unless told otherwise.
+func (l *loop) watchPeers(ctx context.Context, silent bool) (bool, error) {
+	var known []discover.Manager
+	var ports []fabric.PortID
+	for _, p := range l.peers {
+		if p.Silent == silent {
+			known, ports = append(known, p), append(ports, p.Port)
+		}
+	}
+	now, err := discover.AskManagers(ctx, l.client, l.fabric, ports)
+	same := slices.EqualFunc(now, known, func(a, b discover.Manager) bool { return !differs(&a, &b) })
+	return !same || l.patienceOver(), err
+}
+
+func differs(a, b *discover.Manager) bool {
+	return a.Silent != b.Silent || !a.Silent && (a.Info.State != b.Info.State || a.Info.Priority != b.Info.Priority || a.Info.Key != b.Info.Key)
+}
+
+func (r *role) patienceOver() bool {
+	return !r.decision.Until.IsZero() && !time.Now().Before(r.decision.Until)
+}
+
+// urgeHandover tells a master of lower rank to look at this manager, with the trap for a change of priority.
+func (l *loop) urgeHandover(f *fabric.Fabric) {
+	master, self := l.peer(l.decision.Other), l.describeSelf()
+	if master == nil || master.Silent || master.Info.State != ib.SMMaster || !election.Outranks(&self, &master.Info) ||
+		l.config.Election.Distrust(&master.Peer) != "" || time.Since(l.urged) < urgeInterval {
+		return
+	}
+	own, to := &f.Ports[f.Local].Info, f.Ports[master.Port].Info.LID
+	if !own.LID.IsUnicast() || !to.IsUnicast() {
+		return
+	}
+	l.urged = time.Now()
+	notice := mad.PriorityChanged(f.NodeOf(f.Local).Info.Type, own)
+	trap := mad.NewSMP(mad.MethodTrap, mad.AttrNotice, 0)
+	trap.TID = mad.TID(transport.UnansweredTID)
+	mad.Encode(&notice, trap.Data[:])
+	// It is repeated, and masters also poll their standbys.
+	_ = l.Port.Send(transport.Packet{Peer: transport.Address{LID: to}, MAD: mad.Marshal(&trap)})
+}
+
+// otherManagers are those that the SA lists.
+func (r *role) otherManagers() (others []sa.Manager) {
+	for _, p := range r.peers {
+		if !p.Silent {
+			others = append(others, sa.Manager{Port: p.Port, Info: p.Info})
+		}
+	}
+	return others
+}
+
+// reportManagers names every manager, the one that is in charge, and why.
+func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
+	self, winner := l.describeSelf(), f.PortName(f.Local)
+	list := []string{fmt.Sprintf("%s (this one, priority %d)", winner, self.Priority)}
+	for _, p := range l.peers {
+		name, state := f.PortName(p.Port), fmt.Sprintf("priority %d, %v", p.Info.Priority, p.Info.State)
+		if p.Silent {
+			state = "silent"
+		}
+		list = append(list, fmt.Sprintf("%s (%s)", name, state))
+		if why := l.config.Election.Distrust(&p.Peer); why != "" {
+			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election: %s", name, state, why)
+		} else if l.decision.Step == election.Lead && !p.Silent && p.Info.State == ib.SMMaster {
+			faults.Add(fault.StrayManager, "the manager on %s stays master although it has the lower rank; stop it", name)
+		}
+	}
+	other, otherName := l.peer(l.decision.Other), l.decision.Other.String()
+	if other != nil {
+		otherName = f.PortName(other.Port)
+	}
+	switch l.decision.Step {
+	case election.Follow:
+		winner = otherName
+		faults.Add(fault.OtherMaster, "standing by: the manager on %s is in charge", otherName)
+	case election.Hold:
+		faults.Add(fault.OtherMaster, "writing nothing until the second master, on %s, hands over", otherName)
+	default:
+	}
+	if len(l.peers) > 0 {
+		faults.Add(fault.Managers, "managers: %s; %s wins, as %s", strings.Join(list, ", "), winner, l.reason(&self, other))
+	}
+}
+
+// reason says why the last election went as it did.
+func (l *loop) reason(self *mad.SMInfo, other *discover.Manager) string {
+	winner, losers := self, []*mad.SMInfo{}
+	if l.follows() {
+		if other == nil || other.Silent {
+			return "it is silent, but not known to be dead"
+		}
+		winner, losers = &other.Info, append(losers, self)
+	}
+	for i := range l.peers {
+		if p := &l.peers[i]; &p.Info != winner && !p.Silent && p.Info.State != ib.SMNotActive && l.config.Election.Distrust(&p.Peer) == "" {
+			losers = append(losers, &p.Info)
+		}
+	}
+	switch {
+	case len(losers) == 0:
+		return "no other can take part"
+	case slices.ContainsFunc(losers, func(loser *mad.SMInfo) bool { return election.Outranks(loser, winner) }):
+		return "it is master and has not handed over"
+	case slices.ContainsFunc(losers, func(loser *mad.SMInfo) bool { return loser.Priority == winner.Priority }):
+		return "it has the lowest GUID among those of the highest priority"
+	default:
+		return "it has the highest priority"
+	}
+}
