@@ -1,8 +1,47 @@
 package config
 
+import (
+	"math"
+	"time"
+
+	"weft/internal/ib"
+	"weft/internal/mkey"
+)
+
+// shortestLease, in seconds, leaves room for renewals that are a second apart.
+const shortestLease = 3
+
 // Keys are the options of M_Key protection.
-type Keys struct{}
+type Keys struct {
+	mkey.Lock
+	// Lookup allows the stored keys to be used.
+	Lookup bool
+}
 
-func defaultKeys() Keys { return Keys{} }
+func defaultKeys() Keys { return Keys{Lookup: true} }
 
-var keyOptions []Option
+var keyOptions = []Option{
+	{Name: "m_key", set: setMKey},
+	{Name: "m_key_protection_level", set: number(0, 3, func(c *Config) *uint8 { return &c.Keys.Level })},
+	{Name: "m_key_lease_period", set: number(0, math.MaxUint16, func(c *Config) *uint16 { return &c.Keys.Lease })},
+	{Name: "m_key_lookup", set: boolean(func(c *Config) *bool { return &c.Keys.Lookup })},
+}
+
+func setMKey(c *Config, value string) error {
+	var key ib.SMKey
+	err := secret(func(*Config) *ib.SMKey { return &key })(c, value)
+	c.Keys.Key = ib.MKey(key)
+	return err
+}
+
+// Lock is what every end port is to hold. As in OpenSM, a protected port's lease outlasts the sweep interval.
+func (c *Config) Lock() mkey.Lock {
+	lock := c.Keys.Lock
+	if lock.Key == 0 {
+		return mkey.Lock{}
+	}
+	if lock.Level != 0 && lock.Lease != 0 {
+		lock.Lease = max(lock.Lease, shortestLease, uint16(min(c.SweepInterval/time.Second+1, math.MaxUint16)))
+	}
+	return lock
+}

@@ -29,7 +29,9 @@ func (n *Network) carry(f *flight, at arrival) {
 func (n *Network) arrive(f *flight, at arrival) {
 	switch {
 	case f.Method == mad.MethodTrapRepress:
-		n.repress(at.port.end(), f)
+		if !f.Class.IsSMP() || n.admits(f, at) {
+			n.repress(at.port.end(), f)
+		}
 	case f.Method.IsResponse():
 		requester := n.attachments[uint16(f.TID>>numberShift)]
 		if requester == nil || requester.port != at.port.end() {
@@ -59,6 +61,10 @@ func (n *Network) serve(f *flight, at arrival) {
 			n.muted[f.TID] = true
 		}
 		n.handOver(f, at, manager)
+		return
+	}
+	if f.Class.IsSMP() && !n.admits(f, at) {
+		n.lose(f)
 		return
 	}
 	// Linux answers only these two methods when nobody has registered for a class.

@@ -41,6 +41,8 @@ type port struct {
 	training uint32
 	// unsettled means that MTU or VLs have changed, and the link has not been down since.
 	unsettled bool
+	// lease is nil unless the M_Key's is running.
+	lease *lease
 
 	bounces, reregisters int
 	// sent and received are not yet added to the counters.
@@ -104,7 +106,7 @@ func (nd *node) resetSwitch() {
 // reset gives the port its power-on settings. Its link must be down.
 func (p *port) reset() {
 	profile, isSM := p.profile(), p.info.CapMask&mad.CapIsSM
-	p.tables, p.sent, p.received = nil, traffic{}, traffic{}
+	p.tables, p.lease, p.sent, p.received = nil, nil, traffic{}, traffic{}
 	p.info = mad.PortInfo{
 		State: ib.StateDown, PhysState: ib.PhysPolling, DownDefault: ib.PhysPolling,
 		MTUCap: profile.MTUCap, NeighborMTU: min(profile.NeighborMTU, p.largestMTU()),

@@ -18,6 +18,9 @@ func (c *call) portInfo() mad.Status {
 	if !info.IsUp() && p.node.GarbageWhenDown {
 		info = p.garbage()
 	}
+	if c.hidesKey(p) {
+		info.MKey = 0
+	}
 	if c.hidesSpeeds() {
 		info.ExtSpeedActive, info.ExtSpeedSupported, info.ExtSpeedEnabled = 0, 0, 0
 		info.Ext2SpeedActive, info.Ext2SpeedSupported, info.Ext2SpeedEnabled = 0, 0, 0

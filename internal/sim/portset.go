@@ -87,6 +87,9 @@ func (s *portSet) takeAddress() mad.Status {
 	next.LID, next.Prefix, next.MasterSMLID, next.MasterSMSL = asked.LID, asked.Prefix, asked.MasterSMLID, asked.MasterSMSL
 	next.MKey, next.MKeyLeasePeriod, next.MKeyProtection = asked.MKey, asked.MKeyLeasePeriod, asked.MKeyProtection
 	next.SubnetTimeout, next.PKeyTrapSuppressed = asked.SubnetTimeout, asked.PKeyTrapSuppressed
+	if asked.MKeyViolations == 0 {
+		next.MKeyViolations = 0
+	}
 	if asked.PKeyViolations == 0 {
 		next.PKeyViolations = 0
 	}

@@ -22,6 +22,8 @@ type trap struct {
 	tid uint32
 	// queued is whether it is in Network.raised.
 	queued bool
+	// details is set for a trap that tells of one packet.
+	details []byte
 }
 
 func (n *Network) raiseLinkTrap(p *port) { n.raise(trapKey{p, mad.TrapLinkStateChanged}) }
@@ -74,17 +76,21 @@ func (n *Network) sendTrap(t *trap) {
 func (t *trap) notice() *mad.Notice {
 	info := &t.from.info
 	notice := &mad.Notice{Generic: true, Producer: uint32(t.from.node.Type), Trap: t.number, IssuerLID: info.LID}
-	if t.number == mad.TrapLinkStateChanged {
+	switch t.number {
+	case trapBadMKey:
+		notice.Type = mad.NoticeSecurity
+		copy(notice.Details[:], t.details)
+	case mad.TrapLinkStateChanged:
 		notice.Type = mad.NoticeUrgent
 		mad.Encode(&mad.LinkStateChange{SwitchLID: info.LID}, notice.Details[:])
-	} else {
+	default:
 		notice.Type = mad.NoticeInformational
 		mad.Encode(&mad.LocalChange{LID: info.LID, CapMask: info.CapMask, CapMask2: info.CapMask2}, notice.Details[:])
 	}
 	return notice
 }
 
-var trapNumbers = [...]mad.TrapNumber{mad.TrapLinkStateChanged, mad.TrapLocalChange}
+var trapNumbers = [...]mad.TrapNumber{mad.TrapLinkStateChanged, mad.TrapLocalChange, trapBadMKey}
 
 // repress compares the low half of the TID only, since the stock library writes into the rest.
 func (n *Network) repress(p *port, f *flight) {

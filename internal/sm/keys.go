@@ -2,36 +2,219 @@ package sm
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
+	"syscall"
+	"time"
 
 	"weft/internal/apply"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/mkey"
 )
 
+// renewalsPerLease lets one renewal be lost.
+const renewalsPerLease = 3
+
+// KeyStore keeps M_Keys across restarts. It must not hold on to the maps that it is given.
+type KeyStore interface {
+	LoadKeys() (mkey.Keys, mkey.Links, fault.List, error)
+	SaveKeys(mkey.Keys) error
+	SaveLinks(mkey.Links) error
+}
+
 // portKeys is what the manager knows of M_Keys. Its zero value is ready.
-type portKeys struct{}
+type portKeys struct {
+	// The loop owns these. store is nil for a manager that remembers nothing.
+	ring  *mkey.Ring
+	store KeyStore
+	// renewed is when every port last heard its key, and lease the shortest that one holds.
+	renewed time.Time
+	lease   time.Duration
+
+	// The loop writes these, and the agents read them.
+	own   atomic.Pointer[mkey.Lock]
+	byLID atomic.Pointer[map[ib.LID]ib.MKey]
+}
 
 // loadKeys is called once, before the first request.
-func (l *loop) loadKeys() (fault.List, error) { return nil, nil }
+func (l *loop) loadKeys() (damage fault.List, err error) {
+	k := &l.keys
+	var keys mkey.Keys
+	var links mkey.Links
+	if k.store, _ = l.Store.(KeyStore); k.store != nil {
+		keys, links, damage, err = k.store.LoadKeys()
+	}
+	k.ring = mkey.NewRing(func() (ib.MKey, bool) {
+		options := &l.latest.Load().Keys
+		return options.Key, options.Lookup
+	}, keys, links)
+	k.ring.StartAt(l.config.GUID)
+	l.client.UseKeys(k.ring, func(lock mkey.Lock) { k.own.Store(&lock) })
+	return damage, err
+}
 
 // forgetRoutes is called before each discovery.
-func (l *loop) forgetRoutes() {}
+func (l *loop) forgetRoutes() {
+	l.keys.ring.Forget()
+	l.keys.renewed = time.Now()
+}
 
 // learnKeys is called after each discovery, also a standby's.
-func (l *loop) learnKeys(*fabric.Fabric, *fault.List) {}
+func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
+	k := &l.keys
+	k.publish(f)
+	k.nameLocked(f, faults)
+	if k.store == nil {
+		return
+	}
+	if err := k.ring.SaveLinks(k.store.SaveLinks); err != nil {
+		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", withoutPath(err))
+	}
+	k.save(faults)
+}
+
+// nameLocked cannot tell a port that drops requests without its key from one that is not running.
+func (k *portKeys) nameLocked(f *fabric.Fabric, faults *fault.List) {
+	if len(f.Unanswered) == 0 {
+		return
+	}
+	unanswered := make(map[mad.Route]bool, len(f.Unanswered))
+	for _, route := range f.Unanswered {
+		unanswered[route] = true
+	}
+	for id, p := range f.AllPorts() {
+		route := p.Route.Then(p.Num)
+		if !p.Info.IsUp() || !unanswered[route] {
+			continue
+		}
+		name, guid := "the port", k.ring.Reaches(route)
+		if guid != 0 {
+			name = "port " + guid.String()
+		}
+		if locked, _ := k.ring.Hiding(guid); locked {
+			faults.Add(fault.LockedPort, "%s behind %s is protected by an M_Key that is not known", name, f.PortName(id))
+		} else if k.ring.InUse() {
+			faults.Add(fault.LockedPort, "%s behind %s answers to no known M_Key: it holds another, or is not running", name, f.PortName(id))
+		}
+	}
+}
+
+func (k *portKeys) save(faults *fault.List) bool {
+	if k.store == nil {
+		return true
+	}
+	err := k.ring.SaveKeys(k.store.SaveKeys)
+	if err != nil {
+		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", withoutPath(err))
+	}
+	return err == nil
+}
+
+// withoutPath keeps a fault the same from sweep to sweep, although each write has a temporary name of its own.
+func withoutPath(err error) error {
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
+		return errno
+	}
+	return err
+}
+
+func (k *portKeys) publish(f *fabric.Fabric) {
+	byLID := map[ib.LID]ib.MKey{}
+	k.lease = 0
+	for _, p := range f.AllPorts() {
+		if !p.IsEnd || p.Info.MKey == 0 {
+			continue
+		}
+		byLID[p.Info.LID] = p.Info.MKey
+		if lease := leaseOf(p); lease != 0 && (k.lease == 0 || lease < k.lease) {
+			k.lease = lease
+		}
+	}
+	k.byLID.Store(&byLID)
+}
+
+// leaseOf is zero for a port that has no protection to lose.
+func leaseOf(p *fabric.Port) time.Duration {
+	if !p.IsEnd || p.Info.MKey == 0 || p.Info.MKeyProtection == 0 {
+		return 0
+	}
+	return time.Duration(p.Info.MKeyLeasePeriod) * time.Second
+}
 
 // changeKeys is called in each of a master's sweeps, after the ports' other settings.
-func (l *loop) changeKeys(context.Context, *fabric.Fabric, *apply.Round, *fault.List) error {
+func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Round, faults *fault.List) error {
+	k, want := &l.keys, l.config.Lock()
+	if want.Key == 0 && l.config.Keys.Level != 0 {
+		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
+	}
+	var due []fabric.PortID
+	for id, p := range f.AllPorts() {
+		if !p.IsEnd || !p.Ready || !k.ring.Seen(p.GUID) {
+			continue
+		}
+		if k.ring.Expect(p.GUID, want.Key); !mkey.LockOf(&p.Info).Satisfies(want) {
+			due = append(due, id)
+		}
+	}
+	defer k.publish(f)
+	if !k.save(faults) {
+		return nil
+	}
+	if err := round.Keys(ctx, due, want); err != nil {
+		return err
+	}
+	k.save(faults)
 	return nil
 }
 
 // renewLeases is called each second between a master's sweeps, and reports whether one is due.
-func (l *loop) renewLeases(context.Context) (bool, error) { return false, nil }
+// A port's lease starts to run with a request that lacks its key, and stops with one that has it.
+func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
+	k, f := &l.keys, l.fabric
+	if k.lease == 0 || time.Since(k.renewed)+watchInterval <= k.lease/renewalsPerLease {
+		return false, nil
+	}
+	k.renewed = time.Now()
+	for id, p := range f.AllPorts() {
+		if leaseOf(p) == 0 {
+			continue
+		}
+		info := new(mad.PortInfo)
+		l.client.Get(p.Route, f.PortInfoModifier(id), info, func(err error) {
+			due = due || err == nil && mkey.LockOf(info) != mkey.LockOf(&p.Info)
+		})
+	}
+	err = l.client.Wait(ctx)
+	return due, err
+}
 
 // checkKey judges the M_Key of an SMInfo request, on the goroutine that answers SMPs.
-func (m *Manager) checkKey(*mad.SMP) (answer, showSMKey bool) { return true, true }
+func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
+	configured := m.latest.Load().Keys.Key
+	own := m.keys.own.Load()
+	if own == nil {
+		// The asker repeats its request, and by then the port has been read.
+		own = &mkey.Lock{Key: configured, Level: mkey.LevelSilent}
+	}
+	switch {
+	// The master may have given a standby's port the configured key since it was read.
+	case own.Key == 0 || p.MKey == own.Key || configured != 0 && p.MKey == configured:
+		return true, true
+	case p.Method != mad.MethodGet || own.Level >= mkey.LevelSilent:
+		return false, false
+	default:
+		return true, own.Level != mkey.LevelHidden
+	}
+}
 
 // keyOf is the M_Key for a TrapRepress, on the goroutine that answers SMPs.
-func (m *Manager) keyOf(ib.LID) ib.MKey { return 0 }
+func (m *Manager) keyOf(lid ib.LID) ib.MKey {
+	if byLID := m.keys.byLID.Load(); byLID != nil && (*byLID)[lid] != 0 {
+		return (*byLID)[lid]
+	}
+	return m.latest.Load().Keys.Key
+}

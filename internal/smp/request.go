@@ -1,8 +1,10 @@
 package smp
 
 import (
+	"encoding/binary"
 	"errors"
 
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -12,16 +14,25 @@ type request struct {
 	route    mad.Route
 	attr     mad.Attribute
 	done     func(error)
+	key      ib.MKey
 	modifier uint32
 	status   mad.Status
 	method   mad.Method
+	// changesKey marks the one kind of Set that may carry another key than it writes.
+	changesKey bool
 }
 
-func (r *request) Device() string { return string(r.route) }
+// Device differs by key, so that silence to one does not have the next given up unsent.
+func (r *request) Device() string {
+	if r.key == 0 {
+		return string(r.route)
+	}
+	return string(binary.BigEndian.AppendUint64([]byte(r.route.Then(ib.NoRoute)), uint64(r.key)))
+}
 
 func (r *request) Encode(buf []byte, tid uint32) transport.Address {
 	p := mad.NewDirectedSMP(r.route, r.method, r.attr.ID(), r.modifier)
-	p.TID = mad.TID(tid)
+	p.TID, p.MKey = mad.TID(tid), r.key
 	mad.Encode(&p, buf)
 	if r.method == mad.MethodSet {
 		mad.Encode(r.attr, buf[mad.SMPDataOffset:][:mad.SMPDataSize])

@@ -1,0 +1,72 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/mad"
+	"weft/internal/mkey"
+	"weft/internal/smp"
+)
+
+// keysStep is the state of Round.Keys.
+type keysStep struct {
+	*Round
+	want    mkey.Lock
+	refused []fabric.PortID
+}
+
+// Keys gives end ports their M_Key, protection level and lease. The old and
+// the new key of each have to be stored by now.
+func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock) error {
+	s := &keysStep{Round: r, want: want}
+	for _, id := range ports {
+		if r.declined[s.asDeclined(id)] {
+			s.refused = append(s.refused, id)
+		} else {
+			s.write(id, attempts)
+		}
+	}
+	if err := r.client.Wait(ctx); err != nil || len(s.refused) == 0 {
+		return err
+	}
+	where := r.fabric.PortName(slices.Min(s.refused))
+	if len(s.refused) > 1 {
+		where = fmt.Sprintf("%d ports, such as %s", len(s.refused), where)
+	}
+	r.faults.Add(fault.KeyNotSet, "the configured M_Key, protection level or lease does not take effect on %s", where)
+	return nil
+}
+
+func (s *keysStep) asDeclined(id fabric.PortID) declinedValue {
+	return declinedValue{s.key(id), fmt.Sprint("M_Key ", s.want.Level, s.want.Lease), uint64(s.want.Key)}
+}
+
+// write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
+func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
+	p, modifier := &s.fabric.Ports[id], s.fabric.PortInfoModifier(id)
+	set := p.Info.ForSet()
+	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease
+	s.client.SetKey(p.Route, modifier, &set, func(setErr error) {
+		info := new(mad.PortInfo)
+		s.client.Get(p.Route, modifier, info, func(err error) {
+			if err == nil {
+				p.Observe(info)
+			}
+			switch {
+			case err == nil && (mkey.LockOf(info).Satisfies(s.want) || !p.IsAlive()):
+			case err == nil && (setErr == nil || smp.Refused(setErr)):
+				s.declined[s.asDeclined(id)] = true
+				s.refused = append(s.refused, id)
+			case attemptsLeft > 1:
+				s.write(id, attemptsLeft-1)
+			default:
+				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: %v", s.fabric.PortName(id), cmp.Or(err, setErr))
+			}
+		})
+	})
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mkey"
+)
+
+const (
+	keyFile  = "guid2mkey"
+	linkFile = "neighbors"
+)
+
+// LoadKeys reads the ports' M_Keys, and the links that say which port is where.
+// A line that makes no sense costs only itself. Keys that cannot be read at all are an error.
+func (d Dir) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
+	text, err := d.read(keyFile)
+	if err != nil {
+		return nil, nil, nil, fmt.Errorf("cannot read the stored M_Keys: %w; mend the file, or move it away to start without", err)
+	}
+	var faults fault.List
+	keys, problems := parseKeys(text)
+	d.reportDamage(keyFile, problems, &faults)
+	if text, err = d.read(linkFile); err != nil {
+		faults.Add(fault.StateFile, "cannot read the stored links, so finding a port's M_Key may take longer: %v", err)
+	}
+	links, problems := parseLinks(text)
+	d.reportDamage(linkFile, problems, &faults)
+	return keys, links, faults, nil
+}
+
+func (d Dir) reportDamage(name string, problems []error, faults *fault.List) {
+	if len(problems) == 0 {
+		return
+	}
+	kept := d.keepCopy(name)
+	for _, problem := range problems {
+		faults.Add(fault.StateFile, "%s:%v; the line is skipped, and %s", d.path(name), problem, kept)
+	}
+}
+
+// SaveKeys replaces the stored keys. They are on the disk when it returns, as a port is about to depend on them.
+func (d Dir) SaveKeys(keys mkey.Keys) error {
+	if err := d.write(keyFile, formatKeys(keys), private); err != nil {
+		return err
+	}
+	folder, err := os.Open(string(d))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	// Some file systems cannot sync a folder.
+	if err := folder.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// SaveLinks replaces the stored links.
+func (d Dir) SaveLinks(links mkey.Links) error { return d.write(linkFile, formatLinks(links), private) }
+
+func formatKeys(keys mkey.Keys) []byte {
+	var text []byte
+	for _, guid := range slices.Sorted(maps.Keys(keys)) {
+		text = fmt.Appendf(text, "%v 0x%016x", guid, uint64(keys[guid].Key))
+		// OpenSM reads the first key, and does not mind a second.
+		if next := keys[guid].Next; next != 0 {
+			text = fmt.Appendf(text, " 0x%016x", uint64(next))
+		}
+		text = append(text, "\n\n"...)
+	}
+	return text
+}
+
+func formatLinks(links mkey.Links) []byte {
+	var text []byte
+	for _, near := range slices.SortedFunc(maps.Keys(links), func(a, b mkey.End) int {
+		return cmp.Or(cmp.Compare(a.GUID, b.GUID), cmp.Compare(a.Port, b.Port))
+	}) {
+		text = fmt.Appendf(text, "%v:%d %v:%d\n\n", near.GUID, near.Port, links[near].GUID, links[near].Port)
+	}
+	return text
+}
+
+// parseKeys quotes nothing in its errors, as any word may be a key.
+func parseKeys(text string) (mkey.Keys, []error) {
+	return parseEntries(text, func(words []string) (ib.GUID, mkey.Held, error) {
+		var numbers [3]uint64
+		ok := len(words) == 2 || len(words) == 3
+		for i := 0; ok && i < len(words); i++ {
+			var err error
+			numbers[i], err = strconv.ParseUint(words[i], 0, 64)
+			ok = err == nil
+		}
+		if !ok || numbers[0] == 0 {
+			return 0, mkey.Held{}, errors.New("expected a port GUID and its M_Key")
+		}
+		return ib.GUID(numbers[0]), mkey.Held{Key: ib.MKey(numbers[1]), Next: ib.MKey(numbers[2])}, nil
+	})
+}
+
+func parseLinks(text string) (mkey.Links, []error) {
+	return parseEntries(text, func(words []string) (near, far mkey.End, err error) {
+		near, nearOK := parseEnd(words[0])
+		far, farOK := parseEnd(words[len(words)-1])
+		if len(words) != 2 || !nearOK || !farOK {
+			err = errors.New("expected both ends of a link, each as GUID:PORT")
+		}
+		return near, far, err
+	})
+}
+
+func parseEnd(word string) (mkey.End, bool) {
+	before, after, _ := strings.Cut(word, ":")
+	guid, guidErr := strconv.ParseUint(before, 0, 64)
+	port, portErr := strconv.ParseUint(after, 0, 8)
+	return mkey.End{GUID: ib.GUID(guid), Port: ib.PortNum(port)}, guidErr == nil && portErr == nil && guid != 0 && port != 0
+}
+
+func parseEntries[K, V comparable](text string, parse func(words []string) (K, V, error)) (map[K]V, []error) {
+	entries := map[K]V{}
+	var problems []error
+	for i, line := range strings.Split(text, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		name, value, err := parse(words)
+		if earlier, repeated := entries[name]; err == nil && repeated && earlier != value {
+			err = errors.New("an earlier line says otherwise of this port")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%d: %w", i+1, err))
+			continue
+		}
+		entries[name] = value
+	}
+	return entries, problems
+}
