@@ -23,6 +23,9 @@ type device struct {
 	err error
 	// recalled says that the device was silent, and that some of this is from the previous fabric.
 	recalled bool
+	// otherWay is a port, besides the first, through which a switch has answered.
+	otherWay      *port
+	triedOtherWay bool
 }
 
 type port struct {

@@ -30,6 +30,7 @@ type Options struct {
 // Fabric finds every node and link, but reads no tables. What cannot be read
 // or told apart is left out, and named among the faults.
 func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.Fabric, fault.List, error) {
+	client.ForgetDetours()
 	e := &explorer{Options: options, client: client}
 	if err := e.explore(ctx); err != nil {
 		return nil, nil, err

@@ -44,7 +44,11 @@ func (e *explorer) explore(ctx context.Context) error {
 	for _, p := range e.later {
 		e.probe(p)
 	}
-	return e.client.Wait(ctx)
+	for {
+		if err := e.client.Wait(ctx); err != nil || !e.readByOtherWays() {
+			return err
+		}
+	}
 }
 
 func (e *explorer) identify(route mad.Route, done func(*mad.NodeInfo, error)) {
@@ -86,6 +90,8 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo) {
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {
 			from.sees = d.end()
+		} else if !from.recalled && from.sees.sees == nil {
+			d.noteOtherWay(from)
 		}
 		return
 	}

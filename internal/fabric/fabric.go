@@ -60,6 +60,10 @@ type Port struct {
 	IsEnd bool
 	// Ready says that the port holds the settings without which it may not carry traffic.
 	Ready bool
+	// Avoided is the same at both ends of a link.
+	Avoided Avoidance
+	// FDR10 is known only of a link that shows as QDR, between devices that can be asked.
+	FDR10 FDR10
 	// GUID is set on end ports.
 	GUID ib.GUID
 	// Route leads to the agent that answers for this port.

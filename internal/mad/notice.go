@@ -8,8 +8,14 @@ type TrapNumber uint16
 // The traps that devices send.
 const (
 	TrapLinkStateChanged   TrapNumber = 128
+	TrapLinkIntegrity      TrapNumber = 129
+	TrapBufferOverrun      TrapNumber = 130
+	TrapFlowControl        TrapNumber = 131
 	TrapLocalChange        TrapNumber = 144
 	TrapSystemImageChanged TrapNumber = 145
+	TrapBadMKey            TrapNumber = 256
+	TrapBadPKey            TrapNumber = 257
+	TrapBadQKey            TrapNumber = 258
 )
 
 // NoticeType is the severity of a notice.
@@ -49,6 +55,30 @@ func (n *Notice) layout(c cursor) cursor {
 	flag(&c, &n.Toggle)
 	field(&c, &n.Count, 15)
 	octets(&c, n.Details[:])
+	return c
+}
+
+// WithoutMKey is n with the key blanked, if it is trap 256. A key that one port refuses may be another's.
+func (n *Notice) WithoutMKey() Notice {
+	const keyOffset, keySize = 14, 8
+	blanked := *n
+	if n.Generic && n.Trap == TrapBadMKey {
+		clear(blanked.Details[keyOffset:][:keySize])
+	}
+	return blanked
+}
+
+// PortError is the details of traps 129 to 131.
+type PortError struct {
+	reserved uint16
+	LID      ib.LID
+	Port     ib.PortNum
+}
+
+func (d *PortError) layout(c cursor) cursor {
+	field(&c, &d.reserved, 16)
+	field(&c, &d.LID, 16)
+	field(&c, &d.Port, 8)
 	return c
 }
 

@@ -33,6 +33,7 @@ func FindRoutable(f *fabric.Fabric) (Routable, bool) {
 	for _, id := range r.Switches {
 		r.Graph.Switches = append(r.Graph.Switches, graphSwitch(f, id, index))
 	}
+	r.leaveOutAvoided(f)
 	for id, p := range f.AllPorts() {
 		at := attachment(f, id)
 		if at == fabric.NoPort {

@@ -2,36 +2,120 @@ package sm
 
 import (
 	"context"
+	"sync"
+	"time"
 
+	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/health"
 	"weft/internal/ib"
-	"weft/internal/mad"
 )
 
 // linkHealth is the manager's memory of traps and links. Its zero value is ready.
-type linkHealth struct{}
+type linkHealth struct {
+	traps trapMemory
+	// mu guards ports, which the loop shares with the goroutine that takes traps.
+	mu    sync.Mutex
+	ports health.Ports
+}
 
-// takeTrap runs on the goroutine that answers SMPs, which represses the trap afterwards.
-func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
-	var notice mad.Notice
-	if p.Attr != mad.AttrNotice || mad.Decode(&notice, p.Data[:]) != nil {
-		return
+// record counts an event, and reports whether it makes the port unhealthy.
+func (h *linkHealth) record(f *fabric.Fabric, id fabric.PortID, symptom health.Symptom, now time.Time) bool {
+	port, name := health.Port{Node: f.NodeOf(id).Info.NodeGUID, Num: f.Ports[id].Num}, f.PortName(id)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.ports.Record(port, name, symptom, now)
+}
+
+func (h *linkHealth) list(marks func(*health.Ports) []health.Mark) []health.Mark {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return marks(&h.ports)
+}
+
+// planDetours is called after each discovery, with what it found.
+func (l *loop) planDetours(f *fabric.Fabric) { l.client.UseMap(f) }
+
+// judgeLinks is called in each of a master's sweeps, before anything is planned. previous may be nil.
+func (l *loop) judgeLinks(ctx context.Context, f, previous *fabric.Fabric, faults *fault.List) error {
+	l.clearQuietPorts()
+	if previous != nil {
+		l.countFlaps(f, previous)
 	}
-	m.sa.Forward(notice, from)
-	switch notice.Trap {
-	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
-		if notice.Generic && m.latest.Load().SweepOnTrap {
-			m.RequestSweep()
+	for _, mark := range l.health.list((*health.Ports).Unhealthy) {
+		if id := f.FindPort(mark.Node, mark.Num); id != fabric.NoPort {
+			f.Avoid(id, fabric.AvoidUnhealthy)
+		}
+		symptom := "keeps reporting errors (traps 129 to 131)"
+		if mark.Symptom == health.Flaps {
+			symptom = "keeps losing its link"
+		}
+		faults.Add(fault.UnhealthyLink, "%s %s; routes avoid the link, where there is another way, until it has been quiet for %.0f s",
+			mark.Name, symptom, mark.Symptom.Rule().Quiet.Seconds())
+	}
+	if err := discover.FDR10(ctx, l.client, f, previous); err != nil {
+		return err
+	}
+	l.findThrottled(f, faults)
+	return nil
+}
+
+func (l *loop) findThrottled(f *fabric.Fabric, faults *fault.List) {
+	for id, p := range f.AllPorts() {
+		if p.Peer < id {
+			continue
+		}
+		if runs, best, throttled := f.Throttled(id); throttled {
+			faults.Add(fault.ThrottledLink, "the link from %s to %s runs at %v, although both ends enable %v", f.PortName(id), f.PortName(p.Peer), runs, best)
+			if l.config.Health.AvoidThrottled {
+				f.Avoid(id, fabric.AvoidThrottled)
+			}
 		}
 	}
 }
 
-// planDetours is called after each discovery, with what it found.
-func (l *loop) planDetours(*fabric.Fabric) {}
+// countFlaps counts each link that has dropped since the previous sweep, at one
+// end: a switch's before an adapter's, and otherwise the first that is in reach.
+func (l *loop) countFlaps(f, previous *fabric.Fabric) {
+	now := time.Now()
+	for id, p := range previous.AllPorts() {
+		if p.Peer < id {
+			continue
+		}
+		ends := [2]fabric.PortID{id, p.Peer}
+		if !previous.OnSwitch(id) {
+			ends = [2]fabric.PortID{p.Peer, id}
+		}
+		for _, was := range ends {
+			if end := f.FindPort(previous.NodeOf(was).Info.NodeGUID, previous.Ports[was].Num); end != fabric.NoPort {
+				if dropped(previous, was, f.Ports[end].Info.State) {
+					l.health.record(f, end, health.Flaps, now)
+				}
+				break
+			}
+		}
+	}
+}
 
-// judgeLinks is called in each of a master's sweeps, before anything is planned. previous may be nil.
-func (l *loop) judgeLinks(_ context.Context, _, _ *fabric.Fabric, _ *fault.List) error { return nil }
+// dropped reports whether a link must have gone down for a port to be in that
+// state now. An adapter's link that the manager took down was not left Active.
+func dropped(previous *fabric.Fabric, was fabric.PortID, now ib.PortState) bool {
+	before := previous.LinkState(was)
+	return now >= ib.StateDown && now <= ib.StateInit && now < before && (before == ib.StateActive || previous.IsTrunk(was))
+}
+
+// clearQuietPorts reports whether any port has become healthy.
+func (l *loop) clearQuietPorts() bool {
+	cleared := l.health.list(func(ports *health.Ports) []health.Mark { return ports.Expire(time.Now()) })
+	if len(cleared) > 0 {
+		l.Log.Info("unhealthy ports have been quiet, and count as healthy again", "ports", len(cleared), "first", cleared[0].Name)
+	}
+	return len(cleared) > 0
+}
 
 // healthChanged is called each second between a master's sweeps, and reports whether one is due.
-func (l *loop) healthChanged() bool { return false }
+func (l *loop) healthChanged() bool {
+	disabled := l.config.Health.DisableBabbling && l.disableBabbling(l.health.list((*health.Ports).TakeBabbling))
+	return l.clearQuietPorts() || disabled
+}

@@ -21,6 +21,9 @@ const (
 	// giveUpAfter failed requests in a row, a device's other requests fail unsent.
 	giveUpAfter = 3
 
+	// One part in reservedPart of the window is for first tries only.
+	reservedPart = 4
+
 	tryBits    = 8
 	serialBits = 20
 )
@@ -58,7 +61,8 @@ type Try struct {
 
 // Window decides which request goes next, and when one is repeated or given
 // up. It takes devices in turn, so that a slow one holds up only its own
-// requests. It has no I/O and no clock, and one goroutine owns it.
+// requests, and keeps a part of itself from repeats, so that dead ones cannot
+// fill it. It has no I/O and no clock, and one goroutine owns it.
 type Window struct {
 	limits  Limits
 	devices map[string]*device
@@ -71,6 +75,8 @@ type Window struct {
 	// timers is in order of deadline, since every try waits equally long. It may hold stale entries.
 	timers queue[timer]
 	serial uint32
+	// onWire counts the tries that may yet be answered in time, and repeats those that are not a first.
+	onWire, repeats int
 }
 
 type device struct {
@@ -88,6 +94,7 @@ type flight struct {
 	serial  uint32
 	// try counts from 0, and moves on as soon as a try is known to have failed.
 	try      int
+	onWire   bool
 	finished bool
 }
 
@@ -130,12 +137,12 @@ func (w *Window) Submit(r Request) {
 
 // Next is the try to send now, if there is one.
 func (w *Window) Next(now time.Time) (Try, bool) {
-	for w.again.len() > 0 {
+	for w.again.len() > 0 && w.onWire < w.limits.InFlight && w.repeats < w.limits.InFlight-w.limits.InFlight/reservedPart {
 		if f := w.again.pop(); !f.finished {
 			return w.start(f, now), true
 		}
 	}
-	for w.turn.len() > 0 && len(w.flights) < w.limits.InFlight {
+	for w.turn.len() > 0 && w.onWire < w.limits.InFlight {
 		d := w.turn.pop()
 		d.hasTurn = false
 		r := d.waiting.pop()
@@ -164,7 +171,7 @@ func (w *Window) Answered(token uint32, response []byte) {
 
 // Lost says that a try will get no answer.
 func (w *Window) Lost(token uint32) {
-	if f, try := w.lookup(token); f != nil && try == f.try {
+	if f, try := w.lookup(token); f != nil && f.onWire && try == f.try {
 		w.failTry(f)
 	}
 }
@@ -199,6 +206,9 @@ func (w *Window) Expire(now time.Time) {
 }
 
 func (w *Window) start(f *flight, now time.Time) Try {
+	f.onWire = true
+	w.onWire++
+	w.repeats += min(f.try, 1)
 	w.timers.push(timer{f, f.try, now.Add(w.limits.Timeout)})
 	return Try{
 		Request:  f.request,
@@ -211,7 +221,17 @@ func (w *Window) lookup(token uint32) (f *flight, try int) {
 	return w.flights[token>>tryBits%(1<<serialBits)], int(token % (1 << tryBits))
 }
 
+// land frees the place of a flight's last try.
+func (w *Window) land(f *flight) {
+	if f.onWire {
+		f.onWire = false
+		w.onWire--
+		w.repeats -= min(f.try, 1)
+	}
+}
+
 func (w *Window) failTry(f *flight) {
+	w.land(f)
 	if f.try < w.limits.Retries {
 		f.try++
 		w.again.push(f)
@@ -222,6 +242,7 @@ func (w *Window) failTry(f *flight) {
 }
 
 func (w *Window) finish(f *flight, err error) {
+	w.land(f)
 	f.finished = true
 	delete(w.flights, f.serial)
 	d := f.device

@@ -3,6 +3,7 @@ package transport_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -117,6 +118,22 @@ func TestADeadDeviceFailsQuickly(t *testing.T) {
 	b.finished("a9", transport.ErrNoAnswer)
 }
 
+func TestDeadDevicesLeaveRoomForTheOthers(t *testing.T) {
+	b := newBench(t, 4, 3, "a1 b1 c1 d1 e1 e2")
+	b.sends("a1 b1 c1 d1")
+	b.wait(time.Second)
+	b.sends("a1 b1 c1 e1")
+	b.Answered(b.tokens["e1"][0], []byte("ok"))
+	b.sends("e2")
+	b.Answered(b.tokens["e2"][0], []byte("ok"))
+	b.sends("")
+	b.wait(time.Second)
+	b.sends("d1 a1 b1")
+	b.Answered(b.tokens["c1"][0], []byte("ok")) // It was waiting for a place.
+	b.finished("c1", nil)
+	b.sends("")
+}
+
 func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		limits := transport.Limits{InFlight: rapid.IntRange(1, 9).Draw(t, "window"), Retries: rapid.IntRange(0, 3).Draw(t, "retries"), Timeout: time.Second}
@@ -128,10 +145,17 @@ func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 		}
 		var tokens []uint32
 		tries := map[*request]int{}
+		// onWire has the last try of each request, until it is lost.
+		type sent struct {
+			token uint32
+			at    time.Time
+		}
+		onWire := map[*request]sent{}
 		for {
 			for try, ok := w.Next(now); ok; try, ok = w.Next(now) {
 				tokens = append(tokens, try.Token)
 				tries[try.Request.(*request)]++
+				onWire[try.Request.(*request)] = sent{try.Token, now}
 			}
 			open := 0
 			for r, n := range tries {
@@ -139,8 +163,9 @@ func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 					t.Fatalf("%s was sent %d times", r.name, n)
 				}
 			}
-			if _, pending := w.Deadline(); open > limits.InFlight || pending != (open > 0) {
-				t.Fatalf("%d requests are open, and pending is %v", open, pending)
+			maps.DeleteFunc(onWire, func(r *request, s sent) bool { return len(r.outcomes) > 0 || now.Sub(s.at) >= limits.Timeout })
+			if _, pending := w.Deadline(); len(onWire) > limits.InFlight || pending != (open > 0) {
+				t.Fatalf("%d requests are open, %d on the wire, and pending is %v", open, len(onWire), pending)
 			} else if !pending {
 				break
 			}
@@ -152,6 +177,7 @@ func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 				w.Answered(token, []byte("ok"))
 			default:
 				w.Lost(token)
+				maps.DeleteFunc(onWire, func(_ *request, s sent) bool { return s.token == token })
 			}
 		}
 		for _, r := range all {

@@ -26,6 +26,8 @@ func commands() []command {
 		{"Guid", `"node"[port] GUID`, "change a port's GUID; without a port, the node's", (*Console).guid},
 		{"Baselid", `"node"[port] LID [LMC]`, "change a port's address", (*Console).baseLID},
 		{"Error", `"node"[port] PERCENT [ATTRIBUTE]`, "lose packets that enter a port, or the whole node", (*Console).errorRate},
+		{"Trap", `"node"[port] NUMBER [COUNT]`, "send trap 128, or 129 to 131 about a port", (*Console).trap},
+		{"Degrade", `"node"[port] LANES SPEED`, "run a link narrower or slower until it next trains", (*Console).degrade},
 		{"Loss", "[PROBABILITY]", "show or set the loss of every message, as 0.05 or 5%", (*Console).loss},
 		{"Delay", "[DELAY [JITTER]]", "show or set the delay of every message, as 5ms", (*Console).delay},
 		{"PerformanceSet", `"node"[port] ATTRIBUTE.COUNTER=VALUE`, "set a port counter", (*Console).performanceSet},

@@ -1,0 +1,75 @@
+package fabric
+
+import (
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// FindPort looks a port up by its node's GUID, and is NoPort if there is none.
+func (f *Fabric) FindPort(node ib.GUID, num ib.PortNum) PortID {
+	id, found := f.FindNode(node)
+	if !found || num > f.Nodes[id].Info.NumPorts {
+		return NoPort
+	}
+	return f.Nodes[id].Port0 + PortID(num)
+}
+
+// follow is the end port that a directed route leads to, or NoPort. It calls hop with each port that it leaves by.
+func (f *Fabric) follow(route mad.Route, hop func(out PortID)) PortID {
+	at := f.Local
+	for i := range route.Hops() {
+		node, num := f.NodeOf(at), ib.PortNum(route[i])
+		out := node.Port0 + PortID(num)
+		if num > node.Info.NumPorts || f.Ports[out].Peer == NoPort || node.Switch == NoSwitch && (i > 0 || out != at) {
+			return NoPort
+		}
+		hop(out)
+		at = f.EndOf(f.Ports[out].Peer)
+	}
+	return at
+}
+
+// Destination is the GUID of the end port that a directed route leads to, or zero if that is not known.
+func (f *Fabric) Destination(route mad.Route) (guid ib.GUID, isSwitch bool) {
+	at := f.follow(route, func(PortID) {})
+	if at == NoPort {
+		return 0, false
+	}
+	return f.Ports[at].GUID, f.OnSwitch(at)
+}
+
+// What a link costs an alternate route, beyond one for the hop. Each outweighs any number of the lesser.
+const (
+	unhealthyCost = mad.MaxHops + 1
+	sharedCost    = unhealthyCost * (unhealthyCost + 1)
+)
+
+// Alternate is another directed route to the switch that route leads to, with as few of its links as can be.
+func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
+	shared := map[PortID]bool{}
+	target := f.follow(route, func(out PortID) { shared[out], shared[f.Ports[out].Peer] = true, true })
+	type way struct {
+		route mad.Route
+		cost  int
+	}
+	best := map[PortID]way{f.Local: {}}
+	for queue := []PortID{f.Local}; len(queue) > 0; queue = queue[1:] {
+		at, from := queue[0], best[queue[0]]
+		for out, p := range f.PortsOf(f.Ports[at].Node) {
+			if f.EndOf(out) != at || f.LinkState(out) < ib.StateInit || !f.OnSwitch(p.Peer) || from.route.Hops() == mad.MaxHops {
+				continue
+			}
+			next, cost := f.EndOf(p.Peer), from.cost+1
+			if shared[out] {
+				cost += sharedCost
+			} else if p.Avoided == AvoidUnhealthy {
+				cost += unhealthyCost
+			}
+			if known, seen := best[next]; !seen || cost < known.cost {
+				best[next], queue = way{from.route.Then(p.Num), cost}, append(queue, next)
+			}
+		}
+	}
+	found, ok := best[target]
+	return found.route, ok && found.route != route
+}

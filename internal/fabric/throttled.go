@@ -1,0 +1,98 @@
+package fabric
+
+import (
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Avoidance is how much routes are to keep off a link.
+type Avoidance uint8
+
+// A link is used only where those before it in this order leave no way.
+const (
+	NotAvoided Avoidance = iota
+	AvoidThrottled
+	AvoidUnhealthy
+)
+
+// Avoid marks both ends of a port's link. A port whose peer is not known is never avoided.
+func (f *Fabric) Avoid(id PortID, why Avoidance) {
+	if p := &f.Ports[id]; p.Peer != NoPort {
+		p.Avoided = max(p.Avoided, why)
+		f.Ports[p.Peer].Avoided = p.Avoided
+	}
+}
+
+// FDR10 is what a port's extended PortInfo says.
+type FDR10 struct{ Known, Enabled, Active bool }
+
+// Pace is a width and a speed.
+type Pace struct {
+	Width ib.Width
+	Speed ib.Speed
+}
+
+func (p Pace) String() string { return p.Width.String() + " " + p.Speed.String() }
+
+// Throttled reports whether a port's link runs below the best width or speed that both ends enable.
+func (f *Fabric) Throttled(id PortID) (runs, best Pace, throttled bool) {
+	if f.LinkState(id) < ib.StateInit {
+		return runs, best, false
+	}
+	p := &f.Ports[id]
+	peer := &f.Ports[p.Peer]
+	// An end that does not declare extended speeds shows them as QDR.
+	runs = Pace{p.Info.WidthActive, max(f.Speed(id), f.Speed(p.Peer))}
+	if runs.Speed == ib.QDR && (p.FDR10.Active || peer.FDR10.Active) {
+		runs.Speed = ib.FDR10
+	}
+	best = runs
+	for _, width := range [...]ib.Width{ib.Width2x, ib.Width4x, ib.Width8x, ib.Width12x} {
+		if width.Lanes() > best.Width.Lanes() && f.enablesWidth(id, width) && f.enablesWidth(p.Peer, width) {
+			best.Width = width
+		}
+	}
+	for speed := runs.Speed + 1; speed <= ib.XDR; speed++ {
+		if f.enablesSpeed(id, speed) && f.enablesSpeed(p.Peer, speed) {
+			best.Speed = speed
+		}
+	}
+	return runs, best, best != runs && runs.Width.Lanes() > 0 && runs.Speed != 0
+}
+
+func (f *Fabric) enablesWidth(id PortID, width ib.Width) bool {
+	info := &f.Ports[id].Info
+	return info.WidthEnabled&info.WidthSupported&width != 0 && (width != ib.Width2x || f.Ports[f.EndOf(id)].Info.HasCap2(mad.Cap2Width2x))
+}
+
+// extendedSpeedsOff is the value of the enabled field that turns them all off.
+const extendedSpeedsOff mad.ExtSpeeds = 30
+
+func (f *Fabric) enablesSpeed(id PortID, speed ib.Speed) bool {
+	p, declarer := &f.Ports[id], &f.Ports[f.EndOf(id)].Info
+	base := p.Info.SpeedEnabled & p.Info.SpeedSupported
+	var extended mad.ExtSpeeds
+	if declarer.CapMask.Has(mad.CapExtendedSpeeds) && p.Info.ExtSpeedEnabled != extendedSpeedsOff {
+		extended = p.Info.ExtSpeedEnabled & p.Info.ExtSpeedSupported
+	}
+	switch speed {
+	case ib.DDR:
+		return base&mad.SpeedDDR != 0
+	case ib.QDR:
+		return base&mad.SpeedQDR != 0
+	case ib.FDR10:
+		return base&mad.SpeedQDR != 0 && p.FDR10.Enabled
+	case ib.FDR:
+		return extended&mad.SpeedFDR != 0
+	case ib.EDR:
+		return extended&mad.SpeedEDR != 0
+	case ib.HDR:
+		return extended&mad.SpeedHDR != 0
+	case ib.NDR:
+		return extended&mad.SpeedNDR != 0
+	case ib.XDR:
+		return extended != 0 && declarer.HasCap2(mad.Cap2Ext2Speeds) && p.Info.Ext2SpeedEnabled&p.Info.Ext2SpeedSupported&mad.SpeedXDR != 0
+	default:
+		return false
+	}
+}

@@ -1,0 +1,39 @@
+package console
+
+import (
+	"math"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+const maxTraps = 100_000
+
+func (c *Console) trap(args *arguments) action {
+	t, trap, count := args.port(), mad.TrapNumber(args.number("a trap number", math.MaxUint16)), uint64(1)
+	if args.more() {
+		count = args.number("a count", maxTraps)
+	}
+	return func() error {
+		for range count {
+			if err := c.network.SendTrap(t.node, t.port, trap); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (c *Console) degrade(args *arguments) action {
+	t, lanes := args.port(), args.number("a number of lanes", math.MaxUint8)
+	width, ok := ib.WidthOf(int(lanes))
+	if !ok {
+		args.fail("a link has 1, 2, 4, 8 or 12 lanes, not %d", lanes)
+	}
+	name := args.word("a speed")
+	speed, ok := ib.ParseSpeed(name)
+	if !ok {
+		args.fail("expected a speed such as QDR, not %q", name)
+	}
+	return func() error { return c.network.Degrade(t.node, t.port, width, speed) }
+}

@@ -1,0 +1,45 @@
+package sm
+
+import (
+	"context"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/health"
+	"weft/internal/ib"
+)
+
+// disableBabbling reports whether it may have taken a link down. It runs
+// between sweeps, since the routes of one in progress may cross that link.
+func (l *loop) disableBabbling(babbling []health.Mark) (changed bool) {
+	f := l.fabric
+	var faults fault.List
+	for _, mark := range babbling {
+		id := f.FindPort(mark.Node, mark.Num)
+		if id == fabric.NoPort || !f.Ports[id].Info.IsUp() {
+			continue
+		}
+		peer := f.Ports[id].Peer
+		if id == f.Local || peer == f.Local {
+			continue
+		}
+		// The nearer end can still answer, and be enabled again.
+		if peer != fabric.NoPort && f.OnSwitch(peer) && (!f.OnSwitch(id) || f.Ports[peer].Route.Hops() < f.Ports[id].Route.Hops()) {
+			id = peer
+		}
+		set := f.Ports[id].Info.ForSet()
+		set.PhysState, changed = ib.PhysDisabled, true
+		l.client.Set(f.Ports[id].Route, f.PortInfoModifier(id), &set, func(err error) {
+			if err != nil {
+				faults.Add(fault.BabblingPort, "%s keeps reporting errors, and %s did not confirm that it is disabled: %v", mark.Name, f.PortName(id), err)
+				return
+			}
+			faults.Add(fault.BabblingPort, "%s has reported errors %d times, so %s is now disabled; mend the link, then enable it with ibportstate",
+				mark.Name, health.BabbleCount, f.PortName(id))
+		})
+	}
+	// The requests time out by themselves, and so Wait cannot fail.
+	_ = l.client.Wait(context.Background())
+	l.faults.Add(faults)
+	return changed
+}

@@ -1,0 +1,122 @@
+package sm
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/health"
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// maxBadKeys bounds the senders and kinds of bad key that are remembered as logged. Further ones are not logged.
+const maxBadKeys = 1024
+
+// badKeyMemory is how long a port must keep from reporting a bad key before it is logged again.
+const badKeyMemory = time.Hour
+
+// trapMemory belongs to the goroutine that answers SMPs.
+type trapMemory struct {
+	sweeps, reports health.Throttle
+	// badKeys has when each was last reported.
+	badKeys map[health.Sender]time.Time
+}
+
+// takeTrap runs on the goroutine that answers SMPs, which represses the trap afterwards.
+func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
+	var notice mad.Notice
+	if p.Attr != mad.AttrNotice || mad.Decode(&notice, p.Data[:]) != nil {
+		return
+	}
+	sender, now := health.Sender{LID: from, Trap: notice.Trap}, time.Now()
+	if !notice.Generic {
+		sender.Trap = 0
+	}
+	if wait, act := m.health.traps.reports.Admit(sender, now); act {
+		after(wait, func() { m.sa.Forward(notice.WithoutMKey(), from) })
+	}
+	switch sender.Trap {
+	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
+		m.sweepFor(sender, now)
+	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControl:
+		m.countPortError(&notice, from, now)
+	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey:
+		m.logBadKey(sender, now)
+	}
+}
+
+func after(wait time.Duration, act func()) {
+	if wait == 0 {
+		act()
+	} else {
+		time.AfterFunc(wait, act)
+	}
+}
+
+func (m *Manager) sweepFor(sender health.Sender, now time.Time) {
+	// A sweep that is yet to begin serves this trap too, at no cost to its sender.
+	if !m.latest.Load().SweepOnTrap || len(m.wake) > 0 {
+		return
+	}
+	if wait, act := m.health.traps.sweeps.Admit(sender, now); act {
+		after(wait, m.RequestSweep)
+	}
+}
+
+// trapSender is the end port with that LID, or fabric.NoPort. A trap from the manager's own port may have none.
+func (m *Manager) trapSender(from ib.LID) (*fabric.Fabric, fabric.PortID) {
+	switch view := m.sa.View(); {
+	case view == nil:
+		return nil, fabric.NoPort
+	case from == 0:
+		return view.Fabric, view.Local
+	default:
+		return view.Fabric, view.ByLID(from)
+	}
+}
+
+// countPortError ignores the LID in the notice, so that a device can accuse only its own ports.
+func (m *Manager) countPortError(notice *mad.Notice, from ib.LID, now time.Time) {
+	f, id := m.trapSender(from)
+	var details mad.PortError
+	if id == fabric.NoPort || mad.Decode(&details, notice.Details[:]) != nil {
+		return
+	}
+	if f.OnSwitch(id) {
+		if details.Port == 0 || details.Port > f.NodeOf(id).Info.NumPorts {
+			return
+		}
+		id += fabric.PortID(details.Port)
+	}
+	if m.health.record(f, id, health.Errors, now) {
+		m.RequestSweep()
+	}
+}
+
+func (m *Manager) logBadKey(sender health.Sender, now time.Time) {
+	memory := &m.health.traps
+	if memory.badKeys == nil {
+		memory.badKeys = map[health.Sender]time.Time{}
+	}
+	last, known := memory.badKeys[sender]
+	if !known && len(memory.badKeys) == maxBadKeys {
+		maps.DeleteFunc(memory.badKeys, func(_ health.Sender, last time.Time) bool { return now.Sub(last) >= badKeyMemory })
+		if len(memory.badKeys) == maxBadKeys {
+			return
+		}
+	}
+	if memory.badKeys[sender] = now; known && now.Sub(last) < badKeyMemory {
+		return
+	}
+	name := fmt.Sprintf("the port with LID %d", sender.LID)
+	if f, id := m.trapSender(sender.LID); id != fabric.NoPort {
+		name = f.PortName(id)
+	}
+	kind := [...]string{"M_Key", "P_Key", "Q_Key"}[sender.Trap-mad.TrapBadMKey]
+	var faults fault.List
+	faults.Add(fault.BadKey, "%s has refused a packet with a wrong %s (trap %d)", name, kind, sender.Trap)
+	fault.NewLog(m.Log).Add(faults)
+}
