@@ -86,6 +86,8 @@ func NewRing(policy Policy, keys Keys, links Links) *Ring {
 	for guid, held := range keys {
 		r.hold(guid, held)
 	}
+	// Whatever wrote the links may have left them readable by all.
+	r.linksChanged = len(links) > 0
 	return r
 }
 
@@ -106,7 +108,9 @@ func (r *Ring) Choose(route mad.Route, tried []ib.MKey) (ib.MKey, bool) {
 	configured, lookup := r.policy()
 	guid := r.Reaches(route)
 	likely := [...]ib.MKey{r.worked[guid], 0, 0, 0, configured}
-	if held := r.keys[guid]; lookup {
+	if held := r.keys[guid]; lookup && guid == 0 && route.Hops() == 0 {
+		likely[1] = r.Commonest()
+	} else if lookup {
 		likely[1], likely[2], likely[3] = r.replaced[held.Key], held.Key, held.Next
 	}
 	untried := func(key ib.MKey) bool { return key != 0 && !slices.Contains(tried, key) }
@@ -116,13 +120,25 @@ func (r *Ring) Choose(route mad.Route, tried []ib.MKey) (ib.MKey, bool) {
 	if len(tried) == 0 || !lookup {
 		return 0, len(tried) == 0
 	}
-	others := slices.SortedFunc(maps.Keys(r.holders), func(a, b ib.MKey) int {
-		return cmp.Or(r.holders[b]-r.holders[a], cmp.Compare(a, b))
-	})
+	others := r.commonestFirst()
 	if i := slices.IndexFunc(others, untried); i >= 0 {
 		return others[i], true
 	}
 	return 0, false
+}
+
+func (r *Ring) commonestFirst() []ib.MKey {
+	return slices.SortedFunc(maps.Keys(r.holders), func(a, b ib.MKey) int {
+		return cmp.Or(r.holders[b]-r.holders[a], cmp.Compare(a, b))
+	})
+}
+
+// Commonest is the key that most ports hold, or zero.
+func (r *Ring) Commonest() ib.MKey {
+	if len(r.holders) == 0 {
+		return 0
+	}
+	return r.commonestFirst()[0]
 }
 
 // Worked makes key the first choice for the far end of route.

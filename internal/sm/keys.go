@@ -1,8 +1,10 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,12 +29,21 @@ type KeyStore interface {
 
 // portKeys is what the manager knows of M_Keys. Its zero value is ready.
 type portKeys struct {
+	// loading reads the store for whoever is first: a trap may come before the loop has started.
+	loading    sync.Once
+	damage     fault.List
+	unreadable error
+	// commonest is the stored key to go by until the first discovery.
+	commonest ib.MKey
+
 	// The loop owns these. store is nil for a manager that remembers nothing.
 	ring  *mkey.Ring
 	store KeyStore
 	// renewed is when every port last heard its key, and lease the shortest that one holds.
 	renewed time.Time
 	lease   time.Duration
+	// unsaved is when storing the keys last failed, or zero if they are stored.
+	unsaved time.Time
 
 	// The loop writes these, and the agents read them.
 	own   atomic.Pointer[mkey.Lock]
@@ -40,20 +51,28 @@ type portKeys struct {
 }
 
 // loadKeys is called once, before the first request.
-func (l *loop) loadKeys() (damage fault.List, err error) {
+func (l *loop) loadKeys() (fault.List, error) {
 	k := &l.keys
-	var keys mkey.Keys
-	var links mkey.Links
-	if k.store, _ = l.Store.(KeyStore); k.store != nil {
-		keys, links, damage, err = k.store.LoadKeys()
-	}
-	k.ring = mkey.NewRing(func() (ib.MKey, bool) {
-		options := &l.latest.Load().Keys
-		return options.Key, options.Lookup
-	}, keys, links)
+	k.loading.Do(l.readKeys)
 	k.ring.StartAt(l.config.GUID)
 	l.client.UseKeys(k.ring, func(lock mkey.Lock) { k.own.Store(&lock) })
-	return damage, err
+	return k.damage, k.unreadable
+}
+
+func (m *Manager) readKeys() {
+	k := &m.keys
+	var keys mkey.Keys
+	var links mkey.Links
+	if k.store, _ = m.Store.(KeyStore); k.store != nil {
+		keys, links, k.damage, k.unreadable = k.store.LoadKeys()
+	}
+	k.ring = mkey.NewRing(func() (ib.MKey, bool) {
+		options := &m.latest.Load().Keys
+		return options.Key, options.Lookup
+	}, keys, links)
+	if m.Config.Keys.Lookup {
+		k.commonest = k.ring.Commonest()
+	}
 }
 
 // forgetRoutes is called before each discovery.
@@ -107,7 +126,8 @@ func (k *portKeys) save(faults *fault.List) bool {
 		return true
 	}
 	err := k.ring.SaveKeys(k.store.SaveKeys)
-	if err != nil {
+	if k.unsaved = (time.Time{}); err != nil {
+		k.unsaved = time.Now()
 		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", withoutPath(err))
 	}
 	return err == nil
@@ -175,6 +195,10 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 // A port's lease starts to run with a request that lacks its key, and stops with one that has it.
 func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 	k, f := &l.keys, l.fabric
+	if !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && k.save(new(fault.List)) {
+		// The keys that were held back can now be set.
+		return true, nil
+	}
 	if k.lease == 0 || time.Since(k.renewed)+watchInterval <= k.lease/renewalsPerLease {
 		return false, nil
 	}
@@ -213,8 +237,11 @@ func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 
 // keyOf is the M_Key for a TrapRepress, on the goroutine that answers SMPs.
 func (m *Manager) keyOf(lid ib.LID) ib.MKey {
-	if byLID := m.keys.byLID.Load(); byLID != nil && (*byLID)[lid] != 0 {
-		return (*byLID)[lid]
+	k := &m.keys
+	k.loading.Do(m.readKeys)
+	key := k.commonest
+	if byLID := k.byLID.Load(); byLID != nil {
+		key = (*byLID)[lid]
 	}
-	return m.latest.Load().Keys.Key
+	return cmp.Or(key, m.latest.Load().Keys.Key)
 }

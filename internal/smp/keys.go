@@ -44,7 +44,7 @@ func (c *Client) withAnyKey(r request) {
 	}
 	switch attr := r.attr.(type) {
 	case *mad.NodeInfo:
-		c.identify(r, attr)
+		c.learnPeer(r, attr)
 		return
 	case *mad.PortInfo:
 		end, met := ring.KeyPort(r.route)
@@ -85,9 +85,9 @@ func (c *Client) tryKeys(r request, tried []ib.MKey, enough func() bool) {
 	c.requester.Submit(&try)
 }
 
-// identify learns where a route leads. A port that was found locked says what it
+// learnPeer learns where a route leads. A port that was found locked says what it
 // is only once it can be unlocked, so that it is left out like one that is silent.
-func (c *Client) identify(r request, info *mad.NodeInfo) {
+func (c *Client) learnPeer(r request, info *mad.NodeInfo) {
 	ring, done := c.keys.ring, r.done
 	r.done = func(err error) {
 		if locked, _ := ring.Hiding(info.PortGUID); err != nil || !locked {

@@ -45,7 +45,20 @@ func (d Dir) write(name string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	// The new file is made beside the old one: the system's temporary folder may be wiped, or another disk.
-	return renameio.WriteFile(d.path(name), content, mode, renameio.WithTempDir(string(d)), renameio.WithStaticPermissions(mode))
+	options := []renameio.Option{renameio.WithTempDir(string(d)), renameio.WithStaticPermissions(mode)}
+	if mode != private {
+		options = append(options, renameio.WithExistingPermissions())
+	}
+	file, err := renameio.NewPendingFile(d.path(name), options...)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	// Only a write that has failed leaves anything to clean up.
+	_ = file.Cleanup()
+	return err
 }
 
 // keepCopy saves a damaged file under another name, as the next write would lose what could not be read.

@@ -1,0 +1,40 @@
+package config_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"weft/internal/config"
+	"weft/internal/mkey"
+)
+
+func loadKeyOptions(t *testing.T, text string) (config.Config, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "opensm.conf")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, _, err := config.Load(path, nil)
+	return c, err
+}
+
+func TestLock(t *testing.T) {
+	const locked = "m_key 0xff00000000000001\nm_key_protection_level 2\n"
+	for text, lease := range map[string]uint16{
+		"": 0, "m_key_lease_period 600": 600, "m_key_lease_period 10": 11,
+		"m_key_lease_period 1\nsweep_interval 0": 3, "m_key_lease_period 5\nsweep_interval 100000": 65535,
+	} {
+		c, err := loadKeyOptions(t, locked+text)
+		if want := (mkey.Lock{Key: 0xff00000000000001, Level: 2, Lease: lease}); err != nil || c.Lock() != want {
+			t.Errorf("%q gives %+v, %v", text, c.Lock(), err)
+		}
+	}
+}
+
+func TestBadMKeyIsNotQuoted(t *testing.T) {
+	if _, err := loadKeyOptions(t, "m_key 0x5ec2e7z"); err == nil || strings.Contains(err.Error(), "5ec2e7") {
+		t.Errorf("got %v", err)
+	}
+}
