@@ -26,11 +26,11 @@ func (c *cluster) raise(node string, num ib.PortNum, trap mad.TrapNumber, count 
 	}
 }
 
-func (c *cluster) flap(node string, num ib.PortNum, count int) {
+func (c *cluster) flapCable3(count int) {
 	for range count {
-		c.must(c.Unlink(node, num))
+		c.must(c.Unlink("A", 3))
 		pass(3 * time.Second)
-		c.must(c.Relink(node, num))
+		c.must(c.Relink("A", 3))
 		pass(3 * time.Second)
 	}
 }
@@ -111,9 +111,9 @@ func TestRoutesAvoidAnUnhealthyLinkUntilItIsQuiet(t *testing.T) {
 func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		m := c.bringUp()
-		c.flap("A", 3, 4)
+		c.flapCable3(4)
 		c.wantTrunks(3, 4)
-		c.flap("A", 3, 1)
+		c.flapCable3(1)
 		c.wantTrunks(4)
 		measure := func() (heap int64, goroutines int) {
 			// The harness keeps every report and line.
@@ -125,10 +125,10 @@ func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
 			runtime.ReadMemStats(&stats)
 			return int64(stats.HeapAlloc), runtime.NumGoroutine()
 		}
-		c.flap("A", 3, 20)
+		c.flapCable3(20)
 		m.wantLoggedOnce(fault.UnhealthyLink, "port 3", "losing its link")
 		heap, goroutines := measure()
-		c.flap("A", 3, 1000)
+		c.flapCable3(1000)
 		laterHeap, laterGoroutines := measure()
 		t.Logf("the heap grew by %d bytes", laterHeap-heap)
 		if laterHeap-heap > 64<<10 || laterGoroutines > goroutines {
@@ -239,7 +239,7 @@ func TestThrottledLinks(t *testing.T) {
 			m.wantLoggedOnce(fault.ThrottledLink, "port 3", "runs at "+test.width.String()+" "+test.speed.String(), "enable 4x "+test.best.String())
 			if test.avoid {
 				c.wantTrunks(4)
-				c.flap("A", 3, 1)
+				c.flapCable3(1)
 			}
 			c.wantTrunks(3, 4)
 		})
