@@ -75,10 +75,15 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	if err != nil {
 		return err
 	}
-	manager := sm.New(sm.Options{
-		Port: port, Config: *cfg, Log: log, Once: flags.once,
-		Store: store.Dir(cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir)),
-	})
+	common := store.Dir(cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir))
+	state, release := common.Claim(cfg.GUID)
+	defer release()
+	if state != common {
+		// The log file may be shared too.
+		log = log.With("guid", cfg.GUID)
+		log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", state)
+	}
+	manager := sm.New(sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state})
 	go func() {
 		for received := range signals {
 			if received == syscall.SIGHUP {

@@ -10,6 +10,12 @@ import (
 
 var optionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,99}$`)
 
+// These find a key on a line that is mistyped, so that no message shows it.
+var (
+	gluedKey = regexp.MustCompile(`(?i)^(s?m|sa)_key[0-9]`)
+	keyValue = regexp.MustCompile(`(?i)(key[^0-9]*)[0-9].*`)
+)
+
 // parse applies the lines of an opensm.conf, each a name and a value. It
 // returns the names that are not in Options.
 func (c *Config) parse(file, text string) (ignored []string, err error) {
@@ -19,8 +25,9 @@ func (c *Config) parse(file, text string) (ignored []string, err error) {
 		index := slices.IndexFunc(Options, func(o Option) bool { return o.Name == name })
 		switch {
 		case name == "":
-		case !optionName.MatchString(name) || strings.HasPrefix(value, "="):
-			return nil, fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, strings.TrimSpace(line))
+		case !optionName.MatchString(name) || strings.HasPrefix(value, "=") || gluedKey.MatchString(name):
+			shown := keyValue.ReplaceAllString(strings.TrimSpace(line), "$1…")
+			return nil, fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, shown)
 		case index >= 0:
 			if err := Options[index].apply(c, value, false); err != nil {
 				return nil, fmt.Errorf("%s:%d: %s: %w", file, i+1, name, err)

@@ -38,3 +38,15 @@ func TestBadMKeyIsNotQuoted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMistypedKeyIsNotShown(t *testing.T) {
+	for _, line := range []string{"m_key=0x5ec2e7", "sm_key = 0x5ec2e7", "sa_key:0x5ec2e7", "m_key0x5ec2e7"} {
+		path := filepath.Join(t.TempDir(), "opensm.conf")
+		if err := os.WriteFile(path, []byte(line), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, _, err := config.Load(path, nil); err == nil || strings.Contains(err.Error(), "5ec2e7") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}

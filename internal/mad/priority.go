@@ -11,3 +11,9 @@ func PriorityChanged(node ib.NodeType, port *PortInfo) Notice {
 	Encode(&LocalChange{LID: port.LID, OtherChanges: true, CapMask: port.CapMask, Flags: priorityChangedFlag}, n.Details[:])
 	return n
 }
+
+// IsPriorityChange reports whether a manager, and not a device, has sent the trap.
+func (n *Notice) IsPriorityChange() bool {
+	var change LocalChange
+	return n.Generic && n.Trap == TrapLocalChange && Decode(&change, n.Details[:]) == nil && change.OtherChanges && change.Flags&priorityChangedFlag != 0
+}

@@ -248,12 +248,12 @@ func TestAnInactiveManagerWaitsToBeWoken(t *testing.T) {
 		if requests := second.sweeps()[0].Requests; requests.Gets+requests.Sets > 0 {
 			t.Errorf("it sent %+v", requests)
 		}
-		c.order("H3", election.StandBy, mad.SMInfo{State: ib.SMMaster})
+		_ = c.order("H3", election.StandBy, mad.SMInfo{State: ib.SMMaster})
 		c.wantMaster("H3", "H0")
 		if status := c.order("H0", election.Handover, mad.SMInfo{Key: 2, State: ib.SMMaster}); status == mad.StatusOK {
 			t.Error("a handover with the wrong key was taken")
 		}
-		c.order("H0", election.Disable, mad.SMInfo{Key: 1, State: ib.SMMaster})
+		_ = c.order("H0", election.Disable, mad.SMInfo{Key: 1, State: ib.SMMaster})
 		second.stop()
 		if pass(time.Minute); c.stateOf("H0") != ib.SMNotActive {
 			t.Errorf("the disabled one is %v", c.stateOf("H0"))

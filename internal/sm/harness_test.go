@@ -281,6 +281,7 @@ type memoryStore struct {
 	mu   sync.Mutex
 	lids map[ib.GUID]ib.LIDRange
 	fail error
+	keys memoryKeys
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {

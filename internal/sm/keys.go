@@ -63,7 +63,8 @@ func (m *Manager) readKeys() {
 	k := &m.keys
 	var keys mkey.Keys
 	var links mkey.Links
-	if k.store, _ = m.Store.(KeyStore); k.store != nil {
+	if m.Store != nil {
+		k.store = m.Store
 		keys, links, k.damage, k.unreadable = k.store.LoadKeys()
 	}
 	k.ring = mkey.NewRing(func() (ib.MKey, bool) {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,13 +30,10 @@ type memoryKeys struct {
 	step func() bool
 }
 
-var keysOfStores sync.Map
-
 func (s *memoryStore) withKeys(use func(*memoryKeys)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	k, _ := keysOfStores.LoadOrStore(s, new(memoryKeys))
-	use(k.(*memoryKeys))
+	use(&s.keys)
 }
 
 func (s *memoryStore) LoadKeys() (keys mkey.Keys, links mkey.Links, _ fault.List, _ error) {

@@ -123,14 +123,9 @@ func (l *loop) start(ctx context.Context) error {
 	if l.faults.Add(damage); err != nil {
 		return err
 	}
-	var info mad.NodeInfo
-	var asked error
-	l.client.Get("", 0, &info, func(err error) { asked = err })
-	if err := l.client.Wait(ctx); err != nil {
+	info, err := l.identifyPort(ctx)
+	if err != nil {
 		return err
-	}
-	if asked != nil {
-		return fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
 	}
 	if want := l.config.GUID; want != 0 && want != info.PortGUID {
 		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
@@ -145,6 +140,24 @@ func (l *loop) start(ctx context.Context) error {
 	l.book, damage, err = l.Store.LoadLIDs()
 	l.faults.Add(damage)
 	return err
+}
+
+// identifyPort waits for a port that may be locked, since the master may yet give it the configured key.
+func (l *loop) identifyPort(ctx context.Context) (info mad.NodeInfo, err error) {
+	for {
+		var asked error
+		l.client.Get("", 0, &info, func(err error) { asked = err })
+		if err := l.client.Wait(ctx); err != nil || asked == nil {
+			return info, err
+		}
+		if l.Once || !l.keys.ring.InUse() {
+			return info, fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
+		}
+		l.faults.Add(fault.List{{Code: fault.LockedPort, Text: "this manager's own port answers to no known M_Key; waiting for it"}})
+		if err := sleep(ctx, watchInterval); err != nil {
+			return info, err
+		}
+	}
 }
 
 // await returns when a sweep is due: after pause, unless that is zero, on

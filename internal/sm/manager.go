@@ -21,8 +21,9 @@ import (
 	"weft/internal/transport"
 )
 
-// Store keeps LIDs across restarts.
+// Store keeps LIDs and keys across restarts.
 type Store interface {
+	KeyStore
 	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
 	SaveLIDs(map[ib.GUID]ib.LIDRange) error
 }

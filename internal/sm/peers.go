@@ -30,6 +30,8 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 	if master == nil {
 		return time.Since(l.elected) >= searchInterval || l.patienceOver(), nil
 	}
+	// Reading it shows the M_Key that the master has given this port, which SMInfo is checked against.
+	l.client.Get("", l.fabric.PortInfoModifier(l.fabric.Local), new(mad.PortInfo), func(error) {})
 	asked := time.Now()
 	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{master.Port})
 	if err != nil {

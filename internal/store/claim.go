@@ -9,23 +9,25 @@ import (
 )
 
 // Claim returns the folder for the manager of a port, and holds it until
-// release. That is d, unless another manager runs on it: then it is a folder
-// in d that is named after the port, now and at every later start.
+// release. That is d, unless another manager on this host runs on it: then it
+// is a folder in d that is named after the port, now and at every later start.
 func (d Dir) Claim(port ib.GUID) (claimed Dir, release func()) {
-	own := Dir(d.path(port.String()))
+	own := Dir(d.path("port-" + port.String()))
 	if _, err := os.Stat(string(own)); err == nil {
 		return own, func() {}
 	}
+	// Managers on two hosts may share a folder on purpose.
+	host, _ := os.Hostname()
 	// A folder that cannot be made or locked cannot be written either, and that raises its own alarm.
 	_ = os.MkdirAll(string(d), 0o755)
-	folder, err := os.Open(string(d))
+	lock, err := os.OpenFile(d.path(".weft-lock-"+host), os.O_RDWR|os.O_CREATE, private)
 	if err != nil {
 		return d, func() {}
 	}
-	if errors.Is(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		_ = folder.Close()
+	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		_ = lock.Close()
 		_ = os.Mkdir(string(own), 0o755)
 		return own, func() {}
 	}
-	return d, func() { _ = folder.Close() }
+	return d, func() { _ = lock.Close() }
 }

@@ -105,3 +105,7 @@ func TestRunReportsWhatWentWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestFailoverWithOpenSM(t *testing.T) {
+	scenario(t, "failover", "", "fattree:2x4", "H0", "H2", "H5", "H7")
+}

@@ -41,6 +41,10 @@ func (c *client) relayToNetwork() {
 		if err != nil {
 			return
 		}
+		if d.Undelivered {
+			// It stands in for a repress, which ibsim drops and this simulator delivers.
+			continue
+		}
 		packet := transport.Packet{Peer: transport.Address{LID: d.DLID, QP: d.DQP}, MAD: d.MAD}
 		if d.DQP != ib.QP0 {
 			// The socket carries no P_Key, and management belongs in the default partition.

@@ -38,7 +38,11 @@ func (p *port) Send(packet transport.Packet) error {
 	if d.DLID == ib.PermissiveLID {
 		d.SLID = ib.PermissiveLID
 	}
-	if err := p.link.Send(d); err != nil {
+	err := p.link.Send(d)
+	if d.MAD, d.Undelivered = timeoutFor(packet.MAD), true; d.MAD != nil && err == nil {
+		err = p.link.Send(d)
+	}
+	if err != nil {
 		return p.explain(err)
 	}
 	return nil

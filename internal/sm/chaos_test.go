@@ -1,0 +1,272 @@
+package sm_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"weft/internal/config"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/mkey"
+	"weft/internal/sim"
+	"weft/internal/transport"
+	"weft/test/judge"
+)
+
+var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds TestChaos runs")
+
+// triangle has a way round each cable, and splits when a switch loses two.
+const triangle = `
+Ca 1 "H0"
+[1] "A"[1]
+
+Ca 1 "H1"
+[1] "A"[2]
+
+Ca 1 "H2"
+[1] "B"[1]
+
+Ca 1 "H3"
+[1] "C"[1]
+
+Switch 4 "A"
+[1] "H0"[1]
+[2] "H1"[1]
+[3] "B"[3]
+[4] "C"[3]
+
+Switch 4 "B"
+[1] "H2"[1]
+[3] "A"[3]
+[4] "C"[4]
+
+Switch 4 "C"
+[1] "H3"[1]
+[3] "A"[4]
+[4] "B"[4]
+`
+
+// tenancy is a partitions.conf, and who can talk to whom in its partition 0x10.
+type tenancy struct{ members, pairs string }
+
+var tenancies = []tenancy{
+	{"<H1>=full, <H2>=full", "H1>H2 H2>H1"},
+	{"<H0>=full, <H1>=limited, <H3>=limited", "H0>H1 H1>H0 H0>H3 H3>H0"},
+	{"<H2>=full, <H3>=full", "H2>H3 H3>H2"},
+}
+
+// seat is a host that runs a manager, or did.
+type seat struct {
+	host     string
+	priority uint8
+	store    *memoryStore
+	manager  *manager
+}
+
+// chaos is one run. All its managers read the same files, and each has a store of its own.
+type chaos struct {
+	*cluster
+	random  *rand.Rand
+	seats   []*seat
+	tenancy int
+	// configs are by tenancy.
+	configs []config.Config
+	key     ib.MKey
+	level   uint8
+	events  []string
+}
+
+func (c *chaos) configOf(s *seat) config.Config {
+	files := c.configs[c.tenancy]
+	files.Priority, files.Keys.Key, files.Keys.Level = s.priority, c.key, c.level
+	return files
+}
+
+func (c *chaos) revive(s *seat) {
+	if s.manager == nil {
+		c.config, c.store = c.configOf(s), s.store
+		s.manager = c.startOn(s.host, false)
+	}
+}
+
+func (s *seat) kill() {
+	if s.manager != nil {
+		s.manager.stop()
+		s.manager = nil
+	}
+}
+
+func (c *chaos) reloadAll() {
+	for _, s := range c.seats {
+		if s.manager != nil {
+			s.manager.Reload(func() (config.Config, fault.List, error) { return c.configOf(s), nil, nil })
+		}
+	}
+}
+
+// allKnowTheKey is the rule of docs/keys.md for managers with separate stores: one change ends before the next begins.
+func (c *chaos) allKnowTheKey() bool {
+	for _, node := range c.Inspect() {
+		if slices.ContainsFunc(node.Ports, func(p sim.PortState) bool { return p.Info.MKey != 0 && p.Info.MKey != c.key }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.seats, func(s *seat) bool {
+		stored, _, _, _ := s.store.LoadKeys()
+		return !slices.ContainsFunc(slices.Collect(maps.Values(stored)), func(held mkey.Held) bool { return held.Key == c.key })
+	})
+}
+
+// strike does one random thing, and says what.
+func (c *chaos) strike() string {
+	nodes := c.Inspect()
+	node, s := nodes[c.random.IntN(len(nodes))], c.seats[c.random.IntN(len(c.seats))]
+	// Cabling fails if the cable is not as expected, which is as good as another choice.
+	switch c.random.IntN(9) {
+	case 0:
+		port := ib.PortNum(1 + c.random.IntN(len(node.Ports)-1))
+		_ = c.Unlink(node.ID, port)
+		return fmt.Sprint("pull ", node.ID, port)
+	case 1:
+		_ = c.Relink(node.ID, 0)
+		return "replug " + node.ID
+	case 2:
+		if i := slices.IndexFunc(c.seats, func(s *seat) bool { return s.host == node.ID }); i >= 0 {
+			c.seats[i].kill()
+		}
+		c.must(c.Reboot(node.ID))
+		return "reboot " + node.ID
+	case 3:
+		half := []string{"A", "B", "C"}[c.random.IntN(3)]
+		_, _ = c.Unlink(half, 3), c.Unlink(half, 4)
+		return "split off " + half
+	case 4:
+		c.tenancy = c.random.IntN(len(tenancies))
+		c.reloadAll()
+		return fmt.Sprint("tenancy ", c.tenancy)
+	case 5:
+		if len(c.seats) > 1 && !c.allKnowTheKey() {
+			return "nothing"
+		}
+		c.key++
+		c.reloadAll()
+		return "change the key"
+	case 6:
+		s.kill()
+		return "kill " + s.host
+	case 7:
+		c.revive(s)
+		return "start " + s.host
+	default:
+		faults := sim.Faults{Loss: c.random.Float64() / 10, Delay: 100 * time.Microsecond, Jitter: time.Duration(c.random.IntN(2000)) * time.Microsecond}
+		c.SetFaults(faults)
+		return fmt.Sprintf("%+v", faults)
+	}
+}
+
+// keyedPort gives the judge the key that the managers were told to set.
+type keyedPort struct {
+	transport.Port
+	key ib.MKey
+}
+
+func (k keyedPort) Send(p transport.Packet) error {
+	var smp mad.SMP
+	if err := mad.Decode(&smp, p.MAD); err != nil {
+		return err
+	}
+	smp.MKey = k.key
+	p.MAD = mad.Marshal(&smp)
+	return k.Port.Send(p)
+}
+
+func (c *chaos) wantOrder() {
+	port, err := c.Attach("H1", 0, transport.Client)
+	c.must(err)
+	defer port.Close()
+	// A port with another key does not answer the judge at all.
+	defer time.AfterFunc(time.Minute, func() { _ = port.Close() }).Stop()
+	f, err := judge.Read(keyedPort{port, c.key})
+	c.must(err)
+	if problems := f.Problems(); len(problems) > 0 || len(f.Nodes) != len(c.Inspect()) || len(c.Unfinished()) > 0 {
+		c.t.Fatalf("%d nodes were read: %v %v", len(f.Nodes), problems, c.Unfinished())
+	}
+	best := slices.MaxFunc(c.seats, func(a, b *seat) int { return int(a.priority) - int(b.priority) })
+	for _, s := range c.seats {
+		request, want := mad.NewDirectedSMP("", mad.MethodGet, mad.AttrSMInfo, 0), ib.SMStandby
+		if request.MKey = c.key; s == best {
+			want = ib.SMMaster
+		}
+		if state := c.smInfo(s.host, transport.Directed(), request).State; state != want || s.manager.isUp() != (s == best) {
+			c.t.Errorf("%s is %v, and calls the subnet up: %v", s.host, state, s.manager.isUp())
+		}
+	}
+	stored, _, _, _ := best.store.LoadKeys()
+	for _, p := range f.Endpoints() {
+		if p.Info.MKey != c.key || p.Info.MKeyProtection != c.level || stored[p.GUID].Key != c.key {
+			c.t.Errorf("%v does not hold the key, or it is not stored", p)
+		}
+	}
+	c.wantPairs(0x10, tenancies[c.tenancy].pairs)
+}
+
+func (c *chaos) run() {
+	c.t.Cleanup(func() {
+		if c.t.Failed() {
+			c.t.Logf("level %d: %q", c.level, c.events)
+			for _, s := range c.seats {
+				c.t.Logf("%s, priority %d:\n%s", s.host, s.priority, s.manager.logText())
+			}
+		}
+	})
+	for _, s := range c.seats {
+		c.revive(s)
+	}
+	for range 20 {
+		// From the middle of a sweep to beyond the wait for a silent master.
+		pause := []time.Duration{20 * time.Millisecond, 20 * time.Millisecond, 2 * time.Second, time.Minute}[c.random.IntN(4)]
+		pause = time.Duration(c.random.Int64N(int64(pause)))
+		pass(pause)
+		c.events = append(c.events, fmt.Sprintf("+%v %s", pause.Round(time.Millisecond), c.strike()))
+	}
+	c.SetFaults(sim.Faults{})
+	for _, node := range c.Inspect() {
+		_ = c.Relink(node.ID, 0)
+	}
+	for _, s := range c.seats {
+		c.revive(s)
+	}
+	pass(3 * time.Minute)
+	c.wantOrder()
+}
+
+// The seed decides the faults and their times. To repeat one: -run 'Chaos/^17$' -seeds 18.
+func TestChaos(t *testing.T) {
+	var configs []config.Config
+	simulate(t, triangle, sim.Options{}, func(c *cluster) {
+		for _, tenancy := range tenancies {
+			files, _, err := c.loader(site{partitions: "Default=0x7fff: ALL=full;\ntenant=0x10: " + tenancy.members + ";"})()
+			c.must(err)
+			configs = append(configs, files)
+		}
+	})
+	for seed := range *chaosSeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			simulate(t, triangle, sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(cluster *cluster) {
+				c := &chaos{cluster: cluster, random: rand.New(rand.NewPCG(seed, 0)), configs: configs, key: oldKey}
+				c.level = uint8(c.random.IntN(3))
+				priorities := c.random.Perm(3)
+				for i, host := range []string{"H0", "H2", "H3"}[:1+c.random.IntN(3)] {
+					c.seats = append(c.seats, &seat{host: host, priority: uint8(priorities[i]), store: &memoryStore{}})
+				}
+				c.run()
+			})
+		})
+	}
+}
