@@ -182,6 +182,17 @@ func (r *Ring) Expect(guid ib.GUID, key ib.MKey) {
 	r.hold(guid, held)
 }
 
+// anyPort stands among the keys for the ports that another manager has locked out of this one's sight.
+const anyPort = ^ib.GUID(0)
+
+// Share keeps the configured key and the one before it, once the subnet has been seen to have another manager.
+func (r *Ring) Share(otherManagers bool) {
+	configured, _ := r.policy()
+	if held, shared := r.keys[anyPort]; (shared || otherManagers) && held.Key != configured {
+		r.hold(anyPort, Held{Key: configured, Next: held.Key})
+	}
+}
+
 // Probed records whether a port that hides its key drops Sets. If not, its key really is zero.
 func (r *Ring) Probed(guid ib.GUID, locked bool) { r.hiding[guid] = locked }
 

@@ -19,7 +19,7 @@ import (
 	"weft/test/rig"
 )
 
-var stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about half an hour")
+var stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about 20 minutes")
 
 // boot returns what the script printed, and its status.
 func boot(t *testing.T, topology, script string, hosts ...string) (string, int) {
