@@ -6,6 +6,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/partition"
 	"weft/internal/qos"
+	"weft/internal/route/graph"
 )
 
 // Policy is what an administrator has chosen. Times are in the
@@ -38,6 +39,9 @@ type Policy struct {
 	QoS       bool
 	QoSPolicy *qos.Policy
 	Lanes     LanePolicy
+
+	// Engine makes the unicast routes, which are audited whatever it is. Nil is auto.
+	Engine func(*graph.Graph) graph.Tables
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.

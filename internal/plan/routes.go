@@ -22,7 +22,11 @@ type Routes struct {
 // Unicast keeps the routes that the switches hold if they are sound, unless they
 // leave idle a cable that new ones would use. With anew, it makes new ones
 // regardless. An error is the audit's.
-func Unicast(f *fabric.Fabric, r Routable, anew bool) (Routes, error) {
+func Unicast(f *fabric.Fabric, r Routable, policy *Policy, anew bool) (Routes, error) {
+	engine := policy.Engine
+	if engine == nil {
+		engine = route.Auto
+	}
 	var fresh graph.Tables
 	if !anew {
 		held := heldTables(f, r)
@@ -30,7 +34,7 @@ func Unicast(f *fabric.Fabric, r Routable, anew bool) (Routes, error) {
 		if proof, err := audit.Prove(r.Graph, held); err == nil && !leadsIntoDeadLink(r.Graph, used) {
 			idle := idleCables(r.Graph, used)
 			if len(idle) > 0 {
-				fresh = route.Auto(r.Graph)
+				fresh = engine(r.Graph)
 			}
 			if len(idle) == 0 || isSubset(idle, idleCables(r.Graph, exitsOf(fresh))) {
 				return Routes{Routable: r, Tables: held, Adopted: true, proof: proof}, nil
@@ -38,7 +42,7 @@ func Unicast(f *fabric.Fabric, r Routable, anew bool) (Routes, error) {
 		}
 	}
 	if fresh == nil {
-		fresh = route.Auto(r.Graph)
+		fresh = engine(r.Graph)
 	}
 	proof, err := audit.Prove(r.Graph, fresh)
 	if err != nil {

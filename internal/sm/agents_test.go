@@ -130,8 +130,13 @@ func TestGarbageDoesNoHarm(t *testing.T) {
 		for range 3000 {
 			request, to := mad.NewSARequest(mad.MethodGetTable, &mad.PathRecord{}, 0), transport.Address{LID: c.lid("H0"), QP: ib.QP1}
 			if random.IntN(2) == 0 {
-				trap := mad.NewSMP(mad.MethodTrap, mad.AttrNotice, 0)
-				request, to.QP = mad.Marshal(&trap), ib.QP0
+				smp := []mad.SMP{
+					mad.NewSMP(mad.MethodTrap, mad.AttrNotice, 0), mad.NewSMP(mad.MethodSet, mad.AttrSMInfo, random.Uint32N(7)),
+				}[random.IntN(2)]
+				for i := range smp.Data {
+					smp.Data[i] = byte(random.Uint32())
+				}
+				request, to.QP = mad.Marshal(&smp), ib.QP0
 			}
 			for range random.IntN(12) {
 				request[random.IntN(len(request))] = byte(random.Uint32())

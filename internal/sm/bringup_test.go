@@ -3,6 +3,9 @@ package sm_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +14,8 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sim"
+	"weft/internal/sm"
+	"weft/internal/store"
 	"weft/internal/transport"
 	"weft/test/judge"
 )
@@ -184,6 +189,21 @@ func TestAFullDiskDoesNotStopRouting(t *testing.T) {
 		if lids, _, _ := c.store.LoadLIDs(); len(lids) != 6 {
 			t.Errorf("%d LIDs were stored once there was room, want 6", len(lids))
 		}
+	})
+}
+
+func TestAFolderThatCannotBeWrittenRaisesOneAlarm(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		port, err := c.Attach("", 0, transport.Manager)
+		c.must(err)
+		m := &manager{t: t}
+		// Not even root can make a file behind a link to nowhere.
+		folder := filepath.Join(t.TempDir(), "state")
+		c.must(os.Symlink("nowhere", folder))
+		m.Manager = sm.New(sm.Options{Port: port, Config: c.config, Store: store.Dir(folder), Once: true, Log: slog.New(slog.NewTextHandler(m, nil))})
+		c.must(m.Run(t.Context()))
+		m.wantLoggedOnce(fault.StateFile, "cannot store the LIDs")
+		c.wantConnected("H0", "H1", "H2", "H3")
 	})
 }
 

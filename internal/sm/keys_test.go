@@ -278,8 +278,9 @@ func TestLookupOffUsesNoStoredKey(t *testing.T) {
 		c.config.Keys.Key = thirdKey
 		m = c.start()
 		pass(time.Minute)
-		if ended, err := m.outcome(); !ended || err == nil || c.port("H0", 1).MKey != newKey {
-			t.Errorf("the manager got past its own port: %v", err)
+		m.wantLoggedOnce(fault.LockedPort, "own port")
+		if len(m.sweeps()) > 0 || c.port("H0", 1).MKey != newKey {
+			t.Error("the manager got past its own port")
 		}
 	})
 }

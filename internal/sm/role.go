@@ -131,7 +131,9 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 // beginTerm forgets what another manager may have changed, and has every host register again.
 func (l *loop) beginTerm(f *fabric.Fabric) {
 	own := f.Ports[f.Local].Info.LID
-	usurped := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Info.MasterSMLID.IsUnicast() && p.Info.MasterSMLID != own })
+	usurped := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool {
+		return p.IsEnd && p.Info.MasterSMLID.IsUnicast() && p.Info.MasterSMLID != own
+	})
 	if usurped && l.sa.View() != nil {
 		// Hosts have left groups without a word to this manager.
 		l.sa.Publish(nil)

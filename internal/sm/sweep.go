@@ -162,7 +162,7 @@ func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, 
 		if !ok {
 			return nil, nil
 		}
-		routes, unsound := plan.Unicast(f, routable, l.routeAnew)
+		routes, unsound := plan.Unicast(f, routable, &l.config.Policy, l.routeAnew)
 		if unsound != nil {
 			report.Faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
 			return nil, nil
@@ -183,7 +183,7 @@ func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
 	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
 	l.book, l.reassign = addresses.Book, false
 	if err := l.saveBook(); err != nil {
-		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
+		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", withoutPath(err))
 	}
 	return addresses
 }
