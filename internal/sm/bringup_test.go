@@ -196,12 +196,12 @@ func TestAFolderThatCannotBeWrittenRaisesOneAlarm(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		port, err := c.Attach("", 0, transport.Manager)
 		c.must(err)
-		m := &manager{t: t}
+		m := &manager{t: c.t}
 		// Not even root can make a file behind a link to nowhere.
 		folder := filepath.Join(t.TempDir(), "state")
 		c.must(os.Symlink("nowhere", folder))
 		m.Manager = sm.New(sm.Options{Port: port, Config: c.config, Store: store.Dir(folder), Once: true, Log: slog.New(slog.NewTextHandler(m, nil))})
-		c.must(m.Run(t.Context()))
+		c.must(m.Run(c.t.Context()))
 		m.wantLoggedOnce(fault.StateFile, "cannot store the LIDs")
 		c.wantConnected("H0", "H1", "H2", "H3")
 	})
