@@ -92,24 +92,29 @@ func (c *contest) challenge() Decision {
 			return Decision{Step: Follow, Other: p.Info.GUID}
 		}
 	}
+	// A better standby waits for a silent master too, so the wait for it begins only afterwards.
+	if silent := c.waitFor(Follow, func(p *Peer) bool { return p.Silent && p.Info.State == ib.SMMaster }); silent.Step == Follow {
+		return silent
+	}
 	return c.waitFor(Follow, func(p *Peer) bool {
-		if p.Silent {
-			return p.Info.State == ib.SMMaster
-		}
-		return c.rules.knows(p.Info.Key) && p.Info.State != ib.SMNotActive && Outranks(&p.Info, c.self)
+		return c.trusts(p) && p.Info.State != ib.SMNotActive && Outranks(&p.Info, c.self)
 	})
 }
 
 // defend decides for a master.
 func (c *contest) defend() Decision {
-	trusted := func(p *Peer) bool { return !p.Silent && c.rules.knows(p.Info.Key) }
-	for _, p := range c.peers {
-		if trusted(&p) && Outranks(&p.Info, c.self) && (p.Info.State == ib.SMMaster || p.Info.State == ib.SMStandby) {
-			return Decision{Step: HandOver, Other: p.Info.GUID}
+	// Ending the rule of two masters comes before finding the best one.
+	for _, state := range []ib.SMState{ib.SMMaster, ib.SMStandby} {
+		for _, p := range c.peers {
+			if c.trusts(&p) && p.Info.State == state && Outranks(&p.Info, c.self) {
+				return Decision{Step: HandOver, Other: p.Info.GUID}
+			}
 		}
 	}
-	return c.waitFor(Hold, func(p *Peer) bool { return trusted(p) && p.Info.State == ib.SMMaster })
+	return c.waitFor(Hold, func(p *Peer) bool { return c.trusts(p) && p.Info.State == ib.SMMaster })
 }
+
+func (c *contest) trusts(p *Peer) bool { return !p.Silent && c.rules.knows(p.Info.Key) }
 
 // waitFor takes step for the first matching peer that there is patience left for, and otherwise leads.
 func (c *contest) waitFor(step Step, matches func(*Peer) bool) Decision {

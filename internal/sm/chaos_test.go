@@ -21,6 +21,9 @@ import (
 
 var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds TestChaos runs")
 
+// foundBugs are seeds that have failed, and always run.
+var foundBugs = []uint64{304, 340, 2330}
+
 // triangle has a way round each cable, and splits when a switch loses two.
 const triangle = `
 Ca 1 "H0"
@@ -256,7 +259,10 @@ func TestChaos(t *testing.T) {
 			configs = append(configs, files)
 		}
 	})
-	for seed := range *chaosSeeds {
+	for seed := range max(*chaosSeeds, slices.Max(foundBugs)+1) {
+		if seed >= *chaosSeeds && !slices.Contains(foundBugs, seed) {
+			continue
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			simulate(t, triangle, sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(cluster *cluster) {
 				c := &chaos{cluster: cluster, random: rand.New(rand.NewPCG(seed, 0)), configs: configs, key: oldKey}

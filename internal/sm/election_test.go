@@ -200,6 +200,32 @@ func TestARaisedPriorityBringsAHandover(t *testing.T) {
 	})
 }
 
+func TestAHandoverNeedsNoSweepOnTraps(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.config.SweepOnTrap = false
+		c.bringUp()
+		pass(time.Minute)
+		c.startPeer("H3", 5)
+		pass(5 * time.Second)
+		c.wantMaster("H3", "H0")
+	})
+}
+
+func TestOnlyTheBetterStandbyReplacesASilentMaster(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.startPeer("H0", 9).awaitUp()
+		worse := c.startPeer("H2", 1)
+		pass(500 * time.Millisecond)
+		c.startPeer("H3", 2)
+		pass(time.Minute - 700*time.Millisecond)
+		c.silence("H0")
+		pass(2 * time.Minute)
+		if c.stateOf("H3") != ib.SMMaster || strings.Contains(worse.logText(), "SUBNET UP") {
+			t.Errorf("H3 is %v, and H2 says:\n%s", c.stateOf("H3"), worse.logText())
+		}
+	})
+}
+
 func TestAStrayManagerIsNamedAndGetsNothing(t *testing.T) {
 	for why, distrust := range map[string]func(*cluster){
 		"sm_key":           func(c *cluster) { c.config.Election.Key = 0x5eed },

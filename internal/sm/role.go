@@ -33,6 +33,9 @@ type role struct {
 
 func (r *role) follows() bool { return r.decision.Step == election.Follow }
 
+// deferring reports whether the subnet is, as far as is known, another manager's to write to.
+func (r *role) deferring() bool { return r.followed || r.decision.Step == election.Hold }
+
 func (r *role) peer(guid ib.GUID) *discover.Manager {
 	if i := slices.IndexFunc(r.peers, func(p discover.Manager) bool { return p.Info.GUID == guid }); i >= 0 {
 		return &r.peers[i]
@@ -46,7 +49,7 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, faults *fault.List) 
 		return false, err
 	}
 	if guid := l.machine.TakePredecessor(); guid != 0 {
-		l.leading = false
+		l.leading, l.reassign = false, false
 		// The old master has stepped down by now, and needs this only for good form.
 		if _, err := l.command(ctx, f, guid, election.Acknowledge, ib.SMStandby); err != nil {
 			return false, err
@@ -68,7 +71,7 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, faults *fault.List) 
 		}
 		return true, nil
 	case election.Hold:
-		l.leading = false
+		l.leading, l.reassign = false, false
 	default:
 		l.leading, l.followed, l.reassign = false, true, false
 		l.sa.Publish(nil)

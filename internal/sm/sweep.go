@@ -89,7 +89,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign, ReadOnly: l.machine.State() == ib.SMStandby}
+	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring()}
 	if l.leading {
 		options.Previous = l.fabric
 	}
@@ -157,6 +157,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 
 // route plans, proves and writes the unicast routes, and returns the switches that hold them.
 func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
+	f.DoubtClashingLIDs()
 	for {
 		routable, ok := plan.FindRoutable(f)
 		if !ok {

@@ -40,7 +40,10 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 	}
 	switch sender.Trap {
 	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
-		m.sweepFor(sender, now)
+		// Nothing but its trap tells of a manager that wants a handover.
+		if m.latest.Load().SweepOnTrap || notice.IsPriorityChange() {
+			m.sweepFor(sender, now)
+		}
 	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControl:
 		m.countPortError(&notice, from, now)
 	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey:
@@ -58,7 +61,7 @@ func after(wait time.Duration, act func()) {
 
 func (m *Manager) sweepFor(sender health.Sender, now time.Time) {
 	// A sweep that is yet to begin serves this trap too, at no cost to its sender.
-	if !m.latest.Load().SweepOnTrap || len(m.wake) > 0 {
+	if len(m.wake) > 0 {
 		return
 	}
 	if wait, act := m.health.traps.sweeps.Admit(sender, now); act {

@@ -13,7 +13,8 @@ import (
 // is a folder in d that is named after the port, now and at every later start.
 func (d Dir) Claim(port ib.GUID) (claimed Dir, release func()) {
 	own := Dir(d.path("port-" + port.String()))
-	if _, err := os.Stat(string(own)); err == nil {
+	// Zero stands for whichever port comes first, so its folder is only for as long as d is held.
+	if _, err := os.Stat(string(own)); err == nil && port != 0 {
 		return own, func() {}
 	}
 	// Managers on two hosts may share a folder on purpose.
