@@ -71,6 +71,8 @@ func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, a
 			// If the bit stays set, the next poll only sweeps once more.
 			if err == nil {
 				*info = set
+				// The fabric keeps the news that a link changed.
+				info.PortStateChange = true
 			}
 			done(nil)
 		})

@@ -19,17 +19,13 @@ type Manager struct {
 // Managers asks each other port that has IsSM set about its manager. A port
 // that refuses has none: the bit can outlive the program.
 func Managers(ctx context.Context, client *smp.Client, f *fabric.Fabric) ([]Manager, error) {
-	return AskManagers(ctx, client, f, ManagerPorts(f))
-}
-
-// ManagerPorts are the ports, but for the local one, that have IsSM set.
-func ManagerPorts(f *fabric.Fabric) (ports []fabric.PortID) {
+	var ports []fabric.PortID
 	for id, p := range f.AllPorts() {
 		if id != f.Local && p.IsEnd && p.Info.CapMask.Has(mad.CapIsSM) {
 			ports = append(ports, id)
 		}
 	}
-	return ports
+	return AskManagers(ctx, client, f, ports)
 }
 
 // AskManagers returns the managers of these ports, in the same order.

@@ -23,6 +23,7 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
 	for id, p := range f.AllPorts() {
+		p.Newcomer = p.IsEnd && !f.InUse(id)
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
 			readGUIDs(client, p)
 		}
@@ -52,6 +53,10 @@ func inherit(f, previous *fabric.Fabric) {
 				continue
 			}
 			was := &previous.Ports[oldPort]
+			// A host that rebooted while it was being brought up has taken the later writes, and lost its tables.
+			if was.Newcomer && p.Peer != fabric.NoPort && f.OnSwitch(p.Peer) && f.Switches[f.NodeOf(p.Peer).Switch].Info.PortStateChange {
+				continue
+			}
 			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
 			p.Lanes, p.GUIDs = was.Lanes, was.GUIDs
 			if p.Num == 0 {

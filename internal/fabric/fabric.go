@@ -76,6 +76,8 @@ type Port struct {
 	UnsurePKeys []ib.PKey
 	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
 	FormerPKeys []ib.PKey
+	// Newcomer says that an end port was not in service when its tables were read.
+	Newcomer bool
 	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	Lanes *Lanes
 	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.

@@ -182,14 +182,13 @@ func (r *Ring) Expect(guid ib.GUID, key ib.MKey) {
 	r.hold(guid, held)
 }
 
-// anyPort stands among the keys for the ports that another manager has locked out of this one's sight.
-const anyPort = ^ib.GUID(0)
+// AnyPort stands among the keys for the ports that another manager may have locked out of this one's sight.
+const AnyPort = ^ib.GUID(0)
 
-// Share keeps the configured key and the one before it, once the subnet has been seen to have another manager.
-func (r *Ring) Share(otherManagers bool) {
-	configured, _ := r.policy()
-	if held, shared := r.keys[anyPort]; (shared || otherManagers) && held.Key != configured {
-		r.hold(anyPort, Held{Key: configured, Next: held.Key})
+// RememberConfigured keeps the configured key, and the one before it.
+func (r *Ring) RememberConfigured() {
+	if configured, _ := r.policy(); r.keys[AnyPort].Key != configured {
+		r.hold(AnyPort, Held{Key: configured, Next: r.keys[AnyPort].Key})
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"weft/internal/apply"
-	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -88,7 +87,7 @@ func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
 	k := &l.keys
 	k.publish(f)
 	k.nameLocked(f, faults)
-	k.ring.Share(len(discover.ManagerPorts(f)) > 0)
+	k.ring.RememberConfigured()
 	if k.store == nil {
 		return
 	}

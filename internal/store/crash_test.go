@@ -15,12 +15,12 @@ import (
 	"weft/internal/store"
 )
 
-var stateFiles = []string{"guid2lid", "guid2mkey", "neighbors", store.SADumpName}
+var stateFiles = []string{"guid2lid", "guid2mkey", "recent_mkeys", "neighbors", store.SADumpName}
 
 // saveAll writes every state file, each different for another version.
 func saveAll(t *testing.T, dir store.Dir, version int) {
 	t.Helper()
-	lids, keys, links := map[ib.GUID]ib.LIDRange{}, mkey.Keys{}, mkey.Links{}
+	lids, keys, links := map[ib.GUID]ib.LIDRange{}, mkey.Keys{mkey.AnyPort: {Key: ib.MKey(2 + version), Next: 1}}, mkey.Links{}
 	for i := range 2000 + version {
 		guid := ib.GUID(i + 1)
 		lids[guid], keys[guid] = ib.LIDRange{Base: ib.LID(i + 1 + version)}, mkey.Held{Key: ib.MKey(1 + version)}

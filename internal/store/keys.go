@@ -19,6 +19,8 @@ import (
 const (
 	keyFile  = "guid2mkey"
 	linkFile = "neighbors"
+	// recentKeyFile has the entry of mkey.AnyPort, which is none of OpenSM's business.
+	recentKeyFile = "recent_mkeys"
 )
 
 // LoadKeys reads the ports' M_Keys, and the links that say which port is where.
@@ -31,6 +33,12 @@ func (d Dir) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 	var faults fault.List
 	keys, problems := parseKeys(text)
 	d.reportDamage(keyFile, problems, &faults)
+	if text, err = d.read(recentKeyFile); err != nil {
+		faults.Add(fault.StateFile, "cannot read the M_Key that was configured before: %v", err)
+	}
+	recent, problems := parseKeys(text)
+	d.reportDamage(recentKeyFile, problems, &faults)
+	maps.Copy(keys, recent)
 	if text, err = d.read(linkFile); err != nil {
 		faults.Add(fault.StateFile, "cannot read the stored links, so finding a port's M_Key may take longer: %v", err)
 	}
@@ -51,6 +59,13 @@ func (d Dir) reportDamage(name string, problems []error, faults *fault.List) {
 
 // SaveKeys replaces the stored keys. They are on the disk when it returns, as a port is about to depend on them.
 func (d Dir) SaveKeys(keys mkey.Keys) error {
+	if recent, ok := keys[mkey.AnyPort]; ok {
+		if err := d.write(recentKeyFile, formatKeys(mkey.Keys{mkey.AnyPort: recent}), private); err != nil {
+			return err
+		}
+		keys = maps.Clone(keys)
+		delete(keys, mkey.AnyPort)
+	}
 	if err := d.write(keyFile, formatKeys(keys), private); err != nil {
 		return err
 	}
