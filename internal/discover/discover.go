@@ -25,6 +25,8 @@ type Options struct {
 	Renumber bool
 	// ReadOnly leaves PortStateChange set, for the manager whose subnet this is.
 	ReadOnly bool
+	// Unsure does so on the switches that have been routed, as the subnet may turn out to have a manager.
+	Unsure bool
 }
 
 // Fabric finds every node and link, but reads no tables. What cannot be read
@@ -57,11 +59,16 @@ func ask(client *smp.Client, route mad.Route, modifier uint32, attr mad.Attribut
 	})
 }
 
+// Acknowledges reports whether a discovery clears that switch's PortStateChange.
+func (o *Options) Acknowledges(info *mad.SwitchInfo) bool {
+	return !o.ReadOnly && (!o.Unsure || info.TopLID() == 0)
+}
+
 // readSwitchInfo clears PortStateChange before it calls done, and so before the
 // caller reads the ports: a link that changes after that sets the bit again.
-func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, acknowledge bool, done func(error)) {
+func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, options *Options, done func(error)) {
 	ask(client, route, 0, info, func(err error) {
-		if err != nil || !info.PortStateChange || !acknowledge {
+		if err != nil || !info.PortStateChange || !options.Acknowledges(info) {
 			done(err)
 			return
 		}

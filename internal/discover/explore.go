@@ -137,7 +137,7 @@ func (e *explorer) read(d *device) {
 		e.readEndPort(d, func() { e.probe(d.end()) })
 		return
 	}
-	readSwitchInfo(e.client, d.route, &d.switchInfo, !e.ReadOnly, func(err error) {
+	readSwitchInfo(e.client, d.route, &d.switchInfo, &e.Options, func(err error) {
 		switch {
 		case err != nil:
 			e.fail(d, fmt.Errorf("SwitchInfo: %w", err))

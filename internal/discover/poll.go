@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"weft/internal/fabric"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
 )
@@ -21,7 +22,7 @@ func LocalChanged(ctx context.Context, client *smp.Client, f *fabric.Fabric) (bo
 	return changed, err
 }
 
-// Poll reports whether the fabric may differ from f, with two Gets a switch.
+// Poll reports whether the fabric may differ from f, with up to three Gets a switch.
 // Traps get lost, so it looks at PortStateChange. It also compares one block of
 // each forwarding table, the next with each round, and forgets a table that
 // someone else has written to.
@@ -37,6 +38,15 @@ func Poll(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) 
 				changed()
 			}
 		})
+		// A manager that is starting may have cleared the bit, so the ports that were Down are looked at in turn.
+		if down := downPorts(f, sw); len(down) > 0 {
+			port := new(mad.PortInfo)
+			client.Get(route, f.PortInfoModifier(down[round%len(down)]), port, func(err error) {
+				if err == nil && port.IsUp() {
+					changed()
+				}
+			})
+		}
 		if sw.Table.Blocks() == 0 {
 			continue
 		}
@@ -56,4 +66,13 @@ func Poll(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) 
 		})
 	}
 	return client.Wait(polling) != nil || polling.Err() != nil, ctx.Err()
+}
+
+func downPorts(f *fabric.Fabric, sw *fabric.Switch) (down []fabric.PortID) {
+	for id, p := range f.PortsOf(sw.Node) {
+		if p.Num != 0 && p.Info.State == ib.StateDown {
+			down = append(down, id)
+		}
+	}
+	return down
 }

@@ -46,6 +46,8 @@ type loop struct {
 	fabric *fabric.Fabric
 	// doubts are the faults of the last discovery.
 	doubts map[fault.Fault]bool
+	// unacknowledged says that the last discovery left a PortStateChange set.
+	unacknowledged bool
 	// published says that the SA's view was taken of fabric.
 	published bool
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"weft/internal/apply"
@@ -68,6 +69,9 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		report.Waiting = true
 		return nil
 	}
+	if l.unacknowledged {
+		l.RequestSweep()
+	}
 	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
 		return err
 	}
@@ -89,7 +93,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring()}
+	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading}
 	if l.leading {
 		options.Previous = l.fabric
 	}
@@ -106,6 +110,10 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 		l.doubts = doubts
 	}
 	*faults = append(*faults, found...)
+	// If this manager comes to lead, it has those to clear, or they would hide the next change.
+	l.unacknowledged = slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
+		return sw.Info.PortStateChange && !options.Acknowledges(&sw.Info)
+	})
 	l.learnKeys(f, faults)
 	l.planDetours(f)
 	return f, certain, nil
