@@ -65,9 +65,6 @@ func (m *Machine) Decide(rules *Rules, self *mad.SMInfo, peers []Peer, now time.
 		decision, m.state = c.challenge(), ib.SMMaster
 		if decision.Step == Follow {
 			m.state = ib.SMStandby
-		} else {
-			// Whoever was outwaited gets no handover now.
-			decision = Decision{Step: Lead}
 		}
 	}
 	maps.DeleteFunc(m.waits, func(guid ib.GUID, _ time.Time) bool { return !c.waited[guid] })

@@ -36,9 +36,8 @@ type portKeys struct {
 	// commonest is the stored key to go by until the first discovery.
 	commonest ib.MKey
 
-	// The loop owns these. store is nil for a manager that remembers nothing.
-	ring  *mkey.Ring
-	store KeyStore
+	// The loop owns these.
+	ring *mkey.Ring
 	// renewed is when every port last heard its key, and lease the shortest that one holds.
 	renewed time.Time
 	lease   time.Duration
@@ -64,8 +63,7 @@ func (m *Manager) readKeys() {
 	var keys mkey.Keys
 	var links mkey.Links
 	if m.Store != nil {
-		k.store = m.Store
-		keys, links, k.damage, k.unreadable = k.store.LoadKeys()
+		keys, links, k.damage, k.unreadable = m.Store.LoadKeys()
 	}
 	k.ring = mkey.NewRing(func() (ib.MKey, bool) {
 		options := &m.latest.Load().Keys
@@ -88,13 +86,13 @@ func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
 	k.publish(f)
 	k.nameLocked(f, faults)
 	k.ring.RememberConfigured()
-	if k.store == nil {
+	if l.Store == nil {
 		return
 	}
-	if err := k.ring.SaveLinks(k.store.SaveLinks); err != nil {
+	if err := k.ring.SaveLinks(l.Store.SaveLinks); err != nil {
 		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", withoutPath(err))
 	}
-	k.save(faults)
+	l.saveKeys(faults)
 }
 
 // nameLocked cannot tell a port that drops requests without its key from one that is not running.
@@ -123,11 +121,12 @@ func (k *portKeys) nameLocked(f *fabric.Fabric, faults *fault.List) {
 	}
 }
 
-func (k *portKeys) save(faults *fault.List) bool {
-	if k.store == nil {
+func (l *loop) saveKeys(faults *fault.List) bool {
+	k := &l.keys
+	if l.Store == nil {
 		return true
 	}
-	err := k.ring.SaveKeys(k.store.SaveKeys)
+	err := k.ring.SaveKeys(l.Store.SaveKeys)
 	if k.unsaved = (time.Time{}); err != nil {
 		k.unsaved = time.Now()
 		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", withoutPath(err))
@@ -183,13 +182,13 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 		}
 	}
 	defer k.publish(f)
-	if !k.save(faults) {
+	if !l.saveKeys(faults) {
 		return nil
 	}
 	if err := round.Keys(ctx, due, want); err != nil {
 		return err
 	}
-	k.save(faults)
+	l.saveKeys(faults)
 	return nil
 }
 
@@ -197,7 +196,7 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 // A port's lease starts to run with a request that lacks its key, and stops with one that has it.
 func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 	k, f := &l.keys, l.fabric
-	if !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && k.save(new(fault.List)) {
+	if !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && l.saveKeys(new(fault.List)) {
 		// The keys that were held back can now be set.
 		return true, nil
 	}

@@ -2,7 +2,6 @@ package sm
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -157,8 +156,10 @@ func inherit(book plan.Book, f *fabric.Fabric) plan.Book {
 			next[p.GUID], held[p.Info.LID] = ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}, true
 		}
 	}
-	kept := maps.Clone(book)
-	maps.DeleteFunc(kept, func(guid ib.GUID, r ib.LIDRange) bool { return held[r.Base] || next[guid].Base != 0 })
-	maps.Copy(next, kept)
+	for guid, r := range book {
+		if !held[r.Base] && next[guid].Base == 0 {
+			next[guid] = r
+		}
+	}
 	return next
 }
