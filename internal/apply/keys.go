@@ -49,7 +49,7 @@ func (s *keysStep) asDeclined(id fabric.PortID) declinedValue {
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
 	p, modifier := &s.fabric.Ports[id], s.fabric.PortInfoModifier(id)
-	set := p.Info.ForSet()
+	set, lid := p.Info.ForSet(), p.Info.LID
 	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease
 	s.client.SetKey(p.Route, modifier, &set, func(setErr error) {
 		info := new(mad.PortInfo)
@@ -59,6 +59,8 @@ func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
 			}
 			switch {
 			case err == nil && (mkey.LockOf(info).Satisfies(s.want) || !p.IsAlive()):
+			case err == nil && info.LID != lid:
+				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
 			case err == nil && (setErr == nil || smp.Refused(setErr)):
 				s.declined[s.asDeclined(id)] = true
 				s.refused = append(s.refused, id)

@@ -23,7 +23,7 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
 	for id, p := range f.AllPorts() {
-		p.Newcomer = p.IsEnd && !f.InUse(id)
+		p.Newcomer = !f.InUse(id)
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
 			readGUIDs(client, p)
 		}
@@ -53,8 +53,8 @@ func inherit(f, previous *fabric.Fabric) {
 				continue
 			}
 			was := &previous.Ports[oldPort]
-			// A host that rebooted while it was being brought up has taken the later writes, and lost its tables.
-			if was.Newcomer && p.Peer != fabric.NoPort && f.OnSwitch(p.Peer) && f.Switches[f.NodeOf(p.Peer).Switch].Info.PortStateChange {
+			// A device that rebooted while it was being brought up has taken the later writes, and lost its tables.
+			if was.Newcomer && (sawLinkChange(f, portID) || sawLinkChange(f, p.Peer)) {
 				continue
 			}
 			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
@@ -66,6 +66,11 @@ func inherit(f, previous *fabric.Fabric) {
 			}
 		}
 	}
+}
+
+// sawLinkChange reports whether a port is on a switch that has flagged a change of any link.
+func sawLinkChange(f *fabric.Fabric, id fabric.PortID) bool {
+	return id != fabric.NoPort && f.OnSwitch(id) && f.Switches[f.NodeOf(id).Switch].Info.PortStateChange
 }
 
 // readMulticastTable reads what may be forwarding packets and is not known. It

@@ -76,7 +76,7 @@ type Port struct {
 	UnsurePKeys []ib.PKey
 	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
 	FormerPKeys []ib.PKey
-	// Newcomer says that an end port was not in service when its tables were read.
+	// Newcomer says that the port was not in service when its tables were read.
 	Newcomer bool
 	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	Lanes *Lanes
