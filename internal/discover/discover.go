@@ -85,3 +85,13 @@ func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, o
 		})
 	})
 }
+
+// KeepNews gives f the PortStateChange flags that an earlier look has seen, and so cleared.
+func KeepNews(f, earlier *fabric.Fabric) {
+	for _, was := range earlier.Switches {
+		id, found := f.FindNode(earlier.Nodes[was.Node].Info.NodeGUID)
+		if found && was.Info.PortStateChange && f.Nodes[id].Switch != fabric.NoSwitch {
+			f.Switches[f.Nodes[id].Switch].Info.PortStateChange = true
+		}
+	}
+}

@@ -45,6 +45,10 @@ func inherit(f, previous *fabric.Fabric) {
 		if old.Info.Type != node.Info.Type || old.Info.NumPorts != node.Info.NumPorts {
 			continue
 		}
+		// A switch that rebooted during a sweep may have been given back its LID and links, but not its tables.
+		if node.Switch != fabric.NoSwitch && f.Switches[node.Switch].Info.TopLID() == 0 && previous.Switches[old.Switch].Info.TopLID() != 0 {
+			continue
+		}
 		for portID, p := range f.PortsOf(fabric.NodeID(id)) {
 			oldPort := old.Port0 + fabric.PortID(p.Num)
 			end, oldEnd := &f.Ports[f.EndOf(portID)].Info, &previous.Ports[previous.EndOf(oldPort)].Info

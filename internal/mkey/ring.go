@@ -64,6 +64,8 @@ type Ring struct {
 	keys   Keys
 	// holders counts the uses of each non-zero key in keys.
 	holders map[ib.MKey]int
+	// stored is holders as it was when keys were last loaded or saved.
+	stored map[ib.MKey]int
 	// worked has the key that a port last showed or answered to, in this run.
 	worked map[ib.GUID]ib.MKey
 	// replaced has what a stored key last turned out to be. Ports change keys together, so it is a good guess for the next.
@@ -86,6 +88,7 @@ func NewRing(policy Policy, keys Keys, links Links) *Ring {
 	for guid, held := range keys {
 		r.hold(guid, held)
 	}
+	r.stored = maps.Clone(r.holders)
 	// Whatever wrote the links may have left them readable by all.
 	r.linksChanged = len(links) > 0
 	return r
@@ -233,11 +236,16 @@ func (r *Ring) count(held Held, change int) {
 // SaveKeys calls save, which must not keep the map, if the keys have changed since it last succeeded.
 func (r *Ring) SaveKeys(save func(Keys) error) (err error) {
 	if r.keysChanged {
-		err = save(r.keys)
+		if err = save(r.keys); err == nil {
+			r.stored = maps.Clone(r.holders)
+		}
 	}
 	r.keysChanged = err != nil
 	return err
 }
+
+// IsStored reports whether the next start would know that key.
+func (r *Ring) IsStored(key ib.MKey) bool { return r.stored[key] > 0 }
 
 // SaveLinks is like SaveKeys. Links are of no use without keys, and are not saved then.
 func (r *Ring) SaveLinks(save func(Links) error) (err error) {

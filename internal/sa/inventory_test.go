@@ -70,6 +70,9 @@ func TestKeysAreForTheTrusted(t *testing.T) {
 	plain, trusted, guess := s.from("H2"), s.from("H2").WithKey(saKey), mad.PortInfoRecord{LID: s.lid("H1"), Info: mad.PortInfo{MKey: 42}}
 	expect(t, "an untrusted guess", len(ask(t, plain, guess, mKey)), 0)
 	expect(t, "the untrusted are shown", ask(t, plain, guess, mad.RecordLID)[0].Info.MKey, 0)
+	expect(t, "the default sa_key is shown", ask(t, trusted, guess, mad.RecordLID)[0].Info.MKey, 0)
+	s.Rules.Key = 0x5ec
+	trusted = s.from("H2").WithKey(s.Rules.Key)
 	expect(t, "the trusted are shown", ask(t, trusted, guess, mKey)[0].Info.MKey, 42)
 	expect(t, "the manager's key", ask(t, trusted, mad.SMInfoRecord{}, 0)[0].Info.Key, 0)
 	_, err := satest.GetTable(plain, mad.PKeyTableRecord{}, 0)

@@ -47,10 +47,15 @@ type Rules struct {
 }
 
 // DefaultRules has OpenSM's defaults.
-func DefaultRules() Rules { return Rules{Key: 1, ValidateIPoIBGroups: true, ValidateJoins: true} }
+func DefaultRules() Rules {
+	return Rules{Key: defaultKey, ValidateIPoIBGroups: true, ValidateJoins: true}
+}
 
 // PrefixRoute sends a subnet prefix to a router. A zero Prefix matches any, and a zero Router is the first one.
 type PrefixRoute struct {
 	Prefix ib.Prefix
 	Router ib.GUID
 }
+
+// defaultKey is known to everyone, so it opens no M_Key.
+const defaultKey ib.SMKey = 1

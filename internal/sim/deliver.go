@@ -42,7 +42,7 @@ func (n *Network) arrive(f *flight, at arrival) {
 	case !f.expectsReply():
 		n.handOver(f, at, n.managerOf(at.port.end()))
 	default:
-		n.serve(f, at)
+		n.enqueue(f, at)
 	}
 }
 

@@ -17,7 +17,8 @@ type node struct {
 	// ports is indexed by port number. Only a switch uses entry 0.
 	ports []port
 	// salt makes this node's garbage differ from its neighbour's.
-	salt uint64
+	salt    uint64
+	service service
 
 	switchInfo mad.SwitchInfo
 	// changeCleared is whether anyone has cleared PortStateChange since power-on.

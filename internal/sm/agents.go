@@ -53,7 +53,9 @@ func (m *Manager) answerSMP(request transport.Packet) {
 	case p.Method == mad.MethodTrap:
 		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
-		p.MKey = m.keyOf(request.Peer.LID)
+		if p.MKey = 0; p.Attr == mad.AttrNotice {
+			p.MKey = m.keyOf(request.Peer.LID)
+		}
 	case (p.Method == mad.MethodGet || p.Method == mad.MethodSet) && p.Attr == mad.AttrSMInfo:
 		answer, showKey := m.checkKey(&p)
 		if !answer {

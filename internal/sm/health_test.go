@@ -245,3 +245,16 @@ func TestThrottledLinks(t *testing.T) {
 		})
 	}
 }
+
+func TestConstantSweepsSpareNoBabblingPort(t *testing.T) {
+	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
+		c.config.Health.DisableBabbling = true
+		m := c.bringUp()
+		for range 600 {
+			m.RequestSweep()
+			c.must(c.SendTrap("L1", 3, mad.TrapLinkIntegrity))
+			pass(100 * time.Millisecond)
+		}
+		m.wantLoggedOnce(fault.BabblingPort, "L1")
+	})
+}

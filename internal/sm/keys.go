@@ -3,10 +3,9 @@ package sm
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"weft/internal/apply"
@@ -90,7 +89,7 @@ func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
 		return
 	}
 	if err := k.ring.SaveLinks(l.Store.SaveLinks); err != nil {
-		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", withoutPath(err))
+		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", err)
 	}
 	l.saveKeys(faults)
 }
@@ -129,18 +128,9 @@ func (l *loop) saveKeys(faults *fault.List) bool {
 	err := k.ring.SaveKeys(l.Store.SaveKeys)
 	if k.unsaved = (time.Time{}); err != nil {
 		k.unsaved = time.Now()
-		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", withoutPath(err))
+		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", err)
 	}
 	return err == nil
-}
-
-// withoutPath keeps a fault the same from sweep to sweep, although each write has a temporary name of its own.
-func withoutPath(err error) error {
-	var errno syscall.Errno
-	if errors.As(err, &errno) {
-		return errno
-	}
-	return err
 }
 
 func (k *portKeys) publish(f *fabric.Fabric) {
@@ -183,7 +173,11 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 	}
 	defer k.publish(f)
 	if !l.saveKeys(faults) {
-		return nil
+		// A port that has rebooted must not stay open for want of a write that would add no key.
+		due = slices.DeleteFunc(due, func(id fabric.PortID) bool {
+			held := f.Ports[id].Info.MKey
+			return !k.ring.IsStored(want.Key) || held != 0 && held != want.Key
+		})
 	}
 	if err := round.Keys(ctx, due, want); err != nil {
 		return err
@@ -240,9 +234,9 @@ func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 func (m *Manager) keyOf(lid ib.LID) ib.MKey {
 	k := &m.keys
 	k.loading.Do(m.readKeys)
-	key := k.commonest
 	if byLID := k.byLID.Load(); byLID != nil {
-		key = (*byLID)[lid]
+		// A sender that holds no key is not told one.
+		return (*byLID)[lid]
 	}
-	return cmp.Or(key, m.latest.Load().Keys.Key)
+	return cmp.Or(k.commonest, m.latest.Load().Keys.Key)
 }

@@ -356,3 +356,15 @@ func TestSMInfoNeedsTheKey(t *testing.T) {
 		}
 	})
 }
+
+func TestAFullDiskLeavesNoRebootedPortOpen(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.lockWith(oldKey, 2, 0)
+		c.store.withKeys(func(k *memoryKeys) { k.step = func() bool { return false } })
+		c.must(c.Reboot("H3"))
+		pass(time.Minute)
+		if info := c.port("H3", 1); info.MKey != oldKey || info.MKeyProtection != 2 {
+			c.t.Errorf("H3 has level %d", info.MKeyProtection)
+		}
+	})
+}

@@ -20,6 +20,8 @@ import (
 const (
 	// watchInterval is how often a master looks at its own port, and at the other managers.
 	watchInterval = time.Second
+	// overdueWatch is how long sweeps may put that off.
+	overdueWatch = 5 * time.Second
 	// idlePollInterval stands in for the sweep interval, when that is off, while a device is silent.
 	idlePollInterval = 10 * time.Second
 	// A sweep that left work undone is repeated after a pause that doubles between these.
@@ -68,14 +70,17 @@ type loop struct {
 	// dumpDue says that registrations may have changed since they were stored.
 	dumpDue, dumpFailed bool
 	// up is whether the last sweep left the subnet up.
-	up    bool
-	polls int
+	up      bool
+	polls   int
+	watched time.Time
+	// yields counts the turns in a row that news has cut short.
+	yields int
 }
 
 func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		Manager: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log),
-		config: m.latest.Load(), reassign: m.Config.ReassignLIDs, bookSaved: true,
+		config: m.latest.Load(), reassign: m.Config.ReassignLIDs, bookSaved: true, watched: time.Now(),
 	}
 }
 
@@ -179,7 +184,14 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 	} else if l.fabric != nil {
 		poll = time.Tick(l.pollInterval())
 	}
-	watch := time.Tick(interval)
+	// Sweeps in quick succession must not put the watch off for ever.
+	watch := time.NewTimer(interval)
+	defer watch.Stop()
+	if !l.follows() && time.Since(l.watched) > overdueWatch {
+		watch.Reset(0)
+		wake = nil
+	}
+	l.requester.BePatient(l.leading)
 	for {
 		var due bool
 		var err error
@@ -198,7 +210,11 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 				// Joins must not hurry a sweep that is backing off.
 				due = due && retry == nil
 			}
-		case <-watch:
+		case <-watch.C:
+			if l.watched = time.Now(); !l.follows() {
+				wake = l.wake
+			}
+			watch.Reset(interval)
 			l.dumpRegistry()
 			due, err = l.watch(ctx)
 		case <-poll:

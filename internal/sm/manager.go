@@ -47,7 +47,9 @@ type Options struct {
 type Manager struct {
 	Options
 	mux *transport.Mux
-	sa  *sa.Server
+	// requester is the loop's. Other goroutines only Urge it.
+	requester *transport.Requester
+	sa        *sa.Server
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// guid is nil until the loop has learnt whose port this is.
@@ -68,6 +70,7 @@ func New(options Options) *Manager {
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1)}
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
+	m.requester = m.mux.NewRequester(options.Config.Limits)
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
 	})
@@ -100,11 +103,12 @@ func (m *Manager) RequestSweep() {
 	case m.wake <- struct{}{}:
 	default:
 	}
+	m.requester.Urge()
 }
 
 // Run manages the subnet until ctx ends, which is no error, or the port fails.
 func (m *Manager) Run(ctx context.Context) error {
-	l := newLoop(m, smp.NewClient(m.mux.NewRequester(m.Config.Limits)))
+	l := newLoop(m, smp.NewClient(m.requester))
 	management := make(chan transport.Packet, managementBacklog)
 
 	running, stop := context.WithCancel(ctx)

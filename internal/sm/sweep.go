@@ -15,9 +15,23 @@ import (
 	"weft/internal/plan"
 )
 
-// sweep is one turn of the loop. Its only error is the context's.
-func (l *loop) sweep(ctx context.Context) (Report, error) {
-	// Whatever asked for a sweep until now is served by this one.
+// sweep looks at the whole fabric and mends it. Its only error is the context's.
+func (l *loop) sweep(ctx context.Context) (report Report, err error) {
+	began, before := time.Now(), l.client.Counts()
+	for whole := false; !whole && err == nil; {
+		l.takeRequests()
+		whole, err = l.paced(ctx, func(ctx context.Context) error {
+			report, l.published, l.multicast = Report{}, false, nil
+			return l.turn(ctx, &report)
+		})
+	}
+	report.Took, report.Requests = time.Since(began), l.client.Counts().Since(before)
+	return report, err
+}
+
+// takeRequests takes up whatever has asked for a sweep until now.
+func (l *loop) takeRequests() {
+	l.requester.Calm()
 	for _, requests := range []chan struct{}{l.wake, l.commanded} {
 		select {
 		case <-requests:
@@ -28,12 +42,6 @@ func (l *loop) sweep(ctx context.Context) (Report, error) {
 		l.rejoinChangedGroups(l.config, latest)
 		l.config = latest
 	}
-	l.published, l.multicast = false, nil
-	var report Report
-	began, before := time.Now(), l.client.Counts()
-	err := l.turn(ctx, &report)
-	report.Took, report.Requests = time.Since(began), l.client.Counts().Since(before)
-	return report, err
 }
 
 func (l *loop) turn(ctx context.Context, report *Report) error {
@@ -99,8 +107,12 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 	}
 	for look := 0; look < 2 && !certain; look++ {
 		l.forgetRoutes()
+		first := f
 		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
 			return nil, false, err
+		}
+		if first != nil {
+			discover.KeepNews(f, first)
 		}
 		certain = true
 		doubts := make(map[fault.Fault]bool, len(found))
@@ -192,7 +204,7 @@ func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
 	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
 	l.book, l.reassign = addresses.Book, false
 	if err := l.saveBook(); err != nil {
-		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", withoutPath(err))
+		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
 	}
 	return addresses
 }

@@ -1,6 +1,8 @@
 package smp
 
 import (
+	"errors"
+
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
@@ -39,7 +41,10 @@ func (c *Client) UseMap(m Map) {
 // ForgetDetours puts every request back on its own route.
 func (c *Client) ForgetDetours() { c.detours.around = map[mad.Route]*detour{} }
 
-func isSilence(err error) bool { return err != nil && !Refused(err) }
+// isSilence is false for a request that was skipped: a detour would wait for the same slow agent.
+func isSilence(err error) bool {
+	return err != nil && !Refused(err) && !errors.Is(err, transport.ErrSkipped)
+}
 
 // overAnyRoute sends a request, by another route if its own does not answer.
 func (c *Client) overAnyRoute(r request) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -41,6 +42,16 @@ func (d Dir) read(name string) (string, error) {
 }
 
 func (d Dir) write(name string, content []byte, mode fs.FileMode) error {
+	err := d.replace(name, content, mode)
+	// Each write has a temporary name of its own, and the same fault has to read the same.
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
+		return fmt.Errorf("%s: %w", d.path(name), errno)
+	}
+	return err
+}
+
+func (d Dir) replace(name string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {
 		return err
 	}

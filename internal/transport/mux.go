@@ -30,6 +30,7 @@ func (m *Mux) NewRequester(limits Limits) *Requester {
 		tag:      uint32(len(m.requesters)) << tagShift,
 		window:   NewWindow(limits),
 		timer:    time.NewTimer(time.Hour),
+		urged:    make(chan struct{}, 1),
 		outcomes: make(chan outcome, 4*MaxInFlight),
 	}
 	m.requesters = append(m.requesters, r)

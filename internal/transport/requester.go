@@ -16,8 +16,42 @@ type Requester struct {
 	timer  *time.Timer
 	// outcomes is filled by the Mux and drained by Wait.
 	outcomes chan outcome
-	buf      [mad.Size]byte
+	// urged holds a call of Urge, which counts only while yields is set.
+	urged  chan struct{}
+	yields bool
+	buf    [mad.Size]byte
 }
+
+// Hurry makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
+func (r *Requester) Hurry() { r.window.SkipLaggards(true) }
+
+// BePatient undoes Hurry. With yields, that lasts until the next Urge.
+func (r *Requester) BePatient(yields bool) {
+	r.window.SkipLaggards(false)
+	r.yields = yields
+}
+
+// Urge says that other work is waiting. Any goroutine may call it.
+func (r *Requester) Urge() {
+	select {
+	case r.urged <- struct{}{}:
+	default:
+	}
+}
+
+// Calm forgets an Urge whose work has been taken up.
+func (r *Requester) Calm() {
+	select {
+	case <-r.urged:
+	default:
+	}
+}
+
+// Skipped counts the requests that have ended with ErrSkipped.
+func (r *Requester) Skipped() int { return r.window.Skipped() }
+
+// ForgetLaggards forgets the devices that have not been dead or slow since it was last called.
+func (r *Requester) ForgetLaggards() { r.window.ForgetLaggards() }
 
 // Submit queues a request. Nothing is sent before Wait.
 func (r *Requester) Submit(request Request) { r.window.Submit(request) }
@@ -61,9 +95,15 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 		r.timer.Reset(time.Until(deadline))
 		expired = r.timer.C
 	}
+	var urged <-chan struct{}
+	if r.yields {
+		urged = r.urged
+	}
 	select {
 	case o := <-r.outcomes:
 		r.take(o)
+	case <-urged:
+		r.Hurry()
 	case <-expired:
 		r.drain()
 		r.window.Expire(time.Now())
@@ -99,5 +139,5 @@ func (r *Requester) take(o outcome) {
 		r.window.Lost(o.tid)
 		return
 	}
-	r.window.Answered(o.tid, o.response)
+	r.window.Answered(o.tid, o.response, time.Now())
 }

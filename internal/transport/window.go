@@ -77,6 +77,7 @@ type Window struct {
 	serial uint32
 	// onWire counts the tries that may yet be answered in time, and repeats those that are not a first.
 	onWire, repeats int
+	laggards        laggards
 }
 
 type device struct {
@@ -92,6 +93,7 @@ type flight struct {
 	request Request
 	device  *device
 	serial  uint32
+	began   time.Time
 	// try counts from 0, and moves on as soon as a try is known to have failed.
 	try      int
 	onWire   bool
@@ -110,17 +112,18 @@ func NewWindow(limits Limits) *Window {
 		limits.InFlight = MaxInFlight
 	}
 	limits.Retries = min(limits.Retries, MaxRetries)
-	w := &Window{limits: limits}
+	w := &Window{limits: limits, laggards: laggards{seen: map[string]bool{}}}
 	w.Reset()
 	return w
 }
 
 // Reset forgets every request without finishing it, and which devices were given up.
 func (w *Window) Reset() {
-	*w = Window{limits: w.limits, serial: w.serial, devices: map[string]*device{}, flights: map[uint32]*flight{}}
+	*w = Window{limits: w.limits, serial: w.serial, laggards: w.laggards, devices: map[string]*device{}, flights: map[uint32]*flight{}}
 }
 
 func (w *Window) forgetIdleDevices() {
+	clear(w.laggards.seen)
 	maps.DeleteFunc(w.devices, func(_ string, d *device) bool { return d.inFlight == 0 && d.waiting.len() == 0 })
 }
 
@@ -146,13 +149,19 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 		d := w.turn.pop()
 		d.hasTurn = false
 		r := d.waiting.pop()
+		if w.laggards.skips(d.name) {
+			w.laggards.skipped++
+			w.offerTurn(d)
+			r.Finish(ErrSkipped)
+			continue
+		}
 		if d.failures >= giveUpAfter {
 			w.offerTurn(d)
 			r.Finish(ErrNoAnswer)
 			continue
 		}
 		w.serial = (w.serial + 1) % (1 << serialBits)
-		f := &flight{request: r, device: d, serial: w.serial}
+		f := &flight{request: r, device: d, serial: w.serial, began: now}
 		w.flights[f.serial] = f
 		d.inFlight++
 		w.offerTurn(d)
@@ -162,8 +171,11 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 }
 
 // Answered offers a response to the request that token belongs to.
-func (w *Window) Answered(token uint32, response []byte) {
-	if f, _ := w.lookup(token); f != nil && f.request.Accept(response) {
+func (w *Window) Answered(token uint32, response []byte, now time.Time) {
+	if f, try := w.lookup(token); f != nil && f.request.Accept(response) {
+		if try == 0 && now.Sub(f.began) > w.limits.Timeout/slowPart {
+			w.laggards.note(f.device.name)
+		}
 		f.device.failures = 0
 		w.finish(f, nil)
 	}
@@ -238,6 +250,7 @@ func (w *Window) failTry(f *flight) {
 		return
 	}
 	f.device.failures++
+	w.laggards.note(f.device.name)
 	w.finish(f, ErrNoAnswer)
 }
 

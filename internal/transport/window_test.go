@@ -72,9 +72,9 @@ func (b *bench) finished(name string, want ...error) {
 func TestDevicesTakeTurns(t *testing.T) {
 	b := newBench(t, 7, 0, "a1 a2 a3 a4 a5 a6 b1 b2 c1")
 	b.sends("a1 b1 c1 a2 b2 a3 a4")
-	b.Answered(b.tokens["b1"][0], []byte("ok"))
+	b.Answered(b.tokens["b1"][0], []byte("ok"), b.now)
 	b.sends("") // The window has room, but a has none.
-	b.Answered(b.tokens["a2"][0], []byte("ok"))
+	b.Answered(b.tokens["a2"][0], []byte("ok"), b.now)
 	b.sends("a5")
 }
 
@@ -100,10 +100,10 @@ func TestALateAnswerToAnEarlyTryCounts(t *testing.T) {
 	b.sends("a1")
 	b.wait(time.Second)
 	b.sends("a1")
-	b.Answered(b.tokens["a1"][1], []byte("busy"))
+	b.Answered(b.tokens["a1"][1], []byte("busy"), b.now)
 	b.finished("a1")
-	b.Answered(b.tokens["a1"][0], []byte("ok"))
-	b.Answered(b.tokens["a1"][1], []byte("ok"))
+	b.Answered(b.tokens["a1"][0], []byte("ok"), b.now)
+	b.Answered(b.tokens["a1"][1], []byte("ok"), b.now)
 	b.finished("a1", nil)
 	if _, pending := b.Deadline(); pending {
 		t.Error("a timer is left")
@@ -123,13 +123,13 @@ func TestDeadDevicesLeaveRoomForTheOthers(t *testing.T) {
 	b.sends("a1 b1 c1 d1")
 	b.wait(time.Second)
 	b.sends("a1 b1 c1 e1")
-	b.Answered(b.tokens["e1"][0], []byte("ok"))
+	b.Answered(b.tokens["e1"][0], []byte("ok"), b.now)
 	b.sends("e2")
-	b.Answered(b.tokens["e2"][0], []byte("ok"))
+	b.Answered(b.tokens["e2"][0], []byte("ok"), b.now)
 	b.sends("")
 	b.wait(time.Second)
 	b.sends("d1 a1 b1")
-	b.Answered(b.tokens["c1"][0], []byte("ok")) // It was waiting for a place.
+	b.Answered(b.tokens["c1"][0], []byte("ok"), b.now) // It was waiting for a place.
 	b.finished("c1", nil)
 	b.sends("")
 }
@@ -174,7 +174,7 @@ func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 				now = now.Add(600 * time.Millisecond)
 				w.Expire(now)
 			case 1:
-				w.Answered(token, []byte("ok"))
+				w.Answered(token, []byte("ok"), now)
 			default:
 				w.Lost(token)
 				maps.DeleteFunc(onWire, func(_ *request, s sent) bool { return s.token == token })

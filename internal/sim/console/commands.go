@@ -28,6 +28,7 @@ func commands() []command {
 		{"Error", `"node"[port] PERCENT [ATTRIBUTE]`, "lose packets that enter a port, or the whole node", (*Console).errorRate},
 		{"Trap", `"node"[port] NUMBER [COUNT]`, "send trap 128, or 129 to 131 about a port", (*Console).trap},
 		{"Degrade", `"node"[port] LANES SPEED`, "run a link narrower or slower until it next trains", (*Console).degrade},
+		{"Slow", `"node" TIME`, "make the node's agent take that long over each request, as 50ms", (*Console).slow},
 		{"Loss", "[PROBABILITY]", "show or set the loss of every message, as 0.05 or 5%", (*Console).loss},
 		{"Delay", "[DELAY [JITTER]]", "show or set the delay of every message, as 5ms", (*Console).delay},
 		{"PerformanceSet", `"node"[port] ATTRIBUTE.COUNTER=VALUE`, "set a port counter", (*Console).performanceSet},

@@ -91,6 +91,7 @@ var transcripts = [][2]string{
 	{`Link "S"[3] "A"`, "expected [port]"},
 	{`Trap "S"[1] 144`, "not one of 128 to 131"},
 	{`Trap "S"[1] 129 10`, "knows no manager"},
+	{`Slow "S" 2h`, "from 0 to 1h"},
 	{`Degrade "S"[1] 3 SDR`, "not 3"},
 	{`Degrade "S"[1] 1 fast`, "such as QDR"},
 	{`Degrade "S"[1] 12 XDR`, "can run at up to"},

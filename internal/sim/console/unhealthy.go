@@ -37,3 +37,8 @@ func (c *Console) degrade(args *arguments) action {
 	}
 	return func() error { return c.network.Degrade(t.node, t.port, width, speed) }
 }
+
+func (c *Console) slow(args *arguments) action {
+	node, each := args.node(), args.duration("a time")
+	return func() error { return c.network.SetServiceTime(node, each) }
+}

@@ -1,0 +1,58 @@
+package transport
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// ErrSkipped ends a request to a laggard while laggards are not waited for.
+var ErrSkipped = fmt.Errorf("%w in time", ErrNoAnswer)
+
+// A device that takes more than one part in slowPart of the timeout to answer is slow.
+const slowPart = 4
+
+// laggards are the devices that have been dead or slow. They outlast a Reset.
+type laggards struct {
+	// seen is false for one that has not lagged since the last call of ForgetLaggards.
+	seen     map[string]bool
+	skipping bool
+	skipped  int
+}
+
+// note leaves out the manager's own port, without which nothing can be done.
+func (l *laggards) note(device string) {
+	if device != "" {
+		l.seen[device] = true
+	}
+}
+
+func (l *laggards) skips(device string) bool {
+	if !l.skipping {
+		return false
+	}
+	_, lags := l.seen[device]
+	return lags
+}
+
+// SkipLaggards decides whether requests to dead and slow devices fail at once, those on the wire too.
+func (w *Window) SkipLaggards(skip bool) {
+	w.laggards.skipping = skip
+	for _, serial := range slices.Sorted(maps.Keys(w.flights)) {
+		if f := w.flights[serial]; w.laggards.skips(f.device.name) {
+			w.laggards.skipped++
+			w.finish(f, ErrSkipped)
+		}
+	}
+}
+
+// Skipped counts the requests that have ended with ErrSkipped.
+func (w *Window) Skipped() int { return w.laggards.skipped }
+
+// ForgetLaggards forgets those that have not lagged since it was last called.
+func (w *Window) ForgetLaggards() {
+	maps.DeleteFunc(w.laggards.seen, func(_ string, again bool) bool { return !again })
+	for device := range w.laggards.seen {
+		w.laggards.seen[device] = false
+	}
+}
