@@ -47,7 +47,7 @@ overrun_errors_threshold 0x03
 
 var ignorePolicy = []cmp.Option{
 	cmpopts.IgnoreFields(Config{}, "sources", "SA", "Election", "Keys", "Health", "PartitionFile", "DumpDir"),
-	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes"),
+	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes", "Routing"),
 }
 
 // load reads an options file with a partition file of its own, whatever this machine has.

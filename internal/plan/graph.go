@@ -41,7 +41,7 @@ func FindRoutable(f *fabric.Fabric) (Routable, bool) {
 		}
 		if sw, ok := index[f.NodeOf(at).Switch]; ok {
 			r.Graph.Ends = append(r.Graph.Ends, graph.End{
-				GUID: p.GUID, Kind: endKind(f, id), LID: p.Info.LID, LMC: p.Info.LMC,
+				GUID: p.GUID, NodeGUID: f.NodeOf(id).Info.NodeGUID, Kind: endKind(f, id), LID: p.Info.LID, LMC: p.Info.LMC,
 				Switch: sw, Port: f.Ports[at].Num, Rate: f.Rate(id),
 			})
 		}
@@ -90,13 +90,14 @@ func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchI
 
 func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index map[fabric.SwitchID]graph.SwitchID) graph.Switch {
 	node := f.Switches[id].Node
-	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, NoMulticast: f.Switches[id].MulticastRoom() == 0}
+	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, Description: f.Nodes[node].Description.String(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
 	for portID, p := range f.PortsOf(node) {
 		link := graph.Link{Peer: graph.NoSwitch}
 		if carriesRoutes(f, portID) {
 			link = graph.Link{
 				Peer: index[f.NodeOf(p.Peer).Switch], PeerPort: f.Ports[p.Peer].Num,
 				Rate: f.Rate(portID).Slower(f.Rate(p.Peer)),
+				VLs:  uint8(min(p.Info.OperationalVLs, f.Ports[p.Peer].Info.OperationalVLs).Count()),
 			}
 		}
 		sw.Links = append(sw.Links, link)

@@ -6,6 +6,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/partition"
 	"weft/internal/qos"
+	"weft/internal/route/engine"
 	"weft/internal/route/graph"
 )
 
@@ -40,6 +41,8 @@ type Policy struct {
 	QoSPolicy *qos.Policy
 	Lanes     LanePolicy
 
+	// Routing is never nil. A reload replaces it.
+	Routing *engine.Options
 	// Engine makes the unicast routes, which are audited whatever it is. Nil is auto.
 	Engine func(*graph.Graph) graph.Tables
 }
@@ -59,6 +62,7 @@ func DefaultPolicy() Policy {
 	return Policy{
 		Partitions:        partition.Default(),
 		Lanes:             LanePolicy{Adapter: lanes, Router: lanes, Port0: lanes, SwitchPort: lanes},
+		Routing:           &engine.Options{},
 		Prefix:            ib.DefaultPrefix,
 		MaxVLs:            ib.VLs15,
 		Widths:            AllWidths,

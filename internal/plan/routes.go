@@ -25,7 +25,7 @@ type Routes struct {
 func Unicast(f *fabric.Fabric, r Routable, policy *Policy, anew bool) (Routes, error) {
 	engine := policy.Engine
 	if engine == nil {
-		engine = route.Auto
+		engine = func(g *graph.Graph) graph.Tables { return route.Auto(g).Tables }
 	}
 	var fresh graph.Tables
 	if !anew {

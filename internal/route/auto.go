@@ -18,7 +18,7 @@ const (
 // Auto routes every End to every other, balanced and with no credit loop on one
 // VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
 // the manager nor on the values of the LIDs.
-func Auto(g *graph.Graph) graph.Tables {
+func Auto(g *graph.Graph) graph.Routing {
 	n := newNetwork(g)
 	b, f := newBalancer(n, chooseOrder(n)), newForest(g)
 	passes := passesFor(n)
@@ -47,7 +47,7 @@ func Auto(g *graph.Graph) graph.Tables {
 			}
 		}
 	}
-	return f.tables()
+	return graph.Routing{Tables: f.tables(), Order: b.topDown}
 }
 
 func passesFor(n *network) int {

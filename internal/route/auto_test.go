@@ -41,7 +41,7 @@ func longestRoute(t *testing.T, g *graph.Graph, tables graph.Tables) (longest in
 
 func TestAutoIsSoundAndConnectsAllEnds(t *testing.T) {
 	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
-		tables := Auto(g)
+		tables := Auto(g).Tables
 		if err := audit.Verify(g, tables); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
@@ -63,7 +63,7 @@ func TestAutoIgnoresTheManagerAndLIDValues(t *testing.T) {
 		for i := range other.Ends {
 			other.Ends[i].LID = ib.LID(8 * (len(g.Ends) - i))
 		}
-		want, got := Auto(g), Auto(other)
+		want, got := Auto(g).Tables, Auto(other).Tables
 		for i, end := range g.Ends {
 			for offset, lid := range routetest.LIDs(end) {
 				if !slices.Equal(column(want, lid), column(got, other.Ends[i].LID+ib.LID(offset))) {
@@ -77,7 +77,7 @@ func TestAutoIgnoresTheManagerAndLIDValues(t *testing.T) {
 func TestHostRoutesDoNotMakeWayForManagement(t *testing.T) {
 	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
 		bare := &graph.Graph{Switches: g.Switches, Ends: routetest.Hosts(g)}
-		want, got := Auto(bare), Auto(g)
+		want, got := Auto(bare).Tables, Auto(g).Tables
 		for _, host := range bare.Ends {
 			if !slices.Equal(column(want, host.LID), column(got, host.LID)) {
 				t.Fatalf("seed %d: the routes to LID %d differ", seed, host.LID)
@@ -88,7 +88,7 @@ func TestHostRoutesDoNotMakeWayForManagement(t *testing.T) {
 
 func TestRoutesStayShortOnASparseFabric(t *testing.T) {
 	g := routetest.Load(t, "random:300x4,hosts=1", 0)
-	if longest := longestRoute(t, g, Auto(g)); longest > shortRoute {
+	if longest := longestRoute(t, g, Auto(g).Tables); longest > shortRoute {
 		t.Errorf("a route crosses %d cables", longest)
 	}
 }
@@ -96,7 +96,7 @@ func TestRoutesStayShortOnASparseFabric(t *testing.T) {
 func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
 	for _, spec := range []string{"fattree:2x8", "fattree:3x8,shuffle"} {
 		g := routetest.Load(t, spec, 2)
-		tables, hosts := Auto(g), routetest.Hosts(g)
+		tables, hosts := Auto(g).Tables, routetest.Hosts(g)
 		for _, to := range hosts {
 			for _, from := range hosts {
 				var used []routetest.Channel
@@ -137,7 +137,7 @@ func TestParallelCablesShareLoadByRate(t *testing.T) {
 		want   int
 	}{"equal": {hdr, 15}, "half as fast": {edr, 10}, "degraded": {sdr, 0}} {
 		got := 0
-		for _, port := range Auto(twoSwitches(edr, hdr, c.second))[0] {
+		for _, port := range Auto(twoSwitches(edr, hdr, c.second)).Tables[0] {
 			if port == 2 {
 				got++
 			}

@@ -19,7 +19,7 @@ func samples() []string {
 
 func soundScore(t *testing.T, g *graph.Graph) audit.Quality {
 	t.Helper()
-	tables := Auto(g)
+	tables := Auto(g).Tables
 	if err := audit.Verify(g, tables); err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func TestRealFabricsAreSound(t *testing.T) {
 				t.Skip("too slow under the race detector; BenchmarkAuto verifies it")
 			}
 			g := routetest.Load(t, path, 0)
-			if err := audit.Verify(g, Auto(g)); err != nil {
+			if err := audit.Verify(g, Auto(g).Tables); err != nil {
 				t.Error(err)
 			}
 		})
@@ -101,7 +101,7 @@ func BenchmarkAuto(b *testing.B) {
 			g := routetest.Load(b, spec, 0)
 			var tables graph.Tables
 			for b.Loop() {
-				tables = Auto(g)
+				tables = Auto(g).Tables
 			}
 			if err := audit.Verify(g, tables); err != nil {
 				b.Fatal(err)

@@ -40,7 +40,7 @@ func TestAnEngineThatCannotRouteTheDamageLeavesTheOldTables(t *testing.T) {
 			if damaged.Load() {
 				return shortestPaths(g)
 			}
-			return route.Auto(g)
+			return route.Auto(g).Tables
 		}
 		m := c.bringUp()
 		before := c.read()

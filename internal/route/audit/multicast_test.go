@@ -72,7 +72,7 @@ func TestNoTreeThatMisdeliversPasses(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		g := routetest.Random(random)
 		group := routetest.RandomGroup(g, ib.MinMulticastLID, random)
-		tree := spoilTree(g, multicast.NewRouter(g).Tree(group), random)
+		tree := spoilTree(g, multicast.NewRouter(g, nil).Tree(group), random)
 		err := NewMulticast(g, nil).Verify([]graph.Group{group}, []graph.Tree{tree})
 		if e, ok := errors.AsType[*TreeError](err); ok {
 			verdicts[string(e.Fault)]++
@@ -109,7 +109,7 @@ func TestCreditLoopsComeAndGoWithTheTrees(t *testing.T) {
 	changes := map[[2]bool]int{}
 	for seed := range uint64(100) {
 		g, tables := spoiled(seed)
-		random, router := rand.New(rand.NewPCG(seed, 1)), multicast.NewRouter(g)
+		random, router := rand.New(rand.NewPCG(seed, 1)), multicast.NewRouter(g, nil)
 		m := NewMulticast(g, tables)
 		if proof, err := Prove(g, tables); err == nil && seed%4 < 2 {
 			m = proof.Multicast()
@@ -147,7 +147,7 @@ func TestCreditLoopsComeAndGoWithTheTrees(t *testing.T) {
 
 func TestMalformedTreesAreRefused(t *testing.T) {
 	g, _ := ring(graph.Host)
-	m := NewMulticast(g, route.Auto(g))
+	m := NewMulticast(g, route.Auto(g).Tables)
 	one := []graph.Group{{MLID: 0xc001}}
 	for want, err := range map[string]error{
 		"1 multicast groups have 0 trees":                             m.Verify(one, nil),

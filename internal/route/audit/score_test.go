@@ -84,7 +84,7 @@ func TestScoreAgreesWithANaiveTwin(t *testing.T) {
 
 func BenchmarkScore(b *testing.B) {
 	g := routetest.Load(b, "fattree:3x36", 0)
-	tables := route.Auto(g)
+	tables := route.Auto(g).Tables
 	for b.Loop() {
 		Score(g, tables)
 	}

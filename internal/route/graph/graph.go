@@ -25,6 +25,8 @@ type Graph struct {
 // Switch is one switch and its cables to switches.
 type Switch struct {
 	GUID ib.GUID
+	// Description is printable.
+	Description string
 	// Links is indexed by port number, from 0 to the switch's highest port.
 	Links []Link
 	// NoMulticast marks a switch that has no multicast table.
@@ -38,6 +40,8 @@ type Link struct {
 	Peer     SwitchID
 	PeerPort ib.PortNum
 	Rate     ib.Rate
+	// VLs is how many data lanes both ends run.
+	VLs uint8
 }
 
 // EndKind says what traffic an End has.
@@ -54,10 +58,10 @@ const (
 
 // End is a port that owns the 2^LMC LIDs from LID on.
 type End struct {
-	GUID ib.GUID
-	Kind EndKind
-	LID  ib.LID
-	LMC  ib.LMC
+	GUID, NodeGUID ib.GUID
+	Kind           EndKind
+	LID            ib.LID
+	LMC            ib.LMC
 	// Switch and Port are where its packets leave the switched network. Port is 0 for a SwitchAgent.
 	Switch SwitchID
 	Port   ib.PortNum

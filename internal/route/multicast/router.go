@@ -45,9 +45,12 @@ type Router struct {
 	stamp uint64
 }
 
-// NewRouter prepares for a graph, which must not change afterwards.
-func NewRouter(g *graph.Graph) *Router {
-	size, topDown := len(g.Switches), route.Order(g)
+// NewRouter prepares for a graph, which must not change afterwards. topDown is the unicast order, or nil for auto's.
+func NewRouter(g *graph.Graph, topDown []graph.SwitchID) *Router {
+	if topDown == nil {
+		topDown = route.Order(g)
+	}
+	size := len(g.Switches)
 	r := &Router{g: g, top: topDown[0], climbs: make([][]climb, size), depth: make([]int64, size), marks: make([]mark, size)}
 	isAbove, hostSpeed := make([]bool, size), typicalHostSpeed(g)
 	for _, at := range topDown {

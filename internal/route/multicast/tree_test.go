@@ -63,8 +63,8 @@ func channels(trees ...graph.Tree) map[routetest.Channel]int {
 
 func TestTreesDeliverAndAddNoCreditLoop(t *testing.T) {
 	forRandomGroups(func(seed uint64, g *graph.Graph, groups []graph.Group) {
-		trees := treesFor(NewRouter(g), groups)
-		if err := audit.NewMulticast(g, route.Auto(g)).Verify(groups, trees); err != nil {
+		trees := treesFor(NewRouter(g, nil), groups)
+		if err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, trees); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		for i := range groups {
@@ -79,7 +79,7 @@ func TestDamagedFabricsGetNoCreditLoop(t *testing.T) {
 	for _, spec := range []string{"fattree:3x8,cut=10,absent=10,shuffle", "torus:4x4x3,hosts=1", "dragonfly+:5x4", "random:40x4,hosts=2"} {
 		g := routetest.Load(t, spec, 0)
 		groups := broadcastGroups(g, 64)
-		if err := audit.NewMulticast(g, route.Auto(g)).Verify(groups, treesFor(NewRouter(g), groups)); err != nil {
+		if err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups)); err != nil {
 			t.Errorf("%s: %v", spec, err)
 		}
 	}
@@ -87,7 +87,7 @@ func TestDamagedFabricsGetNoCreditLoop(t *testing.T) {
 
 func TestEveryBranchLeadsToAMember(t *testing.T) {
 	forRandomGroups(func(seed uint64, g *graph.Graph, groups []graph.Group) {
-		for i, tree := range treesFor(NewRouter(g), groups) {
+		for i, tree := range treesFor(NewRouter(g, nil), groups) {
 			for _, branch := range tree.Branches {
 				isHere := func(m graph.Member) bool { return g.Ends[m.End].Switch == branch.Switch }
 				if len(slices.Collect(branch.Ports.All)) < 2 && !slices.ContainsFunc(groups[i].Members, isHere) {
@@ -100,7 +100,7 @@ func TestEveryBranchLeadsToAMember(t *testing.T) {
 
 func TestAJoinOnlyAddsAndHistoryDoesNotMatter(t *testing.T) {
 	forRandomGroups(func(seed uint64, g *graph.Graph, groups []graph.Group) {
-		r, group := NewRouter(g), groups[0]
+		r, group := NewRouter(g, nil), groups[0]
 		var tree graph.Tree
 		for count := range len(group.Members) + 1 {
 			before := channels(tree)
@@ -114,7 +114,7 @@ func TestAJoinOnlyAddsAndHistoryDoesNotMatter(t *testing.T) {
 			}
 		}
 		slices.Reverse(group.Members)
-		if fresh := NewRouter(g).Tree(group); !slices.Equal(fresh.Branches, tree.Branches) {
+		if fresh := NewRouter(g, nil).Tree(group); !slices.Equal(fresh.Branches, tree.Branches) {
 			t.Fatalf("seed %d: %v, and from a fresh router %v", seed, tree, fresh)
 		}
 	})
@@ -122,7 +122,7 @@ func TestAJoinOnlyAddsAndHistoryDoesNotMatter(t *testing.T) {
 
 func TestFatTreesGetTheSmallestTree(t *testing.T) {
 	g := routetest.Load(t, "fattree:3x8,shuffle", 0)
-	r, tables := NewRouter(g), route.Auto(g)
+	r, tables := NewRouter(g, nil), route.Auto(g).Tables
 	for _, group := range broadcastGroups(g, 8) {
 		const leaves, pods = 32, 8
 		if got := len(r.Tree(group).Branches); got != leaves+pods+1 {
@@ -143,7 +143,7 @@ func TestFatTreesGetTheSmallestTree(t *testing.T) {
 func TestMLIDsSpreadOverEveryCable(t *testing.T) {
 	for _, spec := range []string{"fattree:2x8", "fattree:3x6"} {
 		g := routetest.Load(t, spec, 0)
-		uses := channels(treesFor(NewRouter(g), broadcastGroups(g, 512))...)
+		uses := channels(treesFor(NewRouter(g, nil), broadcastGroups(g, 512))...)
 		for at, sw := range g.Switches {
 			for port, link := range sw.Links {
 				if got := uses[routetest.Channel{Switch: graph.SwitchID(at), Port: ib.PortNum(port)}]; link.Peer != graph.NoSwitch && (got < 25 || got > 256) {
@@ -164,7 +164,7 @@ func TestParallelCablesShareMLIDsUnlessSlow(t *testing.T) {
 		}})
 		g.Ends = append(g.Ends, graph.End{LID: ib.LID(at + 1), Switch: at, Port: 4, Rate: fast})
 	}
-	uses := channels(treesFor(NewRouter(g), broadcastGroups(g, 200))...)
+	uses := channels(treesFor(NewRouter(g, nil), broadcastGroups(g, 200))...)
 	if uses[routetest.Channel{Port: 1}] < 70 || uses[routetest.Channel{Port: 2}] > 0 || uses[routetest.Channel{Port: 3}] < 70 {
 		t.Errorf("the cables are used %v times", uses)
 	}
@@ -172,10 +172,10 @@ func TestParallelCablesShareMLIDsUnlessSlow(t *testing.T) {
 
 func TestSwitchesWithoutATableAreAvoided(t *testing.T) {
 	g := routetest.Load(t, "fattree:3x4", 0)
-	groups, tables := broadcastGroups(g, 16), route.Auto(g)
+	groups, tables := broadcastGroups(g, 16), route.Auto(g).Tables
 	for at := range g.Switches {
 		g.Switches[at].NoMulticast = true
-		if err := audit.NewMulticast(g, tables).Verify(groups, treesFor(NewRouter(g), groups)); err != nil {
+		if err := audit.NewMulticast(g, tables).Verify(groups, treesFor(NewRouter(g, nil), groups)); err != nil {
 			t.Errorf("without a table on switch %d: %v", at, err)
 		}
 		g.Switches[at].NoMulticast = false
@@ -188,7 +188,7 @@ func TestAnUnavoidableSwitchWithoutATableIsReported(t *testing.T) {
 		g.Switches[at].NoMulticast = !slices.ContainsFunc(routetest.Hosts(g), func(e graph.End) bool { return int(e.Switch) == at })
 	}
 	groups := broadcastGroups(g, 1)
-	err := audit.NewMulticast(g, route.Auto(g)).Verify(groups, treesFor(NewRouter(g), groups))
+	err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups))
 	if e, ok := errors.AsType[*audit.TreeError](err); !ok || e.Fault != audit.Tableless {
 		t.Errorf("got %v", err)
 	}
@@ -196,8 +196,8 @@ func TestAnUnavoidableSwitchWithoutATableIsReported(t *testing.T) {
 
 func BenchmarkMulticast(b *testing.B) {
 	g := routetest.Load(b, "fattree:3x36", 0)
-	r, all := NewRouter(g), broadcastGroups(g, 1)
-	proof, err := audit.Prove(g, route.Auto(g))
+	r, all := NewRouter(g, nil), broadcastGroups(g, 1)
+	proof, err := audit.Prove(g, route.Auto(g).Tables)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -211,7 +211,7 @@ func BenchmarkMulticast(b *testing.B) {
 	}
 	b.Run("NewRouter", func(b *testing.B) {
 		for b.Loop() {
-			NewRouter(g)
+			NewRouter(g, nil)
 		}
 	})
 	for name, next := range map[string]func() []graph.Group{"all": func() []graph.Group { return all }, "four": few} {

@@ -57,11 +57,11 @@ func (b builder) newPort(at int) ib.PortNum {
 
 func (b builder) cable(from, to int) {
 	near, far, rate := b.newPort(from), b.newPort(to), b.rate()
-	b.g.Switches[from].Links[near] = graph.Link{Peer: graph.SwitchID(to), PeerPort: far, Rate: rate}
-	b.g.Switches[to].Links[far] = graph.Link{Peer: graph.SwitchID(from), PeerPort: near, Rate: rate}
+	b.g.Switches[from].Links[near] = graph.Link{Peer: graph.SwitchID(to), PeerPort: far, Rate: rate, VLs: 8}
+	b.g.Switches[to].Links[far] = graph.Link{Peer: graph.SwitchID(from), PeerPort: near, Rate: rate, VLs: 8}
 }
 
 func (b builder) attach(at int, kind graph.EndKind, port ib.PortNum) {
 	guid := ib.GUID(0x2000 + len(b.g.Ends))
-	b.g.Ends = append(b.g.Ends, graph.End{GUID: guid, Kind: kind, Switch: graph.SwitchID(at), Port: port, Rate: b.rate()})
+	b.g.Ends = append(b.g.Ends, graph.End{GUID: guid, NodeGUID: guid, Kind: kind, Switch: graph.SwitchID(at), Port: port, Rate: b.rate()})
 }

@@ -61,7 +61,7 @@ func connectedSwitches(t *topofile.Topology) []int {
 
 func addSwitch(g *graph.Graph, t *topofile.Topology, node *topofile.Node, ids map[int]graph.SwitchID) {
 	id := graph.SwitchID(len(g.Switches))
-	g.Ends = append(g.Ends, graph.End{GUID: node.Ports[0].GUID, Kind: graph.SwitchAgent, Switch: id, Rate: ib.SlowestRate})
+	g.Ends = append(g.Ends, graph.End{GUID: node.Ports[0].GUID, NodeGUID: node.GUID, Kind: graph.SwitchAgent, Switch: id, Rate: ib.SlowestRate})
 	links := make([]graph.Link, len(node.Ports))
 	for number, port := range node.Ports {
 		links[number].Peer = graph.NoSwitch
@@ -70,16 +70,16 @@ func addSwitch(g *graph.Graph, t *topofile.Topology, node *topofile.Node, ids ma
 		}
 		peer, rate := &t.Nodes[port.Peer.Node], ib.RateOf(port.Width, port.Speed)
 		if peer.Type == ib.Switch {
-			links[number] = graph.Link{Peer: ids[port.Peer.Node], PeerPort: port.Peer.Port, Rate: rate}
+			links[number] = graph.Link{Peer: ids[port.Peer.Node], PeerPort: port.Peer.Port, Rate: rate, VLs: 8}
 			continue
 		}
-		end := graph.End{GUID: peer.Ports[port.Peer.Port].GUID, Switch: id, Port: ib.PortNum(number), Rate: rate}
+		end := graph.End{GUID: peer.Ports[port.Peer.Port].GUID, NodeGUID: peer.GUID, Switch: id, Port: ib.PortNum(number), Rate: rate}
 		if strings.Contains(peer.Description, "Aggregation Node") {
 			end.Kind = graph.AggregationNode
 		}
 		g.Ends = append(g.Ends, end)
 	}
-	g.Switches = append(g.Switches, graph.Switch{GUID: node.GUID, Links: links})
+	g.Switches = append(g.Switches, graph.Switch{GUID: node.GUID, Description: node.Description, Links: links})
 }
 
 // assignLIDs aligns each End's LIDs, so an LMC leaves some unowned.

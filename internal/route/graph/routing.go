@@ -1,0 +1,30 @@
+package graph
+
+import (
+	"weft/internal/ib"
+)
+
+// Routing is what an engine makes of a Graph. It is never changed once it is shared.
+type Routing struct {
+	Tables Tables
+	// Order lists the switches from the top down, such that no route climbs after it has descended, and
+	// every switch but the first has a neighbour before it. It is nil if the routes keep to no such order.
+	Order []SwitchID
+	// Lanes is nil if any service level and virtual lane will do.
+	Lanes *Lanes
+	// HostOrder has the index in Graph.Ends of each host, in the order in which MPI ranks should be placed. It may be nil.
+	HostOrder []int
+}
+
+// Lanes keep routes apart that would make a credit loop on one virtual lane.
+type Lanes struct {
+	// Count is how many virtual lanes the routes need.
+	Count int
+	// Levels has the service level of each path, by the switch of its source and then that of its destination.
+	Levels [][]ib.SL
+	// Free marks the bits of a service level that the QoS policy may choose. They are clear in Levels.
+	Free ib.SL
+	// Map gives each service level's lane for packets that enter a switch by one port and leave by
+	// another. It is nil where that is the service level's own number, modulo Count.
+	Map func(at SwitchID, in, out ib.PortNum) [16]ib.VL
+}
