@@ -18,14 +18,21 @@ const (
 // Auto routes every End to every other, balanced and with no credit loop on one
 // VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
 // the manager nor on the values of the LIDs.
-func Auto(g *graph.Graph) graph.Routing {
+func Auto(g *graph.Graph) graph.Routing { return AutoWithProgress(g, nil) }
+
+// AutoWithProgress is Auto, and calls progress, unless it is nil, on the caller's
+// goroutine. Total stays the same, and done rises until it equals total.
+func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Routing {
 	n := newNetwork(g)
 	b, f := newBalancer(n, chooseOrder(n)), newForest(g)
 	passes := passesFor(n)
 	// Taking neighbouring leaves together fills the channels into them evenly.
 	targets, _ := n.breadthFirst(b.topDown[0])
 	for pass := 1; pass <= passes; pass++ {
-		for _, at := range targets {
+		for i, at := range targets {
+			if progress != nil {
+				progress((pass-1)*len(targets)+i+1, passes*len(targets))
+			}
 			hosts := n.hosts[at]
 			var agents []*graph.End
 			if pass == passes {
