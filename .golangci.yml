@@ -37,6 +37,7 @@ linters:
         pure:
           files:
             - "**/internal/{ib,mad,plan,route}/**"
+            - "**/internal/dump/lft/**"
             - "!$test"
           allow: [net/netip]
           list-mode: lax
