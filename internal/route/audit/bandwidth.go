@@ -13,8 +13,7 @@ const permutations = 200
 func bandwidth(g *graph.Graph, t graph.Tables, hosts []target) float64 {
 	random := rand.New(rand.NewPCG(1, 2))
 	partners := slices.Clone(hosts)
-	round := traffic{wiring: newWiring(g), tables: t}
-	round.flowsOn = make([]int32, len(round.peer))
+	round := newTraffic(g, t)
 	var total float64
 	var flows int
 	for range permutations {
@@ -25,10 +24,7 @@ func bandwidth(g *graph.Graph, t graph.Tables, hosts []target) float64 {
 				flows++
 			}
 		}
-		for hop := 1; len(round.moving) > 0; hop++ {
-			round.advance(hop)
-		}
-		total += round.finish()
+		total += round.run()
 	}
 	if flows == 0 {
 		return 1
@@ -46,6 +42,13 @@ type traffic struct {
 	// busiest holds, by flow, the most flows on one of its channels. It is 0 for one that has not arrived.
 	busiest []int32
 	flowsOn []int32
+	// worst is the most flows on one channel in any permutation so far.
+	worst int32
+}
+
+func newTraffic(g *graph.Graph, t graph.Tables) *traffic {
+	w := newWiring(g)
+	return &traffic{wiring: w, tables: t, flowsOn: make([]int32, len(w.peer))}
 }
 
 type flow struct {
@@ -63,6 +66,14 @@ func (t *traffic) add(from, to *graph.End) {
 		id: int32(len(t.busiest)), at: from.Switch, landmark: from.Switch, last: to.Switch, lid: to.LID, lastPort: to.Port,
 	})
 	t.busiest = append(t.busiest, 0)
+}
+
+// run moves the flows to their ends, and is then finish.
+func (t *traffic) run() float64 {
+	for hop := 1; len(t.moving) > 0; hop++ {
+		t.advance(hop)
+	}
+	return t.finish()
 }
 
 func (t *traffic) advance(hop int) {
@@ -103,6 +114,7 @@ func (t *traffic) finish() float64 {
 	for _, flows := range t.busiest {
 		if flows > 0 {
 			total += 1 / float64(flows)
+			t.worst = max(t.worst, flows)
 		}
 	}
 	clear(t.flowsOn)

@@ -38,14 +38,7 @@ func Score(g *graph.Graph, t graph.Tables) Quality {
 
 func loadAndHops(g *graph.Graph, t graph.Tables, hosts []target) (load, hops int) {
 	w := newWalker(g)
-	var sources []graph.SwitchID
-	hostsAt := make([]int, len(g.Switches))
-	for _, host := range hosts {
-		at := g.Ends[host.end].Switch
-		if hostsAt[at]++; hostsAt[at] == 1 {
-			sources = append(sources, at)
-		}
-	}
+	sources, hostsAt := leaves(g)
 	routes, passing := make([]int, len(w.peer)), make([]int, len(g.Switches))
 	for to, column := range columns(t, len(g.Switches), hosts) {
 		w.walk(sources, column, &g.Ends[to.end])
@@ -60,4 +53,40 @@ func loadAndHops(g *graph.Graph, t graph.Tables, hosts []target) (load, hops int
 		}
 	}
 	return load, hops
+}
+
+// leaves lists the switches that have hosts, and counts the hosts of every switch.
+func leaves(g *graph.Graph) (sources []graph.SwitchID, hostsAt []int) {
+	hostsAt = make([]int, len(g.Switches))
+	for _, end := range g.Ends {
+		if end.Kind != graph.Host {
+			continue
+		}
+		if hostsAt[end.Switch]++; hostsAt[end.Switch] == 1 {
+			sources = append(sources, end.Switch)
+		}
+	}
+	return sources, hostsAt
+}
+
+// Undelivered counts the ways to hosts' LIDs on which packets are lost or loop: the
+// routes, which start at a switch with other hosts, and the paths, which start at those hosts.
+func Undelivered(g *graph.Graph, t graph.Tables) (routes, paths int) {
+	w := newWalker(g)
+	sources, hostsAt := leaves(g)
+	hosts := slices.DeleteFunc(ownedLIDs(g), func(to target) bool { return g.Ends[to.end].Kind != graph.Host })
+	for to, column := range columns(t, len(g.Switches), hosts) {
+		owner := &g.Ends[to.end]
+		w.walk(sources, column, owner)
+		for _, at := range sources {
+			senders := hostsAt[at]
+			if at == owner.Switch {
+				senders--
+			}
+			if w.fate[at] < 0 && senders > 0 {
+				routes, paths = routes+1, paths+senders
+			}
+		}
+	}
+	return routes, paths
 }
