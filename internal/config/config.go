@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +39,6 @@ type Config struct {
 	SweepInterval time.Duration
 	SweepOnTrap   bool
 	ReassignLIDs  bool
-	Engines       []string
 	Limits        transport.Limits
 	Policy        plan.Policy
 	SA            sa.Rules
@@ -103,7 +101,7 @@ func Load(path string, flags []Setting) (Config, fault.List, error) {
 		}
 	}
 	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir)
-	if err := c.checkEngines(&warnings); err != nil {
+	if err := c.loadRouting(&warnings); err != nil {
 		return c, nil, err
 	}
 	err = c.loadPolicy(&warnings)
@@ -120,22 +118,4 @@ func (c *Config) ReadSAFile() (string, error) {
 		dumpDir = store.Dir(c.DumpDir)
 	}
 	return store.ReadSA(c.SAFile, dumpDir)
-}
-
-// checkEngines follows OpenSM: an engine that is not to be had gives way to the default, unless no_fallback forbids it.
-func (c *Config) checkEngines(warnings *fault.List) error {
-	const auto, noFallback = "auto", "no_fallback"
-	missing := slices.DeleteFunc(slices.Clone(c.Engines), func(name string) bool { return name == noFallback })
-	position := slices.Index(missing, auto)
-	if position >= 0 {
-		missing = missing[:position]
-	}
-	switch {
-	case len(missing) == 0:
-	case position < 0 && slices.Contains(c.Engines, noFallback):
-		return fmt.Errorf("there is no routing engine %q, and no_fallback forbids using auto instead", strings.Join(missing, ","))
-	default:
-		warnings.Add(fault.EngineMissing, "there is no routing engine %s; routing with auto instead", ib.Printable(strings.Join(missing, " or ")))
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
+	"weft/internal/route/engine"
 	"weft/internal/transport"
 	"weft/test/rig"
 )
@@ -47,7 +48,7 @@ overrun_errors_threshold 0x03
 
 var ignorePolicy = []cmp.Option{
 	cmpopts.IgnoreFields(Config{}, "sources", "SA", "Election", "Keys", "Health", "PartitionFile", "DumpDir"),
-	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes", "Routing"),
+	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes"),
 }
 
 // load reads an options file with a partition file of its own, whatever this machine has.
@@ -68,10 +69,10 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 	}
 	want := Config{
 		GUID: 0x0002c90300000011, LogFile: "/var/log/my weft.log", Priority: 14, ReassignLIDs: true,
-		Engines: []string{"auto", "no_fallback"},
-		Limits:  transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
+		Limits: transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,
+			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
 			Trunk: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
 		},
@@ -98,15 +99,15 @@ func TestFlagsOverrideTheFile(t *testing.T) {
 
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nlmc 8":                          `:2: lmc: expected a number from 0 to 7, not "8"`,
-		"lmc":                              `:1: lmc: expected a number from 0 to 7, not ""`,
-		"sweep_interval -1":                `:1: sweep_interval: expected a number`,
-		"transaction_timeout 0":            `expected a number from 1 to`,
-		"reassign_lids yes":                `expected TRUE or FALSE, not "yes"`,
-		"guid mlx5_0":                      `is not a GUID`,
-		"lmc=2":                            `:1: expected an option's name, a space and its value`,
-		"qos = TRUE":                       `:1: expected an option's name, a space and its value`,
-		"routing_engine ftree,no_fallback": `no routing engine "ftree"`,
+		"\nlmc 8":                         `:2: lmc: expected a number from 0 to 7, not "8"`,
+		"lmc":                             `:1: lmc: expected a number from 0 to 7, not ""`,
+		"sweep_interval -1":               `:1: sweep_interval: expected a number`,
+		"transaction_timeout 0":           `expected a number from 1 to`,
+		"reassign_lids yes":               `expected TRUE or FALSE, not "yes"`,
+		"guid mlx5_0":                     `is not a GUID`,
+		"lmc=2":                           `:1: expected an option's name, a space and its value`,
+		"qos = TRUE":                      `:1: expected an option's name, a space and its value`,
+		"routing_engine warp,no_fallback": `no routing engine "warp"`,
 	} {
 		if _, _, err := Load(rig.File(t, text), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
@@ -118,10 +119,10 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 }
 
 func TestWhatHasNoEffectIsSaid(t *testing.T) {
-	_, warnings, err := load(t, "frobnicate 1\nfrobnicate 2\nrouting_engine ar_updn,auto,ftree")
+	_, warnings, err := load(t, "frobnicate 1\nfrobnicate 2\nrouting_engine warp,auto,weave")
 	if err != nil || len(warnings) != 2 ||
 		warnings[0].Code != fault.IgnoredOptions || !strings.HasSuffix(warnings[0].Text, ": frobnicate") ||
-		warnings[1].Code != fault.EngineMissing || !strings.Contains(warnings[1].Text, "engine ar_updn;") {
+		warnings[1].Code != fault.EngineMissing || !strings.Contains(warnings[1].Text, "engine warp;") {
 		t.Error(warnings, err)
 	}
 }

@@ -47,7 +47,7 @@ const (
 )
 
 // Options lists what weft acts on.
-var Options = slices.Concat(managerOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions)
+var Options = slices.Concat(managerOptions, routingOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions)
 
 var managerOptions = []Option{
 	{
@@ -86,10 +86,6 @@ var managerOptions = []Option{
 	{
 		Name: "max_wire_smps", Flag: "maxsmps", Short: "n", Help: "`NUMBER` of requests on the wire at once; 0, or more than 128, means 128 (default 32)",
 		set: number(0, 1<<31-1, func(c *Config) *int { return &c.Limits.InFlight }),
-	},
-	{
-		Name: "routing_engine", Flag: "routing_engine", Short: "R", Help: "routing `ENGINES` to try, separated by commas (default auto)",
-		set: list(func(c *Config) *[]string { return &c.Engines }),
 	},
 	{Name: "sweep_on_trap", set: boolean(func(c *Config) *bool { return &c.SweepOnTrap })},
 	{Name: "subnet_prefix", set: number(0, 1<<64-1, func(c *Config) *ib.Prefix { return &c.Policy.Prefix })},

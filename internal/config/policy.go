@@ -41,6 +41,7 @@ type sources struct {
 	general qos.Tables
 	// lanesGiven says that any of them was.
 	lanesGiven bool
+	routing    routingSources
 }
 
 func defaultSources() sources {
@@ -51,6 +52,7 @@ func defaultSources() sources {
 		prefixRoutes: policyFile{stockName: "prefix-routes.conf"},
 		lanes:        plan.LanePolicy{Adapter: unset, Router: unset, Port0: unset, SwitchPort: unset},
 		general:      unset,
+		routing:      defaultRoutingSources(),
 	}
 }
 

@@ -26,6 +26,11 @@ const (
 	IgnoredOptions Code = "ignored-options"
 	EngineMissing  Code = "engine-missing"
 
+	EngineGaveUp  Code = "engine-gave-up"
+	StaticRouting Code = "static-routing"
+	CreditLoop    Code = "credit-loop"
+	RoutingFile   Code = "routing-file"
+
 	DefaultPartitions Code = "default-partitions"
 	PartitionFile     Code = "partition-file"
 	UnknownGUID       Code = "unknown-guid"

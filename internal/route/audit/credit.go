@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"slices"
-
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 )
@@ -55,44 +53,99 @@ func (d *dependencies) clone() *dependencies {
 
 // findCycle returns the channels of one cycle, or nil if there is none.
 func (d *dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
-	channels := len(w.peer)
-	search := cycleSearch{g: g, wiring: w, turns: d, entered: make([]bool, channels), left: make([]bool, channels)}
-	for at, sw := range g.Switches {
-		for port := range sw.Links {
-			if cycle := search.from(graph.SwitchID(at), ib.PortNum(port)); cycle != nil {
-				return cycle
+	if loop := oneLane(d).findLoop(g, w); loop != nil {
+		return loop.Cycle
+	}
+	return nil
+}
+
+// laneTurns is the dependency graph of channels' lanes: turns[a][b] holds those
+// taken by packets that arrive on lane a and leave on lane b, or is nil.
+type laneTurns [][]*dependencies
+
+func oneLane(d *dependencies) laneTurns { return laneTurns{{d}} }
+
+func newLaneTurns(lanes int) laneTurns {
+	t := make(laneTurns, lanes)
+	for from := range t {
+		t[from] = make([]*dependencies, lanes)
+	}
+	return t
+}
+
+func (t laneTurns) between(from, to ib.VL, channels int) *dependencies {
+	if t[from][to] == nil {
+		t[from][to] = newDependencies(channels)
+	}
+	return t[from][to]
+}
+
+func (t laneTurns) clone() laneTurns {
+	c := newLaneTurns(len(t))
+	for from, row := range t {
+		for to, d := range row {
+			if d != nil {
+				c[from][to] = d.clone()
+			}
+		}
+	}
+	return c
+}
+
+// findLoop returns one cycle, or nil if there is none.
+func (t laneTurns) findLoop(g *graph.Graph, w *wiring) *CreditLoopError {
+	buffers := len(w.peer) * len(t)
+	search := cycleSearch{g: g, wiring: w, turns: t, depth: make([]int32, buffers), left: make([]bool, buffers)}
+	for lane := range ib.VL(len(t)) {
+		for at, sw := range g.Switches {
+			for port := range sw.Links {
+				if loop := search.from(graph.SwitchID(at), ib.PortNum(port), lane); loop != nil {
+					return loop
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// cycleSearch is a depth-first search. The channels that it has entered and not left are its path.
+// cycleSearch is a depth-first search of buffers, of which a channel has one for each lane.
 type cycleSearch struct {
 	*wiring
-	g             *graph.Graph
-	turns         *dependencies
-	entered, left []bool
-	path          []Hop
+	g     *graph.Graph
+	turns laneTurns
+	// depth counts from 1 in the path, and is 0 for a buffer that has not been entered.
+	depth []int32
+	left  []bool
+	path  []Hop
+	lanes []ib.VL
 }
 
-func (s *cycleSearch) from(at graph.SwitchID, port ib.PortNum) []Hop {
+func (s *cycleSearch) from(at graph.SwitchID, port ib.PortNum, lane ib.VL) *CreditLoopError {
 	channel, next := s.channel(at, port), s.beyond(at, port)
-	if next == graph.NoSwitch || s.left[channel] {
+	buffer := int(lane)*len(s.peer) + int(channel)
+	if next == graph.NoSwitch || s.left[buffer] {
 		return nil
 	}
-	hop := hopAt(s.g, at, port)
-	if s.entered[channel] {
-		return s.path[slices.Index(s.path, hop):]
+	if depth := s.depth[buffer]; depth != 0 {
+		loop := &CreditLoopError{Cycle: s.path[depth-1:]}
+		if len(s.turns) > 1 {
+			loop.Lanes = s.lanes[depth-1:]
+		}
+		return loop
 	}
-	s.entered[channel] = true
-	s.path = append(s.path, hop)
-	for onward := range s.turns.after(channel).All {
-		if cycle := s.from(next, onward); cycle != nil {
-			return cycle
+	s.path, s.lanes = append(s.path, hopAt(s.g, at, port)), append(s.lanes, lane)
+	s.depth[buffer] = int32(len(s.path))
+	for onwardLane, turns := range s.turns[lane] {
+		if turns == nil {
+			continue
+		}
+		for onward := range turns.after(channel).All {
+			if loop := s.from(next, onward, ib.VL(onwardLane)); loop != nil {
+				return loop
+			}
 		}
 	}
-	s.path = s.path[:len(s.path)-1]
-	s.left[channel] = true
+	s.path, s.lanes = s.path[:len(s.path)-1], s.lanes[:len(s.lanes)-1]
+	s.left[buffer] = true
 	return nil
 }

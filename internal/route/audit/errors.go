@@ -77,9 +77,33 @@ const (
 type CreditLoopError struct {
 	// Cycle holds channels such that some route takes each and then the next, and the last and then the first.
 	Cycle []Hop
+	// Lanes has the lane of each of those channels. It is nil if the routes use no lanes of their own.
+	Lanes []ib.VL
 }
 
-func (e *CreditLoopError) Error() string { return "credit loop: " + describe(e.Cycle) }
+func (e *CreditLoopError) Error() string { return "credit loop: " + e.Describe(Hop.String) }
+
+// Describe lists the cycle, with a name of the caller's choice for each channel.
+func (e *CreditLoopError) Describe(name func(Hop) string) string {
+	names := make([]string, len(e.Cycle))
+	for i, hop := range e.Cycle {
+		if names[i] = name(hop); e.Lanes != nil {
+			names[i] += fmt.Sprintf(" VL %d", e.Lanes[i])
+		}
+	}
+	return strings.Join(names, " -> ")
+}
+
+// LaneError says that packets are mapped to a lane that their cable does not run, and so are dropped.
+type LaneError struct {
+	At    Hop
+	Level ib.SL
+	Lane  ib.VL
+}
+
+func (e *LaneError) Error() string {
+	return fmt.Sprintf("%v sends SL %d on VL %d, which its link does not run", e.At, e.Level, e.Lane)
+}
 
 func describe(cycle []Hop) string {
 	names := make([]string, len(cycle))

@@ -12,13 +12,18 @@ import (
 // not. One goroutine owns it.
 type Multicast struct {
 	unicast *Proof
-	trees   map[ib.LID]graph.Tree
+	trees   map[ib.LID]groupTree
 	// turns has those of the tables and the trees. It is cheaper to add than to
 	// take away, so while hasStale it may also have those of replaced trees.
-	turns    *dependencies
+	turns    laneTurns
 	hasStale bool
 	// isAcyclic is whether turns was searched since it last grew, and had no cycle.
 	isAcyclic bool
+}
+
+type groupTree struct {
+	graph.Tree
+	group graph.Group
 }
 
 // NewMulticast starts an audit with no trees. The tables may hold anything.
@@ -31,16 +36,18 @@ func NewMulticast(g *graph.Graph, unicast graph.Tables) *Multicast {
 
 // Multicast is NewMulticast without following the tables again.
 func (p *Proof) Multicast() *Multicast {
-	return &Multicast{unicast: p, trees: map[ib.LID]graph.Tree{}, turns: p.turns.clone(), isAcyclic: true}
+	return &Multicast{unicast: p, trees: map[ib.LID]groupTree{}, turns: p.laneTurns().clone(), isAcyclic: true}
 }
 
 // Verify proves that each tree has no cycle, and takes a packet from any member
 // of the group at the same index to every other receiver once, and to nobody
 // else. Members on a switch with no multicast table do not count.
 //
-// It also proves that the tables and all current trees make no credit loop on
-// one VL. A tree is current, sound or not, until a later one has its MLID; one
-// without branches ends it. The caller must not change a current tree.
+// It also proves that the tables and all current trees make no credit loop: on
+// one VL, or, if the routes have lanes, on those that each group's SL maps to.
+// Where the routes have a loop by themselves, that was said then, and no other is sought.
+// A tree is current, sound or not, until a later one has its MLID; one without
+// branches ends it. The caller must not change a current tree or its group.
 //
 // The error joins a *TreeError or *ForwardingLoopError for each faulty tree,
 // and a *CreditLoopError if there is one.
@@ -53,10 +60,10 @@ func (m *Multicast) Verify(groups []graph.Group, trees []graph.Tree) error {
 		if err := m.unicast.checkTree(groups[i], tree); err != nil {
 			faults = append(faults, err)
 		}
-		m.remember(tree)
+		m.remember(groupTree{tree, groups[i]})
 	}
-	if cycle := m.findCycle(); cycle != nil {
-		faults = append(faults, &CreditLoopError{Cycle: cycle})
+	if loop := m.findLoop(); loop != nil {
+		faults = append(faults, loop)
 	}
 	return errors.Join(faults...)
 }
@@ -86,7 +93,7 @@ func checkShape(g *graph.Graph, groups []graph.Group, trees []graph.Tree) error 
 	return nil
 }
 
-func (m *Multicast) remember(tree graph.Tree) {
+func (m *Multicast) remember(tree groupTree) {
 	if _, replaces := m.trees[tree.MLID]; replaces {
 		m.hasStale = true
 		delete(m.trees, tree.MLID)
@@ -98,41 +105,89 @@ func (m *Multicast) remember(tree graph.Tree) {
 }
 
 // addTurns notes that a packet which enters a switch over any of the tree's cables waits for all the others.
-func (m *Multicast) addTurns(tree graph.Tree) {
-	w := &m.unicast.wiring
-	for _, branch := range tree.Branches {
+func (m *Multicast) addTurns(tree groupTree) {
+	p := m.unicast
+	entries := p.entries(tree)
+	for b, branch := range tree.Branches {
 		for out := range branch.Ports.All {
-			next := w.beyond(branch.Switch, out)
-			i, found := branchAt(tree, next)
+			next := p.beyond(branch.Switch, out)
+			i, found := branchAt(tree.Tree, next)
 			if !found {
 				continue
 			}
-			in := m.unicast.g.Switches[branch.Switch].Links[out].PeerPort
-			var onward graph.PortSet
-			for port := range tree.Branches[i].Ports.All {
-				if port != in && w.beyond(next, port) != graph.NoSwitch {
-					onward.Add(port)
-				}
+			arriving := laneSet(1)
+			if p.lanes != nil {
+				arriving = p.lanesOut(branch.Switch, entries[b], out, tree.group.SL)
 			}
-			if m.turns.addAll(w.channel(branch.Switch, out), onward) {
+			in := p.g.Switches[branch.Switch].Links[out].PeerPort
+			m.addFanOut(p.channel(branch.Switch, out), arriving, tree.Branches[i], in, tree.group.SL)
+		}
+	}
+}
+
+// addFanOut adds the turns from a channel, which enters a branch by a port, to the branch's other cables.
+func (m *Multicast) addFanOut(channel int32, arriving laneSet, branch graph.Branch, in ib.PortNum, level ib.SL) {
+	p := m.unicast
+	for out := range branch.Ports.All {
+		if out == in || p.beyond(branch.Switch, out) == graph.NoSwitch {
+			continue
+		}
+		var leaving ib.VL
+		if p.lanes != nil {
+			leaving = p.lanes.Table(branch.Switch, in, out)[level%levels]
+		}
+		if int(leaving) >= len(m.turns) {
+			continue
+		}
+		var onward graph.PortSet
+		onward.Add(out)
+		for lane := range arriving.all {
+			if int(lane) < len(m.turns) && m.turns.between(lane, leaving, len(p.peer)).addAll(channel, onward) {
 				m.isAcyclic = false
 			}
 		}
 	}
 }
 
-func (m *Multicast) findCycle() []Hop {
-	if m.isAcyclic {
+// entries has, for each branch, the ports by which the group's packets may come in. Only lanes depend on that.
+func (p *Proof) entries(tree groupTree) []graph.PortSet {
+	if p.lanes == nil {
 		return nil
 	}
-	cycle := m.turns.findCycle(m.unicast.g, &m.unicast.wiring)
-	if cycle != nil && m.hasStale {
-		m.turns, m.hasStale = m.unicast.turns.clone(), false
+	entries := make([]graph.PortSet, len(tree.Branches))
+	for i, branch := range tree.Branches {
+		entries[i] = branch.Ports
+	}
+	for _, member := range tree.group.Members {
+		end := &p.g.Ends[member.End]
+		if i, found := branchAt(tree.Tree, end.Switch); found {
+			entries[i].Add(end.Port)
+		}
+	}
+	return entries
+}
+
+func (p *Proof) lanesOut(at graph.SwitchID, entries graph.PortSet, out ib.PortNum, level ib.SL) (lanes laneSet) {
+	for in := range entries.All {
+		if in != out && int(in) < len(p.g.Switches[at].Links) {
+			lanes |= 1 << p.lanes.Table(at, in, out)[level%levels]
+		}
+	}
+	return lanes
+}
+
+func (m *Multicast) findLoop() *CreditLoopError {
+	if m.isAcyclic || m.unicast.hasLoop {
+		return nil
+	}
+	loop := m.turns.findLoop(m.unicast.g, &m.unicast.wiring)
+	if loop != nil && m.hasStale {
+		m.turns, m.hasStale = m.unicast.laneTurns().clone(), false
 		for _, tree := range m.trees {
 			m.addTurns(tree)
 		}
-		return m.findCycle()
+		return m.findLoop()
 	}
-	m.isAcyclic = cycle == nil
-	return cycle
+	m.isAcyclic = loop == nil
+	return loop
 }

@@ -22,11 +22,17 @@ func Verify(g *graph.Graph, t graph.Tables) error {
 	return err
 }
 
-// Proof is the turns that sound tables take. It never changes.
+// Proof is the turns that some tables take. It never changes.
 type Proof struct {
 	g *graph.Graph
 	wiring
+	// turns takes no account of lanes.
 	turns *dependencies
+	// lanes and byLane are nil for routes that use no lanes of their own.
+	lanes  *graph.Lanes
+	byLane laneTurns
+	// hasLoop marks the proof of routes that reach everything, but can deadlock.
+	hasLoop bool
 }
 
 // Prove is Verify for a caller that goes on to audit multicast trees.

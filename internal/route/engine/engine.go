@@ -3,23 +3,43 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
 	"weft/internal/fault"
 	"weft/internal/route"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
+	"weft/internal/route/steer"
 )
 
 // Auto is the name of the default engine.
 const Auto = "auto"
 
 // Options are a site's choice of engines, and the files that steer them. The zero value is auto.
-type Options struct{}
+type Options struct {
+	// Engines are some of Names, to be tried in this order.
+	Engines []string
+	// NoFallback forbids auto as the last resort, unless it is listed or nothing is.
+	NoFallback bool
+	Hints      steer.Hints
+}
+
+// Tried lists the engines that may run, in order. Auto never gives up, so none follows it.
+func (o *Options) Tried() []string {
+	if i := slices.Index(o.Engines, Auto); i >= 0 {
+		return o.Engines[:i+1]
+	}
+	if o.NoFallback && len(o.Engines) > 0 {
+		return o.Engines
+	}
+	return append(slices.Clone(o.Engines), Auto)
+}
 
 // OnlyAuto reports whether auto is the first choice, so that no other engine is ever tried.
-func (o *Options) OnlyAuto() bool { return true }
-
-// Restrict is g less the cables that the site has told every engine to ignore. It may be g itself.
-func (o *Options) Restrict(g *graph.Graph) *graph.Graph { return g }
+func (o *Options) OnlyAuto() bool { return len(o.Engines) == 0 || o.Engines[0] == Auto }
 
 // Result is a routing that may be written to the switches.
 type Result struct {
@@ -28,14 +48,72 @@ type Result struct {
 	Engine string
 	// Proof has the turns that the routes take, even if they make a credit loop.
 	Proof *audit.Proof
+	// Loop is that credit loop, or nil.
+	Loop *audit.CreditLoopError
 	// Faults say which engines gave up and why, and name the credit loop of one that was obeyed all the same.
 	Faults fault.List
 }
 
-// Run returns the routing of the first engine that can route g. It fails only with no_fallback, or if auto fails its audit.
+// Run returns the routing of the first engine that can route g. It fails only
+// with no_fallback, or if auto fails its audit. Faults is set even then.
 func Run(g *graph.Graph, o *Options) (Result, error) {
-	result := Result{Routing: route.Auto(g), Engine: Auto}
-	var err error
-	result.Proof, err = audit.Prove(g, result.Tables)
-	return result, err
+	faults, tried := o.Strays(g), o.Tried()
+	var reasons []string
+	for i, name := range tried {
+		result, err := attempt(g, o, name)
+		if err == nil || name == Auto {
+			result.Faults = append(faults, result.Faults...)
+			return result, err
+		}
+		reasons = append(reasons, fmt.Sprintf("%s gives up: %v", name, err))
+		if i+1 < len(tried) {
+			faults.Add(fault.EngineGaveUp, "routing engine %s; falling back to %s", reasons[i], tried[i+1])
+		}
+	}
+	return Result{Faults: faults}, &GaveUpError{Reasons: reasons}
+}
+
+// GaveUpError says that no engine could route, and that no_fallback forbids auto.
+type GaveUpError struct{ Reasons []string }
+
+func (e *GaveUpError) Error() string {
+	return strings.Join(e.Reasons, "; ") + "; and no_fallback forbids using auto instead"
+}
+
+func attempt(g *graph.Graph, o *Options, name string) (Result, error) {
+	e := find(name)
+	if e == nil {
+		return Result{}, errors.New("there is no such engine")
+	}
+	routing, err := e.route(g, o.only(e.takes))
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Routing: routing, Engine: name}
+	result.Proof, err = audit.ProveRouting(g, routing)
+	if loop, ok := errors.AsType[*audit.CreditLoopError](err); ok && name != Auto {
+		result.Loop, result.Order, err = loop, nil, nil
+		result.alarm(g)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if e.standsIn != "" {
+		result.Faults.Add(fault.StaticRouting, "%s routes statically, as %s does: weft does not set up adaptive routing", name, e.standsIn)
+	}
+	return result, nil
+}
+
+// alarm names the loop that hosts make by themselves, if they do, as that is the one that will be met.
+func (r *Result) alarm(g *graph.Graph) {
+	who := "routes between hosts make it by themselves"
+	if loop := audit.HostLoop(g, r.Routing); loop != nil {
+		r.Loop = loop
+	} else {
+		who = "routes between hosts make none by themselves: it needs traffic to or from switches"
+	}
+	cycle := r.Loop.Describe(func(hop audit.Hop) string {
+		return fmt.Sprintf("%s port %d", route.SwitchName(g, hop.Switch), hop.Port)
+	})
+	r.Faults.Add(fault.CreditLoop, "routing engine %s is obeyed, but its routes have a credit loop and can deadlock; %s: %s", r.Engine, who, cycle)
 }

@@ -9,6 +9,8 @@ import (
 // Group is the ports that share one MLID.
 type Group struct {
 	MLID ib.LID
+	// SL is the service level that its packets carry.
+	SL ib.SL
 	// Members are in no order, and an End appears at most once.
 	Members []Member
 }

@@ -28,3 +28,19 @@ type Lanes struct {
 	// another. It is nil where that is the service level's own number, modulo Count.
 	Map func(at SwitchID, in, out ib.PortNum) [16]ib.VL
 }
+
+// Table is each service level's lane between two ports of a switch.
+func (l *Lanes) Table(at SwitchID, in, out ib.PortNum) (table [16]ib.VL) {
+	if l.Map != nil {
+		return l.Map(at, in, out)
+	}
+	for level := range table {
+		table[level] = ib.VL(level % l.Count)
+	}
+	return table
+}
+
+// Level is the service level of a path for which another was wanted. Only the free bits of that are kept.
+func (l *Lanes) Level(from, to SwitchID, wanted ib.SL) ib.SL {
+	return l.Levels[from][to] | wanted&l.Free
+}

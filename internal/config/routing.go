@@ -1,0 +1,92 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/route/engine"
+	"weft/internal/route/steer"
+)
+
+// routingSources are the options that Load turns into engine.Options.
+type routingSources struct {
+	names []string
+	files map[engine.Input]*policyFile
+	hints steer.Hints
+}
+
+func defaultRoutingSources() routingSources {
+	s := routingSources{files: map[engine.Input]*policyFile{}}
+	for _, input := range engine.Inputs {
+		s.files[input] = &policyFile{}
+	}
+	// NVIDIA's builds name this file whether or not a site has written it.
+	s.files[engine.RootFile].stockName = "root_guid.conf"
+	return s
+}
+
+// RoutingFile is the path that was given for an input of the engines, or is empty.
+func (c *Config) RoutingFile(input engine.Input) string { return c.sources.routing.files[input].path }
+
+func (c *Config) loadRouting(warnings *fault.List) error {
+	o := &engine.Options{Hints: c.sources.routing.hints}
+	if err := chooseEngines(o, c.sources.routing.names, warnings); err != nil {
+		return err
+	}
+	for _, input := range engine.Inputs {
+		if err := readInput(o, input, c.sources.routing.files[input], warnings); err != nil {
+			return err
+		}
+	}
+	c.Policy.Routing = o
+	return nil
+}
+
+// chooseEngines follows OpenSM: an engine that is not to be had gives way to the next, or to the default unless no_fallback forbids it.
+func chooseEngines(o *engine.Options, names []string, warnings *fault.List) error {
+	var missing []string
+	for _, name := range names {
+		proper, _, exists := engine.Lookup(name)
+		switch {
+		case strings.EqualFold(name, "no_fallback"):
+			o.NoFallback = true
+		case slices.Contains(o.Engines, engine.Auto) || slices.Contains(o.Engines, proper):
+		case exists:
+			o.Engines = append(o.Engines, proper)
+		default:
+			missing = append(missing, name)
+		}
+	}
+	switch {
+	case len(missing) == 0:
+	case len(o.Engines) == 0 && o.NoFallback:
+		return fmt.Errorf("there is no routing engine %q, and no_fallback forbids using auto instead", strings.Join(missing, ","))
+	default:
+		warnings.Add(fault.EngineMissing, "there is no routing engine %s; routing with %s instead", ib.Printable(strings.Join(missing, " or ")), o.Tried()[0])
+	}
+	return nil
+}
+
+// readInput reads a file only if an engine that may run heeds it, so that an old opensm.conf does not stop auto.
+func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings *fault.List) error {
+	if file.path == "" {
+		return nil
+	}
+	if len(engine.Takers(input, o.Tried())) == 0 {
+		warnings.Add(fault.IgnoredOptions, "%s has no effect on %s; it is for %s",
+			input, strings.Join(o.Tried(), " or "), strings.Join(engine.Takers(input, engine.Names()), ", "))
+		return nil
+	}
+	text, found, err := file.read()
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", input, err)
+	}
+	if !found {
+		warnings.Add(fault.RoutingFile, "%s does not exist, so %s has no effect", ib.Printable(file.path), input)
+		return nil
+	}
+	return o.Read(input, file.path, text)
+}

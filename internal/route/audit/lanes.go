@@ -1,0 +1,204 @@
+package audit
+
+import (
+	"errors"
+	"math/bits"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+const (
+	levels    = 16
+	dataLanes = 15
+)
+
+// laneSet has a bit for each lane, and levelSet one for each service level.
+type (
+	laneSet  uint16
+	levelSet uint16
+)
+
+func (s laneSet) all(yield func(ib.VL) bool) {
+	for s != 0 && yield(ib.VL(bits.TrailingZeros16(uint16(s)))) {
+		s &= s - 1
+	}
+}
+
+func (s levelSet) all(yield func(ib.SL) bool) {
+	for s != 0 && yield(ib.SL(bits.TrailingZeros16(uint16(s)))) {
+		s &= s - 1
+	}
+}
+
+// ProveRouting is Prove for routes that may have lanes of their own. A
+// connection uses one SL in both directions, so the route from a to b counts on
+// Levels[a][b] and on Levels[b][a], with every value of the free bits.
+//
+// The error may also be a *LaneError. With a *CreditLoopError the proof is
+// returned all the same, as a site may insist on such routes.
+func ProveRouting(g *graph.Graph, r graph.Routing) (*Proof, error) {
+	return proveRouting(g, r, (*verifier).judge)
+}
+
+// HostLoop is a credit loop that the routes between hosts make by themselves, or nil.
+func HostLoop(g *graph.Graph, r graph.Routing) *CreditLoopError {
+	hosts := &graph.Graph{Switches: g.Switches}
+	hosts.Ends = slices.DeleteFunc(slices.Clone(g.Ends), func(end graph.End) bool { return end.Kind != graph.Host })
+	_, err := proveRouting(hosts, r, func(*verifier, target, []ib.PortNum) error { return nil })
+	loop, _ := errors.AsType[*CreditLoopError](err)
+	return loop
+}
+
+func proveRouting(g *graph.Graph, r graph.Routing, judge judgement) (*Proof, error) {
+	p, err := followAll(g, r.Tables, judge)
+	if err == nil && r.Lanes != nil {
+		p.lanes = r.Lanes
+		p.byLane, err = followLanes(g, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if loop := p.laneTurns().findLoop(g, &p.wiring); loop != nil {
+		p.hasLoop = true
+		return p, loop
+	}
+	return p, nil
+}
+
+func (p *Proof) laneTurns() laneTurns {
+	if p.byLane == nil {
+		return oneLane(p.turns)
+	}
+	return p.byLane
+}
+
+// laneWalker carries the service levels of all sources down each LID's tree at once.
+type laneWalker struct {
+	*walker
+	g     *graph.Graph
+	lanes *graph.Lanes
+	turns laneTurns
+	// entries has the ports of each switch's Ends.
+	entries [][]ib.PortNum
+	// starting has, by channel, the lanes on which each level of the switch's own Ends leaves. It is filled on demand.
+	starting []*[levels]laneSet
+	// plain is every table, if the lanes have no map.
+	plain [levels]ib.VL
+	// chosen has, for each level, those that the free bits can make of it.
+	chosen [levels]levelSet
+	// carried and leaving say, for one LID, which levels each switch sends on, and on which lanes.
+	carried []levelSet
+	leaving [][levels]laneSet
+}
+
+func followLanes(g *graph.Graph, r graph.Routing) (laneTurns, error) {
+	size := len(g.Switches)
+	if r.Lanes.Count < 1 || r.Lanes.Count > dataLanes || len(r.Lanes.Levels) != size ||
+		slices.ContainsFunc(r.Lanes.Levels, func(row []ib.SL) bool { return len(row) != size || slices.Max(row) >= levels }) {
+		return nil, errors.New("the lanes do not give a service level for each pair of switches")
+	}
+	w := newLaneWalker(g, r.Lanes)
+	var sources []graph.SwitchID
+	for at, ports := range w.entries {
+		if len(ports) > 0 {
+			sources = append(sources, graph.SwitchID(at))
+		}
+	}
+	for to, column := range columns(r.Tables, size, ownedLIDs(g)) {
+		w.walk(sources, column, &g.Ends[to.end])
+		if err := w.carry(column, g.Ends[to.end].Switch); err != nil {
+			return nil, err
+		}
+	}
+	return w.turns, nil
+}
+
+func newLaneWalker(g *graph.Graph, lanes *graph.Lanes) *laneWalker {
+	size := len(g.Switches)
+	w := &laneWalker{
+		walker: newWalker(g), g: g, lanes: lanes, turns: newLaneTurns(dataLanes),
+		entries: make([][]ib.PortNum, size), carried: make([]levelSet, size), leaving: make([][levels]laneSet, size),
+	}
+	w.starting = make([]*[levels]laneSet, len(w.peer))
+	if lanes.Map == nil {
+		w.plain = lanes.Table(0, 0, 0)
+	}
+	for _, end := range g.Ends {
+		w.entries[end.Switch] = append(w.entries[end.Switch], end.Port)
+	}
+	for level := range ib.SL(levels) {
+		for wanted := range ib.SL(levels) {
+			w.chosen[level] |= 1 << (level | wanted&lanes.Free)
+		}
+	}
+	return w
+}
+
+func (w *laneWalker) table(at graph.SwitchID, in, out ib.PortNum) [levels]ib.VL {
+	if w.lanes.Map == nil {
+		return w.plain
+	}
+	return w.lanes.Map(at, in, out)
+}
+
+// carry notes the turns of the last walk, from the far ends of the tree inwards.
+func (w *laneWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
+	clear(w.carried)
+	clear(w.leaving)
+	for _, at := range slices.Backward(w.visited) {
+		next, out := w.next[at], column[at]
+		if next == graph.NoSwitch {
+			continue
+		}
+		w.start(at, out, to)
+		link := &w.g.Switches[at].Links[out]
+		for level := range w.carried[at].all {
+			if highest := bits.Len16(uint16(w.leaving[at][level])) - 1; highest >= min(max(int(link.VLs), 1), dataLanes) {
+				return &LaneError{At: hopAt(w.g, at, out), Level: level, Lane: ib.VL(highest)}
+			}
+		}
+		if w.next[next] != graph.NoSwitch {
+			w.turn(at, w.channel(at, out), w.table(next, link.PeerPort, column[next]), column[next])
+		}
+	}
+	return nil
+}
+
+// start adds the packets of a switch's own Ends.
+func (w *laneWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID) {
+	if len(w.entries[at]) == 0 {
+		return
+	}
+	starting := &w.starting[w.channel(at, out)]
+	if *starting == nil {
+		*starting = new([levels]laneSet)
+		for _, in := range w.entries[at] {
+			for level, lane := range w.table(at, in, out) {
+				(*starting)[level] |= 1 << min(lane, dataLanes)
+			}
+		}
+	}
+	own := w.chosen[w.lanes.Levels[at][to]] | w.chosen[w.lanes.Levels[to][at]]
+	w.carried[at] |= own
+	for level := range own.all {
+		w.leaving[at][level] |= (*starting)[level]
+	}
+}
+
+// turn takes what a switch sends over a channel through the next switch, which has this table for it.
+func (w *laneWalker) turn(at graph.SwitchID, channel int32, table [levels]ib.VL, onward ib.PortNum) {
+	next := w.next[at]
+	w.carried[next] |= w.carried[at]
+	for level := range w.carried[at].all {
+		// A lane that is no data lane is refused when the next switch has its turn.
+		leaving := min(table[level], dataLanes)
+		if w.leaving[next][level] |= 1 << leaving; leaving == dataLanes {
+			continue
+		}
+		for arriving := range w.leaving[at][level].all {
+			w.turns.between(arriving, leaving, len(w.peer)).add(channel, onward)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"slices"
+
+	"weft/internal/fault"
+	"weft/internal/route/graph"
+	"weft/internal/route/steer"
+)
+
+// Input is a file that steers engines, by the name of its option in opensm.conf.
+type Input string
+
+// The inputs.
+const (
+	RootFile    Input = "root_guid_file"
+	ComputeFile Input = "cn_guid_file"
+	IOFile      Input = "io_guid_file"
+	IDsFile     Input = "ids_guid_file"
+	OrderFile   Input = "guid_routing_order_file"
+	WeightsFile Input = "hop_weights_file"
+	IgnoreFile  Input = "port_prof_ignore_file"
+	SearchFile  Input = "port_search_ordering_file"
+)
+
+// Inputs lists them all.
+var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile}
+
+// list is where an input is kept, if it is a list of GUIDs, and its format.
+func (o *Options) list(input Input) (**steer.File, steer.Format) {
+	switch h := &o.Hints; input {
+	case RootFile:
+		return &h.Roots, steer.Nodes
+	case ComputeFile:
+		return &h.Compute, steer.Ports
+	case IOFile:
+		return &h.IO, steer.Ports
+	case IDsFile:
+		return &h.IDs, steer.SwitchIDs
+	case OrderFile:
+		return &h.Order, steer.Ports
+	case WeightsFile:
+		return &h.Weights, steer.PortWeights
+	case IgnoreFile:
+		return &h.Ignored, steer.SwitchPorts
+	case SearchFile:
+		return &h.Search, steer.PortOrders
+	default:
+		return new(*steer.File), 0
+	}
+}
+
+// List is an input that is a list of GUIDs, or nil if it is another kind or was not given.
+func (o *Options) List(input Input) *steer.File {
+	file, _ := o.list(input)
+	return *file
+}
+
+// Read parses the text of an input. An error has the file's name and the line.
+func (o *Options) Read(input Input, name, text string) (err error) {
+	file, format := o.list(input)
+	*file, err = steer.Parse(name, text, format)
+	return err
+}
+
+// Takers lists those of the named engines that heed an input.
+func Takers(input Input, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		e := find(name)
+		return e == nil || !slices.Contains(e.takes, input)
+	})
+}
+
+// only is o without the other lists.
+func (o *Options) only(inputs []Input) *Options {
+	kept := *o
+	for _, input := range Inputs {
+		if file, _ := kept.list(input); !slices.Contains(inputs, input) {
+			*file = nil
+		}
+	}
+	return &kept
+}
+
+// Strays reports the lines of the files that name nothing in g.
+func (o *Options) Strays(g *graph.Graph) (faults fault.List) {
+	var index *steer.Index
+	for _, input := range Inputs {
+		if file := o.List(input); file != nil {
+			if index == nil {
+				index = steer.NewIndex(g)
+			}
+			faults = append(faults, index.Strays(file)...)
+		}
+	}
+	return faults
+}
