@@ -24,37 +24,51 @@ func Auto(g *graph.Graph) graph.Routing { return AutoWithProgress(g, nil) }
 // goroutine. Total stays the same, and done rises until it equals total.
 func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Routing {
 	n := newNetwork(g)
-	b, f := newBalancer(n, chooseOrder(n)), newForest(g)
-	passes := passesFor(n)
-	// Taking neighbouring leaves together fills the channels into them evenly.
-	targets, _ := n.breadthFirst(b.topDown[0])
-	for pass := 1; pass <= passes; pass++ {
-		for i, at := range targets {
-			if progress != nil {
-				progress((pass-1)*len(targets)+i+1, passes*len(targets))
-			}
-			hosts := n.hosts[at]
-			var agents []*graph.End
-			if pass == passes {
-				agents = n.agents[at]
-			}
-			if len(hosts)+len(agents) == 0 {
-				continue
-			}
+	tour := n.tour()
+	routing, m := graph.Routing{HostOrder: n.hostOrder(tour)}, meter{report: progress, total: 1}
+	var o *order
+	if c := findClos(n); c != nil {
+		o, routing.Tables = newOrder(n, c.topDown), c.tables(routing.HostOrder)
+	} else {
+		o = chooseOrder(n)
+		routing.Tables = balanceHosts(n, o, tour, &m)
+	}
+	routing.Order = o.topDown
+	addAgentRoutes(n, o, routing.Tables)
+	m.step()
+	return routing
+}
+
+// meter counts steps of work. All are added to total before the first is taken.
+type meter struct {
+	report      func(done, total int)
+	done, total int
+}
+
+func (m *meter) step() {
+	if m.done++; m.report != nil {
+		m.report(m.done, m.total)
+	}
+}
+
+// balanceHosts takes neighbouring leaves together, which fills the channels into them evenly.
+func balanceHosts(n *network, o *order, tour []graph.SwitchID, m *meter) graph.Tables {
+	b, f, passes := newBalancer(n, o), newForest(n.Graph), passesFor(n)
+	m.total += passes * len(tour)
+	for pass := range passes {
+		for _, at := range tour {
 			b.aim(at)
-			for _, host := range hosts {
-				if pass == 1 {
+			for _, host := range n.hosts[at] {
+				if pass == 0 {
 					b.routeHost(f, host)
 				} else {
 					b.rerouteHost(f, host)
 				}
 			}
-			for _, agent := range agents {
-				b.routeAgent(f, agent)
-			}
+			m.step()
 		}
 	}
-	return graph.Routing{Tables: f.tables(), Order: b.topDown}
+	return f.tables()
 }
 
 func passesFor(n *network) int {

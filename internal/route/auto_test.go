@@ -39,13 +39,59 @@ func longestRoute(t *testing.T, g *graph.Graph, tables graph.Tables) (longest in
 	return longest
 }
 
+// checkRouting holds a routing to all that Auto promises of every one.
+func checkRouting(t *testing.T, g *graph.Graph, r graph.Routing) {
+	t.Helper()
+	if err := audit.Verify(g, r.Tables); err != nil {
+		t.Fatal(err)
+	}
+	checkOrder(t, g, r)
+	var hosts []int
+	for i, end := range g.Ends {
+		if end.Kind == graph.Host {
+			hosts = append(hosts, i)
+		}
+	}
+	if r.HostOrder == nil || !slices.Equal(slices.Sorted(slices.Values(r.HostOrder)), hosts) {
+		t.Fatalf("the host order is %v, but the hosts are %v", r.HostOrder, hosts)
+	}
+}
+
+// checkOrder looks at every turn that the tables make, towards any LID.
+func checkOrder(t *testing.T, g *graph.Graph, r graph.Routing) {
+	t.Helper()
+	depth := make([]int, len(g.Switches))
+	for i, at := range r.Order {
+		isPlaced := func(link graph.Link) bool { return link.Peer != graph.NoSwitch && depth[link.Peer] > 0 }
+		if depth[at] > 0 || i > 0 && !slices.ContainsFunc(g.Switches[at].Links, isPlaced) {
+			t.Fatalf("switch %d comes twice in %v, or before all its neighbours", at, r.Order)
+		}
+		depth[at] = i + 1
+	}
+	next := func(at graph.SwitchID, lid int) graph.SwitchID {
+		if at == graph.NoSwitch || r.Tables[at][lid] == ib.NoRoute {
+			return graph.NoSwitch
+		}
+		return g.Switches[at].Links[r.Tables[at][lid]].Peer
+	}
+	for from := range graph.SwitchID(len(g.Switches)) {
+		for lid := range r.Tables[from] {
+			via := next(from, lid)
+			if to := next(via, lid); to != graph.NoSwitch && depth[via] > max(depth[from], depth[to]) {
+				t.Fatalf("LID %d descends from switch %d to %d and climbs to %d", lid, from, via, to)
+			}
+		}
+	}
+}
+
 func TestAutoIsSoundAndConnectsAllEnds(t *testing.T) {
 	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
-		tables := Auto(g).Tables
-		if err := audit.Verify(g, tables); err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
+		r := Auto(g)
+		checkRouting(t, g, r)
+		longestRoute(t, g, r.Tables)
+		if !slices.Equal(Order(g), r.Order) {
+			t.Fatalf("seed %d: Order differs from Auto's", seed)
 		}
-		longestRoute(t, g, tables)
 	})
 }
 

@@ -106,13 +106,6 @@ func (b *balancer) place(f *forest, host *graph.End, discount int64) {
 	}
 }
 
-// routeAgent charges nothing: management traffic is too light for hosts to make way for it.
-func (b *balancer) routeAgent(f *forest, agent *graph.End) {
-	for offset, price := range b.prices[:agent.LMC.Count()] {
-		b.grow(f.tree(agent.LID+ib.LID(offset)), agent.Port, price)
-	}
-}
-
 func (b *balancer) charge(t tree, price []int64, sign int64) {
 	b.crossings = b.appendCrossings(b.crossings[:0], t)
 	for _, c := range b.crossings {

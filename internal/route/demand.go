@@ -25,14 +25,21 @@ func measureDemand(n *network) demand {
 	for at, arcs := range n.arcs {
 		d[at] = make([]int64, len(arcs)*len(arcs))
 	}
-	stride := 1 + len(n.leaves)*len(n.peer)/demandBudget
-	for i := 0; i < len(n.leaves); i += stride {
-		d.addTrafficTo(n, n.leaves[i])
+	hosts := n.expectedHosts()
+	var leaves []graph.SwitchID
+	for at, count := range hosts {
+		if count > 0 {
+			leaves = append(leaves, graph.SwitchID(at))
+		}
+	}
+	stride := 1 + len(leaves)*len(n.peer)/demandBudget
+	for i := 0; i < len(leaves); i += stride {
+		d.addTrafficTo(n, hosts, leaves[i])
 	}
 	return d
 }
 
-func (d demand) addTrafficTo(n *network, target graph.SwitchID) {
+func (d demand) addTrafficTo(n *network, hosts []int64, target graph.SwitchID) {
 	nearestFirst, distance := n.breadthFirst(target)
 	// share is what a switch sends over each of its arcs towards the target.
 	share := make([]int64, n.size())
@@ -48,7 +55,7 @@ func (d demand) addTrafficTo(n *network, target graph.SwitchID) {
 			}
 		}
 		ways := int64(len(onward))
-		share[at] = int64(len(n.hosts[at])*len(n.hosts[target])) * demandUnit / ways
+		share[at] = hosts[at] * hosts[target] * demandUnit / ways
 		for _, i := range inward {
 			part, turns := share[arcs[i].to]/ways, d[at][i*len(arcs):]
 			share[at] += part

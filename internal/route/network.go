@@ -67,6 +67,10 @@ func (n *network) size() int { return len(n.Switches) }
 
 func (n *network) port(at graph.SwitchID, c channel) ib.PortNum { return ib.PortNum(c - n.first[at]) }
 
+func (n *network) link(at graph.SwitchID, a arc) graph.Link {
+	return n.Switches[at].Links[n.port(at, a.channel)]
+}
+
 // far is a distance beyond any real one, to which a few hops can still be added.
 const far = 1 << 29
 

@@ -36,7 +36,13 @@ func newOrder(n *network, topDown []graph.SwitchID) *order {
 
 // Order lists the switches from the top down. Auto's routes never climb in it
 // after descending, and every switch but the first has a neighbour before it.
-func Order(g *graph.Graph) []graph.SwitchID { return chooseOrder(newNetwork(g)).topDown }
+func Order(g *graph.Graph) []graph.SwitchID {
+	n := newNetwork(g)
+	if c := findClos(n); c != nil {
+		return c.topDown
+	}
+	return chooseOrder(n).topDown
+}
 
 // chooseOrder finds an order that forbids few of the turns that hosts want.
 // On a sparse fabric that can make routes long; then ranking by distance from
