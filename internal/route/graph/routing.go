@@ -10,6 +10,9 @@ type Routing struct {
 	// Order lists the switches from the top down, such that no route climbs after it has descended, and
 	// every switch but the first has a neighbour before it. It is nil if the routes keep to no such order.
 	Order []SwitchID
+	// Parents is the one spanning tree that all multicast must keep to: each switch's parent, and NoSwitch
+	// for the root. It is nil if trees may follow Order.
+	Parents []SwitchID
 	// Lanes is nil if any service level and virtual lane will do.
 	Lanes *Lanes
 	// HostOrder has the index in Graph.Ends of each host, in the order in which MPI ranks should be placed. It may be nil.
