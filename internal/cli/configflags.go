@@ -16,8 +16,12 @@ type configFlags struct {
 
 func (c *configFlags) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&c.file, "config", "F", "", "read options from `FILE` (default "+config.DefaultFile+", if it exists)")
-	for i := range config.Options {
-		option := &config.Options[i]
+	c.registerOptions(flags, config.Options)
+}
+
+func (c *configFlags) registerOptions(flags *pflag.FlagSet, options []config.Option) {
+	for i := range options {
+		option := &options[i]
 		if option.Flag == "" {
 			continue
 		}

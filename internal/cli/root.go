@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -22,6 +23,9 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		if status, ok := errors.AsType[exitStatus](err); ok {
+			return int(status)
+		}
 		// An error may quote a file or a device.
 		for line := range strings.Lines("weft: " + err.Error()) {
 			fmt.Fprintln(os.Stderr, ib.Printable(strings.TrimSuffix(line, "\n")))
@@ -30,6 +34,11 @@ func Main() int {
 	}
 	return 0
 }
+
+// exitStatus ends a command whose output has already said what is wrong.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -41,6 +50,13 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(), newDemoCommand(), newRunCommand(), newSimCommand())
+	root.AddCommand(newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand())
 	return root
+}
+
+func oneTopology(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("expected one TOPOLOGY, a file or a shape such as fattree:3x8, and got %d", len(args))
+	}
+	return nil
 }

@@ -26,12 +26,7 @@ Standard input takes console commands, which Help lists. Quit or an interrupt
 stops the simulator, and the end of input does not.`,
 		Example: `  weft sim fattree:2x8 &
   ibsim-run ibnetdiscover`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("expected one TOPOLOGY, a file or a shape such as fattree:3x8, and got %d", len(args))
-			}
-			return nil
-		},
+		Args: oneTopology,
 		RunE: func(cmd *cobra.Command, args []string) error { return runSim(cmd, args[0], options) },
 	}
 	flags := cmd.Flags()

@@ -23,8 +23,6 @@ import (
 // DefaultFile is read if it exists, unless another file is named.
 const DefaultFile = "/etc/opensm/opensm.conf"
 
-const defaultDumpDir = "/var/log"
-
 // maxFileSize is twenty times NVIDIA's fully commented file.
 const maxFileSize = 1 << 20
 
@@ -52,6 +50,8 @@ type Config struct {
 	SAFile  string
 	DumpSA  bool
 	DumpDir string
+	// LogFlags is OpenSM's log_flags.
+	LogFlags LogFlags
 
 	sources sources
 }
@@ -67,7 +67,7 @@ func Default() Config {
 		Election:      election.DefaultRules(),
 		Keys:          defaultKeys(),
 		Health:        defaultHealth(),
-		DumpDir:       defaultDumpDir,
+		DumpDir:       defaultDumpDir(),
 		sources:       defaultSources(),
 	}
 }
@@ -81,6 +81,18 @@ type Setting struct {
 // Load reads a file, or DefaultFile if path is empty, lets flags override
 // it, and reads the policy files that they name. The faults are warnings of what will not have the effect asked for.
 func Load(path string, flags []Setting) (Config, fault.List, error) {
+	c, warnings, err := readOptions(path, flags)
+	if err == nil {
+		err = c.loadRouting(&warnings)
+	}
+	if err != nil {
+		return c, nil, err
+	}
+	err = c.loadPolicy(&warnings)
+	return c, warnings, err
+}
+
+func readOptions(path string, flags []Setting) (Config, fault.List, error) {
 	c := Default()
 	var warnings fault.List
 	file := cmp.Or(path, DefaultFile)
@@ -100,12 +112,8 @@ func Load(path string, flags []Setting) (Config, fault.List, error) {
 			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
 		}
 	}
-	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir)
-	if err := c.loadRouting(&warnings); err != nil {
-		return c, nil, err
-	}
-	err = c.loadPolicy(&warnings)
-	return c, warnings, err
+	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
+	return c, warnings, nil
 }
 
 // ReadSAFile is the text of the registrations to restore, which is empty if there are none.

@@ -51,7 +51,7 @@ var policyOptions = []Option{
 		set: text(func(c *Config) *string { return &c.SAFile }),
 	},
 	{
-		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for opensm-sa.dump (default /var/log)",
+		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for the dump files (default $OSM_TMP_DIR, or /var/log)",
 		set: text(func(c *Config) *string { return &c.DumpDir }),
 	},
 	{Name: "sa_db_dump", set: boolean(func(c *Config) *bool { return &c.DumpSA })},

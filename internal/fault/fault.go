@@ -30,6 +30,7 @@ const (
 	StaticRouting Code = "static-routing"
 	CreditLoop    Code = "credit-loop"
 	RoutingFile   Code = "routing-file"
+	DumpMismatch  Code = "dump-mismatch"
 
 	DefaultPartitions Code = "default-partitions"
 	PartitionFile     Code = "partition-file"

@@ -109,9 +109,14 @@ func endKind(f *fabric.Fabric, id fabric.PortID) graph.EndKind {
 	switch {
 	case f.OnSwitch(id):
 		return graph.SwitchAgent
-	case strings.Contains(f.NodeOf(id).Description.String(), "Aggregation Node"):
+	case IsAggregationNode(f.NodeOf(id).Description.String()):
 		return graph.AggregationNode
 	default:
 		return graph.Host
 	}
+}
+
+// IsAggregationNode knows the adapter inside a switch by its description.
+func IsAggregationNode(description string) bool {
+	return strings.Contains(description, "Aggregation Node")
 }

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"weft/internal/fault"
+	"weft/internal/route/engine"
+)
+
+// RoutingOptions lists those with a flag that bear on the routes.
+func RoutingOptions() []Option {
+	help := map[string]string{
+		"guid":          "take the port with this `GUID` for the manager's (default: the first host)",
+		"lmc":           "give each adapter port 2^`LMC` LIDs, 0 to 7 (default 0)",
+		"reassign_lids": "give out new LIDs, instead of keeping the topology's",
+	}
+	options := slices.Clone(routingOptions)
+	for _, option := range managerOptions {
+		if option.Help = help[option.Name]; option.Help != "" {
+			options = append(options, option)
+		}
+	}
+	return options
+}
+
+// LoadRouting is Load for routing away from the fabric. It reads only files that were named, and no policy but the engines'.
+func LoadRouting(path string, flags []Setting) (Config, fault.List, error) {
+	return loadOffline(path, flags, func(configured []string) []string { return configured })
+}
+
+// LoadComparison is LoadRouting with the files of each engine that the flags list, or of every engine.
+func LoadComparison(path string, flags []Setting) (Config, fault.List, error) {
+	return loadOffline(path, flags, func(names []string) []string {
+		if !slices.ContainsFunc(flags, func(s Setting) bool { return s.Option.Name == "routing_engine" }) {
+			// The adaptive engines would only repeat the static ones.
+			names = slices.DeleteFunc(engine.Names(), func(name string) bool { return strings.HasPrefix(name, "ar_") })
+		}
+		// No engine after auto would be kept.
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, engine.Auto) }); i >= 0 {
+			names = append(slices.Delete(names, i, i+1), engine.Auto)
+		}
+		return append(names, "no_fallback")
+	})
+}
+
+func loadOffline(path string, flags []Setting, choose func(configured []string) []string) (Config, fault.List, error) {
+	c, warnings, err := readOptions(cmp.Or(path, os.DevNull), flags)
+	if err == nil {
+		c.sources.routing.names = choose(c.sources.routing.names)
+		err = c.loadRouting(&warnings)
+	}
+	return c, warnings, err
+}
