@@ -66,13 +66,16 @@ func (f *policyFile) name() string {
 // read reports whether the file is there. Only a stock one may be missing: a
 // misspelt name must not fall back to defaults that give everyone everything.
 func (f *policyFile) read() (text string, found bool, err error) {
-	path := f.name()
-	text, err = textfile.Read(path, maxPolicySize)
-	isStock := !f.fromFlag && filepath.Base(path) == f.stockName && slices.Contains(stockFolders, filepath.Dir(path))
-	if errors.Is(err, fs.ErrNotExist) && isStock {
+	text, err = textfile.Read(f.name(), maxPolicySize)
+	if errors.Is(err, fs.ErrNotExist) && f.isStock() {
 		return "", false, nil
 	}
 	return text, err == nil, err
+}
+
+func (f *policyFile) isStock() bool {
+	path := f.name()
+	return !f.fromFlag && filepath.Base(path) == f.stockName && slices.Contains(stockFolders, filepath.Dir(path))
 }
 
 func (c *Config) loadPolicy(warnings *fault.List) error {

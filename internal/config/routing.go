@@ -1,7 +1,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -80,13 +83,14 @@ func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings
 			input, strings.Join(o.Tried(), " or "), strings.Join(engine.Takers(input, engine.Names()), ", "))
 		return nil
 	}
-	text, found, err := file.read()
+	opened, err := os.Open(file.path)
+	if errors.Is(err, fs.ErrNotExist) && file.isStock() {
+		warnings.Add(fault.RoutingFile, "%s does not exist, so %s has no effect", file.path, input)
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", input, err)
 	}
-	if !found {
-		warnings.Add(fault.RoutingFile, "%s does not exist, so %s has no effect", ib.Printable(file.path), input)
-		return nil
-	}
-	return o.Read(input, file.path, text)
+	defer func() { _ = opened.Close() }()
+	return o.Read(input, file.path, opened)
 }

@@ -19,6 +19,8 @@ var routingOptions = []Option{
 	routingFile(engine.WeightsFile, "hop_weights_file", "w", "read the costs of switch ports for minhop and dor from `FILE`"),
 	routingFile(engine.IgnoreFile, "ignore_guids", "i", "read the switch ports whose load minhop, updn, dnup and dor do not count from `FILE`"),
 	routingFile(engine.SearchFile, "port_search_ordering_file", "O", "read the order in which minhop, updn, dnup, dor and lash try ports from `FILE`"),
+	routingFile(engine.TablesFile, "lfts_file", "U", "read the forwarding tables of the engine named file from `FILE`"),
+	routingFile(engine.MatrixFile, "lid_matrix_file", "M", "read the hop counts of the engine named file from `FILE`"),
 	{
 		Name: "dimn_ports_file", Flag: "dimn_ports_file", Help: "the same as -O `FILE`",
 		file: func(c *Config) *policyFile { return c.sources.routing.files[engine.SearchFile] },

@@ -36,7 +36,7 @@ func leastBy(arcs []arc, cost func(arc) int64) arc {
 	return best
 }
 
-// byPortCount lets each switch take the port that has the fewest hosts' LIDs so far.
+// byPortCount lets each switch take the port that carries the fewest hosts' LIDs so far.
 // A port of the ignore file is never counted, and so always seems idle.
 func (s *site) byPortCount() chooser {
 	count, step := make([]int64, len(s.peer)), slices.Repeat([]int64{1}, len(s.peer))
@@ -45,54 +45,53 @@ func (s *site) byPortCount() chooser {
 	}
 	return func(f *fan, to *graph.End, t tree, siblings []tree) {
 		for _, at := range f.inward {
-			a := leastBy(f.next[at], func(a arc) int64 { return count[a.channel] + s.repeats(at, a, siblings) })
-			if t[at] = s.port(at, a.channel); to.Kind == graph.Host {
-				count[a.channel] += step[a.channel]
-			}
+			t[at] = s.port(at, leastBy(f.next[at], func(a arc) int64 { return count[a.channel] + s.repeats(at, a, siblings) }).channel)
 		}
+		s.settle(f, to, t, func(c channel, _ int64) { count[c] += step[c] })
 	}
 }
 
 // byPathLoad gives each switch the whole path that has the fewest routes between hosts so far.
 func (s *site) byPathLoad() chooser {
 	load, cost := make([]int64, len(s.peer)), make([]int64, s.size())
-	senders := make([]int64, s.size())
 	return func(f *fan, to *graph.End, t tree, siblings []tree) {
 		cost[f.target] = 0
 		for _, at := range f.inward {
 			a := leastBy(f.next[at], func(a arc) int64 { return load[a.channel] + cost[a.to] + s.repeats(at, a, siblings) })
 			t[at], cost[at] = s.port(at, a.channel), load[a.channel]+cost[a.to]
 		}
-		if to.Kind == graph.Host {
-			s.countRoutes(f, t, senders, func(c channel, routes int64) { load[c] += routes })
-		}
+		s.settle(f, to, t, func(c channel, routes int64) { load[c] += routes })
 	}
 }
 
-// countRoutes reports each channel of t that hosts send over, and how many do. senders is scratch space.
-func (s *site) countRoutes(f *fan, t tree, senders []int64, report func(c channel, routes int64)) {
-	for at, hosts := range s.hosts {
-		senders[at] = int64(len(hosts))
+// settle reports each channel of t that carries routes between hosts, and how many.
+//
+// The other entries carry only management traffic, and need no balance. They are turned towards
+// the hub, so that they take few different turns, and close as few credit loops as they can.
+func (s *site) settle(f *fan, to *graph.End, t tree, report func(c channel, routes int64)) {
+	clear(s.senders)
+	if to.Kind == graph.Host {
+		for _, at := range s.leaves {
+			s.senders[at] = int64(len(s.hosts[at]))
+		}
 	}
 	for _, at := range slices.Backward(f.inward) {
-		if senders[at] > 0 {
-			c := s.exit(t, at)
-			report(c, senders[at])
-			senders[s.peer[c]] += senders[at]
+		if s.senders[at] == 0 {
+			t[at] = s.port(at, leastBy(f.next[at], func(a arc) int64 { return int64(s.offHub[a.to]) }).channel)
+			continue
 		}
+		c := s.exit(t, at)
+		report(c, s.senders[at])
+		s.senders[s.peer[c]] += s.senders[at]
 	}
 }
 
-// oncePerSwitch gives all LIDs at a switch the tree that choose gives the first, if they come together.
-func oncePerSwitch(choose chooser) chooser {
-	first := map[graph.SwitchID]tree{}
-	return func(f *fan, to *graph.End, t tree, _ []tree) {
-		if model, ok := first[f.target]; ok {
-			copy(t, model)
-			t[f.target] = to.Port
-			return
+// oncePerSwitch takes all hosts' LIDs at a switch through the switches that choose gives the first. Parallel cables are still shared.
+func (s *site) oncePerSwitch(choose chooser) chooser {
+	return func(f *fan, to *graph.End, t tree, siblings []tree) {
+		choose(f, to, t, siblings)
+		for _, at := range f.inward {
+			f.next[at] = slices.DeleteFunc(f.next[at], func(a arc) bool { return a.to != s.beyond(t, at) })
 		}
-		choose(f, to, t, nil)
-		first[f.target] = t
 	}
 }

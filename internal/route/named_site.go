@@ -17,10 +17,19 @@ type site struct {
 	index *steer.Index
 	// searched lists each switch's arcs in the order in which they are tried: that of the hints, else of port.
 	searched [][]arc
+	// origin is the switch that each channel leaves.
+	origin []graph.SwitchID
+	// outward lists the switches from the hub on, and offHub gives each one's place in that list.
+	outward []graph.SwitchID
+	offHub  []int
+	// senders is scratch space.
+	senders []int64
 }
 
 func newSite(g *graph.Graph, hints *steer.Hints) *site {
 	s := &site{network: newNetwork(g), hints: hints, index: steer.NewIndex(g), searched: make([][]arc, len(g.Switches))}
+	s.outward, _ = s.breadthFirst(s.hub())
+	s.offHub, s.senders = placesIn(s.outward), make([]int64, s.size())
 	listed := make([][]uint64, s.size())
 	for at, ports := range s.index.Switches(hints.Search) {
 		if listed[at] == nil {
@@ -28,6 +37,7 @@ func newSite(g *graph.Graph, hints *steer.Hints) *site {
 		}
 	}
 	for at, arcs := range s.arcs {
+		s.origin = append(s.origin, slices.Repeat([]graph.SwitchID{graph.SwitchID(at)}, len(g.Switches[at].Links))...)
 		turn := func(a arc) int {
 			port := s.port(graph.SwitchID(at), a.channel)
 			if i := slices.Index(listed[at], uint64(port)); i >= 0 {
@@ -81,21 +91,41 @@ func (s *site) listedFirst() []*graph.End {
 // Siblings are the trees of that End's lower LIDs.
 type chooser func(f *fan, to *graph.End, t tree, siblings []tree)
 
-// plant gives each LID of the Ends a tree, in their order.
+// plant gives each LID of the Ends a tree, in their order. An End that is
+// no host shares the tree of a host at its switch, and so adds no turns.
 func (s *site) plant(trees *forest, ends []*graph.End, rule turnRule, choose chooser) {
 	f := &fan{target: graph.NoSwitch, next: make([][]arc, s.size())}
-	var siblings []tree
 	for _, end := range ends {
+		if end.Kind != graph.Host && s.share(trees, end) {
+			continue
+		}
 		if end.Switch != f.target {
 			f.aim(end.Switch, rule)
 		}
-		siblings = siblings[:0]
-		for offset := range end.LMC.Count() {
-			t := trees.tree(end.LID + ib.LID(offset))
-			t[end.Switch] = end.Port
-			choose(f, end, t, siblings)
-			siblings = append(siblings, t)
-		}
+		plantEnd(trees, f, end, choose)
+	}
+}
+
+func (s *site) share(trees *forest, end *graph.End) bool {
+	hosts := s.hosts[end.Switch]
+	if len(hosts) == 0 || trees.tree(hosts[0].LID)[end.Switch] == ib.NoRoute {
+		return false
+	}
+	for offset := range end.LMC.Count() {
+		t := trees.tree(end.LID + ib.LID(offset))
+		copy(t, trees.tree(hosts[0].LID))
+		t[end.Switch] = end.Port
+	}
+	return true
+}
+
+func plantEnd(trees *forest, f *fan, end *graph.End, choose chooser) {
+	var siblings []tree
+	for offset := range end.LMC.Count() {
+		t := trees.tree(end.LID + ib.LID(offset))
+		t[end.Switch] = end.Port
+		choose(f, end, t, siblings)
+		siblings = append(siblings, t)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/route"
 	"weft/internal/route/audit"
@@ -25,6 +26,9 @@ type Options struct {
 	// NoFallback forbids auto as the last resort, unless it is listed or nothing is.
 	NoFallback bool
 	Hints      steer.Hints
+	// Tables and Matrix are what the engine named file takes, the first for choice. Either may be nil.
+	Tables *lft.Tables
+	Matrix *steer.Matrix
 }
 
 // Tried lists the engines that may run, in order. Auto never gives up, so none follows it.

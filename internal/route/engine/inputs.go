@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"io"
 	"slices"
 
+	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/route/graph"
 	"weft/internal/route/steer"
+	"weft/internal/textfile"
 )
 
 // Input is a file that steers engines, by the name of its option in opensm.conf.
@@ -21,10 +24,12 @@ const (
 	WeightsFile Input = "hop_weights_file"
 	IgnoreFile  Input = "port_prof_ignore_file"
 	SearchFile  Input = "port_search_ordering_file"
+	TablesFile  Input = "lfts_file"
+	MatrixFile  Input = "lid_matrix_dump_file"
 )
 
 // Inputs lists them all.
-var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile}
+var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile, TablesFile, MatrixFile}
 
 // list is where an input is kept, if it is a list of GUIDs, and its format.
 func (o *Options) list(input Input) (**steer.File, steer.Format) {
@@ -56,10 +61,31 @@ func (o *Options) List(input Input) *steer.File {
 	return *file
 }
 
-// Read parses the text of an input. An error has the file's name and the line.
-func (o *Options) Read(input Input, name, text string) (err error) {
-	file, format := o.list(input)
-	*file, err = steer.Parse(name, text, format)
+// The limits of size. A list has room for ten lines for each port of a full subnet.
+const (
+	maxList   = 32 << 20
+	maxMatrix = 512 << 20
+)
+
+// Read parses an input. An error has the file's name and the line.
+func (o *Options) Read(input Input, name string, r io.Reader) (err error) {
+	if input == TablesFile {
+		o.Tables, err = lft.Read(name, r)
+		return err
+	}
+	limit := int64(maxList)
+	if input == MatrixFile {
+		limit = maxMatrix
+	}
+	text, err := textfile.Decode(name, r, limit)
+	switch {
+	case err != nil:
+	case input == MatrixFile:
+		o.Matrix, err = steer.ParseMatrix(name, text)
+	default:
+		file, format := o.list(input)
+		*file, err = steer.Parse(name, text, format)
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -21,15 +22,40 @@ type engine struct {
 }
 
 var (
-	portCounting = []Input{OrderFile, IgnoreFile, SearchFile}
-	minHopFiles  = append([]Input{WeightsFile}, portCounting...)
+	portFiles   = []Input{OrderFile, IgnoreFile, SearchFile}
+	minHopFiles = append([]Input{WeightsFile}, portFiles...)
+	upDownFiles = append([]Input{RootFile, IDsFile}, portFiles...)
+	classFiles  = []Input{ComputeFile, IOFile}
+	treeFiles   = append([]Input{RootFile}, classFiles...)
 )
 
 var engines = []engine{
-	{name: Auto, promise: "balanced routes with no credit loop, on one lane", route: func(g *graph.Graph, _ *Options) (graph.Routing, error) { return route.Auto(g), nil }},
-	{name: "minhop", promise: "shortest routes, which may have credit loops", route: hinted(route.MinHop), takes: minHopFiles},
-	{name: "dor", promise: "shortest routes, by the lowest port first", route: hinted(route.DOR), takes: minHopFiles},
-	{name: "sssp", promise: "shortest routes, balanced over whole paths, which may have credit loops", route: hinted(route.SSSP), takes: []Input{ComputeFile, IOFile}},
+	{name: Auto, route: auto, promise: "balanced routes with no credit loop, on one lane"},
+	{name: "minhop", route: hinted(route.MinHop), takes: minHopFiles, promise: "shortest routes, which may have credit loops"},
+	{name: "updn", route: hinted(route.UpDown), takes: upDownFiles, promise: "routes that climb towards the roots and then descend"},
+	{name: "dnup", route: hinted(route.DownUp), takes: portFiles, promise: "routes that climb away from the hosts and then descend"},
+	{name: "ftree", route: hinted(route.FatTree), takes: treeFiles, promise: "routes for shift patterns, on a fat tree only"},
+	{name: "dor", route: hinted(route.DOR), takes: minHopFiles, promise: "shortest routes, by the lowest port first"},
+	{name: "sssp", route: hinted(route.SSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, which may have credit loops"},
+	{name: "dfsssp", route: hinted(route.DFSSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
+	{name: "lash", route: hinted(route.LASH), takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
+	{name: "nue", route: hinted(route.Nue), promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
+	{name: "file", route: fromFile, takes: append([]Input{TablesFile, MatrixFile}, portFiles...), promise: "the routes of a dump"},
+	{name: "ar_updn", route: hinted(route.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},
+	{name: "ar_ftree", route: hinted(route.FatTree), takes: treeFiles, standsIn: "ftree", promise: "ftree's static routes, without adaptive routing"},
+}
+
+func auto(g *graph.Graph, _ *Options) (graph.Routing, error) { return route.Auto(g), nil }
+
+func fromFile(g *graph.Graph, o *Options) (graph.Routing, error) {
+	switch {
+	case o.Tables != nil:
+		return route.FromTables(g, o.Tables.Switches, o.Tables.Owners)
+	case o.Matrix != nil:
+		return route.FromMatrix(g, &o.Hints, o.Matrix)
+	default:
+		return graph.Routing{}, errors.New("it needs lfts_file or lid_matrix_dump_file")
+	}
 }
 
 func hinted(run func(*graph.Graph, *steer.Hints) (graph.Routing, error)) func(*graph.Graph, *Options) (graph.Routing, error) {

@@ -1,0 +1,80 @@
+package route
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+	"weft/internal/route/steer"
+)
+
+// FromTables takes a dump's rows, by switch. Where the dump names the owners
+// of its LIDs, a port keeps its routes although its LID has changed.
+func FromTables(g *graph.Graph, rows map[ib.GUID][]ib.PortNum, owners map[ib.LID]ib.GUID) (graph.Routing, error) {
+	s, trees, dumped := newSite(g, &steer.Hints{}), newForest(g), dumpedLIDs(g, owners)
+	for at, sw := range g.Switches {
+		row, ok := rows[sw.GUID]
+		if !ok {
+			return graph.Routing{}, fmt.Errorf("the file has no table for %s", SwitchName(g, graph.SwitchID(at)))
+		}
+		for _, end := range g.Ends {
+			for lid := end.LID; lid < end.LID+ib.LID(end.LMC.Count()); lid++ {
+				if was := dumped[lid]; was != 0 && int(was) < len(row) && leadsOn(g, graph.SwitchID(at), row[was], &end) {
+					trees.tree(lid)[at] = row[was]
+				}
+			}
+		}
+	}
+	return s.routing(trees), nil
+}
+
+// leadsOn reports whether a port leads to a switch, or to the End. No other entry is worth writing.
+func leadsOn(g *graph.Graph, at graph.SwitchID, port ib.PortNum, to *graph.End) bool {
+	links := g.Switches[at].Links
+	return at == to.Switch && port == to.Port || int(port) < len(links) && links[port].Peer != graph.NoSwitch
+}
+
+// FromMatrix lets each switch take the least used of the ports that a dump of hop counts gives the fewest hops.
+func FromMatrix(g *graph.Graph, hints *steer.Hints, matrix *steer.Matrix) (graph.Routing, error) {
+	s, trees, dumped := newSite(g, hints), newForest(g), dumpedLIDs(g, matrix.Owners)
+	f, choose := &fan{next: make([][]arc, s.size())}, s.byPortCount()
+	for _, end := range s.listedFirst() {
+		f.aim(end.Switch, func(f *fan) {
+			for at := range graph.SwitchID(s.size()) {
+				best := matrix.Best(g.Switches[at].GUID, dumped[end.LID])
+				for _, a := range s.searched[at] {
+					if at != f.target && best.Has(s.port(at, a.channel)) {
+						f.next[at] = append(f.next[at], a)
+					}
+				}
+				if len(f.next[at]) > 0 {
+					f.inward = append(f.inward, at)
+				}
+			}
+		})
+		plantEnd(trees, f, end, choose)
+	}
+	return s.routing(trees), nil
+}
+
+// dumpedLIDs gives, for each owned LID, the one that a dump knows it by, or 0.
+func dumpedLIDs(g *graph.Graph, owners map[ib.LID]ib.GUID) []ib.LID {
+	had := map[ib.GUID][]ib.LID{}
+	for _, lid := range slices.Sorted(maps.Keys(owners)) {
+		had[owners[lid]] = append(had[owners[lid]], lid)
+	}
+	dumped := make([]ib.LID, int(g.TopLID())+1)
+	for _, end := range g.Ends {
+		for offset := range end.LMC.Count() {
+			lid := end.LID + ib.LID(offset)
+			if old := had[end.GUID]; len(old) > 0 {
+				dumped[lid] = old[offset%len(old)]
+			} else if owners[lid] == 0 {
+				dumped[lid] = lid
+			}
+		}
+	}
+	return dumped
+}

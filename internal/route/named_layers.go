@@ -1,0 +1,156 @@
+package route
+
+import (
+	"fmt"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+	"weft/internal/route/steer"
+)
+
+// maxLanes is how many data lanes a link can have.
+const maxLanes = 15
+
+// DFSSSP takes SSSP's routes, and parts them into lanes that have no credit loop. If those are too many, it takes LASH's.
+func DFSSSP(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
+	s := newSite(g, hints)
+	return s.layered(0, s.lanes(), s.countingPaths, s.balancedBySwitch, s.lowestPortBySwitch)
+}
+
+// LASH takes one shortest route between each two switches, and parts those into lanes that have no credit loop.
+func LASH(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
+	s := newSite(g, hints)
+	if lanes := s.lanes(); hints.FirstLane >= lanes {
+		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no lane above %d", hints.FirstLane, lanes-1)
+	}
+	return s.layered(hints.FirstLane, s.lanes(), s.balancedBySwitch, s.lowestPortBySwitch)
+}
+
+// Nue never gives up, however few the lanes. It takes SSSP's routes if they fit
+// those that it may use, and otherwise Auto's, which take detours and need only one.
+func Nue(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
+	s := newSite(g, hints)
+	if lanes := min(s.lanes(), hints.NueLanes); lanes > 1 {
+		if routing, err := s.layered(0, lanes, s.countingPaths); err == nil {
+			return routing, nil
+		}
+	}
+	return Auto(g), nil
+}
+
+// lanes is how many every cable between two switches runs.
+func (s *site) lanes() int {
+	lanes := maxLanes
+	for at, arcs := range s.arcs {
+		for _, a := range arcs {
+			lanes = min(lanes, int(s.Switches[at].Links[a.channel-s.first[at]].VLs))
+		}
+	}
+	return max(lanes, 1)
+}
+
+func (s *site) balancedBySwitch() *forest {
+	trees := newForest(s.Graph)
+	s.plant(trees, s.hostsFirst(), s.shortest(nil), s.oncePerSwitch(s.byPathLoad()))
+	return trees
+}
+
+// lowestPortBySwitch takes few different turns, and so needs few lanes.
+func (s *site) lowestPortBySwitch() *forest {
+	trees := newForest(s.Graph)
+	s.plant(trees, s.hostsFirst(), firstDimension(s.shortest(nil)), s.byPortCount())
+	return trees
+}
+
+// layered takes the first of the routings that fits the lanes from first to below limit.
+func (s *site) layered(first, limit int, routings ...func() *forest) (graph.Routing, error) {
+	topDown := Order(s.Graph)
+	for _, grow := range routings {
+		trees := grow()
+		l := &layers{site: s, trees: trees, topDown: topDown, first: first, limit: limit}
+		// Multicast runs on lane 0 unless a site says otherwise. Its trees keep to topDown, so routes there should too.
+		fits := first == 0 && limit > 1 && l.assign(placesIn(topDown)) || l.assign(nil)
+		if !fits {
+			continue
+		}
+		routing := s.routing(trees)
+		if count := first + len(l.graphs); count > 1 {
+			routing.Lanes, routing.Order = &graph.Lanes{Count: count, Levels: l.levels}, nil
+		}
+		return routing, nil
+	}
+	return graph.Routing{}, fmt.Errorf("shortest routes without a credit loop need more lanes than the %d that it can use", limit-first)
+}
+
+// layers puts all routes between two switches, in both directions, on the lowest lane where they close no cycle.
+type layers struct {
+	*site
+	trees        *forest
+	topDown      []graph.SwitchID
+	first, limit int
+	graphs       []*turnGraph
+	levels       [][]ib.SL
+	bends        []bend
+}
+
+// assign reports whether the lanes are enough. With places, the lowest lane takes only routes that keep to that order.
+func (l *layers) assign(places []int) bool {
+	l.graphs, l.levels = nil, make([][]ib.SL, l.size())
+	treesAt := make([][]tree, l.size())
+	for end, t := range l.eachTree(l.trees) {
+		treesAt[end.Switch] = append(treesAt[end.Switch], t)
+	}
+	for at := range l.levels {
+		l.levels[at] = slices.Repeat([]ib.SL{ib.SL(l.first)}, l.size())
+	}
+	// Hosts go first, so that as many as possible stay on the lowest lane.
+	for _, amongHosts := range []bool{true, false} {
+		for a := range graph.SwitchID(l.size()) {
+			for b := range a {
+				if (len(l.hosts[a]) > 0 && len(l.hosts[b]) > 0) != amongHosts || len(treesAt[a]) == 0 || len(treesAt[b]) == 0 {
+					continue
+				}
+				l.bends = l.bends[:0]
+				l.follow(a, b, treesAt[b])
+				l.follow(b, a, treesAt[a])
+				level, ok := l.place(places)
+				if !ok {
+					return false
+				}
+				l.levels[a][b], l.levels[b][a] = level, level
+			}
+		}
+	}
+	return true
+}
+
+func (l *layers) follow(from, to graph.SwitchID, trees []tree) {
+	for _, t := range trees {
+		for in := l.exit(t, from); l.peer[in] != to; {
+			out := l.exit(t, l.peer[in])
+			l.bends, in = append(l.bends, bend{in, out}), out
+		}
+	}
+}
+
+func (l *layers) place(places []int) (ib.SL, bool) {
+	for lane := 0; l.first+lane < l.limit; lane++ {
+		if lane == len(l.graphs) {
+			l.graphs = append(l.graphs, l.newTurnGraph(l.topDown))
+		}
+		if lane == 0 && places != nil && slices.ContainsFunc(l.bends, func(b bend) bool { return l.reverses(b, places) }) {
+			continue
+		}
+		if l.graphs[lane].addAll(l.bends...) {
+			return ib.SL(l.first + lane), true
+		}
+	}
+	return 0, false
+}
+
+// reverses reports whether a turn climbs after a descent, given each switch's place from the top.
+func (s *site) reverses(b bend, places []int) bool {
+	via := places[s.peer[b.from]]
+	return places[s.origin[b.from]] < via && places[s.peer[b.to]] < via
+}
