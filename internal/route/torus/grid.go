@@ -61,6 +61,18 @@ func (g *grid) wraps(c cell, d direction) bool {
 // isOpen reports whether no route crosses a dimension's dateline. The cables of a ring of two are parallel ones.
 func (g *grid) isOpen(dim int) bool { return g.isMesh[dim] || g.radix[dim] <= 2 }
 
+func (g *grid) adjacent(a, b cell) bool {
+	steps := 0
+	for dim, radix := range g.radix {
+		apart := max(a[dim]-b[dim], b[dim]-a[dim])
+		if !g.isMesh[dim] {
+			apart = min(apart, radix-apart)
+		}
+		steps += apart
+	}
+	return steps == 1
+}
+
 // distance counts the steps from one coordinate to another.
 func (g *grid) distance(from, to int, d direction) int {
 	steps := (to - from) * d.sign()

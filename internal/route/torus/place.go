@@ -1,15 +1,13 @@
 package torus
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"weft/internal/route/graph"
 )
-
-// maxStrays is how many cables that do not belong to the torus are looked for.
-const maxStrays = 8
 
 // place gives each switch its cell. It takes nothing on chance, since a path's SL follows from the cells.
 func place(g *graph.Graph, c *Config) ([]cell, error) {
@@ -20,15 +18,14 @@ func place(g *graph.Graph, c *Config) ([]cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := runSearch(&c.grid, peersOf(g), pins)
-	s := whole
-	for strays := 0; strays < maxStrays && s != nil && len(s.found) == 0; strays++ {
-		s = s.withoutStray(pins)
+	s := puzzle{grid: c.grid, pins: pins, peers: peersOf(g)}.solve()
+	if len(s.found) == 0 {
+		s = cmp.Or(s.withSpareCables(), s)
 	}
 	switch {
-	case s == nil || len(s.found) == 0:
+	case len(s.found) == 0:
 		return nil, fmt.Errorf("the cables of switch %s do not fit the %v of %s: check them, the radixes, the seed and, in a mesh, the datelines",
-			describe(g, whole.stuck), &c.grid, c.name)
+			describe(g, s.stuck), &c.grid, c.name)
 	case len(s.found) > 1:
 		at := 0
 		for s.found[0][at] == s.found[1][at] {
@@ -72,36 +69,6 @@ func peersOf(g *graph.Graph) [][]graph.SwitchID {
 				peers[at] = append(peers[at], link.Peer)
 			}
 		}
-	}
-	return peers
-}
-
-// withoutStray searches again without each of the cables near where s got stuck. It
-// returns the search that got furthest, or nil if leaving out a cable does not help.
-func (s *search) withoutStray(pins []fixed) *search {
-	const maxSuspects = 64
-	var best *search
-	furthest, suspects := s.furthest, 0
-	for _, a := range s.peers[s.stuck] {
-		for _, b := range s.peers[a] {
-			if suspects++; suspects > maxSuspects {
-				return best
-			}
-			switch next := runSearch(s.grid, withoutCable(s.peers, a, b), pins); {
-			case len(next.found) > 0:
-				return next
-			case next.furthest > furthest:
-				best, furthest = next, next.furthest
-			}
-		}
-	}
-	return best
-}
-
-func withoutCable(peers [][]graph.SwitchID, a, b graph.SwitchID) [][]graph.SwitchID {
-	peers = slices.Clone(peers)
-	for _, at := range []graph.SwitchID{a, b} {
-		peers[at] = slices.DeleteFunc(slices.Clone(peers[at]), func(peer graph.SwitchID) bool { return peer == a || peer == b })
 	}
 	return peers
 }

@@ -12,11 +12,18 @@ const (
 	effortPerSwitch = 20
 )
 
+// puzzle is what a search starts from.
+type puzzle struct {
+	// grid has no cable across the dateline of a mesh.
+	grid
+	pins  []fixed
+	peers [][]graph.SwitchID
+}
+
 // search looks for the ways to give every switch a cell such that all cables join adjacent cells.
 // It places each switch that has one choice, and then tries the choices of the one that has fewest.
 type search struct {
-	*grid
-	peers    [][]graph.SwitchID
+	puzzle
 	cells    []cell
 	isPlaced []bool
 	isTaken  []bool
@@ -37,14 +44,16 @@ type fixed struct {
 	cell cell
 }
 
-func runSearch(g *grid, peers [][]graph.SwitchID, pins []fixed) *search {
-	n := len(peers)
+func (p puzzle) allowance() int { return baseEffort + effortPerSwitch*len(p.peers) }
+
+func (p puzzle) solve() *search {
+	n := len(p.peers)
 	s := &search{
-		grid: g, peers: peers, cells: make([]cell, n), isPlaced: make([]bool, n), isTaken: make([]bool, g.size()),
-		effort: baseEffort + effortPerSwitch*n, stuck: pins[0].at,
+		puzzle: p, cells: make([]cell, n), isPlaced: make([]bool, n), isTaken: make([]bool, p.size()),
+		effort: p.allowance(), stuck: p.pins[0].at,
 	}
-	for _, p := range pins {
-		s.put(p.at, p.cell)
+	for _, pin := range p.pins {
+		s.put(pin.at, pin.cell)
 	}
 	s.extend(0)
 	return s
@@ -138,19 +147,6 @@ func (s *search) choices(at, beside graph.SwitchID, cells []cell) []cell {
 		}
 	}
 	return cells
-}
-
-// adjacent allows for a torus that is run as a mesh. A mesh of 4 is the exception: its seed is too small for a ring.
-func (s *search) adjacent(a, b cell) bool {
-	steps := 0
-	for dim, radix := range s.radix {
-		apart := max(a[dim]-b[dim], b[dim]-a[dim])
-		if radix != 4 || !s.isMesh[dim] {
-			apart = min(apart, radix-apart)
-		}
-		steps += apart
-	}
-	return steps == 1
 }
 
 func (s *search) noteStuck(at graph.SwitchID) {
