@@ -69,6 +69,7 @@ type loop struct {
 	aliasVersion uint64
 	// dumpDue says that registrations may have changed since they were stored.
 	dumpDue, dumpFailed bool
+	dumps               dumper
 	// up is whether the last sweep left the subnet up.
 	up      bool
 	polls   int
@@ -92,6 +93,7 @@ func (l *loop) run(ctx context.Context) error {
 		l.dumpDue = true
 		l.dumpRegistry()
 	}()
+	defer l.dumps.stop(ctx)
 	failures, retry := 0, firstRetry
 	for {
 		report, err := l.sweep(ctx)
@@ -99,6 +101,7 @@ func (l *loop) run(ctx context.Context) error {
 			return err
 		}
 		l.announce(&report)
+		l.dumpRoutes(&report.Routes)
 		pause := time.Duration(0)
 		switch {
 		case report.Up && l.Once:
@@ -216,6 +219,7 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 			}
 			watch.Reset(interval)
 			l.dumpRegistry()
+			l.dumpView()
 			due, err = l.watch(ctx)
 		case <-poll:
 			due, err = l.poll(ctx)
