@@ -11,6 +11,7 @@ import (
 	"weft/internal/route/audit"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
+	"weft/internal/route/repair"
 )
 
 // outcome is a part of the report, and the routes that it is about.
@@ -69,9 +70,18 @@ func (r *run) route(s *subnet, engines *engine.Options) *outcome {
 
 // reroute does what the daemon would after a loss.
 func (r *run) reroute(before *outcome, s *subnet, engines *engine.Options) *outcome {
-	after := r.route(s, engines)
+	var after *outcome
+	if engines.OnlyAuto() {
+		r.Progress("Repairing", 0, 0)
+		plan := repair.Start(before.subnet.Graph, before.routes)
+		plan.Prepare()
+		after = r.prove(s, engine.Auto, func() graph.Routing { return plan.Follow(s.Graph).Routing })
+	} else {
+		after = r.route(s, engines)
+	}
 	if after.Verdict != nil {
 		after.Change = compare(before.subnet.Graph, s.Graph, before.routes.Tables, after.routes.Tables)
+		after.Change.Repaired = engines.OnlyAuto()
 	}
 	return after
 }
