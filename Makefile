@@ -3,8 +3,11 @@ export PATH := $(PATH):/usr/local/go/bin
 
 LINT     := .cache/bin/golangci-lint
 FUZZTIME ?= 5s
+# For bench-routing: which benchmarks, and how long a manager may take. FABRICS and ENGINES are lists.
+BENCH    ?= Routing|Repair
+LIMIT    ?= 5m
 
-.PHONY: build test peers lint race vm vm-stress fuzz clean
+.PHONY: build test peers lint race vm vm-stress fuzz bench-routing clean
 .NOTPARALLEL:
 
 build:
@@ -30,6 +33,9 @@ vm-stress:
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)
+
+bench-routing: peers
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -fabrics '$(FABRICS)' -engines '$(ENGINES)' -limit $(LIMIT)
 
 clean:
 	rm -rf bin .cache

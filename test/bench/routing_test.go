@@ -1,0 +1,101 @@
+// Package bench_test measures weft beside Debian's OpenSM, on ibsim.
+package bench_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+var (
+	fabricsFlag = flag.String("fabrics", "", "shapes and topology files for BenchmarkRouting, between spaces (default: those of docs/routing.md)")
+	enginesFlag = flag.String("engines", "", "OpenSM's engines, auto, and weft:ENGINE for weft's others, between spaces (default: those of docs/routing.md)")
+	limitFlag   = flag.Duration("limit", 5*time.Minute, "how long a manager may take to bring a fabric up")
+)
+
+const samplesDir = "../../../shared/samples/topologies/"
+
+// realFabrics are left out where they are absent.
+var realFabrics = [][2]string{
+	{samplesDir + "topograph-example.topo", "A DGX cluster"},
+	{samplesDir + "ufm-director-putty.topo", "A cluster with director switches"},
+	{samplesDir + "selene-compute.topo", "Selene's compute fabric"},
+}
+
+func chosenFabrics() []string {
+	fabrics := strings.Fields(*fabricsFlag)
+	if len(fabrics) > 0 {
+		return fabrics
+	}
+	for _, site := range realFabrics {
+		if _, err := os.Stat(site[0]); err == nil {
+			fabrics = append(fabrics, site[0])
+		}
+	}
+	return append(fabrics, "fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=5,absent=5,shuffle",
+		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
+}
+
+func chosenEngines() []string {
+	if engines := strings.Fields(*enginesFlag); len(engines) > 0 {
+		return engines
+	}
+	return []string{"minhop", "updn", "ftree", "sssp", "nue", "auto"}
+}
+
+func fabricTitle(fabric string) string {
+	if i := slices.IndexFunc(realFabrics, func(site [2]string) bool { return site[0] == fabric }); i >= 0 {
+		return realFabrics[i][1]
+	}
+	return "`" + filepath.Base(fabric) + "`"
+}
+
+// BenchmarkRouting prints the table of bandwidths in docs/routing.md.
+func BenchmarkRouting(b *testing.B) {
+	engines := chosenEngines()
+	var table strings.Builder
+	fmt.Fprintf(&table, "\n| Fabric | Hosts | %s |\n|---|--:|%s\n", strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
+	for _, fabric := range chosenFabrics() {
+		hosts, cells := 0, make([]string, len(engines))
+		for i, engine := range engines {
+			b.Run(filepath.Base(fabric)+"/"+engine, func(b *testing.B) {
+				var s routingScore
+				for range b.N {
+					s = scoreRouting(b, fabric, engine, *limitFlag)
+				}
+				if hosts, cells[i] = max(hosts, s.hosts), s.String(); s.Verdict != nil {
+					b.ReportMetric(s.Bandwidth, "bandwidth")
+					b.ReportMetric(float64(s.Load), "load")
+					b.ReportMetric(float64(s.Hops), "hops")
+				}
+			})
+		}
+		message.NewPrinter(language.English).Fprintf(&table, "| %s | %d | %s |\n", fabricTitle(fabric), hosts, strings.Join(cells, " | "))
+	}
+	fmt.Println(table.String())
+}
+
+func TestTheRoutingBenchmarkTellsOutcomesApart(t *testing.T) {
+	for _, c := range []struct {
+		fabric, engine, want string
+		limit                time.Duration
+	}{
+		{"fattree:2x2", "ftree", "1.000", time.Minute},
+		{"fattree:2x2", "auto", "1.000", time.Minute},
+		{"torus:5x5x1", "ftree", "–", time.Minute},
+		{"torus:5x5x1", "minhop", " L", time.Minute},
+		{"torus:5x5x1", "nue", "over 1ns", 1},
+	} {
+		if got := scoreRouting(t, c.fabric, c.engine, c.limit).String(); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s on %s: got %q, want %q", c.engine, c.fabric, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package bench_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"weft/internal/config"
+	"weft/internal/dump/lft"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/offline"
+	"weft/internal/topofile"
+	"weft/internal/transport/ibsim"
+	"weft/test/judge"
+	"weft/test/rig"
+)
+
+// routingScore has a Verdict, or else an excuse.
+type routingScore struct {
+	*offline.Verdict
+	excuse string
+	hosts  int
+}
+
+func (s routingScore) String() string {
+	if s.Verdict == nil {
+		return s.excuse
+	}
+	mark := ""
+	switch {
+	case s.LostPaths > 0:
+		mark = " U"
+	case !s.HostRoutes.Sound:
+		mark = " L"
+	case !s.AllRoutes.Sound:
+		mark = " S"
+	}
+	return fmt.Sprintf("%.3f%s", s.Bandwidth, mark)
+}
+
+// scoreRouting has a manager bring up a new simulator, and scores what the switches then hold.
+func scoreRouting(tb testing.TB, fabric, engine string, limit time.Duration) routingScore {
+	tb.Helper()
+	path := rig.Shape(tb, fabric)
+	sim := rig.Ibsim(tb, path)
+	defer sim.Kill()
+	name, isWeft := strings.CutPrefix(engine, "weft:")
+	isWeft = isWeft || name == "auto"
+	start := sim.On("").OpenSM
+	if isWeft {
+		start = sim.On("").Weft
+	}
+	manager := start("--once", "-R", name, "-n", "32")
+	if !manager.WaitAtMost(limit) {
+		return routingScore{excuse: fmt.Sprint("over ", limit)}
+	}
+	switch log := manager.Log(); {
+	case !strings.Contains(log, "SUBNET UP") || strings.Contains(log, string(fault.EngineMissing)):
+		tb.Errorf("%s did not bring %s up:\n%s", engine, fabric, manager.Tail())
+		return routingScore{excuse: "failed"}
+	case isWeft && strings.Contains(log, string(fault.EngineGaveUp)), !isWeft && !strings.Contains(log, ": "+name+" tables configured"):
+		return routingScore{excuse: "–"}
+	}
+	return scoreSwitches(tb, sim, path)
+}
+
+func scoreSwitches(tb testing.TB, sim *rig.Sim, path string) routingScore {
+	tb.Helper()
+	must := func(err error) {
+		tb.Helper()
+		if err != nil {
+			tb.Fatal(err)
+		}
+	}
+	port, err := ibsim.Open(ibsim.Options{SocketName: sim.SocketName})
+	must(err)
+	defer port.Close()
+	held, err := judge.Read(port)
+	must(err)
+	topology, err := topofile.ReadFile(path)
+	must(err)
+	cfg := config.Default()
+	tables, manager := heldTables(held, topology)
+	cfg.GUID = manager
+	result, err := offline.Run(offline.Options{Name: path, Topology: topology, Config: &cfg, Tables: tables})
+	must(err)
+	if len(result.Warnings)+len(result.Topology.LeftOut.Hosts) > 0 {
+		tb.Fatalf("the simulator is not the topology: %v, %v", result.Warnings, result.Topology.LeftOut)
+	}
+	return routingScore{Verdict: result.Routings[0].Verdict, hosts: result.Topology.Hosts}
+}
+
+// heldTables names ports by the topology's GUIDs, as ibsim makes up its own for adapters' ports.
+func heldTables(held *judge.Fabric, topology *topofile.Topology) (tables *lft.Tables, manager ib.GUID) {
+	nodes := map[ib.GUID]*topofile.Node{}
+	for i := range topology.Nodes {
+		nodes[topology.Nodes[i].GUID] = &topology.Nodes[i]
+	}
+	tables = &lft.Tables{Switches: map[ib.GUID][]ib.PortNum{}, Owners: map[ib.LID]ib.GUID{}}
+	for _, end := range held.Endpoints() {
+		guid := nodes[end.Node.GUID].Ports[end.Number].GUID
+		if tables.Owners[end.Info.LID] = guid; end.Info.LID == end.Info.MasterSMLID {
+			manager = guid
+		}
+		if end.Node.Type == ib.Switch {
+			tables.Switches[end.Node.GUID] = end.Node.Table
+		}
+	}
+	return tables, manager
+}
