@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mad"
 	"weft/internal/plan"
+	"weft/internal/route/graph"
 	"weft/internal/smp"
 )
 
@@ -23,33 +24,56 @@ var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 // them before they can forward it. One that fails is no longer Ready.
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
 	defer r.reportDeclined()
-	routed := make(map[fabric.SwitchID]bool, len(routes.Switches))
-	busy := r.fabric.SwitchesWithTraffic()
-	for _, wave := range []bool{false, true} {
-		for i, id := range routes.Switches {
-			if busy[id] != wave {
-				continue
+	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
+	stages, idle := append(slices.Clone(routes.Stages), routes.Routing), make([]bool, len(routes.Switches))
+	for i, id := range routes.Switches {
+		idle[i] = !r.fabric.HasTraffic(id)
+	}
+	for _, first := range []bool{true, false} {
+		for i := range routes.Switches {
+			if idle[i] == first {
+				s.prepare(graph.SwitchID(i), stages[0].Tables[i], policy.SwitchLifeTime, first)
 			}
-			sw, entries := &r.fabric.Switches[id], routes.Tables[i]
-			r.configureSwitch(id, ib.LID(len(entries)-1), policy.SwitchLifeTime, attempts, func() {
-				// Entries that a higher top has exposed are not known, so they are written too.
-				sw.Table = sw.Table.Toward(entries)
-				r.writeTable(id, func() { routed[id] = true })
-			})
 		}
 		if err := r.client.Wait(ctx); err != nil {
 			return nil, err
 		}
-		if r.leaveOut(routes.Switches, func(id fabric.SwitchID) bool { return !busy[id] && !routed[id] }) {
+		if r.leaveOut(routes.Switches, func(i int) bool { return idle[i] && s.stuck[i] }) {
 			return nil, ErrSwitchesLeftOut
+		}
+	}
+	for _, stage := range stages {
+		if err := s.writeInWaves(ctx, stage); err != nil {
+			return nil, err
+		}
+	}
+	routed := make(map[fabric.SwitchID]bool, len(routes.Switches))
+	for i, id := range routes.Switches {
+		// Sharing the plan's row saves memory, and the next comparison.
+		if table := s.table(graph.SwitchID(i)); !s.stuck[i] && isLastWave(routes.Tables[i], table.Entries, nil) {
+			table.Entries, routed[id] = routes.Tables[i], true
 		}
 	}
 	return routed, nil
 }
 
-func (r *Round) leaveOut(switches []fabric.SwitchID, failed func(fabric.SwitchID) bool) (found bool) {
-	for _, id := range switches {
-		if failed(id) {
+// prepare sets a switch's top, and with whole writes its table too.
+func (s *tableStep) prepare(at graph.SwitchID, row []ib.PortNum, lifeTime uint8, whole bool) {
+	s.stuck[at] = true
+	s.configureSwitch(s.Switches[at], ib.LID(len(row)-1), lifeTime, attempts, func() {
+		table := s.table(at)
+		if s.stuck[at] = false; !whole {
+			*table = table.Resize(len(row))
+			return
+		}
+		*table = table.Toward(row)
+		s.writeBlocks(at, *table, table.Unknown())
+	})
+}
+
+func (r *Round) leaveOut(switches []fabric.SwitchID, failed func(i int) bool) (found bool) {
+	for i, id := range switches {
+		if failed(i) {
 			found = true
 			for _, p := range r.fabric.PortsOf(r.fabric.Switches[id].Node) {
 				p.Ready = false
@@ -97,44 +121,6 @@ func (r *Round) configureSwitch(id fabric.SwitchID, top ib.LID, lifeTime uint8, 
 			r.configureSwitch(id, top, lifeTime, attemptsLeft-1, then)
 		default:
 			r.faults.Add(fault.SetFailed, "cannot set SwitchInfo on %s: %v", r.fabric.Nodes[sw.Node].Name(), cmp.Or(err, errNotKept))
-		}
-	})
-}
-
-// writeTable writes the blocks that the switch has not confirmed, and calls complete if it confirms them all.
-func (r *Round) writeTable(id fabric.SwitchID, complete func()) {
-	sw := &r.fabric.Switches[id]
-	blocks := sw.Table.Unknown()
-	left := len(blocks)
-	if left == 0 {
-		complete()
-	}
-	smp.Stream(blocks, func(b fabric.Block, next func()) {
-		r.writeBlock(id, b, attempts, func(err error) {
-			if err != nil {
-				r.faults.Add(fault.SetFailed, "cannot write the forwarding table of %s: %v", r.fabric.Nodes[sw.Node].Name(), err)
-			} else if left--; left == 0 {
-				complete()
-			}
-			next()
-		})
-	})
-}
-
-func (r *Round) writeBlock(id fabric.SwitchID, b fabric.Block, attemptsLeft int, done func(error)) {
-	table, block := &r.fabric.Switches[id].Table, new(mad.LinearBlock)
-	for i := copy(block[:], table.Slice(b)); i < len(block); i++ {
-		block[i] = ib.NoRoute
-	}
-	r.client.Set(r.fabric.Ports[r.fabric.Port0(id)].Route, uint32(b), block, func(err error) {
-		switch {
-		case err == nil && table.Matches(b, block):
-			table.Confirm(b)
-			done(nil)
-		case err != nil && !smp.Refused(err) && attemptsLeft > 1:
-			r.writeBlock(id, b, attemptsLeft-1, done)
-		default:
-			done(cmp.Or(err, errNotKept))
 		}
 	})
 }

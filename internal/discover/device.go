@@ -23,6 +23,8 @@ type device struct {
 	err error
 	// recalled says that the device was silent, and that some of this is from the previous fabric.
 	recalled bool
+	// believed says that it was not asked, but taken from Options.Known.
+	believed bool
 	// otherWay is a port, besides the first, through which a switch has answered.
 	otherWay      *port
 	triedOtherWay bool

@@ -21,6 +21,8 @@ var ErrLocalPort = errors.New("cannot read the manager's own port")
 type Options struct {
 	// Previous is the fabric as this manager left it, or nil.
 	Previous *fabric.Fabric
+	// Known, if not nil, is believed wherever a link is Active in it. Only the rest is asked.
+	Known *fabric.Fabric
 	// Renumber says that the LIDs in use are about to be replaced.
 	Renumber bool
 	// ReadOnly leaves PortStateChange set, for the manager whose subnet this is.

@@ -25,6 +25,8 @@ type explorer struct {
 	// newcomer has the GUID of a switch in service, that switch is met first, and stays.
 	activeOnly bool
 	later      []*port
+	// believed devices wait here to be explored from.
+	believed []*device
 }
 
 func (e *explorer) explore(ctx context.Context) error {
@@ -34,10 +36,11 @@ func (e *explorer) explore(ctx context.Context) error {
 			e.local = &device{err: err}
 			return
 		}
-		e.local = e.add(info, "")
-		e.read(e.local)
+		if e.local = e.add(info, ""); !e.believe(e.local) {
+			e.read(e.local)
+		}
 	})
-	if err := e.client.Wait(ctx); err != nil {
+	if err := e.wait(ctx); err != nil {
 		return err
 	}
 	e.activeOnly = false
@@ -45,7 +48,7 @@ func (e *explorer) explore(ctx context.Context) error {
 		e.probe(p)
 	}
 	for {
-		if err := e.client.Wait(ctx); err != nil || !e.readByOtherWays() {
+		if err := e.wait(ctx); err != nil || !e.readByOtherWays() {
 			return err
 		}
 	}
@@ -73,25 +76,34 @@ func (e *explorer) probe(from *port) {
 		from.trouble = errTooFar
 		return
 	}
+	if info, known := peerIn(e.Known, from); known {
+		e.arrive(from, info, true)
+		return
+	}
 	e.identify(from.device.route.Then(from.num), func(info *mad.NodeInfo, err error) {
 		if err != nil {
-			if info, from.recalled = e.recallPeer(from); !from.recalled {
+			if info, from.recalled = peerIn(e.Previous, from); !from.recalled {
 				from.trouble = err
 				return
 			}
 		}
-		e.arrive(from, info)
+		e.arrive(from, info, false)
 	})
 }
 
 // arrive records the node that was found behind a port.
-func (e *explorer) arrive(from *port, info *mad.NodeInfo) {
+func (e *explorer) arrive(from *port, info *mad.NodeInfo, believed bool) {
 	if d := e.known(info); d != nil {
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {
 			from.sees = d.end()
 		} else if !from.recalled && from.sees.sees == nil {
 			d.noteOtherWay(from)
+		}
+		if d.believed && !believed && !from.sees.info.IsUp() {
+			// The other end of a new link.
+			d.believed = false
+			e.read(d)
 		}
 		return
 	}
@@ -100,7 +112,7 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo) {
 	from.sees, d.port(info.LocalPort).sees = d.port(info.LocalPort), from
 	if from.recalled {
 		e.recall(d)
-	} else {
+	} else if !believed || !e.believe(d) {
 		e.read(d)
 	}
 }

@@ -1,6 +1,8 @@
 package discover
 
 import (
+	"context"
+
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -13,31 +15,34 @@ import (
 // fabric, instead of taking its routes away.
 
 // before is what a port was in the previous fabric, or fabric.NoPort.
-func (e *explorer) before(p *port) fabric.PortID {
-	if e.Previous == nil {
+func (e *explorer) before(p *port) fabric.PortID { return portIn(e.Previous, p) }
+
+// portIn is a port's index in a fabric, which may be nil, or fabric.NoPort.
+func portIn(f *fabric.Fabric, p *port) fabric.PortID {
+	if f == nil {
 		return fabric.NoPort
 	}
 	now := &p.device.node.Info
-	id, found := e.Previous.FindNode(now.NodeGUID)
+	id, found := f.FindNode(now.NodeGUID)
 	if !found {
 		return fabric.NoPort
 	}
-	was := &e.Previous.Nodes[id]
+	was := &f.Nodes[id]
 	if was.Info.Type != now.Type || was.Info.NumPorts != now.NumPorts {
 		return fabric.NoPort
 	}
 	return was.Port0 + fabric.PortID(p.num)
 }
 
-// recallPeer is what a probe through a port would have answered, if its link has stayed in service.
-func (e *explorer) recallPeer(from *port) (*mad.NodeInfo, bool) {
-	id := e.before(from)
-	if id == fabric.NoPort || from.info.State != ib.StateActive || e.Previous.LinkState(id) != ib.StateActive {
+// peerIn is what a probe through a port would answer, if its link has stayed in service since f.
+func peerIn(f *fabric.Fabric, from *port) (*mad.NodeInfo, bool) {
+	id := portIn(f, from)
+	if id == fabric.NoPort || from.info.State != ib.StateActive || f.LinkState(id) != ib.StateActive {
 		return nil, false
 	}
-	peer := e.Previous.Ports[id].Peer
-	info := e.Previous.NodeOf(peer).Info
-	info.LocalPort, info.PortGUID = e.Previous.Ports[peer].Num, e.Previous.Ports[e.Previous.EndOf(peer)].GUID
+	peer := f.Ports[id].Peer
+	info := f.NodeOf(peer).Info
+	info.LocalPort, info.PortGUID = f.Ports[peer].Num, f.Ports[f.EndOf(peer)].GUID
 	return &info, true
 }
 
@@ -47,21 +52,55 @@ func (e *explorer) mayRecall(d *device, err error) bool {
 		return false
 	}
 	entry := d.port(d.node.Info.LocalPort)
-	was, ok := e.recallPeer(entry.sees)
+	was, ok := peerIn(e.Previous, entry.sees)
 	return ok && was.NodeGUID == d.node.Info.NodeGUID && e.before(entry) != fabric.NoPort
 }
 
 // recall takes all of a device from the previous fabric, and explores onward from it.
 func (e *explorer) recall(d *device) {
 	d.recalled = true
-	was := e.Previous.NodeOf(e.before(d.end()))
+	e.takeFrom(e.Previous, d)
+}
+
+// believe is recall for a device that there is no reason to ask. It reports whether the device is known.
+func (e *explorer) believe(d *device) bool {
+	if d.believed = portIn(e.Known, d.end()) != fabric.NoPort; d.believed {
+		e.takeFrom(e.Known, d)
+	}
+	return d.believed
+}
+
+func (e *explorer) takeFrom(f *fabric.Fabric, d *device) {
+	was := f.NodeOf(portIn(f, d.end()))
 	d.node.Description = was.Description
 	if d.isSwitch() {
-		d.switchInfo = e.Previous.Switches[was.Switch].Info
+		d.switchInfo = f.Switches[was.Switch].Info
 	}
 	for i := range d.ports {
-		p := &d.ports[i]
-		p.info = e.Previous.Ports[e.before(p)].Info
-		e.probe(p)
+		d.ports[i].info = f.Ports[was.Port0+fabric.PortID(d.ports[i].num)].Info
+	}
+	if d.believed {
+		// Exploring at once would go deep, and past the reach of a directed route.
+		e.believed = append(e.believed, d)
+		return
+	}
+	e.probeAll(d)
+}
+
+func (e *explorer) probeAll(d *device) {
+	for i := range d.ports {
+		e.probe(&d.ports[i])
+	}
+}
+
+// wait is the client's, and also explores onward from the devices that are believed, the nearest first.
+func (e *explorer) wait(ctx context.Context) error {
+	for {
+		for ; len(e.believed) > 0; e.believed = e.believed[1:] {
+			e.probeAll(e.believed[0])
+		}
+		if err := e.client.Wait(ctx); err != nil || len(e.believed) == 0 {
+			return err
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"slices"
+
 	"weft/internal/ib"
 	"weft/internal/mad"
 )
@@ -72,4 +74,38 @@ func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
 	}
 	found, ok := best[target]
 	return found.route, ok && found.route != route
+}
+
+// WayBack is the directed route to a switch that retraces its packets to the manager, if they arrive.
+func (f *Fabric) WayBack(from SwitchID) (mad.Route, bool) {
+	var entries []byte
+	arrives := f.Walk(f.Port0(from), f.Local, f.Ports[f.Local].Info.LID, func(out PortID) {
+		entries = append(entries, byte(f.Ports[f.Ports[out].Peer].Num))
+	})
+	slices.Reverse(entries)
+	return mad.Route(entries), arrives && len(entries) <= mad.MaxHops
+}
+
+// Reach gives each switch that can be reached a shortest directed route, and marks it. No route leads to one that is shunned.
+func (f *Fabric) Reach(shunned map[SwitchID]bool) []bool {
+	reached, routes := make([]bool, len(f.Switches)), map[PortID]mad.Route{f.Local: ""}
+	if own := f.NodeOf(f.Local).Switch; own != NoSwitch {
+		reached[own] = true
+	}
+	for queue := []PortID{f.Local}; len(queue) > 0; queue = queue[1:] {
+		at, route := queue[0], routes[queue[0]]
+		for out, p := range f.PortsOf(f.Ports[at].Node) {
+			if f.EndOf(out) != at {
+				continue
+			}
+			if p.Route = route; p.Peer == NoPort || route.Hops() == mad.MaxHops {
+				continue
+			}
+			if next := f.NodeOf(p.Peer).Switch; next != NoSwitch && !reached[next] && !shunned[next] {
+				reached[next], routes[f.Port0(next)] = true, route.Then(p.Num)
+				queue = append(queue, f.Port0(next))
+			}
+		}
+	}
+	return reached
 }

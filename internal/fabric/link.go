@@ -1,6 +1,10 @@
 package fabric
 
-import "weft/internal/ib"
+import (
+	"slices"
+
+	"weft/internal/ib"
+)
 
 // LinkState is the lesser of the states at the two ends of a port's link, and Down without a known peer.
 func (f *Fabric) LinkState(id PortID) ib.PortState {
@@ -58,22 +62,15 @@ func (f *Fabric) InUse(id PortID) bool {
 	return false
 }
 
-// SwitchesWithTraffic marks the switches that an Active host or a neighbour's table sends packets to.
-func (f *Fabric) SwitchesWithTraffic() []bool {
-	busy := make([]bool, len(f.Switches))
-	for id := range f.Switches {
-		exits := Exits(f.Switches[id].Table.Entries)
-		for portID, p := range f.PortsOf(f.Switches[id].Node) {
-			switch {
-			case f.LinkState(portID) != ib.StateActive:
-			case !f.IsTrunk(portID):
-				busy[id] = true
-			case exits[p.Num]:
-				busy[f.NodeOf(p.Peer).Switch] = true
-			}
+// HasTraffic reports whether an Active host or a neighbour's table sends packets to a switch.
+func (f *Fabric) HasTraffic(id SwitchID) bool {
+	for port, p := range f.PortsOf(f.Switches[id].Node) {
+		if f.LinkState(port) == ib.StateActive &&
+			(!f.IsTrunk(port) || slices.Contains(f.Switches[f.NodeOf(p.Peer).Switch].Table.Entries, f.Ports[p.Peer].Num)) {
+			return true
 		}
 	}
-	return busy
+	return false
 }
 
 // Speed is what a port's lanes run at.

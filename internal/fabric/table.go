@@ -32,6 +32,23 @@ func (t *Table) Knows(b Block) bool { return t.known[b/64]>>(b%64)&1 != 0 }
 // Confirm records that the switch holds what Entries has for a block.
 func (t *Table) Confirm(b Block) { t.known[b/64] |= 1 << (b % 64) }
 
+// Doubt records that a block may hold anything.
+func (t *Table) Doubt(b Block) { t.known[b/64] &^= 1 << (b % 64) }
+
+// Resize is the table under another LinearFDBTop. What a higher one exposes is not known.
+func (t *Table) Resize(size int) Table {
+	next := *t
+	if size <= len(t.Entries) {
+		next.Entries = t.Entries[:size:size]
+		return next
+	}
+	next.Entries = slices.Concat(t.Entries, slices.Repeat([]ib.PortNum{ib.NoRoute}, size-len(t.Entries)))
+	for b := BlockOf(ib.LID(len(t.Entries))); b < next.Blocks(); b++ {
+		next.Doubt(b)
+	}
+	return next
+}
+
 // Blocks is the number of blocks that Entries spans.
 func (t *Table) Blocks() Block {
 	return Block((len(t.Entries) + mad.LinearBlockSize - 1) / mad.LinearBlockSize)
@@ -82,11 +99,3 @@ func (t *Table) Lookup(lid ib.LID) ib.PortNum {
 	return t.Entries[lid]
 }
 
-// Exits marks the ports that a row of entries sends anything out of.
-func Exits(entries []ib.PortNum) *[256]bool {
-	var used [256]bool
-	for _, out := range entries {
-		used[out] = true
-	}
-	return &used
-}

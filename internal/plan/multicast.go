@@ -33,8 +33,8 @@ type Multicast struct {
 func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 	m := &Multicast{
 		Routable: routes.Routable,
-		router:   multicast.NewRouter(routes.Graph, nil),
-		audit:    routes.proof.Multicast(),
+		router:   multicast.NewRouter(routes.Graph, routes.Order),
+		audit:    routes.Proof.Multicast(),
 		ends:     make(map[ib.GUID]int, len(routes.Graph.Ends)),
 		trees:    map[ib.LID]graph.Tree{},
 	}

@@ -7,7 +7,6 @@ import (
 	"weft/internal/partition"
 	"weft/internal/qos"
 	"weft/internal/route/engine"
-	"weft/internal/route/graph"
 )
 
 // Policy is what an administrator has chosen. Times are in the
@@ -43,8 +42,6 @@ type Policy struct {
 
 	// Routing is never nil. A reload replaces it.
 	Routing *engine.Options
-	// Engine makes the unicast routes, which are audited whatever it is. Nil is auto.
-	Engine func(*graph.Graph) graph.Tables
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.

@@ -7,121 +7,125 @@ import (
 	"weft/internal/ib"
 	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/engine"
 	"weft/internal/route/graph"
+	"weft/internal/route/repair"
 )
 
-// Routes is a unicast plan that the audit has proved.
+// Origin says how routes came from those before.
+type Origin string
+
+// The origins.
+const (
+	// Kept routes are the same, but for those to ports that came or went.
+	Kept   Origin = "kept"
+	Mended Origin = "mended"
+	New    Origin = "new"
+)
+
+// Routes is a unicast plan that the audit has proved. It never changes.
 type Routes struct {
 	Routable
-	Tables graph.Tables
-	// Adopted says that the routes are those that the switches held.
-	Adopted bool
-	proof   *audit.Proof
+	engine.Result
+	Origin Origin
+	// Stages are to be written before the tables, in turn.
+	Stages []graph.Routing
+
+	options *engine.Options
+	// auto is nil if another engine made the routes.
+	auto *repair.Plan
 }
 
-// Unicast keeps the routes that the switches hold if they are sound, unless they
-// leave idle a cable that new ones would use. With anew, it makes new ones
-// regardless. An error is the audit's.
-func Unicast(f *fabric.Fabric, r Routable, policy *Policy, anew bool) (Routes, error) {
-	engine := policy.Engine
-	if engine == nil {
-		engine = func(g *graph.Graph) graph.Tables { return route.Auto(g).Tables }
+// Unicast plans the routes that follow previous. If that is nil, they follow
+// what the switches hold. An error is the audit's, or says that no engine may route.
+func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
+	next, g := &Routes{Routable: r, Origin: New, options: policy.Routing}, r.Graph
+	reloaded := previous != nil && previous.options != next.options
+	if previous != nil && !reloaded && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
+		next.Result, next.auto, next.Origin = previous.Result, previous.auto, Kept
+		return next, nil
 	}
-	var fresh graph.Tables
-	if !anew {
-		held := heldTables(f, r)
-		used := exitsOf(held)
-		if proof, err := audit.Prove(r.Graph, held); err == nil && !leadsIntoDeadLink(r.Graph, used) {
-			idle := idleCables(r.Graph, used)
-			if len(idle) > 0 {
-				fresh = engine(r.Graph)
+	switch {
+	case next.options.OnlyAuto():
+	case previous.CanMend() && !reloaded && previous.auto.Covers(g):
+		// The engines that gave up are not asked again after a loss.
+		next.Faults = previous.Faults
+	default:
+		var err error
+		if next.Result, err = engine.Run(g, next.options); err != nil || next.Engine != engine.Auto {
+			if err == nil && previous != nil && slices.EqualFunc(next.Tables, previous.Tables, slices.Equal) {
+				next.Origin = Kept
 			}
-			if len(idle) == 0 || isSubset(idle, idleCables(r.Graph, exitsOf(fresh))) {
-				return Routes{Routable: r, Tables: held, Adopted: true, proof: proof}, nil
-			}
+			return next, err
 		}
 	}
-	if fresh == nil {
-		fresh = engine(r.Graph)
-	}
-	proof, err := audit.Prove(r.Graph, fresh)
-	if err != nil {
-		return Routes{}, err
-	}
-	return Routes{Routable: r, Tables: fresh, proof: proof}, nil
+	return next, next.routeByAuto(f, previous, reloaded)
 }
 
-// heldTables is what the switches are known to hold, less the entries for LIDs that nobody owns.
+func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) (err error) {
+	g := r.Graph
+	switch {
+	case previous == nil:
+		var adopted bool
+		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable)); adopted {
+			r.Origin = Kept
+		}
+	case !previous.CanMend():
+		r.auto = repair.Start(g, route.Auto(g))
+	case reloaded && previous.auto.Strangers(g) > 0:
+		r.auto = previous.auto.Anew(g)
+	default:
+		r.auto = previous.auto.Follow(g)
+	}
+	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
+	if r.auto.IsFull() {
+		r.Proof, err = audit.Prove(g, r.Tables)
+		return err
+	}
+	if r.Origin = Mended; sameCables(g, previous.Graph) {
+		r.Origin = Kept
+	}
+	r.Proof, err = previous.Proof.Amend(previous.Tables, g, r.Routing)
+	return err
+}
+
+// CanMend reports whether a loss would be mended in place. r may be nil.
+func (r *Routes) CanMend() bool { return r != nil && r.auto != nil }
+
+// Review does what a repair has no time for. It follows every route if only the
+// changed ones were proved, and prepares the next repair. Any goroutine may call it.
+func (r *Routes) Review() error {
+	if !r.CanMend() {
+		return nil
+	}
+	if r.auto.Prepare(); r.auto.IsFull() {
+		return nil
+	}
+	return audit.Verify(r.Graph, r.Tables)
+}
+
+// Unmendable is r as the forerunner of routes that take nothing from it.
+func (r *Routes) Unmendable() *Routes { return &Routes{Routable: r.Routable, Result: r.Result} }
+
+func sameCables(a, b *graph.Graph) bool {
+	return slices.EqualFunc(a.Switches, b.Switches, func(x, y graph.Switch) bool {
+		return x.GUID == y.GUID && x.NoMulticast == y.NoMulticast && slices.Equal(x.Links, y.Links)
+	})
+}
+
+func sameEnds(a, b *graph.Graph) bool { return a.Manager == b.Manager && slices.Equal(a.Ends, b.Ends) }
+
+// heldTables is what the switches are known to hold.
 func heldTables(f *fabric.Fabric, r Routable) graph.Tables {
-	owned := make([]bool, int(r.Graph.TopLID())+1)
-	for _, end := range r.Graph.Ends {
-		for i := range end.LMC.Count() {
-			owned[int(end.LID)+i] = true
-		}
-	}
 	tables := make(graph.Tables, len(r.Switches))
-	row := make([]ib.PortNum, len(owned))
 	for i, id := range r.Switches {
 		held := &f.Switches[id].Table
-		for lid := range row {
-			row[lid] = ib.NoRoute
-			if owned[lid] {
-				row[lid] = held.Lookup(ib.LID(lid))
+		if tables[i] = held.Entries; len(held.Unknown()) > 0 {
+			tables[i] = make([]ib.PortNum, len(held.Entries))
+			for lid := range tables[i] {
+				tables[i][lid] = held.Lookup(ib.LID(lid))
 			}
-		}
-		if tables[i] = held.Entries; !slices.Equal(row, held.Entries) {
-			tables[i] = slices.Clone(row)
 		}
 	}
 	return tables
-}
-
-// exits marks, for each switch, the ports that its table uses.
-type exits []*[256]bool
-
-func exitsOf(tables graph.Tables) exits {
-	used := make(exits, len(tables))
-	for i, row := range tables {
-		used[i] = fabric.Exits(row)
-	}
-	return used
-}
-
-// leadsIntoDeadLink reports whether an entry names a port that is out of
-// service. The audit lets that pass if only switches' own traffic is lost by it.
-func leadsIntoDeadLink(g *graph.Graph, used exits) bool {
-	toEnd := make([][256]bool, len(g.Switches))
-	for _, end := range g.Ends {
-		toEnd[end.Switch][end.Port] = true
-	}
-	for i, sw := range g.Switches {
-		for out := range int(ib.NoRoute) {
-			if used[i][out] && !toEnd[i][out] && (out >= len(sw.Links) || sw.Links[out].Peer == graph.NoSwitch) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// idleCables holds both ends of each cable between two switches that neither uses.
-func idleCables(g *graph.Graph, used exits) map[graph.Link]bool {
-	idle := map[graph.Link]bool{}
-	for i, sw := range g.Switches {
-		for out, link := range sw.Links {
-			if link.Peer != graph.NoSwitch && link.Peer != graph.SwitchID(i) && !used[i][out] && !used[link.Peer][link.PeerPort] {
-				idle[link] = true
-			}
-		}
-	}
-	return idle
-}
-
-func isSubset(some, all map[graph.Link]bool) bool {
-	for link := range some {
-		if !all[link] {
-			return false
-		}
-	}
-	return true
 }

@@ -13,6 +13,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/store"
@@ -104,7 +105,7 @@ func TestRestartChangesNothing(t *testing.T) {
 		if c.Stats().SetsByAttr[mad.AttrLinearTable] != writes || c.node("H1").Ports[1].Bounces != bounces {
 			t.Error("the restart wrote tables or took a link down")
 		}
-		if !second.sweeps()[0].Routes.Adopted {
+		if second.sweeps()[0].Routes.Origin != plan.Kept {
 			t.Error("the routes were not adopted")
 		}
 		if n := c.node("H1").Ports[1].Reregisters; n != 2 {

@@ -73,10 +73,11 @@ func (m *Manager) readKeys() {
 	}
 }
 
-// forgetRoutes is called before each discovery.
-func (l *loop) forgetRoutes() {
-	l.keys.ring.Forget()
-	l.keys.renewed = time.Now()
+// forgetRoutes is called before each discovery. One that asks every port renews its lease.
+func (l *loop) forgetRoutes(asksAll bool) {
+	if l.keys.ring.Forget(); asksAll {
+		l.keys.renewed = time.Now()
+	}
 }
 
 // learnKeys is called after each discovery, also a standby's.

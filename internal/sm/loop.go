@@ -58,10 +58,13 @@ type loop struct {
 	bookSaved bool
 	// reassign is true until LIDs have been given out anew, if that was asked for.
 	reassign bool
-	// routeAnew forbids adopting the held routes: new ones are half written, or they clash with the multicast trees.
-	routeAnew bool
-	// adopted says that the routes in force were found in the switches.
-	adopted bool
+	// look is what has been asked since the last sweep, or nil. If it suffices, the next asks only about new links.
+	look         *discover.Look
+	lookSuffices bool
+	counting
+	// routes is the last plan of this term, or nil. reviewDue says that it has not been reviewed.
+	routes    *plan.Routes
+	reviewDue bool
 	// multicast is nil while there are no routes to hang trees on.
 	multicast *plan.Multicast
 	// aliases are the alias GUIDs that the ports' tables were planned with.
@@ -202,7 +205,7 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-wake:
-			return nil
+			due, err = l.followNews(ctx)
 		case <-l.commanded:
 			return nil
 		case <-retry:

@@ -16,6 +16,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/sa"
 	"weft/internal/smp"
 	"weft/internal/transport"
@@ -39,7 +40,7 @@ type Options struct {
 	Log   *slog.Logger
 	// Once makes Run return when the subnet is up, or fail if it will not come up.
 	Once bool
-	// OnSweep, if set, is called on the loop's goroutine after each full sweep.
+	// OnSweep, if set, is called on the loop's goroutine after each sweep.
 	OnSweep func(Report)
 }
 
@@ -61,13 +62,17 @@ type Manager struct {
 	activity atomic.Uint32
 	keys     portKeys
 	health   linkHealth
-	// wake holds a request for a sweep. Any number of them become one.
+	// wake says that there is news. Any number of signals become one.
 	wake chan struct{}
+	news news
+	// toReview is filled by the loop, and holds the newest routes only.
+	toReview     chan *plan.Routes
+	reviewFailed atomic.Bool
 }
 
 // New returns a manager that has not started.
 func New(options Options) *Manager {
-	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1)}
+	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1), toReview: make(chan *plan.Routes, 1)}
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.requester = m.mux.NewRequester(options.Config.Limits)
@@ -99,6 +104,11 @@ func (m *Manager) View() *sa.View { return m.sa.View() }
 
 // RequestSweep asks for a full sweep soon. It never blocks.
 func (m *Manager) RequestSweep() {
+	m.news.addEverywhere()
+	m.wakeLoop()
+}
+
+func (m *Manager) wakeLoop() {
 	select {
 	case m.wake <- struct{}{}:
 	default:
@@ -122,6 +132,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	})
 	tasks.Go(func() error { return m.serveManagement(running, management) })
 	tasks.Go(func() error { return m.sa.Run(running) })
+	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error {
 		defer stop()
 		return l.run(running)

@@ -15,6 +15,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa/satest"
+	"weft/internal/plan"
 	"weft/internal/sim"
 )
 
@@ -226,7 +227,7 @@ func TestWhichReloadsMakeHostsJoinAgain(t *testing.T) {
 	}
 }
 
-func TestAdoptedRoutesGiveWayToTreesThatTheyWouldDeadlockWith(t *testing.T) {
+func TestTreesFollowTheOrderOfAdoptedRoutes(t *testing.T) {
 	simulate(t, "torus:5x5x1,hosts=1", sim.Options{}, func(c *cluster) {
 		c.bringUp().stop()
 		// With other GUIDs the switches are put in another order, which the held routes do not follow.
@@ -235,7 +236,7 @@ func TestAdoptedRoutesGiveWayToTreesThatTheyWouldDeadlockWith(t *testing.T) {
 			c.must(errors.Join(c.SetNodeGUID(node, guid), c.SetPortGUID(node, 0, guid)))
 		}
 		m := c.bringUp()
-		if !m.sweeps()[0].Routes.Adopted {
+		if m.sweeps()[0].Routes.Origin != plan.Kept {
 			t.Fatal("the routes were not adopted")
 		}
 		var group mad.MCMemberRecord
@@ -244,8 +245,8 @@ func TestAdoptedRoutesGiveWayToTreesThatTheyWouldDeadlockWith(t *testing.T) {
 			group, err = c.create(n+1, c.hosts()...)
 			c.must(err)
 		}
-		if !strings.Contains(m.logText(), "routes=new") {
-			t.Errorf("the routes were kept:\n%s", m.logText())
+		if strings.Contains(m.logText(), "routes=new") {
+			t.Errorf("the routes were not kept:\n%s", m.logText())
 		}
 		c.wantEachReachesTheOthers(group, c.hosts())
 		c.wantSound()

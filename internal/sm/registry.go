@@ -42,11 +42,6 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 		faults.Add(fault.UnsoundRoutes, "the multicast trees failed their audit, and the old ones stay: %v", err)
 		l.multicast = nil
 		return nil
-	case l.adopted:
-		// Routes that were made in another order make a credit loop with these trees. New ones will not.
-		l.routeAnew, l.multicast = true, nil
-		l.RequestSweep()
-		return nil
 	default:
 		faults.Add(fault.MulticastLoop, "the multicast trees and the routes together can deadlock: %v", err)
 	}

@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"cmp"
 	"time"
 
 	"weft/internal/fault"
@@ -8,7 +9,7 @@ import (
 	"weft/internal/smp"
 )
 
-// Report is the outcome of one full sweep.
+// Report is the outcome of one sweep, and of the repair that came before it.
 type Report struct {
 	// Up says that every reachable port is Active and routed.
 	Up bool
@@ -19,6 +20,32 @@ type Report struct {
 	Routes   plan.Routes
 	Requests smp.Counts
 	Took     time.Duration
+	// MendedIn is how long after the first look the broken routes were written, or zero.
+	MendedIn time.Duration
+}
+
+// counting gathers a Report's figures.
+type counting struct {
+	began  time.Time
+	before smp.Counts
+	// origin is the furthest that the routes have come from those of the last report.
+	origin   plan.Origin
+	mendedIn time.Duration
+}
+
+// beginCounting does nothing if counting has begun.
+func (l *loop) beginCounting() {
+	if l.began.IsZero() {
+		l.began, l.before = time.Now(), l.client.Counts()
+	}
+}
+
+func (l *loop) endCounting(report *Report) {
+	report.Took, report.Requests, report.MendedIn = time.Since(l.began), l.client.Counts().Since(l.before), l.mendedIn
+	if report.Routes.Graph != nil {
+		report.Routes.Origin = l.origin
+	}
+	l.counting = counting{}
 }
 
 // announce logs what is new. A sweep that finds all well and changes nothing logs nothing.
@@ -26,14 +53,12 @@ func (l *loop) announce(report *Report) {
 	l.faults.Update(report.Faults)
 	if report.Up && (!l.up || report.Requests.Sets > 0) {
 		view := l.sa.View()
-		routes := "new"
-		if report.Routes.Graph == nil {
-			routes = "none"
-		} else if report.Routes.Adopted {
-			routes = "kept"
+		log := l.Log
+		if report.MendedIn > 0 {
+			log = log.With("mended_in", report.MendedIn.Round(100*time.Microsecond))
 		}
-		l.Log.Info("SUBNET UP",
-			"switches", len(view.Switches), "endpoints", len(view.Ends)-len(view.Switches), "routes", routes,
+		log.Info("SUBNET UP",
+			"switches", len(view.Switches), "endpoints", len(view.Ends)-len(view.Switches), "routes", cmp.Or(string(report.Routes.Origin), "none"),
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}
 	l.up = report.Up

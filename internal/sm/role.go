@@ -145,6 +145,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.bookSaved = false
 	}
 	l.fabric, l.leading, l.followed = nil, true, false
+	l.routes = nil
 	l.writer.BeginTerm()
 }
 

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
-	"weft/internal/apply"
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -15,28 +13,37 @@ import (
 	"weft/internal/plan"
 )
 
-// sweep looks at the whole fabric and mends it. Its only error is the context's.
+// sweep observes the fabric and mends it. Its only error is the context's.
 func (l *loop) sweep(ctx context.Context) (report Report, err error) {
-	began, before := time.Now(), l.client.Counts()
 	for whole := false; !whole && err == nil; {
+		l.beginCounting()
 		l.takeRequests()
 		whole, err = l.paced(ctx, func(ctx context.Context) error {
 			report, l.published, l.multicast = Report{}, false, nil
 			return l.turn(ctx, &report)
 		})
+		if !whole && err == nil {
+			_, err = l.followNews(ctx)
+		}
 	}
-	report.Took, report.Requests = time.Since(began), l.client.Counts().Since(before)
+	l.endCounting(&report)
+	l.requestReview()
 	return report, err
 }
 
-// takeRequests takes up whatever has asked for a sweep until now.
+// takeRequests takes up whatever a sweep that begins now will serve.
 func (l *loop) takeRequests() {
-	l.requester.Calm()
-	for _, requests := range []chan struct{}{l.wake, l.commanded} {
-		select {
-		case <-requests:
-		default:
-		}
+	if l.lookSuffices && l.latest.Load() == l.config {
+		return
+	}
+	l.lookSuffices = false
+	l.takeNews()
+	select {
+	case <-l.commanded:
+	default:
+	}
+	if l.reviewFailed.Swap(false) && l.routes != nil {
+		l.routes = l.routes.Unmendable()
 	}
 	if latest := l.latest.Load(); latest != l.config {
 		l.rejoinChangedGroups(l.config, latest)
@@ -105,16 +112,28 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 	if l.leading {
 		options.Previous = l.fabric
 	}
-	for look := 0; look < 2 && !certain; look++ {
-		l.forgetRoutes()
-		first := f
+	// earlier has the PortStateChange flags that have been cleared since the last sweep.
+	var earlier *fabric.Fabric
+	if l.look != nil {
+		earlier = l.look.Fabric
+	}
+	if l.lookSuffices {
+		options.Known = earlier
+	}
+	l.look, l.lookSuffices = nil, false
+	for looks := 0; looks < 2 && !certain; earlier, options.Known = f, nil {
+		l.forgetRoutes(options.Known == nil)
 		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
 			return nil, false, err
 		}
-		if first != nil {
-			discover.KeepNews(f, first)
+		if earlier != nil {
+			discover.KeepNews(f, earlier)
 		}
-		certain = true
+		if options.Known != nil {
+			certain = len(found) == 0 && !discover.HasDeadLink(f)
+			continue
+		}
+		looks, certain = looks+1, true
 		doubts := make(map[fault.Fault]bool, len(found))
 		for _, doubt := range found {
 			doubts[doubt], certain = true, certain && l.doubts[doubt]
@@ -173,29 +192,6 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	}
 	l.publish(fabric.NewSnapshot(f))
 	return !linksChanged && !l.writer.Training(f), nil
-}
-
-// route plans, proves and writes the unicast routes, and returns the switches that hold them.
-func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
-	f.DoubtClashingLIDs()
-	for {
-		routable, ok := plan.FindRoutable(f)
-		if !ok {
-			return nil, nil
-		}
-		routes, unsound := plan.Unicast(f, routable, &l.config.Policy, l.routeAnew)
-		if unsound != nil {
-			report.Faults.Add(fault.UnsoundRoutes, "the new routes failed their audit, and the old ones stay: %v", unsound)
-			return nil, nil
-		}
-		routed, err := round.Routes(ctx, &routes, &l.config.Policy)
-		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
-			l.routeAnew = !routes.Adopted && len(routed) < len(routable.Switches)
-			report.Routes, l.adopted = routes, routes.Adopted
-			l.multicast = plan.NewMulticast(f, &routes)
-			return routed, err
-		}
-	}
 }
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.

@@ -60,12 +60,18 @@ func after(wait time.Duration, act func()) {
 }
 
 func (m *Manager) sweepFor(sender health.Sender, now time.Time) {
-	// A sweep that is yet to begin serves this trap too, at no cost to its sender.
-	if len(m.wake) > 0 {
-		return
+	tell := m.RequestSweep
+	if sender.Trap == mad.TrapLinkStateChanged {
+		tell = func() {
+			m.news.addSender(sender.LID)
+			m.wakeLoop()
+		}
 	}
-	if wait, act := m.health.traps.sweeps.Admit(sender, now); act {
-		after(wait, m.RequestSweep)
+	// News that is yet to be taken can carry this too, at no cost to its sender.
+	if len(m.wake) > 0 {
+		tell()
+	} else if wait, act := m.health.traps.sweeps.Admit(sender, now); act {
+		after(wait, tell)
 	}
 }
 

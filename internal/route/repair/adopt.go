@@ -15,10 +15,10 @@ const takeoverTolerance = 1.1
 
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
 // anything. It routes afresh if that is clearly better, or uses a cable that they leave idle.
-func Adopt(g *graph.Graph, held graph.Tables) *Plan {
+func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
 	fresh := route.Auto(g)
-	if !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) || slices.EqualFunc(held, fresh.Tables, slices.Equal) {
-		return Start(g, fresh)
+	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
+		return Start(g, fresh), same
 	}
 	kept, margin := fresh, takeoverTolerance
 	if kept.Order = inferOrder(g, held, fresh.Order); kept.Order == nil {
@@ -26,9 +26,9 @@ func Adopt(g *graph.Graph, held graph.Tables) *Plan {
 	}
 	kept.Tables = complete(g, kept.Order, held)
 	if wastesCable(g, kept.Tables, fresh.Tables) || audit.Score(g, fresh.Tables).Bandwidth > margin*audit.Score(g, kept.Tables).Bandwidth {
-		return Start(g, fresh)
+		return Start(g, fresh), false
 	}
-	return Start(g, kept)
+	return Start(g, kept), true
 }
 
 // complete is held, less the entries for LIDs that nobody owns, and mended to keep to an order.

@@ -65,6 +65,12 @@ func (p *Plan) Follow(g *graph.Graph) *Plan {
 	return p.Anew(g)
 }
 
+// Covers reports whether g has no switch or cable that the plan lacks.
+func (p *Plan) Covers(g *graph.Graph) bool { return p.covers(g) }
+
+// IsFull reports whether the plan is a full routing, and so its own home.
+func (p *Plan) IsFull() bool { return p.home == p }
+
 // Anew is a full routing that follows p.
 func (p *Plan) Anew(g *graph.Graph) *Plan { return p.leadTo(Start(g, route.Auto(g))) }
 

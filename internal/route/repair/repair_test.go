@@ -177,6 +177,11 @@ func TestACrowdOfNewHostsGetsAFullRouting(t *testing.T) {
 	}
 }
 
+func adopt(g *graph.Graph, held graph.Tables) *repair.Plan {
+	p, _ := repair.Adopt(g, held)
+	return p
+}
+
 func TestAdoptionKeepsMendedRoutes(t *testing.T) {
 	w := newWorld(routetest.Load(t, "fattree:3x8", 0))
 	p := start(w.graph())
@@ -186,10 +191,10 @@ func TestAdoptionKeepsMendedRoutes(t *testing.T) {
 		}
 		w.toggle(lost)
 		mended := p.Follow(w.graph())
-		if changed := changedEntries(mended.Tables, repair.Adopt(mended.Graph, mended.Tables).Tables); changed > 0 {
+		if changed := changedEntries(mended.Tables, adopt(mended.Graph, mended.Tables).Tables); changed > 0 {
 			t.Errorf("%+v: %d entries changed", lost, changed)
 		}
-		if changed, least := changedEntries(p.Tables, repair.Adopt(mended.Graph, p.Tables).Tables), changedEntries(p.Tables, mended.Tables); changed > 2*least {
+		if changed, least := changedEntries(p.Tables, adopt(mended.Graph, p.Tables).Tables), changedEntries(p.Tables, mended.Tables); changed > 2*least {
 			t.Errorf("%+v: %d entries changed, where a repair changes %d", lost, changed, least)
 		}
 		w.toggle(lost)
@@ -206,7 +211,7 @@ func TestAnyTablesCanBeAdopted(t *testing.T) {
 			row[random.IntN(len(row))] = ib.PortNum(random.IntN(9) - 1)
 		}
 		held[0] = held[0][:random.IntN(len(held[0]))]
-		next := repair.Adopt(g, held)
+		next := adopt(g, held)
 		if err := checkPlan(next); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

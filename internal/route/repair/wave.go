@@ -7,6 +7,8 @@ import (
 	"weft/internal/route/graph"
 )
 
+const longRoute = 8
+
 // Waves takes tables to a routing in steps. The entries of a wave may take
 // effect in any sequence, and none makes a forwarding loop or cuts a whole route.
 //
@@ -21,6 +23,9 @@ type Waves struct {
 	pending [][]ib.LID
 	// unordered marks the LIDs of the second kind.
 	unordered []bool
+	// reach is how far from their destination those change by now. Going by
+	// distance puts most of a block's entries into one wave.
+	reach int
 }
 
 // NewWaves starts from held, whose rows may be of any length.
@@ -77,6 +82,21 @@ func (w *Waves) breaksOrder(at graph.SwitchID, lid ib.LID) bool {
 // none may. Entries of a switch for which stuck is true are left out, and so are those that wait for them.
 func (w *Waves) Next(held graph.Tables, stuck func(graph.SwitchID) bool) (wave [][]ib.LID) {
 	w.held = held
+	for {
+		var waiting bool
+		if wave, waiting = w.gather(stuck); wave != nil || !waiting || w.reach >= len(w.want) {
+			break
+		}
+		// Routes are short, so only entries that are stuck get far. They need not be looked at for each distance.
+		w.reach += 1 + w.reach/longRoute*w.reach
+	}
+	w.reach++
+	return wave
+}
+
+// gather also reports whether any entry is still to be written.
+func (w *Waves) gather(stuck func(graph.SwitchID) bool) (wave [][]ib.LID, waiting bool) {
+	held := w.held
 	for i, lids := range w.pending {
 		at, left := graph.SwitchID(i), lids[:0]
 		for _, lid := range lids {
@@ -91,9 +111,9 @@ func (w *Waves) Next(held graph.Tables, stuck func(graph.SwitchID) bool) (wave [
 			}
 			wave[at] = append(wave[at], lid)
 		}
-		w.pending[at] = left
+		w.pending[at], waiting = left, waiting || len(left) > 0
 	}
-	return wave
+	return wave, waiting
 }
 
 func (w *Waves) isReady(at graph.SwitchID, lid ib.LID) bool {
@@ -102,11 +122,11 @@ func (w *Waves) isReady(at graph.SwitchID, lid ib.LID) bool {
 	case next == graph.NoSwitch:
 		return true
 	case w.unordered[lid]:
-		return w.isInPlace(next, lid)
+		return w.isInPlace(next, lid, w.reach)
 	case w.climbs(at, next):
 		return (w.heldClimbs(at, lid) || !w.isDescendedTo(at, lid)) && !w.wouldCut(at, next, lid)
 	default:
-		return w.isInPlace(next, lid)
+		return w.isInPlace(next, lid, len(w.want))
 	}
 }
 
@@ -126,10 +146,10 @@ func (w *Waves) arrives(at graph.SwitchID, lid ib.LID) bool {
 	return false
 }
 
-// isInPlace reports whether every switch on the new route from here holds its new entry.
-func (w *Waves) isInPlace(at graph.SwitchID, lid ib.LID) bool {
+// isInPlace reports whether every switch on the new route from here holds its new entry, and they are no more than most.
+func (w *Waves) isInPlace(at graph.SwitchID, lid ib.LID, most int) bool {
 	for ; at != graph.NoSwitch; at = w.next(w.want, at, lid) {
-		if w.want[at][lid] != entry(w.held[at], lid) {
+		if most--; most < 0 || w.want[at][lid] != entry(w.held[at], lid) {
 			return false
 		}
 	}

@@ -193,7 +193,10 @@ func write(g *graph.Graph, from graph.Tables, want graph.Routing, random *rand.R
 	if ordered && !surveyOf(g, held, want.Order, g.Ends).ordered {
 		return nil, errors.New("the held routes do not keep to the new order")
 	}
-	waves := repair.NewWaves(g, want, held)
+	waves, wasOrdered := repair.NewWaves(g, want, held), map[ib.GUID]bool{}
+	for _, end := range g.Ends {
+		wasOrdered[end.GUID] = surveyOf(g, held, want.Order, []graph.End{end}).ordered
+	}
 	for {
 		var writes [][2]int
 		for at, lids := range waves.Next(held, func(graph.SwitchID) bool { return false }) {
@@ -212,7 +215,7 @@ func write(g *graph.Graph, from graph.Tables, want graph.Routing, random *rand.R
 			held[w[0]][w[1]] = want.Tables[w[0]][w[1]]
 			after := surveyOf(g, held, want.Order, owner)
 			for pair := range before.arrives {
-				if whole[pair] && !after.arrives[pair] || after.loops[pair] && !before.loops[pair] || before.ordered && !after.ordered {
+				if whole[pair] && !after.arrives[pair] || after.loops[pair] && !before.loops[pair] || wasOrdered[owner[0].GUID] && !after.ordered {
 					return nil, fmt.Errorf("writing %v spoils %v", w, pair)
 				}
 			}

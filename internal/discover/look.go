@@ -1,0 +1,160 @@
+package discover
+
+import (
+	"context"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/smp"
+)
+
+// Look is a fabric brought up to date by asking only the switches that have
+// reported a change of link, and those at the other ends of what changed.
+type Look struct {
+	// Fabric has the same indexes as the one that it began with. A link that has left
+	// Active is taken out of it. Only the switches that can be reached have a good Route.
+	Fabric *fabric.Fabric
+	// Changed says that some port is in another state, and Lost that a link between switches is Down.
+	Changed, Lost bool
+	// Doubtful says that a device did not answer, or that the manager's own link is concerned.
+	Doubtful bool
+
+	client *smp.Client
+	read   map[fabric.SwitchID]bool
+	// beyond holds the unread switches at the far end of a link that was taken out.
+	beyond map[fabric.SwitchID]bool
+}
+
+// NewLook begins with a copy of f.
+func NewLook(client *smp.Client, f *fabric.Fabric) *Look {
+	l := &Look{Fabric: f.Clone(), client: client, read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}}
+	for i := range l.Fabric.Switches {
+		l.Fabric.Switches[i].Info.PortStateChange = false
+	}
+	return l
+}
+
+// Ask reads the switches that have sent a trap, and learns enough to mend the routes. It
+// sends nothing that may cross a dead link, as a timeout takes far longer than the whole repair.
+func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
+	for _, id := range senders {
+		// The trap has just come that way.
+		route, arrives := l.Fabric.WayBack(id)
+		if !arrives {
+			route = l.Fabric.Ports[l.Fabric.Port0(id)].Route
+		}
+		l.readSwitch(id, route)
+	}
+	if err := l.client.Wait(ctx); err != nil || !l.Lost {
+		return err
+	}
+	reached := l.Fabric.Reach(l.beyond)
+	for id := range l.Fabric.Switches {
+		if l.beyond[fabric.SwitchID(id)] {
+			l.askNeighbours(fabric.SwitchID(id), reached)
+		}
+	}
+	err := l.client.Wait(ctx)
+	l.Fabric.Reach(nil)
+	return err
+}
+
+// Widen reads the switches beyond each changed link, until no more changes.
+func (l *Look) Widen(ctx context.Context) error {
+	for started := true; started && !l.Doubtful; {
+		started = false
+		for id, reached := range l.Fabric.Reach(nil) {
+			if at := fabric.SwitchID(id); reached && l.beyond[at] {
+				started = true
+				l.readSwitch(at, l.Fabric.Ports[l.Fabric.Port0(at)].Route)
+			}
+		}
+		if err := l.client.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
+	f := l.Fabric
+	l.read[id] = true
+	delete(l.beyond, id)
+	readSwitchInfo(l.client, route, &f.Switches[id].Info, new(Options), func(err error) {
+		if err != nil {
+			l.Doubtful = true
+			return
+		}
+		for port, p := range f.PortsOf(f.Switches[id].Node) {
+			if p.Num != 0 {
+				l.readPort(port, route, func() {})
+			}
+		}
+	})
+}
+
+// askNeighbours tells a dead switch from one that has lost a cable, without waiting for it
+// to answer: if a second link to it is Down, all its neighbours are asked.
+func (l *Look) askNeighbours(id fabric.SwitchID, reached []bool) {
+	f := l.Fabric
+	var facing []fabric.PortID
+	for port, p := range f.PortsOf(f.Switches[id].Node) {
+		if f.IsTrunk(port) && reached[f.NodeOf(p.Peer).Switch] && !l.read[f.NodeOf(p.Peer).Switch] {
+			facing = append(facing, p.Peer)
+		}
+	}
+	if len(facing) == 0 {
+		return
+	}
+	slices.SortStableFunc(facing, func(a, b fabric.PortID) int { return f.Ports[a].Route.Hops() - f.Ports[b].Route.Hops() })
+	l.readPort(facing[0], f.Ports[facing[0]].Route, func() {
+		for _, port := range facing[1:] {
+			l.readPort(port, f.Ports[port].Route, func() {})
+		}
+	})
+}
+
+// readPort calls changed if the port is in another state than it was.
+func (l *Look) readPort(id fabric.PortID, route mad.Route, changed func()) {
+	p, info := &l.Fabric.Ports[id], new(mad.PortInfo)
+	ask(l.client, route, l.Fabric.PortInfoModifier(id), info, func(err error) {
+		if err != nil {
+			l.Doubtful = true
+			return
+		}
+		was := p.Info.State
+		if p.Observe(info); p.Info.State != was {
+			l.Changed = true
+			l.takeOut(id)
+			changed()
+		}
+	})
+}
+
+func (l *Look) takeOut(id fabric.PortID) {
+	f := l.Fabric
+	peer := f.Ports[id].Peer
+	if peer == fabric.NoPort {
+		return
+	}
+	l.Lost = l.Lost || f.IsTrunk(id) && !f.Ports[id].Info.IsUp()
+	l.Doubtful = l.Doubtful || peer == f.Local
+	for _, end := range []fabric.PortID{id, peer} {
+		f.Ports[end].Peer = fabric.NoPort
+		if at := f.NodeOf(end).Switch; at != fabric.NoSwitch && !l.read[at] {
+			l.beyond[at] = true
+		}
+	}
+}
+
+// HasDeadLink reports whether a discovery that believed some devices has joined ports that are not up.
+func HasDeadLink(f *fabric.Fabric) bool {
+	for id, p := range f.AllPorts() {
+		if p.Peer != fabric.NoPort && f.LinkState(id) < ib.StateInit {
+			return true
+		}
+	}
+	return false
+}
