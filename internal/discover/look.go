@@ -16,7 +16,7 @@ type Look struct {
 	// Fabric has the same indexes as the one that it began with. A link that has left
 	// Active is taken out of it. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
-	// Changed says that some port is in another state, and Lost that a link between switches is Down.
+	// Changed says that some link has changed, and Lost that a link between switches is Down.
 	Changed, Lost bool
 	// Doubtful says that a device did not answer, or that the manager's own link is concerned.
 	Doubtful bool
@@ -87,6 +87,8 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 			l.Doubtful = true
 			return
 		}
+		// With no port in another state, a device has rebooted while it was being brought up.
+		l.Changed = l.Changed || f.Switches[id].Info.PortStateChange
 		for port, p := range f.PortsOf(f.Switches[id].Node) {
 			if p.Num != 0 {
 				l.readPort(port, route, func() {})

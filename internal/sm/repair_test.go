@@ -153,16 +153,18 @@ func TestALossIsMendedWithoutATimeoutOrASweep(t *testing.T) {
 	for _, loss := range []struct {
 		node string
 		port ib.PortNum
-		// asked is the most devices that may be asked anything.
+		// asked is the most devices that may be asked anything, besides the manager's own.
 		asked int
 	}{{"P0L0", 5, 4}, {"P0L0", 8, 4}, {"P2L1", 6, 4}, {"P7S3", 5, 4}, {"P2L1", 1, 1}, {"P2L1", 0, 4}} {
 		simulate(t, "fattree:3x8", shuffled, func(c *cluster) {
 			c.config.SweepInterval = 0
 			m := c.bringUp()
+			// Until a second sweep, any change makes the manager check the tables of the hosts nearby.
+			m.RequestSweep()
 			pass(100 * time.Millisecond)
 			asked := map[string]bool{}
 			c.Intercept(func(e sim.Exchange) sim.Verdict {
-				if e.SMP.Method == mad.MethodGet {
+				if e.SMP.Method == mad.MethodGet && e.Node != "H0" {
 					asked[e.Node] = true
 				}
 				return sim.Deliver
