@@ -5,6 +5,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
 	"weft/internal/smp"
@@ -28,7 +29,7 @@ func (r *Round) Lanes(ctx context.Context, settings *plan.Settings) error {
 			want := settings.Lanes(id)
 			if want == nil {
 				p.Lanes = nil
-			} else if p.Ready && (p.Lanes == nil || *p.Lanes != *want) && !r.declined[declinedValue{r.key(id), lanesField, 0}] {
+			} else if p.Ready && !p.Lanes.Equal(want) && !r.declined[declinedValue{r.key(id), lanesField, 0}] {
 				due = append(due, id)
 			}
 		}
@@ -70,10 +71,8 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes) []write {
 		}
 	}
 	if want.HasSLToVL {
-		writes = append(writes, write{out, func() mad.Attribute { return new(want.FromPort0) }})
-		fromOthers := func() mad.Attribute { return new(want.SLToVL) }
-		for in := uint32(1); in <= lastIn; in++ {
-			writes = append(writes, write{in<<8 | out, fromOthers})
+		for in := range lastIn + 1 {
+			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }})
 		}
 	}
 	return writes

@@ -46,6 +46,7 @@ func Write(w io.Writer, o Options) error {
 	if o.Topology != nil {
 		r.topology()
 	}
+	r.routing()
 	r.partitions()
 	r.qos()
 	r.warnings()

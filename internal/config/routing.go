@@ -28,11 +28,10 @@ func defaultRoutingSources() routingSources {
 	}
 	// NVIDIA's builds name this file whether or not a site has written it.
 	s.files[engine.RootFile].stockName = "root_guid.conf"
+	s.files[engine.TorusFile] = &policyFile{stockName: "torus-2QoS.conf"}
+	s.files[engine.TorusFile].path = s.files[engine.TorusFile].name()
 	return s
 }
-
-// RoutingFile is the path that was given for an input of the engines, or is empty.
-func (c *Config) RoutingFile(input engine.Input) string { return c.sources.routing.files[input].path }
 
 func (c *Config) loadRouting(warnings *fault.List) error {
 	o := &engine.Options{Hints: c.sources.routing.hints}
@@ -75,10 +74,12 @@ func chooseEngines(o *engine.Options, names []string, warnings *fault.List) erro
 
 // readInput reads a file only if an engine that may run heeds it, so that an old opensm.conf does not stop auto.
 func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings *fault.List) error {
-	if file.path == "" {
+	isTaken := len(engine.Takers(input, o.Tried())) > 0
+	// OpenSM's template names the stock files, so that says nothing of what a site wants.
+	if file.path == "" || !isTaken && file.isStock() {
 		return nil
 	}
-	if len(engine.Takers(input, o.Tried())) == 0 {
+	if !isTaken {
 		warnings.Add(fault.IgnoredOptions, "%s has no effect on %s; it is for %s",
 			input, strings.Join(o.Tried(), " or "), strings.Join(engine.Takers(input, engine.Names()), ", "))
 		return nil

@@ -21,6 +21,7 @@ var routingOptions = []Option{
 	routingFile(engine.SearchFile, "port_search_ordering_file", "O", "read the order in which minhop, updn, dnup, dor and lash try ports from `FILE`"),
 	routingFile(engine.TablesFile, "lfts_file", "U", "read the forwarding tables of the engine named file from `FILE`"),
 	routingFile(engine.MatrixFile, "lid_matrix_file", "M", "read the hop counts of the engine named file from `FILE`"),
+	routingFile(engine.TorusFile, "torus_config", "", "read the shape for torus-2QoS from `FILE` (default /etc/opensm/torus-2QoS.conf)"),
 	{
 		Name: "dimn_ports_file", Flag: "dimn_ports_file", Help: "the same as -O `FILE`",
 		file: func(c *Config) *policyFile { return c.sources.routing.files[engine.SearchFile] },

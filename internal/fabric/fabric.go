@@ -92,6 +92,8 @@ type Lanes struct {
 	SLToVL mad.SLToVL
 	// FromPort0 is the same, except on port 0 of a switch, where it is for what that port sends itself.
 	FromPort0 mad.SLToVL
+	// Exceptions take the place of SLToVL for what came in by some ports.
+	Exceptions []InputMap
 	// Arbitration holds the blocks 1 to 4: two of low priority, then two of high.
 	Arbitration [4]mad.VLArbBlock
 }

@@ -27,7 +27,7 @@ type laneHardware struct {
 func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 	node, policy := s.Fabric.NodeOf(id), &s.Policy.Lanes
 	switch {
-	case !s.Policy.QoS:
+	case !s.Policy.QoS && s.Paths == nil:
 		return nil
 	case node.Info.Type == ib.Adapter:
 		return &policy.Adapter
@@ -43,7 +43,7 @@ func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 }
 
 func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
-	if tables := s.laneTables(id); tables != nil {
+	if tables := s.laneTables(id); tables != nil && s.Policy.QoS {
 		if want.VLHighLimit = uint8(tables.HighLimit); s.Fabric.Ports[id].VLCap() == ib.VLs1 {
 			want.VLHighLimit = 0
 		}
@@ -68,15 +68,22 @@ func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	if s.lanes[hardware] == nil {
 		s.lanes[hardware] = s.makeLanes(hardware)
 	}
+	if s.Paths != nil && s.Paths.lanes.Map != nil && hardware.maps {
+		return s.mapByPort(id, s.lanes[hardware], hardware.mask())
+	}
 	return s.lanes[hardware]
 }
 
-func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
-	// The count of lanes is a power of two, but for 15.
-	mask := ib.VL(max(h.lanes.Count(), 1) - 1)
+// mask folds a lane onto those that the port has, whose count is a power of two, but for 15.
+func (h laneHardware) mask() ib.VL {
 	if h.lanes == ib.VLs15 {
-		mask = dropLane
+		return dropLane
 	}
+	return ib.VL(max(h.lanes.Count(), 1) - 1)
+}
+
+func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
+	mask := h.mask()
 	lanes := &fabric.Lanes{HasSLToVL: h.maps}
 	if h.maps {
 		lanes.FromPort0 = foldMap(h.tables.SLToVL, mask)
@@ -86,6 +93,9 @@ func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
 	}
 	foldArbitration(lanes.Arbitration[:2], h.tables.Low, h.lowCap, mask)
 	foldArbitration(lanes.Arbitration[2:], h.tables.High, h.highCap, mask)
+	if s.Paths != nil {
+		s.servePaths(lanes, h, mask)
+	}
 	return lanes
 }
 

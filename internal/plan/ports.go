@@ -11,6 +11,9 @@ type Settings struct {
 	Fabric    *fabric.Fabric
 	Policy    *Policy
 	Addresses Addresses
+	// Paths are those of the routes. While AwaitsRoutes they are not known, and ports keep their MasterSMSL.
+	Paths        *Paths
+	AwaitsRoutes bool
 
 	// lanes holds each distinct set of QoS tables once.
 	lanes map[laneHardware]*fabric.Lanes
@@ -32,7 +35,7 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 	want := p.Info
 	if p.IsEnd {
 		want.LID, want.LMC = s.Addresses.Of[id].Base, s.Addresses.Of[id].LMC
-		want.MasterSMLID, want.MasterSMSL = s.Addresses.Of[s.Fabric.Local].Base, s.Policy.ManagerSL
+		want.MasterSMLID, want.MasterSMSL = s.Addresses.Of[s.Fabric.Local].Base, s.ManagerLevel(id)
 		want.Prefix, want.SubnetTimeout = s.Policy.Prefix, s.Policy.SubnetTimeout
 	}
 	s.planHighLimit(id, &want)

@@ -108,7 +108,7 @@ func TestAnAliasInGroupsAndServices(t *testing.T) {
 	c.setAlias(blueHost, 1, someAlias)
 	expect(t, "a proxy's", c.ok(c.joinAs(blueHost, someAlias)).ProxyJoin, false)
 	c.ok(c.join(blueHost, blueBroadcast, mad.JoinSendOnly))
-	expect(t, "tree", fmt.Sprint(c.TakeGroups(true)[1]), "{49153 [{0x0000000000200003 true}]}")
+	expect(t, "tree", fmt.Sprint(c.TakeGroups(true)[1]), "{49153 0 [{0x0000000000200003 true}]}")
 	service := c.service(blueHost, 1, "")
 	service.GID = ib.MakeGID(c.policy.Prefix, someAlias)
 	expect(t, "service", c.register(blueHost, service), mad.StatusOK)

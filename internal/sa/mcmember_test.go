@@ -31,7 +31,7 @@ func TestIPoIBJoinsItsGroups(t *testing.T) {
 	request, request.MGID, request.JoinState = want, ib.MakeGID(0xff12401b80010000, 1), mad.JoinSendOnlyFull
 	const mask = mad.MemberCreate | byMTU | byRate | mad.MemberHopLimit
 	expect(t, "all hosts", c.ok(satest.Set(c.from(limitedBlueHost), request, mask)).MLID, 0xc002)
-	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49152 []} {49153 [{0x0000000000200005 true}]} {49154 [{0x0000000000200005 false}]}]")
+	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49152 0 []} {49153 0 [{0x0000000000200005 true}]} {49154 0 [{0x0000000000200005 false}]}]")
 	select {
 	case <-c.Changed():
 	default:
@@ -105,7 +105,7 @@ func TestJoinStatesAddUpAndAGroupEndsWithItsLastFullMember(t *testing.T) {
 	expect(t, "members", c.members(g), "1 3")
 	c.TakeGroups(false)
 	expect(t, "at the end", c.ok(c.leave(blueHost, g, mad.JoinSendOnlyFull)).JoinState, 0)
-	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49154 []}]")
+	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49154 0 []}]")
 
 	expect(t, "a sender", statusOf(c.join(managerHost, g, mad.JoinSendOnly)), mad.StatusRequestInvalid)
 	expect(t, "a full sender", statusOf(c.join(managerHost, g, mad.JoinSendOnlyFull)), mad.StatusInsufficientComponents)
@@ -217,7 +217,7 @@ func TestSolicitedNodeGroupsShareAnMLIDWithinAPartition(t *testing.T) {
 	c.ok(c.join(blueHost, solicitedNode(blueKey, limitedBlueHost), mad.JoinSendOnlyFull))
 	expect(t, "trees changed by a port that was in it", len(c.TakeGroups(false)), 0)
 	c.ok(c.leave(blueHost, solicitedNode(blueKey, blueHost), mad.JoinFull))
-	expect(t, "tree", fmt.Sprint(c.TakeGroups(false)), "[{49154 [{0x0000000000200003 false} {0x0000000000200005 true}]}]")
+	expect(t, "tree", fmt.Sprint(c.TakeGroups(false)), "[{49154 0 [{0x0000000000200003 false} {0x0000000000200005 true}]}]")
 }
 
 func TestTheLinkLocalPrefixWorksAndIsReportedOnce(t *testing.T) {

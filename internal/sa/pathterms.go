@@ -37,7 +37,9 @@ func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, b
 	if t.key = p.chooseKey(source, target, level); !t.key.IsValid() && (source != target || !p.isRaw()) {
 		return t, false
 	}
-	t.sl, ok = p.chooseSL(t.key, level)
+	// Routes that need a service level get it. A query that asks for another has no path.
+	t.sl = p.Paths.Level(p.Fabric, source, target, p.policySL(t.key, level))
+	ok = !p.mask.Has(mad.PathSL) || p.want.SL == t.sl
 	if p.isRaw() {
 		t.key = 0
 	}
@@ -114,16 +116,16 @@ func keyRank(key ib.PKey) uint32 {
 	return uint32(bits.ReverseBytes16(uint16(key.Partition())))<<1 | uint32(^key>>15)
 }
 
-// chooseSL takes the query's service level, or else the QoS level's, or else the partition's.
-func (p *pathQuery) chooseSL(key ib.PKey, level *qos.Level) (ib.SL, bool) {
-	switch asked := p.mask.Has(mad.PathSL); {
+// policySL is the QoS level's service level, or else the query's, or else the partition's.
+func (p *pathQuery) policySL(key ib.PKey, level *qos.Level) ib.SL {
+	switch {
 	case level != nil && level.HasSL:
-		return level.SL, !asked || p.want.SL == level.SL
-	case asked:
-		return p.want.SL, true
+		return level.SL
+	case p.mask.Has(mad.PathSL):
+		return p.want.SL
 	}
 	if partition := p.Policy.Partitions.Find(key); partition != nil {
-		return partition.SL, true
+		return partition.SL
 	}
-	return 0, true
+	return 0
 }

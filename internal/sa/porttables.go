@@ -62,9 +62,8 @@ func slToVLRecords(q *query) error {
 		}
 		lanes := cmp.Or(p.Lanes, &unmanagedLanes)
 		for in := int(record.In); in <= int(lastIn); in++ {
-			record.In, record.Table = ib.PortNum(in), lanes.SLToVL
-			if in == 0 && p.Num == 0 {
-				record.Table = lanes.FromPort0
+			if record.In, record.Table = ib.PortNum(in), lanes.SLToVL; in != 0 || p.Num == 0 {
+				record.Table = lanes.From(record.In)
 			}
 			if err := q.answer.add(&record, matcherOf(id)); err != nil {
 				return err

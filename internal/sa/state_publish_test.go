@@ -67,7 +67,7 @@ func TestAnUnrelatedReloadKeepsMLIDsAndMembers(t *testing.T) {
 	c := joinedCluster(t)
 	c.setPartitions("red=2, ipoib : ALL;\n" + clusterPartitions)
 	c.publish()
-	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49155 []}]")
+	expect(t, "trees", fmt.Sprint(c.TakeGroups(false)), "[{49155 0 []}]")
 	expect(t, "MLID", c.ok(c.group(blueBroadcast)).MLID, 0xc001)
 	expect(t, "members", c.members(blueBroadcast), "3 5")
 	expect(t, "log", c.log.String(), "")

@@ -12,6 +12,8 @@ type View struct {
 	*fabric.Snapshot
 	Policy *plan.Policy
 	Rules  *Rules
+	// Paths is nil unless the routes need certain service levels.
+	Paths *plan.Paths
 	// Book has every port that was ever given a LID, absent ones too. No alias may take the GUID of one.
 	Book plan.Book
 	// OtherManagers are as the last sweep found them.

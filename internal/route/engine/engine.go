@@ -14,6 +14,7 @@ import (
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/steer"
+	"weft/internal/route/torus"
 )
 
 // Auto is the name of the default engine.
@@ -29,6 +30,10 @@ type Options struct {
 	// Tables and Matrix are what the engine named file takes, the first for choice. Either may be nil.
 	Tables *lft.Tables
 	Matrix *steer.Matrix
+	// Torus may be nil.
+	Torus *torus.Config
+	// Files has the name of each input that has been read.
+	Files map[Input]string
 }
 
 // Tried lists the engines that may run, in order. Auto never gives up, so none follows it.
@@ -44,6 +49,11 @@ func (o *Options) Tried() []string {
 
 // OnlyAuto reports whether auto is the first choice, so that no other engine is ever tried.
 func (o *Options) OnlyAuto() bool { return len(o.Engines) == 0 || o.Engines[0] == Auto }
+
+// MayUseLanes reports whether the lanes and service levels can depend on the routes.
+func (o *Options) MayUseLanes() bool {
+	return slices.ContainsFunc(o.Tried(), func(name string) bool { e := find(name); return e != nil && e.layers })
+}
 
 // Result is a routing that may be written to the switches.
 type Result struct {

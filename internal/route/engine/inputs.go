@@ -8,6 +8,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/route/graph"
 	"weft/internal/route/steer"
+	"weft/internal/route/torus"
 	"weft/internal/textfile"
 )
 
@@ -26,10 +27,11 @@ const (
 	SearchFile  Input = "port_search_ordering_file"
 	TablesFile  Input = "lfts_file"
 	MatrixFile  Input = "lid_matrix_dump_file"
+	TorusFile   Input = "torus_config"
 )
 
 // Inputs lists them all.
-var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile, TablesFile, MatrixFile}
+var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile, TablesFile, MatrixFile, TorusFile}
 
 // list is where an input is kept, if it is a list of GUIDs, and its format.
 func (o *Options) list(input Input) (**steer.File, steer.Format) {
@@ -69,7 +71,10 @@ const (
 
 // Read parses an input. An error has the file's name and the line.
 func (o *Options) Read(input Input, name string, r io.Reader) (err error) {
-	if input == TablesFile {
+	if o.Files == nil {
+		o.Files = map[Input]string{}
+	}
+	if o.Files[input] = name; input == TablesFile {
 		o.Tables, err = lft.Read(name, r)
 		return err
 	}
@@ -82,6 +87,8 @@ func (o *Options) Read(input Input, name string, r io.Reader) (err error) {
 	case err != nil:
 	case input == MatrixFile:
 		o.Matrix, err = steer.ParseMatrix(name, text)
+	case input == TorusFile:
+		o.Torus, err = torus.Parse(name, text)
 	default:
 		file, format := o.list(input)
 		*file, err = steer.Parse(name, text, format)

@@ -8,6 +8,7 @@ import (
 	"weft/internal/route"
 	"weft/internal/route/graph"
 	"weft/internal/route/steer"
+	"weft/internal/route/torus"
 )
 
 // engine is one name, and what it stands for.
@@ -17,6 +18,8 @@ type engine struct {
 	route   func(*graph.Graph, *Options) (graph.Routing, error)
 	// takes lists the files that it heeds. It is given no others.
 	takes []Input
+	// layers marks one that may spread its routes over lanes.
+	layers bool
 	// standsIn names the static engine that does the work of an adaptive one.
 	standsIn string
 }
@@ -37,15 +40,23 @@ var engines = []engine{
 	{name: "ftree", route: hinted(route.FatTree), takes: treeFiles, promise: "routes for shift patterns, on a fat tree only"},
 	{name: "dor", route: hinted(route.DOR), takes: minHopFiles, promise: "shortest routes, by the lowest port first"},
 	{name: "sssp", route: hinted(route.SSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, which may have credit loops"},
-	{name: "dfsssp", route: hinted(route.DFSSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
-	{name: "lash", route: hinted(route.LASH), takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
-	{name: "nue", route: hinted(route.Nue), promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
+	{name: "dfsssp", route: hinted(route.DFSSSP), layers: true, takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
+	{name: "lash", route: hinted(route.LASH), layers: true, takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
+	{name: "nue", route: hinted(route.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
+	{name: "torus-2QoS", route: onTorus, layers: true, takes: []Input{TorusFile}, promise: "dimension order on a torus, with two QoS levels and SLs that outlast faults"},
 	{name: "file", route: fromFile, takes: append([]Input{TablesFile, MatrixFile}, portFiles...), promise: "the routes of a dump"},
 	{name: "ar_updn", route: hinted(route.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},
 	{name: "ar_ftree", route: hinted(route.FatTree), takes: treeFiles, standsIn: "ftree", promise: "ftree's static routes, without adaptive routing"},
 }
 
 func auto(g *graph.Graph, _ *Options) (graph.Routing, error) { return route.Auto(g), nil }
+
+func onTorus(g *graph.Graph, o *Options) (graph.Routing, error) {
+	if o.Torus == nil {
+		return graph.Routing{}, errors.New("it needs torus_config")
+	}
+	return torus.Route(g, o.Torus)
+}
 
 func fromFile(g *graph.Graph, o *Options) (graph.Routing, error) {
 	switch {

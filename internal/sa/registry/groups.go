@@ -134,7 +134,9 @@ func (gs *Groups) Restore(record mad.MCMemberRecord) (*Group, bool) {
 // Amend gives a group the parameters in record.
 func (gs *Groups) Amend(g *Group, record mad.MCMemberRecord) {
 	if record.MGID, record.MLID = g.Record.MGID, g.Record.MLID; record != g.Record {
-		g.Record = record
+		if g.Record = record; g.mlid.sl != record.SL {
+			g.mlid.sl, gs.mlids.changed[record.MLID] = record.SL, true
+		}
 		gs.version++
 	}
 }
@@ -168,7 +170,7 @@ func (gs *Groups) create(record mad.MCMemberRecord, share bool) (*Group, error) 
 	if err != nil {
 		return nil, err
 	}
-	record.MLID = held.lid
+	record.MLID, held.sl = held.lid, record.SL
 	g := &Group{Record: record, mlid: held, members: map[ib.GUID]Member{}}
 	gs.byMGID[record.MGID] = g
 	gs.announce(mad.TrapGroupCreated, g)

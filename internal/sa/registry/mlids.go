@@ -17,7 +17,9 @@ const (
 
 // Tree is the ports that one MLID serves, in no order.
 type Tree struct {
-	MLID    ib.LID
+	MLID ib.LID
+	// SL is that of the latest group to get the MLID. Those that share one are of one partition.
+	SL      ib.SL
 	Members []Leaf
 }
 
@@ -42,6 +44,7 @@ type mlids struct {
 
 type mlid struct {
 	lid    ib.LID
+	sl     ib.SL
 	groups int
 	family ib.GID
 	ports  map[ib.GUID]tally
@@ -179,7 +182,7 @@ func (m *mlids) take(all bool) []Tree {
 	for _, lid := range slices.Sorted(maps.Keys(m.changed)) {
 		tree := Tree{MLID: lid}
 		if held := m.inUse[lid]; held != nil {
-			tree.Members = slices.Grow(tree.Members, len(held.ports))
+			tree.SL, tree.Members = held.sl, slices.Grow(tree.Members, len(held.ports))
 			for port, t := range held.ports {
 				tree.Members = append(tree.Members, Leaf{port, t.receivers > 0})
 			}

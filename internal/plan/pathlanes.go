@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/qos"
+)
+
+// evenWeight lets each lane send a packet of the largest size in its turn.
+const evenWeight = 64
+
+// ManagerLevel is the MasterSMSL that an end port should have.
+func (s *Settings) ManagerLevel(id fabric.PortID) ib.SL {
+	if s.AwaitsRoutes {
+		return s.Fabric.Ports[id].Info.MasterSMSL
+	}
+	return s.Paths.Level(s.Fabric, id, s.Fabric.Local, s.Policy.ManagerSL)
+}
+
+// servePaths gives lanes the map that the routes need. The site's arbitration stays if it has
+// chosen one, and that gives each of those lanes a turn. Otherwise they share the link evenly.
+func (s *Settings) servePaths(lanes *fabric.Lanes, h laneHardware, mask ib.VL) {
+	paths := s.Paths.lanes
+	if paths.Map == nil && h.maps {
+		lanes.SLToVL = foldMap(new(mad.SLToVL(paths.Table(0, 0, 0))), mask)
+		lanes.FromPort0 = lanes.SLToVL
+	}
+	var even []mad.VLWeight
+	for lane := range ib.VL(min(paths.Count, max(h.lanes.Count(), 1))) {
+		even = append(even, mad.VLWeight{VL: lane, Weight: evenWeight})
+	}
+	stock := qos.DefaultTables()
+	isChosen := s.Policy.QoS && (!slices.Equal(h.tables.Low, stock.Low) || !slices.Equal(h.tables.High, stock.High))
+	if !isChosen || slices.ContainsFunc(even, func(turn mad.VLWeight) bool { return !hasTurn(lanes, turn.VL) }) {
+		clear(lanes.Arbitration[:])
+		foldArbitration(lanes.Arbitration[:2], even, h.lowCap, mask)
+	}
+}
+
+func hasTurn(lanes *fabric.Lanes, lane ib.VL) bool {
+	return slices.ContainsFunc(lanes.Arbitration[:], func(block mad.VLArbBlock) bool {
+		return slices.ContainsFunc(block[:], func(turn mad.VLWeight) bool { return turn.VL == lane && turn.Weight > 0 })
+	})
+}
+
+// mapByPort is shared with a port's own maps, where the routes' lanes depend on the ports.
+// An adapter sends on the lanes on which its switch sends to it.
+func (s *Settings) mapByPort(id fabric.PortID, shared *fabric.Lanes, mask ib.VL) *fabric.Lanes {
+	at, out, ok := s.Paths.locate(s.Fabric, id)
+	if !ok {
+		return nil
+	}
+	from := func(in int) mad.SLToVL {
+		return foldMap(new(mad.SLToVL(s.Paths.lanes.Map(at, ib.PortNum(in), out))), mask)
+	}
+	lanes := *shared
+	lanes.SLToVL, lanes.FromPort0 = from(0), from(0)
+	if s.Fabric.OnSwitch(id) {
+		for in := range int(s.Fabric.NodeOf(id).Info.NumPorts) + 1 {
+			if table := from(in); table != lanes.SLToVL {
+				lanes.Exceptions = append(lanes.Exceptions, fabric.InputMap{In: ib.PortNum(in), Table: table})
+			}
+		}
+	}
+	return &lanes
+}

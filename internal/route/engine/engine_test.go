@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"strings"
+	"testing"
+
+	"weft/internal/fault"
+	"weft/internal/route/routetest"
+)
+
+func TestEnginesThatGiveUpYieldLoudly(t *testing.T) {
+	g := routetest.Load(t, "torus:3x3x1", 0)
+	for names, want := range map[string]string{"ftree,torus-2QoS": Auto, "ftree,updn,lash,minhop": "lash", "ftree,auto,lash": Auto} {
+		result := mustRun(t, g, &Options{Engines: strings.Split(names, ",")})
+		if result.Engine != want || result.Faults.Blocks() {
+			t.Errorf("%s: %s routed, with %v", names, result.Engine, result.Faults)
+		}
+		wantFault(t, result.Faults, fault.EngineGaveUp, "ftree gives up: a fat tree has")
+		wantFault(t, result.Faults, fault.EngineGaveUp, "falling back to "+want)
+	}
+	wantRefusal(t, g, options(t, "ftree,updn", nil), "root_guid_file; and no_fallback forbids")
+}
+
+func TestACreditLoopIsObeyedWithAnAlarm(t *testing.T) {
+	const ring = "A-B B-C C-D D-E E-A "
+	for hosts, words := range map[string]string{
+		"A-a B-b C-c D-d E-e": "hosts make it by themselves",
+		"A-a C-c":             "it needs traffic to or from switches",
+	} {
+		s := draw(t, ring+hosts)
+		result := mustRun(t, s.Graph, &Options{Engines: []string{"minhop"}})
+		wantFault(t, result.Faults, fault.CreditLoop, words, `"A" (0x0000000000000100) port 1 -> "B" (0x0000000000000101) port 2 -> "C"`)
+		if result.Engine != "minhop" || result.Order != nil || result.Faults.Blocks() || result.Proof.Multicast().Verify(nil, nil) != nil {
+			t.Errorf("%+v", result)
+		}
+	}
+}
+
+func TestAdaptiveEnginesSayThatTheyAreStatic(t *testing.T) {
+	g := routetest.Load(t, "fattree:2x4", 0)
+	for _, name := range []string{"updn", "ftree"} {
+		wantFault(t, mustRun(t, g, options(t, "ar_"+name, nil)).Faults, fault.StaticRouting, "ar_"+name+" routes statically, as "+name)
+	}
+}
