@@ -55,7 +55,7 @@ func (p page) legend(scored []row) {
 	if len(scored) == 0 {
 		return
 	}
-	p.heading("Sound        no packet is lost or loops, and no credit loop can deadlock the fabric")
+	p.heading("Sound        hosts reach each other, and nothing loops or can deadlock; all routes include the switches' own")
 	p.line("Bandwidth    the mean share of a link that a host gets in random pairings; more is better")
 	p.line("Load         the most routes between hosts on one channel; less is better")
 	p.line("Worst shift  the most flows on one channel when every rank i sends to i+k; 1 is no contention")

@@ -66,6 +66,7 @@ func TestEveryFormReadsAlikeHoweverItWasSaved(t *testing.T) {
 	}
 	savings := map[string]func(string) string{
 		"LF": ends("\n"), "CRLF": ends("\r\n"), "CR": ends("\r"), "capture": ends("\r\r\n"), "indented": ends(" \n\t"),
+		"colours": ends("\x1b[0m\n\x1b[1;32m"), "pasted": strings.NewReplacer(" ", "\u00a0").Replace,
 		"UTF-16": utf16, "no last newline": strings.TrimSpace,
 		"mark": func(s string) string { return "\ufeff" + s },
 		"tabs": func(s string) string { return strings.ReplaceAll(s, " ", "\t") },

@@ -22,6 +22,8 @@ var (
 	mftHeading  = regexp.MustCompile(`^Multicast\s+mlids`)
 	lastLine    = regexp.MustCompile(`^\d+\s+(valid\s+)?lids\s+dumped`)
 	failedRead  = regexp.MustCompile(`^SubnGet\((LFT)?\) failed`)
+
+	terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 )
 
 type section uint8
@@ -51,7 +53,7 @@ func newParser() *parser {
 }
 
 func (p *parser) line(line []byte) error {
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	line = plain(line)
 	if len(line) > 1 && line[0] == '0' && line[1]|0x20 == 'x' {
 		p.noise = 0
 		return p.entry(line)
@@ -78,6 +80,17 @@ func (p *parser) line(line []byte) error {
 		p.closed++
 	}
 	return nil
+}
+
+// plain undoes what terminals, web pages and joining files do to a line.
+func plain(line []byte) []byte {
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = terminalCode.ReplaceAll(line, nil)
+	}
+	if noBreakSpace := []byte("\u00a0"); bytes.Contains(line, noBreakSpace) {
+		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 }
 
 // open starts a switch's table, or goes on with it: ibroute can print a range of LIDs at a time.
