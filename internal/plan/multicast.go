@@ -33,7 +33,7 @@ type Multicast struct {
 func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 	m := &Multicast{
 		Routable: routes.Routable,
-		router:   multicast.NewRouter(routes.Graph, routes.Order),
+		router:   multicast.For(routes.Graph, routes.Routing),
 		audit:    routes.Proof.Multicast(),
 		ends:     make(map[ib.GUID]int, len(routes.Graph.Ends)),
 		trees:    map[ib.LID]graph.Tree{},
