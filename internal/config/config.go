@@ -81,7 +81,7 @@ type Setting struct {
 // Load reads a file, or DefaultFile if path is empty, lets flags override
 // it, and reads the policy files that they name. The faults are warnings of what will not have the effect asked for.
 func Load(path string, flags []Setting) (Config, fault.List, error) {
-	c, warnings, err := readOptions(path, flags)
+	c, warnings, err := readOptions(Default(), path, flags)
 	if err == nil {
 		err = c.loadRouting(&warnings)
 	}
@@ -92,8 +92,7 @@ func Load(path string, flags []Setting) (Config, fault.List, error) {
 	return c, warnings, err
 }
 
-func readOptions(path string, flags []Setting) (Config, fault.List, error) {
-	c := Default()
+func readOptions(c Config, path string, flags []Setting) (Config, fault.List, error) {
 	var warnings fault.List
 	file := cmp.Or(path, DefaultFile)
 	text, err := textfile.Read(file, maxFileSize)

@@ -18,6 +18,9 @@ func RoutingOptions() []Option {
 		"reassign_lids": "give out new LIDs, instead of keeping the topology's",
 	}
 	options := slices.Clone(routingOptions)
+	for i := range options {
+		options[i].Help, _, _ = strings.Cut(options[i].Help, " (default /")
+	}
 	for _, option := range managerOptions {
 		if option.Help = help[option.Name]; option.Help != "" {
 			options = append(options, option)
@@ -47,7 +50,11 @@ func LoadComparison(path string, flags []Setting) (Config, fault.List, error) {
 }
 
 func loadOffline(path string, flags []Setting, choose func(configured []string) []string) (Config, fault.List, error) {
-	c, warnings, err := readOptions(cmp.Or(path, os.DevNull), flags)
+	c := Default()
+	for _, file := range c.sources.routing.files {
+		file.path = ""
+	}
+	c, warnings, err := readOptions(c, cmp.Or(path, os.DevNull), flags)
 	if err == nil {
 		c.sources.routing.names = choose(c.sources.routing.names)
 		err = c.loadRouting(&warnings)

@@ -63,5 +63,5 @@ func sameMulticast(a, b fabric.Switch) bool {
 }
 
 func sameLanes(a, b fabric.Port) bool {
-	return a.Lanes == b.Lanes || a.Lanes != nil && b.Lanes != nil && a.Lanes.SLToVL == b.Lanes.SLToVL
+	return a.Lanes == b.Lanes || b.Lanes != nil && a.Lanes.Equal(b.Lanes)
 }

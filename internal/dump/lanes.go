@@ -74,7 +74,7 @@ func (s *Subnet) writeLaneMap(w *bufio.Writer, id fabric.PortID, in, out ib.Port
 func (s *Subnet) laneMap(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, known bool) {
 	p := &s.Ports[id]
 	if p.Lanes != nil && p.Lanes.HasSLToVL {
-		return p.Lanes.SLToVL, true
+		return p.Lanes.From(in), true
 	}
 	if s.Levels == nil {
 		return lanes, false

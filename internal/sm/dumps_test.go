@@ -14,6 +14,7 @@ import (
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/route/engine"
 	"weft/internal/sim"
 )
 
@@ -112,6 +113,25 @@ func TestNoDumpIsWrittenUnasked(t *testing.T) {
 		pass(time.Minute)
 		if _, err := os.Stat(c.config.DumpDir); err == nil {
 			t.Error("the folder was made")
+		}
+	})
+}
+
+func TestFtreeWritesItsHostOrderUnasked(t *testing.T) {
+	simulate(t, "fattree:2x4,shuffle", sim.Options{}, func(c *cluster) {
+		c.config.DumpDir, c.config.Policy.Routing = t.TempDir(), &engine.Options{Engines: []string{"ftree"}}
+		c.bringUp()
+		pass(5 * time.Second)
+		order, _ := c.dumped(dump.HostOrder)
+		var want []string
+		for _, host := range c.hosts() {
+			want = append(want, fmt.Sprintf("0x%04x\t%s\n", c.lid(host), host))
+		}
+		if slices.Sort(want); !slices.Equal(slices.Sorted(strings.Lines(order)), want) {
+			t.Errorf("got %q, want an order of %q", order, want)
+		}
+		if files, _ := os.ReadDir(c.config.DumpDir); len(files) != 1 {
+			t.Errorf("the folder has %v", files)
 		}
 	})
 }

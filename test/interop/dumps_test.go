@@ -2,6 +2,7 @@ package interop_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +15,9 @@ import (
 
 	"weft/internal/dump"
 	"weft/internal/dump/lft"
+	"weft/internal/ib"
 	"weft/internal/offline"
+	"weft/internal/topofile/shape"
 	"weft/test/rig"
 )
 
@@ -101,18 +104,42 @@ func records(text string) []string {
 	return slices.Sorted(slices.Values(regexp.MustCompile(`(?m)^(Unicast|dump_ucast|\{)`).Split(text, -1)))
 }
 
+// torusSeed is the torus-2QoS.conf of torus:5x5x1, in which T1 is beside T0 and T5 above it.
+func torusSeed(t *testing.T) string {
+	t.Helper()
+	topology, err := shape.Load("torus:5x5x1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	guids := map[string]ib.GUID{}
+	for _, node := range topology.Nodes {
+		guids[node.ID] = node.GUID
+	}
+	return rig.File(t, fmt.Sprintf("torus 5 5 1\nxp_link %v %v\nyp_link %[1]v %[3]v\n", guids["T0"], guids["T1"], guids["T5"]))
+}
+
 func TestIbdmchkAcceptsRoutingsOnSeveralLanes(t *testing.T) {
-	for _, args := range []string{"-R dfsssp", "-R lash"} {
-		t.Run(args, func(t *testing.T) {
+	check := func(t *testing.T, dir string) {
+		wantIbdmchkContent(t, dir, "-a", "-c", string(dump.PathSLs), "-d", string(dump.SLToVL))
+		if output := ibdmchk(t, dir, "-a"); !strings.Contains(output, "credit loops in routing") {
+			t.Errorf("the routes need no lanes, so this proves nothing:\n%s", output)
+		}
+	}
+	for _, engine := range []string{"dfsssp", "lash", "torus-2QoS"} {
+		args := []string{"-R", engine + ",no_fallback", "--torus_config", torusSeed(t)}
+		t.Run(engine+" offline", func(t *testing.T) {
 			dir := t.TempDir()
-			report, status := routeOffline(t, append(strings.Fields(args), "torus:5x5x1", "--dump", dir)...)
-			if status != offline.Sound || report.Routings[0].VLs < 2 {
-				t.Fatalf("exit status %d with %+v", status, report.Routings[0].Verdict)
+			if report, status := routeOffline(t, append(args, "torus:5x5x1", "--dump", dir)...); status != offline.Sound {
+				t.Fatalf("exit status %d with %+v", status, report.Routings)
 			}
-			wantIbdmchkContent(t, dir, "-a", "-c", string(dump.PathSLs), "-d", string(dump.SLToVL))
-			if output := ibdmchk(t, dir, "-a"); !strings.Contains(output, "credit loops in routing") {
-				t.Errorf("the routes need no lanes, so this proves nothing:\n%s", output)
+			check(t, dir)
+		})
+		t.Run(engine+" in the daemon", func(t *testing.T) {
+			host := rig.Ibsim(t, rig.Shape(t, "torus:5x5x1")).On("")
+			if manager := host.Weft(append(args, "--once", "-Q", "-D", "0x40")...); manager.Wait() != nil {
+				t.Fatal(manager.Tail())
 			}
+			check(t, host.CacheDir)
 		})
 	}
 }
