@@ -19,7 +19,16 @@ func ChangedLIDs(before, after *Fabric) []string {
 }
 
 // ChangedEntries lists the table entries that differ, in the switches of both readings.
-func ChangedEntries(before, after *Fabric) []string {
+func ChangedEntries(before, after *Fabric) []string { return changedEntries(before, after).all() }
+
+// CountChanges is how many they are.
+func CountChanges(before, after *Fabric) int {
+	return changedEntries(before, after).counts[entryChanged]
+}
+
+const entryChanged = "entry changed"
+
+func changedEntries(before, after *Fabric) *findings {
 	var found findings
 	earlier := map[ib.GUID]*Node{}
 	for _, node := range before.Nodes {
@@ -32,11 +41,11 @@ func ChangedEntries(before, after *Fabric) []string {
 		}
 		for lid := range max(len(old.Table), len(node.Table)) {
 			if was, is := entry(old, lid), entry(node, lid); was != is {
-				found.add("entry changed", "%q sent LID %d to port %d, and sends it to %d", node.Description, lid, was, is)
+				found.add(entryChanged, "%q sent LID %d to port %d, and sends it to %d", node.Description, lid, was, is)
 			}
 		}
 	}
-	return found.all()
+	return &found
 }
 
 func entry(n *Node, lid int) ib.PortNum {

@@ -73,3 +73,10 @@ func (s *Sim) Console(command string) string {
 	reply, _, _ := strings.Cut(s.Output()[before:], marker)
 	return reply[:strings.LastIndexByte(reply, '\n')+1]
 }
+
+// Type is Console without the wait.
+func (s *Sim) Type(command string) {
+	s.t.Helper()
+	_, err := fmt.Fprintln(s.console, command)
+	check(s.t, err)
+}
