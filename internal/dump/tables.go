@@ -78,10 +78,10 @@ func (s *Subnet) writeFDBs(w *bufio.Writer) {
 				writeParts(w, lids[lid], "UNREACHABLE\n")
 				continue
 			}
-			switch hops, least, best := distances.via(at, out, owners[lid]); {
-			case hops == unknown:
+			switch hops, least, best := distances.via(at, out, owners[lid]); hops {
+			case unknown:
 				writeParts(w, lids[lid], ports[out], "HOPS UNKNOWN\n")
-			case hops == least:
+			case least:
 				writeParts(w, lids[lid], ports[out], counts[hops], "yes\n")
 			default:
 				fmt.Fprintf(w, "%s%s%sNo %d hop path possible via port %d!\n", lids[lid], ports[out], counts[hops], least, best)
