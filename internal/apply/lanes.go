@@ -22,6 +22,9 @@ type write struct {
 // Lanes writes the SL to VL and arbitration tables of each port that has not
 // confirmed the planned ones. They are not read first, which would cost as much.
 func (r *Round) Lanes(ctx context.Context, settings *plan.Settings) error {
+	if settings.AwaitsRoutes {
+		return nil
+	}
 	defer r.reportDeclined()
 	for node := range r.fabric.Nodes {
 		var due []fabric.PortID

@@ -27,7 +27,7 @@ type laneHardware struct {
 func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 	node, policy := s.Fabric.NodeOf(id), &s.Policy.Lanes
 	switch {
-	case !s.Policy.QoS && s.Paths == nil:
+	case !s.Policy.QoS && s.paths == nil:
 		return nil
 	case node.Info.Type == ib.Adapter:
 		return &policy.Adapter
@@ -68,7 +68,7 @@ func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	if s.lanes[hardware] == nil {
 		s.lanes[hardware] = s.makeLanes(hardware)
 	}
-	if s.Paths != nil && s.Paths.lanes.Map != nil && hardware.maps {
+	if s.paths != nil && s.paths.lanes.Map != nil && hardware.maps {
 		return s.mapByPort(id, s.lanes[hardware], hardware.mask())
 	}
 	return s.lanes[hardware]
@@ -93,7 +93,7 @@ func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
 	}
 	foldArbitration(lanes.Arbitration[:2], h.tables.Low, h.lowCap, mask)
 	foldArbitration(lanes.Arbitration[2:], h.tables.High, h.highCap, mask)
-	if s.Paths != nil {
+	if s.paths != nil {
 		s.servePaths(lanes, h, mask)
 	}
 	return lanes

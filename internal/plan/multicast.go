@@ -12,6 +12,7 @@ import (
 // Group is the ports that share an MLID, by GUID. A port maps to false if it only sends.
 type Group struct {
 	MLID     ib.LID
+	SL       ib.SL
 	Receives map[ib.GUID]bool
 }
 
@@ -53,7 +54,7 @@ func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 func (m *Multicast) Update(groups []Group) error {
 	planned, trees := make([]graph.Group, len(groups)), make([]graph.Tree, len(groups))
 	for i, group := range groups {
-		planned[i].MLID = group.MLID
+		planned[i].MLID, planned[i].SL = group.MLID, group.SL
 		for guid, receives := range group.Receives {
 			if end, routed := m.ends[guid]; routed {
 				planned[i].Members = append(planned[i].Members, graph.Member{End: end, Receives: receives})

@@ -12,18 +12,23 @@ import (
 // evenWeight lets each lane send a packet of the largest size in its turn.
 const evenWeight = 64
 
+// WithPaths is s once the routes are planned.
+func (s *Settings) WithPaths(paths *Paths) *Settings {
+	return &Settings{Fabric: s.Fabric, Policy: s.Policy, Addresses: s.Addresses, paths: paths}
+}
+
 // ManagerLevel is the MasterSMSL that an end port should have.
 func (s *Settings) ManagerLevel(id fabric.PortID) ib.SL {
 	if s.AwaitsRoutes {
 		return s.Fabric.Ports[id].Info.MasterSMSL
 	}
-	return s.Paths.Level(s.Fabric, id, s.Fabric.Local, s.Policy.ManagerSL)
+	return s.paths.Level(s.Fabric, id, s.Fabric.Local, s.Policy.ManagerSL)
 }
 
 // servePaths gives lanes the map that the routes need. The site's arbitration stays if it has
 // chosen one, and that gives each of those lanes a turn. Otherwise they share the link evenly.
 func (s *Settings) servePaths(lanes *fabric.Lanes, h laneHardware, mask ib.VL) {
-	paths := s.Paths.lanes
+	paths := s.paths.lanes
 	if paths.Map == nil && h.maps {
 		lanes.SLToVL = foldMap(new(mad.SLToVL(paths.Table(0, 0, 0))), mask)
 		lanes.FromPort0 = lanes.SLToVL
@@ -49,12 +54,12 @@ func hasTurn(lanes *fabric.Lanes, lane ib.VL) bool {
 // mapByPort is shared with a port's own maps, where the routes' lanes depend on the ports.
 // An adapter sends on the lanes on which its switch sends to it.
 func (s *Settings) mapByPort(id fabric.PortID, shared *fabric.Lanes, mask ib.VL) *fabric.Lanes {
-	at, out, ok := s.Paths.locate(s.Fabric, id)
+	at, out, ok := s.paths.locate(s.Fabric, id)
 	if !ok {
 		return nil
 	}
 	from := func(in int) mad.SLToVL {
-		return foldMap(new(mad.SLToVL(s.Paths.lanes.Map(at, ib.PortNum(in), out))), mask)
+		return foldMap(new(mad.SLToVL(s.paths.lanes.Map(at, ib.PortNum(in), out))), mask)
 	}
 	lanes := *shared
 	lanes.SLToVL, lanes.FromPort0 = from(0), from(0)

@@ -11,10 +11,10 @@ type Settings struct {
 	Fabric    *fabric.Fabric
 	Policy    *Policy
 	Addresses Addresses
-	// Paths are those of the routes. While AwaitsRoutes they are not known, and ports keep their MasterSMSL.
-	Paths        *Paths
+	// AwaitsRoutes says that lanes and MasterSMSL may depend on routes that are not planned yet. Ports keep theirs meanwhile.
 	AwaitsRoutes bool
 
+	paths *Paths
 	// lanes holds each distinct set of QoS tables once.
 	lanes map[laneHardware]*fabric.Lanes
 }

@@ -39,24 +39,40 @@ func leadsOn(g *graph.Graph, at graph.SwitchID, port ib.PortNum, to *graph.End) 
 // FromMatrix lets each switch take the least used of the ports that a dump of hop counts gives the fewest hops.
 func FromMatrix(g *graph.Graph, hints *steer.Hints, matrix *steer.Matrix) (graph.Routing, error) {
 	s, trees, dumped := newSite(g, hints), newForest(g), dumpedLIDs(g, matrix.Owners)
-	f, choose := &fan{next: make([][]arc, s.size())}, s.byPortCount()
-	for _, end := range s.listedFirst() {
-		f.aim(end.Switch, func(f *fan) {
-			for at := range graph.SwitchID(s.size()) {
-				best := matrix.Best(g.Switches[at].GUID, dumped[end.LID])
-				for _, a := range s.searched[at] {
-					if at != f.target && best.Has(s.port(at, a.channel)) {
-						f.next[at] = append(f.next[at], a)
-					}
-				}
-				if len(f.next[at]) > 0 {
-					f.inward = append(f.inward, at)
+	known := make([]ib.LID, s.size())
+	for _, end := range g.Ends {
+		if end.Kind == graph.SwitchAgent {
+			known[end.Switch] = dumped[end.LID]
+		}
+	}
+	s.plant(trees, s.listedFirst(), s.byHopCounts(matrix, known), s.byPortCount())
+	return s.routing(trees), nil
+}
+
+// byHopCounts allows the ports that the matrix gives the fewest hops to each switch's LID. A switch has
+// a route once all of those lead to switches that have one, so counts that go round in a circle give none.
+func (s *site) byHopCounts(matrix *steer.Matrix, lids []ib.LID) turnRule {
+	return func(f *fan) {
+		waiting := make([]int, s.size())
+		for at, arcs := range s.searched {
+			best := matrix.Best(s.Switches[at].GUID, lids[f.target])
+			for _, a := range arcs {
+				if graph.SwitchID(at) != f.target && best.Has(s.port(graph.SwitchID(at), a.channel)) {
+					f.next[at], waiting[at] = append(f.next[at], a), waiting[at]+1
 				}
 			}
-		})
-		plantEnd(trees, f, end, choose)
+		}
+		for queue := []graph.SwitchID{f.target}; len(queue) > 0; queue = queue[1:] {
+			for _, a := range s.arcs[queue[0]] {
+				if !slices.Contains(f.next[a.to], arc{channel: s.reverse(queue[0], a), to: queue[0]}) {
+					continue
+				}
+				if waiting[a.to]--; waiting[a.to] == 0 {
+					f.inward, queue = append(f.inward, a.to), append(queue, a.to)
+				}
+			}
+		}
 	}
-	return s.routing(trees), nil
 }
 
 // dumpedLIDs gives, for each owned LID, the one that a dump knows it by, or 0.

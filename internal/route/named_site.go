@@ -102,7 +102,13 @@ func (s *site) plant(trees *forest, ends []*graph.End, rule turnRule, choose cho
 		if end.Switch != f.target {
 			f.aim(end.Switch, rule)
 		}
-		plantEnd(trees, f, end, choose)
+		var siblings []tree
+		for offset := range end.LMC.Count() {
+			t := trees.tree(end.LID + ib.LID(offset))
+			t[end.Switch] = end.Port
+			choose(f, end, t, siblings)
+			siblings = append(siblings, t)
+		}
 	}
 }
 
@@ -117,16 +123,6 @@ func (s *site) share(trees *forest, end *graph.End) bool {
 		t[end.Switch] = end.Port
 	}
 	return true
-}
-
-func plantEnd(trees *forest, f *fan, end *graph.End, choose chooser) {
-	var siblings []tree
-	for offset := range end.LMC.Count() {
-		t := trees.tree(end.LID + ib.LID(offset))
-		t[end.Switch] = end.Port
-		choose(f, end, t, siblings)
-		siblings = append(siblings, t)
-	}
 }
 
 // exit is the channel by which a tree leaves a switch that is not its target.

@@ -96,8 +96,11 @@ func TestTablesDoNotHoldUpPaths(t *testing.T) {
 }
 
 // pathRoundTrip returns a function that has a running Server answer one path query.
-func pathRoundTrip(t testing.TB) func() {
+func pathRoundTrip(t testing.TB, layered bool) func() {
 	s := newSubnet(t, setup{partitions: threePartitions, qosPolicy: "qos-ulps\ndefault: 0\nany, service-id 7: 3\nend-qos-ulps"})
+	if layered {
+		s.layer(0)
+	}
 	status := make(chan mad.Status)
 	server := s.newServer(sa.Options{Send: func(p transport.Packet) error { status <- mad.PeekSAHeader(p.MAD).Status; return nil }})
 	ctx, stop := context.WithCancel(context.Background())
@@ -113,11 +116,12 @@ func pathRoundTrip(t testing.TB) func() {
 }
 
 func TestAPathQueryAllocatesNothing(t *testing.T) {
-	expect(t, "allocations", testing.AllocsPerRun(1000, pathRoundTrip(t)), 0)
+	expect(t, "allocations", testing.AllocsPerRun(1000, pathRoundTrip(t, false)), 0)
+	expect(t, "allocations with lanes", testing.AllocsPerRun(1000, pathRoundTrip(t, true)), 0)
 }
 
 func BenchmarkPathQuery(b *testing.B) {
-	query := pathRoundTrip(b)
+	query := pathRoundTrip(b, false)
 	b.ReportAllocs()
 	for b.Loop() {
 		query()

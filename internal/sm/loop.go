@@ -63,7 +63,9 @@ type loop struct {
 	lookSuffices bool
 	counting
 	// routes is the last plan of this term, or nil. reviewDue says that it has not been reviewed.
-	routes    *plan.Routes
+	routes *plan.Routes
+	// paths are the lanes and service levels of those routes.
+	paths     *plan.Paths
 	reviewDue bool
 	// multicast is nil while there are no routes to hang trees on.
 	multicast *plan.Multicast

@@ -14,8 +14,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa/satest"
 	"weft/internal/plan"
+	"weft/internal/sa/satest"
 	"weft/internal/sim"
 )
 

@@ -29,7 +29,7 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 		if int(group.MLID-ib.MinMulticastLID) >= room && len(group.Members) > 0 {
 			faults.Add(fault.MLIDsExhausted, "a switch that came later has room for only %d groups, and does not forward the others", room)
 		}
-		groups[i] = plan.Group{MLID: group.MLID, Receives: make(map[ib.GUID]bool, len(group.Members))}
+		groups[i] = plan.Group{MLID: group.MLID, SL: group.SL, Receives: make(map[ib.GUID]bool, len(group.Members))}
 		for _, member := range group.Members {
 			groups[i].Receives[member.Port] = groups[i].Receives[member.Port] || member.Receives
 		}
@@ -111,7 +111,7 @@ func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
 
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
-	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Book: l.book, OtherManagers: l.otherManagers()})
+	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Paths: l.paths, Book: l.book, OtherManagers: l.otherManagers()})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.

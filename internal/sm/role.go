@@ -145,7 +145,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.bookSaved = false
 	}
 	l.fabric, l.leading, l.followed = nil, true, false
-	l.routes = nil
+	l.routes, l.paths = nil, nil
 	l.writer.BeginTerm()
 }
 

@@ -11,12 +11,13 @@ import (
 )
 
 // route plans, proves and writes the unicast routes, and returns the switches that hold them.
-func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
+func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
+	f := settings.Fabric
 	f.DoubtClashingLIDs()
 	for {
 		routable, ok := plan.FindRoutable(f)
 		if !ok {
-			return nil, nil
+			return nil, l.settleLanes(ctx, round, settings)
 		}
 		routes, unsound := plan.Unicast(f, routable, &l.config.Policy, l.routes)
 		if unsound != nil {
@@ -25,9 +26,12 @@ func (l *loop) route(ctx context.Context, f *fabric.Fabric, round *apply.Round, 
 			if routes.CanMend() && l.routes.CanMend() {
 				l.routes = l.routes.Unmendable()
 			}
-			return nil, nil
+			return nil, l.settleLanes(ctx, round, settings)
 		}
 		l.takeRoutes(routes)
+		if err := l.settleLanes(ctx, round, settings); err != nil {
+			return nil, err
+		}
 		routed, err := round.Routes(ctx, routes, &l.config.Policy)
 		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
 			report.Routes, report.Faults = *routes, append(report.Faults, routes.Faults...)
@@ -43,7 +47,7 @@ func (l *loop) takeRoutes(routes *plan.Routes) {
 		l.origin = routes.Origin
 	}
 	l.reviewDue = l.reviewDue || l.routes == nil || routes.Proof != l.routes.Proof
-	l.routes = routes
+	l.routes, l.paths = routes, plan.NewPaths(routes.Graph, routes.Lanes)
 }
 
 // requestReview replaces the routes that are waiting for one, if any.

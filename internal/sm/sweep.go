@@ -156,6 +156,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) (steady bool, err error) {
 	faults := &report.Faults
 	settings := &plan.Settings{Fabric: f, Policy: &l.config.Policy, Addresses: l.planLIDs(f, faults)}
+	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
 	round := l.writer.Begin(f, faults)
 	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
@@ -175,7 +176,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	if err := round.ActivateTrunks(ctx); err != nil {
 		return false, err
 	}
-	routed, err := l.route(ctx, f, round, report)
+	routed, err := l.route(ctx, settings, round, report)
 	if err != nil {
 		return false, err
 	}

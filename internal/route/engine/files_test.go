@@ -88,12 +88,8 @@ func TestFileTakesTheTablesOfADump(t *testing.T) {
 
 func TestFileTakesHopCounts(t *testing.T) {
 	s := draw(t, "A-B A-B A-B A-a B-x B-y")
-	s.wantRoutes(s.options("file", files{MatrixFile: `Switch: guid <A>
-0x0002: ff 01 01 01 ff
-0x0004: ff 05 02 02 ff # portguid <x>
-0x0009: ff 05 02 02 ff # portguid <y>
-Switch: guid <B>
-0x0001: ff 01 01 01 ff ff
-0x0003: ff ff ff 02 ff ff
-`}), "a x: A2", "a y: A3", "x a: B3")
+	// A dump has the LIDs of switches only. B has had another since.
+	const matrix = "Switch: guid <A>\n0x0009: ff 05 02 02 ff # portguid <B>\nSwitch: guid <B>\n0x0001: ff ff ff 02 ff ff\n"
+	s.wantRoutes(s.options("file", files{MatrixFile: matrix}), "a x: A2", "a y: A3", "x a: B3")
+	wantRefusal(t, s.Graph, s.options("file", files{MatrixFile: strings.Replace(matrix, "0x0001", "0x0007", 1)}), "cannot reach LID")
 }

@@ -1,0 +1,20 @@
+package sm
+
+import (
+	"context"
+
+	"weft/internal/apply"
+	"weft/internal/plan"
+)
+
+// settleLanes writes the lanes and the manager's service levels, if they had to wait for the routes to be planned.
+func (l *loop) settleLanes(ctx context.Context, round *apply.Round, awaiting *plan.Settings) error {
+	if !awaiting.AwaitsRoutes {
+		return nil
+	}
+	settings := awaiting.WithPaths(l.paths)
+	if err := round.Lanes(ctx, settings); err != nil {
+		return err
+	}
+	return round.ManagerLevels(ctx, settings)
+}
