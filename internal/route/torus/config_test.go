@@ -32,7 +32,7 @@ port_order 7 10 7 8 then 3`
 )
 
 func summary(c *Config) string {
-	text := fmt.Sprint(c.radix, c.isMesh, c.portOrder)
+	text := fmt.Sprintf("%d %v %d", c.radix, c.isMesh, c.portOrder)
 	for _, s := range c.seeds {
 		text += " |"
 		for _, p := range s.pins {

@@ -31,7 +31,7 @@ func TestPathsRoundFailures(t *testing.T) {
 		built := flat(6, 5)
 		built.Failed, built.Cuts = c.failed, c.cuts
 		s := newSite(t, built, cell{})
-		if path, lanes := s.path(s.mustRoute(), cell{1, 1}, cell{3, 3}, 8); fmt.Sprint(path) != c.path || fmt.Sprint(lanes) != c.lanes {
+		if path, lanes := s.path(s.mustRoute(), cell{1, 1}, cell{3, 3}, 8); fmt.Sprint(path) != c.path || fmt.Sprintf("%d", lanes) != c.lanes {
 			t.Errorf("%s: path %v on VLs %v, want %s on %s", name, path, lanes, c.path, c.lanes)
 		}
 	}
