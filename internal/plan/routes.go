@@ -45,6 +45,12 @@ func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*R
 		next.Result, next.auto, next.Origin = previous.Result, previous.auto, Kept
 		return next, nil
 	}
+	if previous != nil && !reloaded {
+		if narrowed, ok := previous.Narrow(g); ok {
+			next.Result, next.Origin = narrowed, Kept
+			return next, nil
+		}
+	}
 	switch {
 	case next.options.OnlyAuto():
 	case previous.CanMend() && !reloaded && previous.auto.Covers(g):

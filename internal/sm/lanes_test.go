@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -167,4 +168,29 @@ func TestAReloadRereadsTheRoutingFiles(t *testing.T) {
 		}
 		c.wantSound()
 	})
+}
+
+func TestUnderANamedEngineARebootMovesNothing(t *testing.T) {
+	for _, name := range []string{"minhop", "dfsssp", "ftree"} {
+		simulate(t, "fattree:3x4,shuffle", sim.Options{}, func(c *cluster) {
+			m := c.bringUpWith(site{options: "routing_engine no_fallback," + name})
+			before, levels, lid := c.read(), c.pathLevels(mad.PathRecord{}, 0), c.lid("H3")
+			c.must(c.Unlink("H3", 1))
+			pass(time.Minute)
+			for _, node := range c.read().Nodes {
+				want := slices.Clone(before.Node(node.Description).Table)
+				if want != nil {
+					want[lid] = ib.NoRoute
+				}
+				if !slices.Equal(node.Table, want[:len(node.Table)]) {
+					t.Errorf("%s: %s has %v, want %v", name, node.Description, node.Table, want)
+				}
+			}
+			c.must(c.Relink("H3", 1))
+			pass(time.Minute)
+			if changed := judge.ChangedEntries(before, c.read()); len(changed) > 0 || !m.isUp() || !maps.Equal(levels, c.pathLevels(mad.PathRecord{}, 0)) {
+				t.Errorf("%s: up: %v; changed: %v", name, m.isUp(), changed)
+			}
+		})
+	}
 }

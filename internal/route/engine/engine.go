@@ -66,6 +66,9 @@ type Result struct {
 	Loop *audit.CreditLoopError
 	// Faults say which engines gave up and why, and name the credit loop of one that was obeyed all the same.
 	Faults fault.List
+
+	// original is nil for auto, which follows changes by itself.
+	original *original
 }
 
 // Run returns the routing of the first engine that can route g. It fails only
@@ -111,6 +114,9 @@ func attempt(g *graph.Graph, o *Options, name string) (Result, error) {
 	}
 	if err != nil {
 		return Result{}, err
+	}
+	if name != Auto {
+		result.original = &original{g, result.Routing}
 	}
 	if e.standsIn != "" {
 		result.Faults.Add(fault.StaticRouting, "%s routes statically, as %s does: weft does not set up adaptive routing", name, e.standsIn)

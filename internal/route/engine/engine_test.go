@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,5 +41,22 @@ func TestAdaptiveEnginesSayThatTheyAreStatic(t *testing.T) {
 	g := routetest.Load(t, "fattree:2x4", 0)
 	for _, name := range []string{"updn", "ftree"} {
 		wantFault(t, mustRun(t, g, options(t, "ar_"+name, nil)).Faults, fault.StaticRouting, "ar_"+name+" routes statically, as "+name)
+	}
+}
+
+func TestNarrowTakesOnlyPortsThatWereRouted(t *testing.T) {
+	const cables = "A-S B-S A-a B-b "
+	whole := mustRun(t, draw(t, cables+"B-c").Graph, options(t, "ftree", nil))
+	fewer := draw(t, cables+"B-c")
+	fewer.Ends = slices.Delete(fewer.Ends, 4, 5)
+	if narrowed, ok := whole.Narrow(fewer.Graph); !ok || !slices.Equal(narrowed.HostOrder, []int{3, 4}) {
+		t.Errorf("%v, with the hosts %v", ok, narrowed.HostOrder)
+	}
+	moved := draw(t, cables+"B-c")
+	moved.end("c").LID++
+	for _, other := range []*sketch{moved, draw(t, cables+"B-c A-B")} {
+		if _, ok := whole.Narrow(other.Graph); ok {
+			t.Error("routes were kept for another graph")
+		}
 	}
 }
