@@ -18,7 +18,8 @@ import (
 var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 
 // Routes gives each switch its settings and the blocks of its table that
-// differ, and returns the switches that now hold all of their routes.
+// differ, and returns the switches that have failed no write. Entries that
+// depend on one that has stay as they are.
 //
 // Switches that no traffic reaches yet come first, so that none is sent to
 // them before they can forward it. One that fails is no longer Ready.
@@ -51,8 +52,9 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 	for i, id := range routes.Switches {
 		// Sharing the plan's row saves memory, and the next comparison.
 		if table := s.table(graph.SwitchID(i)); !s.stuck[i] && isLastWave(routes.Tables[i], table.Entries, nil) {
-			table.Entries, routed[id] = routes.Tables[i], true
+			table.Entries = routes.Tables[i]
 		}
+		routed[id] = !s.stuck[i]
 	}
 	return routed, nil
 }

@@ -27,15 +27,17 @@ func (s *tableStep) table(at graph.SwitchID) *fabric.Table {
 	return &s.fabric.Switches[s.Switches[at]].Table
 }
 
-// held is what the switches hold. Of a block that is not known it has the last guess, but nothing that is wanted.
+// held is what the switches hold. Of a block that is not known it has the last
+// guess, but nothing that is wanted while the block may yet be written.
 func (s *tableStep) held(want graph.Tables) graph.Tables {
 	held := make(graph.Tables, len(s.Switches))
 	for at := range held {
 		table := s.table(graph.SwitchID(at))
 		unknown := table.Unknown()
-		if held[at] = table.Entries; len(unknown) > 0 {
-			held[at] = slices.Clone(table.Entries)
+		if held[at] = table.Entries; len(unknown) == 0 || s.stuck[at] {
+			continue
 		}
+		held[at] = slices.Clone(table.Entries)
 		for _, b := range unknown {
 			for i, port := range table.Slice(b) {
 				if lid := b.First() + i; lid < len(want[at]) && want[at][lid] == port {

@@ -243,3 +243,19 @@ func TestATakeoverKeepsPairsConnectedWhileTheOrderChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestADeadSpineAgentStopsNoHostFromReturning(t *testing.T) {
+	for _, spine := range []string{"S0", "S1"} {
+		simulate(t, "fattree:2x4", shuffled, func(c *cluster) {
+			c.bringUp()
+			c.silence(spine)
+			for _, change := range []func(string, ib.PortNum) error{c.Unlink, c.Relink} {
+				for _, host := range []string{"H1", "H4", "H5"} {
+					c.must(change(host, 1))
+					pass(20 * time.Second)
+				}
+			}
+			c.wantConnected("H0", "H1", "H2", "H4", "H5")
+		})
+	}
+}
