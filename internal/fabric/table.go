@@ -98,4 +98,3 @@ func (t *Table) Lookup(lid ib.LID) ib.PortNum {
 	}
 	return t.Entries[lid]
 }
-

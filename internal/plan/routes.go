@@ -34,6 +34,8 @@ type Routes struct {
 	options *engine.Options
 	// auto is nil if another engine made the routes.
 	auto *repair.Plan
+	// spent asks for a full routing next.
+	spent bool
 }
 
 // Unicast plans the routes that follow previous. If that is nil, they follow
@@ -41,7 +43,7 @@ type Routes struct {
 func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
 	next, g := &Routes{Routable: r, Origin: New, options: policy.Routing}, r.Graph
 	reloaded := previous != nil && previous.options != next.options
-	if previous != nil && !reloaded && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
+	if previous != nil && !reloaded && !previous.spent && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
 		next.Result, next.auto, next.Origin = previous.Result, previous.auto, Kept
 		return next, nil
 	}
@@ -78,12 +80,15 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 		}
 	case !previous.CanMend():
 		r.auto = repair.Start(g, route.Auto(g))
-	case reloaded && previous.auto.Strangers(g) > 0:
+	case previous.spent || reloaded && previous.auto.Strangers(g) > 0:
 		r.auto = previous.auto.Anew(g)
 	default:
 		r.auto = previous.auto.Follow(g)
 	}
 	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
+	if slices.ContainsFunc(r.Stages, func(stage graph.Routing) bool { return audit.Verify(g, stage.Tables) != nil }) {
+		r.Stages = nil
+	}
 	if r.auto.IsFull() {
 		r.Proof, err = audit.Prove(g, r.Tables)
 		return err
@@ -110,8 +115,23 @@ func (r *Routes) Review() error {
 	return audit.Verify(r.Graph, r.Tables)
 }
 
-// Unmendable is r as the forerunner of routes that take nothing from it.
-func (r *Routes) Unmendable() *Routes { return &Routes{Routable: r.Routable, Result: r.Result} }
+// Moved is how many host routes have been mended since the last full routing.
+func (r *Routes) Moved() int {
+	if !r.CanMend() {
+		return 0
+	}
+	return r.auto.Moved()
+}
+
+// Lags reports whether a full routing would be measurably better. It is slow, and any goroutine may call it.
+func (r *Routes) Lags() bool { return r.CanMend() && r.auto.Lags() }
+
+// Spent is r, to be followed by a full routing.
+func (r *Routes) Spent() *Routes {
+	spent := *r
+	spent.spent = true
+	return &spent
+}
 
 func sameCables(a, b *graph.Graph) bool {
 	return slices.EqualFunc(a.Switches, b.Switches, func(x, y graph.Switch) bool {

@@ -66,8 +66,9 @@ type Manager struct {
 	wake chan struct{}
 	news news
 	// toReview is filled by the loop, and holds the newest routes only.
-	toReview     chan *plan.Routes
-	reviewFailed atomic.Bool
+	toReview chan *plan.Routes
+	// routesSpent is the review's request for a full routing.
+	routesSpent atomic.Bool
 }
 
 // New returns a manager that has not started.

@@ -130,10 +130,11 @@ func TestEveryWriteOfARepairAndAReturnIsSound(t *testing.T) {
 					if port == 0 && node == own || node.Ports[port].Peer == nil && port != 0 {
 						continue
 					}
-					for _, change := range []func(string, ib.PortNum) error{c.Unlink, c.Relink} {
+					for step, change := range []func(string, ib.PortNum) error{c.Unlink, c.Relink} {
 						c.watchWrites(whole)
 						c.must(change(node.Description, port))
-						pass(5 * time.Minute)
+						// Soon enough that the loss costs no full routing, and then long enough that it counts as no flap.
+						pass(time.Second + time.Duration(step)*5*time.Minute)
 						c.Intercept(nil)
 						for _, problem := range c.read().Problems() {
 							c.t.Fatalf("%s, %s[%d]: %s\n%s", spec, node.Description, port, problem, m.logText())
@@ -256,6 +257,26 @@ func TestADeadSpineAgentStopsNoHostFromReturning(t *testing.T) {
 				}
 			}
 			c.wantConnected("H0", "H1", "H2", "H4", "H5")
+		})
+	}
+}
+
+func TestALossThatLastsIsRebalancedOnlyIfThatGainsBandwidth(t *testing.T) {
+	for spec, want := range map[string]plan.Origin{"torus:4x4x4,hosts=2": plan.New, "fattree:3x8": plan.Mended} {
+		simulate(t, spec, sim.Options{}, func(c *cluster) {
+			c.config.SweepInterval = 0
+			m := c.bringUp()
+			last := func() plan.Origin { return m.sweeps()[len(m.sweeps())-1].Routes.Origin }
+			for _, id := range c.switches()[20:24] {
+				c.must(c.Unlink(id, 6))
+			}
+			if pass(time.Minute); last() != plan.Mended {
+				c.t.Errorf("%s: after a minute the routes are %s", spec, last())
+			}
+			if pass(10 * time.Minute); last() != want {
+				c.t.Errorf("%s: in the end the routes are %s", spec, last())
+			}
+			c.wantSound()
 		})
 	}
 }

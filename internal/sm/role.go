@@ -146,6 +146,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 	}
 	l.fabric, l.leading, l.followed = nil, true, false
 	l.routes, l.paths = nil, nil
+	l.routesSpent.Store(false)
 	l.writer.BeginTerm()
 }
 

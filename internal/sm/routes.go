@@ -3,6 +3,7 @@ package sm
 import (
 	"context"
 	"errors"
+	"time"
 
 	"weft/internal/apply"
 	"weft/internal/fabric"
@@ -24,7 +25,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 			report.Faults = append(report.Faults, routes.Faults...)
 			report.Faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", unsound)
 			if routes.CanMend() && l.routes.CanMend() {
-				l.routes = l.routes.Unmendable()
+				l.routes = l.routes.Spent()
 			}
 			return nil, l.settleLanes(ctx, round, settings)
 		}
@@ -63,20 +64,35 @@ func (l *loop) requestReview() {
 	l.reviewDue = false
 }
 
+// rebalanceAfter is how long a loss must last before it can cost a full routing. A cable that flaps or a switch that reboots is back by then.
+const rebalanceAfter = 3 * time.Minute
+
 // review runs beside the loop, so that the full audit of one repair does not delay the next.
 func (m *Manager) review(ctx context.Context) error {
+	latest := new(plan.Routes)
+	var settled <-chan time.Time
 	for {
+		var anew bool
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case routes := <-m.toReview:
+			if routes.Moved() != latest.Moved() {
+				settled = time.After(rebalanceAfter)
+			}
+			latest = routes
 			if err := routes.Review(); err != nil {
 				var faults fault.List
 				faults.Add(fault.UnsoundRoutes, "mended routes failed the full audit, and are made anew: %v", err)
 				fault.NewLog(m.Log).Add(faults)
-				m.reviewFailed.Store(true)
-				m.RequestSweep()
+				anew = true
 			}
+		case <-settled:
+			anew = m.View() != nil && latest.Lags()
+		}
+		if anew {
+			m.routesSpent.Store(true)
+			m.RequestSweep()
 		}
 	}
 }

@@ -42,8 +42,8 @@ func (l *loop) takeRequests() {
 	case <-l.commanded:
 	default:
 	}
-	if l.reviewFailed.Swap(false) && l.routes != nil {
-		l.routes = l.routes.Unmendable()
+	if l.routesSpent.Swap(false) && l.routes != nil {
+		l.routes = l.routes.Spent()
 	}
 	if latest := l.latest.Load(); latest != l.config {
 		l.rejoinChangedGroups(l.config, latest)

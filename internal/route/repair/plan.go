@@ -17,7 +17,7 @@ import (
 
 const (
 	// tolerance is how much more bandwidth a full routing must have to replace mended routes.
-	tolerance = 1.005
+	tolerance = 1.008
 	// With fewer than one route in slightPart moved from the home, that is not worth measuring.
 	slightPart = 1000
 	// Hosts that the home does not know are a crowd if they are one in crowdPart of
@@ -36,9 +36,8 @@ type Plan struct {
 
 	*network
 	// home is the plan itself after a full routing.
-	home *Plan
-	load func() *loads
-	// moved counts the entries of switches with hosts that were mended since the home.
+	home  *Plan
+	load  func() *loads
 	moved int
 }
 
@@ -60,7 +59,7 @@ func (p *Plan) Follow(g *graph.Graph) *Plan {
 	case p.covers(g):
 		return p.derive(g, mendOrder(g, p.orderIn(g)))
 	case p.home.covers(g):
-		return p.leadTo(p.home.derive(g, mendOrder(g, p.home.orderIn(g))).orBetter())
+		return p.leadTo(p.home.derive(g, mendOrder(g, p.home.orderIn(g))))
 	}
 	return p.Anew(g)
 }
@@ -74,16 +73,13 @@ func (p *Plan) IsFull() bool { return p.home == p }
 // Anew is a full routing that follows p.
 func (p *Plan) Anew(g *graph.Graph) *Plan { return p.leadTo(Start(g, route.Auto(g))) }
 
-// orBetter is a full routing, if that is measurably better.
-func (p *Plan) orBetter() *Plan {
-	if p.moved*slightPart <= p.hostRoutes() {
-		return p
-	}
-	fresh := route.Auto(p.Graph)
-	if audit.Score(p.Graph, fresh.Tables).Bandwidth > tolerance*audit.Score(p.Graph, p.Tables).Bandwidth {
-		return Start(p.Graph, fresh)
-	}
-	return p
+// Moved counts the entries of switches with hosts that were mended since the home.
+func (p *Plan) Moved() int { return p.moved }
+
+// Lags reports whether a full routing would have measurably more bandwidth. That takes as long as making one.
+func (p *Plan) Lags() bool {
+	return p.moved*slightPart > p.hostRoutes() &&
+		audit.Score(p.Graph, route.Auto(p.Graph).Tables).Bandwidth > tolerance*audit.Score(p.Graph, p.Tables).Bandwidth
 }
 
 // Strangers counts g's hosts that the home does not know.

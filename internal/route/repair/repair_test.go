@@ -132,8 +132,14 @@ func TestALongHistoryKeepsTheBalance(t *testing.T) {
 		}
 		for _, lost := range out {
 			w.toggle(lost)
-			p = p.Follow(w.graph())
+			if p = p.Follow(w.graph()); p.Lags() {
+				wantBandwidth(t, p, 0.9)
+				continue
+			}
 			wantBandwidth(t, p, 0.99)
+		}
+		if changed := changedEntries(p.Tables, route.Auto(p.Graph).Tables); changed > 0 {
+			t.Errorf("%s: with all back, %d entries are not those of a full routing", spec, changed)
 		}
 	}
 }
