@@ -93,5 +93,9 @@ func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings
 		return fmt.Errorf("cannot read %s: %w", input, err)
 	}
 	defer func() { _ = opened.Close() }()
-	return o.Read(input, file.path, opened)
+	err = o.Read(input, file.path, opened)
+	if list := o.List(input); list != nil && len(list.Entries) == 0 {
+		warnings.Add(fault.RoutingFile, "%s, the %s, lists nothing", ib.Printable(file.path), input)
+	}
+	return err
 }

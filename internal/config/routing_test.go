@@ -39,3 +39,10 @@ func TestARoutingFileMustBeGoodIfAnEngineHeedsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyListIsSaid(t *testing.T) {
+	_, warnings, err := load(t, "routing_engine updn\nroot_guid_file "+rig.File(t, "# none yet"))
+	if err != nil || len(warnings) != 1 || warnings[0].Code != fault.RoutingFile || !strings.Contains(warnings[0].Text, "lists nothing") {
+		t.Error(warnings, err)
+	}
+}

@@ -12,10 +12,11 @@ import (
 // maxLanes is how many data lanes a link can have.
 const maxLanes = 15
 
-// DFSSSP takes SSSP's routes, and parts them into lanes that have no credit loop. If those are too many, it takes LASH's.
+// DFSSSP takes SSSP's routes, and parts them into lanes that have no credit loop. If those
+// are too many, it lets management traffic take detours, and failing that takes LASH's routes.
 func DFSSSP(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
-	return s.layered(0, s.lanes(), s.countingPaths, s.balancedBySwitch, s.lowestPortBySwitch)
+	return s.layered(0, s.lanes(), s.shortestPaths, s.shortestBetweenHosts, s.balancedBySwitch, s.lowestPortBySwitch)
 }
 
 // LASH takes one shortest route between each two switches, and parts those into lanes that have no credit loop.
@@ -32,7 +33,7 @@ func LASH(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 func Nue(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
 	if lanes := min(s.lanes(), hints.NueLanes); lanes > 1 {
-		if routing, err := s.layered(0, lanes, s.countingPaths); err == nil {
+		if routing, err := s.layered(0, lanes, s.shortestPaths); err == nil {
 			return routing, nil
 		}
 	}
@@ -50,6 +51,35 @@ func (s *site) lanes() int {
 	return max(lanes, 1)
 }
 
+// shortestBetweenHosts serves trees, where only the switches' own shortest routes need more than one
+// lane. It routes up and down, and gives nil if that is a detour between any two hosts.
+func (s *site) shortestBetweenHosts() *forest {
+	topDown := s.farthestFromHostsFirst(true)
+	trees := s.countingPaths(s.upDown(topDown))
+	if s.joinTheRest(trees, topDown) != nil {
+		return nil
+	}
+	for _, to := range s.leaves {
+		_, distance := s.breadthFirst(to)
+		for _, host := range s.hosts[to] {
+			for offset := range host.LMC.Count() {
+				t := trees.tree(host.LID + ib.LID(offset))
+				if slices.ContainsFunc(s.leaves, func(from graph.SwitchID) bool { return s.hops(t, from) != distance[from] }) {
+					return nil
+				}
+			}
+		}
+	}
+	return trees
+}
+
+func (s *site) hops(t tree, from graph.SwitchID) (hops int32) {
+	for at := s.beyond(t, from); at != graph.NoSwitch; at = s.beyond(t, at) {
+		hops++
+	}
+	return hops
+}
+
 func (s *site) balancedBySwitch() *forest {
 	trees := newForest(s.Graph)
 	s.plant(trees, s.hostsFirst(), s.shortest(nil), s.oncePerSwitch(s.byPathLoad()))
@@ -63,11 +93,14 @@ func (s *site) lowestPortBySwitch() *forest {
 	return trees
 }
 
-// layered takes the first of the routings that fits the lanes from first to below limit.
+// layered takes the first of the routings that fits the lanes from first to below limit. One may give nil.
 func (s *site) layered(first, limit int, routings ...func() *forest) (graph.Routing, error) {
 	topDown := Order(s.Graph)
 	for _, grow := range routings {
 		trees := grow()
+		if trees == nil {
+			continue
+		}
 		l := &layers{site: s, trees: trees, topDown: topDown, first: first, limit: limit}
 		// Multicast runs on lane 0 unless a site says otherwise. Its trees keep to topDown, so routes there should too.
 		fits := first == 0 && limit > 1 && l.assign(placesIn(topDown)) || l.assign(nil)
@@ -127,6 +160,9 @@ func (l *layers) assign(places []int) bool {
 
 func (l *layers) follow(from, to graph.SwitchID, trees []tree) {
 	for _, t := range trees {
+		if t[from] == ib.NoRoute {
+			continue
+		}
 		for in := l.exit(t, from); l.peer[in] != to; {
 			out := l.exit(t, l.peer[in])
 			l.bends, in = append(l.bends, bend{in, out}), out

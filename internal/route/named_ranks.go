@@ -35,20 +35,25 @@ func UpDown(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 }
 
 // DownUp is UpDown with the switches that are farthest from any host on top.
-// Of equals, those with fewer hosts are higher, and then those nearer to the middle.
 func DownUp(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
-	height := s.distanceFrom(append(slices.Clone(s.leaves), s.outward[0]))
-	routing, err := s.ranked(s.sorted(func(a, b graph.SwitchID) int {
-		return cmp.Or(cmp.Compare(height[b], height[a]), cmp.Compare(len(s.hosts[a]), len(s.hosts[b])), cmp.Compare(s.offHub[a], s.offHub[b]))
-	}))
-	if err == nil {
+	if routing, err := s.ranked(s.farthestFromHostsFirst(true)); err == nil {
 		return routing, nil
 	}
 	// Where every switch has hosts, their number says nothing of the shape.
-	return s.ranked(s.sorted(func(a, b graph.SwitchID) int {
-		return cmp.Or(cmp.Compare(height[b], height[a]), cmp.Compare(s.offHub[a], s.offHub[b]))
-	}))
+	return s.ranked(s.farthestFromHostsFirst(false))
+}
+
+// farthestFromHostsFirst breaks ties by nearness to the hub. With byHosts it first puts those with fewer hosts higher.
+func (s *site) farthestFromHostsFirst(byHosts bool) []graph.SwitchID {
+	height := s.distanceFrom(append(slices.Clone(s.leaves), s.outward[0]))
+	return s.sorted(func(a, b graph.SwitchID) int {
+		moreHosts := 0
+		if byHosts {
+			moreHosts = len(s.hosts[a]) - len(s.hosts[b])
+		}
+		return cmp.Or(cmp.Compare(height[b], height[a]), moreHosts, cmp.Compare(s.offHub[a], s.offHub[b]))
+	})
 }
 
 func (s *site) ranked(topDown []graph.SwitchID) (graph.Routing, error) {

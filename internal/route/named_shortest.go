@@ -22,7 +22,7 @@ func DOR(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 // SSSP takes the routes of fewest hops, and evens out the load of whole paths.
 func SSSP(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
-	return s.routing(s.countingPaths()), nil
+	return s.routing(s.shortestPaths()), nil
 }
 
 func (s *site) countingPorts(rule turnRule) *forest {
@@ -31,17 +31,19 @@ func (s *site) countingPorts(rule turnRule) *forest {
 	return trees
 }
 
+func (s *site) shortestPaths() *forest { return s.countingPaths(s.shortest(nil)) }
+
 // countingPaths balances the routes to compute nodes, to I/O nodes and to the rest, each by themselves.
-func (s *site) countingPaths() *forest {
+func (s *site) countingPaths(rule turnRule) *forest {
 	trees, left := newForest(s.Graph), s.hostsFirst()
 	for _, class := range []*steer.File{s.hints.Compute, s.hints.IO} {
 		listed := class.Positions()
 		isListed := func(end *graph.End) bool { _, ok := listed[end.GUID]; return ok }
 		members := slices.DeleteFunc(slices.Clone(left), func(end *graph.End) bool { return !isListed(end) })
-		s.plant(trees, members, s.shortest(nil), s.byPathLoad())
+		s.plant(trees, members, rule, s.byPathLoad())
 		left = slices.DeleteFunc(left, isListed)
 	}
-	s.plant(trees, left, s.shortest(nil), s.byPathLoad())
+	s.plant(trees, left, rule, s.byPathLoad())
 	return trees
 }
 

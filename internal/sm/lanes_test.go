@@ -46,7 +46,7 @@ func (c *cluster) wantLanesKeepApart(levels map[[2]string]ib.SL) {
 	lane := func(in, out *judge.Port, level ib.SL) ib.VL {
 		port := nodes[out.Node].Ports[out.Number]
 		lane := port.SLToVL[in.Number][level]
-		if !slices.ContainsFunc(slices.Concat(port.VLArbLow[:], port.VLArbHigh[:]), func(turn mad.VLWeight) bool { return turn.VL == lane && turn.Weight > 0 }) {
+		if !slices.ContainsFunc(slices.Concat(port.VLArbLow, port.VLArbHigh), func(turn mad.VLWeight) bool { return turn.VL == lane && turn.Weight > 0 }) {
 			c.t.Fatalf("lane %d of %v gets no turn", lane, out)
 		}
 		return lane

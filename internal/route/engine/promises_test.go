@@ -37,7 +37,7 @@ func TestEachNameKeepsItsPromisesOnRandomGraphs(t *testing.T) {
 				continue
 			}
 			if err == nil {
-				err = checkRouting(g, result, promise.shortest)
+				err = checkRouting(g, result, promise.shortest, name == "dfsssp")
 			}
 			if err != nil || promise.loopFree && result.Loop != nil || result.Lanes != nil && (result.Lanes.Count > lanes || name == "nue" && result.Lanes.Count > 2) {
 				t.Fatalf("%s, seed %d: %v; loop %v; lanes %v", name, seed, err, result.Loop, result.Lanes)
@@ -65,14 +65,15 @@ func isAuditError(e *GaveUpError) bool {
 	})
 }
 
-func checkRouting(g *graph.Graph, r Result, shortest bool) error {
+func checkRouting(g *graph.Graph, r Result, shortest, onlyHosts bool) error {
 	var apart [][]int
 	for at := range g.Switches {
 		apart = append(apart, distances(g, graph.SwitchID(at)))
 	}
 	place := func(at graph.SwitchID) int { return slices.Index(r.Order, at) }
-	for _, route := range eachRoute(g, r.Tables) {
-		if shortest && len(route)-1 != apart[route[0]][route[len(route)-1]] {
+	for to, route := range eachRoute(g, r.Tables) {
+		counts := !onlyHosts || to.Kind == graph.Host && hasHosts(g, route[0])
+		if shortest && counts && len(route)-1 != apart[route[0]][route[len(route)-1]] {
 			return fmt.Errorf("route %v is not shortest", route)
 		}
 		if r.Order != nil && hasValley(route, place) {
@@ -166,6 +167,15 @@ func TestLanesKeepATorusFromDeadlock(t *testing.T) {
 	o.Hints.NueLanes = 8
 	if err := audit.Verify(g, mustRun(t, g, o).Tables); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestDFSSSPKeepsItsBalanceOnATreeWithOneLane(t *testing.T) {
+	g := routetest.Load(t, "fattree:3x8,cut=3,shuffle", 0)
+	setLanes(g, 1)
+	free, got := mustRun(t, g, options(t, "sssp", nil)), mustRun(t, g, options(t, "dfsssp", nil))
+	if free.Loop == nil || got.Loop != nil || audit.Score(g, got.Tables) != audit.Score(g, free.Tables) {
+		t.Errorf("sssp has %+v and the loop %v, and dfsssp %+v and %v", audit.Score(g, free.Tables), free.Loop, audit.Score(g, got.Tables), got.Loop)
 	}
 }
 
