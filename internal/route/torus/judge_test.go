@@ -135,3 +135,47 @@ func (s *site) path(r graph.Routing, from, to cell, wanted ib.SL) (cells []cell,
 	}
 	return append(cells, to), lanes
 }
+
+// isInDoubt tries every cell for every switch, and reports whether the seed and the cables allow a second placement.
+func (s *site) isInDoubt(seed []cell) bool {
+	var order []graph.SwitchID
+	add := func(at graph.SwitchID) {
+		if at != graph.NoSwitch && !slices.Contains(order, at) {
+			order = append(order, at)
+		}
+	}
+	for _, c := range seed {
+		add(s.at(c))
+	}
+	for i := range s.cells {
+		for _, link := range s.g.Switches[order[i]].Links {
+			add(link.Peer)
+		}
+	}
+	all := s.Cells()
+	var extend func(placed []cell, differs bool) bool
+	extend = func(placed []cell, differs bool) bool {
+		if len(placed) == len(order) {
+			return differs
+		}
+		at := order[len(placed)]
+		return slices.ContainsFunc(all, func(c cell) bool {
+			isFar := func(link graph.Link) bool {
+				i := slices.Index(order[:len(placed)], link.Peer)
+				return i >= 0 && !s.areNeighbours(c, placed[i])
+			}
+			return (c == s.cells[at] || len(placed) >= len(seed)) && !slices.Contains(placed, c) &&
+				!slices.ContainsFunc(s.g.Switches[at].Links, isFar) && extend(append(placed, c), differs || c != s.cells[at])
+		})
+	}
+	return extend(nil, false)
+}
+
+func (s *site) areNeighbours(a, b cell) bool {
+	for dim := range s.Radix {
+		if s.Cabled(a, dim) && s.Step(a, dim, 1) == b || s.Cabled(b, dim) && s.Step(b, dim, 1) == a {
+			return true
+		}
+	}
+	return false
+}

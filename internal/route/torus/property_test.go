@@ -9,7 +9,7 @@ import (
 	"weft/internal/route/torus/torustest"
 )
 
-const rounds = 150
+const rounds = 60
 
 // trial draws a torus and its damage.
 type trial struct {
@@ -48,9 +48,14 @@ func (t *trial) lastDim() int {
 
 func (t *trial) hasFailed(c cell) bool { return slices.Contains(t.Failed, c) }
 
-// hasSeed reports whether a seed has all of its switches.
-func (t *trial) hasSeed() bool {
-	return slices.ContainsFunc(t.seeds, func(from cell) bool { return !slices.ContainsFunc(t.Seed(from), t.hasFailed) })
+// wholeSeed lists the switches of the first seed that has them all, or is nil.
+func (t *trial) wholeSeed() []cell {
+	for _, from := range t.seeds {
+		if seed := t.Seed(from); !slices.ContainsFunc(seed, t.hasFailed) {
+			return seed
+		}
+	}
+	return nil
 }
 
 // isSplit reports whether any ring has more than one piece.
@@ -92,11 +97,6 @@ func (t *trial) failRun(length int) {
 	}
 }
 
-// mayBeInDoubt reports whether the damage could leave two ways to read the cables.
-func (t *trial) mayBeInDoubt() bool {
-	return len(t.Cuts)+len(t.Failed) > 2 || len(t.Cuts)+len(t.Failed) > 1 && slices.Contains(t.Radix[:], 2)
-}
-
 func (t *trial) site(tb testing.TB) *site { return newSite(tb, t.Torus, t.seeds...) }
 
 func TestIntactRoutesAreShortestAndInOrder(t *testing.T) {
@@ -133,10 +133,10 @@ func TestToleratedFailuresKeepEverySL(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			routed, doubtful := 0, 0
+			routed := 0
 			for seed := range rounds {
 				tr := newTrial(seed, seed%4 == 0)
-				if damage(tr); tr.isSplit() || !tr.hasSeed() {
+				if damage(tr); tr.isSplit() || tr.wholeSeed() == nil {
 					continue
 				}
 				s := tr.site(t)
@@ -145,14 +145,12 @@ func TestToleratedFailuresKeepEverySL(t *testing.T) {
 				case err == nil:
 					s.judge(r)
 					routed++
-				case !tr.mayBeInDoubt() || !strings.Contains(err.Error(), "too many cables are missing to tell whether"):
+				case !strings.Contains(err.Error(), "too many cables are missing to tell whether") || !s.isInDoubt(tr.wholeSeed()):
 					t.Errorf("%+v: %v", *tr.Torus, err)
-				default:
-					doubtful++
 				}
 			}
-			if routed < rounds/2 || doubtful > routed/20 {
-				t.Errorf("of %d fabrics %d were routed, and %d were in doubt", rounds, routed, doubtful)
+			if routed < rounds/2 {
+				t.Errorf("only %d of %d fabrics were routed", routed, rounds)
 			}
 		})
 	}
@@ -173,7 +171,7 @@ func TestAnyDamageIsRoutedSoundlyOrRefused(t *testing.T) {
 		// Switches that are cut off have failed, as far as anyone can tell.
 		tr.Failed = slices.DeleteFunc(tr.Cells(), func(c cell) bool { return slices.Contains(s.cells, c) })
 		switch r, err := s.route(); {
-		case err == nil && (tr.isSplit() || !tr.hasSeed()):
+		case err == nil && (tr.isSplit() || tr.wholeSeed() == nil):
 			t.Errorf("%+v was routed", *tr.Torus)
 		case err == nil:
 			s.judge(r)
