@@ -5,10 +5,10 @@ import (
 	"weft/internal/route/graph"
 )
 
-// inlet is a neighbour, and its port to the switch in hand.
+// inlet is a neighbour, and its channel to the switch in hand.
 type inlet struct {
-	from graph.SwitchID
-	port ib.PortNum
+	from    graph.SwitchID
+	channel channel
 }
 
 // inlets lists each switch's inlets of one kind.
@@ -17,22 +17,28 @@ type inlets struct {
 	into    [][]inlet
 }
 
-// newInlets gives the kinds from the most wanted to the least: fast cables
-// before slow ones, and descents, which more routes may follow, before climbs.
+// The kinds of inlets, from the most wanted to the least. More routes may follow a descent than a climb.
+const (
+	fastDescents = iota
+	fastClimbs
+	slowDescents
+	slowClimbs
+)
+
 func newInlets(n *network, o *order) []inlets {
-	kinds := make([]inlets, 4)
+	kinds := make([]inlets, slowClimbs+1)
 	for i := range kinds {
-		kinds[i] = inlets{descend: i%2 == 0, into: make([][]inlet, n.size())}
+		kinds[i] = inlets{descend: i == fastDescents || i == slowDescents, into: make([][]inlet, n.size())}
 	}
 	_, idle := tariff(n.Graph)
 	for at := range graph.SwitchID(n.size()) {
-		for kind, arcs := range [][]arc{o.up[at], o.down[at]} {
+		for kind, arcs := range [][]arc{fastDescents: o.up[at], fastClimbs: o.down[at]} {
 			for _, a := range arcs {
 				into := kinds[kind].into
 				if isSlow := idle[a.channel] > 0; isSlow {
-					into = kinds[kind+2].into
+					into = kinds[kind+slowDescents].into
 				}
-				into[at] = append(into[at], inlet{from: a.to, port: n.link(at, a).PeerPort})
+				into[at] = append(into[at], inlet{from: a.to, channel: n.opposite(at, a)})
 			}
 		}
 	}
@@ -45,6 +51,7 @@ func newInlets(n *network, o *order) []inlets {
 // the highest switch that descends were not the top, its neighbour above would
 // have to climb to a higher one still.
 type flood struct {
+	*network
 	kinds []inlets
 	// tree has ib.NoRoute for the switches that are not yet in reached.
 	tree     tree
@@ -53,7 +60,7 @@ type flood struct {
 }
 
 func newFlood(n *network, kinds []inlets) *flood {
-	return &flood{kinds: kinds, tree: make(tree, n.size()), descends: make([]bool, n.size())}
+	return &flood{network: n, kinds: kinds, tree: make(tree, n.size()), descends: make([]bool, n.size())}
 }
 
 // fill makes the tree towards a switch's port 0, and returns the length of its longest route.
@@ -86,7 +93,7 @@ func (f *flood) advance(front []graph.SwitchID, kind inlets) {
 		}
 		for _, in := range kind.into[at] {
 			if t[in.from] == ib.NoRoute {
-				t[in.from], f.descends[in.from] = in.port, kind.descend
+				t[in.from], f.descends[in.from] = f.port(in.from, in.channel), kind.descend
 				f.reached = append(f.reached, in.from)
 			}
 		}

@@ -7,14 +7,6 @@ package route
 
 import "weft/internal/route/graph"
 
-const (
-	// maxPasses is how often each host is routed. The first pass cannot see the
-	// load that is still to come, and each later one gains less.
-	maxPasses = 4
-	// passBudget bounds passes times LIDs times channels, so the largest fabrics get one pass.
-	passBudget = 350_000_000
-)
-
 // Auto routes every End to every other, balanced and with no credit loop on one
 // VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
 // the manager nor on the values of the LIDs.
@@ -31,7 +23,7 @@ func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Rout
 		o, routing.Tables = newOrder(n, c.topDown), c.tables(routing.HostOrder)
 	} else {
 		o = chooseOrder(n)
-		routing.Tables = balanceHosts(n, o, tour, &m)
+		routing.Tables = balanceHosts(n, o, tour, effortFor(n), &m)
 	}
 	routing.Order = o.topDown
 	addAgentRoutes(n, o, routing.Tables)
@@ -49,34 +41,4 @@ func (m *meter) step() {
 	if m.done++; m.report != nil {
 		m.report(m.done, m.total)
 	}
-}
-
-// balanceHosts takes neighbouring leaves together, which fills the channels into them evenly.
-func balanceHosts(n *network, o *order, tour []graph.SwitchID, m *meter) graph.Tables {
-	b, f, passes := newBalancer(n, o), newForest(n.Graph), passesFor(n)
-	m.total += passes * len(tour)
-	for pass := range passes {
-		for _, at := range tour {
-			b.aim(at)
-			for _, host := range n.hosts[at] {
-				if pass == 0 {
-					b.routeHost(f, host)
-				} else {
-					b.rerouteHost(f, host)
-				}
-			}
-			m.step()
-		}
-	}
-	return f.tables()
-}
-
-func passesFor(n *network) int {
-	work := 1
-	for _, hosts := range n.hosts {
-		for _, host := range hosts {
-			work += host.LMC.Count() * len(n.peer)
-		}
-	}
-	return min(max(passBudget/work, 1), maxPasses)
 }

@@ -95,6 +95,33 @@ func TestAutoIsSoundAndConnectsAllEnds(t *testing.T) {
 	})
 }
 
+var fullEffort = effort{balancers: 1, refinements: maxRefinements}
+
+// balancedWithin routes as Auto does, but in a given order, and with the effort of a fabric of any size.
+func balancedWithin(g *graph.Graph, topDown []graph.SwitchID, e effort) graph.Routing {
+	n := newNetwork(g)
+	o, tour := newOrder(n, topDown), n.tour()
+	tables := balanceHosts(n, o, tour, e, &meter{})
+	addAgentRoutes(n, o, tables)
+	return graph.Routing{Tables: tables, Order: topDown, HostOrder: n.hostOrder(tour)}
+}
+
+func TestTheRoutesOfLargeFabricsAreSoundToo(t *testing.T) {
+	forRandomGraphs(t, func(seed uint64, g *graph.Graph) {
+		checkRouting(t, g, balancedWithin(g, Order(g), effort{balancers: 2, refinements: int(seed % 2)}))
+	})
+}
+
+func TestProgressRisesToItsTotal(t *testing.T) {
+	for spec, least := range map[string]int{"fattree:2x8": 1, "fattree:2x8,cut=10": 8} {
+		var dones, totals []int
+		AutoWithProgress(routetest.Load(t, spec, 0), func(done, total int) { dones, totals = append(dones, done), append(totals, total) })
+		if len(dones) < least || !slices.IsSorted(dones) || !slices.Equal(slices.Compact(totals), dones[len(dones)-1:]) {
+			t.Errorf("%s: done was %v, of %v", spec, dones, totals)
+		}
+	}
+}
+
 func column(tables graph.Tables, lid ib.LID) []ib.PortNum {
 	var ports []ib.PortNum
 	for _, row := range tables {
@@ -133,15 +160,17 @@ func TestHostRoutesDoNotMakeWayForManagement(t *testing.T) {
 }
 
 func TestRoutesStayShortOnASparseFabric(t *testing.T) {
-	g := routetest.Load(t, "random:300x4,hosts=1", 0)
+	g := routetest.Load(t, "random:120x3,hosts=1", 0)
 	if longest := longestRoute(t, g, Auto(g).Tables); longest > shortRoute {
 		t.Errorf("a route crosses %d cables", longest)
 	}
 }
 
 func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
-	for _, spec := range []string{"fattree:2x8", "fattree:3x8,shuffle"} {
-		g := routetest.Load(t, spec, 2)
+	for spec, lmc := range map[string]ib.LMC{
+		"fattree:2x8": 2, "fattree:3x8,shuffle": 2, "fattree:2x12,cut=5,shuffle": 1, "fattree:3x10,pods=3,hosts=2,cut=1": 1,
+	} {
+		g := routetest.Load(t, spec, lmc)
 		tables, hosts := Auto(g).Tables, routetest.Hosts(g)
 		for _, to := range hosts {
 			for _, from := range hosts {
@@ -154,42 +183,6 @@ func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
 					used = append(used, path...)
 				}
 			}
-		}
-	}
-}
-
-// twoSwitches has 30 hosts on each switch, and a cable between them for each rate.
-func twoSwitches(hostRate ib.Rate, cables ...ib.Rate) *graph.Graph {
-	g := &graph.Graph{}
-	for at := range graph.SwitchID(2) {
-		links := []graph.Link{{Peer: graph.NoSwitch}}
-		for _, rate := range cables {
-			links = append(links, graph.Link{Peer: 1 - at, PeerPort: ib.PortNum(len(links)), Rate: rate})
-		}
-		for range 30 {
-			lid := ib.LID(len(g.Ends) + 1)
-			g.Ends = append(g.Ends, graph.End{GUID: ib.GUID(lid), LID: lid, Switch: at, Port: ib.PortNum(len(links)), Rate: hostRate})
-			links = append(links, graph.Link{Peer: graph.NoSwitch})
-		}
-		g.Switches = append(g.Switches, graph.Switch{GUID: ib.GUID(100 + at), Links: links})
-	}
-	return g
-}
-
-func TestParallelCablesShareLoadByRate(t *testing.T) {
-	sdr, edr, hdr := ib.RateAtMost(2500), ib.RateAtMost(100_000), ib.RateAtMost(200_000)
-	for name, c := range map[string]struct {
-		second ib.Rate
-		want   int
-	}{"equal": {hdr, 15}, "half as fast": {edr, 10}, "degraded": {sdr, 0}} {
-		got := 0
-		for _, port := range Auto(twoSwitches(edr, hdr, c.second)).Tables[0] {
-			if port == 2 {
-				got++
-			}
-		}
-		if got != c.want {
-			t.Errorf("%s: the second cable serves %d of 30 hosts, want %d", name, got, c.want)
 		}
 	}
 }

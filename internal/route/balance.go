@@ -7,109 +7,90 @@ import (
 	"weft/internal/route/graph"
 )
 
-const (
-	// fastestToll is what one route adds to the price of the fastest channel. Slower ones pay in proportion.
-	fastestToll = 16
-	// siblingToll outweighs differences in load, and keeps a port's LIDs on different channels.
-	siblingToll = 1 << 40
-)
+// siblingToll outweighs differences in load, and keeps a port's LIDs on different channels.
+const siblingToll = 1 << 40
 
-// balancer prices each channel by the routes on it, and gives each host the
-// cheapest tree. Routes to one host never compete, as the host's own cable is
+// balancer prices each channel by the routes on it, and gives each host a
+// cheap tree. Routes to one host never compete, as the host's own cable is
 // their limit: so a tree is priced by the load of the other trees alone.
 type balancer struct {
-	*grower
-	toll []int64
-	// prices has an entry for each offset from a base LID. Traffic tends to use
-	// one offset on all hosts, so each is balanced by itself.
-	prices [][]int64
-	// trunkDiscount is the price of an eighth of the routes to one host.
-	trunkDiscount int64
-	// crossings, siblings and trunk are scratch space.
-	crossings, siblings, trunk []crossing
+	*network
+	*choices
+	trees  *forest
+	grower *grower
+	// refiner is nil if there is only one pass.
+	refiner *refiner
+	toll    []int32
+	// channels has a price for each offset from a base LID and each channel. Traffic
+	// tends to use one offset on all hosts, so each is balanced by itself.
+	channels ledger
+	// turns backs the refiner's.
+	turns ledger
+	// hostCount is the number of hosts at each switch, and waiting those whose routes have been followed that far.
+	hostCount, waiting []int32
+	// crossings and siblings are scratch space.
+	crossings, siblings []crossing
 }
 
-func newBalancer(n *network, o *order) *balancer {
-	b := &balancer{grower: newGrower(n, o)}
-	var idle []int64
-	b.toll, idle = tariff(n.Graph)
-	for _, end := range n.Ends {
-		if end.Kind == graph.Host {
-			b.trunkDiscount += fastestToll / 8
+// crossing is the number of hosts whose routes in one tree take a channel.
+type crossing struct {
+	channel channel
+	routes  int32
+}
+
+func newBalancer(n *network, o *order, trees *forest, refines bool) *balancer {
+	b := &balancer{network: n, choices: newChoices(n, o), trees: trees, hostCount: make([]int32, n.size()), waiting: make([]int32, n.size())}
+	// A channel with as many routes as there are hosts expects one flow of a permutation. flow is that price.
+	var flow int64
+	var lmc ib.LMC
+	for at, hosts := range n.hosts {
+		b.hostCount[at] = int32(len(hosts))
+		for _, host := range hosts {
+			flow, lmc = flow+fastestToll, max(lmc, host.LMC)
 		}
-		for len(b.prices) < end.LMC.Count() {
-			b.prices = append(b.prices, slices.Clone(idle))
-		}
+	}
+	toll, idle := tariff(n.Graph)
+	b.toll, b.channels.prices = toll, slices.Repeat(idle, lmc.Count())
+	b.grower = newGrower(n, b.choices, flow/4)
+	if refines {
+		b.refiner = newRefiner(n, b.choices, flow/16)
+		b.turns.prices = b.refiner.shared
 	}
 	return b
 }
 
-// tariff gives each channel's price for a route, and its price when empty. One
-// that is slower than the typical host is a bottleneck even for a single flow,
-// so it starts as if it already had the load that would slow a flow as much.
-func tariff(g *graph.Graph) (toll, idle []int64) {
-	var speeds, hostSpeeds []int64
-	for _, sw := range g.Switches {
-		for _, link := range sw.Links {
-			speeds = append(speeds, mbps(link.Rate))
-		}
-	}
-	for _, end := range g.Ends {
-		if end.Kind == graph.Host {
-			hostSpeeds = append(hostSpeeds, mbps(end.Rate))
-		}
-	}
-	toll, idle = make([]int64, len(speeds)), make([]int64, len(speeds))
-	if len(hostSpeeds) == 0 {
-		return toll, idle
-	}
-	slices.Sort(hostSpeeds)
-	scale := fastestToll * slices.Max(speeds)
-	hostToll := scale / hostSpeeds[len(hostSpeeds)/2]
-	for c, speed := range speeds {
-		toll[c] = scale / speed
-		// A channel with as many routes as there are hosts expects one flow.
-		idle[c] = max(0, toll[c]-hostToll) * int64(len(hostSpeeds))
-	}
-	return toll, idle
+func (b *balancer) price(offset int) []int64 {
+	return b.channels.prices[offset*len(b.peer):][:len(b.peer)]
 }
 
-func mbps(rate ib.Rate) int64 { return int64(max(rate.Mbps(), ib.SlowestRate.Mbps())) }
-
-// routeHost gives a first tree to each LID of a host at the target.
-//
-// While channels are still empty, slight differences in price would scatter a
-// tree over many that later hosts must then share. A discount on one way down
-// from the top, the trunk, gathers the tree there.
-func (b *balancer) routeHost(f *forest, host *graph.End) { b.place(f, host, b.trunkDiscount) }
-
-// rerouteHost replaces a host's trees with the cheapest at the present load.
-func (b *balancer) rerouteHost(f *forest, host *graph.End) {
-	for offset, price := range b.prices[:host.LMC.Count()] {
-		b.charge(f.tree(host.LID+ib.LID(offset)), price, -1)
+// routeLeaf gives a first tree to each LID of a switch's hosts.
+func (b *balancer) routeLeaf(at graph.SwitchID) {
+	b.grower.face(at)
+	for _, host := range b.hosts[at] {
+		b.place(host, func(t tree, offset int) { b.grower.grow(t, host.Port, b.price(offset)) })
 	}
-	b.place(f, host, 0)
 }
 
-func (b *balancer) place(f *forest, host *graph.End, discount int64) {
+// rerouteLeaf replaces those trees with the cheapest at the present load.
+func (b *balancer) rerouteLeaf(at graph.SwitchID) {
+	b.refiner.face(at)
+	for _, host := range b.hosts[at] {
+		b.place(host, func(t tree, offset int) {
+			b.charge(t, offset, -1)
+			b.refiner.grow(t, host.Port, b.price(offset), offset == 0)
+		})
+	}
+}
+
+func (b *balancer) place(host *graph.End, grow func(t tree, offset int)) {
 	b.siblings = b.siblings[:0]
-	for offset, price := range b.prices[:host.LMC.Count()] {
-		t := f.tree(host.LID + ib.LID(offset))
-		adjust(price, b.siblings, siblingToll)
-		b.trunk = b.appendTrunk(b.trunk[:0], price)
-		adjust(price, b.trunk, -discount)
-		b.grow(t, host.Port, price)
-		adjust(price, b.trunk, discount)
-		adjust(price, b.siblings, -siblingToll)
-		b.charge(t, price, +1)
+	for offset := range host.LMC.Count() {
+		t := b.trees.tree(host.LID + ib.LID(offset))
+		adjust(b.price(offset), b.siblings, siblingToll)
+		grow(t, offset)
+		adjust(b.price(offset), b.siblings, -siblingToll)
+		b.charge(t, offset, +1)
 		b.siblings = append(b.siblings, b.crossings...)
-	}
-}
-
-func (b *balancer) charge(t tree, price []int64, sign int64) {
-	b.crossings = b.appendCrossings(b.crossings[:0], t)
-	for _, c := range b.crossings {
-		price[c.channel] += sign * int64(c.routes) * b.toll[c.channel]
 	}
 }
 
@@ -117,4 +98,38 @@ func adjust(price []int64, crossings []crossing, amount int64) {
 	for _, c := range crossings {
 		price[c.channel] += amount
 	}
+}
+
+// charge counts a tree's routes on its channels, and on its turns at the toll of the faster channel.
+func (b *balancer) charge(t tree, offset int, sign int64) {
+	// The first sweep takes every route to its peak and one hop down, and the second the rest of the way.
+	copy(b.waiting, b.hostCount)
+	b.crossings = b.crossings[:0]
+	b.forward(t, b.topDown)
+	b.forward(t, b.above)
+	for _, c := range b.crossings {
+		routes := sign * int64(c.routes)
+		b.channels.add(offset*len(b.peer)+int(c.channel), routes*int64(b.toll[c.channel]))
+		if b.refiner == nil || offset > 0 {
+			continue
+		}
+		if at := b.peer[c.channel]; at != b.target {
+			out := b.first[at] + channel(t[at])
+			b.turns.add(b.refiner.turn(c.channel, out), routes*int64(min(b.toll[c.channel], b.toll[out])))
+		}
+	}
+}
+
+// forward moves the waiting routes on by a hop, at each switch from the last to
+// the first. So a channel may be crossed twice, each time by a part of its routes.
+func (b *balancer) forward(t tree, switches []graph.SwitchID) {
+	waiting, crossings, first, peer, target := b.waiting, b.crossings, b.first, b.peer, b.target
+	for i := len(switches) - 1; i >= 0; i-- {
+		if at := switches[i]; waiting[at] != 0 && at != target {
+			c := crossing{channel: first[at] + channel(t[at]), routes: waiting[at]}
+			crossings, waiting[at] = append(crossings, c), 0
+			waiting[peer[c.channel]] += c.routes
+		}
+	}
+	b.crossings = crossings
 }

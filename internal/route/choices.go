@@ -28,43 +28,47 @@ func newChoices(n *network, o *order) *choices {
 	}
 }
 
-// aim finds the choices towards another target.
-func (c *choices) aim(target graph.SwitchID) {
+// aim finds the choices towards another target. Slack admits routes that are longer than the shortest by up to so many hops.
+func (c *choices) aim(target graph.SwitchID, slack int32) {
 	c.target, c.store, c.above = target, c.store[:0], c.above[:0]
-	for at := range c.downHops {
-		c.downHops[at], c.descend[at] = far, nil
+	hops, downHops := c.hops, c.downHops
+	for at := range downHops {
+		downHops[at], c.descend[at] = far, nil
 	}
-	c.downHops[target] = 0
+	downHops[target] = 0
 	for _, at := range slices.Backward(c.topDown) {
-		if c.downHops[at] == far {
+		here := downHops[at]
+		if here == far {
 			continue
 		}
 		for _, a := range c.up[at] {
-			c.downHops[a.to] = min(c.downHops[a.to], c.downHops[at]+1)
+			downHops[a.to] = min(downHops[a.to], here+1)
 		}
 		if at != target {
 			c.above = append(c.above, at)
-			c.descend[at] = c.keep(c.down[at], c.downHops, c.downHops[at]-1)
+			c.descend[at] = c.keep(c.down[at], downHops, here+slack)
 		}
 	}
 	for _, at := range c.topDown {
-		hops := c.downHops[at]
+		least, most := int32(far), int32(0)
 		for _, a := range c.up[at] {
-			hops = min(hops, c.hops[a.to]+1)
+			least, most = min(least, hops[a.to]), max(most, hops[a.to])
 		}
-		c.hops[at] = hops
-		c.climb[at] = c.keep(c.up[at], c.hops, hops-1)
+		hops[at], c.climb[at] = min(downHops[at], least+1), c.up[at]
+		if most >= hops[at]+slack {
+			c.climb[at] = c.keep(c.up[at], hops, hops[at]+slack)
+		}
 	}
 }
 
-// keep stores the arcs that lead to a switch at the wanted distance.
-func (c *choices) keep(arcs []arc, distance []int32, wanted int32) []arc {
-	store, start := c.store, len(c.store)
+// keep stores the arcs that lead to a switch whose distance is below a limit.
+func (c *choices) keep(arcs []arc, distance []int32, limit int32) []arc {
+	// Which arcs qualify is hard to predict, so each is written, and overwritten if it does not.
+	kept, count := c.store[len(c.store):][:len(arcs)], int32(0)
 	for _, a := range arcs {
-		if distance[a.to] == wanted {
-			store = append(store, a)
-		}
+		kept[count] = a
+		count -= (distance[a.to] - limit) >> 31
 	}
-	c.store = store
-	return store[start:]
+	c.store = c.store[:len(c.store)+int(count)]
+	return kept[:count]
 }

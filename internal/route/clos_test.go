@@ -122,8 +122,7 @@ func TestTheShiftCheckSeesAWrongHostOrder(t *testing.T) {
 func TestDealingCostsNoBandwidth(t *testing.T) {
 	s := fatTreeOf(4, stage{4, 4, 1}, stage{5, 2, 2})
 	g, _ := s.graph(1, 0)
-	n := newNetwork(g)
-	balanced := audit.Score(g, balanceHosts(n, chooseOrder(n), n.tour(), &meter{}))
+	balanced := audit.Score(g, balancedWithin(g, Order(g), fullEffort).Tables)
 	if dealt := soundScore(t, g); dealt.Bandwidth < 0.99*balanced.Bandwidth || dealt.Load > balanced.Load {
 		t.Errorf("dealt: %+v; balanced: %+v", dealt, balanced)
 	}

@@ -7,9 +7,15 @@ import (
 )
 
 // demand says how much host traffic would take each turn if every turn were
-// allowed, and traffic were spread over all shortest paths. For a switch with
-// k arcs, demand[s][i*k+j] arrives over the cable of arc i and leaves by arc j.
-type demand [][]int64
+// allowed, and traffic were spread over all shortest paths.
+type demand struct {
+	// For a switch with k arcs, turns[s][i*k+j] arrives over the cable of arc i and leaves by arc j.
+	turns [][]int64
+	// hosts is how many each switch is expected to have.
+	hosts []int64
+	// witnesses are the destinations to judge an order by. If those of turns are a sample, these are another.
+	witnesses []graph.SwitchID
+}
 
 const (
 	// demandUnit is one route. It is large so that shares of it can be
@@ -20,26 +26,38 @@ const (
 	demandBudget = 4_000_000
 )
 
-func measureDemand(n *network) demand {
-	d := make(demand, n.size())
-	for at, arcs := range n.arcs {
-		d[at] = make([]int64, len(arcs)*len(arcs))
-	}
-	hosts := n.expectedHosts()
+func measureDemand(n *network) *demand {
+	d := &demand{turns: make([][]int64, n.size()), hosts: n.expectedHosts()}
 	var leaves []graph.SwitchID
-	for at, count := range hosts {
-		if count > 0 {
+	for at, arcs := range n.arcs {
+		d.turns[at] = make([]int64, len(arcs)*len(arcs))
+		if d.hosts[at] > 0 {
 			leaves = append(leaves, graph.SwitchID(at))
 		}
 	}
 	stride := 1 + len(leaves)*len(n.peer)/demandBudget
 	for i := 0; i < len(leaves); i += stride {
-		d.addTrafficTo(n, hosts, leaves[i])
+		d.witnesses = append(d.witnesses, leaves[(i+stride/2)%len(leaves)])
+		d.addTrafficTo(n, leaves[i])
 	}
 	return d
 }
 
-func (d demand) addTrafficTo(n *network, hosts []int64, target graph.SwitchID) {
+func (d *demand) through(at graph.SwitchID) (sum int64) {
+	for _, traffic := range d.turns[at] {
+		sum += traffic
+	}
+	return sum
+}
+
+func (d *demand) total() (sum int64) {
+	for at := range graph.SwitchID(len(d.turns)) {
+		sum += d.through(at)
+	}
+	return sum
+}
+
+func (d *demand) addTrafficTo(n *network, target graph.SwitchID) {
 	nearestFirst, distance := n.breadthFirst(target)
 	// share is what a switch sends over each of its arcs towards the target.
 	share := make([]int64, n.size())
@@ -55,9 +73,9 @@ func (d demand) addTrafficTo(n *network, hosts []int64, target graph.SwitchID) {
 			}
 		}
 		ways := int64(len(onward))
-		share[at] = hosts[at] * hosts[target] * demandUnit / ways
+		share[at] = d.hosts[at] * d.hosts[target] * demandUnit / ways
 		for _, i := range inward {
-			part, turns := share[arcs[i].to]/ways, d[at][i*len(arcs):]
+			part, turns := share[arcs[i].to]/ways, d.turns[at][i*len(arcs):]
 			share[at] += part
 			for _, j := range onward {
 				turns[j] += part

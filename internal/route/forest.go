@@ -10,30 +10,75 @@ import (
 // forest holds a tree for each LID: the tables, transposed so that a tree is contiguous.
 type forest struct {
 	switches, lids int
-	ports          []ib.PortNum
+	// ports is a run of squares, each with as many trees as there are switches.
+	ports []ib.PortNum
 }
 
 func newForest(g *graph.Graph) *forest {
 	f := &forest{switches: len(g.Switches), lids: int(g.TopLID()) + 1}
-	f.ports = slices.Repeat([]ib.PortNum{ib.NoRoute}, f.switches*f.lids)
+	f.ports = slices.Repeat([]ib.PortNum{ib.NoRoute}, f.squares()*f.switches*f.switches)
 	return f
 }
 
-func (f *forest) tree(lid ib.LID) tree { return f.ports[int(lid)*f.switches:][:f.switches] }
+func (f *forest) squares() int { return (f.lids + f.switches - 1) / f.switches }
 
+func (f *forest) line(i int) []ib.PortNum { return f.ports[i*f.switches:][:f.switches] }
+
+func (f *forest) tree(lid ib.LID) tree { return f.line(int(lid)) }
+
+// tables leaves the forest as it is.
 func (f *forest) tables() graph.Tables {
-	tables := make(graph.Tables, f.switches)
+	clone := forest{switches: f.switches, lids: f.lids, ports: slices.Clone(f.ports)}
+	return clone.intoTables()
+}
+
+// intoTables uses up the forest. It transposes in place, as the tables of a large fabric take hundreds of megabytes.
+func (f *forest) intoTables() graph.Tables {
+	size, squares := f.switches, f.squares()
+	inParallel(squares, func(from, to int) {
+		for square := from; square < to; square++ {
+			transpose(f.ports[square*size*size:], size)
+		}
+	})
+	f.gatherRows()
+	tables := make(graph.Tables, size)
 	for at := range tables {
-		tables[at] = make([]ib.PortNum, f.lids)
+		tables[at] = f.ports[at*squares*size:][:f.lids:f.lids]
 	}
-	// A few trees at a time stay in the cache.
-	const batch = 64
-	for start := 0; start < f.lids; start += batch {
-		for at, row := range tables {
-			for lid := start; lid < min(start+batch, f.lids); lid++ {
-				row[lid] = f.ports[lid*f.switches+at]
+	f.ports = nil
+	return tables
+}
+
+func transpose(square []ib.PortNum, size int) {
+	// Two tiles stay in the cache.
+	const tile = 64
+	for top := 0; top < size; top += tile {
+		for left := top; left < size; left += tile {
+			for i := top; i < min(top+tile, size); i++ {
+				for j := max(left, i+1); j < min(left+tile, size); j++ {
+					square[i*size+j], square[j*size+i] = square[j*size+i], square[i*size+j]
+				}
 			}
 		}
 	}
-	return tables
+}
+
+// gatherRows puts each switch's lines, of which every square has one, side by side.
+func (f *forest) gatherRows() {
+	squares, spare := f.squares(), make([]ib.PortNum, f.switches)
+	source := func(i int) int { return i%squares*f.switches + i/squares }
+	isPlaced := make([]bool, squares*f.switches)
+	for start := range isPlaced {
+		if isPlaced[start] {
+			continue
+		}
+		copy(spare, f.line(start))
+		i := start
+		for ; source(i) != start; i = source(i) {
+			copy(f.line(i), f.line(source(i)))
+			isPlaced[i] = true
+		}
+		copy(f.line(i), spare)
+		isPlaced[i] = true
+	}
 }

@@ -16,12 +16,12 @@ func (n *network) hostPorts(at graph.SwitchID) int {
 	return len(n.Switches[at].Links) - 1 - len(n.arcs[at])
 }
 
-// surestLeaf is the switch that looks most like one at the edge of a tree. A
-// host alone does not settle that, since a manager is often cabled to a spine.
+// surestLeaf is the switch that looks most like one at the edge of a tree. A host
+// or two settle that only where nearly half of the ports are for hosts, since managers are often cabled to spines.
 func (n *network) surestLeaf() graph.SwitchID {
 	var best graph.SwitchID
 	hosts := func(at graph.SwitchID) int {
-		if n.hasRoomForHosts(at) {
+		if len(n.hosts[at]) > 2 && n.hasRoomForHosts(at) || 3*n.hostPorts(at) > 2*len(n.arcs[at]) {
 			return len(n.hosts[at])
 		}
 		return 0
@@ -34,98 +34,52 @@ func (n *network) surestLeaf() graph.SwitchID {
 	return best
 }
 
-// expectedHosts counts each switch's hosts, and one for a leaf that has none
-// yet, since those that boot later are routed within the same order. Such a leaf
-// has room for hosts, and most of its cables lead back towards a known leaf.
+// expectedHosts counts each switch's hosts, but takes a leaf to be at least half
+// full, since hosts that boot later are routed within the same order.
 func (n *network) expectedHosts() []int64 {
 	known := n.surestLeaf()
-	_, distance := n.breadthFirst(known)
+	isLeaf := make([]bool, n.size())
+	// The known leaf may have lost most of its cables, or hang from another level than most, so two others look too.
+	sibling, stranger := n.markLeaves(isLeaf, known)
+	n.markLeaves(isLeaf, sibling)
+	n.markLeaves(isLeaf, stranger)
 	expected := make([]int64, n.size())
 	for at := range graph.SwitchID(n.size()) {
+		expected[at] = int64(len(n.hosts[at]))
+		if at == known || isLeaf[at] || expected[at] > 0 && n.hasRoomForHosts(at) {
+			expected[at] = max(expected[at], int64(n.hostPorts(at)+1)/2)
+		}
+	}
+	return expected
+}
+
+// markLeaves marks the leaves that one leaf can tell from spines with unused ports. Most cables of a
+// leaf on its own level lead back towards it, and a leaf on another level has no neighbour with room for hosts.
+// It returns one of each, or else the leaf itself: the sibling is the best cabled of those that share the most parents with it.
+func (n *network) markLeaves(isLeaf []bool, leaf graph.SwitchID) (sibling, stranger graph.SwitchID) {
+	_, distance := n.breadthFirst(leaf)
+	sibling, stranger, mostShared := leaf, leaf, 0
+	for at := range graph.SwitchID(n.size()) {
+		if !n.hasRoomForHosts(at) || 2*n.hostPorts(at) <= n.hostPorts(leaf) {
+			continue
+		}
+		if distance[at]%2 != 0 {
+			if distance[at] > 1 && !slices.ContainsFunc(n.arcs[at], func(a arc) bool { return n.hasRoomForHosts(a.to) }) {
+				isLeaf[at], stranger = true, at
+			}
+			continue
+		}
 		back := 0
 		for _, a := range n.arcs[at] {
 			if distance[a.to] < distance[at] {
 				back++
 			}
 		}
-		expected[at] = int64(len(n.hosts[at]))
-		if at == known || distance[at]%2 == 0 && 3*back > 2*len(n.arcs[at]) && n.hasRoomForHosts(at) {
-			expected[at] = max(expected[at], 1)
+		isLeaf[at] = isLeaf[at] || 2*back > len(n.arcs[at])
+		isSibling := distance[at] == 2 && 2*back > len(n.arcs[leaf])
+		if isSibling && cmp.Or(cmp.Compare(back, mostShared), cmp.Compare(len(n.arcs[at]), len(n.arcs[sibling]))) > 0 {
+			sibling, mostShared = at, back
 		}
 	}
-	return expected
-}
-
-// tour lists the switches that have hosts. Each is the nearest to the one before
-// it of those left, so in a tree the leaves below any switch stand together.
-func (n *network) tour() []graph.SwitchID {
-	if len(n.leaves) == 0 {
-		return nil
-	}
-	s := leafSearch{network: n, isLeft: make([]bool, n.size()), paths: make([]int64, n.size()), hops: make([]int32, n.size())}
-	for _, leaf := range n.leaves[1:] {
-		s.isLeft[leaf] = true
-	}
-	tour := slices.Clone(n.leaves[:1])
-	for len(tour) < len(n.leaves) {
-		next := s.nearest(tour[len(tour)-1])
-		s.isLeft[next], tour = false, append(tour, next)
-	}
-	return tour
-}
-
-type leafSearch struct {
-	*network
-	isLeft []bool
-	// paths counts the shortest ones to each switch in seen, and hops is their length. paths is 0 for the rest.
-	paths []int64
-	hops  []int32
-	seen  []graph.SwitchID
-}
-
-// nearest finds the nearest leaf that is left, and of equals the one with the most paths to it.
-func (s *leafSearch) nearest(from graph.SwitchID) graph.SwitchID {
-	const manyPaths = 1 << 40
-	for _, at := range s.seen {
-		s.paths[at] = 0
-	}
-	s.seen, s.paths[from], s.hops[from] = append(s.seen[:0], from), 1, 0
-	best := graph.NoSwitch
-	for i := 0; i < len(s.seen) && (best == graph.NoSwitch || s.hops[s.seen[i]] == s.hops[best]); i++ {
-		at := s.seen[i]
-		if s.isLeft[at] && (best == graph.NoSwitch || cmp.Or(cmp.Compare(s.paths[at], s.paths[best]), cmp.Compare(best, at)) > 0) {
-			best = at
-		}
-		if best != graph.NoSwitch {
-			continue
-		}
-		for _, a := range s.arcs[at] {
-			if s.paths[a.to] == 0 {
-				s.seen, s.hops[a.to] = append(s.seen, a.to), s.hops[at]+1
-			}
-			if s.hops[a.to] > s.hops[at] {
-				s.paths[a.to] = min(s.paths[a.to]+s.paths[at], manyPaths)
-			}
-		}
-	}
-	return best
-}
-
-// hostOrder gives the hosts' indexes in Ends: leaf by leaf along a tour, and on each leaf by port.
-func (n *network) hostOrder(tour []graph.SwitchID) []int {
-	place := make([]int, n.size())
-	for i, leaf := range tour {
-		place[leaf] = i
-	}
-	hosts := make([]int, 0, len(n.Ends))
-	for i, end := range n.Ends {
-		if end.Kind == graph.Host {
-			hosts = append(hosts, i)
-		}
-	}
-	slices.SortFunc(hosts, func(i, j int) int {
-		a, b := &n.Ends[i], &n.Ends[j]
-		return cmp.Or(cmp.Compare(place[a.Switch], place[b.Switch]), cmp.Compare(a.Port, b.Port))
-	})
-	return hosts
+	return sibling, stranger
 }

@@ -71,6 +71,18 @@ func (n *network) link(at graph.SwitchID, a arc) graph.Link {
 	return n.Switches[at].Links[n.port(at, a.channel)]
 }
 
+// opposite is the other direction of an arc's cable.
+func (n *network) opposite(at graph.SwitchID, a arc) channel {
+	return n.first[a.to] + channel(n.link(at, a).PeerPort)
+}
+
+func (n *network) arcCount() (count int64) {
+	for _, arcs := range n.arcs {
+		count += int64(len(arcs))
+	}
+	return count
+}
+
 // far is a distance beyond any real one, to which a few hops can still be added.
 const far = 1 << 29
 

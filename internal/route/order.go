@@ -48,16 +48,17 @@ func Order(g *graph.Graph) []graph.SwitchID {
 // On a sparse fabric that can make routes long; then ranking by distance from
 // the top is used, if that keeps them short.
 func chooseOrder(n *network) *order {
-	top := centralLeaf(n)
-	peeled := newOrder(n, peel(n, top))
-	if peeled.hasShortRoutes(n) {
-		return peeled
+	d := measureDemand(n)
+	top := centralLeaf(n, d)
+	peeled := peel(n, d, top)
+	improved := improve(n, d, peeled)
+	layered, _ := n.breadthFirst(top)
+	for _, topDown := range [][]graph.SwitchID{improved, peeled, layered} {
+		if o := newOrder(n, topDown); o.hasShortRoutes(n) {
+			return o
+		}
 	}
-	nearestFirst, _ := n.breadthFirst(top)
-	if layered := newOrder(n, nearestFirst); layered.hasShortRoutes(n) {
-		return layered
-	}
-	return peeled
+	return newOrder(n, improved)
 }
 
 // shortRoute is the most cables between switches that ibsim lets a packet cross.
@@ -65,35 +66,32 @@ const shortRoute = 15
 
 // hasShortRoutes reports whether o allows a short route between any two switches.
 func (o *order) hasShortRoutes(n *network) bool {
-	c := newChoices(n, o)
-	for i, target := range o.topDown {
-		c.aim(target)
-		longest := slices.Max(c.hops)
-		if longest > shortRoute {
-			return false
-		}
-		if allCanGoByTheTop := i == 0 && 2*longest <= shortRoute; allCanGoByTheTop {
-			break
-		}
+	f := newFlood(n, newInlets(n, o))
+	if allCanGoByTheTop := 2*f.fill(o.topDown[0]) <= shortRoute; allCanGoByTheTop {
+		return true
 	}
-	return true
+	return !slices.ContainsFunc(o.topDown, func(target graph.SwitchID) bool { return f.fill(target) > shortRoute })
 }
 
 // centralLeaf is the leaf that is nearest to all switches. A fat tree's spines
 // cannot reach each other without a turn through a leaf; with that leaf at the
 // top, the turn is allowed, and so is every shortest route between leaves.
-func centralLeaf(n *network) graph.SwitchID {
-	var best graph.SwitchID
-	least := math.MaxInt
-	for _, leaf := range n.leaves {
-		_, distances := n.breadthFirst(leaf)
-		total := 0
-		for _, distance := range distances {
-			total += int(distance)
+func centralLeaf(n *network, d *demand) graph.SwitchID {
+	remoteness := slices.Repeat([]int{math.MaxInt}, n.size())
+	inParallel(n.size(), func(from, to int) {
+		for at := graph.SwitchID(from); int(at) < to; at++ {
+			if d.hosts[at] == 0 {
+				continue
+			}
+			_, distances := n.breadthFirst(at)
+			// A spine that has a host is nearer to all than any leaf.
+			if remoteness[at] = 0; !n.hasRoomForHosts(at) {
+				remoteness[at] = math.MaxInt / 2
+			}
+			for _, distance := range distances {
+				remoteness[at] += int(distance)
+			}
 		}
-		if total < least {
-			best, least = leaf, total
-		}
-	}
-	return best
+	})
+	return graph.SwitchID(slices.Index(remoteness, slices.Min(remoteness)))
 }

@@ -10,7 +10,7 @@ import (
 // between the neighbours that are left, as all of those will be above it.
 type peeler struct {
 	*network
-	demand demand
+	demand *demand
 	placed []bool
 	// holdsTogether marks switches without which those left are known to fall apart.
 	holdsTogether []bool
@@ -21,8 +21,8 @@ type peeler struct {
 // peel takes each time the switch that forbids the least demand, and of equals
 // the one farthest from the top. What is left stays connected, so every switch
 // has a neighbour above it. It returns the switches from the top down.
-func peel(n *network, top graph.SwitchID) []graph.SwitchID {
-	p := newPeeler(n)
+func peel(n *network, d *demand, top graph.SwitchID) []graph.SwitchID {
+	p := newPeeler(n, d)
 	topDown, _ := n.breadthFirst(top)
 	for left := topDown[1:]; len(left) > 0; {
 		i := p.cheapest(left)
@@ -39,15 +39,13 @@ func peel(n *network, top graph.SwitchID) []graph.SwitchID {
 	return topDown
 }
 
-func newPeeler(n *network) *peeler {
+func newPeeler(n *network, d *demand) *peeler {
 	p := &peeler{
-		network: n, demand: measureDemand(n),
+		network: n, demand: d,
 		placed: make([]bool, n.size()), holdsTogether: make([]bool, n.size()), loss: make([]int64, n.size()),
 	}
-	for at, turns := range p.demand {
-		for _, traffic := range turns {
-			p.loss[at] += traffic
-		}
+	for at := range graph.SwitchID(n.size()) {
+		p.loss[at] = d.through(at)
 	}
 	return p
 }
@@ -73,7 +71,7 @@ func (p *peeler) place(at graph.SwitchID) {
 
 // demandVia is the demand on at's turns between one neighbour and the others that are left.
 func (p *peeler) demandVia(at, neighbour graph.SwitchID) (sum int64) {
-	arcs, turns := p.arcs[at], p.demand[at]
+	arcs, turns := p.arcs[at], p.demand.turns[at]
 	for i := range arcs {
 		if arcs[i].to != neighbour {
 			continue

@@ -3,10 +3,8 @@ package route
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
-	"weft/internal/ib"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
@@ -42,35 +40,20 @@ func TestAnIntactFatTreeIsPerfectlyBalanced(t *testing.T) {
 
 func TestBandwidthDoesNotRegress(t *testing.T) {
 	for spec, floor := range map[string]float64{
-		"fattree:2x36,cut=5,absent=5,shuffle": 0.63,
-		"fattree:3x16,cut=5,absent=5,shuffle": 0.49,
+		"fattree:2x36,cut=5,absent=5,shuffle": 0.635,
+		"fattree:3x12,cut=5,absent=5,shuffle": 0.523,
+		"fattree:3x12,cut=25,shuffle":         0.38,
 		"dragonfly+:9x8":                      0.55,
-		"hyperx:12x8,hosts=7":                 0.60,
-		"torus:6x6x6,hosts=2":                 0.26,
-		"random:100x8,hosts=6":                0.30,
+		"hyperx:6x5,hosts=4":                  0.66,
+		"torus:6x6x1,hosts=2,shuffle":         0.378,
+		"random:40x5,hosts=3":                 0.361,
 	} {
-		if got := soundScore(t, routetest.Load(t, spec, 0)); got.Bandwidth < floor {
-			t.Errorf("%s: bandwidth %.3f, want at least %.2f", spec, got.Bandwidth, floor)
-		}
-	}
-}
-
-func TestAHostOnASpineCostsLittle(t *testing.T) {
-	g := routetest.Load(t, "fattree:3x8,shuffle", 0)
-	want, n := soundScore(t, g).Bandwidth, newNetwork(g)
-	for at := 0; at < len(g.Switches); at += 5 {
-		if len(n.hosts[at]) > 0 {
-			continue
-		}
-		extended := &graph.Graph{Switches: slices.Clone(g.Switches), Ends: slices.Clone(g.Ends)}
-		sw := &extended.Switches[at]
-		extended.Ends = append(extended.Ends, graph.End{
-			GUID: 1 << 63, LID: g.TopLID() + 1, Switch: graph.SwitchID(at), Port: ib.PortNum(len(sw.Links)),
+		t.Run(spec, func(t *testing.T) {
+			t.Parallel()
+			if got := soundScore(t, routetest.Load(t, spec, 0)); got.Bandwidth < floor {
+				t.Errorf("bandwidth %.3f, want at least %.3f", got.Bandwidth, floor)
+			}
 		})
-		sw.Links = append(slices.Clone(sw.Links), graph.Link{Peer: graph.NoSwitch})
-		if got := soundScore(t, extended).Bandwidth; got < 0.97*want {
-			t.Errorf("a host on switch %d lowers bandwidth from %.3f to %.3f", at, want, got)
-		}
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 // tree is every switch's port towards one destination.
 type tree []ib.PortNum
 
-// crossing is the number of hosts whose routes in one tree take a channel.
-type crossing struct {
-	channel channel
-	routes  int32
-}
-
-// grower makes trees towards the switch that its choices are aimed at.
+// grower makes first trees towards the switch that its choices are aimed at.
+//
+// While channels are still empty, slight differences in price would scatter a
+// tree over many that later hosts must then share. A discount on one route,
+// the trunk, gathers the tree there. As most switches then head for
+// the trunk, few need to weigh all their choices, and a tree takes time in
+// proportion to the switches and not to the cables.
 type grower struct {
 	*network
 	*choices
@@ -25,61 +25,116 @@ type grower struct {
 	cost, downCost []int64
 	descent        []arc
 	mustDescend    []bool
-	// hostCount is the number of hosts at each switch, and waiting those whose routes have been followed that far.
-	hostCount, waiting []int32
+	scout          *scout
+	trunk          []arc
+	isOnTrunk      []bool
+	trunkDiscount  int64
+	// inlets lists the fast cables that climb to each switch.
+	inlets [][]inlet
+	// offers has each switch's cheapest climb towards the trunk, if any.
+	offers []bid
+	// favourite is each switch's best climb when it last weighed them all.
+	favourite []arc
+	// grown counts the trees towards this target.
+	grown int
 }
 
-func newGrower(n *network, o *order) *grower {
+// bid is a first hop, and the price of the route that it starts.
+type bid struct {
+	arc
+	cost int64
+}
+
+// noBid is dearer than any route.
+const noBid = math.MaxInt64 >> indexBits
+
+func newGrower(n *network, c *choices, trunkDiscount int64) *grower {
 	size := n.size()
-	g := &grower{
-		network: n, choices: newChoices(n, o), cost: make([]int64, size), downCost: make([]int64, size),
-		descent: make([]arc, size), mustDescend: make([]bool, size), hostCount: make([]int32, size), waiting: make([]int32, size),
+	return &grower{
+		network: n, choices: c, cost: make([]int64, size), downCost: make([]int64, size), descent: make([]arc, size),
+		mustDescend: make([]bool, size), scout: newScout(n), isOnTrunk: make([]bool, size), trunkDiscount: trunkDiscount,
+		inlets: newInlets(n, c.order)[fastClimbs].into,
+		offers: slices.Repeat([]bid{{cost: noBid}}, size), favourite: make([]arc, size),
 	}
-	for at, hosts := range n.hosts {
-		g.hostCount[at] = int32(len(hosts))
-	}
-	return g
 }
 
-// grow fills t with the cheapest of the choices, ending at a port of the target.
+func (g *grower) face(target graph.SwitchID) {
+	g.aim(target, 0)
+	g.grown = 0
+	for at := range g.favourite {
+		g.favourite[at].to = graph.NoSwitch
+	}
+}
+
+// grow fills t with cheap choices, ending at a port of the target.
 //
 // A table cannot see where a packet came from, so a switch that any packet
 // descends to must send all packets down. Switches therefore decide from the top.
 func (g *grower) grow(t tree, last ib.PortNum, price []int64) {
-	t[g.target], g.cost[g.target] = last, 0
-	g.priceDescents(price)
-	clear(g.mustDescend)
-	for _, at := range g.topDown {
-		if at == g.target {
-			continue
-		}
-		if !g.mustDescend[at] && len(g.climb[at]) > 0 {
-			a, cost := cheapest(g.climb[at], price, g.cost)
-			if g.hops[at] < g.downHops[at] || cost < g.downCost[at] {
-				t[at], g.cost[at] = g.port(at, a.channel), cost
-				continue
-			}
-		}
-		a := g.descent[at]
-		t[at], g.cost[at] = g.port(at, a.channel), g.downCost[at]
-		g.mustDescend[a.to] = true
-	}
-}
-
-func (g *grower) priceDescents(price []int64) {
+	g.trunk = g.scout.appendTrunk(g.trunk[:0], g.choices, price)
+	g.markTrunk(price, -g.trunkDiscount, true)
 	g.downCost[g.target] = 0
 	for _, at := range g.above {
 		g.descent[at], g.downCost[at] = cheapest(g.descend[at], price, g.downCost)
 	}
+	clear(g.mustDescend)
+	for _, at := range g.topDown {
+		offer, best := g.offers[at], bid{cost: noBid}
+		g.offers[at].cost = noBid
+		if at == g.target {
+			t[at], g.cost[at] = last, 0
+			g.offer(at, price)
+			continue
+		}
+		if !g.mustDescend[at] && len(g.climb[at]) > 0 {
+			best = g.bestClimb(at, offer, price)
+		}
+		if best.cost == noBid || g.hops[at] == g.downHops[at] && g.downCost[at] <= best.cost {
+			best = bid{g.descent[at], g.downCost[at]}
+			g.mustDescend[best.to] = true
+		}
+		t[at], g.cost[at] = g.port(at, best.channel), best.cost
+		if g.isOnTrunk[at] || best == offer {
+			g.offer(at, price)
+		}
+	}
+	g.markTrunk(price, g.trunkDiscount, false)
+	g.grown++
 }
 
-// appendTrunk adds the channels of the cheapest descent from the top.
-func (g *grower) appendTrunk(trunk []crossing, price []int64) []crossing {
-	g.priceDescents(price)
-	for at := g.topDown[0]; at != g.target; at = g.descent[at].to {
-		trunk = append(trunk, crossing{channel: g.descent[at].channel})
+func (g *grower) markTrunk(price []int64, change int64, isOn bool) {
+	for _, a := range g.trunk {
+		price[a.channel] += change
+		g.isOnTrunk[a.to] = isOn
 	}
-	return trunk
+}
+
+// offer tells the switches below one that heads for the trunk what it costs to follow.
+func (g *grower) offer(at graph.SwitchID, price []int64) {
+	for _, in := range g.inlets[at] {
+		if cost := price[in.channel] + g.cost[at]; g.hops[in.from] > g.hops[at] && cost < g.offers[in.from].cost {
+			g.offers[in.from] = bid{arc{channel: in.channel, to: at}, cost}
+		}
+	}
+}
+
+// favouriteLife is how many trees a favourite serves. Each tree changes the price of few channels.
+const favouriteLife = 8
+
+// bestClimb takes an offer that beats the favourite. Without one, a switch that has no hosts keeps its favourite.
+func (g *grower) bestClimb(at graph.SwitchID, offer bid, price []int64) bid {
+	if a := g.favourite[at]; a.to != graph.NoSwitch && (g.grown+int(at))%favouriteLife != 0 {
+		cost := price[a.channel] + g.cost[a.to]
+		if offer.cost <= cost && offer.cost < siblingToll/2 {
+			return offer
+		}
+		if cost < siblingToll/2 && len(g.hosts[at]) == 0 {
+			return bid{a, cost}
+		}
+	}
+	a, cost := cheapest(g.climb[at], price, g.cost)
+	g.favourite[at] = a
+	return bid{a, cost}
 }
 
 // indexBits is enough for an index into one switch's arcs.
@@ -91,8 +146,7 @@ func cheapest(arcs []arc, price, onward []int64) (arc, int64) {
 	return arcs[best&(1<<indexBits-1)], best >> indexBits
 }
 
-// lowestBid is where routing spends its time. It packs the index under the
-// cost so as to need no branch; inlined, the compiler would put one back.
+// lowestBid packs the index under the cost so as to need no branch; inlined, the compiler would put one back.
 //
 //go:noinline
 func lowestBid(arcs []arc, price, onward []int64) int64 {
@@ -101,25 +155,4 @@ func lowestBid(arcs []arc, price, onward []int64) int64 {
 		best = min(best, (price[a.channel]+onward[a.to])<<indexBits|int64(i))
 	}
 	return best
-}
-
-// appendCrossings adds the channels that hosts use in t. A channel may appear twice, each time with a part of its routes.
-func (g *grower) appendCrossings(crossings []crossing, t tree) []crossing {
-	copy(g.waiting, g.hostCount)
-	forward := func(at graph.SwitchID) {
-		if routes := g.waiting[at]; routes != 0 && at != g.target {
-			c := g.first[at] + channel(t[at])
-			crossings = append(crossings, crossing{channel: c, routes: routes})
-			g.waiting[at] = 0
-			g.waiting[g.peer[c]] += routes
-		}
-	}
-	// The first sweep takes every route to its peak and one hop down, and the second the rest of the way.
-	for _, at := range slices.Backward(g.topDown) {
-		forward(at)
-	}
-	for _, at := range slices.Backward(g.above) {
-		forward(at)
-	}
-	return crossings
 }

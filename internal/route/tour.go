@@ -1,0 +1,82 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"weft/internal/route/graph"
+)
+
+// tour lists the switches that have hosts. Each is the nearest to the one before
+// it of those left, so in a tree the leaves below any switch stand together.
+func (n *network) tour() []graph.SwitchID {
+	if len(n.leaves) == 0 {
+		return nil
+	}
+	s := leafSearch{network: n, isLeft: make([]bool, n.size()), paths: make([]int64, n.size()), hops: make([]int32, n.size())}
+	for _, leaf := range n.leaves[1:] {
+		s.isLeft[leaf] = true
+	}
+	tour := slices.Clone(n.leaves[:1])
+	for len(tour) < len(n.leaves) {
+		next := s.nearest(tour[len(tour)-1])
+		s.isLeft[next], tour = false, append(tour, next)
+	}
+	return tour
+}
+
+type leafSearch struct {
+	*network
+	isLeft []bool
+	// paths counts the shortest ones to each switch in seen, and hops is their length. paths is 0 for the rest.
+	paths []int64
+	hops  []int32
+	seen  []graph.SwitchID
+}
+
+// nearest finds the nearest leaf that is left, and of equals the one with the most paths to it.
+func (s *leafSearch) nearest(from graph.SwitchID) graph.SwitchID {
+	const manyPaths = 1 << 40
+	for _, at := range s.seen {
+		s.paths[at] = 0
+	}
+	s.seen, s.paths[from], s.hops[from] = append(s.seen[:0], from), 1, 0
+	best := graph.NoSwitch
+	for i := 0; i < len(s.seen) && (best == graph.NoSwitch || s.hops[s.seen[i]] == s.hops[best]); i++ {
+		at := s.seen[i]
+		if s.isLeft[at] && (best == graph.NoSwitch || cmp.Or(cmp.Compare(s.paths[at], s.paths[best]), cmp.Compare(best, at)) > 0) {
+			best = at
+		}
+		if best != graph.NoSwitch {
+			continue
+		}
+		for _, a := range s.arcs[at] {
+			if s.paths[a.to] == 0 {
+				s.seen, s.hops[a.to] = append(s.seen, a.to), s.hops[at]+1
+			}
+			if s.hops[a.to] > s.hops[at] {
+				s.paths[a.to] = min(s.paths[a.to]+s.paths[at], manyPaths)
+			}
+		}
+	}
+	return best
+}
+
+// hostOrder gives the hosts' indexes in Ends: leaf by leaf along a tour, and on each leaf by port.
+func (n *network) hostOrder(tour []graph.SwitchID) []int {
+	place := make([]int, n.size())
+	for i, leaf := range tour {
+		place[leaf] = i
+	}
+	hosts := make([]int, 0, len(n.Ends))
+	for i, end := range n.Ends {
+		if end.Kind == graph.Host {
+			hosts = append(hosts, i)
+		}
+	}
+	slices.SortFunc(hosts, func(i, j int) int {
+		a, b := &n.Ends[i], &n.Ends[j]
+		return cmp.Or(cmp.Compare(place[a.Switch], place[b.Switch]), cmp.Compare(a.Port, b.Port))
+	})
+	return hosts
+}
