@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"math/bits"
 	"slices"
 
 	"weft/internal/ib"
@@ -57,8 +58,12 @@ func (t *Table) Blocks() Block {
 // Unknown lists the blocks of Entries that the switch has not confirmed.
 func (t *Table) Unknown() []Block {
 	var unknown []Block
-	for b := range t.Blocks() {
-		if !t.Knows(b) {
+	for word, known := range t.known {
+		for left := ^known; left != 0; left &= left - 1 {
+			b := Block(word*64 + bits.TrailingZeros64(left))
+			if b >= t.Blocks() {
+				return unknown
+			}
 			unknown = append(unknown, b)
 		}
 	}

@@ -47,7 +47,20 @@ func RateAtMost(mbps int) Rate {
 
 // RateOf is the rate of a link. One that reports nonsense counts as the slowest.
 func RateOf(width Width, speed Speed) Rate {
-	return max(RateAtMost(width.Lanes()*speed.LaneMbps()), SlowestRate)
+	if speed > XDR {
+		return SlowestRate
+	}
+	return linkRates[speed][width]
 }
+
+// linkRates is worked out once, as every sweep asks about every port.
+var linkRates = func() (rates [XDR + 1][1 << 8]Rate) {
+	for speed := range rates {
+		for width := range rates[speed] {
+			rates[speed][width] = max(RateAtMost(Width(width).Lanes()*Speed(speed).LaneMbps()), SlowestRate)
+		}
+	}
+	return rates
+}()
 
 func (r Rate) String() string { return fmt.Sprintf("%g Gb/s", float64(r.Mbps())/1000) }

@@ -26,7 +26,7 @@ func FindRoutable(f *fabric.Fabric) (Routable, bool) {
 		return Routable{}, false
 	}
 	r := Routable{Graph: &graph.Graph{}, Switches: reachableSwitches(f, f.NodeOf(entry).Switch)}
-	index := make(map[fabric.SwitchID]graph.SwitchID, len(r.Switches))
+	index := slices.Repeat([]graph.SwitchID{graph.NoSwitch}, len(f.Switches))
 	for i, id := range r.Switches {
 		index[id] = graph.SwitchID(i)
 	}
@@ -39,7 +39,7 @@ func FindRoutable(f *fabric.Fabric) (Routable, bool) {
 		if at == fabric.NoPort {
 			continue
 		}
-		if sw, ok := index[f.NodeOf(at).Switch]; ok {
+		if sw := index[f.NodeOf(at).Switch]; sw != graph.NoSwitch {
 			r.Graph.Ends = append(r.Graph.Ends, graph.End{
 				GUID: p.GUID, NodeGUID: f.NodeOf(id).Info.NodeGUID, Kind: endKind(f, id), LID: p.Info.LID, LMC: p.Info.LMC,
 				Switch: sw, Port: f.Ports[at].Num, Rate: f.Rate(id),
@@ -88,9 +88,10 @@ func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchI
 	return found
 }
 
-func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index map[fabric.SwitchID]graph.SwitchID) graph.Switch {
+func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index []graph.SwitchID) graph.Switch {
 	node := f.Switches[id].Node
 	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, Description: f.Nodes[node].Description.String(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
+	sw.Links = make([]graph.Link, 0, int(f.Nodes[node].Info.NumPorts)+1)
 	for portID, p := range f.PortsOf(node) {
 		link := graph.Link{Peer: graph.NoSwitch}
 		if carriesRoutes(f, portID) {

@@ -73,10 +73,13 @@ func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*R
 func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) (err error) {
 	g := r.Graph
 	switch {
-	case previous == nil:
+	// What an engine made before it gave up is taken over like another manager's.
+	case previous == nil || !previous.CanMend() && !reloaded:
 		var adopted bool
-		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable)); adopted {
+		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable)); adopted && previous == nil {
 			r.Origin = Kept
+		} else if adopted {
+			r.Origin = Mended
 		}
 	case !previous.CanMend():
 		r.auto = repair.Start(g, route.Auto(g))
