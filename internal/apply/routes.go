@@ -64,12 +64,17 @@ func (s *tableStep) prepare(at graph.SwitchID, row []ib.PortNum, lifeTime uint8,
 	s.stuck[at] = true
 	s.configureSwitch(s.Switches[at], ib.LID(len(row)-1), lifeTime, attempts, func() {
 		table := s.table(at)
-		if s.stuck[at] = false; !whole {
-			*table = table.Resize(len(row))
+		if s.stuck[at] = false; whole {
+			*table = table.Toward(row)
+			s.writeBlocks(at, *table, table.Unknown())
 			return
 		}
-		*table = table.Toward(row)
-		s.writeBlocks(at, *table, table.Unknown())
+		// A block that is not known is written whole, outside the waves. That must not befall the old last one.
+		last := fabric.BlockOf(ib.LID(len(table.Entries)))
+		grows := len(row) > len(table.Entries) && last < table.Blocks() && table.Knows(last)
+		if *table = table.Resize(len(row)); grows {
+			s.writeBlocks(at, *table, []fabric.Block{last})
+		}
 	})
 }
 

@@ -18,7 +18,7 @@ type Look struct {
 	Fabric *fabric.Fabric
 	// Changed says that some link has changed, and Lost that a link between switches is Down.
 	Changed, Lost bool
-	// Doubtful says that a device did not answer, or that the manager's own link is concerned.
+	// Doubtful says that a device did not answer, or that more has changed than a Look can follow.
 	Doubtful bool
 
 	client *smp.Client
@@ -89,11 +89,20 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 		}
 		// With no port in another state, a device has rebooted while it was being brought up.
 		l.Changed = l.Changed || f.Switches[id].Info.PortStateChange
+		l.checkAddress(f.Port0(id), route)
 		for port, p := range f.PortsOf(f.Switches[id].Node) {
 			if p.Num != 0 {
 				l.readPort(port, route, func() {})
 			}
 		}
+	})
+}
+
+// checkAddress finds out a switch that has rebooted, and whose links a sweep has made Active again meanwhile.
+func (l *Look) checkAddress(port0 fabric.PortID, route mad.Route) {
+	was, now := &l.Fabric.Ports[port0].Info, new(mad.PortInfo)
+	ask(l.client, route, l.Fabric.PortInfoModifier(port0), now, func(err error) {
+		l.Doubtful = l.Doubtful || err != nil || now.LID != was.LID || now.MasterSMLID != was.MasterSMLID || now.MKey != was.MKey
 	})
 }
 
@@ -126,11 +135,13 @@ func (l *Look) readPort(id fabric.PortID, route mad.Route, changed func()) {
 			l.Doubtful = true
 			return
 		}
-		was := p.Info.State
-		if p.Observe(info); p.Info.State != was {
+		state, rate := p.Info.State, l.Fabric.Rate(id)
+		if p.Observe(info); p.Info.State != state {
 			l.Changed = true
 			l.takeOut(id)
 			changed()
+		} else if l.Fabric.Rate(id) != rate {
+			l.Doubtful = true
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -148,6 +149,25 @@ func TestEveryWriteOfARepairAndAReturnIsSound(t *testing.T) {
 			m.wantNoWarning()
 		})
 	}
+}
+
+func TestAHigherTopLIDKeepsTheWaves(t *testing.T) {
+	simulate(t, "torus:4x4x1,hosts=1", shuffled, func(c *cluster) {
+		c.config.SweepInterval = 0
+		c.must(c.Unlink("H9", 1))
+		c.bringUp()
+		c.must(c.Relink("H9", 1))
+		pass(time.Second)
+		whole := c.read()
+		for _, id := range c.switches() {
+			c.must(errors.Join(c.Unlink("H9", 1), c.Unlink(id, 3)))
+			pass(time.Second)
+			c.watchWrites(whole)
+			c.must(errors.Join(c.Relink("H9", 1), c.Relink(id, 3)))
+			pass(5 * time.Minute)
+			c.Intercept(nil)
+		}
+	})
 }
 
 func TestALossIsMendedWithoutATimeoutOrASweep(t *testing.T) {
