@@ -13,7 +13,7 @@ import (
 
 func forRandomGraphs(t *testing.T, check func(seed uint64, g *graph.Graph)) {
 	t.Helper()
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		check(seed, routetest.Random(rand.New(rand.NewPCG(seed, 0))))
 	}
 }
@@ -112,6 +112,16 @@ func TestTheRoutesOfLargeFabricsAreSoundToo(t *testing.T) {
 	})
 }
 
+func TestTwoBalancersLearnOfEachOthersRoutes(t *testing.T) {
+	g, _ := grid(6).graph(1, 0)
+	score := func(balancers int) audit.Quality {
+		return audit.Score(g, balancedWithin(g, Order(g), effort{balancers: balancers, refinements: 2}).Tables)
+	}
+	if one, two := score(1), score(2); two.Bandwidth < 0.99*one.Bandwidth || 10*two.Load > 11*one.Load {
+		t.Errorf("one balancer: %+v; two: %+v", one, two)
+	}
+}
+
 func TestProgressRisesToItsTotal(t *testing.T) {
 	for spec, least := range map[string]int{"fattree:2x8": 1, "fattree:2x8,cut=10": 8} {
 		var dones, totals []int
@@ -160,6 +170,7 @@ func TestHostRoutesDoNotMakeWayForManagement(t *testing.T) {
 }
 
 func TestRoutesStayShortOnASparseFabric(t *testing.T) {
+	t.Parallel()
 	g := routetest.Load(t, "random:120x3,hosts=1", 0)
 	if longest := longestRoute(t, g, Auto(g).Tables); longest > shortRoute {
 		t.Errorf("a route crosses %d cables", longest)

@@ -67,8 +67,8 @@ func fatTreeOf(hosts int, stages ...stage) *blueprint {
 }
 
 // cut removes some cables by lot, but none that is a switch's last to either side.
-func (s *blueprint) cut(percent int, seed uint64) *blueprint {
-	random := rand.New(rand.NewPCG(seed, 1))
+func (s *blueprint) cut(percent int) *blueprint {
+	random := rand.New(rand.NewPCG(1, 1))
 	for range len(s.cables) * percent / 100 {
 		i := random.IntN(len(s.cables))
 		c, rest := s.cables[i], slices.Delete(slices.Clone(s.cables), i, i+1)

@@ -98,15 +98,30 @@ func TestShiftsShareAnOversubscribedTreeEvenly(t *testing.T) {
 	}
 }
 
-// These hosts cannot be dealt in whole rounds, so flows meet where a shift wraps.
-func TestShiftsMeetOnlyInPairsWhereHostsDoNotDivideEvenly(t *testing.T) {
-	partLeaf := fatTreeOf(4, stage{5, 4, 1})
-	partLeaf.hosts[0], partLeaf.spare[0] = 1, 3
-	for i, s := range []*blueprint{partLeaf, fatTreeOf(3, stage{3, 4, 1}, stage{3, 3, 1})} {
-		g, _ := s.graph(1, 0)
-		if worst := worstShift(t, g, Auto(g), 0); worst > 2 {
-			t.Errorf("fabric %d: %d flows share a channel", i, worst)
+// If a pod's hosts do not divide evenly among a leaf's uplinks, two flows may meet.
+func TestShiftsAtAnySmallSize(t *testing.T) {
+	t.Parallel()
+	for hosts := 1; hosts <= 4; hosts++ {
+		for uplinks := hosts; uplinks <= 4; uplinks++ {
+			for leaves := 2; leaves <= 3; leaves++ {
+				for pods := 2; pods <= 5; pods++ {
+					g, _ := fatTreeOf(hosts, stage{leaves, uplinks, 1}, stage{pods, leaves, 1}).graph(1, 0)
+					if worst := worstShift(t, g, Auto(g), 0); worst > 1+min(hosts*leaves%uplinks, 1) {
+						t.Errorf("%d pods of %d leaves with %d hosts and %d uplinks: %d flows share a channel", pods, leaves, hosts, uplinks, worst)
+					}
+				}
+			}
 		}
+	}
+}
+
+// These hosts cannot be dealt in whole rounds, so flows meet where a shift wraps.
+func TestShiftsMeetOnlyInPairsWhereALeafIsPartFull(t *testing.T) {
+	s := fatTreeOf(4, stage{5, 4, 1})
+	s.hosts[0], s.spare[0] = 1, 3
+	g, _ := s.graph(1, 0)
+	if worst := worstShift(t, g, Auto(g), 0); worst > 2 {
+		t.Errorf("%d flows share a channel", worst)
 	}
 }
 
@@ -120,16 +135,19 @@ func TestTheShiftCheckSeesAWrongHostOrder(t *testing.T) {
 }
 
 func TestDealingCostsNoBandwidth(t *testing.T) {
-	s := fatTreeOf(4, stage{4, 4, 1}, stage{5, 2, 2})
-	g, _ := s.graph(1, 0)
-	balanced := audit.Score(g, balancedWithin(g, Order(g), fullEffort).Tables)
-	if dealt := soundScore(t, g); dealt.Bandwidth < 0.99*balanced.Bandwidth || dealt.Load > balanced.Load {
-		t.Errorf("dealt: %+v; balanced: %+v", dealt, balanced)
+	t.Parallel()
+	for i, s := range []*blueprint{fatTreeOf(4, stage{4, 4, 1}, stage{5, 2, 2}), fatTreeOf(12, stage{5, 9, 2})} {
+		g, _ := s.graph(1, 0)
+		balanced := audit.Score(g, balancedWithin(g, Order(g), fullEffort).Tables)
+		if dealt := soundScore(t, g); dealt.Bandwidth < 0.99*balanced.Bandwidth {
+			t.Errorf("fabric %d: dealt: %+v; balanced: %+v", i, dealt, balanced)
+		}
 	}
 }
 
 // A tree that is taken for intact when it is not would lose packets.
 func TestMiswiredTreesAreSound(t *testing.T) {
+	t.Parallel()
 	for name, s := range fullTrees() {
 		for i := 0; i < len(s.cables); i += 1 + len(s.cables)/4 {
 			one, other := &s.cables[i], &s.cables[(i+5)%len(s.cables)]

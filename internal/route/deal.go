@@ -83,9 +83,9 @@ func (d *dealer) deal(deck []card, level, start int) {
 		return
 	}
 	parentOf := d.parentOf[level]
-	hands, slots := make([][]card, slices.Max(parentOf)+1), slotsFor(deck, len(parentOf))
+	hands, skipped := make([][]card, slices.Max(parentOf)+1), skipsFor(deck, len(parentOf))
 	for i, c := range deck {
-		uplink := (start + int(int64(i)*slots/int64(len(deck)))) % len(parentOf)
+		uplink := (start + i + skipped(i)) % len(parentOf)
 		a := d.uplinks[c.at][uplink]
 		d.uplinkFor[level][c.lid] = uint8(uplink)
 		d.ways = append(d.ways, entry{at: a.to, lid: c.lid, port: d.link(c.at, a).PeerPort})
@@ -96,9 +96,10 @@ func (d *dealer) deal(deck []card, level, start int) {
 	}
 }
 
-// slotsFor stretches a deck over whole rounds of the uplinks, since a shift wraps
-// from the last host to the first. It does not if the hosts below one switch would then need more than a round.
-func slotsFor(deck []card, uplinks int) int64 {
+// skipsFor says how many uplinks are passed over before each card. A shift wraps from the last host
+// to the first, so a deck should fill whole rounds. But the hosts below a switch must stay within
+// one round, and it is best to pass over no uplink twice. If that leaves too few skips, there are none.
+func skipsFor(deck []card, uplinks int) func(i int) int {
 	var most, count int
 	for i, c := range deck {
 		if count++; i == 0 || c.at != deck[i-1].at {
@@ -106,10 +107,16 @@ func slotsFor(deck []card, uplinks int) int64 {
 		}
 		most = max(most, count)
 	}
-	if rounds := (len(deck) + uplinks - 1) / uplinks; rounds*most <= len(deck) {
-		return int64(rounds * uplinks)
+	rounds := (len(deck) + uplinks - 1) / uplinks
+	skips, atOnce := rounds*uplinks-len(deck), uplinks-most
+	if skips == 0 || skips > rounds*atOnce {
+		return func(int) int { return 0 }
 	}
-	return int64(len(deck))
+	spacing := uplinks
+	if gaps := (skips - 1) / atOnce; gaps > 0 {
+		spacing = min(spacing, (len(deck)-most)/gaps)
+	}
+	return func(i int) int { return min(skips, (1+i/spacing)*atOnce) }
 }
 
 func (r run) with(other run) run {

@@ -145,6 +145,7 @@ func TestUnevenLeavesShareNoChannelDown(t *testing.T) {
 }
 
 func TestAHostOnASpineCostsLittle(t *testing.T) {
+	t.Parallel()
 	s := fatTreeOf(4, stage{4, 4, 1}, stage{6, 4, 1})
 	g, _ := s.graph(1, 0)
 	want := soundScore(t, g).Bandwidth
@@ -160,7 +161,7 @@ func TestAHostOnASpineCostsLittle(t *testing.T) {
 
 func TestAggregationNodesChangeNoHostsRoute(t *testing.T) {
 	for _, percent := range []int{0, 10} {
-		s := fatTreeOf(3, stage{3, 3, 1}, stage{4, 3, 1}).cut(percent, 1)
+		s := fatTreeOf(3, stage{3, 3, 1}, stage{4, 3, 1}).cut(percent)
 		s.agents = slices.Repeat([]int{1}, len(s.agents))
 		g, _ := s.graph(1, 0)
 		r, bare := Auto(g), Auto(&graph.Graph{Switches: g.Switches, Ends: routetest.Hosts(g)})

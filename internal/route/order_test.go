@@ -68,6 +68,7 @@ func bootingTrees() map[string]*blueprint {
 }
 
 func TestTheOrderAllowsAllRoutesOfHostsThatBootLater(t *testing.T) {
+	t.Parallel()
 	for name, s := range bootingTrees() {
 		// The manager may have a cable to any switch above the leaves.
 		for manager := -1; manager < len(s.hosts); manager += 1 + len(s.hosts)/12 {
@@ -95,7 +96,8 @@ func TestTheCheckOfTurnsSeesASpineAtTheTop(t *testing.T) {
 }
 
 func TestAnIrregularTreesOrderSuitsHostsThatBootLater(t *testing.T) {
-	for _, s := range []*blueprint{fatTreeOf(6, stage{12, 6, 1}).cut(20, 1), fatTreeOf(4, stage{4, 4, 1}, stage{5, 4, 1}).cut(10, 1), storageOnCores()} {
+	t.Parallel()
+	for _, s := range []*blueprint{fatTreeOf(6, stage{12, 6, 1}).cut(20), fatTreeOf(4, stage{4, 4, 1}, stage{5, 4, 1}).cut(10), storageOnCores()} {
 		g, _ := s.graph(1, 0)
 		want := soundScore(t, g).Bandwidth
 		for start, early := range starts(newNetwork(g)) {
@@ -109,7 +111,7 @@ func TestAnIrregularTreesOrderSuitsHostsThatBootLater(t *testing.T) {
 func TestTheHostOrderKeepsLeavesAndPodsTogether(t *testing.T) {
 	s := &blueprint{}
 	leaves, _ := s.pod(4, stage{4, 4, 1}, stage{6, 4, 1})
-	g, ids := s.cut(10, 1).graph(1, 0)
+	g, ids := s.cut(10).graph(1, 0)
 	var leafByRank, podByRank []int
 	for _, host := range Auto(g).HostOrder {
 		leaf := slices.Index(leaves, slices.Index(ids, g.Ends[host].Switch))

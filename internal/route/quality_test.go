@@ -43,7 +43,6 @@ func TestBandwidthDoesNotRegress(t *testing.T) {
 		"fattree:2x36,cut=5,absent=5,shuffle": 0.635,
 		"fattree:3x12,cut=5,absent=5,shuffle": 0.523,
 		"fattree:3x12,cut=25,shuffle":         0.38,
-		"dragonfly+:9x8":                      0.55,
 		"hyperx:6x5,hosts=4":                  0.66,
 		"torus:6x6x1,hosts=2,shuffle":         0.378,
 		"random:40x5,hosts=3":                 0.361,

@@ -34,7 +34,7 @@ func grid(size int) *blueprint {
 func TestRoutesAreTheSameOnAnyMachine(t *testing.T) {
 	tree := func() *blueprint { return fatTreeOf(3, stage{3, 3, 1}, stage{5, 3, 1}) }
 	intact, _ := tree().graph(1, 1)
-	damaged, _ := tree().cut(10, 1).graph(1, 1)
+	damaged, _ := tree().cut(10).graph(1, 1)
 	torus, _ := grid(5).graph(1, 0)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, threads := range []int{1, 2, 7} {
