@@ -2,14 +2,16 @@
 //
 // An engine is made of separate parts. An order of the switches says which
 // turns are allowed. The choices are the shortest allowed routes to one switch.
-// A balancer picks a tree among them for each LID.
+// A balancer picks a tree among them for each LID. An intact fat tree needs
+// none of that weighing: a dealer hands its hosts to the uplinks in turn.
 package route
 
 import "weft/internal/route/graph"
 
 // Auto routes every End to every other, balanced and with no credit loop on one
 // VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
-// the manager nor on the values of the LIDs.
+// the manager nor on the values of the LIDs, nor on the machine. There is always
+// an Order and a HostOrder.
 func Auto(g *graph.Graph) graph.Routing { return AutoWithProgress(g, nil) }
 
 // AutoWithProgress is Auto, and calls progress, unless it is nil, on the caller's

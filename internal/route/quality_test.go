@@ -75,13 +75,14 @@ func TestRealFabricsAreSound(t *testing.T) {
 func BenchmarkAuto(b *testing.B) {
 	shapes := []string{
 		"fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=5,absent=5,shuffle",
-		"fattree:3x24", "fattree:3x36", "fattree:3x36,cut=5,absent=5,shuffle",
+		"fattree:3x24", "fattree:3x36", "fattree:3x36,cut=5,absent=5,shuffle", "fattree:3x56", "fattree:3x56,cut=5,absent=5,shuffle",
 		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6",
 	}
 	for _, spec := range append(shapes, samples()...) {
 		b.Run(filepath.Base(spec), func(b *testing.B) {
 			g := routetest.Load(b, spec, 0)
 			var tables graph.Tables
+			b.ReportAllocs()
 			for b.Loop() {
 				tables = Auto(g).Tables
 			}
