@@ -11,6 +11,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/route/graph"
+	"weft/internal/route/repair"
 	"weft/internal/smp"
 )
 
@@ -27,13 +28,21 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 	defer r.reportDeclined()
 	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
 	stages, idle := append(slices.Clone(routes.Stages), routes.Routing), make([]bool, len(routes.Switches))
+	inUse := make(graph.Tables, len(idle))
 	for i, id := range routes.Switches {
-		idle[i] = !r.fabric.HasTraffic(id)
+		if idle[i] = !r.fabric.HasTraffic(id); !idle[i] {
+			inUse[i] = r.fabric.Switches[id].Table.Entries
+		}
 	}
+	opening := repair.Opening(routes.Graph, stages[0], inUse)
 	for _, first := range []bool{true, false} {
 		for i := range routes.Switches {
-			if idle[i] == first {
-				s.prepare(graph.SwitchID(i), stages[0].Tables[i], policy.SwitchLifeTime, first)
+			switch at := graph.SwitchID(i); {
+			case idle[i] != first:
+			case first:
+				s.prepare(at, opening(at), policy.SwitchLifeTime, true)
+			default:
+				s.prepare(at, stages[0].Tables[i], policy.SwitchLifeTime, false)
 			}
 		}
 		if err := r.client.Wait(ctx); err != nil {

@@ -118,12 +118,12 @@ func (r *Routes) Review() error {
 	return audit.Verify(r.Graph, r.Tables)
 }
 
-// Moved is how many host routes have been mended since the last full routing.
-func (r *Routes) Moved() int {
+// Drift is how many routes have been mended, and hosts added, since the last full routing.
+func (r *Routes) Drift() int {
 	if !r.CanMend() {
 		return 0
 	}
-	return r.auto.Moved()
+	return r.auto.Drift()
 }
 
 // Lags reports whether a full routing would be measurably better. It is slow, and any goroutine may call it.

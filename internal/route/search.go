@@ -14,8 +14,6 @@ const (
 	annealBudget = 30_000_000
 	// polishBudget bounds trials times destinations times channels.
 	polishBudget = 100_000_000
-	// fewSwitches is the size up to which an order is not searched.
-	fewSwitches = 16
 	// patience is how many trials in a row may fail before polishing stops.
 	patience = 60
 	// depthRange is that of the depths in a search.
@@ -42,9 +40,6 @@ type search struct {
 
 // improve returns a better order, if this one forbids much of the demand. A tree's does not.
 func improve(n *network, d *demand, topDown []graph.SwitchID) []graph.SwitchID {
-	if n.size() <= fewSwitches {
-		return topDown
-	}
 	s := newSearch(n, d, topDown)
 	if 16*s.loss <= d.total() {
 		return topDown

@@ -116,14 +116,14 @@ func followAll(f *judge.Fabric, tables map[*judge.Node][]ib.PortNum, live map[*j
 }
 
 func TestEveryWriteOfARepairAndAReturnIsSound(t *testing.T) {
-	for _, spec := range []string{"fattree:2x4", "fattree:3x4", "torus:4x4x1,hosts=1"} {
+	for _, spec := range []string{"fattree:2x4", "fattree:3x4", "torus:4x4x1,hosts=1", "random:14x3,hosts=1"} {
 		simulate(t, spec, shuffled, func(c *cluster) {
 			c.config.SweepInterval = 0
 			m := c.bringUp()
 			whole := c.read()
 			own := whole.Nodes[1]
-			for i, node := range whole.Nodes {
-				if node.Table == nil || node != own && i%3 != 0 {
+			for _, node := range whole.Nodes {
+				if node.Table == nil {
 					continue
 				}
 				// One cable, and then all of another switch than the manager's.

@@ -77,7 +77,7 @@ func (m *Manager) review(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case routes := <-m.toReview:
-			if routes.Moved() != latest.Moved() {
+			if routes.Drift() != latest.Drift() {
 				settled = time.After(rebalanceAfter)
 			}
 			latest = routes

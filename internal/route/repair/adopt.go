@@ -9,10 +9,6 @@ import (
 	"weft/internal/route/graph"
 )
 
-// takeoverTolerance is how much more bandwidth a full routing must have to replace
-// held routes that keep to an order. Another weft may have mended them.
-const takeoverTolerance = 1.1
-
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
 // anything. It routes afresh if that is clearly better, or uses a cable that they leave idle.
 func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
@@ -20,7 +16,8 @@ func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
 	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
 		return Start(g, fresh), same
 	}
-	kept, margin := fresh, takeoverTolerance
+	// Routes that keep to an order may be another weft's, and mended.
+	kept, margin := fresh, wideTolerance
 	if kept.Order = inferOrder(g, held, fresh.Order); kept.Order == nil {
 		kept.Order, margin = fresh.Order, tolerance
 	}

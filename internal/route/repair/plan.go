@@ -18,6 +18,8 @@ import (
 const (
 	// tolerance is how much more bandwidth a full routing must have to replace mended routes.
 	tolerance = 1.008
+	// wideTolerance is for routes that are to stay if they possibly can.
+	wideTolerance = 1.1
 	// With fewer than one route in slightPart moved from the home, that is not worth measuring.
 	slightPart = 1000
 	// Hosts that the home does not know are a crowd if they are one in crowdPart of
@@ -73,13 +75,19 @@ func (p *Plan) IsFull() bool { return p.home == p }
 // Anew is a full routing that follows p.
 func (p *Plan) Anew(g *graph.Graph) *Plan { return p.leadTo(Start(g, route.Auto(g))) }
 
-// Moved counts the entries of switches with hosts that were mended since the home.
-func (p *Plan) Moved() int { return p.moved }
+// Drift counts the entries of switches with hosts that were mended since the home, and the hosts that it does not know.
+func (p *Plan) Drift() int { return p.moved + p.Strangers(p.Graph) }
 
-// Lags reports whether a full routing would have measurably more bandwidth. That takes as long as making one.
+// Lags reports whether a full routing would have measurably more bandwidth, or far more
+// if only hosts have come. That takes as long as making one.
 func (p *Plan) Lags() bool {
-	return p.moved*slightPart > p.hostRoutes() &&
-		audit.Score(p.Graph, route.Auto(p.Graph).Tables).Bandwidth > tolerance*audit.Score(p.Graph, p.Tables).Bandwidth
+	margin := tolerance
+	if p.moved*slightPart <= p.hostRoutes() {
+		if margin = wideTolerance; p.Strangers(p.Graph) == 0 {
+			return false
+		}
+	}
+	return audit.Score(p.Graph, route.Auto(p.Graph).Tables).Bandwidth > margin*audit.Score(p.Graph, p.Tables).Bandwidth
 }
 
 // Strangers counts g's hosts that the home does not know.

@@ -155,3 +155,25 @@ func (w *Waves) isInPlace(at graph.SwitchID, lid ib.LID, most int) bool {
 	}
 	return true
 }
+
+// Opening is the row that a switch with no traffic may be given at once: the routing's, less the
+// entries that descend to a switch which climbs. held is nil for the other switches of that kind.
+func Opening(g *graph.Graph, want graph.Routing, held graph.Tables) func(graph.SwitchID) []ib.PortNum {
+	w := &Waves{network: newNetwork(g, want.Order), held: held}
+	return func(at graph.SwitchID) []ib.PortNum {
+		row := want.Tables[at]
+		isAtRisk := func(link graph.Link) bool {
+			return link.Peer != graph.NoSwitch && held[link.Peer] != nil && w.climbs(link.Peer, at)
+		}
+		if !slices.ContainsFunc(g.Switches[at].Links, isAtRisk) {
+			return row
+		}
+		row = slices.Clone(row)
+		for lid, port := range row {
+			if next := w.beyond(at, port); next != graph.NoSwitch && w.climbs(next, at) && w.heldClimbs(next, ib.LID(lid)) {
+				row[lid] = ib.NoRoute
+			}
+		}
+		return row
+	}
+}
