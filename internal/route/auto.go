@@ -22,7 +22,7 @@ func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Rout
 	routing, m := graph.Routing{HostOrder: n.hostOrder(tour)}, meter{report: progress, total: 1}
 	var o *order
 	if c := findClos(n); c != nil {
-		o, routing.Tables = newOrder(n, c.topDown), c.tables(routing.HostOrder)
+		o, routing.Tables = c.bestRouting(tour, routing.HostOrder, &m)
 	} else {
 		o = chooseOrder(n)
 		routing.Tables = balanceHosts(n, o, tour, effortFor(n), &m)

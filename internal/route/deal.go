@@ -14,6 +14,8 @@ import (
 // different uplinks, so no two flows meet. This is D-mod-K routing.
 type dealer struct {
 	*clos
+	// aligned starts each leaf's hosts at the same uplink, instead of where the last leaf's ended.
+	aligned bool
 	// uplinkFor is indexed by level and LID. It has ib.NoRoute for a LID that is no host's.
 	uplinkFor [][]uint8
 	// lids has the hosts' LIDs in host order, and below the run of them under each switch.
@@ -38,8 +40,8 @@ type card struct {
 }
 
 // tables routes the hosts, which must be in the order of a tour.
-func (c *clos) tables(hostOrder []int) graph.Tables {
-	d := &dealer{clos: c, below: make([]run, c.size())}
+func (c *clos) tables(hostOrder []int, aligned bool) graph.Tables {
+	d := &dealer{clos: c, aligned: aligned, below: make([]run, c.size())}
 	for range c.tiers {
 		d.uplinkFor = append(d.uplinkFor, slices.Repeat([]uint8{uint8(ib.NoRoute)}, int(c.TopLID())+1))
 	}
@@ -84,8 +86,15 @@ func (d *dealer) deal(deck []card, level, start int) {
 	}
 	parentOf := d.parentOf[level]
 	hands, skipped := make([][]card, slices.Max(parentOf)+1), skipsFor(deck, len(parentOf))
+	leafStart := 0
 	for i, c := range deck {
+		if c.at != deck[leafStart].at {
+			leafStart = i
+		}
 		uplink := (start + i + skipped(i)) % len(parentOf)
+		if d.aligned && level == 0 {
+			uplink = (start + i - leafStart) % len(parentOf)
+		}
 		a := d.uplinks[c.at][uplink]
 		d.uplinkFor[level][c.lid] = uint8(uplink)
 		d.ways = append(d.ways, entry{at: a.to, lid: c.lid, port: d.link(c.at, a).PeerPort})

@@ -97,3 +97,18 @@ func BenchmarkAuto(b *testing.B) {
 		})
 	}
 }
+
+func TestLeavesThatDoNotDivideEvenlyStartAtOneUplink(t *testing.T) {
+	// With 10 hosts on 6 uplinks, dealing on from leaf to leaf gives 0.497.
+	g := routetest.Load(t, "fattree:2x12", 0)
+	for _, leaf := range newNetwork(g).leaves {
+		for range 4 {
+			sw := &g.Switches[leaf]
+			g.Ends = append(g.Ends, graph.End{GUID: 1<<63 + ib.GUID(len(g.Ends)), LID: g.TopLID() + 1, Switch: leaf, Port: ib.PortNum(len(sw.Links))})
+			sw.Links = append(sw.Links, graph.Link{Peer: graph.NoSwitch})
+		}
+	}
+	if got := soundScore(t, g).Bandwidth; got < 0.502 {
+		t.Errorf("bandwidth is %.3f", got)
+	}
+}
