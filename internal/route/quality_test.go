@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"weft/internal/ib"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
