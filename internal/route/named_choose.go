@@ -36,14 +36,26 @@ func leastBy(arcs []arc, cost func(arc) int64) arc {
 	return best
 }
 
+// newTallies gives a count by channel for each offset from a base LID. Traffic tends to use one offset on all hosts.
+func (s *site) newTallies() func(offset int) []int64 {
+	var tallies [][]int64
+	return func(offset int) []int64 {
+		for len(tallies) <= offset {
+			tallies = append(tallies, make([]int64, len(s.peer)))
+		}
+		return tallies[offset]
+	}
+}
+
 // byPortCount lets each switch take the port that carries the fewest hosts' LIDs so far.
 // A port of the ignore file is never counted, and so always seems idle.
 func (s *site) byPortCount() chooser {
-	count, step := make([]int64, len(s.peer)), slices.Repeat([]int64{1}, len(s.peer))
+	counts, step := s.newTallies(), slices.Repeat([]int64{1}, len(s.peer))
 	for at, values := range s.index.Switches(s.hints.Ignored) {
 		step[s.first[at]+channel(values[0])] = 0
 	}
 	return func(f *fan, to *graph.End, t tree, siblings []tree) {
+		count := counts(len(siblings))
 		for _, at := range f.inward {
 			t[at] = s.port(at, leastBy(f.next[at], func(a arc) int64 { return count[a.channel] + s.repeats(at, a, siblings) }).channel)
 		}
@@ -53,8 +65,9 @@ func (s *site) byPortCount() chooser {
 
 // byPathLoad gives each switch the whole path that has the fewest routes between hosts so far.
 func (s *site) byPathLoad() chooser {
-	load, cost := make([]int64, len(s.peer)), make([]int64, s.size())
+	loads, cost := s.newTallies(), make([]int64, s.size())
 	return func(f *fan, to *graph.End, t tree, siblings []tree) {
+		load := loads(len(siblings))
 		cost[f.target] = 0
 		for _, at := range f.inward {
 			a := leastBy(f.next[at], func(a arc) int64 { return load[a.channel] + cost[a.to] + s.repeats(at, a, siblings) })

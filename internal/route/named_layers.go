@@ -25,7 +25,21 @@ func LASH(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	if lanes := s.lanes(); hints.FirstLane >= lanes {
 		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no lane above %d", hints.FirstLane, lanes-1)
 	}
-	return s.layered(hints.FirstLane, s.lanes(), s.balancedBySwitch, s.lowestPortBySwitch)
+	balanced, err := s.layered(hints.FirstLane, s.lanes(), s.balancedBySwitch)
+	if err != nil {
+		return s.layered(hints.FirstLane, s.lanes(), s.lowestPortBySwitch)
+	}
+	if balanced.Lanes == nil {
+		return balanced, nil
+	}
+	// On a grid the lowest ports need fewer lanes, for about the same bandwidth.
+	const nearly = 95
+	hosts := s.hostOrder(s.tour())
+	if plain, err := s.layered(hints.FirstLane, balanced.Lanes.Count-1, s.lowestPortBySwitch); err == nil &&
+		(len(hosts) == 0 || 100*s.trial(plain.Tables, hosts) >= nearly*s.trial(balanced.Tables, hosts)) {
+		return plain, nil
+	}
+	return balanced, nil
 }
 
 // Nue never gives up, however few the lanes. It takes SSSP's routes if they fit

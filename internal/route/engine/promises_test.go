@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"weft/internal/ib"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
@@ -199,6 +200,23 @@ func TestAPortsLIDsTakeDifferentSpines(t *testing.T) {
 			if to.Switch != hosts[0].Switch && len(slices.Compact(ports)) != 4 {
 				t.Fatalf("%s: LID %d and the next three leave by %v", name, to.LID, ports)
 			}
+		}
+	}
+}
+
+func TestAnLMCCostsNoBandwidth(t *testing.T) {
+	for _, name := range []string{"minhop", "updn", "dnup", "sssp", "dfsssp"} {
+		var bandwidth []float64
+		for _, lmc := range []ib.LMC{0, 2} {
+			g := routetest.Load(t, "fattree:2x12", lmc)
+			result, err := Run(g, &Options{Engines: []string{name}, NoFallback: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			bandwidth = append(bandwidth, audit.Score(g, result.Tables).Bandwidth)
+		}
+		if bandwidth[1] < 0.99*bandwidth[0] {
+			t.Errorf("%s: %.3f", name, bandwidth)
 		}
 	}
 }
