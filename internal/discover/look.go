@@ -13,8 +13,7 @@ import (
 // Look is a fabric brought up to date by asking only the switches that have
 // reported a change of link, and those at the other ends of what changed.
 type Look struct {
-	// Fabric has the same indexes as the one that it began with. A link that has left
-	// Active is taken out of it. Only the switches that can be reached have a good Route.
+	// Fabric loses each link that has left Active. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
 	// Changed says that some link has changed, and Lost that a link between switches is Down.
 	Changed, Lost bool
@@ -22,18 +21,34 @@ type Look struct {
 	Doubtful bool
 
 	client *smp.Client
+	before map[fabric.PortID]fabric.Port
 	read   map[fabric.SwitchID]bool
 	// beyond holds the unread switches at the far end of a link that was taken out.
 	beyond map[fabric.SwitchID]bool
 }
 
-// NewLook begins with a copy of f.
+// NewLook changes f itself, as a copy would take as long as the repair.
 func NewLook(client *smp.Client, f *fabric.Fabric) *Look {
-	l := &Look{Fabric: f.Clone(), client: client, read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}}
-	for i := range l.Fabric.Switches {
-		l.Fabric.Switches[i].Info.PortStateChange = false
+	for i := range f.Switches {
+		f.Switches[i].Info.PortStateChange = false
 	}
-	return l
+	return &Look{Fabric: f, client: client, read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}, before: map[fabric.PortID]fabric.Port{}}
+}
+
+// Before is a copy of the fabric with its ports as they were, and its switches as they are.
+func (l *Look) Before() *fabric.Fabric {
+	f := l.Fabric.Clone()
+	for id, p := range l.before {
+		f.Ports[id] = p
+	}
+	return f
+}
+
+func (l *Look) edit(id fabric.PortID) *fabric.Port {
+	if _, kept := l.before[id]; !kept {
+		l.before[id] = l.Fabric.Ports[id]
+	}
+	return &l.Fabric.Ports[id]
 }
 
 // Ask reads the switches that have sent a trap, and learns enough to mend the routes. It
@@ -129,7 +144,7 @@ func (l *Look) askNeighbours(id fabric.SwitchID, reached []bool) {
 
 // readPort calls changed if the port is in another state than it was.
 func (l *Look) readPort(id fabric.PortID, route mad.Route, changed func()) {
-	p, info := &l.Fabric.Ports[id], new(mad.PortInfo)
+	p, info := l.edit(id), new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(id), info, func(err error) {
 		if err != nil {
 			l.Doubtful = true
@@ -155,7 +170,7 @@ func (l *Look) takeOut(id fabric.PortID) {
 	l.Lost = l.Lost || f.IsTrunk(id) && !f.Ports[id].Info.IsUp()
 	l.Doubtful = l.Doubtful || peer == f.Local
 	for _, end := range []fabric.PortID{id, peer} {
-		f.Ports[end].Peer = fabric.NoPort
+		l.edit(end).Peer = fabric.NoPort
 		if at := f.NodeOf(end).Switch; at != fabric.NoSwitch && !l.read[at] {
 			l.beyond[at] = true
 		}

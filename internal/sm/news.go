@@ -68,7 +68,11 @@ func (l *loop) followNews(ctx context.Context) (due bool, err error) {
 	look := discover.NewLook(l.client, l.fabric)
 	l.look, l.lookSuffices = look, false
 	l.requester.Hurry()
-	defer l.requester.BePatient(true)
+	defer func() {
+		if l.requester.BePatient(true); due {
+			l.fabric = look.Before()
+		}
+	}()
 	if err := look.Ask(ctx, senders); err != nil {
 		return false, err
 	}
@@ -115,10 +119,8 @@ func (l *loop) mend(ctx context.Context, f *fabric.Fabric) error {
 		return nil //nolint:nilerr // The sweep meets it again.
 	}
 	l.takeRoutes(routes)
-	l.client.UseMap(f)
 	var faults fault.List
 	_, err := l.writer.Begin(f, &faults).Routes(ctx, routes, &l.config.Policy)
-	l.fabric.Switches = slices.Clone(f.Switches)
 	if err == nil && len(faults) == 0 {
 		l.mendedIn = time.Since(l.began)
 	}
