@@ -50,7 +50,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand())
+	root.AddCommand(newACMCommand(), newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand())
 	return root
 }
 

@@ -59,6 +59,11 @@ const (
 	AliasMember     Code = "alias-member"
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"
+
+	ACMFile   Code = "acm-file"
+	ACMPort   Code = "acm-port"
+	ACMKernel Code = "acm-kernel"
+	ACMLimit  Code = "acm-limit"
 )
 
 // Blocks reports whether the fault leaves a reachable port out of service,

@@ -20,6 +20,7 @@ type Attachment struct {
 	port    *port
 	number  uint16
 	inbox   *inbox
+	role    transport.Role
 
 	// Network.mu guards these.
 	closed, isSM, reportUndelivered bool
@@ -48,7 +49,7 @@ func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*
 	for n.lastNumber == 0 || n.attachments[n.lastNumber] != nil {
 		n.lastNumber++
 	}
-	a := &Attachment{network: n, port: p, number: n.lastNumber, inbox: newInbox()}
+	a := &Attachment{network: n, port: p, number: n.lastNumber, inbox: newInbox(), role: role}
 	n.attachments[a.number] = a
 	a.setIsSM(role == transport.Manager)
 	return a, nil
@@ -77,6 +78,16 @@ func (n *Network) managerOf(p *port) *Attachment {
 		return list[0]
 	}
 	return nil
+}
+
+// subscriberOf is the attachment with the lowest number that takes Reports on p, or nil.
+func (n *Network) subscriberOf(p *port) (first *Attachment) {
+	for _, a := range n.attachments {
+		if a.port == p && a.role == transport.Subscriber && (first == nil || a.number < first.number) {
+			first = a
+		}
+	}
+	return first
 }
 
 // Send implements transport.Port. It never blocks, and a lost packet is no error.

@@ -39,6 +39,8 @@ func (n *Network) arrive(f *flight, at arrival) {
 			return
 		}
 		n.handOver(f, at, requester)
+	case f.Method == mad.MethodReport && n.subscriberOf(at.port.end()) != nil:
+		n.handOver(f, at, n.subscriberOf(at.port.end()))
 	case !f.expectsReply():
 		n.handOver(f, at, n.managerOf(at.port.end()))
 	default:

@@ -28,6 +28,8 @@ const (
 	Client Role = iota
 	// Manager also sets IsSM, and receives SMInfo requests, traps and SA requests.
 	Manager
+	// Subscriber is a Client that also receives the SA's Reports. One program on a port can.
+	Subscriber
 )
 
 // ErrClosed is what a Port returns after Close.

@@ -60,7 +60,7 @@ var (
 	}
 )
 
-func (s service) register(dev device, role transport.Role, subscriber bool) (agentID, error) {
+func (s service) register(dev device, role transport.Role) (agentID, error) {
 	client := registration{qp: s.qp, class: s.class, classVersion: s.classVersion, rmppVersion: s.rmppVersion}
 	r := client
 	if role == transport.Manager {
@@ -68,7 +68,7 @@ func (s service) register(dev device, role transport.Role, subscriber bool) (age
 			r.methods[method/64] |= 1 << (method % 64)
 		}
 	}
-	if subscriber && s.class == mad.ClassSA {
+	if role == transport.Subscriber && s.class == mad.ClassSA {
 		r.methods[0] |= 1 << mad.MethodReport
 	}
 	err := dev.register(&r)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
 
 	"weft/internal/ib"
@@ -18,9 +19,9 @@ import (
 type Options struct {
 	// GUID is the port's. Zero means the first usable port, preferring one with a link.
 	GUID ib.GUID
+	// Name, if it has a Device, chooses the port instead.
+	Name transport.PortName
 	Role transport.Role
-	// Subscriber makes the port receive the SA's Reports. One program on a port can.
-	Subscriber bool
 	// SysRoot and DevRoot stand in for /sys and /dev, if set.
 	SysRoot, DevRoot string
 }
@@ -38,11 +39,18 @@ func Open(options Options) (transport.Port, error) {
 }
 
 func open(options Options, openDevice func(path string) (device, error)) (transport.Port, error) {
-	candidates, err := sysfs(cmp.Or(options.SysRoot, "/sys")).candidates(options.GUID)
+	s := sysfs(cmp.Or(options.SysRoot, "/sys"))
+	var candidates []localPort
+	var err error
+	if name := options.Name; name.Device != "" {
+		candidates, err = s.withDevices([]localPort{s.port(name.Device, strconv.Itoa(int(name.Number)))})
+	} else {
+		candidates, err = s.candidates(options.GUID)
+	}
 	if err != nil {
 		return nil, err
 	}
-	o := opener{role: options.Role, subscriber: options.Subscriber, dir: filepath.Join(cmp.Or(options.DevRoot, "/dev"), "infiniband"), openDevice: openDevice}
+	o := opener{role: options.Role, dir: filepath.Join(cmp.Or(options.DevRoot, "/dev"), "infiniband"), openDevice: openDevice}
 	var failures []error
 	for _, local := range candidates {
 		p, err := o.open(local)
@@ -59,7 +67,6 @@ func open(options Options, openDevice func(path string) (device, error)) (transp
 
 type opener struct {
 	role       transport.Role
-	subscriber bool
 	dir        string
 	openDevice func(path string) (device, error)
 }
@@ -120,7 +127,7 @@ func (o opener) registerAll(p *port, q *queue, qp ib.QP) error {
 		if s.qp != qp {
 			continue
 		}
-		id, err := s.register(q.device, o.role, o.subscriber)
+		id, err := s.register(q.device, o.role)
 		switch {
 		case err == nil:
 			p.agents[s.class] = agent{queue: q, id: id}

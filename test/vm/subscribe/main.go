@@ -33,7 +33,7 @@ func run(args []string) error {
 	if err := errors.Join(guidErr, lidErr); err != nil {
 		return err
 	}
-	port, err := umad.Open(umad.Options{GUID: guid, Subscriber: true})
+	port, err := umad.Open(umad.Options{GUID: guid, Role: transport.Subscriber})
 	if err != nil {
 		return err
 	}

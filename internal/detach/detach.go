@@ -1,0 +1,54 @@
+// Package detach puts a command into the background. Go cannot fork, so the command is started again.
+package detach
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	childMark = "WEFT_DETACHED"
+	// ready is the last thing that the child writes to its parent.
+	ready = "\x00"
+)
+
+// IsChild reports whether this process is the one that Start has started.
+func IsChild() bool { return os.Getenv(childMark) != "" }
+
+// Start runs the command again in a session of its own, and returns when that has called Done, or with what it said as it failed.
+func Start() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := &exec.Cmd{Path: self, Args: os.Args, Env: append(os.Environ(), childMark+"=1"), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	stderr, err := child.StderrPipe()
+	if err == nil {
+		err = child.Start()
+	}
+	if err != nil {
+		return err
+	}
+	said, err := io.ReadAll(stderr)
+	if text, isReady := strings.CutSuffix(string(said), ready); isReady {
+		_, err = os.Stderr.WriteString(text)
+		return err
+	}
+	if status := child.Wait(); len(said) == 0 {
+		return errors.Join(errors.New("the background process has ended"), err, status)
+	}
+	return errors.New(strings.TrimPrefix(strings.TrimSpace(string(said)), "weft: "))
+}
+
+// Done lets the parent return, and lets go of its pipe.
+func Done() {
+	// A parent that has gone needs no word. Standard output is the null device.
+	_, _ = os.Stderr.WriteString(ready)
+	_ = unix.Dup2(syscall.Stdout, syscall.Stderr)
+}
