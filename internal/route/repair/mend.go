@@ -165,7 +165,7 @@ func (m *mender) markSenders(at graph.SwitchID, onlyFromAbove bool) {
 }
 
 // chooseDescents gives each broken switch its best way down, if it has one. The top has no way up,
-// so if whole routes that climb block all its ways down, every switch has to choose again.
+// so if whole routes that climb block all its ways down, those choose again, a level at a time.
 func (m *mender) chooseDescents() {
 	slices.SortFunc(m.broken, func(a, b graph.SwitchID) int { return cmp.Compare(m.rank[a], m.rank[b]) })
 	for _, at := range slices.Backward(m.broken) {
@@ -173,8 +173,19 @@ func (m *mender) chooseDescents() {
 	}
 	if top := m.state[m.topDown[0]]; top.isBroken && top.chosen == ib.NoRoute {
 		m.serial++
-		m.breakAll()
+		m.markClimbersBelow()
 		m.chooseDescents()
+	}
+}
+
+// markClimbersBelow need not mark those that send to them: they all climb, and so arrive whatever is chosen.
+func (m *mender) markClimbersBelow() {
+	for _, at := range slices.Clone(m.broken) {
+		for _, link := range m.g.Switches[at].Links {
+			if m.state[at].chosen == ib.NoRoute && link.Peer != graph.NoSwitch && m.climbs(link.Peer, at) {
+				m.mark(link.Peer)
+			}
+		}
 	}
 }
 
