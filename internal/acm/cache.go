@@ -27,6 +27,8 @@ type question struct {
 type answer struct {
 	path   mad.PathRecord
 	status wire.Status
+	// pending says that there is no data because the asker would not wait.
+	pending bool
 }
 
 // epoch counts the news that make answers doubtful.

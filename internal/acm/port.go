@@ -55,7 +55,7 @@ type flight struct {
 // startPort runs until ctx ends or the link fails, and closes the link.
 func startPort(ctx context.Context, link transport.Port, status *transport.PortStatus, getsReports bool, o *Options) *port {
 	p := &port{
-		link: link, log: o.Log.With("port", status.PortName.String()), longest: o.PathLife, cache: newCache(), flights: map[question]*flight{},
+		link: link, log: o.Log.With("port", status.String()), longest: o.PathLife, cache: newCache(), flights: map[question]*flight{},
 		more: make(chan struct{}, 1), renew: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	p.status.Store(status)
@@ -144,7 +144,7 @@ func (p *port) lookup(ctx context.Context, q *question, how patience, counts *co
 	case f == nil:
 		return answer{status: wire.NoMemory}
 	case how.noWait:
-		return answer{status: wire.NoData}
+		return answer{status: wire.NoData, pending: true}
 	}
 	select {
 	case <-f.done:

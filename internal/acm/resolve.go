@@ -65,7 +65,7 @@ func (v *view) resolvePath(ctx context.Context, path *mad.PathRecord, how patien
 		if a.status == wire.OK || r.counts == nil {
 			r.answer, r.counts = a, e.counts
 		}
-		if a.status != wire.NoData {
+		if a.status != wire.NoData || a.pending {
 			break
 		}
 	}
@@ -95,13 +95,13 @@ func (s *Service) resolveAddress(ctx context.Context, v *view, q *wire.Query) (r
 		return refused(wire.BadSource)
 	}
 	r.counts = from.counts
-	// librdmacm's hint may say what the path is for.
-	want, found := mad.PathRecord{ServiceID: q.Path.ServiceID, TrafficClass: q.Path.TrafficClass, QoSClass: q.Path.QoSClass}, false
-	if want.DGID, found = s.findGID(ctx, v, from, q); !found {
+	gid, found := s.findGID(ctx, v, from, q)
+	if !found {
 		r.status = wire.NoData
 		return r
 	}
-	question := from.questionFor(&want)
+	// librdmacm's hint may say what the path is for.
+	question := from.questionFor(&mad.PathRecord{DGID: gid, ServiceID: q.Path.ServiceID, TrafficClass: q.Path.TrafficClass, QoSClass: q.Path.QoSClass})
 	r.answer = from.port.lookup(ctx, &question, patience{noWait: q.NoWait}, from.counts)
 	return r
 }

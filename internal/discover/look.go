@@ -90,7 +90,20 @@ func (l *Look) Widen(ctx context.Context) error {
 			return err
 		}
 	}
+	for id := range l.read {
+		l.Doubtful = l.Doubtful || l.Fabric.Switches[id].Info.PortStateChange && !l.hasChangedPort(id)
+	}
 	return nil
+}
+
+// hasChangedPort is false where a flagged change is not explained, as when a host has rebooted while it was being brought up.
+func (l *Look) hasChangedPort(id fabric.SwitchID) bool {
+	for port, p := range l.Fabric.PortsOf(l.Fabric.Switches[id].Node) {
+		if was, read := l.before[port]; read && was.Info.State != p.Info.State {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
@@ -102,8 +115,6 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 			l.Doubtful = true
 			return
 		}
-		// With no port in another state, a device has rebooted while it was being brought up.
-		l.Changed = l.Changed || f.Switches[id].Info.PortStateChange
 		l.checkAddress(f.Port0(id), route)
 		for port, p := range f.PortsOf(f.Switches[id].Node) {
 			if p.Num != 0 {

@@ -177,7 +177,7 @@ func TestReportsFollowTheManagersPKeyTableAndTheSubscribersLID(t *testing.T) {
 		expect(t, "no longer full", index(redKey, blueKey, 0x7fff), "1")
 		expect(t, "nothing shared", index(redKey), "")
 		c.port(blueHost).Info.LID = 77
-		expect(t, "shared again, at a new LID", index(blueKey, ib.DefaultPKey), "1")
+		expect(t, "shared again, at a new LID, which is announced too", index(blueKey, ib.DefaultPKey), "1 1")
 	})
 }
 

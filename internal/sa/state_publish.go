@@ -16,6 +16,8 @@ type portHistory struct {
 	announced bool
 	// keys are the last that it was known to have.
 	keys []ib.PKey
+	// lid is the last that it was in service with.
+	lid ib.LID
 }
 
 // publish brings the registry into line with a view, or with nil, forgets what another master may change.
@@ -112,6 +114,10 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) {
 				s.groups.Expel(g, m)
 			}
 		}
+	}
+	if h.active && h.lid != p.Info.LID {
+		// It is announced again, since hosts have cached paths to the old LID.
+		h.lid, h.announced = p.Info.LID, false
 	}
 	s.announcePort(p.GUID, h, h.active)
 }

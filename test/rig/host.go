@@ -29,6 +29,19 @@ func (h *Host) Weft(args ...string) *Process {
 	return h.manager("weft run", []string{Weft(h.t), "run", "--ibsim"}, args)
 }
 
+// ACM starts weft acm on a socket of its own, with no files unless args name them, and waits until it serves.
+func (h *Host) ACM(args ...string) (p *Process, socket string) {
+	h.t.Helper()
+	// A test's own folder may have too long a name for a socket.
+	dir, err := os.MkdirTemp("", "acm")
+	check(h.t, err)
+	h.t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	socket = filepath.Join(dir, "socket")
+	p = h.process("weft acm", slices.Concat([]string{Weft(h.t), "acm", "--ibsim", "--socket", socket, "-O", os.DevNull, "-A", os.DevNull}, args)).start()
+	p.WaitLog("listening")
+	return p, socket
+}
+
 // OpenSM starts OpenSM in the same way.
 func (h *Host) OpenSM(args ...string) *Process {
 	t := h.t
