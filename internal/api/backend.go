@@ -1,0 +1,81 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"weft/internal/ib"
+)
+
+// Backend is a running manager. Any goroutine may call it.
+//
+// A node is named by its name, description, node or port GUID, or "lid:N" or a bare LID, and a port by that and ":PORT".
+type Backend interface {
+	Status() Status
+	// Nodes lists those whose name, description or GUID has the text in it, whatever its case.
+	Nodes(text string) ([]Node, error)
+	Node(name string) (Node, error)
+	Links(filter LinkFilter) ([]Link, error)
+	// Path takes a P_Key of zero for whichever the SA would choose.
+	Path(from, to string, key ib.PKey) (Path, error)
+	Partitions() ([]Partition, error)
+	Groups() ([]Group, error)
+	// Counters are those of a node or a port, or of all for "".
+	Counters(name string) ([]Counters, error)
+	Drains() ([]Drain, error)
+	// Topology writes "ibnetdiscover", "dot" or "slurm".
+	Topology(w io.Writer, format string) error
+	// Events lists those after an ID that are still kept. The channel is closed when there are more.
+	Events(after uint64) (events []Event, more <-chan struct{})
+
+	// These return when the change is in force.
+
+	// Sweep looks at the whole fabric, and with reroute makes a full routing.
+	Sweep(ctx context.Context, reroute bool) (Sweep, error)
+	// Reload returns the configuration's warnings.
+	Reload(ctx context.Context) ([]Alarm, error)
+	SetPriority(ctx context.Context, priority int) error
+	// ReadCounters has the performance manager read now. With clear, the totals of a node or port, or all for "", start again.
+	ReadCounters(ctx context.Context, name string, clear bool) error
+	Drain(ctx context.Context, name, reason string) (Drain, error)
+	Undrain(ctx context.Context, name string) error
+	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) error
+	// RemoveFromPartition takes members out of the API's part of it, or with nil takes all of that part away.
+	RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) error
+}
+
+// LinkFilter picks the links that have any of the conditions that are set, or all if none is.
+type LinkFilter struct {
+	// Node, if set, keeps to the links of that node or port.
+	Node                          string
+	Down, Slow, Erroring, Drained bool
+}
+
+// Kind is the class of an Error.
+type Kind string
+
+// The kinds.
+const (
+	Invalid  Kind = "invalid"
+	NotFound Kind = "not-found"
+	// NotMaster is from a manager that is not in charge. The text names the one that is.
+	NotMaster Kind = "not-master"
+	// Conflict is a change that cannot be made as things are, or a feature that is off.
+	Conflict Kind = "conflict"
+	// Unavailable is a change that could not be stored, or has not reached every port.
+	Unavailable Kind = "unavailable"
+)
+
+// Error is a Backend's refusal.
+type Error struct {
+	Kind Kind   `json:"kind"`
+	Text string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Text }
+
+// Errorf is an Error, with text in the manner of fmt.Sprintf.
+func Errorf(kind Kind, format string, args ...any) error {
+	return &Error{Kind: kind, Text: fmt.Sprintf(format, args...)}
+}

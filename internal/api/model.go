@@ -1,0 +1,232 @@
+// Package api is what a running manager shows and can be told: the types of /api/v1 and of --json, and the Backend behind them.
+//
+// A GUID is "0x" and 16 digits, a P_Key "0x" and 4, and a time RFC 3339. Lists are never null.
+// Names come from devices and files, and are printable but otherwise arbitrary text.
+package api
+
+import "time"
+
+// Status answers "is it healthy?".
+type Status struct {
+	// State is "discovering", "master", "standby" or "inactive".
+	State string `json:"state"`
+	// Up says that every reachable port is Active and routed. Only a master knows.
+	Up       bool      `json:"up"`
+	Started  time.Time `json:"started"`
+	Managers []Manager `json:"managers"`
+	// Reason says why the master won. It is empty if there is no other manager.
+	Reason   string  `json:"reason"`
+	Engine   string  `json:"engine"`
+	Switches int     `json:"switches"`
+	Hosts    int     `json:"hosts"`
+	Links    int     `json:"links"`
+	Drains   int     `json:"drains"`
+	Sweep    *Sweep  `json:"last_sweep"`
+	Alarms   []Alarm `json:"alarms"`
+	// JoinsWithoutGroup counts the joins to groups that nobody had created.
+	JoinsWithoutGroup uint64 `json:"joins_without_group"`
+}
+
+// Manager is a subnet manager on the fabric.
+type Manager struct {
+	End
+	Priority int `json:"priority"`
+	// State is as in Status, or "silent".
+	State  string `json:"state"`
+	IsSelf bool   `json:"is_self"`
+}
+
+// Sweep is one look at the fabric, and what it wrote.
+type Sweep struct {
+	Ended   time.Time `json:"ended"`
+	Seconds float64   `json:"seconds"`
+	// MendSeconds is how long broken routes took to work again, or 0.
+	MendSeconds float64 `json:"mend_seconds"`
+	// Routes is "new", "mended", "kept" or "none".
+	Routes string `json:"routes"`
+	Gets   int    `json:"gets"`
+	Sets   int    `json:"sets"`
+}
+
+// Alarm is a fault that lasts. docs/messages.md has the codes.
+type Alarm struct {
+	Code  string    `json:"code"`
+	Text  string    `json:"text"`
+	Since time.Time `json:"since"`
+	// Blocks says that it keeps the subnet from being up.
+	Blocks bool `json:"blocks"`
+}
+
+// End is one port of a node.
+type End struct {
+	// Node is the node's GUID, and Name its name in the node name map, or else its description, or else that GUID.
+	Node string `json:"node"`
+	Name string `json:"name"`
+	Port int    `json:"port"`
+}
+
+// Node is a switch, an adapter or a router.
+type Node struct {
+	GUID        string `json:"guid"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Type is "switch", "adapter", "router" or "aggregation", the adapter inside a switch.
+	Type string `json:"type"`
+	// LID is a switch's, or that of the first port that has one.
+	LID       int  `json:"lid"`
+	PortCount int  `json:"port_count"`
+	LinksUp   int  `json:"links_up"`
+	Drained   bool `json:"drained"`
+	// Ports is left out of a list of nodes.
+	Ports []Port `json:"ports,omitempty"`
+}
+
+// Port is one of a Node's.
+type Port struct {
+	Number int `json:"number"`
+	// GUID, LID and PKeys are those of a port that has an address.
+	GUID  string   `json:"guid,omitempty"`
+	LID   int      `json:"lid,omitempty"`
+	PKeys []string `json:"pkeys,omitempty"`
+	// State is "down", "init", "armed" or "active".
+	State string `json:"state"`
+	// Speed is such as "4x HDR". It, Gbps and MTU are those of a port with a link.
+	Speed string  `json:"speed,omitempty"`
+	Gbps  float64 `json:"gbps,omitempty"`
+	MTU   int     `json:"mtu,omitempty"`
+	Peer  *End    `json:"peer,omitempty"`
+}
+
+// Link is a cable. One that has gone down is remembered until one of its ports has a link again.
+type Link struct {
+	// A is a switch's end, if either is.
+	A     End     `json:"a"`
+	B     End     `json:"b"`
+	State string  `json:"state"`
+	Speed string  `json:"speed,omitempty"`
+	Gbps  float64 `json:"gbps,omitempty"`
+	// Slow says that both ends enable more, which Expected names.
+	Slow      bool   `json:"slow,omitempty"`
+	Expected  string `json:"expected,omitempty"`
+	Unhealthy bool   `json:"unhealthy,omitempty"`
+	Drained   bool   `json:"drained,omitempty"`
+	// Erroring says that it is unhealthy, or that an error counter of either end has risen lately.
+	Erroring bool `json:"erroring,omitempty"`
+	// Errors is the total of both ends' error counters, and Load the busier direction's share of Gbps. They need the performance manager.
+	Errors    uint64     `json:"errors,omitempty"`
+	Load      float64    `json:"load,omitempty"`
+	DownSince *time.Time `json:"down_since,omitempty"`
+}
+
+// Path answers "why can't A reach B?".
+type Path struct {
+	From      End  `json:"from"`
+	To        End  `json:"to"`
+	Reachable bool `json:"reachable"`
+	// Reason says why not.
+	Reason string `json:"reason,omitempty"`
+	SLID   int    `json:"slid"`
+	DLID   int    `json:"dlid"`
+	// Terms is nil unless it is reachable.
+	Terms *Terms `json:"terms"`
+	// Hops go as far as the packet does.
+	Hops []Link `json:"hops"`
+}
+
+// Terms are what the SA tells the hosts, each with the rule that chose it.
+type Terms struct {
+	PKey     string  `json:"pkey"`
+	PKeyRule string  `json:"pkey_rule"`
+	SL       int     `json:"sl"`
+	SLRule   string  `json:"sl_rule"`
+	MTU      int     `json:"mtu"`
+	MTURule  string  `json:"mtu_rule"`
+	Gbps     float64 `json:"gbps"`
+	RateRule string  `json:"rate_rule"`
+}
+
+// Partition is one that the file or the API defines.
+type Partition struct {
+	// PKey has no membership bit.
+	PKey  string `json:"pkey"`
+	Name  string `json:"name"`
+	IPoIB bool   `json:"ipoib"`
+	// Source is "file", "api" or "both".
+	Source  string   `json:"source"`
+	Members []Member `json:"members"`
+}
+
+// Member is a port in a partition.
+type Member struct {
+	// GUID is the port's, or an alias.
+	GUID string `json:"guid"`
+	// Membership is "full" or "limited". In an answer it may be "both".
+	Membership string `json:"membership"`
+	// These three are ignored in a request.
+	Name    string `json:"name,omitempty"`
+	Present bool   `json:"present"`
+	Source  string `json:"source,omitempty"`
+}
+
+// PartitionChange adds to the API's part of a partition, which it creates if need be.
+type PartitionChange struct {
+	Name  string `json:"name,omitempty"`
+	IPoIB bool   `json:"ipoib,omitempty"`
+	// Index0 asks for the key to be the members' first, as a virtual function needs.
+	Index0  bool     `json:"index0,omitempty"`
+	Members []Member `json:"members"`
+}
+
+// Group is a multicast group.
+type Group struct {
+	MGID    string        `json:"mgid"`
+	MLID    int           `json:"mlid"`
+	PKey    string        `json:"pkey"`
+	SL      int           `json:"sl"`
+	MTU     int           `json:"mtu"`
+	Gbps    float64       `json:"gbps"`
+	Members []GroupMember `json:"members"`
+}
+
+// GroupMember is a port that has joined.
+type GroupMember struct {
+	End
+	SendOnly bool `json:"send_only"`
+}
+
+// Counters are one port's totals since the manager first read them, or since they were cleared.
+type Counters struct {
+	End
+	Peer *End      `json:"peer,omitempty"`
+	Read time.Time `json:"read"`
+	// Totals are by the names that perfquery shows, but for data, which is in bytes.
+	Totals map[string]uint64 `json:"totals"`
+	// The rates are in bytes a second.
+	SendRate    float64 `json:"send_rate"`
+	ReceiveRate float64 `json:"receive_rate"`
+	Errors      uint64  `json:"errors"`
+}
+
+// Drain keeps routes off a switch, or with a Port off its link, wherever there is another way.
+type Drain struct {
+	End
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since"`
+	// Carrying says that it still has routes, as some hosts have no other way.
+	Carrying bool `json:"carrying"`
+}
+
+// Event answers "what changed?".
+type Event struct {
+	// ID rises by one with each event of a run.
+	ID   uint64    `json:"id"`
+	Time time.Time `json:"time"`
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, partition or reload.
+	Kind    string `json:"kind"`
+	Warning bool   `json:"warning"`
+	Text    string `json:"text"`
+	// Code is an alarm's.
+	Code string `json:"code,omitempty"`
+	// Ends are the ports concerned. Port 0 stands for a whole node.
+	Ends []End `json:"ends,omitempty"`
+}
