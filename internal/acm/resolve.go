@@ -69,6 +69,10 @@ func (v *view) resolvePath(ctx context.Context, path *mad.PathRecord, how patien
 			break
 		}
 	}
+	// Both spellings share an entry, and the SA would answer in the one that it was asked in.
+	if path.PKey != 0 {
+		r.path.PKey = path.PKey
+	}
 	return r
 }
 
@@ -103,6 +107,8 @@ func (s *Service) resolveAddress(ctx context.Context, v *view, q *wire.Query) (r
 	// librdmacm's hint may say what the path is for.
 	question := from.questionFor(&mad.PathRecord{DGID: gid, ServiceID: q.Path.ServiceID, TrafficClass: q.Path.TrafficClass, QoSClass: q.Path.QoSClass})
 	r.answer = from.port.lookup(ctx, &question, patience{noWait: q.NoWait}, from.counts)
+	// As in the RDMA CM's own paths and ibacm's. A full peer's kernel warns of a connection request that lacks the bit.
+	r.path.PKey = r.path.PKey.Full()
 	return r
 }
 
