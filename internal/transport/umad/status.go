@@ -19,24 +19,34 @@ const tableGap = 2
 type Monitor struct {
 	// SysRoot stands in for /sys, if set.
 	SysRoot string
-	devices []string
+	layout  []string
 	known   []transport.PortStatus
 }
 
-// Ports reads all that there is if thorough, or if devices have come or gone. Otherwise it reads only what changes.
+// Ports reads all that there is if thorough, or if ports have come or gone. Otherwise it reads only what changes.
 func (m *Monitor) Ports(thorough bool) ([]transport.PortStatus, error) {
 	s := sysfs(cmp.Or(m.SysRoot, "/sys"))
-	if devices := s.list("class/infiniband"); thorough || !slices.Equal(devices, m.devices) {
+	if layout := s.layout(); thorough || !slices.Equal(layout, m.layout) {
 		all, err := s.ports()
 		if err != nil {
 			return nil, err
 		}
-		thorough, m.devices, m.known = true, devices, s.identify(where(all, func(p localPort) bool { return p.linkLayer == infiniBand }))
+		thorough, m.layout, m.known = true, layout, s.identify(where(all, func(p localPort) bool { return p.linkLayer == infiniBand }))
 	}
 	for i := range m.known {
 		s.update(&m.known[i], thorough)
 	}
 	return slices.Clone(m.known), nil
+}
+
+// layout has a line for each port, as a new device shows before its ports do. None of it comes from the firmware.
+func (s sysfs) layout() (lines []string) {
+	for _, device := range s.list("class/infiniband") {
+		for _, port := range s.list("class/infiniband", device, "ports") {
+			lines = append(lines, device+"/"+port+" "+s.read("class/infiniband", device, "ports", port, "link_layer"))
+		}
+	}
+	return lines
 }
 
 // identify leaves out the smiN devices of an XDR adapter, which have no QP1.
