@@ -40,9 +40,21 @@ func OpenKernel(inherited *os.File) (io.ReadWriteCloser, error) {
 	return &kernelSocket{file, raw}, err
 }
 
+// mayAnswer is checked first, since a listener whose replies are refused would stall every query.
+func mayAnswer() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err != nil || sets[0].Effective&(1<<unix.CAP_NET_ADMIN) != 0
+}
+
 func kernelDescriptor(inherited *os.File) (int, error) {
 	if inherited != nil {
 		defer inherited.Close()
+	}
+	switch {
+	case !mayAnswer():
+		return 0, unix.EPERM
+	case inherited != nil:
 		return unix.FcntlInt(inherited.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	}
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_RDMA)
