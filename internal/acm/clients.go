@@ -87,7 +87,7 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 			defer s.seats.leave(u)
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			s.converse(ctx, conn)
+			s.converse(ctx, direct(conn))
 		})
 	}
 }

@@ -31,12 +31,13 @@ type owner struct {
 	link int
 }
 
-// view is the endpoints of one moment. It never changes once it is published.
+// view is the endpoints of one moment. Once it is published, only its routes change.
 type view struct {
 	// endpoints are in the order of the ports, and of their P_Key tables.
 	endpoints []*endpoint
 	owners    map[wire.Address]owner
 	hosts     map[wire.Address]ib.GID
+	routes    routes
 }
 
 // addPort makes an endpoint for each partition.

@@ -2,7 +2,6 @@ package acm
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"slices"
 
@@ -114,13 +113,7 @@ func (s *Service) resolveAddress(ctx context.Context, v *view, q *wire.Query) (r
 
 // chooseSource goes by the IP routing table, or for a peer in the hosts file that it does not lead to, takes the first.
 func (v *view) chooseSource(destination wire.Address) (source wire.Address) {
-	// Connecting a datagram socket sends nothing.
-	if conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(destination.IP, 1))); err == nil {
-		defer conn.Close()
-		if local, ok := conn.LocalAddr().(*net.UDPAddr); ok {
-			source.IP = local.AddrPort().Addr().WithZone("").Unmap()
-		}
-	}
+	source.IP = v.routes.source(destination.IP)
 	if _, listed := v.hosts[destination]; listed && v.owners[source].endpoint == nil {
 		return v.sourceLike(destination.IP)
 	}

@@ -113,7 +113,7 @@ func (q *KernelQuery) Answer(path *mad.PathRecord) []byte {
 	}
 	b := binary.NativeEndian.AppendUint16(binary.NativeEndian.AppendUint16(q.header(netlinkHeaderSize+attrSize, 0), attrSize), attrPath)
 	b = appendValue(append(binary.NativeEndian.AppendUint32(b, uses), 0, 0, 0, 0), nil)
-	mad.Encode(path, b[len(b)-valueSize:])
+	encodePath(path, (*[valueSize]byte)(b[len(b)-valueSize:]))
 	return b
 }
 

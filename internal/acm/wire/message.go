@@ -143,8 +143,7 @@ func ParseQuery(body []byte) (q Query, status Status) {
 		value := body[at+entrySize-valueSize : at+entrySize]
 		q.NoWait = q.NoWait || flags&flagNoWait != 0
 		if kind == typePath && (at == 0 || flags&(flagSource|flagDestination) == 0) {
-			// A value is as long as a record.
-			_ = mad.Decode(&q.Path, value)
+			q.Path = decodePath((*[valueSize]byte)(value))
 			if at == 0 {
 				q.IsPath, q.AskSA = true, flags&flagAskSA != 0
 				return q, OK

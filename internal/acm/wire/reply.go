@@ -31,7 +31,7 @@ func (h *Header) Refuse(buffer []byte, status Status) []byte { return h.seal(h.b
 // Path is the reply to Resolve. source is valid if the server has chosen it.
 func (h *Header) Path(buffer []byte, path *mad.PathRecord, source netip.Addr) []byte {
 	b := appendEntry(h.begin(buffer, OK), bothWays, typePath, nil)
-	mad.Encode(path, b[len(b)-valueSize:])
+	encodePath(path, (*[valueSize]byte)(b[len(b)-valueSize:]))
 	switch {
 	case source.Is4():
 		b = appendEntry(b, flagSource, typeIPv4, source.AsSlice())
