@@ -6,8 +6,10 @@ FUZZTIME ?= 5s
 # For bench-routing: which benchmarks, and how long a manager may take. FABRICS and ENGINES are lists.
 BENCH    ?= Routing|Repair
 LIMIT    ?= 5m
+# For bench-acm.
+ROUNDS   ?= 9
 
-.PHONY: build test peers lint race vm vm-stress fuzz bench-routing clean
+.PHONY: build test peers lint race vm vm-stress fuzz bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
@@ -36,6 +38,9 @@ fuzz:
 
 bench-routing: peers
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -fabrics '$(FABRICS)' -engines '$(ENGINES)' -limit $(LIMIT)
+
+bench-acm:
+	go test -tags vm -count=1 -timeout 0 -v -run ACMSpeed ./test/vm -rounds $(ROUNDS)
 
 clean:
 	rm -rf bin .cache

@@ -19,7 +19,10 @@ import (
 	"weft/test/rig"
 )
 
-var stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about 20 minutes")
+var (
+	stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about 20 minutes")
+	rounds = flag.Int("rounds", 0, "measure weft acm beside ibacm, in this many rounds")
+)
 
 // boot returns what the script printed, and its status.
 func boot(t *testing.T, topology, script string, hosts ...string) (string, int) {
@@ -40,12 +43,12 @@ func boot(t *testing.T, topology, script string, hosts ...string) (string, int) 
 	return string(output), cmd.ProcessState.ExitCode()
 }
 
-// scenario runs one of the scripts in testdata, and then checks the kernel's log.
-func scenario(t *testing.T, name, settings, topology string, hosts ...string) {
+// scenario runs the named scripts in testdata as one, and then checks the kernel's log.
+func scenario(t *testing.T, names, settings, topology string, hosts ...string) {
 	t.Helper()
 	t.Parallel()
 	var script strings.Builder
-	for _, part := range []string{"common", name} {
+	for _, part := range strings.Fields("common " + names) {
 		text, err := os.ReadFile(filepath.Join("testdata", part+".sh"))
 		if err != nil {
 			t.Fatal(err)
@@ -80,6 +83,19 @@ func TestIPoIB(t *testing.T) { scenario(t, "ipoib", "", "fattree:2x4", "H0", "H2
 
 func TestConnectionsAndIbacm(t *testing.T) {
 	scenario(t, "connect", "", "fattree:2x4", "H0", "H2", "H7")
+}
+
+func TestACM(t *testing.T) { scenario(t, "tenant acm", "", "fattree:2x4", "H0", "H2", "H7") }
+
+func TestACMFaults(t *testing.T) {
+	scenario(t, "tenant acm-faults", "", "fattree:2x4", "H0", "H2", "H7")
+}
+
+func TestACMSpeed(t *testing.T) {
+	if *rounds == 0 {
+		t.Skip("make bench-acm runs it")
+	}
+	scenario(t, "tenant acm-bench", fmt.Sprintf("ROUNDS=%d ANSWERS=4000", *rounds), "fattree:2x4", "H0", "H2", "H7")
 }
 
 func TestPort(t *testing.T) { scenario(t, "port", "", "fattree:2x4", "H0", "H3", "H7") }

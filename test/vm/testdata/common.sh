@@ -4,7 +4,7 @@ set -eu
 
 fail() {
 	echo "FAILED: $*"
-	tail -n 30 /tmp/log
+	tail -n 30 /tmp/*log
 	dmesg | tail -n 20
 	exit 1
 }
