@@ -95,6 +95,7 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 // converse answers one client's requests in turn, each in one write: clients read once.
 func (s *Service) converse(ctx context.Context, conn net.Conn) {
 	var in [wire.MaxRequest]byte
+	var last origin
 	out, held := make([]byte, 0, wire.MaxRequest), 0
 	for fill(conn, in[:], &held, wire.HeaderSize) {
 		header, length, ok := wire.ParseHeader((*[wire.HeaderSize]byte)(in[:]))
@@ -102,7 +103,7 @@ func (s *Service) converse(ctx context.Context, conn net.Conn) {
 			send(conn, header.Refuse(out, wire.Invalid))
 			return
 		}
-		if !fill(conn, in[:], &held, length) || !send(conn, s.reply(ctx, out, &header, in[wire.HeaderSize:length])) {
+		if !fill(conn, in[:], &held, length) || !send(conn, s.reply(ctx, out, &header, in[wire.HeaderSize:length], &last)) {
 			return
 		}
 		held = copy(in[:], in[length:held])
@@ -129,7 +130,7 @@ func send(conn net.Conn, reply []byte) bool {
 	return err == nil
 }
 
-func (s *Service) reply(ctx context.Context, out []byte, h *wire.Header, body []byte) []byte {
+func (s *Service) reply(ctx context.Context, out []byte, h *wire.Header, body []byte, last *origin) []byte {
 	q, status := wire.ParseQuery(body)
 	switch {
 	case h.Op == wire.Endpoints:
@@ -140,7 +141,7 @@ func (s *Service) reply(ctx context.Context, out []byte, h *wire.Header, body []
 		s.total.count(status)
 		return h.Refuse(out, status)
 	}
-	r := s.resolve(ctx, &q)
+	r := s.resolve(ctx, &q, last)
 	if r.status != wire.OK {
 		s.options.Log.Debug("not resolved", "source", q.Source, "destination", q.Destination, "dgid", q.Path.DGID, "dlid", q.Path.DLID, "status", r.status)
 		return h.Refuse(out, r.status)

@@ -21,11 +21,18 @@ type resolution struct {
 
 func refused(status wire.Status) resolution { return resolution{answer: answer{status: status}} }
 
+// origin is where a client's last path by address started. librdmacm turns that path into a pair
+// of GIDs, and asks again by those with no P_Key, which would otherwise lead into another partition.
+type origin struct {
+	gid ib.GID
+	key ib.PKey
+}
+
 // resolve answers and counts a client's request.
-func (s *Service) resolve(ctx context.Context, q *wire.Query) resolution {
-	r := s.resolveIn(ctx, s.view.Load(), q)
+func (s *Service) resolve(ctx context.Context, q *wire.Query, last *origin) resolution {
+	r := s.resolveIn(ctx, s.view.Load(), q, last)
 	if r.status == wire.BadSource {
-		r = s.resolveIn(ctx, s.lookAgain(ctx), q)
+		r = s.resolveIn(ctx, s.lookAgain(ctx), q, last)
 	}
 	s.count(&r)
 	return r
@@ -39,11 +46,23 @@ func (s *Service) count(r *resolution) {
 	}
 }
 
-func (s *Service) resolveIn(ctx context.Context, v *view, q *wire.Query) resolution {
-	if q.IsPath {
-		return v.resolvePath(ctx, &q.Path, patience{noWait: q.NoWait, askSA: q.AskSA}, func(*endpoint) bool { return true })
+func (s *Service) resolveIn(ctx context.Context, v *view, q *wire.Query, last *origin) resolution {
+	if !q.IsPath {
+		r := s.resolveAddress(ctx, v, q)
+		if r.status == wire.OK {
+			*last = origin{r.path.SGID, r.path.PKey}
+		}
+		return r
 	}
-	return s.resolveAddress(ctx, v, q)
+	how, anywhere := patience{noWait: q.NoWait, askSA: q.AskSA}, func(*endpoint) bool { return true }
+	if last.key != 0 && q.Path.PKey == 0 && q.Path.SGID == last.gid && !q.AskSA {
+		path := q.Path
+		path.PKey = last.key
+		if r := v.resolvePath(ctx, &path, how, anywhere); r.status != wire.NoData && r.status != wire.BadSource {
+			return r
+		}
+	}
+	return v.resolvePath(ctx, &q.Path, how, anywhere)
 }
 
 // resolvePath tries each endpoint that fits in turn, as two hosts may be limited members of their first partition.

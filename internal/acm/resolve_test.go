@@ -58,7 +58,8 @@ func TestEveryKindOfAddressSharesOneQuery(t *testing.T) {
 			{path(0, mad.PathRecord{DGID: c.gid("H5"), SGID: c.gid("H2"), PKey: 0x7fff})},
 			{path(0, mad.PathRecord{DLID: c.lid("H5"), SLID: c.lid("H2"), Reversible: true, NumPaths: 1})},
 		} {
-			if got := s.wantLID(c.lid("H5"), entries...); got != first {
+			got := s.wantLID(c.lid("H5"), entries...)
+			if got.PKey = got.PKey.Full(); got != first {
 				t.Errorf("got %+v, and before %+v", got, first)
 			}
 		}
