@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -19,6 +20,8 @@ import (
 const (
 	abiVersion = "5"
 	infiniBand = "InfiniBand"
+	// longestAttribute is well above a device's name, the longest of those that are read.
+	longestAttribute = 256
 )
 
 // localPort is what sysfs says of one port.
@@ -174,8 +177,15 @@ func (s sysfs) path(parts ...string) string { return filepath.Join(string(s), fi
 
 // read and list give nothing for what cannot be read: drivers differ in their files, and devices come and go.
 func (s sysfs) read(parts ...string) string {
-	text, _ := os.ReadFile(s.path(parts...))
-	return strings.TrimSpace(string(text))
+	// A Monitor reads every second on every host, and package os would make three times the system calls.
+	fd, err := syscall.Open(s.path(parts...), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	var text [longestAttribute]byte
+	n, _ := syscall.Read(fd, text[:])
+	return strings.TrimSpace(string(text[:max(n, 0)]))
 }
 
 func (s sysfs) list(parts ...string) []string {
