@@ -15,7 +15,7 @@ rate() {
 	clients=$2
 	shift 2
 	kill -CONT "$server"
-	resolves "$@" >&2 || exit 1
+	ib_acme "$@" >>/tmp/answers || exit 1
 	start=$(hundredths)
 	running=
 	for _ in $(seq "$clients"); do
@@ -29,18 +29,23 @@ rate() {
 	kill -STOP "$server"
 }
 
-median() { sort -n "$1" | sed -n "$(((ROUNDS + 1) / 2))p"; }
+# quartiles EXPRESSION is about the two rates of each round.
+quartiles() {
+	awk "{ print $1 }" /tmp/rates | sort -n | awk '{ v[NR] = $1 } END { q = int((NR + 3) / 4); print v[int((NR + 1) / 2)], "(" v[q], "to", v[NR + 1 - q] ")" }'
+}
 
+# The emulator's speed drifts, so the rounds are short, and the ratio is taken within each.
+# shellcheck disable=SC2016 # awk expands them
 compare() {
 	what=$1
 	shift
-	rm -f /tmp/weft.rates /tmp/ibacm.rates
 	for _ in $(seq "$ROUNDS"); do
-		rate "$cache" "$@" -S /tmp/weft.sock >>/tmp/weft.rates
-		rate "$ibacm" "$@" -S /run/ibacm-unix.sock >>/tmp/ibacm.rates
-	done
+		ours=$(rate "$cache" "$@" -S /tmp/weft.sock)
+		theirs=$(rate "$ibacm" "$@" -S /run/ibacm-unix.sock)
+		echo "$ours $theirs"
+	done >/tmp/rates
 	! grep failed /tmp/answers || fail 'some requests failed'
-	echo "$what, $1 at once: weft $(median /tmp/weft.rates) ($(xargs </tmp/weft.rates)), ibacm $(median /tmp/ibacm.rates) ($(xargs </tmp/ibacm.rates))"
+	echo "$what, $1 at once: weft $(quartiles '$1'), ibacm $(quartiles '$2'), ratio $(quartiles 'int(100 * $1 / $2 + 0.5) / 100')"
 }
 
 kill -STOP "$cache" "$ibacm"

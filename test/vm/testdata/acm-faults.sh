@@ -38,7 +38,7 @@ ip link set late1 up
 on 2 ip link add link ib2 name late2 type ipoib pkey 0x8333
 on 2 ip address add 10.0.33.3/24 dev late2
 on 2 ip link set late2 up
-eventually 'and its addresses resolve' resolves -v -f i -d 10.0.33.3
+eventually 'and its addresses resolve' verifies -f i -d 10.0.33.3
 grep -q 'pkey: 0x8333' /tmp/path || fail "the path is in another partition: $(cat /tmp/path)"
 
 is_subscribed() { [ "$(saquery -C vhca0 --smkey 1 IIR "$own_gid" | grep -c -i 'trap_num')" -eq 2 ]; }
@@ -49,7 +49,11 @@ move_peer() {
 	new=$1
 	shift
 	eventually 'the cache has subscribed' is_subscribed
-	by_gid && count && before=$sa_queries && by_gid && count || fail 'the peer is not resolved'
+	by_gid || fail 'the peer is not resolved'
+	count
+	before=$sa_queries
+	by_gid || fail 'the peer is not resolved again'
+	count
 	expect 'SA queries for a cached path' "$before" "$sa_queries"
 	fabric pull H7
 	eventually "a Report of $1 drops the path" is_refused by_gid
@@ -79,8 +83,7 @@ eventually 'an adapter that has gone has no endpoint' has_no_endpoint 0x02b4
 holds_no_lost_device() { ! find "/proc/$cache/fd" -type l -exec readlink {} \; | grep deleted; }
 eventually 'and its device is closed' holds_no_lost_device
 fabric plug H2 grh
-eventually 'an adapter that needs a GRH resolves' by_gid -v
-grep -q 'SA verification: success' /tmp/path || fail "$(cat /tmp/path)"
+eventually 'an adapter that needs a GRH resolves' verifies -f g -s "$own_gid" -d "$peer_gid"
 eventually 'and subscribes' is_subscribed
 stop_cache
 # An adapter that is on its way out may have lost its umad device already.

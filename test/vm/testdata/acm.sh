@@ -7,12 +7,11 @@ add_interfaces
 ip neighbour flush all
 start_cache
 
-# With -v, ib_acme has the SA confirm each path.
 ask_every_way() {
 	for request in '-f i -d 10.0.16.3' '-f i -s 10.0.16.2 -d 10.0.16.3' '-f n -s one -d two' \
 		"-f l -s $(lid 1) -d $(lid 2)" "-f g -s $own_gid -d $peer_gid" "$@"; do
 		# shellcheck disable=SC2086 # one word for each flag
-		resolves -v $request && grep -q 'SA verification: success' /tmp/path || fail "ib_acme $request: $(cat /tmp/path)" >&2
+		verifies $request >&2 || fail "ib_acme $request" >&2
 		cat /tmp/path
 	done
 }
@@ -43,6 +42,18 @@ count
 [ "$address_hits" -gt "$before" ] || fail "librdmacm did not ask: $(cat /tmp/counters)"
 expect 'errors after udaddy has connected through librdmacm' 0 "$errors"
 
+# librdmacm's second request has no P_Key, and now the default partition has a path too.
+sed -i 's/ALL=limited/ALL=full/' /tmp/partitions.conf
+and_settle kill -HUP "$manager"
+has_endpoint() { ib_acme -e | grep -q "$1"; }
+eventually 'the host is a full member of the default partition' has_endpoint '0xffff,2,'
+eventually 'a ping after that' ping -c 1 -W 1 10.0.16.3
+connect
+expect 'paths asked for in the default partition' 0 "$(ib_acme -P 2 | sed -n 2p | cut -d , -f 3)"
+sed -i 's/ALL=full/ALL=limited/' /tmp/partitions.conf
+and_settle kill -HUP "$manager"
+eventually 'a ping as a limited member again' ping -c 1 -W 1 10.0.16.3
+
 stop_cache
 start_cache 'acme_plus_kernel_only yes'
 connect
@@ -69,7 +80,7 @@ fails_at_once() {
 }
 eventually 'a declined query does not stall' fails_at_once
 count
-[ "$no_data" -gt 0 ] && [ "$errors" -eq 0 ] || fail "the declined query was not counted as a miss: $(cat /tmp/counters)"
+expect 'errors, and whether it counts as a miss' '0 1' "$errors $((no_data > 0))"
 kill -STOP "$cache"
 refused 'an unanswered one does' ROUTE_ERROR fails_at_once
 kill -CONT "$cache"

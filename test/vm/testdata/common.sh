@@ -4,7 +4,7 @@ set -eu
 
 fail() {
 	echo "FAILED: $*"
-	tail -n 30 /tmp/*log
+	tail -n 30 /tmp/log /tmp/cache.log 2>/dev/null || true
 	dmesg | tail -n 20
 	exit 1
 }
@@ -86,9 +86,9 @@ expect_quiet_log() {
 	! grep -E 'level=(WARN|ERROR)' /tmp/log || fail 'the manager has warnings'
 }
 
-# finish fails on any line of the kernel's at the level of a warning or above.
+# finish fails on any line of the kernel's at the level of a warning or above, but for the one that says that the emulator was kept waiting.
 finish() {
-	dmesg -r | sed '1,/the script starts/d' | grep '^<[0-4]>' >/tmp/warnings || true
+	dmesg -r | sed '1,/the script starts/d; /hrtimer: interrupt took/d' | grep '^<[0-4]>' >/tmp/warnings || true
 	[ ! -s /tmp/warnings ] || fail "the kernel warned: $(cat /tmp/warnings)"
 	passed 'the kernel log is clean'
 }

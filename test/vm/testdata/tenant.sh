@@ -61,7 +61,10 @@ resolves() {
 	return 1
 }
 
-by_gid() { resolves -f g -s "$own_gid" -d "$peer_gid" "$@"; }
+# verifies FLAG... has the SA confirm it too.
+verifies() { resolves -v "$@" && grep -q 'SA verification: success' /tmp/path; }
+
+by_gid() { resolves -f g -s "$own_gid" -d "$peer_gid"; }
 
 # count reads the counters of the host's endpoint in the partition.
 # shellcheck disable=SC2034 # for the scripts that follow
