@@ -1,0 +1,138 @@
+// Package server serves an api.Backend over HTTP: /api/v1, /healthz and the routes of UFM that
+// ib-kubernetes calls. It also has the listeners, which decide who may change what.
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"weft/internal/api"
+)
+
+const (
+	// maxBody holds every port of a full subnet as a member of one partition.
+	maxBody = 8 << 20
+	// maxChanges and maxStreams are how many may be under way at once on one Handler.
+	maxChanges = 64
+	maxStreams = 64
+	// changeTimeout is how long a request waits for its change to be in force.
+	changeTimeout = 5 * time.Minute
+	// writeTimeout is how long a client may take to accept an answer.
+	writeTimeout = time.Minute
+)
+
+// Options are what a handler is made of. Only Backend is required.
+type Options struct {
+	Backend api.Backend
+	// Log gets a line for each change, and at the debug level for each question.
+	Log *slog.Logger
+	// Level is the level of Log, for clients to set.
+	Level *slog.LevelVar
+	// Mounts are further handlers, by http.ServeMux pattern, such as "GET /metrics" or "/".
+	Mounts map[string]http.Handler
+}
+
+type handler struct {
+	Options
+	// Each request under way holds one place in these.
+	changes, streams chan struct{}
+}
+
+// New returns the handler of all routes. It refuses cross-site changes and large bodies, also for
+// the mounts, and leaves it to the listener to say who may connect.
+func New(options Options) http.Handler {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	h := &handler{Options: options, changes: make(chan struct{}, maxChanges), streams: make(chan struct{}, maxStreams)}
+	own := http.NewServeMux()
+	methods := map[string][]string{}
+	for _, route := range h.routes() {
+		pattern := route.path
+		if strings.HasSuffix(pattern, "/") {
+			pattern += "{$}"
+		}
+		own.Handle(route.method+" "+pattern, h.serve(route))
+		methods[pattern] = append(methods[pattern], route.method)
+	}
+	for pattern, allowed := range methods {
+		own.Handle(pattern, wrongMethod(allowed))
+	}
+	own.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		refuse(w, api.Errorf(api.NotFound, "no route %.100q; %s/openapi.json lists them", r.URL.Path, v1))
+	})
+	mounts := http.NewServeMux()
+	for pattern, mounted := range options.Mounts {
+		mounts.Handle(pattern, mounted)
+	}
+	return guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path := r.URL.Path; path == "/healthz" || strings.HasPrefix(path, v1+"/") || strings.HasPrefix(path, ufm+"/") {
+			own.ServeHTTP(w, r)
+		} else {
+			mounts.ServeHTTP(w, r)
+		}
+	}))
+}
+
+func guard(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		switch {
+		case origins.Check(r) != nil:
+			refuse(w, api.Errorf(api.Forbidden, "a request from another site may change nothing"))
+		case r.ContentLength > maxBody:
+			refuse(w, errTooLarge)
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func wrongMethod(allowed []string) http.HandlerFunc {
+	list := strings.Join(allowed, ", ")
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Allow", list)
+		writeJSON(w, http.StatusMethodNotAllowed, api.Error{Kind: api.Invalid, Text: fmt.Sprintf("this route takes %s, not %.20s", list, r.Method)})
+	}
+}
+
+func (h *handler) serve(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		level, err := slog.LevelDebug, route.checkQuery(r)
+		switch {
+		case err != nil:
+		case route.method == http.MethodGet:
+			err = route.serve(w, r)
+		default:
+			level, err = slog.LevelInfo, h.change(route, w, r)
+		}
+		result := "done"
+		if err != nil {
+			result = err.Error()
+			refuse(w, err)
+		}
+		user, _, _ := r.BasicAuth()
+		h.Log.Log(r.Context(), level, "request", "route", fmt.Sprintf("%s %.200s", r.Method, r.URL.Path), "user", user, "from", r.RemoteAddr, "result", result)
+	}
+}
+
+func (h *handler) change(route route, w http.ResponseWriter, r *http.Request) error {
+	select {
+	case h.changes <- struct{}{}:
+		defer func() { <-h.changes }()
+	default:
+		return api.Errorf(api.Unavailable, "%d changes are under way already; try again", maxChanges)
+	}
+	// This fails only for a writer that has no deadline to extend.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(changeTimeout + writeTimeout))
+	ctx, cancel := context.WithTimeout(r.Context(), changeTimeout)
+	defer cancel()
+	return route.serve(w, r.WithContext(ctx))
+}

@@ -1,0 +1,64 @@
+package server
+
+import "net/http"
+
+const (
+	v1  = "/api/v1"
+	ufm = "/ufmRest"
+)
+
+func (h *handler) routes() []route {
+	node := parameter{name: "node", kind: text, help: "Keep to this node, or NODE:PORT."}
+	after := parameter{name: "after", kind: integer, help: "Keep to the events after this ID."}
+	return []route{
+		get(v1+"/status", "State, managers, last sweep and alarms", h.status),
+		get(v1+"/nodes", "Nodes, without their ports", h.nodes,
+			parameter{name: "q", kind: text, help: "Text to find in the name, description or GUID."}),
+		get(v1+"/nodes/{name}", "One node, with its ports", h.node),
+		get(v1+"/links", "The links that meet any of the conditions, or all", h.links, node,
+			parameter{name: "down", kind: boolean, help: "Links that are not Active."},
+			parameter{name: "slow", kind: boolean, help: "Links that run below what both ends enable."},
+			parameter{name: "erroring", kind: boolean, help: "Links that are unhealthy, or whose error counters have risen lately."},
+			parameter{name: "drained", kind: boolean, help: "Links that are drained."}),
+		get(v1+"/path", "The path between two ports, or why there is none", h.path,
+			parameter{name: "from", kind: text, help: "A node, or NODE:PORT.", required: true},
+			parameter{name: "to", kind: text, help: "A node, or NODE:PORT.", required: true},
+			parameter{name: "pkey", kind: text, help: "The partition to use, such as 0x0005."}),
+		get(v1+"/partitions", "Partitions, with members that are absent too", h.partitions),
+		get(v1+"/groups", "Multicast groups", h.groups),
+		get(v1+"/counters", "Ports' totals and rates", h.counters, node),
+		get(v1+"/drains", "Drained switches and links", h.drains),
+		get(v1+"/events", "The events that are still kept", h.events, after),
+		get(v1+"/log-level", "The least level that is logged", h.logLevel),
+		{
+			method: http.MethodGet, path: v1 + "/events/stream", media: "text/event-stream", serve: h.stream, query: []parameter{after},
+			summary: "Server-sent events, each an Event with its ID; Last-Event-ID overrides after",
+		},
+		{
+			method: http.MethodGet, path: v1 + "/topology", summary: "The topology, as text", media: "text/plain", serve: h.topology,
+			query: []parameter{{name: "format", kind: text, help: "ibnetdiscover (the default), dot or slurm."}},
+		},
+		{method: http.MethodGet, path: v1 + "/openapi.json", summary: "This file", media: "application/json", serve: h.openAPI},
+		{
+			method: http.MethodGet, path: "/healthz", summary: "200 while the manager runs", media: "text/plain", serve: h.health,
+			query: []parameter{{name: "master", kind: boolean, help: "Answer 503 unless it is the master."}},
+		},
+
+		post(v1+"/sweep", "Sweep the whole fabric", h.sweep),
+		post(v1+"/reload", "Reload the configuration, and return its warnings", h.reload),
+		post(v1+"/priority", "Set the manager's priority", h.setPriority),
+		post(v1+"/log-level", "Set the least level that is logged", h.setLogLevel),
+		post(v1+"/counters/read", "Read the counters now, and perhaps clear their totals", h.readCounters),
+		post(v1+"/drains", "Drain a switch or a link", h.drain),
+		post(v1+"/partitions/{pkey}/members", "Add members to a partition, creating it if need be", h.addMembers),
+		plain(http.MethodDelete, v1+"/drains/{name}", "End a drain", h.undrain),
+		plain(http.MethodDelete, v1+"/partitions/{pkey}", "Remove the API's part of a partition", h.removePartition),
+		plain(http.MethodDelete, v1+"/partitions/{pkey}/members/{guid}", "Remove a member, or several with commas between", h.removeMembers),
+
+		get(ufm+"/app/ufm_version", "UFM: a sign of life", h.ufmVersion),
+		get(ufm+"/resources/pkeys", "UFM: partitions and their members", h.ufmList),
+		get(ufm+"/resources/pkeys/", "UFM: partitions and their members", h.ufmList),
+		post(ufm+"/resources/pkeys", "UFM: add members to a partition, creating it if need be", h.ufmAdd),
+		post(ufm+"/actions/remove_guids_from_pkey", "UFM: remove members from a partition", h.ufmRemove),
+	}
+}
