@@ -46,6 +46,9 @@ type Config struct {
 	Health        Health
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
+	// NodeNames is what NodeNameFile has, or nil.
+	NodeNameFile string
+	NodeNames    map[ib.GUID]string
 	// SAFile holds registrations to restore. With DumpSA they are kept in DumpDir.
 	SAFile  string
 	DumpSA  bool
@@ -111,6 +114,7 @@ func readOptions(c Config, path string, flags []Setting) (Config, fault.List, er
 			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
 		}
 	}
+	c.loadNames(&warnings)
 	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
 	return c, warnings, nil
 }

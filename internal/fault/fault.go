@@ -60,6 +60,8 @@ const (
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"
 
+	NameMap Code = "name-map"
+
 	ACMFile   Code = "acm-file"
 	ACMPort   Code = "acm-port"
 	ACMKernel Code = "acm-kernel"
@@ -76,6 +78,9 @@ func (c Code) Blocks() bool {
 		return false
 	}
 }
+
+// IsWarning is false for the codes that only tell how things are.
+func (c Code) IsWarning() bool { return c != DefaultPartitions && c != AliasMember && c != Managers }
 
 // Fault is one thing that is wrong. It stays equal from sweep to sweep for as
 // long as it lasts, so that it is logged once.

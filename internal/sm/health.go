@@ -91,6 +91,7 @@ func (l *loop) countFlaps(f, previous *fabric.Fabric) {
 			if end := f.FindPort(previous.NodeOf(was).Info.NodeGUID, previous.Ports[was].Num); end != fabric.NoPort {
 				if dropped(previous, was, f.Ports[end].Info.State) {
 					l.health.record(f, end, health.Flaps, now)
+					l.dropped = append(l.dropped, health.Port{Node: f.NodeOf(end).Info.NodeGUID, Num: f.Ports[end].Num})
 				}
 				break
 			}

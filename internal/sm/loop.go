@@ -11,6 +11,7 @@ import (
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
@@ -79,6 +80,10 @@ type loop struct {
 	up      bool
 	polls   int
 	watched time.Time
+	// serving counts the calls of Sweep that the last full one has served.
+	serving uint64
+	// dropped gathers the next Status's.
+	dropped []health.Port
 	// yields counts the turns in a row that news has cut short.
 	yields int
 }

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"weft/internal/api"
 	"weft/internal/config"
 	"weft/internal/election"
 	"weft/internal/fault"
@@ -53,6 +55,9 @@ type Manager struct {
 	sa        *sa.Server
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
+	// reloading is held by whoever replaces latest.
+	reloading sync.Mutex
+	board     statusBoard
 	// guid is nil until the loop has learnt whose port this is.
 	guid    atomic.Pointer[ib.GUID]
 	machine *election.Machine
@@ -76,6 +81,7 @@ func New(options Options) *Manager {
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1), toReview: make(chan *plan.Routes, 1)}
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
+	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
@@ -84,20 +90,28 @@ func New(options Options) *Manager {
 }
 
 // Reload takes up the configuration that load returns, whole or not at all,
-// and asks for a sweep either way. One goroutine at a time may call it.
-func (m *Manager) Reload(load func() (config.Config, fault.List, error)) {
+// and asks for a sweep either way.
+func (m *Manager) Reload(load func() (config.Config, fault.List, error)) { _, _ = m.TryReload(load) }
+
+// TryReload is Reload for a caller that wants what it logs.
+func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fault.List, error) {
 	defer m.RequestSweep()
+	m.reloading.Lock()
+	defer m.reloading.Unlock()
 	next, warnings, err := load()
 	if err == nil {
 		err = m.latest.Load().CheckReload(&next)
 	}
 	if err != nil {
 		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})
-		return
+		m.Events().Post(api.Event{Kind: "reload", Warning: true, Code: string(fault.ReloadRefused), Text: "a reload was refused: " + ib.Printable(err.Error())})
+		return nil, err
 	}
 	m.Log.Info("reloaded the configuration")
 	fault.NewLog(m.Log).Update(warnings)
 	m.latest.Store(&next)
+	m.Events().Post(api.Event{Kind: "reload", Text: "the configuration was reloaded"})
+	return warnings, nil
 }
 
 // View is the subnet as last published, or nil while this manager is not its master.

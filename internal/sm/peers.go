@@ -137,8 +137,9 @@ func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
 		faults.Add(fault.OtherMaster, "writing nothing until the second master, on %s, hands over", otherName)
 	default:
 	}
-	if len(l.peers) > 0 {
-		faults.Add(fault.Managers, "managers: %s; %s wins, as %s", strings.Join(list, ", "), winner, l.reason(&self, other))
+	if l.electedFor = ""; len(l.peers) > 0 {
+		l.electedFor = l.reason(&self, other)
+		faults.Add(fault.Managers, "managers: %s; %s wins, as %s", strings.Join(list, ", "), winner, l.electedFor)
 	}
 }
 

@@ -62,6 +62,7 @@ func (l *loop) announce(report *Report) {
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}
 	l.up = report.Up
+	l.postStatus(report)
 	if l.OnSweep != nil {
 		l.OnSweep(*report)
 	}

@@ -22,6 +22,8 @@ type role struct {
 	// decision is the last election's. Its Other is among peers, unless that one is out of reach.
 	decision election.Decision
 	peers    []discover.Manager
+	// electedFor says why the election went as it did, if there are peers.
+	electedFor string
 	// leading says that a term is running: nobody else is known to have written since it began.
 	leading bool
 	// followed says that another manager has been in charge since the last term.

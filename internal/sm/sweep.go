@@ -38,6 +38,7 @@ func (l *loop) takeRequests() {
 	}
 	l.lookSuffices = false
 	l.takeNews()
+	l.serving = l.board.asked.Load()
 	select {
 	case <-l.commanded:
 	default:

@@ -1,0 +1,67 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"weft/internal/api"
+	"weft/internal/fabric"
+	"weft/internal/ib"
+)
+
+// ListNodes has the switches first, and each kind by name.
+func (s *Subnet) ListNodes(text string) []api.Node {
+	nodes, text := []api.Node{}, strings.ToLower(text)
+	for id := range s.Nodes {
+		node := s.summary(fabric.NodeID(id))
+		if strings.Contains(strings.ToLower(node.Name+"\n"+node.Description+"\n"+node.GUID), text) {
+			nodes = append(nodes, node)
+		}
+	}
+	rank := map[string]int{"switch": 0, "router": 1, "adapter": 2, "aggregation": 3}
+	slices.SortStableFunc(nodes, func(a, b api.Node) int { return cmp.Or(rank[a.Type]-rank[b.Type], byName(a.Name, b.Name)) })
+	return nodes
+}
+
+func (s *Subnet) summary(id fabric.NodeID) api.Node {
+	n := &s.Nodes[id]
+	node := api.Node{GUID: n.Info.NodeGUID.String(), Name: s.Names.Of(n), Description: n.Description.String(), Type: nodeType(n), PortCount: int(n.Info.NumPorts)}
+	for _, p := range s.PortsOf(id) {
+		if p.IsEnd && node.LID == 0 {
+			node.LID = int(p.Info.LID)
+		}
+		if p.Num != 0 && p.Info.IsUp() {
+			node.LinksUp++
+		}
+	}
+	return node
+}
+
+// DescribeNode has its ports. An adapter's port that is not on this fabric counts as down.
+func (s *Subnet) DescribeNode(id fabric.NodeID) api.Node {
+	node := s.summary(id)
+	for portID, p := range s.PortsOf(id) {
+		if p.Num == 0 && !p.IsEnd {
+			continue
+		}
+		port := api.Port{Number: int(p.Num), State: stateName(p.Info.State)}
+		if p.IsEnd {
+			port.GUID, port.LID = p.GUID.String(), int(p.Info.LID)
+			for _, key := range s.Keys(portID) {
+				port.PKeys = append(port.PKeys, key.String())
+			}
+		}
+		if p.Num == 0 {
+			// The state of a base port 0 has no meaning.
+			port.State = stateName(ib.StateActive)
+		} else if p.Info.IsUp() {
+			port.Speed, port.Gbps, port.MTU = s.speed(portID), gbps(s.Rate(portID)), p.Info.NeighborMTU.Bytes()
+		}
+		if p.Peer != fabric.NoPort {
+			port.Peer = new(s.End(p.Peer))
+		}
+		node.Ports = append(node.Ports, port)
+	}
+	return node
+}

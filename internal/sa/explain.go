@@ -1,0 +1,160 @@
+package sa
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/qos"
+	"weft/internal/sa/registry"
+)
+
+// Explanation is the PathRecord that a host would get, with the rule that chose each term, or else why it would get none.
+type Explanation struct {
+	Record                             mad.PathRecord
+	KeyRule, SLRule, MTURule, RateRule string
+	Refusal                            string
+}
+
+// Explain asks for a reversible path between two end ports in service, in a partition, or for 0 in any. name names a port.
+func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabric.PortID) string) Explanation {
+	p := &pathQuery{want: mad.PathRecord{Reversible: true, PKey: key}}
+	mask := mad.PathReversible
+	if key != 0 {
+		mask |= mad.PathPKey
+	}
+	// Only a selector can be refused.
+	_ = p.begin(&query{View: v}, mask)
+	from, to := endpoint{port: source, lids: v.lidsOf(source)}, endpoint{port: target, lids: v.lidsOf(target)}
+	level := p.levelOf(source, target)
+	if _, ok := p.findPath(&from, &to, 0, 0); !ok {
+		return Explanation{Refusal: cmp.Or(p.refusal(source, target, name), p.refusal(target, source, name), "the two directions have no terms in common")}
+	}
+	e := Explanation{Record: p.record, KeyRule: p.keyRule(source, target, level), SLRule: p.slRule(level)}
+	e.MTURule, e.RateRule = p.limitRules(source, target, level, name)
+	return e
+}
+
+func (p *pathQuery) refusal(source, target fabric.PortID, name func(fabric.PortID) string) string {
+	lid, at := p.Ports[target].Info.LID, source
+	if !p.Walk(source, target, lid, func(out fabric.PortID) { at = p.Ports[out].Peer }) {
+		return fmt.Sprintf("the route from %s to LID %d ends at %s", name(source), lid, name(at))
+	}
+	level := p.levelOf(source, target)
+	if !p.chooseKey(source, target, level).IsValid() {
+		return p.keyRefusal(source, target, level, name)
+	}
+	if t, ok := p.termsOf(source, target, lid); !ok {
+		return fmt.Sprintf("an SL to VL table between %s and %s drops SL %d", name(source), name(target), t.sl)
+	}
+	return ""
+}
+
+func (p *pathQuery) keyRefusal(source, target fabric.PortID, level *qos.Level, name func(fabric.PortID) string) string {
+	if level.RestrictsPKeys() && p.chooseKey(source, target, nil).IsValid() {
+		return "they share no partition that is allowed by " + levelName(level)
+	}
+	for _, id := range []fabric.PortID{source, target} {
+		if key := p.want.PKey; key != 0 && !slices.ContainsFunc(p.Keys(id), key.SamePartition) {
+			return fmt.Sprintf("%s is not in %s", name(id), p.partitionName(key))
+		}
+	}
+	for _, key := range p.Keys(source) {
+		if slices.ContainsFunc(p.Keys(target), key.SamePartition) && (p.want.PKey == 0 || key.SamePartition(p.want.PKey)) {
+			return fmt.Sprintf("both are limited members of %s, and one must be a full member; %s has the keys %v, and %s %v",
+				p.partitionName(key), name(source), p.Keys(source), name(target), p.Keys(target))
+		}
+	}
+	return fmt.Sprintf("they share no partition: %s has the keys %v, and %s %v", name(source), p.Keys(source), name(target), p.Keys(target))
+}
+
+func (v *View) partitionName(key ib.PKey) string {
+	if partition := v.Policy.Partitions.Find(key); partition != nil && partition.Name != "" {
+		return fmt.Sprintf("partition %s (%v)", ib.Printable(partition.Name), key.Partition())
+	}
+	return fmt.Sprint("partition ", key.Partition())
+}
+
+func levelName(level *qos.Level) string {
+	return ib.Printable(fmt.Sprintf("the QoS policy (%s)", cmp.Or(level.Rule, level.Name)))
+}
+
+func (p *pathQuery) keyRule(source, target fabric.PortID, level *qos.Level) string {
+	usable := map[ib.PKey]bool{}
+	for _, key := range p.Keys(source) {
+		if slices.ContainsFunc(p.Keys(target), key.MayTalk) {
+			usable[key.Partition()] = true
+		}
+	}
+	switch name := p.partitionName(p.record.PKey); {
+	case p.want.PKey != 0:
+		return name + ", as asked"
+	case level.RestrictsPKeys():
+		return name + ", the lowest that is allowed by " + levelName(level)
+	case len(usable) > 1:
+		return fmt.Sprintf("%s, the first of %d that they can talk in", name, len(usable))
+	default:
+		return name + ", the only one that they can talk in"
+	}
+}
+
+func (p *pathQuery) slRule(level *qos.Level) string {
+	switch {
+	case p.record.SL != p.policySL(p.record.PKey, level):
+		return "the routing engine, which needs it against credit loops"
+	case level != nil && level.HasSL:
+		return levelName(level)
+	case p.record.SL != 0:
+		return "the SL of " + p.partitionName(p.record.PKey)
+	default:
+		return "the default"
+	}
+}
+
+// limitRules name the first port on the way there and back that sets each limit, if it is not every port's.
+func (p *pathQuery) limitRules(source, target fabric.PortID, level *qos.Level, name func(fabric.PortID) string) (mtu, rate string) {
+	ports := []fabric.PortID{source, target}
+	visit := func(out fabric.PortID) { ports = append(ports, out, p.Ports[out].Peer) }
+	p.Walk(source, target, p.record.DLID, visit)
+	p.Walk(target, source, p.record.SLID, visit)
+	narrowest := func(sets func(limits) bool, otherwise string) string {
+		i := slices.IndexFunc(ports, func(id fabric.PortID) bool { return sets(p.portLimits(id)) })
+		switch {
+		case i < 0:
+			return otherwise
+		case slices.ContainsFunc(ports, func(id fabric.PortID) bool { return !sets(p.portLimits(id)) }):
+			return "the least on the way, at " + name(ports[i])
+		default:
+			return "that of every port on the way"
+		}
+	}
+	policy, lowered := "the least of the two ports", "the fastest whose code both ports know"
+	if level != nil {
+		policy = levelName(level)
+	}
+	if level != nil && level.Rate == p.record.Rate {
+		lowered = policy
+	} else if p.Rules.MaxRate == p.record.Rate {
+		lowered = "max_rate_enum"
+	}
+	return narrowest(func(l limits) bool { return l.mtu == p.record.MTU }, policy), narrowest(func(l limits) bool { return l.rate == p.record.Rate }, lowered)
+}
+
+// GroupList is one multicast group and its members.
+type GroupList struct {
+	Record  mad.MCMemberRecord
+	Members []registry.Member
+}
+
+// Groups is a copy of every group, in no order.
+func (s *state) Groups() (groups []GroupList) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for g := range s.groups.All() {
+		groups = append(groups, GroupList{g.Record, slices.Collect(g.Members())})
+	}
+	return groups
+}

@@ -1,0 +1,131 @@
+package sm
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"weft/internal/config"
+	"weft/internal/events"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/health"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa"
+)
+
+// Status is the manager as a sweep left it. It never changes.
+type Status struct {
+	Report
+	// Ended is zero before the first sweep.
+	Ended time.Time
+	// View is nil unless this manager is the master.
+	View *sa.View
+	// Managers starts with this one, once it has seen its own port. Reason says why the master won, if there are others.
+	Managers []Peer
+	Reason   string
+	Alarms   []fault.Standing
+	// Dropped has one end of each link that has gone down since the sweep before, even if it is back.
+	Dropped []health.Port
+
+	// served counts the calls of Sweep that have had theirs.
+	served uint64
+	// next is closed when there is a newer Status.
+	next chan struct{}
+}
+
+// Peer is a manager, and the port that it runs on.
+type Peer struct {
+	Node   fabric.Node
+	Port   ib.PortNum
+	Info   mad.SMInfo
+	Silent bool
+}
+
+// statusBoard is written by the loop.
+type statusBoard struct {
+	latest atomic.Pointer[Status]
+	// asked counts the calls of Sweep.
+	asked  atomic.Uint64
+	events events.Log
+	// mu guards watchers, and is held while they are called.
+	mu       sync.Mutex
+	watchers []func(*Status)
+}
+
+// Status is the latest.
+func (m *Manager) Status() *Status { return m.board.latest.Load() }
+
+// State is the manager's part in the election at this moment.
+func (m *Manager) State() ib.SMState { return m.machine.State() }
+
+// Events is the log of what has changed. Anyone may post to it.
+func (m *Manager) Events() *events.Log { return &m.board.events }
+
+// Settings is the last good configuration.
+func (m *Manager) Settings() *config.Config { return m.latest.Load() }
+
+// SA is the subnet administrator.
+func (m *Manager) SA() *sa.Server { return m.sa }
+
+// Watch calls watcher with the latest Status, and then on the loop's goroutine with each new one, before anyone else sees it.
+func (m *Manager) Watch(watcher func(*Status)) {
+	m.board.mu.Lock()
+	defer m.board.mu.Unlock()
+	m.board.watchers = append(m.board.watchers, watcher)
+	watcher(m.Status())
+}
+
+// Sweep waits for a full sweep that begins after the call, or until this manager is not the master. With reroute, the routes are made anew.
+func (m *Manager) Sweep(ctx context.Context, reroute bool) (*Status, error) {
+	if reroute {
+		m.routesSpent.Store(true)
+	}
+	ticket := m.board.asked.Add(1)
+	m.RequestSweep()
+	for {
+		status := m.Status()
+		if status.served >= ticket || status.View == nil && !status.Ended.IsZero() {
+			return status, nil
+		}
+		select {
+		case <-status.next:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// SetPriority lasts until the next reload.
+func (m *Manager) SetPriority(priority uint8) {
+	defer m.RequestSweep()
+	m.reloading.Lock()
+	defer m.reloading.Unlock()
+	next := *m.latest.Load()
+	next.Priority = priority
+	m.latest.Store(&next)
+	m.Log.Info("changed the priority until the next reload", "priority", priority)
+}
+
+// postStatus is called after each sweep.
+func (l *loop) postStatus(report *Report) {
+	status := &Status{
+		Report: *report, Ended: time.Now(), View: l.sa.View(), Reason: l.electedFor, Alarms: l.faults.Standing(), Dropped: l.dropped,
+		served: l.serving, next: make(chan struct{}),
+	}
+	if f := l.fabric; f != nil {
+		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Ports[f.Local].Num, Info: l.describeSelf()}}
+		for _, p := range l.peers {
+			status.Managers = append(status.Managers, Peer{*f.NodeOf(p.Port), f.Ports[p.Port].Num, p.Info, p.Silent})
+		}
+	}
+	l.dropped = nil
+	l.board.mu.Lock()
+	defer l.board.mu.Unlock()
+	for _, watcher := range l.board.watchers {
+		watcher(status)
+	}
+	close(l.board.latest.Swap(status).next)
+}
