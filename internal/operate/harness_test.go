@@ -1,0 +1,137 @@
+package operate_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"weft/internal/api"
+	"weft/internal/config"
+	"weft/internal/fault"
+	"weft/internal/operate"
+	"weft/internal/sim"
+	"weft/internal/sm"
+	"weft/internal/topofile"
+	"weft/internal/topofile/shape"
+	"weft/internal/transport"
+)
+
+// site is a simulated fabric on a fake clock, and its files. In those, <H1> is that host's port GUID, and {H1} a node's GUID.
+type site struct {
+	*sim.Network
+	t   *testing.T
+	dir string
+	// files are by the option that names them, or "" for further options.
+	files map[string]string
+}
+
+func onSite(t *testing.T, spec string, files map[string]string, test func(*site, *operate.Backend)) {
+	t.Helper()
+	topology, err := shape.Load(spec)
+	if strings.Contains(spec, "\n") {
+		topology, err = topofile.Parse("test", strings.NewReader(spec))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		network, err := sim.New(topology, sim.Options{Faults: sim.Faults{Delay: 20 * time.Microsecond}})
+		s := &site{Network: network, t: t, dir: t.TempDir(), files: files}
+		s.must(err)
+		t.Cleanup(network.Close)
+		test(s, s.manageOn(""))
+	})
+}
+
+func (s *site) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) wait() {
+	time.Sleep(3 * time.Second)
+	synctest.Wait()
+}
+
+func (s *site) node(id string) sim.NodeState {
+	state, err := s.InspectNode(id)
+	s.must(err)
+	return state
+}
+
+func (s *site) load() (config.Config, fault.List, error) {
+	options := s.files[""] + "\n"
+	for option, text := range s.files {
+		text = regexp.MustCompile(`<\w+>|\{\w+\}`).ReplaceAllStringFunc(text, func(name string) string {
+			node := s.node(name[1 : len(name)-1])
+			if name[0] == '{' {
+				return node.NodeInfo.NodeGUID.String()
+			}
+			return node.Ports[1].GUID.String()
+		})
+		if path := filepath.Join(s.dir, option); option != "" {
+			s.must(os.WriteFile(path, []byte(text), 0o600))
+			options += option + " " + path + "\n"
+		}
+	}
+	path := filepath.Join(s.dir, "opensm.conf")
+	s.must(os.WriteFile(path, []byte(options), 0o600))
+	return config.Load(path, nil)
+}
+
+func (s *site) manageOn(node string) *operate.Backend {
+	cfg, _, err := s.load()
+	s.must(err)
+	port, err := s.Attach(node, 0, transport.Manager)
+	s.must(err)
+	manager := sm.New(sm.Options{Port: port, Config: cfg, Log: slog.New(slog.DiscardHandler)})
+	backend := operate.New(operate.Options{Manager: manager, Load: s.load})
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = manager.Run(ctx) })
+	s.t.Cleanup(func() { cancel(); running.Wait() })
+	s.wait()
+	return backend
+}
+
+func (s *site) wantRefusal(err error, kind api.Kind, text string) {
+	s.t.Helper()
+	if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Kind != kind || !strings.Contains(refusal.Text, text) {
+		s.t.Errorf("got %v, want %s with %q", err, kind, text)
+	}
+}
+
+func (s *site) wantText(got string, wanted ...string) {
+	s.t.Helper()
+	for _, text := range wanted {
+		if !strings.Contains(got, text) {
+			s.t.Errorf("%q is not in:\n%s", text, got)
+		}
+	}
+}
+
+// news gives the kind and text of the events since it was last called.
+func news(b *operate.Backend) func() string {
+	var last uint64
+	next := func() string {
+		var text strings.Builder
+		events, _ := b.Events(last)
+		for _, e := range events {
+			last = e.ID
+			text.WriteString(e.Kind + ": " + e.Text + "\n")
+		}
+		return text.String()
+	}
+	next()
+	return next
+}
