@@ -13,6 +13,7 @@ import (
 	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/perf"
 	"weft/internal/plan"
 	"weft/internal/sa"
 	"weft/internal/store"
@@ -44,6 +45,7 @@ type Config struct {
 	Inactive      bool
 	Keys          Keys
 	Health        Health
+	Perf          perf.Rules
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
 	// NodeNames is what NodeNameFile has, or nil.
@@ -70,6 +72,7 @@ func Default() Config {
 		Election:      election.DefaultRules(),
 		Keys:          defaultKeys(),
 		Health:        defaultHealth(),
+		Perf:          perf.DefaultRules(),
 		DumpDir:       defaultDumpDir(),
 		sources:       defaultSources(),
 	}

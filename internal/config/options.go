@@ -47,7 +47,7 @@ const (
 )
 
 // Options lists what weft acts on.
-var Options = slices.Concat(managerOptions, routingOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions, nameOptions, dumpOptions)
+var Options = slices.Concat(managerOptions, routingOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions, nameOptions, dumpOptions, perfOptions)
 
 var managerOptions = []Option{
 	{

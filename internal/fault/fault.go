@@ -48,6 +48,7 @@ const (
 	UnhealthyLink Code = "unhealthy-link"
 	ThrottledLink Code = "throttled-link"
 	BabblingPort  Code = "babbling-port"
+	PortErrors    Code = "port-errors"
 	Managers      Code = "managers"
 	StrayManager  Code = "stray-manager"
 

@@ -11,6 +11,7 @@ import (
 
 // Places in PortCounters.
 const (
+	symbolErrors  = 0
 	linkDowned    = 2
 	receiveErrors = 3
 	relayErrors   = 5
@@ -18,6 +19,7 @@ const (
 	refusedOut    = 7
 	refusedIn     = 8
 	firstTraffic  = 12
+	sendWait      = 16
 )
 
 // overhead is the bytes of a datagram's headers and invariant checksum.
@@ -70,6 +72,7 @@ func add(counters *mad.CounterValues, first int, amounts ...uint64) {
 
 // settleTraffic moves the packets that the port has carried into its counters.
 func (p *port) settleTraffic() {
+	p.settleLoad()
 	out, in := p.sent, p.received
 	p.sent, p.received = traffic{}, traffic{}
 	add(p.counters(portCounters), firstTraffic, out.words, in.words, out.packets(), in.packets())

@@ -53,6 +53,7 @@ type Network struct {
 	traps       map[trapKey]*trap
 	raised      []*trap
 	lastTrap    uint32
+	steady      steady
 	stats       Stats
 	violations  []Violation
 }

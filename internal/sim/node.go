@@ -48,6 +48,8 @@ type port struct {
 	bounces, reregisters int
 	// sent and received are not yet added to the counters.
 	sent, received traffic
+	// load is nil until a flow or noise reaches the port.
+	load *load
 	// tables is nil until something is stored.
 	tables *portTables
 }
@@ -107,6 +109,7 @@ func (nd *node) resetSwitch() {
 // reset gives the port its power-on settings. Its link must be down.
 func (p *port) reset() {
 	profile, isSM := p.profile(), p.info.CapMask&mad.CapIsSM
+	p.settleLoad()
 	p.tables, p.lease, p.sent, p.received = nil, nil, traffic{}, traffic{}
 	p.info = mad.PortInfo{
 		State: ib.StateDown, PhysState: ib.PhysPolling, DownDefault: ib.PhysPolling,

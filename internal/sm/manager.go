@@ -18,6 +18,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/perf"
 	"weft/internal/plan"
 	"weft/internal/sa"
 	"weft/internal/smp"
@@ -53,6 +54,7 @@ type Manager struct {
 	// requester is the loop's. Other goroutines only Urge it.
 	requester *transport.Requester
 	sa        *sa.Server
+	perf      *perf.Manager
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// reloading is held by whoever replaces latest.
@@ -86,6 +88,7 @@ func New(options Options) *Manager {
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
 	})
+	m.perf = m.newPerf()
 	return m
 }
 
@@ -147,6 +150,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	})
 	tasks.Go(func() error { return m.serveManagement(running, management) })
 	tasks.Go(func() error { return m.sa.Run(running) })
+	tasks.Go(func() error { m.perf.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error {
 		defer stop()

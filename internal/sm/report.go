@@ -63,6 +63,7 @@ func (l *loop) announce(report *Report) {
 	}
 	l.up = report.Up
 	l.postStatus(report)
+	l.perf.Notify()
 	if l.OnSweep != nil {
 		l.OnSweep(*report)
 	}

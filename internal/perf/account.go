@@ -1,0 +1,97 @@
+package perf
+
+import (
+	"time"
+
+	"weft/internal/mad"
+)
+
+// account turns one port's readings into totals. It has no I/O or clock.
+type account struct {
+	Port
+	// held is what the device's counters last showed, and wide are those that came from PortCountersExtended.
+	held [NumCounters]uint64
+	wide Set
+	// seen is when the port was last on the fabric, and lastError when an error counter last rose.
+	seen, lastError time.Time
+	// rated is when the rates were last worked out, and moved the bytes sent and received since.
+	rated time.Time
+	moved [2]uint64
+	// redirect is where the port's requests go instead of to its own agent, or nil.
+	redirect *mad.Destination
+	rises    rises
+}
+
+// take adds what the counters in use have gained. It returns the fields that are to be cleared
+// before they stop counting, as a selection, and how many have stopped since the last reading.
+//
+// A counter never wraps, so one that has fallen was cleared, by whoever, and all that it shows is new.
+// Each is judged alone, since a clear may select any of them: a total may miss counts, but never has one twice.
+func (a *account) take(from *attribute, use Set, values *mad.CounterValues, now time.Time) (full uint32, stopped int) {
+	for i, c := range from.feeds {
+		if !use.Has(c) {
+			continue
+		}
+		value, most := values.Values[i], from.Counters[i].Max()
+		if value > most/2 {
+			full |= 1 << i
+		}
+		if value == most && a.held[c] != most {
+			stopped++
+		}
+		switch sameSource := a.wide.Has(c) == (from == &extended); {
+		case !a.Kept.Has(c):
+			a.Totals[c] = value * c.unit()
+		case !sameSource:
+			// The two attributes need not agree, so this reading is only a start.
+		case value < a.held[c]:
+			a.gain(c, value, now)
+		default:
+			a.gain(c, value-a.held[c], now)
+		}
+		a.held[c] = value
+	}
+	a.Kept |= use
+	if a.wide &^= use; from == &extended {
+		a.wide |= use
+	}
+	return full, stopped
+}
+
+func (a *account) gain(c Counter, steps uint64, now time.Time) {
+	amount := steps * c.unit()
+	a.Totals[c] += amount
+	switch {
+	case amount == 0:
+	case c < NumErrors:
+		a.lastError = now
+		a.rises.fresh[c] += amount
+	case c == SendWait:
+		a.rises.fresh[waitSlot] += amount
+	case c == SentBytes || c == ReceivedBytes:
+		a.moved[c-SentBytes] += amount
+	}
+}
+
+// shortestRate is the least time that a rate is worked out over.
+const shortestRate = 100 * time.Millisecond
+
+// finish ends a reading in which every attribute was read.
+func (a *account) finish(now time.Time) {
+	a.Stale = false
+	span := now.Sub(a.rated)
+	if span < shortestRate {
+		return
+	}
+	if !a.rated.IsZero() {
+		a.SendRate, a.ReceiveRate = float64(a.moved[0])/span.Seconds(), float64(a.moved[1])/span.Seconds()
+	}
+	a.rated, a.moved = now, [2]uint64{}
+}
+
+// miss ends a reading that failed, or could not be tried.
+func (a *account) miss() { a.Stale, a.SendRate, a.ReceiveRate = true, 0, 0 }
+
+func (a *account) clear() {
+	a.Totals, a.lastError, a.rises = [NumCounters]uint64{}, time.Time{}, rises{}
+}

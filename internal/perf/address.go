@@ -1,0 +1,59 @@
+package perf
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/sa"
+	"weft/internal/transport"
+)
+
+var errNoPartition = errors.New("the manager's port shares no partition with it")
+
+// addressOf is the way to an end port's agent: in the default partition if that will do, and on a level that the routes allow.
+func addressOf(view *sa.View, end fabric.PortID) (transport.Address, error) {
+	own, theirs := view.Ports[view.Local].PKeys, view.Keys(end)
+	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
+	index := slices.Index(own, ib.DefaultPKey)
+	// A port with no table is in the default partition.
+	if len(theirs) > 0 && (index < 0 || !talks(ib.DefaultPKey)) {
+		index = slices.IndexFunc(own, talks)
+	}
+	if index < 0 && len(own) > 0 {
+		return transport.Address{}, errNoPartition
+	}
+	return transport.Address{
+		LID: view.Ports[end].Info.LID, QP: ib.QP1, PKeyIndex: ib.PKeyIndex(max(index, 0)),
+		SL: view.Paths.Level(view.Fabric, view.Local, end, view.Policy.ManagerSL),
+	}, nil
+}
+
+// redirectedTo is the way to the queue pair that an agent has named.
+func redirectedTo(view *sa.View, to *mad.Destination) (transport.Address, error) {
+	end := view.ByLID(to.LID)
+	if to.LID == 0 {
+		end = view.ByGUID(to.GID.GUID())
+	}
+	own := view.Ports[view.Local].PKeys
+	index := slices.Index(own, to.PKey.Full())
+	if index < 0 {
+		index = slices.IndexFunc(own, to.PKey.SamePartition)
+	}
+	switch {
+	case end == fabric.NoPort:
+		return transport.Address{}, fmt.Errorf("it redirects to LID %d and GID %v, which is no port of this subnet", to.LID, to.GID)
+	case to.QP == ib.QP0 || to.QKey != ib.ManagementQKey:
+		return transport.Address{}, fmt.Errorf("it redirects to QP %d with Q_Key %#x, which weft cannot send to", to.QP, uint32(to.QKey))
+	case index < 0 || !to.PKey.IsValid():
+		return transport.Address{}, fmt.Errorf("it redirects to P_Key %v, which the manager's port does not hold", to.PKey)
+	}
+	lid := to.LID
+	if lid == 0 {
+		lid = view.Ports[end].Info.LID
+	}
+	return transport.Address{LID: lid, QP: to.QP, PKeyIndex: ib.PKeyIndex(index), SL: view.Paths.Level(view.Fabric, view.Local, end, to.SL)}, nil
+}

@@ -1,0 +1,110 @@
+package perf
+
+import (
+	"context"
+	"fmt"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/sa"
+)
+
+// round is one reading of some or all of the fabric's ports.
+type round struct {
+	*Manager
+	view  *sa.View
+	rules Rules
+	// waiting are the visits that have not begun. Room is how many more may, and starting guards the loop that begins them.
+	waiting  []*visit
+	room     int
+	starting bool
+	findings []finding
+	// unread counts the ports that failed, and trouble is about the first.
+	unread  int
+	trouble string
+}
+
+// plan opens an account for each chosen port that can be asked, and takes note of those that cannot.
+func (r *round) plan(scope Scope) {
+	now := r.began
+	visits := map[fabric.PortID]*visit{}
+	for id, p := range r.view.AllPorts() {
+		key, end := keyOf(r.view.Fabric, id), r.view.EndOf(id)
+		a := r.accounts[key]
+		// A switch's port is still read after it has lost its link, as that is when its counters say why.
+		if !scope.has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit {
+			continue
+		}
+		if a == nil {
+			a = &account{Port: Port{Key: key}}
+			r.accounts[key] = a
+		}
+		a.seen = now
+		if visits[end] == nil {
+			visits[end] = r.newVisit(end)
+			r.waiting = append(r.waiting, visits[end])
+		}
+		visits[end].ports = append(visits[end].ports, id)
+	}
+	for key, a := range r.accounts {
+		if scope.has(key) && !a.seen.Equal(now) {
+			a.miss()
+		}
+	}
+}
+
+func (r *round) canAsk(end fabric.PortID) bool {
+	p := &r.view.Ports[end]
+	ignored := r.rules.IgnoreAdapters && r.view.NodeOf(end).Info.Type == ib.Adapter
+	return p.IsEnd && p.Ready && p.Info.State == ib.StateActive && !ignored
+}
+
+func (r *round) hasOwnCounters(port0 fabric.PortID) bool {
+	return r.view.OnSwitch(port0) && r.view.Switches[r.view.NodeOf(port0).Switch].Info.EnhancedPort0
+}
+
+func (r *round) newVisit(end fabric.PortID) *visit {
+	key := keyOf(r.view.Fabric, end)
+	if r.agents[key] == nil {
+		r.agents[key] = &agent{}
+	}
+	r.agents[key].seen = r.began
+	return &visit{agent: r.agents[key], round: r, end: end, device: fmt.Sprint(end)}
+}
+
+func (r *round) run(ctx context.Context) error {
+	r.room = min(max(r.rules.InFlight, 1), MaxInFlight) - 1
+	r.nextVisit()
+	defer r.Requester.ForgetLaggards()
+	return r.Requester.Wait(ctx)
+}
+
+// nextVisit uses the room that a visit has left. One may end as it begins, so this is a loop and does not recurse.
+func (r *round) nextVisit() {
+	if r.room++; r.starting {
+		return
+	}
+	r.starting = true
+	for r.room > 0 && len(r.waiting) > 0 && !r.deposed() {
+		v := r.waiting[0]
+		r.waiting, r.room = r.waiting[1:], r.room-1
+		v.start()
+	}
+	r.starting = false
+}
+
+// deposed reports whether the counters have become another manager's to read and clear.
+func (r *round) deposed() bool { return r.View() == nil }
+
+func (r *round) miss(port fabric.PortID, why error) {
+	r.accounts[keyOf(r.view.Fabric, port)].miss()
+	if r.unread++; r.unread == 1 {
+		r.trouble = fmt.Sprintf("%s: %v", r.view.PortName(port), why)
+	}
+}
+
+func (r *round) judge(port fabric.PortID, a *account) {
+	if rose := a.rises.judge(&r.rules); rose != (amounts{}) {
+		r.findings = append(r.findings, finding{port, rose})
+	}
+}
