@@ -194,7 +194,7 @@ type GroupMember struct {
 	SendOnly bool `json:"send_only"`
 }
 
-// Counters are one port's totals since the manager first read them, or since they were cleared.
+// Counters are one port's totals, from what the device held when it was first read, or since they were cleared.
 type Counters struct {
 	End
 	Peer *End      `json:"peer,omitempty"`

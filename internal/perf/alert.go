@@ -15,10 +15,22 @@ const maxAlerts = 32
 
 // Alert says that a port has passed a threshold.
 type Alert struct {
+	Fabric *fabric.Fabric
 	// Ends are the port, and the other end of its cable if that is known. There are none in a summary.
-	Ends []Key
-	// Text names both ends, and is printable.
-	Text string
+	Ends []fabric.PortID
+	What string
+}
+
+// Text is the alert as a sentence, with the ports as name calls them.
+func (a *Alert) Text(name func(fabric.PortID) string) string {
+	switch len(a.Ends) {
+	case 0:
+		return a.What
+	case 1:
+		return name(a.Ends[0]) + ": " + a.What
+	default:
+		return name(a.Ends[0]) + ", cabled to " + name(a.Ends[1]) + ": " + a.What
+	}
 }
 
 // waitSlot is where PortXmitWait follows the errors in amounts.
@@ -87,14 +99,14 @@ func alerts(f *fabric.Fabric, findings []finding) []Alert {
 	})
 	var list []Alert
 	for _, found := range findings[:min(len(findings), maxAlerts)] {
-		ends, where := []Key{keyOf(f, found.port)}, f.PortName(found.port)
+		ends := []fabric.PortID{found.port}
 		if peer := f.Ports[found.port].Peer; peer != fabric.NoPort {
-			ends, where = append(ends, keyOf(f, peer)), where+", cabled to "+f.PortName(peer)
+			ends = append(ends, peer)
 		}
-		list = append(list, Alert{Ends: ends, Text: where + ": " + found.rose.String()})
+		list = append(list, Alert{f, ends, found.rose.String()})
 	}
 	if rest := len(findings) - maxAlerts; rest > 0 {
-		list = append(list, Alert{Text: fmt.Sprintf("%d more ports passed a counter's threshold; `weft links --erroring` lists those with errors", rest)})
+		list = append(list, Alert{Fabric: f, What: fmt.Sprintf("%d more ports passed a counter's threshold; `weft links --erroring` lists those with errors", rest)})
 	}
 	return list
 }

@@ -48,7 +48,8 @@ type Scope struct {
 	OnePort bool
 }
 
-func (s Scope) has(key Key) bool {
+// Has reports whether a port is chosen.
+func (s Scope) Has(key Key) bool {
 	return s.Node == 0 || s.Node == key.Node && (!s.OnePort || s.Port == key.Num)
 }
 
@@ -181,7 +182,7 @@ func (m *Manager) read(ctx context.Context, scope Scope, clearTotals bool) error
 		m.stats.Ended, m.stats.Took, m.stats.Unread = time.Now(), time.Since(m.began), r.unread
 	}
 	for key, a := range m.accounts {
-		if clearTotals && scope.has(key) {
+		if clearTotals && scope.Has(key) {
 			a.clear()
 		}
 	}

@@ -32,7 +32,7 @@ func (r *round) plan(scope Scope) {
 		key, end := keyOf(r.view.Fabric, id), r.view.EndOf(id)
 		a := r.accounts[key]
 		// A switch's port is still read after it has lost its link, as that is when its counters say why.
-		if !scope.has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit {
+		if !scope.Has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit {
 			continue
 		}
 		if a == nil {
@@ -47,7 +47,7 @@ func (r *round) plan(scope Scope) {
 		visits[end].ports = append(visits[end].ports, id)
 	}
 	for key, a := range r.accounts {
-		if scope.has(key) && !a.seen.Equal(now) {
+		if scope.Has(key) && !a.seen.Equal(now) {
 			a.miss()
 		}
 	}

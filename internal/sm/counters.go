@@ -3,7 +3,10 @@ package sm
 import (
 	"context"
 
+	"weft/internal/api"
+	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/inspect"
 	"weft/internal/perf"
 )
 
@@ -25,5 +28,15 @@ func (m *Manager) ReadCounters(ctx context.Context, scope perf.Scope, clearTotal
 }
 
 func (m *Manager) reportCounters(alert perf.Alert) {
-	fault.NewLog(m.Log).Add(fault.List{{Code: fault.PortErrors, Text: alert.Text}})
+	fault.NewLog(m.Log).Add(fault.List{{Code: fault.PortErrors, Text: alert.Text(alert.Fabric.PortName)}})
+	end := func(id fabric.PortID) api.End {
+		return inspect.Names(m.Settings().NodeNames).End(alert.Fabric.NodeOf(id), alert.Fabric.Ports[id].Num)
+	}
+	event := api.Event{
+		Kind: "errors", Warning: true, Code: string(fault.PortErrors), Text: alert.Text(func(id fabric.PortID) string { return inspect.EndName(end(id)) }),
+	}
+	for _, id := range alert.Ends {
+		event.Ends = append(event.Ends, end(id))
+	}
+	m.Events().Post(event)
 }
