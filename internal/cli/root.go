@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weft/internal/api/control"
 	"weft/internal/ib"
 )
 
@@ -29,6 +30,9 @@ func Main() int {
 		// An error may quote a file or a device.
 		for line := range strings.Lines("weft: " + err.Error()) {
 			fmt.Fprintln(os.Stderr, ib.Printable(strings.TrimSuffix(line, "\n")))
+		}
+		if errors.Is(err, control.ErrNoManager) {
+			return int(noManager)
 		}
 		return 1
 	}
@@ -51,6 +55,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(newACMCommand(), newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand())
+	addManagerCommands(root)
 	return root
 }
 

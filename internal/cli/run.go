@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weft/internal/api/server"
 	"weft/internal/config"
 	"weft/internal/fault"
 	"weft/internal/logfile"
+	"weft/internal/operate"
 	"weft/internal/sm"
 	"weft/internal/store"
 	"weft/internal/transport"
@@ -23,6 +25,7 @@ import (
 
 type runFlags struct {
 	config configFlags
+	listen serveFlags
 	ibsim  bool
 	once   bool
 }
@@ -40,12 +43,16 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	flags.config.register(cmd.Flags())
+	flags.listen.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
 	cmd.Flags().BoolVar(&flags.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
 	return cmd
 }
 
 func (flags *runFlags) run(cmd *cobra.Command) error {
+	if err := flags.listen.check(); err != nil {
+		return err
+	}
 	cfg, warnings, err := flags.config.load()
 	if err != nil {
 		return err
@@ -55,7 +62,7 @@ func (flags *runFlags) run(cmd *cobra.Command) error {
 		return fmt.Errorf("cannot open the log: %w; name another with -f", err)
 	}
 	defer out.Close()
-	log := slog.New(slog.NewTextHandler(out, nil))
+	log := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &flags.listen.level}))
 	fault.NewLog(log).Update(warnings)
 
 	err = flags.manage(cmd.Context(), &cfg, out, log)
@@ -75,7 +82,8 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	if err != nil {
 		return err
 	}
-	common := store.Dir(cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir))
+	guid := portGUID(port)
+	common := store.Dir(cacheFolder())
 	state, release := common.Claim(cfg.GUID)
 	defer release()
 	if state != common {
@@ -84,6 +92,12 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 		log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", state)
 	}
 	manager := sm.New(sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state})
+	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
+	stop, err := flags.serve(server.Options{Backend: backend, Log: log}, state, guid)
+	if err != nil {
+		return errors.Join(err, port.Close())
+	}
+	defer stop()
 	go func() {
 		for received := range signals {
 			if received == syscall.SIGHUP {

@@ -43,10 +43,6 @@ func (h *handler) stream(w http.ResponseWriter, r *http.Request) error {
 	default:
 		return api.Errorf(api.Unavailable, "%d event streams are open already", maxStreams)
 	}
-	// An ID that is yet to come is from before a restart, and would hide this run's events.
-	if kept, _ := h.Backend.Events(0); len(kept) == 0 || kept[len(kept)-1].ID < after {
-		after = 0
-	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	if r.Method != http.MethodHead {
 		h.follow(w, r, after)

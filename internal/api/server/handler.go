@@ -118,9 +118,18 @@ func (h *handler) serve(route route) http.HandlerFunc {
 			result = err.Error()
 			refuse(w, err)
 		}
-		user, _, _ := r.BasicAuth()
-		h.Log.Log(r.Context(), level, "request", "route", fmt.Sprintf("%s %.200s", r.Method, r.URL.Path), "user", user, "from", r.RemoteAddr, "result", result)
+		h.Log.Log(r.Context(), level, "request", "route", fmt.Sprintf("%s %.200s", r.Method, r.URL.Path), "from", caller(r), "result", result)
 	}
+}
+
+func caller(r *http.Request) string {
+	if r.RemoteAddr == "@" {
+		return "socket"
+	}
+	if user, _, ok := r.BasicAuth(); ok {
+		return fmt.Sprintf("%.64s@%s", user, r.RemoteAddr)
+	}
+	return r.RemoteAddr
 }
 
 func (h *handler) change(route route, w http.ResponseWriter, r *http.Request) error {

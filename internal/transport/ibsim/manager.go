@@ -16,11 +16,14 @@ import (
 // number of clients set the bit, and keeps it for one that was killed until a
 // delivery fails. An SMInfo Get finds the live one, and clears out the dead.
 func (p *port) becomeManager(timeout time.Duration) error {
-	claimed, err := p.hasIsSM()
+	info, err := p.portInfo()
 	if err != nil {
 		return err
 	}
-	if claimed {
+	if err := p.learnGUID(info.LocalPort); err != nil {
+		return err
+	}
+	if info.CapMask.Has(mad.CapIsSM) {
 		if err := p.askManager(timeout); err != nil {
 			return err
 		}
@@ -33,14 +36,13 @@ func (p *port) becomeManager(timeout time.Duration) error {
 	return err
 }
 
-func (p *port) hasIsSM() (bool, error) {
+func (p *port) portInfo() (info mad.PortInfo, err error) {
 	payload, err := p.control.call(simwire.OpPortInfo, simwire.Payload{})
 	if err != nil {
-		return false, err
+		return info, err
 	}
-	var info mad.PortInfo
 	err = mad.Decode(&info, payload[:])
-	return info.CapMask.Has(mad.CapIsSM), err
+	return info, err
 }
 
 // askManager returns nil if nobody takes an SMInfo Get on this port.

@@ -20,6 +20,7 @@ type port struct {
 	link      *simwire.Link
 	conn      *net.UnixConn
 	isManager bool
+	guid      ib.GUID
 	// buffer belongs to the caller of Receive.
 	buffer simwire.Buffer
 

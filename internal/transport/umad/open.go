@@ -88,6 +88,7 @@ func (o opener) open(local localPort) (*port, error) {
 		}
 	}
 	p := newPort(local.String())
+	p.guid = local.guid
 	if err := o.claim(p, local); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -14,6 +15,7 @@ import (
 type port struct {
 	// These are fixed once the port is open.
 	name   string
+	guid   ib.GUID
 	queues []*queue
 	agents map[mad.Class]agent
 	// issm holds the IsSM bit for as long as it is open.
@@ -49,6 +51,9 @@ func newPort(name string) *port {
 
 // String names the adapter and the port that Open chose.
 func (p *port) String() string { return p.name }
+
+// GUID is that of the port that Open chose.
+func (p *port) GUID() ib.GUID { return p.guid }
 
 func (p *port) start() {
 	p.arrivals = make(chan arrival, len(p.queues)*readAhead)

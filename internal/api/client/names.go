@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"weft/internal/api"
+	"weft/internal/ib"
+)
+
+// Segment is a name as one part of a route. Dots are escaped too, since ".." would leave the route.
+func Segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
+
+// Nodes returns the node of that name with its ports, or else all that have the text in their names.
+func (c Client) Nodes(ctx context.Context, text string) ([]api.Node, error) {
+	var nameErr error
+	if text != "" {
+		node, err := Get[api.Node](ctx, c, "nodes/"+Segment(text), nil)
+		if _, refused := errors.AsType[*api.Error](err); !refused {
+			return []api.Node{node}, err
+		}
+		nameErr = err
+	}
+	nodes, err := Get[[]api.Node](ctx, c, "nodes", url.Values{"q": {text}})
+	if err == nil && len(nodes) == 0 {
+		err = nameErr
+	}
+	return nodes, err
+}
+
+// PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port.
+func (c Client) PortGUIDs(ctx context.Context, name string) ([]string, error) {
+	node, err := Get[api.Node](ctx, c, "nodes/"+Segment(name), nil)
+	if guid, notGUID := ib.ParseGUID(name); notGUID == nil && (len(name) == 16 || strings.HasPrefix(strings.ToLower(name), "0x")) {
+		// Any but a node's GUID stands for itself, as its port may be absent or an alias.
+		if node.GUID != guid.String() || slices.ContainsFunc(node.Ports, func(port api.Port) bool { return port.GUID == node.GUID }) {
+			return []string{guid.String()}, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var guids []string
+	for _, port := range node.Ports {
+		if port.GUID != "" && isNamed(name, node, port) {
+			guids = append(guids, port.GUID)
+		}
+	}
+	if guids == nil {
+		return nil, fmt.Errorf("%q names no port that has a GUID; 'weft nodes %s' lists them", name, node.GUID)
+	}
+	return guids, nil
+}
+
+// isNamed reports whether a name that found a node means this port of it. In doubt it means fewer ports.
+func isNamed(name string, node api.Node, port api.Port) bool {
+	if lid, err := strconv.Atoi(strings.TrimPrefix(name, "lid:")); err == nil {
+		return port.LID == lid
+	}
+	at := strings.LastIndexByte(name, ':')
+	if number, err := strconv.Atoi(name[at+1:]); err == nil && at >= 0 && name != node.Name && name != node.Description {
+		return port.Number == number
+	}
+	return true
+}

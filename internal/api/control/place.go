@@ -1,0 +1,140 @@
+package control
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"weft/internal/ib"
+)
+
+// ErrNoManager is wrapped by the error for finding none.
+var ErrNoManager = errors.New("no manager is running")
+
+func socketName(port ib.GUID) string { return "weft-" + port.String() + ".sock" }
+
+// ListenDefault makes the socket of a port's manager in its state folder, which is the cache folder or one in it.
+// If it cannot, as for a user who may not write there, it uses a folder of the user's own. Find looks in both.
+func ListenDefault(cache, state string, port ib.GUID) (net.Listener, error) {
+	listener, err := Listen(filepath.Join(state, socketName(port)))
+	if err == nil {
+		return listener, nil
+	}
+	spare, spareErr := spareFolder(cache, true)
+	if spareErr == nil {
+		if listener, spareErr = Listen(filepath.Join(spare, socketName(port))); spareErr == nil {
+			return listener, nil
+		}
+	}
+	return nil, fmt.Errorf("%w, and %w", err, spareErr)
+}
+
+// spareFolder stands in for one cache folder, so that a command never reaches the manager of another.
+func spareFolder(cache string, create bool) (string, error) {
+	cache, err := filepath.Abs(cache)
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.Sum256([]byte(cache))
+	folder := filepath.Join(os.TempDir(), fmt.Sprintf("weft-%d-%x", os.Geteuid(), digest[:4]))
+	if create {
+		if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	info, err := os.Lstat(folder)
+	if err != nil {
+		return "", err
+	}
+	// Anyone can have made it first.
+	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() || info.Mode()&(fs.ModeType|0o077) != fs.ModeDir {
+		return "", fmt.Errorf("%s is not a folder of this user's alone", folder)
+	}
+	return folder, nil
+}
+
+// Socket is that of a running manager.
+type Socket struct {
+	Path string
+	Port ib.GUID
+	// denied says that it is another user's, and may be stale.
+	denied bool
+}
+
+// List returns the sockets in a cache folder and the folders just inside it, leaving out those of dead managers.
+func List(cache string) []Socket {
+	folders := []string{cache}
+	// A folder that cannot be read has no socket that could be opened.
+	entries, _ := os.ReadDir(cache)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			folders = append(folders, filepath.Join(cache, entry.Name()))
+		}
+	}
+	if spare, err := spareFolder(cache, false); err == nil {
+		folders = append(folders, spare)
+	}
+	var sockets []Socket
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			port, err := ib.ParseGUID(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), "weft-"), ".sock"))
+			if err != nil || entry.Name() != socketName(port) {
+				continue
+			}
+			path := filepath.Join(folder, entry.Name())
+			if err := probe(path); !IsAbsent(err) {
+				sockets = append(sockets, Socket{Path: path, Port: port, denied: errors.Is(err, fs.ErrPermission)})
+			}
+		}
+	}
+	return sockets
+}
+
+// IsAbsent reports whether an error of Dial means that nothing listens there.
+func IsAbsent(err error) bool {
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
+}
+
+// Find returns the socket of a port's manager, or for zero that of the only manager.
+func Find(cache string, port ib.GUID) (string, error) {
+	all := List(cache)
+	var own, denied []Socket
+	for _, socket := range all {
+		switch {
+		case port != 0 && socket.Port != port:
+		case socket.denied:
+			denied = append(denied, socket)
+		default:
+			own = append(own, socket)
+		}
+	}
+	switch {
+	case len(own) == 1:
+		return own[0].Path, nil
+	case len(own) > 1:
+		return "", fmt.Errorf("%d managers are running; choose one with -g or --socket:%s", len(own), describe(own))
+	case len(denied) > 0:
+		return "", fmt.Errorf("only the manager's user and root may open %s", denied[0].Path)
+	case len(all) > 0:
+		return "", fmt.Errorf("%w on port %s; there are:%s", ErrNoManager, port, describe(all))
+	}
+	if _, err := os.ReadDir(cache); errors.Is(err, fs.ErrPermission) {
+		return "", fmt.Errorf("cannot look for the manager: %w", err)
+	}
+	return "", fmt.Errorf("%w with its socket in %s; start 'weft run', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, cache)
+}
+
+func describe(sockets []Socket) string {
+	var text strings.Builder
+	for _, socket := range sockets {
+		fmt.Fprintf(&text, "\n  -g %s   --socket %s", socket.Port, socket.Path)
+	}
+	return text.String()
+}

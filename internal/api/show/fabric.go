@@ -1,0 +1,88 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"weft/internal/api"
+)
+
+// Nodes lists them, and the ports of one that has them.
+func Nodes(w io.Writer, nodes []api.Node) {
+	rows := table{{"NAME", "TYPE", "GUID", "LID", "LINKS", "NOTES"}}
+	for _, n := range nodes {
+		rows.add(n.Name, n.Type, n.GUID, orDash(n.LID), fmt.Sprint(n.LinksUp, "/", n.PortCount),
+			join(when(n.Drained, "drained"), when(n.Description != n.Name && n.Description != "", `calls itself "`+n.Description+`"`)))
+	}
+	rows.writeOr(w, "No nodes.")
+	if len(nodes) != 1 || len(nodes[0].Ports) == 0 {
+		return
+	}
+	ports := table{{"PORT", "STATE", "SPEED", "MTU", "PEER", "LID", "GUID", "P_KEYS"}}
+	for _, p := range nodes[0].Ports {
+		ports.add(p.Number, p.State, speed(p.Speed, p.Gbps), orDash(p.MTU), peer(p.Peer), orDash(p.LID), orDash(p.GUID), orDash(strings.Join(p.PKeys, " ")))
+	}
+	fmt.Fprintln(w)
+	ports.write(w)
+}
+
+// Links lists those that a filter picked.
+func Links(w io.Writer, links []api.Link, filter api.LinkFilter) {
+	rows := table{{"FROM", "TO", "STATE", "SPEED", "NOTES"}}
+	for _, l := range links {
+		rows.add(End(l.A), End(l.B), l.State, speed(l.Speed, l.Gbps), linkNotes(l))
+	}
+	asked := join(when(filter.Down, "down"), when(filter.Slow, "slow"), when(filter.Erroring, "erroring"), when(filter.Drained, "drained"))
+	rows.writeOr(w, "No links"+when(asked != "", " are "+strings.ReplaceAll(asked, ", ", " or "))+".")
+}
+
+func linkNotes(l api.Link) string {
+	var down string
+	if l.DownSince != nil {
+		down = "down for " + age(*l.DownSince)
+	}
+	return join(down, when(l.Slow, "slow: should be "+l.Expected), when(l.Unhealthy, "unhealthy"), when(l.Erroring && !l.Unhealthy, "erroring"),
+		when(l.Errors > 0, fmt.Sprint("errors: ", l.Errors)), when(l.Drained, "drained"), when(l.Load >= 0.005, fmt.Sprintf("load %.0f%%", 100*l.Load)))
+}
+
+// Path puts the verdict on the first line.
+func Path(w io.Writer, p api.Path) {
+	from, to := fmt.Sprintf("%s (LID %s)", End(p.From), orDash(p.SLID)), fmt.Sprintf("%s (LID %s)", End(p.To), orDash(p.DLID))
+	if p.Reachable {
+		Line(w, "%s reaches %s over %s.", from, to, count(len(p.Hops), "link", "links"))
+	} else {
+		Line(w, "%s cannot reach %s: %s", from, to, p.Reason)
+	}
+	if t := p.Terms; t != nil {
+		fmt.Fprintln(w)
+		table{{"P_Key", t.PKey, t.PKeyRule}, {"SL", t.SL, t.SLRule}, {"MTU", t.MTU, t.MTURule}, {"Rate", fmt.Sprintf("%g Gb/s", t.Gbps), t.RateRule}}.write(w)
+	}
+	if len(p.Hops) > 0 {
+		hops := table{{"HOP", "FROM", "TO", "SPEED", "NOTES"}}
+		for i, l := range p.Hops {
+			hops.add(i+1, End(l.A), End(l.B), speed(l.Speed, l.Gbps), join(when(l.State != "active", l.State), linkNotes(l)))
+		}
+		fmt.Fprintln(w)
+		hops.write(w)
+	}
+}
+
+// Drains lists them.
+func Drains(w io.Writer, drains []api.Drain) {
+	rows := table{{"DRAINED", "FOR", "ROUTES", "REASON"}}
+	for _, d := range drains {
+		rows.add(End(d.End), age(d.Since), cmp.Or(when(d.Carrying, "still some"), "none"), d.Reason)
+	}
+	rows.writeOr(w, "Nothing is drained.")
+}
+
+// Drain says whether the work can begin.
+func Drain(w io.Writer, d api.Drain) {
+	if d.Carrying {
+		Line(w, "%s is drained, but still carries routes, as some hosts have no other way.", End(d.End))
+	} else {
+		Line(w, "%s is drained, and carries no routes between hosts.", End(d.End))
+	}
+}

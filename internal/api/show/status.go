@@ -1,0 +1,91 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"weft/internal/api"
+)
+
+// Status puts the verdict on the first line.
+func Status(w io.Writer, s api.Status) {
+	rows := table{{"State", verdict(s)}, {"Running", "for " + age(s.Started)}}
+	if s.State == "master" {
+		rows.add("Fabric", join(count(s.Switches, "switch", "switches"), count(s.Hosts, "host", "hosts"), count(s.Links, "link", "links"),
+			when(s.Drains > 0, count(s.Drains, "drain", "drains"))))
+		rows.add("Engine", orDash(s.Engine))
+	}
+	if s.Sweep != nil {
+		rows.add("Last sweep", age(s.Sweep.Ended)+" ago, "+sweep(*s.Sweep))
+	}
+	if s.JoinsWithoutGroup > 0 {
+		rows.add("Multicast", fmt.Sprint(s.JoinsWithoutGroup, " joins to groups that nobody had created"))
+	}
+	rows.add("Alarms", cmp.Or(when(len(s.Alarms) == 0, "none"), fmt.Sprint(len(s.Alarms))))
+	rows.write(w)
+
+	if len(s.Managers) > 0 {
+		managers := table{{"MANAGER", "NODE GUID", "PRIORITY", "STATE"}}
+		for _, m := range s.Managers {
+			managers.add(End(m.End), m.Node, m.Priority, m.State+when(m.IsSelf, " (this one)"))
+		}
+		fmt.Fprintln(w)
+		managers.write(w)
+	}
+	if s.Reason != "" {
+		Line(w, "Why: %s", s.Reason)
+	}
+	if len(s.Alarms) > 0 {
+		alarms := table{{"ALARM", "FOR", "TEXT"}}
+		for _, alarm := range s.Alarms {
+			alarms.add(alarm.Code, age(alarm.Since), alarm.Text+when(alarm.Blocks, " (keeps the subnet from being up)"))
+		}
+		fmt.Fprintln(w)
+		alarms.write(w)
+	}
+}
+
+func verdict(s api.Status) string {
+	if s.State == "master" {
+		return "master, and the subnet is " + when(!s.Up, "NOT ") + "up"
+	}
+	for _, m := range s.Managers {
+		if m.State == "master" && !m.IsSelf {
+			return s.State + ", and the master is " + End(m.End)
+		}
+	}
+	return s.State + ", and knows of no master"
+}
+
+func sweep(s api.Sweep) string {
+	return join("took "+duration(s.Seconds), "routes "+s.Routes+when(s.MendSeconds > 0, " in "+duration(s.MendSeconds)),
+		count(s.Gets, "Get", "Gets"), count(s.Sets, "Set", "Sets"))
+}
+
+// Sweep reports one that was asked for.
+func Sweep(w io.Writer, s api.Sweep) { Line(w, "Swept: %s.", sweep(s)) }
+
+// Reload reports one, with the configuration's warnings.
+func Reload(w io.Writer, warnings []api.Alarm) {
+	Line(w, "Reloaded%s.", when(len(warnings) > 0, ", with "+count(len(warnings), "warning", "warnings")))
+	for _, warning := range warnings {
+		Line(w, "%s: %s", warning.Code, warning.Text)
+	}
+}
+
+// Events lists them, the oldest first.
+func Events(w io.Writer, events []api.Event) {
+	if len(events) == 0 {
+		Line(w, "No events.")
+	}
+	for _, event := range events {
+		Event(w, event)
+	}
+}
+
+// Event has columns of fixed width, to line up with those that follow.
+func Event(w io.Writer, e api.Event) {
+	Line(w, "%s %1s %-9s  %s%s", e.Time.Local().Format(time.DateTime), when(e.Warning, "!"), e.Kind, when(e.Code != "", e.Code+": "), e.Text)
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/api"
+	"weft/internal/api/client"
+	"weft/internal/api/control"
+	"weft/internal/api/show"
+	"weft/internal/ib"
+	"weft/internal/store"
+)
+
+const (
+	// badNews is for a command that worked, and found that the fabric is not as it should be.
+	badNews exitStatus = 2
+	// noManager is for a command that found none to ask.
+	noManager exitStatus = 3
+)
+
+func addManagerCommands(root *cobra.Command) {
+	groups := []struct {
+		cobra.Group
+		commands []*cobra.Command
+	}{
+		{cobra.Group{ID: "see", Title: "Ask the running manager:"}, []*cobra.Command{
+			newStatusCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
+			newGroupsCommand(), newCountersCommand(), newEventsCommand(), newTopologyCommand(),
+		}},
+		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
+			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newPriorityCommand(), newLogLevelCommand(),
+		}},
+	}
+	root.AddGroup(&cobra.Group{ID: "run", Title: "Run and plan:"})
+	for _, cmd := range root.Commands() {
+		cmd.GroupID = "run"
+	}
+	for _, group := range groups {
+		root.AddGroup(&group.Group)
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.ID
+			root.AddCommand(cmd)
+		}
+	}
+}
+
+// call is one use of a command that talks to a running manager.
+type call struct {
+	ctx     context.Context
+	manager client.Client
+	args    []string
+	json    bool
+	out     *bufio.Writer
+}
+
+// managerCommand gives a command the flags that choose a manager, and --json.
+func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
+	flags := cmd.Flags()
+	asJSON := flags.Bool("json", false, "print JSON")
+	flags.StringP("guid", "g", "", "the manager on the port with this `GUID`, if several run here")
+	flags.String("socket", "", "the manager on the control socket at `PATH` (default: the one in $OSM_CACHE_DIR)")
+	cmd.MarkFlagsMutuallyExclusive("guid", "socket")
+	completeFlag(cmd, "guid", completeManagers)
+	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		manager, err := findManager(cmd)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		err = run(call{ctx: cmd.Context(), manager: manager, args: args, json: *asJSON, out: out})
+		return cmp.Or(out.Flush(), err)
+	}
+	return cmd
+}
+
+func cacheFolder() string { return cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir) }
+
+func findManager(cmd *cobra.Command) (manager client.Client, err error) {
+	if socket := cmd.Flag("socket"); socket.Changed {
+		return client.Client{Socket: socket.Value.String()}, nil
+	}
+	var port ib.GUID
+	if guid := cmd.Flag("guid"); guid.Changed {
+		if port, err = ib.ParseGUID(guid.Value.String()); err != nil {
+			return manager, fmt.Errorf("--guid: %w", err)
+		}
+	}
+	manager.Socket, err = control.Find(cacheFolder(), port)
+	return manager, err
+}
+
+// arg is the first argument, or "".
+func (c call) arg() string {
+	if len(c.args) == 0 {
+		return ""
+	}
+	return c.args[0]
+}
+
+// report prints an answer for a person or for a script, unless err says that there is none.
+func report[Answer any](c call, answer Answer, err error, forPeople func(io.Writer, Answer)) error {
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return show.JSON(c.out, answer, "  ")
+	}
+	forPeople(c.out, answer)
+	return nil
+}
+
+// ask prints the answer to a question.
+func ask[Answer any](c call, route string, query url.Values, forPeople func(io.Writer, Answer)) (Answer, error) {
+	answer, err := client.Get[Answer](c.ctx, c.manager, route, query)
+	return answer, report(c, answer, err, forPeople)
+}
+
+// say is for an answer that holds nothing.
+func say(format string, args ...any) func(io.Writer, api.Done) {
+	return func(w io.Writer, _ api.Done) { show.Line(w, format, args...) }
+}
+
+// takes checks the number of arguments. An empty one, as from a variable that is not set, must not come to mean "all".
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("did not expect %q; usage: %s", args[most], cmd.UseLine())
+		case slices.Contains(args, ""):
+			return fmt.Errorf("an argument is empty; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}

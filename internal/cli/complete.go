@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/api"
+	"weft/internal/api/client"
+	"weft/internal/api/control"
+	"weft/internal/api/show"
+	"weft/internal/ib"
+)
+
+// completeFrom completes the first few arguments from a list that the manager has. It is silent if none answers soon.
+func completeFrom[Item any](route string, arguments int, words func([]Item) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
+		manager, err := findManager(cmd)
+		if err != nil || len(args) >= arguments {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
+		defer cancel()
+		items, _ := client.Get[[]Item](ctx, manager, route, nil)
+		for _, word := range words(items) {
+			if strings.HasPrefix(word, typed) {
+				found = append(found, word)
+			}
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func completeNodes(arguments int) cobra.CompletionFunc {
+	return completeFrom("nodes", arguments, func(nodes []api.Node) (words []string) {
+		uses := map[string]int{}
+		for _, node := range nodes {
+			uses[node.Name]++
+		}
+		for _, node := range nodes {
+			if uses[node.Name] == 1 && isInert(node.Name) {
+				words = append(words, node.Name)
+			} else {
+				words = append(words, ib.Printable(node.GUID))
+			}
+		}
+		return words
+	})
+}
+
+func completeDrains() cobra.CompletionFunc {
+	return completeFrom("drains", 1, func(drains []api.Drain) (words []string) {
+		for _, drain := range drains {
+			if !isInert(drain.Name) {
+				drain.Name = drain.Node
+			}
+			words = append(words, ib.Printable(show.End(drain.End)))
+		}
+		return words
+	})
+}
+
+func completePartitions() cobra.CompletionFunc {
+	return completeFrom("partitions", 1, func(partitions []api.Partition) (words []string) {
+		for _, partition := range partitions {
+			words = append(words, partition.PKey)
+		}
+		return words
+	})
+}
+
+// isInert reports whether a name is safe to offer. A host chooses its own, and bash's completion expands what it is offered.
+func isInert(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-.:/+,@"
+	return name != "" && strings.Trim(name, allowed) == "" && !strings.ContainsAny(name[:1], "-_: ")
+}
+
+func completeManagers(*cobra.Command, []string, string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, socket := range control.List(cacheFolder()) {
+		found = append(found, socket.Port.String())
+	}
+	return found, cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
+	// It fails only for a flag that does not exist, which the script tests would show.
+	_ = cmd.RegisterFlagCompletionFunc(flag, complete)
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/api"
+	"weft/internal/api/client"
+	"weft/internal/api/show"
+)
+
+func newDrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain [SWITCH | NODE:PORT]",
+		Short: "Move routes off a switch or a link before maintenance, or list the drains",
+		Long: `Move routes off a switch or a link before maintenance. It returns when they have moved.
+The exit status is 2 if some stay, as their hosts have no other way. Without a name, it lists the drains.
+
+` + naming,
+		Example: "  weft drain spine07 --reason 'new fan' && echo 'safe to power off'",
+		Args:    takes(0, 1), ValidArgsFunction: completeNodes(1),
+	}
+	reason := cmd.Flags().String("reason", "", "keep this `TEXT` with the drain")
+	return managerCommand(cmd, func(c call) error {
+		if c.arg() == "" && *reason != "" {
+			return errors.New("expected the switch or port to drain")
+		}
+		if c.arg() == "" {
+			_, err := ask(c, "drains", nil, show.Drains)
+			return err
+		}
+		drain, err := client.Post[api.Drain](c.ctx, c.manager, "drains", api.DrainRequest{Name: c.arg(), Reason: *reason})
+		if err = report(c, drain, err, show.Drain); err == nil && drain.Carrying {
+			return badNews
+		}
+		return err
+	})
+}
+
+func newUndrainCommand() *cobra.Command {
+	return managerCommand(&cobra.Command{
+		Use:   "undrain {SWITCH | NODE:PORT}",
+		Short: "Put a drained switch or link back in service",
+		Args:  takes(1, 1), ValidArgsFunction: completeDrains(),
+	}, func(c call) error {
+		done, err := client.Delete(c.ctx, c.manager, "drains/"+client.Segment(c.arg()))
+		return report(c, done, err, say("%s is no longer drained.", c.arg()))
+	})
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"io"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/api"
+	"weft/internal/api/show"
+)
+
+func newLinksCommand() *cobra.Command {
+	var filter api.LinkFilter
+	cmd := &cobra.Command{
+		Use:   "links [NODE[:PORT]]",
+		Short: "List the cables, or those that are down, slow or erroring",
+		Long:  "List the cables. With several filters, a link that meets any of them is listed.\n\n" + naming,
+		Args:  takes(0, 1), ValidArgsFunction: completeNodes(1),
+	}
+	cmd.Flags().BoolVar(&filter.Down, "down", false, "links that are not Active")
+	cmd.Flags().BoolVar(&filter.Slow, "slow", false, "links that run below what both ends enable")
+	cmd.Flags().BoolVar(&filter.Erroring, "erroring", false, "links that are unhealthy, or whose error counters have risen lately")
+	cmd.Flags().BoolVar(&filter.Drained, "drained", false, "links that are drained")
+	return managerCommand(cmd, func(c call) error {
+		query := url.Values{"node": {c.arg()}}
+		for name, set := range map[string]bool{"down": filter.Down, "slow": filter.Slow, "erroring": filter.Erroring, "drained": filter.Drained} {
+			query.Set(name, strconv.FormatBool(set))
+		}
+		_, err := ask(c, "links", query, func(w io.Writer, links []api.Link) { show.Links(w, links, filter) })
+		return err
+	})
+}

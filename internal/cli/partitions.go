@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/api"
+	"weft/internal/api/client"
+	"weft/internal/api/show"
+)
+
+func newPartitionsCommand() *cobra.Command {
+	cmd := managerCommand(&cobra.Command{
+		Use:   "partitions [P_KEY | NAME]",
+		Short: "List the partitions or one's members, or change them",
+		Args:  takes(0, 1), ValidArgsFunction: completePartitions(),
+	}, func(c call) error {
+		partitions, err := client.Get[[]api.Partition](c.ctx, c.manager, "partitions", nil)
+		if err != nil || c.arg() == "" {
+			return report(c, partitions, err, show.Partitions)
+		}
+		key, keyErr := api.ParsePKey(c.arg())
+		partitions = slices.DeleteFunc(partitions, func(p api.Partition) bool {
+			return keyErr == nil && p.PKey != key.String() || keyErr != nil && p.Name != c.arg()
+		})
+		if len(partitions) == 0 {
+			return fmt.Errorf("there is no partition %q", c.arg())
+		}
+		return report(c, partitions, nil, show.PartitionMembers)
+	})
+	cmd.AddCommand(newPartitionsAddCommand(), newPartitionsRemoveCommand())
+	return cmd
+}
+
+const memberNaming = "A MEMBER is a port's GUID, which need not be on the fabric, or NODE:PORT, or a node for all of its ports."
+
+func newPartitionsAddCommand() *cobra.Command {
+	var change api.PartitionChange
+	cmd := &cobra.Command{
+		Use:     "add P_KEY MEMBER...",
+		Short:   "Add members to a partition, creating it if need be",
+		Long:    "Add members to a partition, creating it if need be. It returns when the ports have their keys.\n\n" + memberNaming,
+		Example: "  weft partitions add 0x0005 --name storage --ipoib node01 node02 0x0002c90300a1b2c1",
+		Args:    takes(2, math.MaxInt), ValidArgsFunction: completeMembers,
+	}
+	cmd.Flags().StringVar(&change.Name, "name", "", "give the partition this `NAME`")
+	cmd.Flags().BoolVar(&change.IPoIB, "ipoib", false, "create its broadcast group for IPoIB")
+	cmd.Flags().BoolVar(&change.Index0, "index0", false, "make it the members' first P_Key")
+	limited := cmd.Flags().Bool("limited", false, "add limited members, which reach only full ones")
+	return managerCommand(cmd, func(c call) error {
+		key, guids, err := c.members()
+		if err != nil {
+			return err
+		}
+		membership := "full"
+		if *limited {
+			membership = "limited"
+		}
+		for _, guid := range guids {
+			change.Members = append(change.Members, api.Member{GUID: guid, Membership: membership})
+		}
+		done, err := client.Post[api.Done](c.ctx, c.manager, "partitions/"+key+"/members", change)
+		return report(c, done, err, say("Added to %s as %s members: %s", key, membership, strings.Join(guids, " ")))
+	})
+}
+
+func newPartitionsRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove P_KEY {MEMBER... | --all}",
+		Short: "Remove members that a command or the API added",
+		Long:  "Remove members that a command or the API added. Those in the partition file stay.\n\n" + memberNaming,
+		Args:  takes(1, math.MaxInt), ValidArgsFunction: completeMembers,
+	}
+	all := cmd.Flags().Bool("all", false, "remove all of the partition that is not in the partition file")
+	return managerCommand(cmd, func(c call) error {
+		if *all == (len(c.args) > 1) {
+			return errors.New("expected either the members to remove, or --all")
+		}
+		key, guids, err := c.members()
+		if err != nil {
+			return err
+		}
+		if *all {
+			done, err := client.Delete(c.ctx, c.manager, "partitions/"+key)
+			return report(c, done, err, say("Removed all of %s that is not in the partition file.", key))
+		}
+		done, err := client.Delete(c.ctx, c.manager, "partitions/"+key+"/members/"+strings.Join(guids, ","))
+		return report(c, done, err, say("Removed from %s: %s", key, strings.Join(guids, " ")))
+	})
+}
+
+// members reads the arguments P_KEY MEMBER...
+func (c call) members() (key string, guids []string, err error) {
+	parsed, err := api.ParsePKey(c.args[0])
+	if err != nil {
+		return "", nil, err
+	}
+	for _, name := range c.args[1:] {
+		ports, err := c.manager.PortGUIDs(c.ctx, name)
+		if err != nil {
+			return "", nil, err
+		}
+		guids = append(guids, ports...)
+	}
+	return parsed.String(), guids, nil
+}
+
+func completeMembers(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return completePartitions()(cmd, args, typed)
+	}
+	return completeNodes(math.MaxInt)(cmd, args, typed)
+}
