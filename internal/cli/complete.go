@@ -71,7 +71,7 @@ func completePartitions() cobra.CompletionFunc {
 	})
 }
 
-// isInert reports whether a name is safe to offer. A host chooses its own, and bash's completion expands what it is offered.
+// isInert reports whether a name is safe to offer. A host chooses its own, and a shell may expand what it is offered.
 func isInert(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-.:/+,@"
 	return name != "" && strings.Trim(name, allowed) == "" && !strings.ContainsAny(name[:1], "-_: ")

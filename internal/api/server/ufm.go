@@ -23,6 +23,8 @@ type ufmAddition struct {
 	Index0     bool   `json:"index0,omitempty"`
 	IPoIB      bool   `json:"ip_over_ib,omitempty"`
 	Membership string `json:"membership,omitempty"`
+	// Memberships is UFM's list of one for each GUID. To ignore it would make limited members full.
+	Memberships []string `json:"memberships,omitempty"`
 }
 
 type ufmPartition struct {
@@ -63,6 +65,9 @@ func (h *handler) ufmList(*http.Request) (map[string]ufmPartition, error) {
 
 func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
 	key, guids, err := parseMembers(body.PKey, body.GUIDs)
+	if body.Memberships != nil {
+		return done(api.Errorf(api.Invalid, "\"memberships\" is not supported; send one request for each membership"))
+	}
 	membership := cmp.Or(body.Membership, "full")
 	if err := cmp.Or(err, checkMembership(membership)); err != nil {
 		return done(err)

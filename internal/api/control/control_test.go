@@ -1,0 +1,75 @@
+package control_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"weft/internal/api/control"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOnlyTheUserMayOpenIt(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0))
+	t.Chdir(t.TempDir())
+	// Package net would make this an abstract socket, open to all.
+	const path = "@weft.sock"
+	listener, err := control.Listen(path)
+	must(t, err)
+	defer listener.Close()
+	info, err := os.Stat(path)
+	must(t, err)
+	if info.Mode() != fs.ModeSocket|0o600 {
+		t.Errorf("its mode is %s", info.Mode())
+	}
+}
+
+func TestALiveSocketIsLeftAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	first, err := control.Listen(path)
+	must(t, err)
+	if _, err := control.Listen(path); err == nil || !strings.Contains(err.Error(), "another program listens") {
+		t.Errorf("a second listener got %v", err)
+	}
+	must(t, os.Remove(path))
+	second, err := control.Listen(path)
+	must(t, err)
+	defer second.Close()
+	must(t, first.Close())
+	conn, err := control.Dial(t.Context(), path)
+	must(t, err)
+	must(t, conn.Close())
+}
+
+func TestTheSpareFolder(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	cache := filepath.Join(temp, "missing")
+	listener, err := control.ListenDefault(cache, cache, 7)
+	must(t, err)
+	defer listener.Close()
+	path, err := control.Find(cache, 7)
+	must(t, err)
+	if _, err := control.Find(filepath.Join(temp, "another"), 0); !errors.Is(err, control.ErrNoManager) {
+		t.Errorf("for another cache folder, got %v", err)
+	}
+
+	// Once others may write there, the socket could be theirs.
+	must(t, os.Chmod(filepath.Dir(path), 0o777))
+	if _, err := control.Find(cache, 0); !errors.Is(err, control.ErrNoManager) {
+		t.Errorf("finding got %v", err)
+	}
+	if _, err := control.ListenDefault(cache, cache, 8); err == nil || !strings.Contains(err.Error(), "this user's alone") {
+		t.Errorf("listening got %v", err)
+	}
+}

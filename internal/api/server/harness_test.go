@@ -1,0 +1,158 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"weft/internal/api"
+	"weft/internal/api/server"
+	"weft/internal/events"
+	"weft/internal/ib"
+)
+
+// backend records the changes that reach it. A question that it lacks panics.
+type backend struct {
+	api.Backend
+	log     events.Log
+	state   string
+	refusal error
+	// hang makes changes wait until their requests end.
+	hang bool
+
+	// mu guards changes.
+	mu      sync.Mutex
+	changes []string
+}
+
+func (b *backend) change(ctx context.Context, args ...any) error {
+	if b.hang {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.changes = append(b.changes, strings.TrimSpace(fmt.Sprintln(args...)))
+	return b.refusal
+}
+
+// taken returns the changes since it was last called.
+func (b *backend) taken() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	text := strings.Join(b.changes, "; ")
+	b.changes = nil
+	return text
+}
+
+func (b *backend) Status() api.Status                 { return api.Status{State: b.state} }
+func (b *backend) Node(name string) (api.Node, error) { return api.Node{Name: name}, nil }
+func (b *backend) Drains() ([]api.Drain, error)       { return nil, nil }
+
+func (b *backend) Links(filter api.LinkFilter) ([]api.Link, error) {
+	return []api.Link{{Slow: filter.Slow, Drained: filter.Drained}}, nil
+}
+
+func (b *backend) Partitions() ([]api.Partition, error) {
+	return []api.Partition{{PKey: "0x0005", Name: "pods", Members: []api.Member{{GUID: "0x020000000000003e", Membership: "full"}}}}, nil
+}
+
+func (b *backend) Topology(w io.Writer, _ string) error {
+	fmt.Fprint(w, "<html>half")
+	return b.refusal
+}
+
+func (b *backend) Events(after uint64) ([]api.Event, <-chan struct{}) { return b.log.After(after) }
+
+func (b *backend) Sweep(ctx context.Context, reroute bool) (api.Sweep, error) {
+	return api.Sweep{}, b.change(ctx, "sweep", reroute)
+}
+
+func (b *backend) Reload(ctx context.Context) ([]api.Alarm, error) {
+	return nil, b.change(ctx, "reload")
+}
+
+func (b *backend) SetPriority(ctx context.Context, priority int) error {
+	return b.change(ctx, "priority", priority)
+}
+
+func (b *backend) ReadCounters(ctx context.Context, name string, reset bool) error {
+	return b.change(ctx, "read", name, reset)
+}
+
+func (b *backend) Drain(ctx context.Context, name, reason string) (api.Drain, error) {
+	return api.Drain{}, b.change(ctx, "drain", name, reason)
+}
+
+func (b *backend) Undrain(ctx context.Context, name string) error {
+	return b.change(ctx, "undrain", name)
+}
+
+func (b *backend) AddToPartition(ctx context.Context, key ib.PKey, change api.PartitionChange) error {
+	return b.change(ctx, "add", key, change)
+}
+
+func (b *backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) error {
+	if members == nil {
+		return b.change(ctx, "remove all", key)
+	}
+	return b.change(ctx, "remove", key, members)
+}
+
+func newHandler() (*backend, http.Handler) {
+	b := &backend{state: "master"}
+	return b, server.New(server.Options{Backend: b, Mounts: map[string]http.Handler{
+		"/": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "mounted") }),
+	}})
+}
+
+// send takes a line such as "GET /healthz", and headers as names and values in turn.
+func send(handler http.Handler, line, body string, headers ...string) *httptest.ResponseRecorder {
+	method, target, _ := strings.Cut(line, " ")
+	// The reader hides the length, as a chunked request does.
+	r := httptest.NewRequest(method, target, io.MultiReader(strings.NewReader(body)))
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
+	w := httptest.NewRecorder()
+	handler.ServeHTTP(w, r)
+	return w
+}
+
+func want(t *testing.T, w *httptest.ResponseRecorder, status int, text string) {
+	t.Helper()
+	if w.Code != status || !strings.Contains(w.Body.String(), text) {
+		t.Errorf("got %d %.300s, want %d with %s", w.Code, w.Body, status, text)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// changes has a good request for each route that changes the fabric, and what it must ask of the backend.
+var changes = []struct{ line, body, effect string }{
+	{"POST /api/v1/sweep", "", "sweep false"},
+	{"POST /api/v1/sweep", "\ufeff{\"reroute\": true}\r\n", "sweep true"},
+	{"POST /api/v1/reload", "{}", "reload"},
+	{"POST /api/v1/priority", `{"priority":0}`, "priority 0"},
+	{"POST /api/v1/counters/read", `{"node":"H1","clear":true}`, "read H1 true"},
+	{"POST /api/v1/drains", `{"name":"S1","reason":"fan"}`, "drain S1 fan"},
+	{"DELETE /api/v1/drains/MF0%3Bs1%2FU1:3", "", "undrain MF0;s1/U1:3"},
+	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, "add 0x0005 {a false false [{0x000000000000003e limited  false }]}"},
+	{"DELETE /api/v1/partitions/10/members/0x1,0x2", "", "remove 0x000a [0x0000000000000001 0x0000000000000002]"},
+	{"DELETE /api/v1/partitions/0x10", "", "remove all 0x0010"},
+	{
+		"POST /ufmRest/resources/pkeys", `{"pkey": "0x000A", "index0": true, "ip_over_ib": true, "membership": "full", "guids": ["020000000000003e"], "mtu_limit": 2}`,
+		"add 0x000a { true true [{0x020000000000003e full  false }]}",
+	},
+	{"POST /ufmRest/actions/remove_guids_from_pkey", `{"pkey": "0x000A", "guids": ["020000000000003e"]}`, "remove 0x000a [0x020000000000003e]"},
+}
