@@ -7,7 +7,7 @@ FUZZTIME ?= 5s
 BENCH    ?= Routing|Repair
 LIMIT    ?= 5m
 # For bench-acm.
-ROUNDS   ?= 9
+ROUNDS   ?= 7
 
 .PHONY: build test peers lint race vm vm-stress fuzz bench-routing bench-acm clean
 .NOTPARALLEL:
