@@ -57,6 +57,7 @@ func (s *Server) enqueue(queue *backlog, p transport.Packet) {
 	select {
 	case s.refusals <- refusal{p.Peer, mad.PeekSAHeader(p.MAD)}:
 	default:
+		s.tally.dropped.Add(1)
 	}
 }
 

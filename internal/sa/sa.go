@@ -35,6 +35,7 @@ type Server struct {
 	// refusals is filled by Accept with what the backlogs shed, and drained by refuse.
 	refusals           chan refusal
 	wrongKey, overload warning
+	tally              tally
 }
 
 // NewServer makes a Server that answers "busy" until it is given a View.
@@ -87,6 +88,7 @@ func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 	for r := queue.next(ctx, nil); r != nil; r = queue.next(ctx, r) {
 		switch response := q.respond(r.Packet, budget); {
 		case response == nil:
+			s.tally.dropped.Add(1)
 		case q.answer.budget < 0 && queue == s.lookups:
 			// It only looked cheap, like a table of the paths between ports with many LIDs or aliases.
 			s.enqueue(s.searches, r.Packet)
@@ -98,6 +100,7 @@ func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 }
 
 func (s *Server) reply(peer transport.Address, response []byte) {
+	s.tally.count(response)
 	// A reply that cannot be sent is as good as lost, and the asker asks again.
 	_ = s.options.Send(transport.Packet{Peer: peer, MAD: response})
 }
