@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"weft/internal/config"
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/perf"
@@ -198,3 +199,13 @@ func (b *bench) flow(from, to string, rate float64) {
 }
 
 func near(got, want float64) bool { return got > want*0.99 && got < want*1.01 }
+
+func (b *bench) gid(host string) ib.GID {
+	state, err := b.InspectNode(host)
+	b.must(err)
+	return ib.MakeGID(ib.DefaultPrefix, state.Ports[1].GUID)
+}
+
+func (b *bench) reload() {
+	b.Reload(func() (config.Config, fault.List, error) { return b.config, nil, nil })
+}

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"weft/internal/config"
-	"weft/internal/fault"
 	"weft/internal/mad"
 	"weft/internal/perf"
 	"weft/internal/transport"
@@ -202,7 +200,7 @@ func TestAReloadTurnsItOn(t *testing.T) {
 		}
 		b.hook(nil, nil)
 		b.config.Perf.On, b.config.Perf.IgnoreAdapters = true, true
-		b.Reload(func() (config.Config, fault.List, error) { return b.config, nil, nil })
+		b.reload()
 		if pass(time.Second); len(b.Counters().Ports) != 5 {
 			t.Errorf("want the switches' 5 cabled ports, have %+v", b.Counters().Ports)
 		}
