@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"weft/internal/config"
 	"weft/internal/fault"
 	"weft/internal/logfile"
+	"weft/internal/metrics"
 	"weft/internal/operate"
 	"weft/internal/sm"
 	"weft/internal/store"
@@ -28,6 +30,8 @@ type runFlags struct {
 	listen serveFlags
 	ibsim  bool
 	once   bool
+
+	capture captureFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -44,6 +48,7 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 	}
 	flags.config.register(cmd.Flags())
 	flags.listen.register(cmd.Flags())
+	flags.capture.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
 	cmd.Flags().BoolVar(&flags.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
 	return cmd
@@ -79,6 +84,9 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	defer signal.Stop(signals)
 
 	port, err := flags.openPort(cfg)
+	if err == nil {
+		port, err = flags.capture.wrap(port, log)
+	}
 	if err != nil {
 		return err
 	}
@@ -92,8 +100,10 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 		log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", state)
 	}
 	manager := sm.New(sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state})
+	flags.capture.manager.Store(manager)
 	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
-	stop, err := flags.serve(server.Options{Backend: backend, Log: log}, state, guid)
+	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend)}
+	stop, err := flags.serve(server.Options{Backend: backend, Log: log, Mounts: mounts}, state, guid)
 	if err != nil {
 		return errors.Join(err, port.Close())
 	}

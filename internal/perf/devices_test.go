@@ -106,7 +106,7 @@ func TestRedirection(t *testing.T) {
 				})
 				b.set("b", 1, perf.SymbolErrors, 5)
 				pass(3 * interval)
-				err := b.ReadCounters(t.Context(), perf.Scope{}, false)
+				err := b.ReadCounters(b.t.Context(), perf.Scope{}, false)
 				b.hook(nil, nil)
 				if c.want != "" {
 					if !errors.Is(err, perf.ErrUnread) || !strings.Contains(err.Error(), c.want) || !b.port("b", 1).Stale {
