@@ -36,8 +36,8 @@ type Backend interface {
 	// Reload returns the configuration's warnings.
 	Reload(ctx context.Context) ([]Alarm, error)
 	SetPriority(ctx context.Context, priority int) error
-	// ReadCounters has the performance manager read now. With clear, the totals of a node or port, or all for "", start again.
-	ReadCounters(ctx context.Context, name string, clear bool) error
+	// ReadCounters has the performance manager read now. With reset, the totals of a node or port, or all for "", start again.
+	ReadCounters(ctx context.Context, name string, reset bool) error
 	Drain(ctx context.Context, name, reason string) (Drain, error)
 	Undrain(ctx context.Context, name string) error
 	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) error

@@ -90,7 +90,7 @@ func withAddress(path string, use func(address string) error) error {
 		if err != nil {
 			return err
 		}
-		defer unix.Close(folder) //nolint:errcheck // Nothing was written.
+		defer unix.Close(folder)
 		if address = fmt.Sprintf("/proc/self/fd/%d/%s", folder, filepath.Base(address)); len(address) > maxAddress {
 			return syscall.ENAMETOOLONG
 		}
