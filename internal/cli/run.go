@@ -84,13 +84,13 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	defer signal.Stop(signals)
 
 	port, err := flags.openPort(cfg)
-	if err == nil {
-		port, err = flags.capture.wrap(port, log)
-	}
 	if err != nil {
 		return err
 	}
 	guid := portGUID(port)
+	if port, err = flags.capture.wrap(port, log); err != nil {
+		return err
+	}
 	common := store.Dir(cacheFolder())
 	state, release := common.Claim(cfg.GUID)
 	defer release()

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -155,5 +157,38 @@ func TestTsharkReadsACaptureThatHasNoKeys(t *testing.T) {
 				t.Fatalf("tshark: %v; want %s and nothing malformed in:\n%s", err, want, decoded)
 			}
 		}
+	}
+}
+
+func TestErrorsOnIbsimReachTheLogAndMetrics(t *testing.T) {
+	t.Parallel()
+	s := rig.Ibsim(t, rig.File(t, countedFabric))
+	host := s.On("a")
+	weft := host.Weft("--perfmgr", "--perfmgr_sweep_time_s", "1", "--web.listen-address", "127.0.0.1:0", "--capture", filepath.Join(t.TempDir(), "mads"))
+	weft.WaitLog("SUBNET UP")
+	address := regexp.MustCompile(`127\.0\.0\.1:[1-9]\d*`).FindString(weft.Log())
+	if address == "" {
+		t.Fatalf("the log has no address:\n%s", weft.Log())
+	}
+	scrape := func() string {
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	weft.WaitUntil("the first reading", func() bool { return strings.Contains(scrape(), "weft_port_errors_total") })
+	s.Console(`PerformanceSet "sw"[2] PortCounters.PortRcvErrors=77`)
+	weft.WaitLog("PortRcvErrors +77")
+	if text := scrape(); !strings.Contains(text, `port="2",counter="PortRcvErrors"} 77`) || !strings.Contains(weft.Log(), "port 2, cabled to b") {
+		t.Errorf("the log:\n%s\nthe metrics:\n%s", weft.Log(), text)
+	}
+	if sockets, _ := filepath.Glob(filepath.Join(host.CacheDir, "weft-*.sock")); len(sockets) != 1 || strings.Contains(sockets[0], "0000000000000000") {
+		t.Errorf("with a capture, the control socket is not named after the port: %q", sockets)
 	}
 }

@@ -103,6 +103,12 @@ var transcripts = [][2]string{
 	{`Baselid "A"[1] 8; Route 8 9`, `"A"[1] is not Active`},
 	{`PerformanceSet "A"[1] PortCounters.Nope=1`, `no counter "Nope"`},
 	{`PerformanceSet "A"[1] PortCounters`, "expected a setting"},
+	{`Traffic "A" "Z" 10`, `no node has the ID or description "Z"`},
+	{`Traffic "A" "B b"[1] fast`, "a rate in Gb/s"},
+	{`Traffic "A" "B b" 1e300`, "a rate is from 0"},
+	{`Shuffle 101`, "from 0 to 100"},
+	{`Noise "S" 1`, "expected [port]"},
+	{`Noise "S"[1] NaN`, "errors a second"},
 	{`!`, "expected a file name"},
 }
 
