@@ -1,7 +1,9 @@
 package operate_test
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"weft/internal/api"
@@ -58,5 +60,22 @@ func TestCountersReachLinksAndEvents(t *testing.T) {
 		}
 		_, err = b.Counters("nobody")
 		s.wantRefusal(err, api.NotFound, "nobody")
+	})
+}
+
+func TestAStormOfErrorsNamesTheWorstPorts(t *testing.T) {
+	onSite(t, "fattree:2x12", map[string]string{"": "perfmgr TRUE\nperfmgr_sweep_time_s 1"}, func(s *site, b *operate.Backend) {
+		next := news(b)
+		for host := range 40 {
+			_, err := s.SetCounter(fmt.Sprint("H", host), 1, "PortCounters", "PortRcvErrors", uint64(host+1))
+			s.must(err)
+		}
+		s.wait()
+		lines := strings.Split(strings.TrimSpace(next()), "\n")
+		if len(lines) != 33 {
+			s.t.Fatalf("got %q", lines)
+		}
+		s.wantText(lines[0], "PortRcvErrors +40")
+		s.wantText(lines[32], "8 more ports")
 	})
 }

@@ -225,3 +225,16 @@ func TestOnlyTheMasterReads(t *testing.T) {
 		}
 	})
 }
+
+func TestAbsentNodesStayListedIfAskedFor(t *testing.T) {
+	simulate(t, func(b *bench) {
+		b.config.Perf.HideAbsent = false
+		b.set("b", 1, perf.SymbolErrors, 3)
+		b.start()
+		b.must(b.Unlink("b", 1))
+		pass(2 * interval)
+		if b.wantTotal("b", 1, perf.SymbolErrors, 3); !b.port("b", 1).Stale || b.Counters().Unread != 0 {
+			t.Errorf("%+v, %+v", b.port("b", 1), b.Counters().Stats)
+		}
+	})
+}

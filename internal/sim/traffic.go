@@ -93,7 +93,7 @@ func (n *Network) SetFlows(flows ...Flow) error {
 		named[[2]*port{from, to}] = true
 	}
 	kept := slices.DeleteFunc(n.steady.flows, func(f flow) bool { return named[[2]*port{f.from, f.to}] })
-	n.steady.flows = append(kept, added...)
+	n.steady.flows = slices.Concat(kept, added)
 	n.reroute()
 	return nil
 }
