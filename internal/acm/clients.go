@@ -15,8 +15,6 @@ import (
 const (
 	// MaxClients is far above the processes of one host. One user may have half of them.
 	MaxClients = 8192
-	// stallLimit is how long a client may take over the rest of a request.
-	stallLimit = 10 * time.Second
 	// acceptPause follows a failure to accept, as when descriptors have run out.
 	acceptPause = 100 * time.Millisecond
 )
@@ -87,47 +85,9 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 			defer s.seats.leave(u)
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			s.converse(ctx, direct(conn))
+			s.converse(ctx, conn)
 		})
 	}
-}
-
-// converse answers one client's requests in turn, each in one write: clients read once.
-func (s *Service) converse(ctx context.Context, conn net.Conn) {
-	var in [wire.MaxRequest]byte
-	var last origin
-	out, held := make([]byte, 0, wire.MaxRequest), 0
-	for fill(conn, in[:], &held, wire.HeaderSize) {
-		header, length, ok := wire.ParseHeader((*[wire.HeaderSize]byte)(in[:]))
-		if !ok {
-			send(conn, header.Refuse(out, wire.Invalid))
-			return
-		}
-		if !fill(conn, in[:], &held, length) || !send(conn, s.reply(ctx, out, &header, in[wire.HeaderSize:length], &last)) {
-			return
-		}
-		held = copy(in[:], in[length:held])
-	}
-}
-
-// fill reads until the buffer holds that much. A client may be idle for ever, but only between requests.
-func fill(conn net.Conn, buffer []byte, held *int, want int) bool {
-	for limited := false; *held < want; {
-		if *held > 0 && !limited {
-			limited = conn.SetReadDeadline(time.Now().Add(stallLimit)) == nil
-		}
-		n, err := conn.Read(buffer[*held:])
-		if *held += n; err != nil || limited && *held >= want && conn.SetReadDeadline(time.Time{}) != nil {
-			return false
-		}
-	}
-	return true
-}
-
-// send has no deadline: a client that does not read holds up nothing but its own seat.
-func send(conn net.Conn, reply []byte) bool {
-	_, err := conn.Write(reply)
-	return err == nil
 }
 
 func (s *Service) reply(ctx context.Context, out []byte, h *wire.Header, body []byte, last *origin) []byte {

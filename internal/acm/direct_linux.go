@@ -1,82 +1,54 @@
 package acm
 
 import (
-	"io"
-	"net"
+	"context"
+	"errors"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// longestRun is how many requests in a row a client may have ready before the runtime gets to hear of it, and shares the processor.
-const longestRun = 1024
-
-// directConn makes its system calls without telling the runtime, as they never block. Ordinary ones
-// wake the runtime's monitor thread for each answer, which costs more than the answer. One goroutine owns it.
-type directConn struct {
-	net.Conn
-	raw syscall.RawConn
-	// run counts the calls since one had to wait.
-	run int
-
-	// These are the arguments and results of try, which is made once so that a call allocates nothing.
-	try    func(fd uintptr) (done bool)
-	call   uintptr
-	buffer []byte
-	moved  int
-	errno  unix.Errno
-}
-
-func direct(conn net.Conn) net.Conn {
-	socket, ok := conn.(syscall.Conn)
+// runDirectly holds the conversation with two system calls of its own for each answer. It is false if the connection is no socket.
+//
+// They never block, so the runtime is not told of them: that would wake its monitor thread, which costs more than the answer.
+// And all of it happens within one Read, where no readiness is lost, so a read that empties the socket needs no second to prove that.
+func (c *conversation) runDirectly(ctx context.Context) bool {
+	socket, ok := c.conn.(syscall.Conn)
 	if !ok {
-		return conn
+		return false
 	}
 	raw, err := socket.SyscallConn()
 	if err != nil {
-		return conn
+		return false
 	}
-	c := &directConn{Conn: conn, raw: raw}
-	c.try = func(fd uintptr) bool {
-		moved, _, errno := unix.RawSyscall6(c.call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(c.buffer))), uintptr(len(c.buffer)),
-			unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-		if c.moved, c.errno = int(moved), errno; errno == unix.EAGAIN {
-			c.run = 0
+	// However it ends, the client is gone or has stalled.
+	_ = raw.Read(func(fd uintptr) (done bool) {
+		if c.send == nil {
+			c.send = func(reply []byte) bool {
+				sent, _ := move(unix.SYS_SENDTO, fd, reply)
+				return sent == len(reply) || c.write(reply[max(sent, 0):])
+			}
 		}
-		return errno != unix.EAGAIN
-	}
-	return c
+		room := c.room()
+		n, err := move(unix.SYS_RECVFROM, fd, room)
+		for n > 0 {
+			if goesOn := c.take(ctx, n); !goesOn || n < len(room) {
+				return !goesOn
+			}
+			// An ordinary call lets the runtime share the processor with the other clients.
+			room = c.room()
+			n, err = unix.Read(int(fd), room)
+		}
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return true
 }
 
-func (c *directConn) Read(buffer []byte) (int, error) {
-	if c.run++; c.run%longestRun == 0 {
-		return c.Conn.Read(buffer)
+func move(call, fd uintptr, buffer []byte) (int, error) {
+	moved, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return -1, errno
 	}
-	c.call, c.buffer = unix.SYS_RECVFROM, buffer
-	switch err := c.raw.Read(c.try); {
-	case err != nil:
-		return 0, err
-	case c.errno != 0:
-		return 0, c.errno
-	case c.moved == 0:
-		return 0, io.EOF
-	default:
-		return c.moved, nil
-	}
-}
-
-func (c *directConn) Write(buffer []byte) (int, error) {
-	c.call, c.buffer = unix.SYS_SENDTO, buffer
-	switch err := c.raw.Write(c.try); {
-	case err != nil:
-		return 0, err
-	case c.errno != 0:
-		return 0, c.errno
-	case c.moved < len(buffer):
-		rest, err := c.Conn.Write(buffer[c.moved:])
-		return c.moved + rest, err
-	default:
-		return c.moved, nil
-	}
+	return int(moved), nil
 }

@@ -2,6 +2,6 @@
 
 package acm
 
-import "net"
+import "context"
 
-func direct(conn net.Conn) net.Conn { return conn }
+func (*conversation) runDirectly(context.Context) bool { return false }

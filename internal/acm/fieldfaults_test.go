@@ -89,8 +89,22 @@ func TestAPeerThatHasGoneIsForgottenAndFoundAgain(t *testing.T) {
 			// A manager that restarts has lost the subscription, and the host is not told.
 			c.stop()
 			c.manage("H0", open)
-			pass(2 * time.Minute)
+			pass(30 * time.Second)
 		}
+	})
+}
+
+func TestARestartOfTheManagerAtTheSameLIDIsNoticed(t *testing.T) {
+	simulate(t, open, func(c *cluster) {
+		s := c.serve(setup{}, "H2")
+		s.wantLID(c.lid("H5"), c.to("H5"))
+		c.stop()
+		pass(time.Minute)
+		s.wantLID(c.lid("H5"), c.to("H5"))
+		c.must(c.SetLID("H5", 1, 500, 0))
+		c.manage("H0", open)
+		pass(30 * time.Second)
+		s.wantLID(500, c.to("H5"))
 	})
 }
 

@@ -29,6 +29,7 @@ type port struct {
 	log  *slog.Logger
 	// longest is the most that the options let an answer live, or zero.
 	longest time.Duration
+	started time.Time
 	// status is written by the service's loop.
 	status     atomic.Pointer[transport.PortStatus]
 	subscribed atomic.Bool
@@ -55,7 +56,7 @@ type flight struct {
 // startPort runs until ctx ends or the link fails, and closes the link.
 func startPort(ctx context.Context, link transport.Port, status *transport.PortStatus, getsReports bool, o *Options) *port {
 	p := &port{
-		link: link, log: o.Log.With("port", status.String()), longest: o.PathLife, cache: newCache(), flights: map[question]*flight{},
+		link: link, log: o.Log.With("port", status.String()), longest: o.PathLife, started: time.Now(), cache: newCache(), flights: map[question]*flight{},
 		more: make(chan struct{}, 1), renew: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	p.status.Store(status)
@@ -83,6 +84,9 @@ func startPort(ctx context.Context, link transport.Port, status *transport.PortS
 	return p
 }
 
+// now reads one clock, where time.Now reads two.
+func (p *port) now() time.Time { return p.started.Add(time.Since(p.started)) }
+
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -97,13 +101,18 @@ func (p *port) update(now *transport.PortStatus) {
 		slices.Equal(was.GIDs, now.GIDs) && slices.Equal(was.PKeys, now.PKeys) {
 		return
 	}
+	p.forget()
+	signal(p.renew)
+}
+
+// forget drops every answer, and the belief that the SA reports changes.
+func (p *port) forget() {
 	p.subscribed.Store(false)
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.cache.clear()
 	// Those who wait get the old answer, but nobody joins them.
 	clear(p.flights)
-	p.mu.Unlock()
-	signal(p.renew)
 }
 
 func (p *port) drop(peer ib.GUID) {
@@ -129,7 +138,7 @@ type patience struct{ noWait, askSA bool }
 // lookup answers from the cache, or with the SA's answer to this or an identical question.
 func (p *port) lookup(ctx context.Context, q *question, how patience, counts *counters) answer {
 	p.mu.Lock()
-	if a, hit := p.cache.get(q, time.Now()); hit && !how.askSA {
+	if a, hit := p.cache.get(q, p.now()); hit && !how.askSA {
 		p.mu.Unlock()
 		counts.add(routeHits)
 		return a

@@ -3,6 +3,7 @@ package acm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 )
 
 const (
-	// renewInterval bounds how long a manager that has restarted goes without the subscription. The host is not told of that.
-	renewInterval = 2 * time.Minute
+	// renewInterval bounds how long it goes unnoticed that the manager has restarted at the same LID. The host is not told of that.
+	renewInterval = 30 * time.Second
 	// firstRetry doubles up to renewInterval.
 	firstRetry = time.Second
 	// reportBacklog is how many Reports wait to be acknowledged. The SA repeats the rest.
@@ -27,11 +28,15 @@ func (p *port) staySubscribed(ctx context.Context) {
 	for retry := firstRetry; ; {
 		pause := renewInterval - rand.N(renewInterval/4)
 		if status := p.status.Load(); status.Active {
-			ok := p.subscribe(ctx, true)
-			if was := p.subscribed.Swap(ok && p.status.Load().ManagerLID == status.ManagerLID); ok {
+			if p.subscribed.Load() && p.subscriptionIsGone(ctx, status.GIDs[0]) {
+				p.forget()
+			}
+			ok := p.subscribed.Load() || p.subscribe(ctx, true)
+			if p.subscribed.Store(ok && p.status.Load().ManagerLID == status.ManagerLID); ok {
 				retry = firstRetry
-			} else if pause, retry = retry, min(2*retry, renewInterval); was {
-				p.log.Debug("the SA has not renewed the subscription")
+			} else {
+				pause, retry = retry, min(2*retry, renewInterval)
+				p.log.Debug("the SA has not taken the subscription")
 			}
 		}
 		select {
@@ -40,6 +45,21 @@ func (p *port) staySubscribed(ctx context.Context) {
 		case <-p.renew:
 		case <-time.After(pause):
 		}
+	}
+}
+
+// subscriptionIsGone is false while the SA is silent: the paths that it gave still work, and there are no others to be had.
+func (p *port) subscriptionIsGone(ctx context.Context, own ib.GID) bool {
+	outcome := make(chan error, 1)
+	p.mu.Lock()
+	p.submit(mad.MethodGet, &mad.InformInfoRecord{Subscriber: own}, mad.InformRecordSubscriber, func(err error) { outcome <- err })
+	p.mu.Unlock()
+	select {
+	case <-ctx.Done():
+		return false
+	case err := <-outcome:
+		// With both subscriptions in place, a Get finds too many records.
+		return errors.Is(err, mad.StatusNoRecords)
 	}
 }
 

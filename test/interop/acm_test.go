@@ -2,11 +2,15 @@ package interop_test
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"weft/internal/ib"
 	"weft/test/rig"
@@ -17,6 +21,26 @@ func acme(t *testing.T, args ...string) string {
 	t.Helper()
 	output, _ := exec.CommandContext(t.Context(), "ib_acme", args...).CombinedOutput()
 	return string(output)
+}
+
+// pipeline sends many requests for the counters at once, as no stock client does, and wants as many replies.
+func pipeline(t *testing.T, socket string) {
+	t.Helper()
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	const requests, replySize = 20_000, 72
+	go func() {
+		for piece := range slices.Chunk(slices.Repeat([]byte{1, 2, 0, 0, 0, 0, 0, 16, 15: 0}, requests), 1001) {
+			_, _ = conn.Write(piece)
+		}
+	}()
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := io.CopyN(io.Discard, conn, requests*replySize); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestStockClientAgainstTheHostsCache(t *testing.T) {
@@ -69,6 +93,7 @@ func TestStockClientAgainstTheHostsCache(t *testing.T) {
 			want("-P 2", ",0,8,1,0,5,5,3\n")
 			want("-P s -f n -s tenant", ",0,8,1,0,5,5,3\n")
 			want("-P all", ",0,111,1,0,2,7,104\n", ",0,8,1,0,5,5,3\n")
+			pipeline(t, socket)
 			if err := cache.Stop(); err != nil || strings.Contains(cache.Output(), "WARN") {
 				t.Errorf("%v\n%s", err, cache.Output())
 			}
