@@ -64,7 +64,7 @@ func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
 			next, cost := f.EndOf(p.Peer), from.cost+1
 			if shared[out] {
 				cost += sharedCost
-			} else if p.Avoided == AvoidUnhealthy {
+			} else if p.Avoided >= AvoidUnhealthy {
 				cost += unhealthyCost
 			}
 			if known, seen := best[next]; !seen || cost < known.cost {

@@ -104,6 +104,8 @@ type Switch struct {
 	Info      mad.SwitchInfo
 	Table     Table
 	Multicast MulticastTable
+	// Drained keeps off it the routes that have another way.
+	Drained bool
 }
 
 // Clone is a copy that later changes to f do not touch.

@@ -26,7 +26,7 @@ func NewSnapshot(f *Fabric) *Snapshot {
 		if !p.IsEnd || !p.Ready {
 			continue
 		}
-		s.byGUID[p.GUID], s.keys[id] = id, f.usableKeys(id)
+		s.byGUID[p.GUID], s.keys[id] = id, f.UsableKeys(id)
 		first, end := int(p.Info.LID), int(p.Info.LID)+p.Info.LMC.Count()
 		for len(s.byLID) < end {
 			s.byLID = append(s.byLID, NoPort)
@@ -66,10 +66,16 @@ func (s *Snapshot) Rate(id PortID) ib.Rate { return s.rates[id] }
 // less any that its switch port would drop. There are none if either is not known.
 func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keys[id] }
 
-func (f *Fabric) usableKeys(id PortID) []ib.PKey {
+// Filters reports whether a port drops packets whose key it lacks.
+func (f *Fabric) Filters(id PortID) bool {
+	return f.Ports[id].Info.EnforceInbound || f.Ports[id].Info.EnforceOutbound
+}
+
+// UsableKeys is Snapshot.Keys, for any end port.
+func (f *Fabric) UsableKeys(id PortID) []ib.PKey {
 	p := &f.Ports[id]
 	var filter *Port
-	if p.Peer != NoPort && (f.Ports[p.Peer].Info.EnforceInbound || f.Ports[p.Peer].Info.EnforceOutbound) {
+	if p.Peer != NoPort && f.Filters(p.Peer) {
 		filter = &f.Ports[p.Peer]
 	}
 	var keys []ib.PKey

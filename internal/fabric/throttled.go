@@ -13,6 +13,7 @@ const (
 	NotAvoided Avoidance = iota
 	AvoidThrottled
 	AvoidUnhealthy
+	AvoidDrained
 )
 
 // Avoid marks both ends of a port's link. A port whose peer is not known is never avoided.

@@ -23,6 +23,7 @@ const (
 	NotActive      Code = "not-active"
 	UnsoundRoutes  Code = "unsound-routes"
 	StateFile      Code = "state-file"
+	StoreDown      Code = "store-down"
 	IgnoredOptions Code = "ignored-options"
 	EngineMissing  Code = "engine-missing"
 

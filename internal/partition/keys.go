@@ -105,6 +105,7 @@ func (p *Policy) KeysOf(port Port) []ib.PKey {
 			held = combine(held, throughAlias(ofType, named), grant.plus)
 		}
 	}
+	held, first = p.plusAdded(port, held, first)
 
 	keys := make([]ib.PKey, 0, len(held)+1)
 	for _, g := range held {

@@ -21,6 +21,8 @@ type Policy struct {
 	byType  [ib.Router + 1]grants
 	manager grants
 	byGUID  map[ib.GUID]grants
+	// added is what the API grants to each GUID.
+	added map[ib.GUID]grants
 }
 
 // Partition is all the definitions that share one key.
@@ -85,8 +87,8 @@ func (p *Policy) Named() iter.Seq[ib.GUID] {
 	return slices.Values(slices.Sorted(maps.Keys(p.byGUID)))
 }
 
-// Names reports whether the file names guid.
-func (p *Policy) Names(guid ib.GUID) bool { return len(p.byGUID[guid]) > 0 }
+// Names reports whether the file or the API names guid.
+func (p *Policy) Names(guid ib.GUID) bool { return len(p.byGUID[guid]) > 0 || len(p.added[guid]) > 0 }
 
 // IsOpen reports whether p isolates nobody: it has only the default partition, and every port is a full member.
 func (p *Policy) IsOpen() bool {

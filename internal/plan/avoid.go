@@ -1,36 +1,92 @@
 package plan
 
 import (
+	"maps"
+	"slices"
+
 	"weft/internal/fabric"
+	"weft/internal/ib"
 	"weft/internal/route/graph"
 )
+
+// cable is a link of the graph, seen from a drained switch if either end is one.
+type cable struct {
+	near, far graph.SwitchID
+	port      ib.PortNum
+}
 
 // leaveOutAvoided takes avoided links out of the graph, but for those that join
 // parts which no better link joins. All of those stay, so that a switch whose
 // links are all poor is not left with just one.
+//
+// A drained switch keeps its links to one neighbour in each such part. So it
+// is still reached, and no route crosses it that has another way.
 func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
 	parts := make(parts, len(r.Switches))
 	for i := range parts {
 		parts[i] = graph.SwitchID(i)
 	}
-	for level := fabric.NotAvoided; level <= fabric.AvoidUnhealthy; level++ {
-		var needed [][2]graph.SwitchID
-		for i, id := range r.Switches {
-			here := graph.SwitchID(i)
-			for _, p := range f.PortsOf(f.Switches[id].Node) {
-				switch link := &r.Graph.Switches[i].Links[p.Num]; {
-				case link.Peer == graph.NoSwitch || p.Avoided != level:
-				case parts.of(here) != parts.of(link.Peer):
-					needed = append(needed, [2]graph.SwitchID{here, link.Peer})
-				case level != fabric.NotAvoided:
-					*link = graph.Link{Peer: graph.NoSwitch}
-				}
+	avoided := r.joinBest(f, parts)
+	for _, rank := range slices.Sorted(maps.Keys(avoided)) {
+		var needed []cable
+		// neighbour is by drained switch and part.
+		neighbour := map[[2]graph.SwitchID]graph.SwitchID{}
+		for _, c := range avoided[rank] {
+			way := [2]graph.SwitchID{c.near, parts.of(c.far)}
+			if _, chosen := neighbour[way]; !chosen || !f.Switches[r.Switches[c.near]].Drained {
+				neighbour[way] = c.far
 			}
+			if parts.of(c.near) != parts.of(c.far) && neighbour[way] == c.far {
+				needed = append(needed, c)
+				continue
+			}
+			link := &r.Graph.Switches[c.near].Links[c.port]
+			r.Graph.Switches[c.far].Links[link.PeerPort] = graph.Link{Peer: graph.NoSwitch}
+			*link = graph.Link{Peer: graph.NoSwitch}
 		}
-		for _, ends := range needed {
-			parts[parts.of(ends[0])] = parts.of(ends[1])
+		for _, c := range needed {
+			parts.join(c.near, c.far)
 		}
 	}
+}
+
+// joinBest joins the parts at the ends of each link that is not avoided, and returns the others by rank, each once.
+func (r *Routable) joinBest(f *fabric.Fabric, parts parts) map[int][]cable {
+	avoided := map[int][]cable{}
+	for i, id := range r.Switches {
+		for here, p := range f.PortsOf(f.Switches[id].Node) {
+			c := cable{near: graph.SwitchID(i), far: r.Graph.Switches[i].Links[p.Num].Peer, port: p.Num}
+			if c.far == graph.NoSwitch {
+				continue
+			}
+			near, far := f.Switches[id].Drained, f.Switches[r.Switches[c.far]].Drained
+			if far && !near || near == far && p.Peer < here {
+				continue
+			}
+			if rank := rankOf(p.Avoided, near, far); rank == 0 {
+				parts.join(c.near, c.far)
+			} else {
+				avoided[rank] = append(avoided[rank], c)
+			}
+		}
+	}
+	return avoided
+}
+
+// rankOf orders links from the best, which is 0. A drained link is the last
+// resort, and a drained switch at either end outweighs poor health.
+func rankOf(why fabric.Avoidance, drainedEnds ...bool) int {
+	const perEnd = int(fabric.AvoidDrained)
+	rank := int(why)
+	if why == fabric.AvoidDrained {
+		rank = 3 * perEnd
+	}
+	for _, drained := range drainedEnds {
+		if drained {
+			rank += perEnd
+		}
+	}
+	return rank
 }
 
 // parts are disjoint sets of switches. Each entry leads towards the switch that stands for its set.
@@ -43,3 +99,5 @@ func (p parts) of(id graph.SwitchID) graph.SwitchID {
 	}
 	return id
 }
+
+func (p parts) join(a, b graph.SwitchID) { p[p.of(a)] = p.of(b) }

@@ -42,6 +42,9 @@ type portKeys struct {
 	lease   time.Duration
 	// unsaved is when storing the keys last failed, or zero if they are stored.
 	unsaved time.Time
+	// shared is what the ring has taken up of the shared store.
+	shared        mkey.Keys
+	sharedEdition uint64
 
 	// The loop writes these, and the agents read them.
 	own   atomic.Pointer[mkey.Lock]
@@ -75,6 +78,7 @@ func (m *Manager) readKeys() {
 
 // forgetRoutes is called before each discovery. One that asks every port renews its lease.
 func (l *loop) forgetRoutes(asksAll bool) {
+	l.adoptKeys()
 	if l.keys.ring.Forget(); asksAll {
 		l.keys.renewed = time.Now()
 	}
@@ -173,17 +177,20 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 		}
 	}
 	defer k.publish(f)
-	if !l.saveKeys(faults) {
+	if saved := l.saveKeys(faults); !l.shareKeys(ctx, f, faults) || !saved {
+		stored := k.ring.IsStored(want.Key) && l.isShared(f, want.Key)
 		// A port that has rebooted must not stay open for want of a write that would add no key.
 		due = slices.DeleteFunc(due, func(id fabric.PortID) bool {
 			held := f.Ports[id].Info.MKey
-			return !k.ring.IsStored(want.Key) || held != 0 && held != want.Key
+			return !stored || held != 0 && held != want.Key
 		})
 	}
 	if err := round.Keys(ctx, due, want); err != nil {
 		return err
 	}
-	l.saveKeys(faults)
+	if l.saveKeys(faults); len(due) > 0 {
+		l.shareKeys(ctx, f, faults)
+	}
 	return nil
 }
 

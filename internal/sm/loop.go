@@ -63,6 +63,7 @@ type loop struct {
 	look         *discover.Look
 	lookSuffices bool
 	counting
+	intents
 	// routes is the last plan of this term, or nil. reviewDue says that it has not been reviewed.
 	routes *plan.Routes
 	// paths are the lanes and service levels of those routes.
@@ -110,6 +111,7 @@ func (l *loop) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		l.publishApplied(&report)
 		l.announce(&report)
 		l.dumpRoutes(&report.Routes)
 		pause := time.Duration(0)
@@ -143,6 +145,8 @@ func (l *loop) start(ctx context.Context) error {
 	if l.faults.Add(damage); err != nil {
 		return err
 	}
+	// Only another manager may know the key of this port. A store that does not answer is asked again.
+	_ = l.keeper.send(ctx, &errand{}, storePatience)
 	info, err := l.identifyPort(ctx)
 	if err != nil {
 		return err
@@ -165,6 +169,7 @@ func (l *loop) start(ctx context.Context) error {
 // identifyPort waits for a port that may be locked, since the master may yet give it the configured key.
 func (l *loop) identifyPort(ctx context.Context) (info mad.NodeInfo, err error) {
 	for {
+		l.adoptKeys()
 		var asked error
 		l.client.Get("", 0, &info, func(err error) { asked = err })
 		if err := l.client.Wait(ctx); err != nil || asked == nil {
@@ -215,6 +220,8 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 			due, err = l.followNews(ctx)
 		case <-l.commanded:
 			return nil
+		case <-l.keeper.changed:
+			due, err = l.followIntent(ctx)
 		case <-retry:
 			return nil
 		case <-l.sa.Changed():
@@ -269,8 +276,9 @@ func (l *loop) poll(ctx context.Context) (due bool, err error) {
 func (l *loop) watch(ctx context.Context) (due bool, err error) {
 	switch {
 	case l.follows():
+		newKeys := l.adoptKeys()
 		due, err = l.watchMaster(ctx)
-		return due || l.latest.Load() != l.config, err
+		return due || newKeys || l.latest.Load() != l.config, err
 	case l.machine.State() == ib.SMNotActive:
 		return false, nil
 	case l.fabric == nil:

@@ -40,7 +40,11 @@ type Options struct {
 	Config config.Config
 	// Store may be nil, for a manager that remembers nothing.
 	Store Store
-	Log   *slog.Logger
+	// Intents may be nil, for one that takes no partitions or drains at run time.
+	Intents IntentStore
+	// SharedKeys is nil unless other managers write to the stores.
+	SharedKeys SharedKeyStore
+	Log        *slog.Logger
 	// Once makes Run return when the subnet is up, or fail if it will not come up.
 	Once bool
 	// OnSweep, if set, is called on the loop's goroutine after each sweep.
@@ -76,6 +80,9 @@ type Manager struct {
 	toReview chan *plan.Routes
 	// routesSpent is the review's request for a full routing.
 	routesSpent atomic.Bool
+	keeper      *keeper
+	// applied is never nil. The loop writes it.
+	applied atomic.Pointer[Applied]
 }
 
 // New returns a manager that has not started.
@@ -83,6 +90,8 @@ func New(options Options) *Manager {
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1), toReview: make(chan *plan.Routes, 1)}
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
+	m.keeper = newKeeper()
+	m.applied.Store(&Applied{superseded: make(chan struct{})})
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
 	m.sa = sa.NewServer(sa.Options{
@@ -152,6 +161,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { return m.sa.Run(running) })
 	tasks.Go(func() error { m.perf.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
+	tasks.Go(func() error { return m.keep(running) })
 	tasks.Go(func() error {
 		defer stop()
 		return l.run(running)

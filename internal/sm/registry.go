@@ -101,7 +101,7 @@ func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
 	named := map[ib.GUID]ib.GUID{}
 	for port, table := range aliases {
 		for _, alias := range table {
-			if alias != port && l.config.Policy.Partitions.Names(alias) {
+			if alias != port && l.policy.Partitions.Names(alias) {
 				named[alias] = port
 			}
 		}
@@ -111,7 +111,7 @@ func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
 
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
-	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: &l.config.Policy, Rules: &l.config.SA, Paths: l.paths, Book: l.book, OtherManagers: l.otherManagers()})
+	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.policy, Rules: &l.config.SA, Paths: l.paths, Book: l.book, OtherManagers: l.otherManagers()})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.

@@ -147,7 +147,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.bookSaved = false
 	}
 	l.fabric, l.leading, l.followed = nil, true, false
-	l.routes, l.paths = nil, nil
+	l.routes, l.paths, l.taken = nil, nil, nil
 	l.routesSpent.Store(false)
 	l.writer.BeginTerm()
 }

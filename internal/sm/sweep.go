@@ -47,7 +47,7 @@ func (l *loop) takeRequests() {
 		l.routes = l.routes.Spent()
 	}
 	if latest := l.latest.Load(); latest != l.config {
-		l.rejoinChangedGroups(l.config, latest)
+		l.rejoinChangedGroups(l.withAdded(l.config), l.withAdded(latest))
 		l.config = latest
 	}
 }
@@ -91,6 +91,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
 		return err
 	}
+	l.takeIntent(ctx, f, &report.Faults)
 	if err := l.judgeLinks(ctx, f, previous, &report.Faults); err != nil {
 		return err
 	}
@@ -156,13 +157,15 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 // whether the links stayed as they were discovered.
 func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) (steady bool, err error) {
 	faults := &report.Faults
-	settings := &plan.Settings{Fabric: f, Policy: &l.config.Policy, Addresses: l.planLIDs(f, faults)}
+	settings := &plan.Settings{Fabric: f, Policy: l.policy, Addresses: l.planLIDs(f, faults)}
 	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
 	round := l.writer.Begin(f, faults)
 	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
 	for alias, port := range l.namedAliases(l.aliases) {
-		faults.Add(fault.AliasMember, "port %v has the alias %v, and with it the partitions that the file gives that GUID", port, alias)
+		if l.config.Policy.Partitions.Names(alias) {
+			faults.Add(fault.AliasMember, "port %v has the alias %v, and with it the partitions that the file gives that GUID", port, alias)
+		}
 	}
 	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(l.aliases, faults))
 	if err != nil || !f.Ports[f.Local].Ready {

@@ -69,6 +69,11 @@ func (d Dir) SaveKeys(keys mkey.Keys) error {
 	if err := d.write(keyFile, formatKeys(keys), private); err != nil {
 		return err
 	}
+	return d.sync()
+}
+
+// sync puts the names of the files on the disk.
+func (d Dir) sync() error {
 	folder, err := os.Open(string(d))
 	if err != nil {
 		return err

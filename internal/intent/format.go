@@ -1,0 +1,145 @@
+package intent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"weft/internal/ib"
+)
+
+// version rises with any change that an older weft would misread.
+const version = 1
+
+type storedState struct {
+	Version    int               `json:"version"`
+	Partitions []storedPartition `json:"partitions"`
+	Drains     []storedDrain     `json:"drains"`
+}
+
+type storedPartition struct {
+	PKey    string   `json:"pkey"`
+	Name    string   `json:"name,omitempty"`
+	IPoIB   bool     `json:"ipoib,omitempty"`
+	Full    []string `json:"full,omitempty"`
+	Limited []string `json:"limited,omitempty"`
+	// The members that ask for index 0 have lists of their own, so that each GUID is stored once.
+	FullIndex0    []string `json:"full_index0,omitempty"`
+	LimitedIndex0 []string `json:"limited_index0,omitempty"`
+}
+
+func (p *storedPartition) lists() map[Member]*[]string {
+	return map[Member]*[]string{{}: &p.Limited, {Full: true}: &p.Full, {Index0: true}: &p.LimitedIndex0, {Full: true, Index0: true}: &p.FullIndex0}
+}
+
+type storedDrain struct {
+	Node string `json:"node"`
+	// Port is a pointer because one that is left out must not stand for the whole switch.
+	Port   *ib.PortNum `json:"port"`
+	Name   string      `json:"name,omitempty"`
+	Reason string      `json:"reason,omitempty"`
+	Since  time.Time   `json:"since"`
+}
+
+// Format is the stored form, which is the same for equal States.
+func (s State) Format() ([]byte, error) {
+	stored := storedState{Version: version, Partitions: []storedPartition{}, Drains: []storedDrain{}}
+	for _, key := range slices.Sorted(maps.Keys(s.Partitions)) {
+		p := s.Partitions[key]
+		entry := storedPartition{PKey: key.String(), Name: p.Name, IPoIB: p.IPoIB}
+		lists := entry.lists()
+		for _, guid := range slices.Sorted(maps.Keys(p.Members)) {
+			list := lists[p.Members[guid]]
+			*list = append(*list, guid.String())
+		}
+		stored.Partitions = append(stored.Partitions, entry)
+	}
+	for _, place := range s.Places() {
+		d := s.Drains[place]
+		stored.Drains = append(stored.Drains, storedDrain{place.Node.String(), &place.Port, d.Name, d.Reason, d.Since.UTC()})
+	}
+	text, err := json.MarshalIndent(stored, "", "\t")
+	return append(text, '\n'), err
+}
+
+// Parse reads the stored form, whole or not at all.
+func Parse(text []byte) (State, error) {
+	var head struct{ Version int }
+	if err := json.Unmarshal(text, &head); err != nil {
+		return State{}, fmt.Errorf("it is damaged: %w", err)
+	}
+	if head.Version > version {
+		return State{}, fmt.Errorf("it has version %d, from a newer weft, and this one reads version %d", head.Version, version)
+	}
+	var stored storedState
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}}
+	err := decoder.Decode(&stored)
+	if err == nil {
+		err = s.fill(&stored)
+	}
+	if err != nil {
+		return State{}, fmt.Errorf("it is damaged: %s", ib.Printable(fmt.Sprintf("%.200s", err)))
+	}
+	return s, nil
+}
+
+func (s State) fill(stored *storedState) error {
+	if stored.Version != version || stored.Partitions == nil || stored.Drains == nil {
+		return errors.New(`expected "version", "partitions" and "drains"`)
+	}
+	first := map[ib.GUID]bool{}
+	for _, p := range stored.Partitions {
+		if err := s.fillPartition(&p, first); err != nil {
+			return fmt.Errorf("partition %.20q: %w", p.PKey, err)
+		}
+	}
+	for _, d := range stored.Drains {
+		if err := s.fillDrain(&d); err != nil {
+			return fmt.Errorf("the drain of %.20q: %w", d.Node, err)
+		}
+	}
+	return s.checkSize()
+}
+
+// fillPartition adds to first the GUIDs that ask for index 0.
+func (s State) fillPartition(stored *storedPartition, first map[ib.GUID]bool) error {
+	number, err := strconv.ParseUint(stored.PKey, 0, 15)
+	key := ib.PKey(number)
+	if _, repeated := s.Partitions[key]; err != nil || repeated {
+		return errors.New("expected a P_Key from 0x0001 to 0x7ffe that no other has")
+	}
+	p := Partition{Name: stored.Name, IPoIB: stored.IPoIB, Members: map[ib.GUID]Member{}}
+	lists := stored.lists()
+	for _, terms := range []Member{{}, {Full: true}, {Index0: true}, {Full: true, Index0: true}} {
+		for _, word := range *lists[terms] {
+			guid, err := ib.ParseGUID(word)
+			if _, repeated := p.Members[guid]; err != nil || repeated || terms.Index0 && first[guid] {
+				return cmp.Or(err, fmt.Errorf("%v is listed twice", guid))
+			}
+			p.Members[guid], first[guid] = terms, first[guid] || terms.Index0
+		}
+	}
+	s.Partitions[key] = p
+	return p.check(key)
+}
+
+func (s State) fillDrain(stored *storedDrain) error {
+	node, err := ib.ParseGUID(stored.Node)
+	if err != nil || stored.Port == nil {
+		return cmp.Or(err, errors.New(`expected a "port", which is 0 for a whole switch`))
+	}
+	place, d := Place{node, *stored.Port}, Drain{stored.Name, stored.Reason, stored.Since}
+	if _, repeated := s.Drains[place]; repeated {
+		return errors.New("it is listed twice")
+	}
+	s.Drains[place] = d
+	return d.check(place)
+}

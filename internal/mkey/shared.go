@@ -1,0 +1,18 @@
+package mkey
+
+import "weft/internal/ib"
+
+// Held is what the ring has for a port.
+func (r *Ring) Held(guid ib.GUID) Held { return r.keys[guid] }
+
+// Adopt takes up what another manager has stored for a port, and reports whether that is news.
+func (r *Ring) Adopt(guid ib.GUID, held Held) bool {
+	if r.keys[guid] == held {
+		return false
+	}
+	r.hold(guid, held)
+	if worked := r.worked[guid]; worked != held.Key && worked != held.Next {
+		delete(r.worked, guid)
+	}
+	return true
+}

@@ -1,0 +1,160 @@
+package sm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/intent"
+	"weft/internal/partition"
+	"weft/internal/plan"
+	"weft/internal/sa"
+)
+
+// changePatience is how long a change that is stored may take to reach the ports.
+const changePatience = 30 * time.Second
+
+var (
+	// ErrNotMaster is the error for a change that another manager has to make.
+	ErrNotMaster = errors.New("this manager is not the master")
+	// ErrNotStored is wrapped by the error for a change that the store has not confirmed.
+	ErrNotStored = errors.New("the change could not be stored")
+	// ErrNotApplied is wrapped by the error for a change that is stored, and that sweeps will go on trying to make.
+	ErrNotApplied = errors.New("the change is stored, but is not in force")
+)
+
+// Applied is what a sweep made of the stored intent. It never changes.
+type Applied struct {
+	// View is nil unless the sweep was a master's that got as far as to publish one, and so are the next two.
+	View *sa.View
+	// File is the partitions without the API's.
+	File *partition.Policy
+	// Aliases are by port GUID.
+	Aliases map[ib.GUID][]ib.GUID
+
+	edition uint64
+	routes  *plan.Routes
+	// final says that no sweep follows to do better.
+	final bool
+	// superseded is closed when there is a newer one.
+	superseded chan struct{}
+}
+
+// Intent is what the store last said, which may not be in force yet.
+func (m *Manager) Intent() intent.State { return m.keeper.kept.Load().state }
+
+// Applied is that of the last sweep.
+func (m *Manager) Applied() *Applied { return m.applied.Load() }
+
+// publishApplied is called after each sweep.
+func (l *loop) publishApplied(report *Report) {
+	next := &Applied{final: report.Up || report.Waiting, superseded: make(chan struct{})}
+	if l.leading && l.published {
+		next.View, next.File, next.Aliases = l.sa.View(), l.base.Policy.Partitions, l.aliases
+		next.edition, next.routes = l.taken.edition, l.routes
+	}
+	close(l.applied.Swap(next).superseded)
+}
+
+// Change stores what edit makes of the intent, and waits for a sweep by it in which
+// inForce finds no fault. edit may be called more than once, and on another goroutine.
+// Changes that are made at the same time share their write and their sweep.
+func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
+	if m.machine.State() != ib.SMMaster {
+		return ErrNotMaster
+	}
+	if m.Intents == nil {
+		return fmt.Errorf("%w: this manager has no store", ErrNotStored)
+	}
+	e := &errand{edit: edit}
+	err := m.keeper.send(ctx, e, 2*storeTimeout)
+	if err == nil && e.result.stateErr == nil && e.refusal != nil {
+		return e.refusal
+	}
+	if err != nil || e.result.stateErr != nil {
+		if err == nil {
+			err = e.result.stateErr
+		}
+		return fmt.Errorf("%w: %w", ErrNotStored, err)
+	}
+	if err := m.awaitApplied(ctx, e.result.edition, inForce); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotApplied, err)
+	}
+	return nil
+}
+
+func (m *Manager) awaitApplied(ctx context.Context, edition uint64, inForce func(*Applied) error) error {
+	ctx, cancel := context.WithTimeout(ctx, changePatience)
+	defer cancel()
+	var lacking error
+	for {
+		a := m.applied.Load()
+		if a.View != nil && a.edition >= edition {
+			if lacking = inForce(a); lacking == nil || a.final {
+				return lacking
+			}
+		}
+		if m.machine.State() != ib.SMMaster {
+			return errors.New("this manager is no longer the master")
+		}
+		select {
+		case <-a.superseded:
+		case <-ctx.Done():
+			return cmp.Or(lacking, errors.New("no sweep has got that far yet"))
+		}
+	}
+}
+
+// Present maps each port GUID and alias on the fabric to its port.
+func (a *Applied) Present() map[ib.GUID]fabric.PortID {
+	present := map[ib.GUID]fabric.PortID{}
+	for id, p := range a.View.AllPorts() {
+		if p.IsEnd {
+			present[p.GUID] = id
+			for _, alias := range a.Aliases[p.GUID] {
+				present[alias] = id
+			}
+		}
+	}
+	delete(present, 0)
+	return present
+}
+
+// Member is an end port, as the partitions see it.
+func (a *Applied) Member(id fabric.PortID) partition.Port {
+	guid := a.View.Ports[id].GUID
+	return partition.Port{GUID: guid, Aliases: a.Aliases[guid], Type: a.View.NodeOf(id).Info.Type, IsManager: id == a.View.Local}
+}
+
+// CheckMembers fails unless each GUID that is present, and the switch port
+// that faces it, has confirmed just the membership that it is to have in a partition.
+func (a *Applied) CheckMembers(key ib.PKey, guids []ib.GUID) error {
+	v := a.View
+	of := func(keys []ib.PKey) []ib.PKey {
+		return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(keys), func(k ib.PKey) bool { return !k.SamePartition(key) })))
+	}
+	named := make(map[ib.GUID]bool, len(guids))
+	for _, guid := range guids {
+		named[guid] = true
+	}
+	for id, p := range v.AllPorts() {
+		if !p.IsEnd || !named[p.GUID] && !slices.ContainsFunc(a.Aliases[p.GUID], func(alias ib.GUID) bool { return named[alias] }) {
+			continue
+		}
+		want := of(v.Policy.Partitions.KeysOf(a.Member(id)))
+		held := p.PKeys != nil && p.UnsurePKeys == nil && slices.Equal(of(p.PKeys), want) && slices.Equal(of(v.UsableKeys(id)), want)
+		if p.Peer != fabric.NoPort && v.Filters(p.Peer) {
+			filter := &v.Ports[p.Peer]
+			held = held && filter.PKeys != nil && filter.UnsurePKeys == nil
+		}
+		if !held {
+			return fmt.Errorf("%s has not taken it; the alarms say why", v.PortName(id))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package sm
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mkey"
+)
+
+// adoptKeys takes up the entries that have changed in the shared store, and reports whether any was news.
+func (l *loop) adoptKeys() (news bool) {
+	k, latest := &l.keys, l.keeper.kept.Load()
+	if latest.keyEdition == k.sharedEdition {
+		return false
+	}
+	for guid, held := range latest.keys {
+		if k.shared[guid] != held {
+			news = k.ring.Adopt(guid, held) || news
+		}
+	}
+	k.shared, k.sharedEdition = latest.keys, latest.keyEdition
+	return news
+}
+
+// shareKeys stores the keys of the ports in f for the other managers, and reports
+// whether they are stored. Only these ports are written, as the rest may have another master.
+func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.List) bool {
+	if l.SharedKeys == nil {
+		return true
+	}
+	latest, e := l.keeper.kept.Load(), &errand{keys: mkey.Keys{}}
+	for _, p := range f.AllPorts() {
+		if held := l.keys.ring.Held(p.GUID); p.IsEnd && l.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
+			e.keys[p.GUID] = held
+		}
+	}
+	// A store that is known to be down is not waited for. A sweep follows its return.
+	err := latest.keysErr
+	if err == nil && latest.term != l.keeper.term.Load() && latest.stateErr == nil {
+		err = errStoreSlow
+	}
+	if err == nil && len(e.keys) > 0 {
+		if err = l.keeper.send(ctx, e, storePatience); err == nil {
+			err = e.result.keysErr
+			l.adoptKeys()
+		} else {
+			l.keys.unsaved = time.Now()
+		}
+	}
+	if err != nil && l.keys.ring.InUse() {
+		faults.Add(fault.StoreDown, "cannot share the M_Keys, so no port is given a new one: %v", err)
+	}
+	return err == nil
+}
+
+// isShared reports whether the other managers can know a key: it is in their store, or was before a port got it.
+func (l *loop) isShared(f *fabric.Fabric, key ib.MKey) bool {
+	if l.SharedKeys == nil {
+		return true
+	}
+	for _, held := range l.keys.shared {
+		if held.Key == key || held.Next == key {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Info.MKey == key })
+}
