@@ -24,15 +24,6 @@ const (
 	MaxName, MaxText = 64, 200
 )
 
-// ErrInvalid is wrapped by the error for whatever a State cannot hold.
-var ErrInvalid = errors.New("invalid")
-
-type invalidError struct{ error }
-
-func (invalidError) Is(target error) bool { return target == ErrInvalid }
-
-func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
-
 // State is never changed once it is made: its methods return another. The zero value is empty.
 type State struct {
 	// Partitions are by key, without the membership bit.
@@ -87,9 +78,9 @@ func (s State) Equal(other State) bool {
 func checkKey(key ib.PKey) error {
 	switch {
 	case !key.IsValid():
-		return invalid("%v is no P_Key: expected 0x0001 to 0x7ffe", key)
+		return fmt.Errorf("%v is no P_Key: expected 0x0001 to 0x7ffe", key)
 	case key.SamePartition(ib.DefaultPKey):
-		return invalid("the default partition is the partition file's alone")
+		return errors.New("the default partition is the partition file's alone")
 	default:
 		return nil
 	}
@@ -97,21 +88,21 @@ func checkKey(key ib.PKey) error {
 
 func checkText(what, text string, limit int) error {
 	if len(text) > limit || !utf8.ValidString(text) || ib.Printable(text) != text {
-		return invalid("%s must be printable text of at most %d bytes", what, limit)
+		return fmt.Errorf("%s must be printable text of at most %d bytes", what, limit)
 	}
 	return nil
 }
 
 func (p Partition) check(key ib.PKey) error {
 	if _, zero := p.Members[0]; zero {
-		return invalid("zero is no port's GUID")
+		return errors.New("zero is no port's GUID")
 	}
 	return cmp.Or(checkKey(key), checkText("a partition's name", p.Name, MaxName))
 }
 
 func (d Drain) check(place Place) error {
 	if place.Node == 0 {
-		return invalid("zero is no node's GUID")
+		return errors.New("zero is no node's GUID")
 	}
 	return cmp.Or(checkText("a node's name", d.Name, MaxText), checkText("a reason", d.Reason, MaxText))
 }
@@ -123,11 +114,11 @@ func (s State) checkSize() error {
 	}
 	switch {
 	case len(s.Partitions) > MaxPartitions:
-		return invalid("the API keeps at most %d partitions", MaxPartitions)
+		return fmt.Errorf("the API keeps at most %d partitions", MaxPartitions)
 	case members > MaxMembers:
-		return invalid("the API keeps at most %d members, in all partitions together", MaxMembers)
+		return fmt.Errorf("the API keeps at most %d members, in all partitions together", MaxMembers)
 	case len(s.Drains) > MaxDrains:
-		return invalid("there can be at most %d drains", MaxDrains)
+		return fmt.Errorf("there can be at most %d drains", MaxDrains)
 	default:
 		return nil
 	}

@@ -66,7 +66,11 @@ func (b *Backend) notMaster() error {
 // annotator adds to a link what the view does not have. from is fabric.NoPort for a link that is down.
 func (b *Backend) annotator(*inspect.Subnet) func(link *api.Link, from fabric.PortID) {
 	counters := b.Manager.Counters()
-	return func(link *api.Link, _ fabric.PortID) { addCounters(link, counters) }
+	asked := b.Manager.Intent()
+	return func(link *api.Link, _ fabric.PortID) {
+		addCounters(link, counters)
+		markDrained(link, asked)
+	}
 }
 
 // Nodes implements api.Backend.

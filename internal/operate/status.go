@@ -46,6 +46,7 @@ func (b *Backend) Status() api.Status {
 	if last.View != nil {
 		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.View}).Count()
 	}
+	status.Drains = len(b.Manager.Intent().Drains)
 	if !last.Ended.IsZero() {
 		status.Sweep = new(sweepOf(last))
 	}

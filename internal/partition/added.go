@@ -61,3 +61,8 @@ func (p *Policy) plusAdded(port Port, held grants, first ib.PKey) (grants, ib.PK
 	}
 	return held, first
 }
+
+// NamesIn reports whether the file names guid in the partition of key.
+func (p *Policy) NamesIn(guid ib.GUID, key ib.PKey) bool {
+	return slices.ContainsFunc(p.byGUID[guid], func(g grant) bool { return g.key.SamePartition(key) })
+}

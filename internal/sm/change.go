@@ -23,17 +23,20 @@ var (
 	// ErrNotMaster is the error for a change that another manager has to make.
 	ErrNotMaster = errors.New("this manager is not the master")
 	// ErrNotStored is wrapped by the error for a change that the store has not confirmed.
-	ErrNotStored = errors.New("the change could not be stored")
+	ErrNotStored = errors.New("the store has not confirmed the change")
 	// ErrNotApplied is wrapped by the error for a change that is stored, and that sweeps will go on trying to make.
 	ErrNotApplied = errors.New("the change is stored, but is not in force")
 )
 
 // Applied is what a sweep made of the stored intent. It never changes.
 type Applied struct {
-	// View is nil unless the sweep was a master's that got as far as to publish one, and so are the next two.
+	// View is nil unless the sweep was a master's that got as far as to publish one, and the rest is then empty.
 	View *sa.View
 	// File is the partitions without the API's.
 	File *partition.Policy
+	// Intent is what the sweep went by. Guessed says that it is only the last copy of a store that could not be read.
+	Intent  intent.State
+	Guessed bool
 	// Aliases are by port GUID.
 	Aliases map[ib.GUID][]ib.GUID
 
@@ -57,30 +60,28 @@ func (l *loop) publishApplied(report *Report) {
 	if l.leading && l.published {
 		next.View, next.File, next.Aliases = l.sa.View(), l.base.Policy.Partitions, l.aliases
 		next.edition, next.routes = l.taken.edition, l.routes
+		next.Intent, next.Guessed = l.taken.state, l.surveyed != nil
 	}
 	close(l.applied.Swap(next).superseded)
 }
 
 // Change stores what edit makes of the intent, and waits for a sweep by it in which
 // inForce finds no fault. edit may be called more than once, and on another goroutine.
-// Changes that are made at the same time share their write and their sweep.
+// Changes that are made at the same time share their write and their sweep. It needs Options.Intents.
 func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
 	if m.machine.State() != ib.SMMaster {
 		return ErrNotMaster
 	}
-	if m.Intents == nil {
-		return fmt.Errorf("%w: this manager has no store", ErrNotStored)
-	}
 	e := &errand{edit: edit}
-	err := m.keeper.send(ctx, e, 2*storeTimeout)
-	if err == nil && e.result.stateErr == nil && e.refusal != nil {
-		return e.refusal
+	err := m.keeper.send(ctx, e, 3*storeTimeout)
+	if err == nil {
+		err = e.result.stateErr
 	}
-	if err != nil || e.result.stateErr != nil {
-		if err == nil {
-			err = e.result.stateErr
-		}
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNotStored, err)
+	}
+	if e.refusal != nil {
+		return e.refusal
 	}
 	if err := m.awaitApplied(ctx, e.result.edition, inForce); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotApplied, err)
@@ -94,7 +95,7 @@ func (m *Manager) awaitApplied(ctx context.Context, edition uint64, inForce func
 	var lacking error
 	for {
 		a := m.applied.Load()
-		if a.View != nil && a.edition >= edition {
+		if a.View != nil && !a.Guessed && a.edition >= edition {
 			if lacking = inForce(a); lacking == nil || a.final {
 				return lacking
 			}

@@ -35,8 +35,10 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 	if l.taken == nil {
 		l.keeper.term.Add(1)
 		l.added, l.surveyed = map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}
-		// A failure shows in what is kept.
-		_ = l.keeper.send(ctx, &errand{}, storePatience)
+		// A failure shows in what is kept. A store that has failed is being asked anyway, and is not waited for.
+		if l.keeper.kept.Load().stateErr == nil {
+			_ = l.keeper.send(ctx, &errand{}, storePatience)
+		}
 	}
 	select {
 	case <-l.keeper.changed:

@@ -15,7 +15,7 @@ import (
 
 const (
 	// storeTimeout bounds one use of a store, and storePatience the loop's wait for it.
-	storeTimeout, storePatience = 5 * time.Second, 2 * time.Second
+	storeTimeout, storePatience = 3 * time.Second, 2 * time.Second
 	// storePoll is how often a store is read that others write to, or that could not be read.
 	storePoll = time.Second
 	// maxBatch bounds the changes that share one write.
