@@ -27,6 +27,7 @@ func (s *Subnet) ListNodes(text string) []api.Node {
 func (s *Subnet) summary(id fabric.NodeID) api.Node {
 	n := &s.Nodes[id]
 	node := api.Node{GUID: n.Info.NodeGUID.String(), Name: s.Names.Of(n), Description: n.Description.String(), Type: nodeType(n), PortCount: int(n.Info.NumPorts)}
+	node.Drained = n.Switch != fabric.NoSwitch && s.Switches[n.Switch].Drained
 	for _, p := range s.PortsOf(id) {
 		if p.IsEnd && node.LID == 0 {
 			node.LID = int(p.Info.LID)

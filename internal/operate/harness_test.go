@@ -19,6 +19,7 @@ import (
 	"weft/internal/operate"
 	"weft/internal/sim"
 	"weft/internal/sm"
+	"weft/internal/store"
 	"weft/internal/topofile"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
@@ -94,7 +95,7 @@ func (s *site) manageOn(node string) *operate.Backend {
 	s.must(err)
 	port, err := s.Attach(node, 0, transport.Manager)
 	s.must(err)
-	manager := sm.New(sm.Options{Port: port, Config: cfg, Log: slog.New(slog.DiscardHandler)})
+	manager := sm.New(sm.Options{Port: port, Config: cfg, Intents: store.Dir(s.dir), Log: slog.New(slog.DiscardHandler)})
 	backend := operate.New(operate.Options{Manager: manager, Load: s.load})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

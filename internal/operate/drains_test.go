@@ -1,0 +1,165 @@
+package operate_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"weft/internal/api"
+	"weft/internal/ib"
+	"weft/internal/operate"
+	"weft/internal/sim"
+)
+
+// allPaths fails unless every host reaches every other.
+func (s *site) allPaths() map[[2]ib.LID][]sim.Hop {
+	s.t.Helper()
+	var lids []ib.LID
+	for _, node := range s.Inspect() {
+		if node.NodeInfo.Type == ib.Adapter {
+			lids = append(lids, node.Ports[1].Info.LID)
+		}
+	}
+	paths := map[[2]ib.LID][]sim.Hop{}
+	for _, from := range lids {
+		for _, to := range lids {
+			hops, err := s.Trace(from, to)
+			s.must(err)
+			paths[[2]ib.LID{from, to}] = hops
+		}
+	}
+	return paths
+}
+
+// crosses reports whether a path passes through a switch, from another to another.
+func crosses(path []sim.Hop, node string) bool {
+	return len(path) > 3 && slices.ContainsFunc(path[1:len(path)-2], func(hop sim.Hop) bool { return hop.To.Node == node })
+}
+
+func (s *site) transit(node string) (paths int) {
+	for _, path := range s.allPaths() {
+		if crosses(path, node) {
+			paths++
+		}
+	}
+	return paths
+}
+
+func TestEachSwitchCanBeDrainedAndComesBackAsItWas(t *testing.T) {
+	for _, shape := range []string{"fattree:2x4", "fattree:3x4", "torus:3x3x1"} {
+		onSite(t, shape, nil, func(s *site, b *operate.Backend) {
+			before := s.allPaths()
+			for _, node := range s.Inspect() {
+				if node.NodeInfo.Type != ib.Switch {
+					continue
+				}
+				drain, err := b.Drain(s.t.Context(), node.ID, "")
+				s.must(err)
+				hasHosts := slices.ContainsFunc(node.Ports, func(p sim.PortState) bool {
+					return p.Peer.Node != "" && s.node(p.Peer.Node).NodeInfo.Type == ib.Adapter
+				})
+				if crossing := s.transit(node.ID); crossing > 0 || drain.Carrying != hasHosts {
+					s.t.Errorf("%s: %d paths cross %+v", shape, crossing, drain)
+				}
+				_, err = s.Trace(s.node("H0").Ports[1].Info.LID, node.Ports[0].Info.LID)
+				s.must(err)
+				s.must(b.Undrain(s.t.Context(), node.ID))
+				if !maps.EqualFunc(before, s.allPaths(), slices.Equal) {
+					s.t.Errorf("%s: the routes have not come back after a drain of %s", shape, node.ID)
+				}
+			}
+			if alarms, violations := b.Status().Alarms, s.Violations(); len(alarms)+len(violations) > 0 {
+				s.t.Errorf("%s: %v %v", shape, alarms, violations)
+			}
+		})
+	}
+}
+
+func TestADrainedLinkStaysSoThroughANewCable(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		ctx, next, before := s.t.Context(), news(b), s.allPaths()
+		near := sim.Place{Node: "L0", Port: 3}
+		far := s.node("L0").Ports[3].Peer
+		farName := fmt.Sprintf("%s:%d", far.Node, far.Port)
+		uses := func(hop sim.Hop) bool { return hop.From == near || hop.To == near }
+		wantIdle := func() {
+			s.t.Helper()
+			for ends, path := range s.allPaths() {
+				if slices.ContainsFunc(path, uses) {
+					s.t.Errorf("%v goes %v", ends, path)
+				}
+			}
+		}
+		for _, name := range []string{"L0:3", farName} {
+			drain, err := b.Drain(ctx, name, "new cable")
+			if s.must(err); drain.Name != "L0" || drain.Port != 3 || drain.Carrying || drain.Reason != "new cable" {
+				s.t.Errorf("got %+v", drain)
+			}
+		}
+		wantIdle()
+		s.wantText(next(), "drain: L0 port 3 is drained: new cable")
+		s.must(s.Unlink("L0", 3))
+		s.wait()
+		if links, err := b.Links(api.LinkFilter{Drained: true}); err != nil || len(links) != 1 || b.Status().Drains != 1 {
+			s.t.Errorf("the drained links are %+v, %v", links, err)
+		}
+		s.must(s.Link("L0", 3, far.Node, far.Port))
+		s.wait()
+		wantIdle()
+
+		s.must(b.Undrain(ctx, farName))
+		if !maps.EqualFunc(before, s.allPaths(), slices.Equal) {
+			s.t.Error("the routes have not come back")
+		}
+		s.wantRefusal(b.Undrain(ctx, farName), api.NotFound, "not drained")
+		_, err := b.Drain(ctx, "H1", "")
+		s.wantRefusal(err, api.Invalid, "no switch")
+	})
+}
+
+func TestTheLastWayIsKeptAndSaysSo(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		for _, names := range [][]string{{"S0", "S1"}, {"L0:3", "L0:4"}, {"H1:1"}} {
+			var last api.Drain
+			for _, name := range names {
+				var err error
+				last, err = b.Drain(s.t.Context(), name, "")
+				s.must(err)
+			}
+			if s.allPaths(); !last.Carrying {
+				s.t.Errorf("after %v: %+v", names, last)
+			}
+			for _, name := range names {
+				s.must(b.Undrain(s.t.Context(), name))
+			}
+		}
+	})
+}
+
+func TestADrainOutlastsItsSwitch(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		ports := s.node("S1").Ports
+		pull := func() {
+			for num := 1; num < len(ports); num++ {
+				s.must(s.Unlink("S1", ib.PortNum(num)))
+			}
+			s.wait()
+		}
+		_, err := b.Drain(s.t.Context(), "S1", "")
+		s.must(err)
+		pull()
+		for num := 1; num < len(ports); num++ {
+			s.must(s.Link("S1", ib.PortNum(num), ports[num].Peer.Node, ports[num].Peer.Port))
+		}
+		s.wait()
+		if node, err := b.Node("S1"); err != nil || !node.Drained || s.transit("S1") > 0 {
+			s.t.Errorf("%d paths cross %+v, %v", s.transit("S1"), node, err)
+		}
+		pull()
+		if drains, err := b.Drains(); err != nil || len(drains) != 1 || drains[0].Name != "S1" {
+			s.t.Errorf("the drains are %+v, %v", drains, err)
+		}
+		s.must(b.Undrain(s.t.Context(), "S1"))
+	})
+}
