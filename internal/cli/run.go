@@ -28,6 +28,7 @@ import (
 type runFlags struct {
 	config configFlags
 	listen serveFlags
+	store  storeFlag
 	ibsim  bool
 	once   bool
 
@@ -49,6 +50,7 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 	flags.config.register(cmd.Flags())
 	flags.listen.register(cmd.Flags())
 	flags.capture.register(cmd.Flags())
+	flags.store.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
 	cmd.Flags().BoolVar(&flags.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
 	return cmd
@@ -99,7 +101,13 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 		log = log.With("guid", cfg.GUID)
 		log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", state)
 	}
-	manager := sm.New(sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state})
+	options := sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state}
+	closeStore, err := flags.store.open(ctx, state, &options)
+	if err != nil {
+		return errors.Join(err, port.Close())
+	}
+	defer closeStore()
+	manager := sm.New(options)
 	flags.capture.manager.Store(manager)
 	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
 	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend)}
