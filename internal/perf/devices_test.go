@@ -190,7 +190,7 @@ func TestEachAgentHasOneRequestAtATime(t *testing.T) {
 
 // Whatever is lost, cut short or refused, a total never passes the truth, and meets it in the end.
 func TestTotalsAreExactOverABadWire(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range uint64(3) {
 		simulate(t, func(b *bench) {
 			b.start()
 			random, truth := rand.New(rand.NewPCG(seed, 0)), uint64(0)

@@ -41,7 +41,7 @@ func TestTotalsSurviveWhateverResetsTheDevice(t *testing.T) {
 			t.Errorf("%d saturations, want 1", got)
 		}
 		b.must(b.Unlink("b", 1))
-		pass(time.Hour)
+		pass(5 * time.Minute)
 		if b.Counters().Find(b.guids["b"], 1) != nil {
 			t.Error("a host that has gone is listed")
 		}
