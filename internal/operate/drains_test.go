@@ -8,8 +8,11 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/operate"
+	"weft/internal/sa/satest"
 	"weft/internal/sim"
+	"weft/internal/transport"
 )
 
 // allPaths fails unless every host reaches every other.
@@ -161,5 +164,33 @@ func TestADrainOutlastsItsSwitch(t *testing.T) {
 			s.t.Errorf("the drains are %+v, %v", drains, err)
 		}
 		s.must(b.Undrain(s.t.Context(), "S1"))
+	})
+}
+
+func TestMulticastLeavesADrainedSwitch(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		var group mad.MCMemberRecord
+		for _, host := range []string{"H1", "H3", "H6"} {
+			port, err := s.Attach(host, 0, transport.Client)
+			s.must(err)
+			defer port.Close()
+			info := s.node(host).Ports[1].Info
+			broadcast := ib.GID{0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 12: 0xff, 0xff, 0xff, 0xff}
+			join := mad.MCMemberRecord{MGID: broadcast, PortGID: ib.MakeGID(info.Prefix, s.portGUID(host)), JoinState: mad.JoinFull}
+			group, err = satest.Set(satest.New(port, info.MasterSMLID), join, mad.MemberJoin)
+			s.must(err)
+		}
+		for _, spine := range []string{"S0", "S1"} {
+			_, err := b.Drain(s.t.Context(), spine, "")
+			s.must(err)
+			// The manager has had no time to see the cables go.
+			s.must(s.Unlink(spine, 0))
+			if outcome := s.SendDatagram("H1", 1, sim.Datagram{DLID: group.MLID, PKey: group.PKey, Size: 256}); len(outcome.Delivered) != 2 {
+				s.t.Errorf("without %s: %+v", spine, outcome)
+			}
+			s.must(s.Relink(spine, 0))
+			s.wait()
+			s.must(b.Undrain(s.t.Context(), spine))
+		}
 	})
 }

@@ -114,7 +114,8 @@ func (l *loop) followIntent(ctx context.Context) (due bool, err error) {
 	if !l.leading || l.taken == nil || l.taken.edition == l.keeper.kept.Load().edition {
 		return false, nil
 	}
-	if !l.up || !l.published || len(l.doubts) > 0 {
+	// Only a port that has been asked can be given a key.
+	if !l.up || !l.published || len(l.doubts) > 0 || l.keys.unshared {
 		return true, nil
 	}
 	// Changes in quick succession must not put the polls off for ever.

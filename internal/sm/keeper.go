@@ -1,7 +1,6 @@
 package sm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -44,6 +43,8 @@ type keeper struct {
 	// kept is never nil. changed tells the loop that it has a new edition.
 	kept    atomic.Pointer[kept]
 	changed chan struct{}
+	// unshared has the entries that the store has not taken. They are offered again, so that a store which only reads stays failed.
+	unshared mkey.Keys
 }
 
 // kept is what the stores last said. It never changes.
@@ -144,7 +145,7 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 	} else if old.term == 0 {
 		next.state = state
 	}
-	failed := func(k *kept) bool { return cmp.Or(k.stateErr, k.keysErr) != nil }
+	failed := func(k *kept) [2]bool { return [2]bool{k.stateErr != nil, k.keysErr != nil} }
 	if next.term != old.term || failed(&next) != failed(old) || !next.state.Equal(old.state) {
 		next.edition++
 	}
@@ -158,11 +159,17 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 }
 
 func (m *Manager) storeKeys(ctx context.Context, batch []*errand, next *kept) {
-	entries := mkey.Keys{}
+	entries := m.keeper.unshared
+	if entries == nil || m.machine.State() != ib.SMMaster {
+		entries = mkey.Keys{}
+	}
 	for _, e := range batch {
 		maps.Copy(entries, e.keys)
 	}
 	keys, err := m.SharedKeys.ShareKeys(ctx, entries)
+	if m.keeper.unshared = nil; err != nil {
+		m.keeper.unshared = entries
+	}
 	if next.keysErr = err; err == nil && !maps.Equal(keys, next.keys) {
 		next.keys = keys
 		next.keyEdition++

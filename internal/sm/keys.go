@@ -45,6 +45,8 @@ type portKeys struct {
 	// shared is what the ring has taken up of the shared store.
 	shared        mkey.Keys
 	sharedEdition uint64
+	// unshared says that the last sweep could not share its keys.
+	unshared bool
 
 	// The loop writes these, and the agents read them.
 	own   atomic.Pointer[mkey.Lock]
@@ -198,7 +200,7 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 // A port's lease starts to run with a request that lacks its key, and stops with one that has it.
 func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 	k, f := &l.keys, l.fabric
-	if !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && l.saveKeys(new(fault.List)) {
+	if k.unshared && l.sharingFault() == nil || !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && l.saveKeys(new(fault.List)) {
 		// The keys that were held back can now be set.
 		return true, nil
 	}

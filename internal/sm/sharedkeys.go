@@ -3,7 +3,6 @@ package sm
 import (
 	"context"
 	"slices"
-	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -39,22 +38,26 @@ func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.Li
 		}
 	}
 	// A store that is known to be down is not waited for. A sweep follows its return.
-	err := latest.keysErr
-	if err == nil && latest.term != l.keeper.term.Load() && latest.stateErr == nil {
-		err = errStoreSlow
-	}
+	err := l.sharingFault()
 	if err == nil && len(e.keys) > 0 {
 		if err = l.keeper.send(ctx, e, storePatience); err == nil {
 			err = e.result.keysErr
 			l.adoptKeys()
-		} else {
-			l.keys.unsaved = time.Now()
 		}
 	}
-	if err != nil && l.keys.ring.InUse() {
+	if l.keys.unshared = err != nil && l.keys.ring.InUse(); l.keys.unshared {
 		faults.Add(fault.StoreDown, "cannot share the M_Keys, so no port is given a new one: %v", err)
 	}
 	return err == nil
+}
+
+// sharingFault is nil if the shared keys have been read in this term, and their last use went well.
+func (l *loop) sharingFault() error {
+	latest := l.keeper.kept.Load()
+	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.keeper.term.Load() {
+		return errStoreSlow
+	}
+	return latest.keysErr
 }
 
 // isShared reports whether the other managers can know a key: it is in their store, or was before a port got it.
