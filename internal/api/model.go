@@ -162,7 +162,8 @@ type Member struct {
 	GUID string `json:"guid"`
 	// Membership is "full" or "limited". In an answer it may be "both".
 	Membership string `json:"membership"`
-	// These three are ignored in a request.
+	// The rest are ignored in a request. Node is the GUID of a present member's node.
+	Node    string `json:"node,omitempty"`
 	Name    string `json:"name,omitempty"`
 	Present bool   `json:"present"`
 	Source  string `json:"source,omitempty"`

@@ -18,7 +18,7 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [TOPOLOGY]",
 		Short: "Bring a simulated cluster up, with no hardware",
-		Long: `Run the simulator and the manager in one process.
+		Long: `Run the simulator and the manager in one process, and serve a live map of the fabric.
 
 TOPOLOGY is a file from ibnetdiscover, or a generated shape (default ` + demo.DefaultTopology + `).`,
 		Args: cobra.MaximumNArgs(1),
@@ -37,5 +37,6 @@ TOPOLOGY is a file from ibnetdiscover, or a generated shape (default ` + demo.De
 		},
 	}
 	cmd.Flags().BoolVar(&options.Once, "once", false, "print the summary and exit")
+	cmd.Flags().StringVar(&options.Address, "web.listen-address", "", "serve the page at this `HOST:PORT` (default "+demo.DefaultAddress+", or else a free port)")
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weft/internal/api/server"
+	"weft/internal/api/web"
 	"weft/internal/config"
 	"weft/internal/fault"
 	"weft/internal/logfile"
@@ -110,7 +111,7 @@ func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logf
 	manager := sm.New(options)
 	flags.capture.manager.Store(manager)
 	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
-	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend)}
+	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend), "/": web.Handler(web.Options{})}
 	stop, err := flags.serve(server.Options{Backend: backend, Log: log, Mounts: mounts}, state, guid)
 	if err != nil {
 		return errors.Join(err, port.Close())

@@ -1,5 +1,5 @@
 // Package demo runs the manager on a simulated cluster in one process, and
-// tells a person what happens. It stores nothing and touches no adapter.
+// tells and shows a person what happens. It stores nothing and touches no adapter.
 package demo
 
 import (
@@ -9,6 +9,7 @@ import (
 	"log/slog"
 
 	"weft/internal/config"
+	"weft/internal/operate"
 	"weft/internal/sim"
 	"weft/internal/sim/server"
 	"weft/internal/sm"
@@ -29,6 +30,8 @@ type Options struct {
 	Once       bool
 	SocketName string
 	In         io.Reader
+	// Address is where to serve the page. If it is empty, that is DefaultAddress or else any free port on loopback.
+	Address string
 	// Out is written to by both the manager and the console.
 	Out io.Writer
 }
@@ -48,22 +51,37 @@ func Run(ctx context.Context, options Options) error {
 	defer quit()
 
 	story := &narrator{out: options.Out}
+	cfg := config.Default()
 	if !options.Once {
+		cfg = watchedConfig(options.Topology)
+	}
+	story.manager = sm.New(sm.Options{
+		Port: port, Config: cfg, Intents: &memory{}, Once: options.Once, OnSweep: story.tell,
+		Log: slog.New(slog.DiscardHandler),
+	})
+	if !options.Once {
+		backend := operate.New(operate.Options{Manager: story.manager})
+		page, err := servePage(options.Address, backend, &cables{network, options.Topology})
+		if err != nil {
+			return err
+		}
+		defer page.Close()
 		sockets, err := server.Listen(network, options.SocketName)
 		if err != nil {
 			return err
 		}
 		defer sockets.Close()
-		story.invitation = invitation(options.Topology, options.SocketName)
+		story.invitation = fmt.Sprintf("\nOpen the live map: http://%s/\n", page.Addr()) + invitation(options.Topology, options.SocketName)
+		story.onUp = func() {
+			if err := enliven(ctx, &options, network, backend); err != nil && ctx.Err() == nil {
+				fmt.Fprintln(options.Out, "Warning:", err)
+			}
+		}
 		go func() {
 			defer quit()
 			sockets.RunConsole(ctx, options.In, options.Out)
 		}()
 	}
 	fmt.Fprintf(options.Out, "Simulating %s, from cold.\n", options.Name)
-	story.manager = sm.New(sm.Options{
-		Port: port, Config: config.Default(), Once: options.Once, OnSweep: story.tell,
-		Log: slog.New(slog.DiscardHandler),
-	})
 	return story.manager.Run(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -22,7 +23,10 @@ type narrator struct {
 	out        io.Writer
 	manager    *sm.Manager
 	invitation string
-	told       fault.List
+	// onUp, if set, runs beside the loop when the subnet is first up. What it changes, while isBusy, is no news.
+	onUp   func()
+	isBusy atomic.Bool
+	told   fault.List
 	// first is when the first sweep began, and sent how many requests there were until the subnet was up.
 	first time.Time
 	sent  int
@@ -47,7 +51,14 @@ func (n *narrator) tell(report sm.Report) {
 		fmt.Fprintf(n.out, "\nSUBNET UP in %v, after %d requests.\n\n", time.Since(n.first).Round(time.Millisecond), n.sent)
 		n.summarise(&report)
 		fmt.Fprint(n.out, n.invitation)
-	case report.Requests.Sets > 0:
+		if n.onUp != nil {
+			n.isBusy.Store(true)
+			go func() {
+				defer n.isBusy.Store(false)
+				n.onUp()
+			}()
+		}
+	case report.Requests.Sets > 0 && !n.isBusy.Load():
 		fmt.Fprintf(n.out, "\nThe fabric changed. SUBNET UP again in %v, after %d writes.\n\n", report.Took.Round(time.Millisecond), report.Requests.Sets)
 		n.summarise(&report)
 	}

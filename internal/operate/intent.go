@@ -190,7 +190,8 @@ func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
 		byFile, member := a.File.KeysOf(port), api.Member{GUID: guid.String()}
 		var id fabric.PortID
 		if id, member.Present = present[guid]; member.Present {
-			member.Name = names.Of(a.View.NodeOf(id))
+			node := a.View.NodeOf(id)
+			member.Node, member.Name = node.Info.NodeGUID.String(), names.Of(node)
 		}
 		keys := a.View.Policy.Partitions.KeysOf(port)
 		for _, key := range keys {

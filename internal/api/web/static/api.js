@@ -1,0 +1,41 @@
+// Requests. Every URL is relative, so that the page works under a proxy's prefix.
+
+/** Refusal is an answer that says no, as opposed to no answer. */
+export class Refusal extends Error {}
+
+const patience = 30_000;
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [init]
+ */
+export async function request(path, init) {
+  // A page that was opened as user:password@host may not fetch a URL that inherits those.
+  const url = new URL(path, location.origin + location.pathname);
+  const response = await fetch(url, { signal: AbortSignal.timeout(patience), ...init });
+  if (response.ok) return response.status === 204 ? null : response.json();
+  const body = await response.json().catch(() => null);
+  if (typeof body?.error === "string") throw new Refusal(body.error);
+  throw new Error(`HTTP status ${response.status}`);
+}
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} [query]
+ */
+export function get(route, query) {
+  return request(`api/v1/${route}${query ? `?${new URLSearchParams(query)}` : ""}`);
+}
+
+/**
+ * orNothing is for lists that a manager may not have, such as counters.
+ * @template T
+ * @param {Promise<T[]>} answer
+ * @returns {Promise<T[]>}
+ */
+export function orNothing(answer) {
+  return answer.catch((error) => {
+    if (error instanceof Refusal) return [];
+    throw error;
+  });
+}

@@ -1,0 +1,45 @@
+/** @import {End} from "./types.js" */
+
+/** byName puts L2 before L10. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+const numbers = new Intl.NumberFormat("en");
+
+/** @param {number} n */
+export const count = (n) => numbers.format(n);
+
+/** @param {number} share */
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** @param {string} time */
+export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+
+/** @param {string} time */
+export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+
+/** @param {End} end */
+export const endName = (end) => (end.port ? `${end.name}:${end.port}` : end.name);
+
+/** @param {number} seconds */
+export const duration = (seconds) => (seconds < 1 ? `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms` : `${seconds.toFixed(1)} s`);
+
+/** @param {number} bytesPerSecond */
+export const gigabits = (bytesPerSecond) => ((8 * bytesPerSecond) / 1e9).toFixed(1);
+
+/**
+ * label is a switch's name without what a managed switch adds to it, as in "MF0;leaf-07:MQM8700/U1".
+ * @param {string} name
+ */
+export function label(name) {
+  const short = name.replace(/^MF0;([^:]+):[^/]*(.*)\/U1$/, "$1$2");
+  return short.length > 18 ? `${short.slice(0, 7)}…${short.slice(-10)}` : short;
+}
+
+/**
+ * brief gives millions and more with an SI prefix.
+ * @param {number} n
+ */
+export function brief(n) {
+  const power = n < 1e6 ? 0 : Math.floor(Math.log10(n) / 3);
+  return power ? `${(n / 1000 ** power).toFixed(2)} ${" kMGTPE"[power]}` : count(n);
+}

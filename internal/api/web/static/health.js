@@ -1,0 +1,45 @@
+// The state of the manager, in the header and over the map.
+
+/** @import {Status} from "./types.js" */
+import { byId, el, patch } from "./dom.js";
+import { clock, endName } from "./format.js";
+
+/**
+ * @param {"good" | "warning" | "bad" | "idle"} level
+ * @param {string} state
+ * @param {string} [notice]
+ */
+function show(level, state, notice) {
+  const pill = byId("state", HTMLElement);
+  pill.dataset.level = level;
+  patch(pill, [new Text(state)]);
+  document.title = `weft: ${state}`;
+  const cover = byId("notice", HTMLElement);
+  cover.hidden = !notice;
+  patch(cover, notice ? [el("div", {}, el("h2", {}, state), el("p", {}, notice))] : []);
+}
+
+/** @param {Status} status */
+export function showStatus({ state, up, alarms, managers, last_sweep: sweep }) {
+  const master = managers.find((manager) => manager.state === "master" && !manager.is_self);
+  const alarmed = alarms.length ? `, ${alarms.length} ${alarms.length === 1 ? "alarm" : "alarms"}` : "";
+  if (state === "master" && up) show(alarmed ? "warning" : "good", `Subnet up${alarmed}`);
+  else if (state === "master") show("bad", `Subnet not up${alarmed}`, sweep ? undefined : "The first sweep is under way.");
+  else if (state === "standby") {
+    show(
+      "idle",
+      "Standby",
+      `${master ? endName(master) : "Another manager"} is the master, and has the map. It appears here if this manager takes over.`,
+    );
+  } else if (state === "inactive") show("idle", "Inactive", "This manager has been told to take no part.");
+  else show("idle", "Discovering", "This manager is looking at the fabric, and for other managers.");
+}
+
+/**
+ * @param {unknown} error
+ * @param {Date} [heard]
+ */
+export function showLost(error, heard) {
+  const age = heard ? ` What is shown is from ${clock(heard.toISOString())}.` : "";
+  show("bad", "Connection lost", `The manager does not answer (${error instanceof Error ? error.message : error}).${age} Trying again.`);
+}

@@ -1,0 +1,52 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"weft/internal/api"
+	"weft/internal/config"
+	"weft/internal/ib"
+	"weft/internal/sim"
+	"weft/internal/topofile"
+)
+
+const (
+	// busiest is the most of its link's rate that a host sends.
+	busiest = 0.5
+	// noise is the symbol errors a second of the default cluster's poor cable.
+	noise = 0.02
+)
+
+// watchedConfig reads the counters often enough to watch, but leaves a large simulation time for other things.
+func watchedConfig(t *topofile.Topology) config.Config {
+	cfg := config.Default()
+	cfg.Perf.On = true
+	cfg.Perf.Interval = max(2*time.Second, time.Duration(len(t.Nodes))*3*time.Millisecond)
+	return cfg
+}
+
+// enliven gives the page something to show once the subnet is up: traffic, and in the default cluster a poor cable and two tenants.
+func enliven(ctx context.Context, options *Options, network *sim.Network, backend api.Backend) error {
+	if err := network.ShuffleFlows(busiest); err != nil || options.Name != DefaultTopology {
+		return err
+	}
+	if err := network.SetNoise("P8S2", 9, noise); err != nil {
+		return err
+	}
+	var hosts []api.Member
+	for _, node := range options.Topology.Nodes {
+		if node.Type == ib.Adapter {
+			hosts = append(hosts, api.Member{GUID: node.Ports[1].GUID.String(), Membership: "full"})
+		}
+	}
+	third := len(hosts) / 3
+	for i, name := range []string{"training", "inference"} {
+		change := api.PartitionChange{Name: name, Members: hosts[i*2*third:][:third]}
+		if err := backend.AddToPartition(ctx, ib.PKey(0x10*(i+1)), change); err != nil {
+			return fmt.Errorf("cannot make the partition %s: %w", name, err)
+		}
+	}
+	return nil
+}
