@@ -20,8 +20,10 @@ const (
 	// MaxMembers counts a GUID once for each of its partitions.
 	MaxMembers = 65_536
 	MaxDrains  = 1024
-	// MaxName is the bytes of a partition's name, and MaxText those of a drain's name or reason.
-	MaxName, MaxText = 64, 200
+	// MaxName is the bytes of a partition's name.
+	MaxName = 64
+	// MaxText is the bytes of a drain's name or reason.
+	MaxText = 200
 )
 
 // State is never changed once it is made: its methods return another. The zero value is empty.

@@ -37,8 +37,9 @@ func (s *site) wantKeys(host string, want ...ib.PKey) {
 	}
 }
 
-func (s *site) talks(from, to string, key ib.PKey) bool {
-	return len(s.Inject(from, 1, sim.Datagram{DLID: s.node(to).Ports[1].Info.LID, PKey: key}).Delivered) > 0
+// talks goes by partition 5.
+func (s *site) talks(from, to string) bool {
+	return len(s.Inject(from, 1, sim.Datagram{DLID: s.node(to).Ports[1].Info.LID, PKey: 0x8005}).Delivered) > 0
 }
 
 func (s *site) listing(b *operate.Backend) string {
@@ -63,7 +64,7 @@ func TestAPartitionIsOnThePortsWhenTheCallReturns(t *testing.T) {
 		change := s.as("full", "H1", "H5")
 		change.Name, change.IPoIB = "job", true
 		s.must(b.AddToPartition(ctx, 0x8005, change))
-		if !s.talks("H1", "H5", 0x8005) || s.talks("H2", "H5", 0x8005) {
+		if !s.talks("H1", "H5") || s.talks("H2", "H5") {
 			s.t.Error("the partition is not in force")
 		}
 		s.wantText(s.listing(b), "0x0005 job api true: H1=full,api,true H5=full,api,true\n")
@@ -80,7 +81,7 @@ func TestAPartitionIsOnThePortsWhenTheCallReturns(t *testing.T) {
 		for range 2 {
 			s.must(b.RemoveFromPartition(ctx, 5, []ib.GUID{s.portGUID("H1")}))
 		}
-		if s.wantKeys("H1", 0xffff); s.talks("H1", "H5", 0x8005) {
+		if s.wantKeys("H1", 0xffff); s.talks("H1", "H5") {
 			s.t.Error("a member that was taken out still gets through")
 		}
 		s.must(b.RemoveFromPartition(ctx, 5, nil))
@@ -195,7 +196,7 @@ func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 		if status := b.Status(); !status.Up || !slices.ContainsFunc(status.Alarms, func(a api.Alarm) bool { return a.Code == "store-down" }) {
 			s.t.Fatalf("the new master's status is %+v", status)
 		}
-		if !s.talks("H1", "H2", 0x8005) || s.talks("H3", "H2", 0x8005) {
+		if !s.talks("H1", "H2") || s.talks("H3", "H2") {
 			s.t.Error("the ports in service should have kept the key, and the newcomer not got it")
 		}
 		_, err = b.Partitions()
@@ -206,7 +207,7 @@ func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 		}
 
 		s.must(os.WriteFile(path, good, 0o600))
-		if s.wait(); !s.talks("H3", "H2", 0x8005) {
+		if s.wait(); !s.talks("H3", "H2") {
 			s.t.Error("the mended file is not in force")
 		}
 	})
