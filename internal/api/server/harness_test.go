@@ -147,12 +147,12 @@ var changes = []struct{ line, body, effect string }{
 	{"POST /api/v1/counters/read", `{"node":"H1","clear":true}`, "read H1 true"},
 	{"POST /api/v1/drains", `{"name":"S1","reason":"fan"}`, "drain S1 fan"},
 	{"DELETE /api/v1/drains/MF0%3Bs1%2FU1:3", "", "undrain MF0;s1/U1:3"},
-	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, "add 0x0005 {a false false [{0x000000000000003e limited  false }]}"},
+	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, "add 0x0005 {a false false [{0x000000000000003e limited   false }]}"},
 	{"DELETE /api/v1/partitions/10/members/0x1,0x2", "", "remove 0x000a [0x0000000000000001 0x0000000000000002]"},
 	{"DELETE /api/v1/partitions/0x10", "", "remove all 0x0010"},
 	{
 		"POST /ufmRest/resources/pkeys", `{"pkey": "0x000A", "index0": true, "ip_over_ib": true, "membership": "full", "guids": ["020000000000003e"], "mtu_limit": 2}`,
-		"add 0x000a { true true [{0x020000000000003e full  false }]}",
+		"add 0x000a { true true [{0x020000000000003e full   false }]}",
 	},
 	{"POST /ufmRest/actions/remove_guids_from_pkey", `{"pkey": "0x000A", "guids": ["020000000000003e"]}`, "remove 0x000a [0x020000000000003e]"},
 }
