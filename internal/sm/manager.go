@@ -163,8 +163,12 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error { return m.keep(running) })
 	tasks.Go(func() error {
-		defer stop()
-		return l.run(running)
+		// The group cancels once it holds the error. Stopping first would let another task's Canceled hide it.
+		err := l.run(running)
+		if err == nil {
+			stop()
+		}
+		return err
 	})
 	tasks.Go(func() error {
 		<-running.Done()
