@@ -16,6 +16,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/perf"
+	"weft/internal/sim"
 	"weft/internal/transport"
 )
 
@@ -170,9 +171,8 @@ func TestEachAgentHasOneRequestAtATime(t *testing.T) {
 	simulate(t, func(b *bench) {
 		b.config.Perf.InFlight = 3
 		b.start()
-		for _, node := range []string{"a", "b", "c", "left", "right"} {
-			b.must(b.SetServiceTime(node, time.Millisecond))
-		}
+		// No answer arrives until every request that may go out has.
+		b.SetFaults(sim.Faults{Delay: time.Millisecond})
 		out, most := map[ib.LID]bool{}, 0
 		b.hook(func(_ *mad.Header, p *transport.Packet) bool {
 			if out[p.Peer.LID] {
