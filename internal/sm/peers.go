@@ -31,7 +31,11 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 		return time.Since(l.elected) >= searchInterval || l.patienceOver(), nil
 	}
 	// Reading it shows the M_Key that the master has given this port, which SMInfo is checked against.
-	l.client.Get("", l.fabric.PortInfoModifier(l.fabric.Local), new(mad.PortInfo), func(error) {})
+	// A new LID calls for a new look: a handover cannot be asked for without one.
+	own, renumbered := new(mad.PortInfo), false
+	l.client.Get("", l.fabric.PortInfoModifier(l.fabric.Local), own, func(err error) {
+		renumbered = err == nil && own.LID != l.fabric.Ports[l.fabric.Local].Info.LID
+	})
 	asked := time.Now()
 	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{master.Port})
 	if err != nil {
@@ -42,7 +46,7 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 			l.machine.Heard(master.Info.GUID)
 		}
 		l.urgeHandover(l.fabric)
-		return differs(&now[0], master) || l.patienceOver(), nil
+		return renumbered || differs(&now[0], master) || l.patienceOver(), nil
 	}
 	sign := discover.Dead
 	if len(now) == 1 {
