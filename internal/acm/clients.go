@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"weft/internal/acm/wire"
@@ -62,6 +63,13 @@ func (s *seats) leave(u user) {
 // Serve answers clients until ctx ends, and then closes the listener.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	var board *switchboard
+	if _, isSocket := listener.(syscall.Conn); isSocket {
+		// Without one, answers only cost more.
+		if board, _ = newSwitchboard(); board != nil {
+			defer board.close()
+		}
+	}
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	for {
@@ -84,6 +92,9 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 		clients.Go(func() {
 			defer s.seats.leave(u)
 			defer conn.Close()
+			if board != nil && board.connect(ctx, s, conn) {
+				return
+			}
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 			s.converse(ctx, conn)
 		})

@@ -2,6 +2,7 @@ package acm
 
 import (
 	"context"
+	"io"
 	"net"
 	"time"
 
@@ -11,26 +12,40 @@ import (
 // stallLimit is how long a client may take over the rest of a request.
 const stallLimit = 10 * time.Second
 
-// conversation answers one client's requests in turn, each in one write: clients read once. One goroutine owns it.
+// client is where a conversation's answers go.
+type client interface {
+	io.Writer
+	SetReadDeadline(time.Time) error
+}
+
+// conversation answers one client's requests in turn, each in one write: clients read once. One goroutine at a time uses it.
 type conversation struct {
 	service *Service
-	conn    net.Conn
-	// send has no deadline: a client that does not read holds up nothing but its own seat.
-	send func(reply []byte) bool
-	in   [wire.MaxRequest]byte
-	out  [wire.MaxRequest]byte
-	held int
+	client  client
+	in      [wire.MaxRequest]byte
+	out     [wire.MaxRequest]byte
+	held    int
 	// limited says that the read deadline is set. A client may be idle for ever, but only between requests.
 	limited bool
 	last    origin
 }
 
-func (s *Service) converse(ctx context.Context, conn net.Conn) {
-	c := &conversation{service: s, conn: conn}
-	if c.runDirectly(ctx) {
-		return
+type waitNoticeKey struct{}
+
+// withWaitNotice has notice called before an answer waits for anything.
+func withWaitNotice(ctx context.Context, notice func()) context.Context {
+	return context.WithValue(ctx, waitNoticeKey{}, notice)
+}
+
+func aboutToWait(ctx context.Context) {
+	if notice, ok := ctx.Value(waitNoticeKey{}).(func()); ok {
+		notice()
 	}
-	c.send = c.write
+}
+
+// converse is the plain way, with a goroutine for the client.
+func (s *Service) converse(ctx context.Context, conn net.Conn) {
+	c := &conversation{service: s, client: conn}
 	for {
 		if n, err := conn.Read(c.room()); err != nil || !c.take(ctx, n) {
 			return
@@ -38,8 +53,9 @@ func (s *Service) converse(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (c *conversation) write(reply []byte) bool {
-	_, err := c.conn.Write(reply)
+// send has no deadline: a client that does not read holds up nothing but its own seat.
+func (c *conversation) send(reply []byte) bool {
+	_, err := c.client.Write(reply)
 	return err == nil
 }
 
@@ -70,5 +86,5 @@ func (c *conversation) take(ctx context.Context, n int) bool {
 		return true
 	}
 	c.limited = c.held > 0
-	return c.conn.SetReadDeadline(deadline) == nil
+	return c.client.SetReadDeadline(deadline) == nil
 }

@@ -155,6 +155,7 @@ func (p *port) lookup(ctx context.Context, q *question, how patience, counts *co
 	case how.noWait:
 		return answer{status: wire.NoData, pending: true}
 	}
+	aboutToWait(ctx)
 	select {
 	case <-f.done:
 		return f.answer

@@ -152,7 +152,7 @@ func (s *Service) findGID(ctx context.Context, v *view, from owner, q *wire.Quer
 	if !found && link != 0 && ip.IsValid() {
 		if gid, found = host.Neighbour(link, ip); !found {
 			from.counts.add(addressQueries)
-			if q.NoWait {
+			if aboutToWait(ctx); q.NoWait {
 				// The lookup starts all the same.
 				expired, cancel := context.WithCancel(ctx)
 				cancel()

@@ -124,6 +124,7 @@ func (s *Service) Run(ctx context.Context, ready func()) error {
 
 // lookAgain is for a request that fits no endpoint, since the change that it comes from may be only moments old.
 func (s *Service) lookAgain(ctx context.Context) *view {
+	aboutToWait(ctx)
 	done := make(chan struct{})
 	select {
 	case s.looks <- done:

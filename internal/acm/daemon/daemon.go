@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -57,6 +58,11 @@ func Run(ctx context.Context, config Config) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGUSR1)
 	defer signal.Stop(signals)
+
+	if runtime.GOMAXPROCS(0) == 1 {
+		// The goroutine that answers clients likes to keep one to itself.
+		runtime.GOMAXPROCS(2)
+	}
 
 	options, warnings, err := files.ReadOptions(config.Options)
 	if err != nil {
