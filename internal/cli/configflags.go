@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strconv"
+
 	"github.com/spf13/pflag"
 
 	"weft/internal/config"
@@ -26,6 +28,9 @@ func (c *configFlags) registerOptions(flags *pflag.FlagSet, options []config.Opt
 			continue
 		}
 		record := func(value string) error {
+			if on, err := strconv.ParseBool(value); option.IsNegative && err == nil {
+				value = strconv.FormatBool(!on)
+			}
 			c.settings = append(c.settings, config.Setting{Option: option, Value: value})
 			return nil
 		}

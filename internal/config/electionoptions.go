@@ -16,7 +16,7 @@ var electionOptions = []Option{
 		Name: "sm_inactive", Flag: "inactive", Short: "I", IsSwitch: true, Help: "start inactive, until a manager says to stand by",
 		set: boolean(func(c *Config) *bool { return &c.Inactive }),
 	},
-	{Name: "allowed_sm_guids", set: setAllowedManagers},
+	{Name: "allowed_sm_guids", IsExtra: true, set: custom("GUIDs", unset, setAllowedManagers)},
 	{Name: "sminfo_polling_timeout", set: duration(1, time.Millisecond, func(c *Config) *time.Duration { return &c.Election.PollInterval })},
 	{Name: "polling_retry_number", set: number(0, 1<<16, func(c *Config) *int { return &c.Election.PollRetries })},
 }
@@ -24,7 +24,7 @@ var electionOptions = []Option{
 // setAllowedManagers takes 0 for a list that allows no other manager, as NVIDIA's manager does.
 func setAllowedManagers(c *Config, value string) error {
 	var words []string
-	err := list(func(*Config) *[]string { return &words })(c, value)
+	err := list(func(*Config) *[]string { return &words }).parse(c, value)
 	c.Election.Allowed = nil
 	for _, word := range words {
 		guid, problem := ib.ParseGUID(word)

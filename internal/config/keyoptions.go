@@ -21,17 +21,10 @@ type Keys struct {
 func defaultKeys() Keys { return Keys{Lookup: true} }
 
 var keyOptions = []Option{
-	{Name: "m_key", set: setMKey},
+	{Name: "m_key", set: secret(func(c *Config) *ib.MKey { return &c.Keys.Key })},
 	{Name: "m_key_protection_level", set: number(0, 3, func(c *Config) *uint8 { return &c.Keys.Level })},
 	{Name: "m_key_lease_period", set: number(0, math.MaxUint16, func(c *Config) *uint16 { return &c.Keys.Lease })},
 	{Name: "m_key_lookup", set: boolean(func(c *Config) *bool { return &c.Keys.Lookup })},
-}
-
-func setMKey(c *Config, value string) error {
-	var key ib.SMKey
-	err := secret(func(*Config) *ib.SMKey { return &key })(c, value)
-	c.Keys.Key = ib.MKey(key)
-	return err
 }
 
 // Lock is what every end port is to hold. As in OpenSM, a protected port's lease outlasts the sweep interval.

@@ -10,24 +10,42 @@ import (
 	"weft/internal/transport"
 )
 
+// Standing is what weft does about an option.
+type Standing uint8
+
+// The standings.
+const (
+	Honoured Standing = iota
+	// Needless is for a means to an end that weft reaches anyway.
+	Needless
+	Unsupported
+)
+
+func (s Standing) String() string { return [...]string{"honoured", "needless", "unsupported"}[s] }
+
 // Option is one setting, under the names that OpenSM gives it.
 type Option struct {
-	// Name is the option's name in opensm.conf.
+	// Name is the option's name in opensm.conf, if it has one.
 	Name string
 	// Flag and Short are its names on the command line, if it has any.
 	Flag, Short string
-	// Help describes the flag. A word in back quotes names its argument.
+	// Help is one phrase, without the default. A word in back quotes names the flag's argument.
 	Help string
-	// IsSwitch marks a flag that takes no argument.
-	IsSwitch bool
+	// IsSwitch marks a flag that takes no argument. It stands for TRUE, or for FALSE if it IsNegative.
+	IsSwitch, IsNegative bool
+	Standing             Standing
+	// Why is the reason that the option is needless, or what to use instead of an unsupported one.
+	Why string
+	// IsExtra marks a name that OpenSM 3.3.23 does not know.
+	IsExtra bool
 	// An option has one of these two.
-	set  setter
+	set  valueType
 	file func(*Config) *policyFile
 }
 
 func (o *Option) apply(c *Config, value string, fromFlag bool) error {
-	if o.set != nil {
-		return o.set(c, value)
+	if o.file == nil {
+		return o.set.parse(c, value)
 	}
 	file := o.file(c)
 	if file.path, file.fromFlag = value, fromFlag; value == unset {
@@ -47,7 +65,10 @@ const (
 )
 
 // Options lists what weft acts on.
-var Options = slices.Concat(managerOptions, routingOptions, policyOptions, laneOptions(), electionOptions, keyOptions, healthOptions, nameOptions, dumpOptions, perfOptions)
+var Options = slices.Concat(
+	managerOptions, linkOptions, routingOptions, spreadOptions, policyOptions, laneOptions(), congestionOptions,
+	electionOptions, keyOptions, healthOptions, nameOptions, logOptions, perfOptions,
+)
 
 var managerOptions = []Option{
 	{

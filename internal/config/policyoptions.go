@@ -24,7 +24,7 @@ var policyOptions = []Option{
 	},
 	{
 		Name: "part_enforce", Flag: "part_enforce", Short: "Z", Help: "`WHICH` packets of hosts the switches check: both, in, out or off (default both)",
-		set: setEnforcement,
+		set: custom("both, in, out or off", "both", setEnforcement),
 	},
 	{
 		Name: "no_partition_enforcement", Flag: "no_part_enforce", Short: "N", IsSwitch: true, Help: "the same as -Z off",
@@ -56,7 +56,7 @@ var policyOptions = []Option{
 	},
 	{Name: "sa_db_dump", set: boolean(func(c *Config) *bool { return &c.DumpSA })},
 	{Name: "sa_key", set: secret(func(c *Config) *ib.SMKey { return &c.SA.Key })},
-	{Name: "max_rate_enum", set: setMaxRate},
+	{Name: "max_rate_enum", IsExtra: true, set: custom("2 to 63", "63", setMaxRate)},
 	{Name: "use_original_extended_sa_rates_only", set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly })},
 	{Name: "sm_assigned_guid", set: number(0, 255, func(c *Config) *uint8 { return &c.SA.AssignedGUIDByte })},
 	{Name: "disable_multicast", set: boolean(func(c *Config) *bool { return &c.SA.DisableMulticast })},
@@ -87,44 +87,44 @@ func setMaxRate(c *Config, value string) error {
 func laneOptions() []Option {
 	var options []Option
 	for _, kind := range []struct {
-		prefix string
-		tables func(*Config) *qos.Tables
+		prefix, ports string
+		tables        func(*Config) *qos.Tables
 	}{
-		{"qos_", func(c *Config) *qos.Tables { return &c.sources.general }},
-		{"qos_ca_", func(c *Config) *qos.Tables { return &c.sources.lanes.Adapter }},
-		{"qos_rtr_", func(c *Config) *qos.Tables { return &c.sources.lanes.Router }},
-		{"qos_sw0_", func(c *Config) *qos.Tables { return &c.sources.lanes.Port0 }},
-		{"qos_swe_", func(c *Config) *qos.Tables { return &c.sources.lanes.SwitchPort }},
+		{"qos_", "all ports", func(c *Config) *qos.Tables { return &c.sources.general }},
+		{"qos_ca_", "adapters", func(c *Config) *qos.Tables { return &c.sources.lanes.Adapter }},
+		{"qos_rtr_", "routers", func(c *Config) *qos.Tables { return &c.sources.lanes.Router }},
+		{"qos_sw0_", "switches' port 0", func(c *Config) *qos.Tables { return &c.sources.lanes.Port0 }},
+		{"qos_swe_", "switches' other ports", func(c *Config) *qos.Tables { return &c.sources.lanes.SwitchPort }},
 	} {
 		// An option that has its value for "not set" stays so.
-		add := func(name, notSet string, set func(*qos.Tables, string) error) {
-			options = append(options, Option{Name: kind.prefix + name, set: func(c *Config, value string) error {
+		add := func(name, help, form, notSet string, set func(*qos.Tables, string) error) {
+			options = append(options, Option{Name: kind.prefix + name, Help: help + ", for " + kind.ports, set: custom(form, notSet, func(c *Config, value string) error {
 				if value == notSet {
 					return nil
 				}
 				c.sources.lanesGiven = true
 				return set(kind.tables(c), value)
-			}})
+			})})
 		}
-		add("max_vls", "0", func(t *qos.Tables, value string) error {
+		add("max_vls", "the most data lanes", "0 to 15", "0", func(t *qos.Tables, value string) error {
 			n, err := parseNumber(value, 0, 15)
 			t.MaxVLs = uint8(n)
 			return err
 		})
-		add("high_limit", "-1", func(t *qos.Tables, value string) error {
+		add("high_limit", "the high-priority limit, in units of 4 KiB", "-1 to 255", "-1", func(t *qos.Tables, value string) error {
 			n, err := parseNumber(value, 0, 255)
 			t.HighLimit = int(n)
 			return err
 		})
-		add("vlarb_low", unset, func(t *qos.Tables, value string) (err error) {
+		add("vlarb_low", "the low-priority arbitration table", "VL:weight,…", unset, func(t *qos.Tables, value string) (err error) {
 			t.Low, err = qos.ParseArbitration(value)
 			return err
 		})
-		add("vlarb_high", unset, func(t *qos.Tables, value string) (err error) {
+		add("vlarb_high", "the high-priority arbitration table", "VL:weight,…", unset, func(t *qos.Tables, value string) (err error) {
 			t.High, err = qos.ParseArbitration(value)
 			return err
 		})
-		add("sl2vl", unset, func(t *qos.Tables, value string) (err error) {
+		add("sl2vl", "the lane of each service level", "VL,…", unset, func(t *qos.Tables, value string) (err error) {
 			t.SLToVL, err = qos.ParseSLToVL(value)
 			return err
 		})

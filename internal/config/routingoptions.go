@@ -41,13 +41,13 @@ var routingOptions = []Option{
 	},
 	{
 		Name: "nue_max_num_vls", Flag: "nue_max_num_vls", Help: "the most `LANES` that nue uses; 0 is all that the links have (default 1)",
-		set: func(c *Config, value string) error {
+		set: custom("0 to 255", "1", func(c *Config, value string) error {
 			lanes, err := parseNumber(value, 0, 255)
 			if c.sources.routing.hints.NueLanes = int(lanes); lanes == 0 {
 				c.sources.routing.hints.NueLanes = dataLanes
 			}
 			return err
-		},
+		}),
 	},
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -13,11 +14,24 @@ import (
 // setter reads one option's value into a Config.
 type setter func(c *Config, value string) error
 
+// valueType says how an option's value is written, what it is unless given, and where it goes.
+type valueType struct {
+	kind string
+	// initial is the default as a file would have it. Its argument is Default().
+	initial func(*Config) string
+	parse   setter
+}
+
 // unset is how OpenSM writes a text option that has no value.
 const unset = "(null)"
 
 type integer interface {
 	~int | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// custom is for a value of its own kind. A test holds initial to Default.
+func custom(kind, initial string, parse setter) valueType {
+	return valueType{kind, func(*Config) string { return initial }, parse}
 }
 
 // parseNumber takes decimal, 0x hexadecimal and 0 octal, as C does.
@@ -29,63 +43,82 @@ func parseNumber(value string, least, most uint64) (uint64, error) {
 	return n, nil
 }
 
-func number[T integer](least, most T, field func(*Config) *T) setter {
-	return func(c *Config, value string) error {
+func number[T integer](least, most T, field func(*Config) *T) valueType {
+	kind, format := fmt.Sprintf("%d to %d", uint64(least), uint64(most)), "%d"
+	switch {
+	case uint64(most) == 1<<64-1:
+		kind, format = "64 bits", "0x%016x"
+	case uint64(most) >= 1<<31-1:
+		kind = fmt.Sprintf("%d or more", uint64(least))
+	}
+	return valueType{kind, func(c *Config) string { return fmt.Sprintf(format, uint64(*field(c))) }, func(c *Config, value string) error {
 		n, err := parseNumber(value, uint64(least), uint64(most))
 		*field(c) = T(n)
 		return err
-	}
+	}}
 }
 
+const secretKind = "key"
+
 // secret never repeats the value in an error, which would put most of a key into the log.
-func secret(field func(*Config) *ib.SMKey) setter {
-	return func(c *Config, value string) error {
-		if number(0, 1<<64-1, field)(c, value) != nil {
+func secret[T ~uint64](field func(*Config) *T) valueType {
+	plain := number(0, 1<<64-1, field)
+	return valueType{secretKind, plain.initial, func(c *Config, value string) error {
+		if plain.parse(c, value) != nil {
 			return errors.New("expected a number of up to 64 bits")
 		}
 		return nil
-	}
+	}}
 }
 
-func duration(least uint64, unit time.Duration, field func(*Config) *time.Duration) setter {
-	return func(c *Config, value string) error {
+func duration(least uint64, unit time.Duration, field func(*Config) *time.Duration) valueType {
+	kind := map[time.Duration]string{time.Second: "seconds", time.Millisecond: "milliseconds", time.Microsecond: "microseconds"}[unit]
+	return valueType{kind, func(c *Config) string { return strconv.FormatInt(int64(*field(c)/unit), 10) }, func(c *Config, value string) error {
 		n, err := parseNumber(value, least, 1<<32-1)
 		*field(c) = time.Duration(n) * unit
 		return err
-	}
+	}}
 }
 
-func boolean(field func(*Config) *bool) setter {
-	return func(c *Config, value string) error {
+func boolean(field func(*Config) *bool) valueType {
+	return valueType{"TRUE or FALSE", func(c *Config) string { return strings.ToUpper(strconv.FormatBool(*field(c))) }, func(c *Config, value string) error {
 		*field(c) = strings.EqualFold(value, "TRUE")
 		if !*field(c) && !strings.EqualFold(value, "FALSE") {
 			return fmt.Errorf("expected TRUE or FALSE, not %.40q", value)
 		}
 		return nil
-	}
+	}}
 }
 
-func guid(field func(*Config) *ib.GUID) setter {
-	return func(c *Config, value string) (err error) {
+func guid(field func(*Config) *ib.GUID) valueType {
+	return valueType{"GUID", func(c *Config) string { return field(c).String() }, func(c *Config, value string) (err error) {
 		*field(c), err = ib.ParseGUID(value)
 		return err
-	}
+	}}
 }
 
-func text(field func(*Config) *string) setter {
-	return func(c *Config, value string) error {
+func text(field func(*Config) *string) valueType {
+	return valueType{"text", func(c *Config) string { return cmp.Or(*field(c), unset) }, func(c *Config, value string) error {
 		if *field(c) = value; value == unset {
 			*field(c) = ""
 		}
 		return nil
-	}
+	}}
 }
 
-func list(field func(*Config) *[]string) setter {
-	return func(c *Config, value string) error {
+func list(field func(*Config) *[]string) valueType {
+	return valueType{"list", func(c *Config) string { return cmp.Or(strings.Join(*field(c), ","), unset) }, func(c *Config, value string) error {
 		if *field(c) = nil; value != unset {
 			*field(c) = strings.Fields(strings.ReplaceAll(value, ",", " "))
 		}
 		return nil
+	}}
+}
+
+// nowhere is the field of an option that is only checked, as weft does not act on it.
+func nowhere[T any](initial T) func(*Config) *T {
+	return func(*Config) *T {
+		value := initial
+		return &value
 	}
 }

@@ -13,7 +13,7 @@ const LogRouting LogFlags = 0x40
 
 func defaultDumpDir() string { return cmp.Or(os.Getenv("OSM_TMP_DIR"), "/var/log") }
 
-var dumpOptions = []Option{
+var logOptions = []Option{
 	{
 		Name: "log_flags", Flag: "D", Short: "D", Help: "with bit 0x40 of `FLAGS` set, write the routes' dump files",
 		set: number(0, 255, func(c *Config) *LogFlags { return &c.LogFlags }),
