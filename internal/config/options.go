@@ -36,6 +36,8 @@ type Option struct {
 	Standing             Standing
 	// Why is the reason that the option is needless, or what to use instead of an unsupported one.
 	Why string
+	// Repeats marks an option whose lines add up, instead of the last one counting.
+	Repeats bool
 	// IsExtra marks a name that OpenSM 3.3.23 does not know.
 	IsExtra bool
 	// An option has one of these two.
