@@ -56,6 +56,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newACMCommand(), newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand())
 	addManagerCommands(root)
+	addVersion(root)
 	return root
 }
 

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"weft/internal/version"
+)
+
+// addVersion gives the root both `weft version` and `weft --version`.
+func addVersion(root *cobra.Command) {
+	root.Version = fmt.Sprintf("%s (%s, %s/%s)", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root.SetVersionTemplate("weft {{.Version}}\n")
+	root.AddCommand(&cobra.Command{
+		Use:               "version",
+		Short:             "Print the version of this program",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run:               func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "weft", root.Version) },
+	})
+}
+
+// Commands is the tree of all commands, from which the manual pages are made.
+func Commands() *cobra.Command { return newRootCommand() }
