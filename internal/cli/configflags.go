@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strconv"
-
 	"github.com/spf13/pflag"
 
 	"weft/internal/config"
@@ -28,16 +26,13 @@ func (c *configFlags) registerOptions(flags *pflag.FlagSet, options []config.Opt
 			continue
 		}
 		record := func(value string) error {
-			if on, err := strconv.ParseBool(value); option.IsNegative && err == nil {
-				value = strconv.FormatBool(!on)
-			}
 			c.settings = append(c.settings, config.Setting{Option: option, Value: value})
 			return nil
 		}
 		if option.IsSwitch {
-			flags.BoolFuncP(option.Flag, option.Short, option.Help, record)
+			flags.BoolFuncP(option.Flag, option.Short, option.Usage(), record)
 		} else {
-			flags.FuncP(option.Flag, option.Short, option.Help, record)
+			flags.FuncP(option.Flag, option.Short, option.Usage(), record)
 		}
 	}
 }

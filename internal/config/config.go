@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"time"
 
 	"weft/internal/election"
@@ -105,18 +104,15 @@ func readOptions(c Config, path string, flags []Setting) (Config, fault.List, er
 	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return c, nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	ignored, err := c.parse(file, text)
-	if err != nil {
+	if err := c.parse(file, text); err != nil {
 		return c, nil, err
-	}
-	if len(ignored) > 0 {
-		warnings.Add(fault.IgnoredOptions, "%s has %d options that weft does not act on: %s", file, len(ignored), strings.Join(ignored, ", "))
 	}
 	for _, flag := range flags {
 		if err := flag.Option.apply(&c, flag.Value, true); err != nil {
 			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
 		}
 	}
+	c.warnOfLacking(file, &warnings)
 	c.loadNames(&warnings)
 	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
 	return c, warnings, nil

@@ -144,7 +144,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("lmc '\nlog_file \"\"\n=")
 	f.Fuzz(func(t *testing.T, text string) {
 		c := Default()
-		if _, err := c.parse("file", text); err == nil && (c.Policy.LMC > ib.MaxLMC || c.Limits.Timeout <= 0 || c.SweepInterval < 0 || c.Policy.MaxVLs == 0) {
+		if err := c.parse("file", text); err == nil && (c.Policy.LMC > ib.MaxLMC || c.Limits.Timeout <= 0 || c.SweepInterval < 0 || c.Policy.MaxVLs == 0) {
 			t.Errorf("accepted %+v", c)
 		}
 	})

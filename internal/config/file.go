@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -12,32 +11,33 @@ var optionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,99}$`)
 
 // These find a key on a line that is mistyped, so that no message shows it.
 var (
-	gluedKey = regexp.MustCompile(`(?i)^(s?m|sa)_key[0-9]`)
+	gluedKey = regexp.MustCompile(`(?i)^(s?m|sa|cc)_key[0-9]`)
 	keyValue = regexp.MustCompile(`(?i)(key[^0-9]*)[0-9].*`)
 )
 
-// parse applies the lines of an opensm.conf, each a name and a value. It
-// returns the names that are not in Options.
-func (c *Config) parse(file, text string) (ignored []string, err error) {
-	seen := map[string]bool{}
+// foreignLine has a name that is not in Options.
+type foreignLine struct {
+	number      int
+	name, value string
+}
+
+// parse applies the lines of an opensm.conf, each a name and a value.
+func (c *Config) parse(file, text string) error {
 	for i, line := range strings.Split(text, "\n") {
-		name, value := splitLine(line)
-		index := slices.IndexFunc(Options, func(o Option) bool { return o.Name == name })
-		switch {
+		switch name, value := splitLine(line); {
 		case name == "":
 		case !optionName.MatchString(name) || strings.HasPrefix(value, "=") || gluedKey.MatchString(name):
 			shown := keyValue.ReplaceAllString(strings.TrimSpace(line), "$1…")
-			return nil, fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, shown)
-		case index >= 0:
-			if err := Options[index].apply(c, value, false); err != nil {
-				return nil, fmt.Errorf("%s:%d: %s: %w", file, i+1, name, err)
+			return fmt.Errorf("%s:%d: expected an option's name, a space and its value, not %.60q", file, i+1, shown)
+		case lookup(name) == nil:
+			c.sources.foreign = append(c.sources.foreign, foreignLine{i + 1, name, value})
+		default:
+			if err := lookup(name).apply(c, value, false); err != nil {
+				return fmt.Errorf("%s:%d: %s: %w", file, i+1, name, err)
 			}
-		case !seen[name]:
-			seen[name] = true
-			ignored = append(ignored, name)
 		}
 	}
-	return ignored, nil
+	return nil
 }
 
 func splitLine(line string) (name, value string) {

@@ -11,6 +11,12 @@ type Health struct {
 func defaultHealth() Health { return Health{} }
 
 var healthOptions = []Option{
-	{Name: "babbling_port_policy", set: boolean(func(c *Config) *bool { return &c.Health.DisableBabbling })},
-	{Name: "avoid_throttled_links", set: boolean(func(c *Config) *bool { return &c.Health.AvoidThrottled })},
+	{
+		Name: "babbling_port_policy", Help: "disable the link of a port that will not stop sending error traps",
+		set: boolean(func(c *Config) *bool { return &c.Health.DisableBabbling }),
+	},
+	{
+		Name: "avoid_throttled_links", Help: "keep routes off links that run below what both ends enable",
+		set: boolean(func(c *Config) *bool { return &c.Health.AvoidThrottled }),
+	},
 }

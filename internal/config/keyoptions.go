@@ -21,10 +21,22 @@ type Keys struct {
 func defaultKeys() Keys { return Keys{Lookup: true} }
 
 var keyOptions = []Option{
-	{Name: "m_key", set: secret(func(c *Config) *ib.MKey { return &c.Keys.Key })},
-	{Name: "m_key_protection_level", set: number(0, 3, func(c *Config) *uint8 { return &c.Keys.Level })},
-	{Name: "m_key_lease_period", set: number(0, math.MaxUint16, func(c *Config) *uint16 { return &c.Keys.Lease })},
-	{Name: "m_key_lookup", set: boolean(func(c *Config) *bool { return &c.Keys.Lookup })},
+	{
+		Name: "m_key", Help: "the key that ports demand of a manager",
+		set: secret(func(c *Config) *ib.MKey { return &c.Keys.Key }),
+	},
+	{
+		Name: "m_key_protection_level", Help: "what a port shows without the key: 0 all, 1 all but the key, 2 and 3 nothing",
+		set: number(0, 3, func(c *Config) *uint8 { return &c.Keys.Level }),
+	},
+	{
+		Name: "m_key_lease_period", Help: "seconds that protection outlasts a silent manager; 0 is for ever",
+		set: number(0, math.MaxUint16, func(c *Config) *uint16 { return &c.Keys.Lease }),
+	},
+	{
+		Name: "m_key_lookup", Help: "try the keys that were stored for each port",
+		set: boolean(func(c *Config) *bool { return &c.Keys.Lookup }),
+	},
 }
 
 // Lock is what every end port is to hold. As in OpenSM, a protected port's lease outlasts the sweep interval.

@@ -13,16 +13,21 @@ import (
 // RoutingOptions lists those with a flag that bear on the routes.
 func RoutingOptions() []Option {
 	help := map[string]string{
-		"guid":          "take the port with this `GUID` for the manager's (default: the first host)",
-		"lmc":           "give each adapter port 2^`LMC` LIDs, 0 to 7 (default 0)",
+		"guid":          "take the port with this `GUID` for the manager's",
+		"lmc":           "give each adapter port 2^`LMC` LIDs, 0 to 7",
 		"reassign_lids": "give out new LIDs, instead of keeping the topology's",
 	}
 	options := slices.Clone(routingOptions)
 	for i := range options {
-		options[i].Help, _, _ = strings.Cut(options[i].Help, " (default /")
+		if options[i].file != nil {
+			options[i].Default = "none"
+		}
 	}
 	for _, option := range managerOptions {
 		if option.Help = help[option.Name]; option.Help != "" {
+			if option.Name == "guid" {
+				option.Default = "the first host"
+			}
 			options = append(options, option)
 		}
 	}

@@ -8,16 +8,43 @@ var perfOptions = []Option{
 		set: boolean(func(c *Config) *bool { return &c.Perf.On }),
 	},
 	{
-		Name: "perfmgr_sweep_time_s", Flag: "perfmgr_sweep_time_s", Help: "`SECONDS` between readings of the counters (default 180)",
+		Name: "perfmgr_sweep_time_s", Flag: "perfmgr_sweep_time_s", Help: "`SECONDS` between readings of the counters",
 		set: duration(1, time.Second, func(c *Config) *time.Duration { return &c.Perf.Interval }),
 	},
-	{Name: "perfmgr_max_outstanding_queries", set: number(1, 1<<31-1, func(c *Config) *int { return &c.Perf.InFlight })},
-	{Name: "perfmgr_redir", set: boolean(func(c *Config) *bool { return &c.Perf.Redirect })},
-	{Name: "perfmgr_ignore_cas", set: boolean(func(c *Config) *bool { return &c.Perf.IgnoreAdapters })},
-	{Name: "perfmgr_rm_nodes", set: boolean(func(c *Config) *bool { return &c.Perf.HideAbsent })},
-	{Name: "perfmgr_query_cpi", set: boolean(func(c *Config) *bool { return &c.Perf.AskCapabilities })},
-	{Name: "perfmgr_log_errors", set: boolean(func(c *Config) *bool { return &c.Perf.AlertOnErrors })},
-	{Name: "perfmgr_error_threshold", set: number(1, 1<<32-1, func(c *Config) *uint64 { return &c.Perf.ErrorThreshold })},
-	{Name: "perfmgr_xmit_wait_log", set: boolean(func(c *Config) *bool { return &c.Perf.AlertOnWait })},
-	{Name: "perfmgr_xmit_wait_threshold", set: number(0, 1<<32-1, func(c *Config) *uint64 { return &c.Perf.WaitThreshold })},
+	{
+		Name: "perfmgr_max_outstanding_queries", Help: "requests for counters on the wire at once; more than 64 means 64",
+		set: number(1, 1<<31-1, func(c *Config) *int { return &c.Perf.InFlight }),
+	},
+	{
+		Name: "perfmgr_redir", Help: "follow a device's redirection",
+		set: boolean(func(c *Config) *bool { return &c.Perf.Redirect }),
+	},
+	{
+		Name: "perfmgr_ignore_cas", Help: "leave adapters' counters alone",
+		set: boolean(func(c *Config) *bool { return &c.Perf.IgnoreAdapters }),
+	},
+	{
+		Name: "perfmgr_rm_nodes", Help: "leave nodes that have gone out of listings",
+		set: boolean(func(c *Config) *bool { return &c.Perf.HideAbsent }),
+	},
+	{
+		Name: "perfmgr_query_cpi", Help: "ask devices which counters they have",
+		set: boolean(func(c *Config) *bool { return &c.Perf.AskCapabilities }),
+	},
+	{
+		Name: "perfmgr_log_errors", Help: "report a port that passes perfmgr_error_threshold",
+		set: boolean(func(c *Config) *bool { return &c.Perf.AlertOnErrors }),
+	},
+	{
+		Name: "perfmgr_error_threshold", IsExtra: true, Help: "new errors of all kinds in one reading",
+		set: number(1, 1<<32-1, func(c *Config) *uint64 { return &c.Perf.ErrorThreshold }),
+	},
+	{
+		Name: "perfmgr_xmit_wait_log", Help: "report a port that passes perfmgr_xmit_wait_threshold",
+		set: boolean(func(c *Config) *bool { return &c.Perf.AlertOnWait }),
+	},
+	{
+		Name: "perfmgr_xmit_wait_threshold", Help: "the rise of PortXmitWait in one reading",
+		set: number(0, 1<<32-1, func(c *Config) *uint64 { return &c.Perf.WaitThreshold }),
+	},
 }

@@ -42,6 +42,11 @@ type sources struct {
 	// lanesGiven says that any of them was.
 	lanesGiven bool
 	routing    routingSources
+	// given has the known options of the file and then the flags, and foreign the file's other lines.
+	given   []Setting
+	foreign []foreignLine
+	// morePorts says that guid was a list.
+	morePorts bool
 }
 
 func defaultSources() sources {

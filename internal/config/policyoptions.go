@@ -14,7 +14,7 @@ const fastestOriginalRate ib.Rate = 18
 // policyOptions concern partitions, QoS and the SA.
 var policyOptions = []Option{
 	{
-		Name: "partition_config_file", Flag: "Pconfig", Short: "P", Help: "read partitions from `FILE` (default /etc/opensm/partitions.conf, if it exists)",
+		Name: "partition_config_file", Flag: "Pconfig", Short: "P", Help: "read partitions from `FILE`",
 		file: func(c *Config) *policyFile { return &c.sources.partitions },
 	},
 	{
@@ -23,7 +23,7 @@ var policyOptions = []Option{
 		set:  boolean(func(c *Config) *bool { return &c.sources.allowBoth }),
 	},
 	{
-		Name: "part_enforce", Flag: "part_enforce", Short: "Z", Help: "`WHICH` packets of hosts the switches check: both, in, out or off (default both)",
+		Name: "part_enforce", Flag: "part_enforce", Short: "Z", Help: "`WHICH` packets of hosts the switches check: both, in, out or off",
 		set: custom("both, in, out or off", "both", setEnforcement),
 	},
 	{
@@ -35,11 +35,11 @@ var policyOptions = []Option{
 		set: boolean(func(c *Config) *bool { return &c.Policy.QoS }),
 	},
 	{
-		Name: "qos_policy_file", Flag: "qos_policy_file", Short: "Y", Help: "read the QoS policy from `FILE` (default /etc/opensm/qos-policy.conf, if it exists)",
+		Name: "qos_policy_file", Flag: "qos_policy_file", Short: "Y", Help: "read the QoS policy from `FILE`",
 		file: func(c *Config) *policyFile { return &c.sources.qosPolicy },
 	},
 	{
-		Name: "prefix_routes_file", Flag: "prefix_routes_file", Help: "read the routers for other subnets from `FILE` (default /etc/opensm/prefix-routes.conf, if it exists)",
+		Name: "prefix_routes_file", Flag: "prefix_routes_file", Help: "read the routers for other subnets from `FILE`",
 		file: func(c *Config) *policyFile { return &c.sources.prefixRoutes },
 	},
 	{
@@ -51,18 +51,45 @@ var policyOptions = []Option{
 		set: text(func(c *Config) *string { return &c.SAFile }),
 	},
 	{
-		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for the dump files (default $OSM_TMP_DIR, or /var/log)",
+		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for the dump files", Default: "$OSM_TMP_DIR, or /var/log",
 		set: text(func(c *Config) *string { return &c.DumpDir }),
 	},
-	{Name: "sa_db_dump", set: boolean(func(c *Config) *bool { return &c.DumpSA })},
-	{Name: "sa_key", set: secret(func(c *Config) *ib.SMKey { return &c.SA.Key })},
-	{Name: "max_rate_enum", IsExtra: true, set: custom("2 to 63", "63", setMaxRate)},
-	{Name: "use_original_extended_sa_rates_only", set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly })},
-	{Name: "sm_assigned_guid", set: number(0, 255, func(c *Config) *uint8 { return &c.SA.AssignedGUIDByte })},
-	{Name: "disable_multicast", set: boolean(func(c *Config) *bool { return &c.SA.DisableMulticast })},
-	{Name: "ipoib_mcgroup_creation_validation", set: boolean(func(c *Config) *bool { return &c.SA.ValidateIPoIBGroups })},
-	{Name: "mcgroup_join_validation", set: boolean(func(c *Config) *bool { return &c.SA.ValidateJoins })},
-	{Name: "drop_event_subscriptions", set: boolean(func(c *Config) *bool { return &c.SA.DropSubscriptions })},
+	{
+		Name: "sa_db_dump", Help: "keep the registrations in opensm-sa.dump",
+		set: boolean(func(c *Config) *bool { return &c.DumpSA }),
+	},
+	{
+		Name: "sa_key", Help: "the key of the SA's trusted clients",
+		set: secret(func(c *Config) *ib.SMKey { return &c.SA.Key }),
+	},
+	{
+		Name: "max_rate_enum", IsExtra: true, Help: "the code of the fastest rate that an answer gives; 63 is no limit",
+		set: custom("2 to 63", "63", setMaxRate),
+	},
+	{
+		Name: "use_original_extended_sa_rates_only", Help: "give no rate that came with HDR or 2x links",
+		set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly }),
+	},
+	{
+		Name: "sm_assigned_guid", Help: "the byte that marks the alias GUIDs that the SA assigns",
+		set: number(0, 255, func(c *Config) *uint8 { return &c.SA.AssignedGUIDByte }),
+	},
+	{
+		Name: "disable_multicast", Help: "refuse every join",
+		set: boolean(func(c *Config) *bool { return &c.SA.DisableMulticast }),
+	},
+	{
+		Name: "ipoib_mcgroup_creation_validation", Help: "hold a new IP group to its broadcast group's parameters",
+		set: boolean(func(c *Config) *bool { return &c.SA.ValidateIPoIBGroups }),
+	},
+	{
+		Name: "mcgroup_join_validation", Help: "hold a join to its group's parameters",
+		set: boolean(func(c *Config) *bool { return &c.SA.ValidateJoins }),
+	},
+	{
+		Name: "drop_event_subscriptions", Help: "end the subscriptions of a port that has gone",
+		set: boolean(func(c *Config) *bool { return &c.SA.DropSubscriptions }),
+	},
 }
 
 func setEnforcement(c *Config, value string) error {

@@ -8,7 +8,7 @@ const dataLanes = 15
 
 var routingOptions = []Option{
 	{
-		Name: "routing_engine", Flag: "routing_engine", Short: "R", Help: "routing `ENGINES` to try, separated by commas (default auto)",
+		Name: "routing_engine", Flag: "routing_engine", Short: "R", Help: "routing `ENGINES` to try, separated by commas", Default: "auto",
 		set: list(func(c *Config) *[]string { return &c.sources.routing.names }),
 	},
 	routingFile(engine.RootFile, "root_guid_file", "a", "read the root switches of updn and ftree from `FILE`"),
@@ -21,9 +21,9 @@ var routingOptions = []Option{
 	routingFile(engine.SearchFile, "port_search_ordering_file", "O", "read the order in which minhop, updn, dnup, dor and lash try ports from `FILE`"),
 	routingFile(engine.TablesFile, "lfts_file", "U", "read the forwarding tables of the engine named file from `FILE`"),
 	routingFile(engine.MatrixFile, "lid_matrix_file", "M", "read the hop counts of the engine named file from `FILE`"),
-	routingFile(engine.TorusFile, "torus_config", "", "read the shape for torus-2QoS from `FILE` (default /etc/opensm/torus-2QoS.conf)"),
+	routingFile(engine.TorusFile, "torus_config", "", "read the shape for torus-2QoS from `FILE`"),
 	{
-		Name: "dimn_ports_file", Flag: "dimn_ports_file", Help: "the same as -O `FILE`",
+		Name: "dimn_ports_file", Flag: "dimn_ports_file", Default: "none", Help: "the same as -O `FILE`",
 		file: func(c *Config) *policyFile { return c.sources.routing.files[engine.SearchFile] },
 	},
 	{
@@ -32,15 +32,15 @@ var routingOptions = []Option{
 		set:  boolean(func(c *Config) *bool { return &c.sources.routing.hints.ConnectRoots }),
 	},
 	{
-		Name: "max_reverse_hops", Flag: "max_reverse_hops", Short: "H", Help: "`TIMES` that ftree lets a route of an I/O node climb after descending (default 0)",
+		Name: "max_reverse_hops", Flag: "max_reverse_hops", Short: "H", Help: "`TIMES` that ftree lets a route of an I/O node climb after descending",
 		set: number(0, 1<<16-1, func(c *Config) *int { return &c.sources.routing.hints.MaxReverseHops }),
 	},
 	{
-		Name: "lash_start_vl", Flag: "lash_start_vl", Help: "the lowest `LANE` that lash uses (default 0)",
+		Name: "lash_start_vl", Flag: "lash_start_vl", Help: "the lowest `LANE` that lash uses",
 		set: number(0, dataLanes-1, func(c *Config) *int { return &c.sources.routing.hints.FirstLane }),
 	},
 	{
-		Name: "nue_max_num_vls", Flag: "nue_max_num_vls", Help: "the most `LANES` that nue uses; 0 is all that the links have (default 1)",
+		Name: "nue_max_num_vls", Flag: "nue_max_num_vls", Help: "the most `LANES` that nue uses; 0 is all that the links have",
 		set: custom("0 to 255", "1", func(c *Config, value string) error {
 			lanes, err := parseNumber(value, 0, 255)
 			if c.sources.routing.hints.NueLanes = int(lanes); lanes == 0 {

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"weft/internal/ib"
 )
 
 // setter reads one option's value into a Config.
@@ -17,9 +15,11 @@ type setter func(c *Config, value string) error
 // valueType says how an option's value is written, what it is unless given, and where it goes.
 type valueType struct {
 	kind string
-	// initial is the default as a file would have it. Its argument is Default().
+	// initial is the value as a file would have it.
 	initial func(*Config) string
 	parse   setter
+	// isCustom says that initial takes no notice of its argument.
+	isCustom bool
 }
 
 // unset is how OpenSM writes a text option that has no value.
@@ -31,7 +31,7 @@ type integer interface {
 
 // custom is for a value of its own kind. A test holds initial to Default.
 func custom(kind, initial string, parse setter) valueType {
-	return valueType{kind, func(*Config) string { return initial }, parse}
+	return valueType{kind, func(*Config) string { return initial }, parse, true}
 }
 
 // parseNumber takes decimal, 0x hexadecimal and 0 octal, as C does.
@@ -55,10 +55,10 @@ func number[T integer](least, most T, field func(*Config) *T) valueType {
 		n, err := parseNumber(value, uint64(least), uint64(most))
 		*field(c) = T(n)
 		return err
-	}}
+	}, false}
 }
 
-const secretKind = "key"
+const secretKind, booleanKind = "key", "TRUE or FALSE"
 
 // secret never repeats the value in an error, which would put most of a key into the log.
 func secret[T ~uint64](field func(*Config) *T) valueType {
@@ -68,7 +68,7 @@ func secret[T ~uint64](field func(*Config) *T) valueType {
 			return errors.New("expected a number of up to 64 bits")
 		}
 		return nil
-	}}
+	}, false}
 }
 
 func duration(least uint64, unit time.Duration, field func(*Config) *time.Duration) valueType {
@@ -77,24 +77,17 @@ func duration(least uint64, unit time.Duration, field func(*Config) *time.Durati
 		n, err := parseNumber(value, least, 1<<32-1)
 		*field(c) = time.Duration(n) * unit
 		return err
-	}}
+	}, false}
 }
 
 func boolean(field func(*Config) *bool) valueType {
-	return valueType{"TRUE or FALSE", func(c *Config) string { return strings.ToUpper(strconv.FormatBool(*field(c))) }, func(c *Config, value string) error {
+	return valueType{booleanKind, func(c *Config) string { return strings.ToUpper(strconv.FormatBool(*field(c))) }, func(c *Config, value string) error {
 		*field(c) = strings.EqualFold(value, "TRUE")
 		if !*field(c) && !strings.EqualFold(value, "FALSE") {
 			return fmt.Errorf("expected TRUE or FALSE, not %.40q", value)
 		}
 		return nil
-	}}
-}
-
-func guid(field func(*Config) *ib.GUID) valueType {
-	return valueType{"GUID", func(c *Config) string { return field(c).String() }, func(c *Config, value string) (err error) {
-		*field(c), err = ib.ParseGUID(value)
-		return err
-	}}
+	}, false}
 }
 
 func text(field func(*Config) *string) valueType {
@@ -103,7 +96,7 @@ func text(field func(*Config) *string) valueType {
 			*field(c) = ""
 		}
 		return nil
-	}}
+	}, false}
 }
 
 func list(field func(*Config) *[]string) valueType {
@@ -112,7 +105,7 @@ func list(field func(*Config) *[]string) valueType {
 			*field(c) = strings.Fields(strings.ReplaceAll(value, ",", " "))
 		}
 		return nil
-	}}
+	}, false}
 }
 
 // nowhere is the field of an option that is only checked, as weft does not act on it.

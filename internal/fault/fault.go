@@ -25,6 +25,7 @@ const (
 	StateFile      Code = "state-file"
 	StoreDown      Code = "store-down"
 	IgnoredOptions Code = "ignored-options"
+	MisspeltOption Code = "misspelt-option"
 	EngineMissing  Code = "engine-missing"
 
 	EngineGaveUp  Code = "engine-gave-up"
