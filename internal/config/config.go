@@ -54,8 +54,7 @@ type Config struct {
 	SAFile  string
 	DumpSA  bool
 	DumpDir string
-	// LogFlags is OpenSM's log_flags.
-	LogFlags LogFlags
+	Process Process
 
 	sources sources
 }
@@ -73,6 +72,7 @@ func Default() Config {
 		Health:        defaultHealth(),
 		Perf:          perf.DefaultRules(),
 		DumpDir:       defaultDumpDir(),
+		Process:       defaultProcess(),
 		sources:       defaultSources(),
 	}
 }
@@ -124,7 +124,7 @@ func (c *Config) ReadSAFile() (string, error) {
 		return "", nil
 	}
 	var dumpDir store.Dir
-	if c.DumpSA {
+	if c.DumpsSA() {
 		dumpDir = store.Dir(c.DumpDir)
 	}
 	return store.ReadSA(c.SAFile, dumpDir)

@@ -29,10 +29,6 @@ var managerOptions = []Option{
 		set: valueType{kind: "GUID", initial: func(c *Config) string { return c.GUID.String() }, parse: setPort},
 	},
 	{
-		Name: "log_file", Flag: "log_file", Short: "f", Help: "append the log to `FILE`, or write it to stdout", Default: "standard error",
-		set: text(func(c *Config) *string { return &c.LogFile }),
-	},
-	{
 		Name: "lmc", Flag: "lmc", Short: "l", Help: "give each adapter port 2^`LMC` LIDs, 0 to 7",
 		set: number(0, ib.MaxLMC, func(c *Config) *ib.LMC { return &c.Policy.LMC }),
 	},

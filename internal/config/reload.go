@@ -18,6 +18,8 @@ func (c *Config) CheckReload(next *Config) error {
 	}{
 		{"guid", c.GUID != next.GUID},
 		{"log_file", c.LogFile != next.LogFile},
+		{"log_json", c.Process.Log.JSON != next.Process.Log.JSON},
+		{"syslog", c.Process.Syslog != next.Process.Syslog},
 		{"lmc", c.Policy.LMC != next.Policy.LMC},
 		{"lmc_esp0", c.Policy.LMCOnEnhancedPort0 != next.Policy.LMCOnEnhancedPort0},
 		{"subnet_prefix", c.Policy.Prefix != next.Policy.Prefix},

@@ -10,6 +10,7 @@ import (
 	"weft/internal/config"
 	"weft/internal/dump"
 	"weft/internal/fault"
+	"weft/internal/logging"
 	"weft/internal/plan"
 )
 
@@ -68,7 +69,7 @@ func (l *loop) dumpView() {
 
 func dumpFiles(c *config.Config) []dump.File {
 	switch {
-	case c.LogFlags&config.LogRouting != 0:
+	case c.Process.Log.Flags&logging.Routing != 0:
 		return dump.All()
 	case slices.ContainsFunc(c.Policy.Routing.Engines, func(name string) bool { return strings.HasSuffix(name, "ftree") }):
 		// OpenSM's ftree writes this unasked, and sites' job scripts read it.

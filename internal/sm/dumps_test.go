@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"weft/internal/config"
 	"weft/internal/dump"
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/logging"
 	"weft/internal/route/engine"
 	"weft/internal/sim"
 )
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 }
 
 func (c *cluster) askForDumps() {
-	c.config.LogFlags, c.config.DumpDir = config.LogRouting|3, filepath.Join(c.t.TempDir(), "dumps")
+	c.config.Process.Log.Flags, c.config.DumpDir = logging.Routing|3, filepath.Join(c.t.TempDir(), "dumps")
 }
 
 func (c *cluster) dumped(file dump.File) (string, os.FileInfo) {
@@ -108,7 +108,7 @@ func TestAManagerThatRunsOnceLeavesItsDumps(t *testing.T) {
 func TestNoDumpIsWrittenUnasked(t *testing.T) {
 	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
 		c.askForDumps()
-		c.config.LogFlags &^= config.LogRouting
+		c.config.Process.Log.Flags &^= logging.Routing
 		c.bringUp()
 		pass(time.Minute)
 		if _, err := os.Stat(c.config.DumpDir); err == nil {

@@ -116,7 +116,7 @@ func (l *loop) publish(snapshot *fabric.Snapshot) {
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.
 func (l *loop) dumpRegistry() {
-	if !l.dumpDue || !l.config.DumpSA || l.sa.View() == nil {
+	if !l.dumpDue || !l.config.DumpsSA() || l.sa.View() == nil {
 		return
 	}
 	err := store.Dir(l.config.DumpDir).SaveSA(l.sa.Dump())
