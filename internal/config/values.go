@@ -83,7 +83,7 @@ func duration(least uint64, unit time.Duration, field func(*Config) *time.Durati
 func boolean(field func(*Config) *bool) valueType {
 	return valueType{booleanKind, func(c *Config) string { return strings.ToUpper(strconv.FormatBool(*field(c))) }, func(c *Config, value string) error {
 		*field(c) = strings.EqualFold(value, "TRUE")
-		if !*field(c) && !strings.EqualFold(value, "FALSE") {
+		if !strings.EqualFold(value, "TRUE") && !strings.EqualFold(value, "FALSE") {
 			return fmt.Errorf("expected TRUE or FALSE, not %.40q", value)
 		}
 		return nil
