@@ -17,7 +17,7 @@ func RoutingOptions() []Option {
 		"lmc":           "give each adapter port 2^`LMC` LIDs, 0 to 7",
 		"reassign_lids": "give out new LIDs, instead of keeping the topology's",
 	}
-	options := slices.Clone(routingOptions)
+	options := slices.Concat(routingOptions, spreadOptions)
 	for i := range options {
 		if options[i].file != nil {
 			options[i].Default = "none"

@@ -43,8 +43,32 @@ func (c *Config) loadRouting(warnings *fault.List) error {
 			return err
 		}
 	}
+	warnOfIdleHints(o, warnings)
 	c.Policy.Routing = o
 	return nil
+}
+
+// warnOfIdleHints tells a site that tuned OpenSM's default, minhop, that weft's is another.
+func warnOfIdleHints(o *engine.Options, warnings *fault.List) {
+	spreaders, spread := engine.Spreaders(engine.Names()), o.Hints.Spread
+	for _, hint := range []struct {
+		name   string
+		isOn   bool
+		takers []string
+	}{
+		{"port_shifting", spread.Shift, spreaders},
+		{"scatter_ports", spread.Seed != 0, spreaders},
+		{"port_profile_switch_nodes", spread.CountSwitches, spreaders},
+		{"do_mesh_analysis", o.Hints.FindMesh, []string{"lash"}},
+	} {
+		if hint.isOn && !slices.ContainsFunc(o.Tried(), func(name string) bool { return slices.Contains(hint.takers, name) }) {
+			warnOfNoEffect(o, hint.name, hint.takers, warnings)
+		}
+	}
+}
+
+func warnOfNoEffect(o *engine.Options, option string, takers []string, warnings *fault.List) {
+	warnings.Add(fault.IgnoredOptions, "%s has no effect on %s; it is for %s", option, strings.Join(o.Tried(), " or "), strings.Join(takers, ", "))
 }
 
 // chooseEngines follows OpenSM: an engine that is not to be had gives way to the next, or to the default unless no_fallback forbids it.
@@ -80,8 +104,7 @@ func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings
 		return nil
 	}
 	if !isTaken {
-		warnings.Add(fault.IgnoredOptions, "%s has no effect on %s; it is for %s",
-			input, strings.Join(o.Tried(), " or "), strings.Join(engine.Takers(input, engine.Names()), ", "))
+		warnOfNoEffect(o, string(input), engine.Takers(input, engine.Names()), warnings)
 		return nil
 	}
 	opened, err := os.Open(file.path)

@@ -51,13 +51,15 @@ func (s *site) newTallies() func(offset int) []int64 {
 // A port of the ignore file is never counted, and so always seems idle.
 func (s *site) byPortCount() chooser {
 	counts, step := s.newTallies(), slices.Repeat([]int64{1}, len(s.peer))
+	breakTies := s.newTieBreaker()
 	for at, values := range s.index.Switches(s.hints.Ignored) {
 		step[s.first[at]+channel(values[0])] = 0
 	}
 	return func(f *fan, to *graph.End, t tree, siblings []tree) {
 		count := counts(len(siblings))
 		for _, at := range f.inward {
-			t[at] = s.port(at, leastBy(f.next[at], func(a arc) int64 { return count[a.channel] + s.repeats(at, a, siblings) }).channel)
+			arcs := breakTies(f.next[at], to, count)
+			t[at] = s.port(at, leastBy(arcs, func(a arc) int64 { return count[a.channel] + s.repeats(at, a, siblings) }).channel)
 		}
 		s.settle(f, to, t, func(c channel, _ int64) { count[c] += step[c] })
 	}
@@ -83,7 +85,7 @@ func (s *site) byPathLoad() chooser {
 // the hub, so that they take few different turns, and close as few credit loops as they can.
 func (s *site) settle(f *fan, to *graph.End, t tree, report func(c channel, routes int64)) {
 	clear(s.senders)
-	if to.Kind == graph.Host {
+	if s.isBalanced(to) {
 		for _, at := range s.leaves {
 			s.senders[at] = int64(len(s.hosts[at]))
 		}

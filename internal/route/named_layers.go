@@ -25,9 +25,25 @@ func LASH(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	if lanes := s.lanes(); hints.FirstLane >= lanes {
 		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no lane above %d", hints.FirstLane, lanes-1)
 	}
-	balanced, err := s.layered(hints.FirstLane, s.lanes(), s.balancedBySwitch)
+	routing, err := s.lashAsCabled()
+	if !hints.FindMesh || err == nil && routing.Lanes == nil || !s.searchByDimension() {
+		return routing, err
+	}
+	fewer := s.lanes()
+	if err == nil {
+		fewer = routing.Lanes.Count - 1
+	}
+	if byDimension, err := s.layered(hints.FirstLane, fewer, s.lowestPortBySwitch); err == nil {
+		return byDimension, nil
+	}
+	return routing, err
+}
+
+func (s *site) lashAsCabled() (graph.Routing, error) {
+	first := s.hints.FirstLane
+	balanced, err := s.layered(first, s.lanes(), s.balancedBySwitch)
 	if err != nil {
-		return s.layered(hints.FirstLane, s.lanes(), s.lowestPortBySwitch)
+		return s.layered(first, s.lanes(), s.lowestPortBySwitch)
 	}
 	if balanced.Lanes == nil {
 		return balanced, nil
@@ -35,7 +51,7 @@ func LASH(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 	// On a grid the lowest ports need fewer lanes, for about the same bandwidth.
 	const nearly = 95
 	hosts := s.hostOrder(s.tour())
-	if plain, err := s.layered(hints.FirstLane, balanced.Lanes.Count-1, s.lowestPortBySwitch); err == nil &&
+	if plain, err := s.layered(first, balanced.Lanes.Count-1, s.lowestPortBySwitch); err == nil &&
 		(len(hosts) == 0 || 100*s.trial(plain.Tables, hosts) >= nearly*s.trial(balanced.Tables, hosts)) {
 		return plain, nil
 	}

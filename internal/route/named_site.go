@@ -92,11 +92,11 @@ func (s *site) listedFirst() []*graph.End {
 type chooser func(f *fan, to *graph.End, t tree, siblings []tree)
 
 // plant gives each LID of the Ends a tree, in their order. An End that is
-// no host shares the tree of a host at its switch, and so adds no turns.
+// not balanced shares the tree of a host at its switch, and so adds no turns.
 func (s *site) plant(trees *forest, ends []*graph.End, rule turnRule, choose chooser) {
 	f := &fan{target: graph.NoSwitch, next: make([][]arc, s.size())}
 	for _, end := range ends {
-		if end.Kind != graph.Host && s.share(trees, end) {
+		if !s.isBalanced(end) && s.share(trees, end) {
 			continue
 		}
 		if end.Switch != f.target {

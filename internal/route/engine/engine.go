@@ -102,7 +102,7 @@ func attempt(g *graph.Graph, o *Options, name string) (Result, error) {
 	if e == nil {
 		return Result{}, errors.New("there is no such engine")
 	}
-	routing, err := e.route(g, o.only(e.takes))
+	routing, err := e.route(g, o.only(e))
 	if err != nil {
 		return Result{}, err
 	}

@@ -104,11 +104,17 @@ func Takers(input Input, names []string) []string {
 	})
 }
 
-// only is o without the other lists.
-func (o *Options) only(inputs []Input) *Options {
+// Spreaders lists those of the named engines that heed Hints.Spread: the ones that count LIDs by port.
+func Spreaders(names []string) []string { return Takers(IgnoreFile, names) }
+
+// only is o without the lists and the hints that an engine does not heed.
+func (o *Options) only(e *engine) *Options {
 	kept := *o
+	if len(Spreaders([]string{e.name})) == 0 {
+		kept.Hints.Spread = steer.Spread{}
+	}
 	for _, input := range Inputs {
-		if file, _ := kept.list(input); !slices.Contains(inputs, input) {
+		if file, _ := kept.list(input); !slices.Contains(e.takes, input) {
 			*file = nil
 		}
 	}

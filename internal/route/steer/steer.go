@@ -25,6 +25,20 @@ type Hints struct {
 	FirstLane int
 	// NueLanes is the most that nue may use. 0 is one.
 	NueLanes int
+	// FindMesh has lash work out the dimensions of a grid, and not trust the numbers of its ports.
+	FindMesh bool
+	Spread   Spread
+}
+
+// Spread tunes the engines in which each switch deals its ports to LIDs in turn.
+type Spread struct {
+	// Shift starts each round one port further on.
+	Shift bool
+	// Seed, unless it is 0, chooses among equal ports at random. With SpareListed, not for the ports of Hints.Order.
+	Seed        uint32
+	SpareListed bool
+	// CountSwitches balances the routes to switches like those to hosts.
+	CountSwitches bool
 }
 
 // File is a list of GUIDs, each with the numbers that its Format asks for.
