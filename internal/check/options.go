@@ -3,13 +3,26 @@ package check
 import (
 	"fmt"
 
+	"weft/internal/config"
 	"weft/internal/ib"
 )
 
-// options explains the options whose values are codes.
+// options explains the options that a site has set, and those whose values are codes.
 func (r *report) options() {
 	p := &r.Config.Policy
-	r.line(0, "Options")
+	r.line(0, "Options that are not at their defaults")
+	changed := r.Config.Changed()
+	for _, s := range changed {
+		says := s.Option.Meaning()
+		if s.Option.Standing != config.Honoured {
+			says = s.Option.Standing.String() + ": " + s.Option.Why
+		}
+		r.line(1, "%-32s %s", s.Option.Name+" "+s.Value, says)
+	}
+	if changed == nil {
+		r.line(1, "none")
+	}
+	r.heading("Codes")
 	option := func(name string, value uint8, format string, args ...any) {
 		r.line(1, "%-32s %s", fmt.Sprintf("%s %d", name, value), fmt.Sprintf(format, args...))
 	}

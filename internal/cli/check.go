@@ -50,5 +50,7 @@ in which partition, which GUIDs are on no port, and who could not join a group.`
 	flags.register(cmd.Flags())
 	cmd.Flags().StringVar(&topology, "topology", "", "apply the configuration to `TOPOLOGY`, like the argument")
 	cmd.Flags().BoolVar(&options.All, "all", false, "list every port and warning, instead of the first few")
+	cmd.Flags().BoolP("once", "o", false, "ignored, so that any command line of OpenSM's can be checked")
+	flags.takeOpenSMFlags(cmd)
 	return cmd
 }

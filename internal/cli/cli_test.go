@@ -13,7 +13,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"weft": func() { os.Exit(cli.Main()) }})
+	weft := func() { os.Exit(cli.Main()) }
+	testscript.Main(m, map[string]func(){"weft": weft, "opensm": weft, "ibacm": weft})
 }
 
 func TestScripts(t *testing.T) {

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"fmt"
+
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"weft/internal/config"
 	"weft/internal/fault"
+	"weft/internal/getopt"
+	"weft/internal/version"
 )
 
 // configFlags are OpenSM's flags. Their values are kept as text until the
@@ -17,6 +22,30 @@ type configFlags struct {
 func (c *configFlags) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&c.file, "config", "F", "", "read options from `FILE` (default "+config.DefaultFile+", if it exists)")
 	c.registerOptions(flags, config.Options)
+	getopt.AllowAbbreviations(flags.Lookup("config"))
+}
+
+// takeOpenSMFlags comes last in making a command. It adds the flags that are no options, of which -c and --version replace the command.
+func (c *configFlags) takeOpenSMFlags(cmd *cobra.Command) {
+	flags, run := cmd.Flags(), cmd.RunE
+	target := flags.StringP("create-config", "c", "", "write the options to `FILE`, which OpenSM can read too, and exit")
+	showVersion := flags.Bool("version", false, "print the version and exit")
+	cmd.InitDefaultHelpFlag()
+	for _, name := range []string{"create-config", "version", "help", "once"} {
+		getopt.AllowAbbreviations(flags.Lookup(name))
+	}
+	cmd.Annotations = map[string]string{parsesAsOpenSM: "yes"}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case *showVersion:
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "weft", version.String())
+			return err
+		case flags.Changed("create-config"):
+			return config.Create(*target, c.file, c.settings)
+		default:
+			return run(cmd, args)
+		}
+	}
 }
 
 func (c *configFlags) registerOptions(flags *pflag.FlagSet, options []config.Option) {
@@ -33,6 +62,9 @@ func (c *configFlags) registerOptions(flags *pflag.FlagSet, options []config.Opt
 			flags.BoolFuncP(option.Flag, option.Short, option.Usage(), record)
 		} else {
 			flags.FuncP(option.Flag, option.Short, option.Usage(), record)
+		}
+		if !option.IsExtra && !option.IsOwnFlag {
+			getopt.AllowAbbreviations(flags.Lookup(option.Flag))
 		}
 	}
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"weft/internal/api/control"
+	"weft/internal/getopt"
 	"weft/internal/ib"
 )
 
@@ -23,7 +25,7 @@ func Main() int {
 	// A second signal ends the process the hard way.
 	context.AfterFunc(ctx, stop)
 
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+	if err := execute(ctx, os.Args); err != nil {
 		if status, ok := errors.AsType[exitStatus](err); ok {
 			return int(status)
 		}
@@ -37,6 +39,30 @@ func Main() int {
 		return 1
 	}
 	return 0
+}
+
+// parsesAsOpenSM is the annotation of a command whose flags may be abbreviated, and have one dash.
+const parsesAsOpenSM = "getopt_long_only"
+
+// standIns are the commands that the binary is, when it is started under another program's name.
+var standIns = map[string]string{"opensm": "run", "ibacm": "acm"}
+
+func execute(ctx context.Context, argv []string) error {
+	root, args := newRootCommand(), argv[1:]
+	if name, found := standIns[filepath.Base(argv[0])]; found {
+		args = append([]string{name}, args...)
+	}
+	for _, cmd := range root.Commands() {
+		if len(args) > 0 && args[0] == cmd.Name() && cmd.Annotations[parsesAsOpenSM] != "" {
+			rest, err := getopt.Rewrite(cmd.Flags(), args[1:])
+			if err != nil {
+				return err
+			}
+			args = append([]string{cmd.Name()}, rest...)
+		}
+	}
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
 }
 
 // exitStatus ends a command whose output has already said what is wrong.

@@ -54,6 +54,7 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 	flags.store.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
 	cmd.Flags().BoolVar(&flags.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
+	flags.config.takeOpenSMFlags(cmd)
 	return cmd
 }
 

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/route/engine"
+	"weft/internal/route/steer"
 	"weft/internal/transport"
 	"weft/test/rig"
 )
@@ -72,7 +72,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		Limits: transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,
-			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true},
+			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: steer.Hints{NueLanes: 1}},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
 			Trunk: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
 		},
@@ -124,18 +124,6 @@ func TestWhatHasNoEffectIsSaid(t *testing.T) {
 		warnings[0].Code != fault.IgnoredOptions || !strings.HasSuffix(warnings[0].Text, ": frobnicate") ||
 		warnings[1].Code != fault.EngineMissing || !strings.Contains(warnings[1].Text, "engine warp;") {
 		t.Error(warnings, err)
-	}
-}
-
-func TestSitesFilesLoad(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join(rig.Samples(t), "config", "opensm*.conf"))
-	if err != nil || len(paths) == 0 {
-		t.Fatal(paths, err)
-	}
-	for _, path := range append(paths, os.DevNull) {
-		if _, _, err := Load(path, nil); err != nil {
-			t.Error(err)
-		}
 	}
 }
 

@@ -56,7 +56,7 @@ var vendorGroups = []vendorGroup{
 		enhanced_qos_policy_file offsweep_balancing_enabled pqft_structure updn_lid_tracking_mode dor_hyper_cube_mode
 		use_scatter_for_switch_lid routing_flags multicast_optimization rereg_on_guid_migr aguid_inout_notice allow_sm_port_reset
 		rtr_aguid_enable rtr_pr_flow_label rtr_pr_tclass rtr_pr_sl plugin_name force_heavy_sweep_window verbose_bypass_policy_file
-		syslog_log_flags activity_report_subjects enable_subnet_lst sa_db_dump_file dump_ar`},
+		activity_report_subjects enable_subnet_lst sa_db_dump_file dump_ar`},
 	{"not 0xff", isNot(0xff), false, `override_create_mcg_sl rtr_pr_mtu rtr_pr_rate`},
 	{"not 0xffffffff", isNot(0xffffffff), false, `consolidate_ipv4_mask`},
 	{"not 7", isNot(7), false, `force_link_speed_ext2`},

@@ -17,11 +17,32 @@ const (
 	maxErrorLimit = 15
 )
 
+// topics are the sections of the reference page, each with the page that tells more.
+var topics = []struct {
+	title, page string
+	options     []Option
+}{
+	{"The manager and the subnet", "running.md", managerOptions},
+	{"Links", "running.md", linkOptions},
+	{"Routing", "engines.md", slices.Concat(routingOptions, spreadOptions)},
+	{"Partitions and the SA", "partitions.md", policyOptions},
+	{"Lanes", "qos.md", laneOptions()},
+	{"Congestion control", "congestion.md", congestionOptions},
+	{"Failover", "failover.md", electionOptions},
+	{"M_Keys", "keys.md", keyOptions},
+	{"Link health", "health.md", healthOptions},
+	{"Counters", "counters.md", perfOptions},
+	{"The log and the process", "logging.md", logOptions},
+	{"Names, the console and plugins", "commands.md", slices.Concat(nameOptions, processOptions)},
+}
+
 // Options has every option and flag of upstream OpenSM, and a few more.
-var Options = slices.Concat(
-	managerOptions, linkOptions, routingOptions, spreadOptions, policyOptions, laneOptions(), congestionOptions,
-	electionOptions, keyOptions, healthOptions, nameOptions, logOptions, perfOptions, processOptions,
-)
+var Options = func() (all []Option) {
+	for _, topic := range topics {
+		all = append(all, topic.options...)
+	}
+	return all
+}()
 
 var managerOptions = []Option{
 	{

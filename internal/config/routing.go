@@ -22,7 +22,7 @@ type routingSources struct {
 }
 
 func defaultRoutingSources() routingSources {
-	s := routingSources{files: map[engine.Input]*policyFile{}}
+	s := routingSources{files: map[engine.Input]*policyFile{}, hints: steer.Hints{NueLanes: 1}}
 	for _, input := range engine.Inputs {
 		s.files[input] = &policyFile{}
 	}

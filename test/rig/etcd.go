@@ -21,7 +21,7 @@ func StartEtcd(t testing.TB, scheme string, args ...string) *Etcd {
 	e := &Etcd{Address: freeAddress(t)}
 	clients, peers := scheme+"://"+e.Address, "http://"+freeAddress(t)
 	e.argv = slices.Concat([]string{
-		find(t, "etcd"), "--data-dir", t.TempDir(), "--heartbeat-interval", "20", "--election-timeout", "100",
+		Path(t, "etcd"), "--data-dir", t.TempDir(), "--heartbeat-interval", "20", "--election-timeout", "100",
 		"--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default=" + peers,
 	}, args)

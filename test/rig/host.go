@@ -47,7 +47,7 @@ func (h *Host) OpenSM(args ...string) *Process {
 	t := h.t
 	t.Helper()
 	// -d2 flushes each line of the log.
-	return h.manager("opensm", []string{find(t, "ibsim-run"), find(t, "opensm"), "-d2"}, args)
+	return h.manager("opensm", []string{Path(t, "ibsim-run"), Path(t, "opensm"), "-d2"}, args)
 }
 
 func (h *Host) manager(name string, argv, args []string) *Process {
@@ -72,7 +72,7 @@ func (h *Host) Run(program string, args ...string) string {
 func (h *Host) Try(program string, args ...string) (string, error) {
 	t := h.t
 	t.Helper()
-	p := h.process(program, append([]string{find(t, "ibsim-run"), find(t, program)}, args...)).start()
+	p := h.process(program, append([]string{Path(t, "ibsim-run"), Path(t, program)}, args...)).start()
 	err := p.Wait()
 	return p.Output(), err
 }

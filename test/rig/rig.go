@@ -16,11 +16,12 @@ import (
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
-		find(t, program)
+		Path(t, program)
 	}
 }
 
-func find(t testing.TB, program string) string {
+// Path is where an installed program is. Without it, the test ends as for Need.
+func Path(t testing.TB, program string) string {
 	t.Helper()
 	// Debian puts most of the peers where an ordinary user's PATH does not lead.
 	for _, candidate := range []string{program, filepath.Join("/usr/sbin", program)} {

@@ -25,7 +25,7 @@ func Ibsim(t testing.TB, path string, args ...string) *Sim {
 	Need(t, "ibsim-run")
 	path, err := filepath.Abs(path)
 	check(t, err)
-	argv := append([]string{find(t, "ibsim"), "-s", "-N", "20000", "-S", "2000", "-P", "100000"}, args...)
+	argv := append([]string{Path(t, "ibsim"), "-s", "-N", "20000", "-S", "2000", "-P", "100000"}, args...)
 	return startSim(t, "ibsim", append(argv, path))
 }
 
