@@ -45,6 +45,9 @@ type MKey uint64
 // SMKey authenticates managers to each other, and trusted clients to the SA.
 type SMKey uint64
 
+// CCKey guards a port's congestion-control settings.
+type CCKey uint64
+
 // QKey guards an unreliable datagram queue pair.
 type QKey uint32
 

@@ -25,6 +25,8 @@ func formats() []sized {
 		{&mad.SLToVL{}, 8}, {&mad.VLArbBlock{}, 64}, {&mad.SMInfo{}, 21}, {&mad.Notice{}, 64},
 		{&mad.LinkStateChange{}, 2}, {&mad.LocalChange{}, 14},
 		{&mad.NodeRecord{}, 108}, {&mad.PortInfoRecord{}, 68}, {&mad.PathRecord{}, 64},
+		{&mad.CongestionHeader{}, 32}, {&mad.CongestionInfo{}, 3}, {&mad.CongestionKeyInfo{}, 14},
+		{&mad.SwitchCongestion{}, 76}, {&mad.AdapterCongestion{}, 132}, {&mad.CongestionBlock{}, 132},
 	}
 }
 

@@ -93,7 +93,11 @@ func TestKeysAreBlankedAndNothingElse(t *testing.T) {
 	copy(trap.Details[14:], secretBytes)
 	service := mad.ServiceRecord{ServiceID: 5, Key: [16]byte(bytes.Repeat(secretBytes, 2))}
 	port, manager := mad.PortInfo{MKey: secret, Prefix: ib.DefaultPrefix}, mad.SMInfo{GUID: 3, Key: secret, Activity: 1 << 31}
+	congestion := make([]byte, mad.Size)
+	mad.Encode(&mad.CongestionHeader{Header: mad.Header{Class: mad.ClassCongestion, Attr: mad.AttrCongestionKeyInfo}, Key: secret}, congestion)
+	mad.Encode(&mad.CongestionKeyInfo{Key: secret, Protected: true}, congestion[mad.CongestionDataOffset:])
 	for name, p := range map[string]transport.Packet{
+		"CC_Key":   {MAD: congestion},
 		"PortInfo": smp(mad.MethodSet, &port), "SMInfo": smp(mad.MethodGetResp, &manager), "trap": smp(mad.MethodTrap, &trap),
 		"report":   table(mad.MethodReport, &trap, 1),
 		"query":    table(mad.MethodGet, &mad.PortInfoRecord{Info: port}, 1),

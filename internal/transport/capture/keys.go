@@ -12,9 +12,11 @@ type span struct{ offset, size int }
 func (s span) blank(b []byte) { clear(b[min(s.offset, len(b)):min(s.offset+s.size, len(b))]) }
 
 var (
-	// classKey follows the common header: an SMP's M_Key, or a PM_Key.
+	// classKey follows the common header: an SMP's M_Key, a PM_Key or a CC_Key.
 	classKey = span{mad.HeaderSize, 8}
 	saKey    = span{36, 8}
+	// heldCCKey is the one in CongestionKeyInfo.
+	heldCCKey = span{mad.CongestionDataOffset, 8}
 	// refusedKey is the M_Key that trap 256 tells of.
 	refusedKey = span{24, 8}
 
@@ -27,6 +29,9 @@ func blankKeys(message []byte) {
 	h := mad.PeekSAHeader(message)
 	if h.Class != mad.ClassSA {
 		classKey.blank(message)
+		if h.Class == mad.ClassCongestion && h.Attr == mad.AttrCongestionKeyInfo {
+			heldCCKey.blank(message)
+		}
 		if data := message[mad.SMPDataOffset:]; h.Class.IsSMP() {
 			keyIn(smpKeys, h.Attr, data).blank(data)
 		}

@@ -57,6 +57,7 @@ var (
 		{qp: ib.QP0, class: mad.ClassSMP, classVersion: mad.SMPVersion, served: smMethods},
 		{qp: ib.QP1, class: mad.ClassSA, classVersion: mad.SAVersion, rmppVersion: mad.RMPPVersion, served: saMethods},
 		{qp: ib.QP1, class: mad.ClassPerformance, classVersion: performanceVersion},
+		{qp: ib.QP1, class: mad.ClassCongestion, classVersion: mad.CongestionVersion},
 	}
 )
 
