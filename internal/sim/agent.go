@@ -15,11 +15,11 @@ type call struct {
 
 func (n *Network) answer(c *call) mad.Status {
 	request := c.request
+	version, served := c.at.node.classVersion(request.Class)
 	switch {
-	case !request.Class.IsSMP() && request.Class != mad.ClassPerformance:
+	case !served:
 		return mad.StatusUnsupportedAttribute
-	// Both classes are at version 1.
-	case request.BaseVersion != mad.BaseVersion || request.ClassVersion != mad.SMPVersion:
+	case request.BaseVersion != mad.BaseVersion || request.ClassVersion != version:
 		n.violate(c.at, RuleHeader, "base version %d, class version %d", request.BaseVersion, request.ClassVersion)
 		return mad.StatusBadVersion
 	case request.Method != mad.MethodGet && request.Method != mad.MethodSet:
@@ -27,8 +27,22 @@ func (n *Network) answer(c *call) mad.Status {
 		return mad.StatusUnsupportedMethod
 	case request.Class == mad.ClassPerformance:
 		return c.performance()
+	case request.Class == mad.ClassCongestion:
+		return c.congestionControl()
 	default:
 		return c.subnetManagement()
+	}
+}
+
+// classVersion says whether the node has an agent for a class, and which version that speaks.
+func (nd *node) classVersion(class mad.Class) (version uint8, served bool) {
+	switch class {
+	case mad.ClassPerformance:
+		return mad.PerformanceVersion, true
+	case mad.ClassCongestion:
+		return mad.CongestionVersion, !nd.NoCongestionAgent
+	default:
+		return mad.SMPVersion, class.IsSMP()
 	}
 }
 
@@ -65,11 +79,19 @@ func (c *call) subnetManagement() mad.Status {
 
 func (c *call) isSet() bool { return c.request.Method == mad.MethodSet }
 
-func (c *call) read(attribute mad.Attribute) { decode(attribute, c.request.Data[:]) }
+// data is where the attribute lies, in an SMP or a congestion-control MAD. It is the request's until it is written.
+func (c *call) data() []byte {
+	if c.request.Class == mad.ClassCongestion {
+		return c.reply.body[mad.CongestionDataOffset:]
+	}
+	return c.reply.Data[:]
+}
+
+func (c *call) read(attribute mad.Attribute) { decode(attribute, c.data()) }
 
 func (c *call) write(attribute mad.Attribute) {
-	clear(c.reply.Data[:])
-	mad.Encode(attribute, c.reply.Data[:])
+	clear(c.data())
+	mad.Encode(attribute, c.data())
 }
 
 func (c *call) succeed(attribute mad.Attribute) mad.Status {

@@ -65,12 +65,12 @@ func (n *Network) serve(f *flight, at arrival) {
 		n.handOver(f, at, manager)
 		return
 	}
-	if f.Class.IsSMP() && !n.admits(f, at) {
+	if f.Class.IsSMP() && !n.admits(f, at) || f.Class == mad.ClassCongestion && !n.admitsCongestion(f, at) {
 		n.lose(f)
 		return
 	}
 	// Linux answers only these two methods when nobody has registered for a class.
-	if !f.Class.IsSMP() && f.Class != mad.ClassPerformance && f.Method != mad.MethodGet && f.Method != mad.MethodSet {
+	if _, served := at.port.node.classVersion(f.Class); !served && f.Method != mad.MethodGet && f.Method != mad.MethodSet {
 		n.lose(f)
 		return
 	}

@@ -72,6 +72,8 @@ type PortState struct {
 	SLToVL []mad.SLToVL
 	// VLArbLow and VLArbHigh are nil until they are written.
 	VLArbLow, VLArbHigh []mad.VLWeight
+	// Congestion is nil until the port's agent has had a request. A switch has its own on port 0.
+	Congestion *Congestion
 	// Reregisters counts the requests for clients to register again, and Bounces the times that the link went down.
 	Reregisters, Bounces int
 	// ErrorRate and ErrorAttr are as given to SetErrorRate.
@@ -130,6 +132,10 @@ func (n *Network) portStateOf(p *port) PortState {
 		Reregisters: p.reregisters, Bounces: p.bounces, ErrorRate: rate.loss, ErrorAttr: rate.attr,
 		GUIDs: p.guidTable(), SLToVL: p.laneMaps(),
 		VLArbLow: slices.Clone(p.stored().arbitration[0]), VLArbHigh: slices.Clone(p.stored().arbitration[1]),
+	}
+	if agent := p.stored().congestion; agent != nil {
+		held := agent.Congestion
+		state.Congestion = &held
 	}
 	if p.peer != nil {
 		state.Peer = p.peer.place()

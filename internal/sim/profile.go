@@ -33,6 +33,8 @@ type Profile struct {
 	MFT             map[ib.LID][]ib.PortNum
 	MulticastFDBTop ib.LID
 
+	// NoCongestionAgent makes a device that does not know the congestion-control class.
+	NoCongestionAgent bool
 	// HideSpeeds says who must set modifier bit 31 to see extended speeds.
 	HideSpeeds Audience
 	// GarbageWhenDown fills a Down port's PortInfo with nonsense, but for its two states.
@@ -83,8 +85,8 @@ func defaultProfile(source *topofile.Node) Profile {
 	p := Profile{
 		ID: source.ID, Type: source.Type,
 		CapMask: commonCaps | mad.CapClientReregister, PartitionCap: 128, GUIDCap: 32,
-		GarbageWhenDown: true,
-		Ports:           make([]PortProfile, len(source.Ports)),
+		GarbageWhenDown: true, NoCongestionAgent: source.Type == ib.Router,
+		Ports: make([]PortProfile, len(source.Ports)),
 	}
 	if source.Type == ib.Switch {
 		p.CapMask, p.PartitionCap, p.GUIDCap = commonCaps|mad.CapMulticastFDBTop, 8, 1

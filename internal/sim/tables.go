@@ -17,6 +17,7 @@ type portTables struct {
 	// arbitration is the low-priority table, then the high.
 	arbitration [2][]mad.VLWeight
 	counters    map[mad.AttrID]*mad.CounterValues
+	congestion  *congestionAgent
 }
 
 // stored is for reading. It allocates nothing.
