@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,26 +10,6 @@ import (
 	"weft/internal/sa"
 	"weft/internal/transport"
 )
-
-var errNoPartition = errors.New("the manager's port shares no partition with it")
-
-// addressOf is the way to an end port's agent: in the default partition if that will do, and on a level that the routes allow.
-func addressOf(view *sa.View, end fabric.PortID) (transport.Address, error) {
-	own, theirs := view.Ports[view.Local].PKeys, view.Keys(end)
-	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
-	index := slices.Index(own, ib.DefaultPKey)
-	// A port with no table is in the default partition.
-	if len(theirs) > 0 && (index < 0 || !talks(ib.DefaultPKey)) {
-		index = slices.IndexFunc(own, talks)
-	}
-	if index < 0 && len(own) > 0 {
-		return transport.Address{}, errNoPartition
-	}
-	return transport.Address{
-		LID: view.Ports[end].Info.LID, QP: ib.QP1, PKeyIndex: ib.PKeyIndex(max(index, 0)),
-		SL: view.Paths.Level(view.Fabric, view.Local, end, view.Policy.ManagerSL),
-	}, nil
-}
 
 // redirectedTo is the way to the queue pair that an agent has named.
 func redirectedTo(view *sa.View, to *mad.Destination) (transport.Address, error) {

@@ -41,7 +41,7 @@ func (r *request) submit() {
 	if *r.redirect != nil && round.rules.Redirect {
 		r.to, err = redirectedTo(round.view, *r.redirect)
 	} else {
-		r.to, err = addressOf(round.view, r.visit.end)
+		r.to, err = round.view.AgentOf(r.visit.end)
 	}
 	if err != nil {
 		r.fail(err)
