@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"time"
 
+	"weft/internal/congestion"
 	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -45,6 +46,7 @@ type Config struct {
 	Keys          Keys
 	Health        Health
 	Perf          perf.Rules
+	Congestion    congestion.Rules
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
 	// NodeNames is what NodeNameFile has, or nil.
@@ -71,6 +73,7 @@ func Default() Config {
 		Keys:          defaultKeys(),
 		Health:        defaultHealth(),
 		Perf:          perf.DefaultRules(),
+		Congestion:    congestion.DefaultRules(),
 		DumpDir:       defaultDumpDir(),
 		Process:       defaultProcess(),
 		sources:       defaultSources(),

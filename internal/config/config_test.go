@@ -47,7 +47,7 @@ overrun_errors_threshold 0x03
 `
 
 var ignorePolicy = []cmp.Option{
-	cmpopts.IgnoreFields(Config{}, "sources", "SA", "Election", "Keys", "Health", "Perf", "PartitionFile", "DumpDir", "Process"),
+	cmpopts.IgnoreFields(Config{}, "sources", "SA", "Election", "Keys", "Health", "Perf", "Congestion", "PartitionFile", "DumpDir", "Process"),
 	cmpopts.IgnoreFields(plan.Policy{}, "Partitions", "Lanes"),
 }
 

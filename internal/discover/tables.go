@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,8 +23,9 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readMulticastTable(client, f, fabric.SwitchID(id), faults)
 		readLinearTable(client, f, fabric.SwitchID(id), faults)
 	}
+	fresh := new(fabric.Tenure)
 	for id, p := range f.AllPorts() {
-		p.Newcomer = !f.InUse(id)
+		p.Newcomer, p.Tenure = !f.InUse(id), cmp.Or(p.Tenure, fresh)
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
 			readGUIDs(client, p)
 		}
@@ -62,7 +64,7 @@ func inherit(f, previous *fabric.Fabric) {
 				continue
 			}
 			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
-			p.Lanes, p.GUIDs = was.Lanes, was.GUIDs
+			p.Lanes, p.GUIDs, p.Tenure = was.Lanes, was.GUIDs, was.Tenure
 			if p.Num == 0 {
 				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
 					now.Table, now.Multicast = then.Table, then.Multicast

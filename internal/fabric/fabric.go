@@ -78,11 +78,16 @@ type Port struct {
 	FormerPKeys []ib.PKey
 	// Newcomer says that the port was not in service when its tables were read.
 	Newcomer bool
+	// Tenure is set along with the tables, and stays the same for as long as they can be carried over.
+	Tenure *Tenure
 	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	Lanes *Lanes
 	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.
 	GUIDs []ib.GUID
 }
+
+// Tenure stands, by its address, for a time in which a port was neither reset nor another manager's.
+type Tenure struct{ _ byte }
 
 // Lanes are the QoS tables of one port.
 type Lanes struct {

@@ -65,6 +65,8 @@ const (
 
 	NameMap Code = "name-map"
 
+	CongestionNotSet Code = "congestion-not-set"
+
 	ACMFile   Code = "acm-file"
 	ACMPort   Code = "acm-port"
 	ACMKernel Code = "acm-kernel"

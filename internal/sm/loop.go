@@ -117,6 +117,7 @@ func (l *loop) run(ctx context.Context) error {
 		pause := time.Duration(0)
 		switch {
 		case report.Up && l.Once:
+			l.congestion.Settle(ctx)
 			return nil
 		case l.follows() && l.Once:
 			return errors.New("another manager is master of this subnet, so nothing was configured")

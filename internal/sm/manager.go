@@ -14,6 +14,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/config"
+	"weft/internal/congestion"
 	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -59,6 +60,8 @@ type Manager struct {
 	requester *transport.Requester
 	sa        *sa.Server
 	perf      *perf.Manager
+
+	congestion *congestion.Manager
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// reloading is held by whoever replaces latest.
@@ -97,7 +100,7 @@ func New(options Options) *Manager {
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
 	})
-	m.perf = m.newPerf()
+	m.perf, m.congestion = m.newPerf(), m.newCongestion()
 	return m
 }
 
@@ -160,6 +163,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { return m.serveManagement(running, management) })
 	tasks.Go(func() error { return m.sa.Run(running) })
 	tasks.Go(func() error { m.perf.Run(running); return nil })
+	tasks.Go(func() error { m.congestion.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error { return m.keep(running) })
 	tasks.Go(func() error {

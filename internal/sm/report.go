@@ -64,6 +64,7 @@ func (l *loop) announce(report *Report) {
 	l.up = report.Up
 	l.postStatus(report)
 	l.perf.Notify()
+	l.congestion.Notify()
 	if l.OnSweep != nil {
 		l.OnSweep(*report)
 	}
