@@ -2,6 +2,9 @@
 export PATH := $(PATH):/usr/local/go/bin
 
 LINT     := .cache/bin/golangci-lint
+NFPM     := .cache/bin/nfpm
+# For dist. VERSION and MAINTAINER replace what the packages would say.
+ARCHES   ?= amd64 arm64 ppc64le
 FUZZTIME ?= 5s
 # For bench-routing: which benchmarks, and how long a manager may take. FABRICS and ENGINES are lists.
 BENCH    ?= Routing|Repair
@@ -9,11 +12,17 @@ LIMIT    ?= 5m
 # For bench-acm.
 ROUNDS   ?= 7
 
-.PHONY: build test peers lint race vm vm-stress fuzz bench-routing bench-acm clean
+.PHONY: build dist check-dist test peers lint race vm vm-stress fuzz bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weft ./cmd/weft
+
+dist: $(NFPM)
+	scripts/dist $(NFPM) $(ARCHES)
+
+check-dist: dist
+	scripts/check-dist
 
 test: peers lint race vm
 	@scripts/peers report
@@ -22,7 +31,7 @@ peers:
 	@scripts/peers install
 
 lint: $(LINT)
-	scripts/lint $(LINT)
+	scripts/lint $(LINT) $(ARCHES)
 
 race:
 	scripts/race
@@ -43,8 +52,12 @@ bench-acm:
 	go test -tags vm -count=1 -timeout 0 -v -run ACMSpeed ./test/vm -rounds $(ROUNDS)
 
 clean:
-	rm -rf bin .cache
+	rm -rf bin dist .cache
 
 $(LINT): tools/go.mod tools/go.sum
 	CGO_ENABLED=0 go build -C tools -buildvcs=false -ldflags=-w -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
+
+$(NFPM): tools/dist/go.mod tools/dist/go.sum
+	CGO_ENABLED=0 go build -C tools/dist -buildvcs=false -ldflags=-w -o ../../$@ github.com/goreleaser/nfpm/v2/cmd/nfpm
 	@touch $@
