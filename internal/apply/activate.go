@@ -104,7 +104,7 @@ func (r *Round) forgetAbsent() {
 
 func (r *Round) needsReregister(id fabric.PortID) bool {
 	p := &r.fabric.Ports[id]
-	return p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)]
+	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)]
 }
 
 // command moves a port to a state and changes no setting. If the port's

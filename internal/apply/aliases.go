@@ -36,7 +36,7 @@ func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
 	var writes []write
 	for first := 0; first < size; first += mad.GUIDBlockSize {
 		if block := guidBlock(p.GUID, want, first); block != guidBlock(p.GUID, p.GUIDs, first) {
-			writes = append(writes, write{uint32(first / mad.GUIDBlockSize), func() mad.Attribute { return new(block) }})
+			writes = append(writes, write{modifier: uint32(first / mad.GUIDBlockSize), attr: func() mad.Attribute { return new(block) }})
 		}
 	}
 	r.writeInTurn(p.Route, writes, attempts, func(err error) {

@@ -42,6 +42,9 @@ var portFields = []portField{
 	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
 	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
 	{"LinkWidthEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.WidthEnabled) }},
+	{"LinkSpeedEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SpeedEnabled & p.SpeedSupported) }},
+	{"LinkSpeedExtEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.EnabledExtSpeeds()) }},
+	{"LinkSpeedExtEnabled2", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.Ext2SpeedEnabled & p.Ext2SpeedSupported) }},
 	{"VLHighLimit", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLHighLimit) }},
 	{"PartitionEnforcementInbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceInbound) }},
 	{"PartitionEnforcementOutbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceOutbound) }},
@@ -83,16 +86,25 @@ func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 
 // toSet is the PortInfo that takes a port to want, and commands nothing else.
 func (r *Round) toSet(id fabric.PortID, want *mad.PortInfo) mad.PortInfo {
-	set := want.ForSet()
-	switch want.WidthEnabled {
-	case r.fabric.Ports[id].Info.WidthEnabled:
-	case want.WidthSupported:
-		// ibsim takes the same set, spelt out, for an order to widen the link.
-		set.WidthEnabled = plan.AllWidths
-	default:
-		set.WidthEnabled = want.WidthEnabled
-	}
+	set, held := want.ForSet(), &r.fabric.Ports[id].Info
+	set.WidthEnabled = enabling(held.WidthEnabled, want.WidthEnabled, want.WidthSupported, plan.AllWidths)
+	set.SpeedEnabled = enabling(held.SpeedEnabled, want.SpeedEnabled, want.SpeedSupported, mad.AllBaseSpeeds)
+	set.ExtSpeedEnabled = enabling(held.ExtSpeedEnabled, want.ExtSpeedEnabled, want.ExtSpeedSupported, mad.AllExtSpeeds)
+	set.Ext2SpeedEnabled = enabling(held.Ext2SpeedEnabled, want.Ext2SpeedEnabled, want.Ext2SpeedSupported, mad.AllExt2Speeds)
 	return set
+}
+
+// enabling is what to write to a field of enabled widths or speeds.
+func enabling[T ~uint8](held, want, supported, all T) T {
+	switch want {
+	case held:
+		return 0
+	case supported:
+		// ibsim takes the same set, spelt out, for an order to widen the link.
+		return all
+	default:
+		return want
+	}
 }
 
 func (d difference) has(kind fieldKind) bool {

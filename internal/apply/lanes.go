@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -17,6 +18,8 @@ const lanesField = "a QoS table"
 type write struct {
 	modifier uint32
 	attr     func() mad.Attribute
+	// excuse, if not nil, takes a refusal, and the other writes go on.
+	excuse func()
 }
 
 // Lanes writes the SL to VL and arbitration tables of each port that has not
@@ -26,26 +29,63 @@ func (r *Round) Lanes(ctx context.Context, settings *plan.Settings) error {
 		return nil
 	}
 	defer r.reportDeclined()
-	for node := range r.fabric.Nodes {
-		var due []fabric.PortID
+	due := make([][]fabric.PortID, len(r.fabric.Nodes))
+	for node := range due {
 		for id, p := range r.fabric.PortsOf(fabric.NodeID(node)) {
 			want := settings.Lanes(id)
 			if want == nil {
 				p.Lanes = nil
 			} else if p.Ready && !p.Lanes.Equal(want) && !r.declined[declinedValue{r.key(id), lanesField, 0}] {
-				due = append(due, id)
+				due[node] = append(due[node], id)
 			}
 		}
-		smp.Stream(due, func(id fabric.PortID, next func()) { r.writeLanes(id, settings.Lanes(id), next) })
+	}
+	mapped, err := r.wildcardMaps(ctx, settings, due)
+	if err != nil {
+		return err
+	}
+	for _, ports := range due {
+		smp.Stream(ports, func(id fabric.PortID, next func()) { r.writeLanes(id, settings, mapped[id], next) })
 	}
 	return r.client.Wait(ctx)
 }
 
-func (r *Round) writeLanes(id fabric.PortID, want *fabric.Lanes, done func()) {
-	p := &r.fabric.Ports[id]
+// wildcardMaps gives a port that has one map for all of its inputs that map in one Set, and returns those that took it.
+// It leaves alone the wildcard for outputs, which would give ports in service another port's map for a while.
+func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [][]fabric.PortID) (mapped map[fabric.PortID]bool, err error) {
+	if !settings.Policy.Maps.Wildcard {
+		return mapped, nil
+	}
+	mapped = map[fabric.PortID]bool{}
+	for _, sw := range r.fabric.Switches {
+		ports := slices.DeleteFunc(slices.Clone(due[sw.Node]), func(id fabric.PortID) bool {
+			want := settings.Lanes(id)
+			return !sw.Info.TakesWildcardMaps() || !want.HasSLToVL || len(want.Exceptions) > 0
+		})
+		smp.Stream(ports, func(id fabric.PortID, next func()) {
+			p := &r.fabric.Ports[id]
+			p.Lanes = nil
+			r.client.Set(p.Route, mad.SLToVLAllInputs|uint32(p.Num), new(settings.Lanes(id).SLToVL), func(err error) {
+				mapped[id] = err == nil
+				next()
+			})
+		})
+	}
+	return mapped, r.client.WaitLonger(ctx, settings.Policy.Maps.WildcardTimeout)
+}
+
+func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
+	p, want := &r.fabric.Ports[id], settings.Lanes(id)
 	p.Lanes = nil
-	r.writeInTurn(p.Route, r.laneWrites(id, want), attempts, func(err error) {
+	var excuse func()
+	excused := false
+	if settings.Policy.Maps.ExcuseRefusals {
+		excuse = func() { excused = true }
+	}
+	r.writeInTurn(p.Route, r.laneWrites(id, want, mapped, excuse), attempts, func(err error) {
 		switch {
+		case err == nil && excused:
+			r.declined[declinedValue{r.key(id), lanesField, 0}] = true
 		case err == nil:
 			p.Lanes = want
 		case smp.Refused(err):
@@ -59,7 +99,8 @@ func (r *Round) writeLanes(id fabric.PortID, want *fabric.Lanes, done func()) {
 	})
 }
 
-func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes) []write {
+// laneWrites leaves out the maps that a wildcard has written, if the port is mapped.
+func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, excuse func()) []write {
 	p := &r.fabric.Ports[id]
 	// Only a switch is told which ports are meant.
 	var out, lastIn uint32
@@ -70,12 +111,19 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes) []write {
 	low, high := p.ArbitrationCaps()
 	for block, room := range []uint8{low, low, high, high} {
 		if int(room) > block%2*mad.VLArbBlockSize {
-			writes = append(writes, write{uint32(block+1)<<16 | out, func() mad.Attribute { return new(want.Arbitration[block]) }})
+			writes = append(writes, write{uint32(block+1)<<16 | out, func() mad.Attribute { return new(want.Arbitration[block]) }, nil})
 		}
+	}
+	if mapped {
+		// The wildcard need not cover a base port 0.
+		if r.fabric.Switches[r.fabric.NodeOf(id).Switch].Info.EnhancedPort0 && want.FromPort0 == want.SLToVL {
+			return writes
+		}
+		lastIn = 0
 	}
 	if want.HasSLToVL {
 		for in := range lastIn + 1 {
-			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }})
+			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }, excuse})
 		}
 	}
 	return writes
@@ -90,6 +138,9 @@ func (r *Round) writeInTurn(route mad.Route, writes []write, attemptsLeft int, d
 	r.client.Set(route, writes[0].modifier, writes[0].attr(), func(err error) {
 		switch {
 		case err == nil:
+			r.writeInTurn(route, writes[1:], attempts, done)
+		case smp.Refused(err) && writes[0].excuse != nil:
+			writes[0].excuse()
 			r.writeInTurn(route, writes[1:], attempts, done)
 		case !smp.Refused(err) && attemptsLeft > 1:
 			r.writeInTurn(route, writes, attemptsLeft-1, done)

@@ -16,6 +16,9 @@ import (
 // Writer remembers from sweep to sweep what cannot be read from the devices.
 // The loop's goroutine owns it.
 type Writer struct {
+	// NoReregister keeps ClientReregister clear.
+	NoReregister bool
+
 	client *smp.Client
 	// declined holds values that a device accepted and did not keep. They are not written again.
 	declined map[declinedValue]bool
@@ -53,7 +56,7 @@ func (w *Writer) BeginTerm() { clear(w.registered) }
 // Unregister makes the next round tell a port's clients to register again.
 func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
 
-// Round is one sweep's writing. Its steps go in this order: Settings, Lanes,
+// Round is one sweep's writing. Its steps go in this order: Settings, FDR10, Lanes,
 // ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {

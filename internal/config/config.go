@@ -47,6 +47,12 @@ type Config struct {
 	Health        Health
 	Perf          perf.Rules
 	Congestion    congestion.Rules
+	// AlwaysSweepFully makes a full sweep of every poll and repair.
+	AlwaysSweepFully bool
+	// NoReregister never tells hosts to register again.
+	NoReregister bool
+	// StayOnFatal starts without the stored LIDs if they cannot be read.
+	StayOnFatal bool
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
 	// NodeNames is what NodeNameFile has, or nil.

@@ -72,6 +72,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		Limits: transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,
+			Speeds: plan.DefaultPolicy().Speeds, Maps: plan.DefaultPolicy().Maps,
 			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: steer.Hints{NueLanes: 1}},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
 			Trunk: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},

@@ -24,6 +24,7 @@ var topics = []struct {
 }{
 	{"The manager and the subnet", "running.md", managerOptions},
 	{"Links", "running.md", linkOptions},
+	{"Sweeps and takeovers", "running.md", sweepOptions},
 	{"Routing", "engines.md", slices.Concat(routingOptions, spreadOptions)},
 	{"Partitions and the SA", "partitions.md", policyOptions},
 	{"Lanes", "qos.md", laneOptions()},

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -9,22 +10,28 @@ import (
 	"weft/internal/smp"
 )
 
-const mellanox = 0x0002c9
+const mellanox, bull = 0x0002c9, 0x00119f
+
+// bullDevices are the same chips under Bull's numbers.
+var bullDevices = []uint16{
+	0x1b02, 0x1b33, 0x1b40, 0x1b41, 0x1b50, 0x1b60, 0x1b61, 0x1b73, 0x1b83, 0x1b93, 0x1b94, 0x1ba0,
+	0x1bb4, 0x1bb5, 0x1bc4, 0x1bc5, 0x1bc6, 0x1bd0, 0x1bd1, 0x1bd2, 0x1bd3, 0x1bd4, 0x1bd5, 0x1bf0,
+}
 
 // hasExtPortInfo is true of ConnectX-3 to ConnectX-6, and of SwitchX to Quantum. To another device the attribute may mean anything.
 func hasExtPortInfo(info *mad.NodeInfo) bool {
 	id := info.DeviceID
 	isAdapter := id >= 0x1003 && id <= 0x101b || id == 0xa2d2
 	isSwitch := id >= 0xc738 && id <= 0xc73b || id == 0xc839 || id == 0xcb20 || id == 0xcf08 || id == 0xcf09 || id == 0xd2f0
-	return info.VendorID == mellanox && (isAdapter || isSwitch)
+	return info.VendorID == mellanox && (isAdapter || isSwitch) || info.VendorID == bull && slices.Contains(bullDevices, id)
 }
 
-// FDR10 asks both ends of each link that shows as QDR whether it could, and
+// FDR10 asks both ends of each link that shows as QDR, or of all, whether it could, and
 // does, run at FDR10. The answers hold for as long as the link stays Active.
-func FDR10(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric) error {
+func FDR10(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, all bool) error {
 	for id, p := range f.AllPorts() {
 		node := &f.NodeOf(id).Info
-		if f.LinkState(id) < ib.StateInit || f.Speed(id) != ib.QDR || !hasExtPortInfo(node) || !hasExtPortInfo(&f.NodeOf(p.Peer).Info) {
+		if f.LinkState(id) < ib.StateInit || !all && f.Speed(id) != ib.QDR || !hasExtPortInfo(node) || !hasExtPortInfo(&f.NodeOf(p.Peer).Info) {
 			continue
 		}
 		if previous != nil && p.Info.State == ib.StateActive {
@@ -35,7 +42,10 @@ func FDR10(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric) 
 		}
 		info := new(mad.ExtPortInfo)
 		client.Get(p.Route, uint32(p.Num), info, func(err error) {
-			p.FDR10 = fabric.FDR10{Known: err == nil || smp.Refused(err), Enabled: info.FDR10Supported && info.FDR10Enabled, Active: info.FDR10Active}
+			p.FDR10 = fabric.FDR10{
+				Known: err == nil || smp.Refused(err), Supported: info.FDR10Supported,
+				Enabled: info.FDR10Supported && info.FDR10Enabled, Active: info.FDR10Active,
+			}
 		})
 	}
 	return client.Wait(ctx)

@@ -23,6 +23,8 @@ type Rules struct {
 	Key ib.SMKey
 	// Allowed, unless it is empty, lists the ports of the only other managers that count.
 	Allowed []ib.GUID
+	// IgnoreOthers says that no other manager counts.
+	IgnoreOthers bool
 	// PollInterval is zero if it was not set.
 	PollInterval time.Duration
 	PollRetries  int
@@ -40,7 +42,7 @@ func (r *Rules) Patience() time.Duration {
 }
 
 func (r *Rules) allows(guid ib.GUID) bool {
-	return len(r.Allowed) == 0 || slices.Contains(r.Allowed, guid)
+	return !r.IgnoreOthers && (len(r.Allowed) == 0 || slices.Contains(r.Allowed, guid))
 }
 
 func (r *Rules) knows(key ib.SMKey) bool { return r.Key == 0 || key == r.Key }
@@ -48,6 +50,8 @@ func (r *Rules) knows(key ib.SMKey) bool { return r.Key == 0 || key == r.Key }
 // Distrust is why a manager is never handed the subnet, or empty.
 func (r *Rules) Distrust(p *Peer) string {
 	switch {
+	case r.IgnoreOthers:
+		return "ignore_other_sm is set"
 	case !r.allows(p.Info.GUID):
 		return "it is not in allowed_sm_guids"
 	case !p.Silent && !r.knows(p.Info.Key):

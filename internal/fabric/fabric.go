@@ -38,6 +38,8 @@ type Fabric struct {
 	Local PortID
 	// Unanswered are routes on which a device was silent. Only asking again shows when it wakes.
 	Unanswered []mad.Route
+	// WithoutMulticastTop says that a switch whose MulticastFDBTop is not in use is to stay so.
+	WithoutMulticastTop bool
 }
 
 // Node is a switch, an adapter or a router.
@@ -62,7 +64,7 @@ type Port struct {
 	Ready bool
 	// Avoided is the same at both ends of a link.
 	Avoided Avoidance
-	// FDR10 is known only of a link that shows as QDR, between devices that can be asked.
+	// FDR10 is known only of a link where it matters, between devices that can be asked.
 	FDR10 FDR10
 	// GUID is set on end ports.
 	GUID ib.GUID

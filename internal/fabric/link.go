@@ -75,7 +75,11 @@ func (f *Fabric) HasTraffic(id SwitchID) bool {
 
 // Speed is what a port's lanes run at.
 func (f *Fabric) Speed(id PortID) ib.Speed {
-	return f.Ports[id].Info.ActiveSpeed(&f.Ports[f.EndOf(id)].Info)
+	speed := f.Ports[id].Info.ActiveSpeed(&f.Ports[f.EndOf(id)].Info)
+	if speed == ib.QDR && f.Ports[id].FDR10.Active {
+		return ib.FDR10
+	}
+	return speed
 }
 
 // Rate is a port's data rate.

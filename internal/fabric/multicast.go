@@ -138,7 +138,9 @@ func blocksFor(mlids int) uint16 {
 
 // HasMulticastTop reports whether a switch ignores the entries above its MulticastFDBTop.
 func (f *Fabric) HasMulticastTop(id SwitchID) bool {
-	return f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
+	// A top that an earlier manager has set still counts, and would cut off the groups above it.
+	unused := f.WithoutMulticastTop && f.Switches[id].Info.MulticastFDBTop == 0
+	return !unused && f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
 }
 
 // ForwardingBlocks is how many blocks of a switch's multicast table may be forwarding packets.

@@ -25,7 +25,7 @@ func (f *Fabric) Avoid(id PortID, why Avoidance) {
 }
 
 // FDR10 is what a port's extended PortInfo says.
-type FDR10 struct{ Known, Enabled, Active bool }
+type FDR10 struct{ Known, Supported, Enabled, Active bool }
 
 // Pace is a width and a speed.
 type Pace struct {
@@ -41,12 +41,8 @@ func (f *Fabric) Throttled(id PortID) (runs, best Pace, throttled bool) {
 		return runs, best, false
 	}
 	p := &f.Ports[id]
-	peer := &f.Ports[p.Peer]
 	// An end that does not declare extended speeds shows them as QDR.
 	runs = Pace{p.Info.WidthActive, max(f.Speed(id), f.Speed(p.Peer))}
-	if runs.Speed == ib.QDR && (p.FDR10.Active || peer.FDR10.Active) {
-		runs.Speed = ib.FDR10
-	}
 	best = runs
 	for _, width := range [...]ib.Width{ib.Width2x, ib.Width4x, ib.Width8x, ib.Width12x} {
 		if width.Lanes() > best.Width.Lanes() && f.enablesWidth(id, width) && f.enablesWidth(p.Peer, width) {
@@ -66,15 +62,12 @@ func (f *Fabric) enablesWidth(id PortID, width ib.Width) bool {
 	return info.WidthEnabled&info.WidthSupported&width != 0 && (width != ib.Width2x || f.Ports[f.EndOf(id)].Info.HasCap2(mad.Cap2Width2x))
 }
 
-// extendedSpeedsOff is the value of the enabled field that turns them all off.
-const extendedSpeedsOff mad.ExtSpeeds = 30
-
 func (f *Fabric) enablesSpeed(id PortID, speed ib.Speed) bool {
 	p, declarer := &f.Ports[id], &f.Ports[f.EndOf(id)].Info
 	base := p.Info.SpeedEnabled & p.Info.SpeedSupported
 	var extended mad.ExtSpeeds
-	if declarer.CapMask.Has(mad.CapExtendedSpeeds) && p.Info.ExtSpeedEnabled != extendedSpeedsOff {
-		extended = p.Info.ExtSpeedEnabled & p.Info.ExtSpeedSupported
+	if declarer.CapMask.Has(mad.CapExtendedSpeeds) {
+		extended = p.Info.EnabledExtSpeeds()
 	}
 	switch speed {
 	case ib.DDR:

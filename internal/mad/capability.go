@@ -61,6 +61,22 @@ const (
 	SpeedXDR Ext2Speeds = 1
 )
 
+// Values of PortInfo's enabled fields that are commands, not sets. Zero is "no change".
+const (
+	AllBaseSpeeds BaseSpeeds = 15
+	NoExtSpeeds   ExtSpeeds  = 30
+	AllExtSpeeds  ExtSpeeds  = 31
+	AllExt2Speeds Ext2Speeds = 7
+)
+
+// EnabledExtSpeeds is the extended speeds that are on. A device may show none as 0 or as the command for it.
+func (p *PortInfo) EnabledExtSpeeds() ExtSpeeds {
+	if p.ExtSpeedEnabled == NoExtSpeeds {
+		return 0
+	}
+	return p.ExtSpeedEnabled & p.ExtSpeedSupported
+}
+
 var (
 	baseSpeeds = [16]ib.Speed{SpeedSDR: ib.SDR, SpeedDDR: ib.DDR, SpeedQDR: ib.QDR}
 	extSpeeds  = [16]ib.Speed{SpeedFDR: ib.FDR, SpeedEDR: ib.EDR, SpeedHDR: ib.HDR, SpeedNDR: ib.NDR}

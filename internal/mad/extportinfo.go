@@ -11,6 +11,7 @@ type ExtPortInfo struct {
 	FDR10Enabled   bool
 	FDR10Active    bool
 	reserved       [4]uint32
+	rest           [48]byte
 }
 
 // ID implements Attribute.
@@ -21,5 +22,13 @@ func (e *ExtPortInfo) layout(c cursor) cursor {
 		field(&c, &e.reserved[i], 31)
 		flag(&c, bit)
 	}
+	octets(&c, e.rest[:])
 	return c
+}
+
+// CommandFDR10 turns what was read into the Set that enables or disables FDR10, and commands nothing else.
+func (e *ExtPortInfo) CommandFDR10(enabled bool) {
+	const otherCommands = 0x7f
+	e.Change, e.FDR10Enabled = true, enabled
+	e.reserved[0] &^= otherCommands
 }

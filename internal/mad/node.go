@@ -123,6 +123,9 @@ func (s *SwitchInfo) ForSet() SwitchInfo {
 	return set
 }
 
+// TakesWildcardMaps reports whether a Set of SLToVL may address all ports at once.
+func (s *SwitchInfo) TakesWildcardMaps() bool { return s.OptimizedSLToVL&1 != 0 }
+
 // TopLID is the highest LID that the switch forwards, or 0 for none.
 func (s *SwitchInfo) TopLID() ib.LID {
 	if s.LinearFDBTop > s.MaxLID() {

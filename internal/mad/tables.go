@@ -66,6 +66,12 @@ func (b *GUIDBlock) layout(c cursor) cursor {
 	return c
 }
 
+// The bits of SLToVL's modifier that address every output, or every input. Only a Set takes them.
+const (
+	SLToVLAllOutputs = 1 << 16
+	SLToVLAllInputs  = 1 << 17
+)
+
 // SLToVL gives the lane of each service level. On a switch the modifier holds
 // the input port in bits 15 to 8 and the output port in 7 to 0.
 type SLToVL [16]ib.VL

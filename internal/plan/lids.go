@@ -23,7 +23,7 @@ type Addresses struct {
 // LIDs gives each end port its LIDs. In order of right, a port gets the LID
 // that it carries traffic on, the one in the book, the one that it holds idly,
 // or the lowest free one. The book's LIDs of absent ports are given away last.
-// With reassign, only the last rule counts.
+// Policy.BookFirst swaps the first two. With reassign, only the last rule counts.
 func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fault.List) Addresses {
 	if reassign {
 		book = nil
@@ -36,6 +36,9 @@ func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fa
 	if !reassign {
 		// Where two ports use one LID, as after two subnets were joined, the book says whose it is.
 		a.offer(held, func(id fabric.PortID) bool { return held(id) == booked(id) && f.InUse(id) })
+		if policy.BookFirst {
+			a.offer(booked, always)
+		}
 		a.offer(held, f.InUse)
 		a.offer(booked, always)
 		a.reserveAbsent(book)
@@ -51,7 +54,7 @@ func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fa
 	}
 	for id, r := range a.of {
 		if p := &f.Ports[id]; r.Base != 0 && r.Base != p.Info.LID && !reassign && p.Info.LID.IsUnicast() && f.InUse(fabric.PortID(id)) {
-			faults.Add(fault.LIDChanged, "%s is in service, but its LID %d is another port's, out of range or not aligned to the LMC; it becomes %d",
+			faults.Add(fault.LIDChanged, "%s is in service, but its LID %d is another port's, out of range, not aligned to the LMC or overruled by guid2lid; it becomes %d",
 				f.PortName(fabric.PortID(id)), p.Info.LID, r.Base)
 		}
 	}

@@ -31,7 +31,11 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 		// The switch's filter does not wait for a host that will not show its table.
 		own := wanted
 		if p.PKeys != nil {
-			own = arrange(p.PKeys, p.FormerPKeys, wanted)
+			held, former := p.PKeys, p.FormerPKeys
+			if s.Policy.PackPKeys {
+				held, former = make([]ib.PKey, len(held)), nil
+			}
+			own = arrange(held, former, wanted)
 			tables[id] = own
 			s.reportLeftOut(id, id, wanted, own, faults)
 		}

@@ -3,7 +3,10 @@
 package plan
 
 import (
+	"time"
+
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/partition"
 	"weft/internal/qos"
 	"weft/internal/route/engine"
@@ -16,11 +19,14 @@ type Policy struct {
 	LMC    ib.LMC
 	// LMCOnEnhancedPort0 gives switches with an enhanced port 0 as many LIDs as adapters.
 	LMCOnEnhancedPort0 bool
+	// BookFirst gives a port the LID in the book even while it carries traffic on another.
+	BookFirst bool
 	// ManagerSL is the service level on which ports reach the manager.
 	ManagerSL ib.SL
 	MaxVLs    ib.VLs
 	// Widths is the set of link widths to enable, as far as a port supports them. Zero leaves ports as they are.
 	Widths ib.Width
+	Speeds SpeedPolicy
 
 	SubnetTimeout uint8
 	// SwitchLifeTime is how long a packet may stay in a switch.
@@ -35,10 +41,15 @@ type Policy struct {
 	Partitions *partition.Policy
 	// EnforceInbound and EnforceOutbound make switch ports that face hosts drop packets of other partitions.
 	EnforceInbound, EnforceOutbound bool
+	// PackPKeys lays each P_Key table out anew, whatever indexes are in use.
+	PackPKeys bool
 	// QoS says that lanes are managed. QoSPolicy is nil without it, or without a policy file.
 	QoS       bool
 	QoSPolicy *qos.Policy
 	Lanes     LanePolicy
+	Maps      MapWriting
+	// WithoutMulticastTop leaves MulticastFDBTop at zero, where it is.
+	WithoutMulticastTop bool
 
 	// Routing is never nil. A reload replaces it.
 	Routing *engine.Options
@@ -48,6 +59,15 @@ type Policy struct {
 type StallPolicy struct {
 	HOQLife      uint8
 	VLStallCount uint8
+}
+
+// MapWriting says how SL to VL maps are written.
+type MapWriting struct {
+	// Wildcard writes all of a port's inputs in one Set, where the switch can. It may take WildcardTimeout over that.
+	Wildcard        bool
+	WildcardTimeout time.Duration
+	// ExcuseRefusals passes over a map that a device refuses, in silence.
+	ExcuseRefusals bool
 }
 
 // AllWidths enables every width that a port supports.
@@ -63,6 +83,8 @@ func DefaultPolicy() Policy {
 		Prefix:            ib.DefaultPrefix,
 		MaxVLs:            ib.VLs15,
 		Widths:            AllWidths,
+		Speeds:            SpeedPolicy{Base: mad.AllBaseSpeeds, Extended: mad.AllExtSpeeds, Extended2: mad.AllExt2Speeds, FDR10: EnableFDR10},
+		Maps:              MapWriting{WildcardTimeout: 500 * time.Millisecond},
 		SubnetTimeout:     18,
 		SwitchLifeTime:    18,
 		Trunk:             StallPolicy{HOQLife: 18, VLStallCount: 7},

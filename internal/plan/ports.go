@@ -49,7 +49,7 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 	}
 	want.DownDefault = ib.PhysPolling
 	s.planErrorLimits(&want)
-	s.planWidths(id, &want)
+	s.planPace(id, &want)
 	if p.Peer != fabric.NoPort {
 		s.planLink(id, &want)
 	}
@@ -58,18 +58,6 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 
 func (s *Settings) planErrorLimits(want *mad.PortInfo) {
 	want.PhyErrorLimit, want.OverrunErrorLimit = s.Policy.PhyErrorLimit, s.Policy.OverrunErrorLimit
-}
-
-// planWidths takes effect when the link next trains. A port that can do none of the widths keeps its own.
-func (s *Settings) planWidths(id fabric.PortID, want *mad.PortInfo) {
-	widths := s.Policy.Widths & want.WidthSupported
-	// A switch declares 2x on port 0, for all of its ports.
-	if s.Policy.Widths != AllWidths && !s.Fabric.Ports[s.Fabric.EndOf(id)].Info.HasCap2(mad.Cap2Width2x) {
-		widths &^= ib.Width2x
-	}
-	if widths != 0 {
-		want.WidthEnabled = widths
-	}
 }
 
 func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {

@@ -3,6 +3,7 @@ package sa
 import (
 	"context"
 	"sync"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -15,7 +16,8 @@ type backlogLimits struct{ perRequester, total int }
 // request is a copy of a packet that waits for its answer.
 type request struct {
 	transport.Packet
-	next *request
+	next   *request
+	queued time.Time
 	// buf holds the MAD if it is a single packet.
 	buf [mad.Size]byte
 }
@@ -91,7 +93,7 @@ func (b *backlog) copyOf(p transport.Packet) *request {
 	} else {
 		r = new(request)
 	}
-	r.Peer, r.MAD = p.Peer, append(r.buf[:0], p.MAD...)
+	r.Peer, r.MAD, r.queued = p.Peer, append(r.buf[:0], p.MAD...), time.Now()
 	return r
 }
 

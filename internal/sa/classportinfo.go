@@ -32,7 +32,7 @@ func classPortInfo(q *query) error {
 		BaseVersion:  mad.BaseVersion,
 		ClassVersion: mad.SAVersion,
 		CapMask:      capMultiPath | capMaskMatch,
-		CapMask2: cap2MulticastTop | cap2AliasGUIDs | cap2FullPortInfo | cap2ExtendedSpeeds | cap2MulticastServices |
+		CapMask2: cap2AliasGUIDs | cap2FullPortInfo | cap2ExtendedSpeeds | cap2MulticastServices |
 			cap2Mask2Match | cap2SendOnlyFull | cap2Width2x | cap2HDR | cap2NDR,
 		ResponseTime: responseTime,
 		Redirect:     mad.Destination{QP: ib.QP1, QKey: ib.ManagementQKey},
@@ -40,6 +40,9 @@ func classPortInfo(q *query) error {
 	}
 	if !q.Rules.DisableMulticast {
 		info.CapMask |= capMulticast
+	}
+	if !q.Policy.WithoutMulticastTop {
+		info.CapMask2 |= cap2MulticastTop
 	}
 	if q.Policy.QoS {
 		info.CapMask2 |= cap2QoS

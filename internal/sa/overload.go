@@ -3,6 +3,7 @@ package sa
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -59,6 +60,19 @@ func (s *Server) enqueue(queue *backlog, p transport.Packet) {
 	default:
 		s.tally.dropped.Add(1)
 	}
+}
+
+// dropStale reports whether a request has waited so long that its sender has given up, or asked again.
+func (s *Server) dropStale(r *request) bool {
+	view := s.View()
+	if view == nil || view.Rules.MaxWait == 0 || time.Since(r.queued) <= view.Rules.MaxWait {
+		return false
+	}
+	s.tally.dropped.Add(1)
+	s.overload.log(s.options.Log, fault.SALimit, func() string {
+		return fmt.Sprintf("dropped a request of LID %d that had waited over %v (max_msg_fifo_timeout)", r.Peer.LID, view.Rules.MaxWait)
+	})
+	return true
 }
 
 // refusal is as much of a shed request as its error status needs.

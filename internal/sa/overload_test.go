@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -70,6 +71,23 @@ func TestRequestersTakeTurnsAndTheExcessIsRefused(t *testing.T) {
 		expect(t, "answers", len(answers), 1+1024+1)
 		expect(t, "H2's place", slices.IndexFunc(answers, func(a reply) bool { return a.to.LID == s.lid("H2") }), 2)
 	})
+}
+
+func TestARequestThatWaitedTooLongIsDropped(t *testing.T) {
+	s := newSubnet(t, setup{})
+	for limit, want := range map[time.Duration]int{0: 3, 3 * time.Second: 3, time.Second: 2} {
+		s.Rules.MaxWait = limit
+		synctest.Test(t, func(t *testing.T) {
+			r, nodes := s.run(t, isTable), s.packet("H1", mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0))
+			r.Accept(nodes)
+			r.Accept(nodes)
+			time.Sleep(2 * time.Second)
+			r.Accept(nodes)
+			close(r.gate)
+			synctest.Wait()
+			expect(t, "answers with a limit of "+limit.String(), len(r.replies), want)
+		})
+	}
 }
 
 func TestTablesDoNotHoldUpPaths(t *testing.T) {

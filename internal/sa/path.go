@@ -139,7 +139,7 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 		r.HopLimit = maxHopLimit
 	}
 	var mtuOK, rateOK, lifetimeOK bool
-	r.MTU, mtuOK = p.mtu.chooseMTU(there.mtu)
+	r.MTU, mtuOK = p.chooseMTU(there.mtu, source, target)
 	r.Reversible = reversible && r.MTU <= back.route.mtu
 	r.Rate, rateOK = p.chooseRate(there.rate, source, target, r.Reversible)
 	r.Lifetime, lifetimeOK = p.chooseLifetime(there.lifetime)

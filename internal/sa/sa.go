@@ -86,6 +86,9 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 	q := s.newQuery()
 	for r := queue.next(ctx, nil); r != nil; r = queue.next(ctx, r) {
+		if s.dropStale(r) {
+			continue
+		}
 		switch response := q.respond(r.Packet, budget); {
 		case response == nil:
 			s.tally.dropped.Add(1)

@@ -1,6 +1,8 @@
 package sa
 
 import (
+	"time"
+
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -46,11 +48,15 @@ type Rules struct {
 	ValidateJoins bool
 	// DropSubscriptions (drop_event_subscriptions) ends the subscriptions of a port that has gone.
 	DropSubscriptions bool
+	// Quirks (enable_quirks) gives paths what some old adapters are better off with.
+	Quirks bool
+	// MaxWait (max_msg_fifo_timeout) is how long a request may wait for its turn, or 0 for no limit.
+	MaxWait time.Duration
 }
 
 // DefaultRules has OpenSM's defaults.
 func DefaultRules() Rules {
-	return Rules{Key: defaultKey, ValidateIPoIBGroups: true, ValidateJoins: true}
+	return Rules{Key: defaultKey, ValidateIPoIBGroups: true, ValidateJoins: true, MaxWait: 10 * time.Second}
 }
 
 // PrefixRoute sends a subnet prefix to a router. A zero Prefix matches any, and a zero Router is the first one.

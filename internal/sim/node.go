@@ -103,6 +103,9 @@ func (nd *node) resetSwitch() {
 		DefaultMulticastPrimaryPort: ib.NoRoute, DefaultMulticastNotPrimaryPort: ib.NoRoute,
 		FilterRawInboundCap: true, FilterRawOutboundCap: true, EnhancedPort0: nd.EnhancedPort0,
 	}
+	if nd.WildcardMaps {
+		nd.switchInfo.OptimizedSLToVL = 1
+	}
 	nd.changeCleared, nd.linear, nd.multicast = false, nil, multicastTable{}
 }
 

@@ -46,15 +46,15 @@ func (s *portSet) takeEnabled() mad.Status {
 	if !enable(&next.WidthEnabled, asked.WidthEnabled, next.WidthSupported, allWidths) {
 		return s.refuse(s.port, RuleWidth, "widths %#x are not among the supported %#x", uint8(asked.WidthEnabled), uint8(next.WidthSupported))
 	}
-	ok := enable(&next.SpeedEnabled, asked.SpeedEnabled, next.SpeedSupported, allBaseSpeeds)
+	ok := enable(&next.SpeedEnabled, asked.SpeedEnabled, next.SpeedSupported, mad.AllBaseSpeeds)
 	if s.knowsExtendedSpeeds() && s.port.node.CapMask.Has(mad.CapExtendedSpeeds) {
-		if asked.ExtSpeedEnabled == noExtSpeeds {
+		if asked.ExtSpeedEnabled == mad.NoExtSpeeds {
 			next.ExtSpeedEnabled = 0
 		} else {
-			ok = ok && enable(&next.ExtSpeedEnabled, asked.ExtSpeedEnabled, next.ExtSpeedSupported, allExtSpeeds)
+			ok = ok && enable(&next.ExtSpeedEnabled, asked.ExtSpeedEnabled, next.ExtSpeedSupported, mad.AllExtSpeeds)
 		}
 		if s.port.node.hasCap2(mad.Cap2Ext2Speeds) {
-			ok = ok && enable(&next.Ext2SpeedEnabled, asked.Ext2SpeedEnabled, next.Ext2SpeedSupported, allExt2Speeds)
+			ok = ok && enable(&next.Ext2SpeedEnabled, asked.Ext2SpeedEnabled, next.Ext2SpeedSupported, mad.AllExt2Speeds)
 		}
 	}
 	if !ok {

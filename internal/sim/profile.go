@@ -27,6 +27,8 @@ type Profile struct {
 	MulticastFDBCap         uint16
 	PartitionEnforcementCap uint16
 	EnhancedPort0           bool
+	// WildcardMaps says that one Set of SLtoVL may address every input or output.
+	WildcardMaps bool
 	// EnforcesInbound and EnforcesOutbound count only if PartitionEnforcementCap is not zero.
 	EnforcesInbound, EnforcesOutbound bool
 	// MFT and MulticastFDBTop are what an earlier manager left. They are lost in a reboot.
@@ -90,7 +92,7 @@ func defaultProfile(source *topofile.Node) Profile {
 	}
 	if source.Type == ib.Switch {
 		p.CapMask, p.PartitionCap, p.GUIDCap = commonCaps|mad.CapMulticastFDBTop, 8, 1
-		p.HideSpeeds = Managers
+		p.HideSpeeds, p.WildcardMaps = Managers, true
 		p.LinearFDBCap, p.MulticastFDBCap, p.PartitionEnforcementCap = 49152, 4096, 32
 		p.EnhancedPort0, p.EnforcesInbound, p.EnforcesOutbound = source.EnhancedPort0, true, true
 	}

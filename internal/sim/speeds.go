@@ -7,14 +7,8 @@ import (
 	"weft/internal/mad"
 )
 
-// Values of PortInfo's enabled fields that are commands, not sets. Zero is "no change".
-const (
-	allWidths     ib.Width       = 255
-	allBaseSpeeds mad.BaseSpeeds = 15
-	noExtSpeeds   mad.ExtSpeeds  = 30
-	allExtSpeeds  mad.ExtSpeeds  = 31
-	allExt2Speeds mad.Ext2Speeds = 7
-)
+// allWidths in a Set enables every width that is supported.
+const allWidths ib.Width = 255
 
 var widthsDescending = [...]ib.Width{ib.Width12x, ib.Width8x, ib.Width4x, ib.Width2x, ib.Width1x}
 

@@ -119,6 +119,9 @@ func (c *call) slToVL() mad.Status {
 	if !c.at.node.CapMask.Has(mad.CapSLMapping) {
 		return c.unsupported()
 	}
+	if c.at.node.isSwitch() && c.request.Modifier&slToVLWildcards != 0 {
+		return c.wildcardSLToVL()
+	}
 	in, out := c.tablePort(c.request.Modifier>>8), c.tablePort(c.request.Modifier&0xff)
 	if in == nil || out == nil || c.isSet() && out.isBasePort0() {
 		return c.badModifier()
@@ -130,6 +133,35 @@ func (c *call) slToVL() mad.Status {
 	}
 	loadBlock(table[:], out.stored().slToVL, uint32(in.number))
 	return c.succeed(&table[0])
+}
+
+const slToVLWildcards = mad.SLToVLAllInputs | mad.SLToVLAllOutputs
+
+func (c *call) wildcardSLToVL() mad.Status {
+	nd, modifier := c.at.node, c.request.Modifier
+	inputs := nd.mappedPorts(modifier&^slToVLWildcards>>8, modifier&mad.SLToVLAllInputs != 0)
+	outputs := nd.mappedPorts(modifier&0xff, modifier&mad.SLToVLAllOutputs != 0)
+	if !c.isSet() || !nd.WildcardMaps || len(inputs) == 0 || len(outputs) == 0 || outputs[0].isBasePort0() {
+		return c.badModifier()
+	}
+	var table [1]mad.SLToVL
+	c.read(&table[0])
+	for _, out := range outputs {
+		for _, in := range inputs {
+			storeBlock(&out.writable().slToVL, table[:], uint32(in.number), len(nd.ports))
+		}
+	}
+	return c.succeed(&table[0])
+}
+
+// mappedPorts is the switch's port of that number, or with all, every one but a base port 0.
+func (nd *node) mappedPorts(number uint32, all bool) (ports []*port) {
+	for i := range nd.ports {
+		if p := &nd.ports[i]; all && !p.isBasePort0() || !all && uint32(p.number) == number {
+			ports = append(ports, p)
+		}
+	}
+	return ports
 }
 
 func (c *call) vlArbitration() mad.Status {

@@ -281,13 +281,15 @@ type memoryStore struct {
 	mu   sync.Mutex
 	lids map[ib.GUID]ib.LIDRange
 	fail error
-	keys memoryKeys
+	// unreadable is what LoadLIDs fails with.
+	unreadable error
+	keys       memoryKeys
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.lids), nil, nil
+	return maps.Clone(s.lids), nil, s.unreadable
 }
 
 func (s *memoryStore) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {

@@ -10,6 +10,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/health"
 	"weft/internal/ib"
+	"weft/internal/plan"
 )
 
 // linkHealth is the manager's memory of traps and links. Its zero value is ready.
@@ -54,8 +55,10 @@ func (l *loop) judgeLinks(ctx context.Context, f, previous *fabric.Fabric, fault
 		faults.Add(fault.UnhealthyLink, "%s %s; routes avoid the link, where there is another way, until it has been quiet for %.0f s",
 			mark.Name, symptom, mark.Symptom.Rule().Quiet.Seconds())
 	}
-	if err := discover.FDR10(ctx, l.client, f, previous); err != nil {
-		return err
+	if speeds := &l.config.Policy.Speeds; speeds.FDR10 != plan.IgnoreFDR10 {
+		if err := discover.FDR10(ctx, l.client, f, previous, speeds.FDR10MattersEverywhere()); err != nil {
+			return err
+		}
 	}
 	l.findThrottled(f, faults)
 	return nil

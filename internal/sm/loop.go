@@ -57,6 +57,10 @@ type loop struct {
 	book plan.Book
 	// bookSaved is false while the store is behind the book.
 	bookSaved bool
+	// bookUnread is why the stored book could not be loaded, or nil.
+	bookUnread error
+	// lostRegistrations says that those to be restored were damaged, so hosts must register again whatever is configured.
+	lostRegistrations bool
 	// reassign is true until LIDs have been given out anew, if that was asked for.
 	reassign bool
 	// look is what has been asked since the last sweep, or nil. If it suffices, the next asks only about new links.
@@ -158,13 +162,15 @@ func (l *loop) start(ctx context.Context) error {
 	l.guid.Store(&info.PortGUID)
 	l.Log.Info("starting", "port", info.PortGUID, "priority", l.config.Priority)
 	damage, err = l.restoreRegistry()
+	l.lostRegistrations = len(damage) > 0
 	l.faults.Add(damage)
 	if err != nil || l.Store == nil {
 		return err
 	}
-	l.book, damage, err = l.Store.LoadLIDs()
-	l.faults.Add(damage)
-	return err
+	if err := l.loadBook(); !l.config.StayOnFatal {
+		return err
+	}
+	return nil
 }
 
 // identifyPort waits for a port that may be locked, since the master may yet give it the configured key.
@@ -267,8 +273,8 @@ func (l *loop) pollInterval() time.Duration {
 
 func (l *loop) poll(ctx context.Context) (due bool, err error) {
 	l.polls++
-	if due, err = discover.Poll(ctx, l.client, l.fabric, l.polls); due || err != nil {
-		return due, err
+	if due, err = discover.Poll(ctx, l.client, l.fabric, l.polls); due || err != nil || l.config.AlwaysSweepFully {
+		return true, err
 	}
 	due, err = l.watchPeers(ctx, true)
 	return due || !l.bookSaved && l.saveBook() == nil, err

@@ -82,7 +82,7 @@ func (l *loop) followNews(ctx context.Context) (due bool, err error) {
 		}
 	}
 	// Devices that were silent or doubled are not in the fabric as they are, so they are asked again.
-	if everywhere || !allKnown || !l.up || len(l.doubts) > 0 {
+	if everywhere || !allKnown || !l.up || len(l.doubts) > 0 || l.config.AlwaysSweepFully {
 		return true, nil
 	}
 	err = look.Widen(ctx)

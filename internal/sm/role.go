@@ -143,7 +143,9 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.sa.Publish(nil)
 	}
 	if l.followed {
-		l.book = inherit(l.book, f)
+		if !l.config.Policy.BookFirst || l.Store == nil || l.loadBook() != nil {
+			l.book = inherit(l.book, f)
+		}
 		l.bookSaved = false
 	}
 	l.fabric, l.leading, l.followed = nil, true, false

@@ -88,6 +88,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	if l.unacknowledged {
 		l.RequestSweep()
 	}
+	f.WithoutMulticastTop = l.config.Policy.WithoutMulticastTop
 	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
 		return err
 	}
@@ -159,6 +160,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	faults := &report.Faults
 	settings := &plan.Settings{Fabric: f, Policy: l.policy, Addresses: l.planLIDs(f, faults)}
 	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
+	l.writer.NoReregister = l.config.NoReregister && !l.lostRegistrations
 	round := l.writer.Begin(f, faults)
 	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
@@ -172,6 +174,9 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 		return false, err
 	}
 	if err := l.changeKeys(ctx, f, round, faults); err != nil {
+		return false, err
+	}
+	if err := round.FDR10(ctx, l.config.Policy.Speeds.FDR10); err != nil {
 		return false, err
 	}
 	if err := round.Lanes(ctx, settings); err != nil {
@@ -210,7 +215,21 @@ func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
 	return addresses
 }
 
+// loadBook leaves the book as it is if the store cannot be read.
+func (l *loop) loadBook() error {
+	book, damage, err := l.Store.LoadLIDs()
+	l.faults.Add(damage)
+	if l.bookUnread = err; err == nil {
+		l.book = book
+	}
+	return err
+}
+
 func (l *loop) saveBook() (err error) {
+	if l.bookUnread != nil {
+		// What could not be read is not replaced, so that it can still be mended.
+		return l.bookUnread
+	}
 	if !l.bookSaved && l.Store != nil {
 		err = l.Store.SaveLIDs(l.book)
 	}

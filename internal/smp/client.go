@@ -3,6 +3,7 @@ package smp
 
 import (
 	"context"
+	"time"
 
 	"weft/internal/mad"
 	"weft/internal/transport"
@@ -49,6 +50,11 @@ func (c *Client) Set(route mad.Route, modifier uint32, attr mad.Attribute, done 
 
 // Wait returns when nothing is left to do, or with ctx's error.
 func (c *Client) Wait(ctx context.Context) error { return c.requester.Wait(ctx) }
+
+// WaitLonger is Wait for requests that a device may take up to timeout to answer.
+func (c *Client) WaitLonger(ctx context.Context, timeout time.Duration) error {
+	return c.requester.WaitLonger(ctx, timeout)
+}
 
 // streamDepth is enough requests to keep one agent busy.
 const streamDepth = 4

@@ -70,6 +70,15 @@ func (r *Requester) Wait(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// WaitLonger is Wait with at least that timeout for each try. The window is
+// empty between Waits, so its timers stay in order.
+func (r *Requester) WaitLonger(ctx context.Context, timeout time.Duration) error {
+	usual := r.window.limits.Timeout
+	defer func() { r.window.limits.Timeout = usual }()
+	r.window.limits.Timeout = max(usual, timeout)
+	return r.Wait(ctx)
+}
+
 // Run is Wait for requests that keep coming, and lasts until ctx ends. It calls
 // feed, which may Submit, before it sends, and so after each signal on more.
 // No device is given up for longer than it has requests.
