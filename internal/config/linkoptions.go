@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
 )
@@ -12,19 +13,22 @@ import (
 // nvidiaFDR10 is in NVIDIA's files, where other options decide. OpenSM takes it for its default.
 const nvidiaFDR10 = 255
 
+// everyWidth is the sum of them all. The codes above it are reserved.
+const everyWidth = ib.Width1x | ib.Width2x | ib.Width4x | ib.Width8x | ib.Width12x
+
 // linkOptions decide what is written to ports and switches.
 var linkOptions = []Option{
 	{
 		Name: "force_link_speed", Help: "speeds to enable: a sum of 1 (SDR), 2 (DDR) and 4 (QDR); 15 is all, and 0 no change",
-		set: code(7, []mad.BaseSpeeds{mad.AllBaseSpeeds}, func(c *Config) *mad.BaseSpeeds { return &c.Policy.Speeds.Base }),
+		set: numberOr(7, []mad.BaseSpeeds{mad.AllBaseSpeeds}, func(c *Config) *mad.BaseSpeeds { return &c.Policy.Speeds.Base }),
 	},
 	{
 		Name: "force_link_speed_ext", Help: "extended speeds to enable: a sum of 1 (FDR), 2 (EDR), 4 (HDR) and 8 (NDR); 30 is none, 31 all, and 0 no change",
-		set: code(15, []mad.ExtSpeeds{mad.NoExtSpeeds, mad.AllExtSpeeds}, func(c *Config) *mad.ExtSpeeds { return &c.Policy.Speeds.Extended }),
+		set: numberOr(15, []mad.ExtSpeeds{mad.NoExtSpeeds, mad.AllExtSpeeds}, func(c *Config) *mad.ExtSpeeds { return &c.Policy.Speeds.Extended }),
 	},
 	{
 		Name: "force_link_speed_ext2", IsExtra: true, Help: "speeds beyond NDR to enable: 1 is XDR, 7 all, and 0 no change",
-		set: code(mad.SpeedXDR, []mad.Ext2Speeds{mad.AllExt2Speeds}, func(c *Config) *mad.Ext2Speeds { return &c.Policy.Speeds.Extended2 }),
+		set: numberOr(mad.SpeedXDR, []mad.Ext2Speeds{mad.AllExt2Speeds}, func(c *Config) *mad.Ext2Speeds { return &c.Policy.Speeds.Extended2 }),
 	},
 	{
 		Name: "fdr10", Help: "on ports that support FDR10, 1 enables it and 2 disables it; 0 sends no Mellanox ExtendedPortInfo",
@@ -52,8 +56,8 @@ var linkOptions = []Option{
 	},
 }
 
-// code is a number from 0 to most, or one of some above that have a meaning of their own.
-func code[T ~uint8](most T, special []T, field func(*Config) *T) valueType {
+// numberOr is a number from 0 to most, or one of some above that have a meaning of their own.
+func numberOr[T ~uint8](most T, special []T, field func(*Config) *T) valueType {
 	value := number(0, most, field)
 	plain := value.parse
 	for _, n := range special {
@@ -74,7 +78,7 @@ func code[T ~uint8](most T, special []T, field func(*Config) *T) valueType {
 }
 
 func fdr10Value() valueType {
-	value := code(plan.DisableFDR10, []plan.FDR10Policy{nvidiaFDR10}, func(c *Config) *plan.FDR10Policy { return &c.Policy.Speeds.FDR10 })
+	value := numberOr(plan.DisableFDR10, []plan.FDR10Policy{nvidiaFDR10}, func(c *Config) *plan.FDR10Policy { return &c.Policy.Speeds.FDR10 })
 	parse := value.parse
 	value.parse = func(c *Config, text string) error {
 		err := parse(c, text)

@@ -101,7 +101,7 @@ var managerOptions = []Option{
 	},
 	{
 		Name: "force_link_width", Help: "widths to enable from a link's next training: a sum of 1 (1x), 16 (2x), 2 (4x), 4 (8x) and 8 (12x); 255 is all, and 0 no change",
-		set: number(0, plan.AllWidths, func(c *Config) *ib.Width { return &c.Policy.Widths }),
+		set: numberOr(everyWidth, []ib.Width{plan.AllWidths}, func(c *Config) *ib.Width { return &c.Policy.Widths }),
 	},
 	{
 		Name: "subnet_timeout", Help: "each path's packet lifetime, as a time code: 4.096 µs × 2^code",

@@ -153,9 +153,9 @@ func TestClassPortInfo(t *testing.T) {
 	bits := func() string {
 		info, err := satest.Get(s.from("H2"), mad.ClassPortInfo{}, 0)
 		must(t, err)
-		return fmt.Sprintf("multicast %d, QoS %d, send-only full %d", info.CapMask>>9&1, info.CapMask2>>1&1, info.CapMask2>>12&1)
+		return fmt.Sprintf("multicast %d, QoS %d, send-only full %d, top %d", info.CapMask>>9&1, info.CapMask2>>1&1, info.CapMask2>>12&1, info.CapMask2>>3&1)
 	}
-	expect(t, "by default", bits(), "multicast 1, QoS 0, send-only full 1")
-	s.Policy.QoS, s.Rules.DisableMulticast = true, true
-	expect(t, "with other options", bits(), "multicast 0, QoS 1, send-only full 1")
+	expect(t, "by default", bits(), "multicast 1, QoS 0, send-only full 1, top 1")
+	s.Policy.QoS, s.Rules.DisableMulticast, s.Policy.WithoutMulticastTop = true, true, true
+	expect(t, "with other options", bits(), "multicast 0, QoS 1, send-only full 1, top 0")
 }
