@@ -3,7 +3,6 @@ package config
 import (
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestReservedSpeedCodesAreRefused(t *testing.T) {
@@ -22,8 +21,11 @@ func TestReservedSpeedCodesAreRefused(t *testing.T) {
 	}
 }
 
-func TestTheLongestWaitForTheSAIsInMilliseconds(t *testing.T) {
-	if c, _, err := load(t, "max_msg_fifo_timeout 1500"); err != nil || c.SA.MaxWait != 1500*time.Millisecond {
-		t.Error(c.SA.MaxWait, err)
+func TestDebugLevel0IgnoresOtherManagers(t *testing.T) {
+	for value, want := range map[string]bool{"0": true, "1": false} {
+		var c Config
+		if err := setDebug(&c, value); err != nil || c.Election.IgnoreOthers != want {
+			t.Errorf("-d %s: %v, %v", value, c.Election.IgnoreOthers, err)
+		}
 	}
 }

@@ -54,7 +54,7 @@ var logOptions = []Option{
 		set: changeLogFlags(func(logging.Flags) logging.Flags { return 0xff }),
 	},
 	{
-		Flag: "debug", Short: "d", Help: "a debugging `NUMBER`: 3 turns multicast off, and the others change nothing",
+		Flag: "debug", Short: "d", Help: "a debugging `NUMBER`: 0 ignores other managers, 3 turns multicast off, and the others change nothing",
 		set: custom("0 to 255", unset, setDebug),
 	},
 	{
@@ -130,6 +130,9 @@ func setDebug(c *Config, value string) error {
 		return nil
 	}
 	n, err := parseNumber(value, 0, 255)
+	if err == nil && n == 0 {
+		c.Election.IgnoreOthers = true
+	}
 	if err == nil && n == 3 {
 		c.SA.DisableMulticast = true
 	}

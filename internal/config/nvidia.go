@@ -59,7 +59,6 @@ var vendorGroups = []vendorGroup{
 		activity_report_subjects enable_subnet_lst sa_db_dump_file dump_ar`},
 	{"not 0xff", isNot(0xff), false, `override_create_mcg_sl rtr_pr_mtu rtr_pr_rate`},
 	{"not 0xffffffff", isNot(0xffffffff), false, `consolidate_ipv4_mask`},
-	{"not 7", isNot(7), false, `force_link_speed_ext2`},
 	{"logical or physical", isOneOf("logical", "physical"), false, `port_speed_change_action port_ext_speed_change_action
 		port_ext_speed2_change_action port_mepi_speed_change_action`},
 	{"", nil, false, `support_mepi_speeds mepi_enabled_speeds mepi_cache_enabled additional_mepi_force_devices

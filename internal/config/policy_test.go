@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -31,13 +32,15 @@ disable_multicast TRUE
 ipoib_mcgroup_creation_validation FALSE
 mcgroup_join_validation FALSE
 drop_event_subscriptions TRUE
+enable_quirks TRUE
+max_msg_fifo_timeout 1500
 sa_db_file /a/dump
 sa_db_dump TRUE
 dump_files_dir /a
 prefix_routes_file `+rig.File(t, "0xfec0000000000001 0x99\n"))
 	want := sa.Rules{
 		Key: 0x1234, MaxRate: 22, AssignedGUIDByte: 7, ConsolidateIPv6: true, DisableMulticast: true, DropSubscriptions: true,
-		PrefixRoutes: []sa.PrefixRoute{{Prefix: 0xfec0000000000001, Router: 0x99}},
+		PrefixRoutes: []sa.PrefixRoute{{Prefix: 0xfec0000000000001, Router: 0x99}}, Quirks: true, MaxWait: 1500 * time.Millisecond,
 	}
 	if diff := cmp.Diff(want, c.SA); diff != "" || warnings != nil || err != nil || c.SAFile != "/a/dump" || !c.DumpSA || c.DumpDir != "/a" {
 		t.Errorf("%v %v %+v\n%s", warnings, err, c, diff)
