@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"weft/internal/congestion"
@@ -137,4 +138,10 @@ func (c *Config) ReadSAFile() (string, error) {
 		dumpDir = store.Dir(c.DumpDir)
 	}
 	return store.ReadSA(c.SAFile, dumpDir)
+}
+
+// Set applies lines of an options file. It reads none of the files that they name.
+func (c *Config) Set(lines string) error {
+	c.sources.given = slices.Clip(c.sources.given)
+	return c.parse("options", lines)
 }

@@ -138,6 +138,8 @@ func laneOptions() []Option {
 			t.MaxVLs = uint8(n)
 			return err
 		})
+		limit := &options[len(options)-1]
+		limit.Standing, limit.Why = Needless, "OpenSM does not act on it either, and max_op_vls limits the lanes"
 		add("high_limit", "the high-priority limit, in units of 4 KiB", "-1 to 255", "-1", func(t *qos.Tables, value string) error {
 			n, err := parseNumber(value, 0, 255)
 			t.HighLimit = int(n)

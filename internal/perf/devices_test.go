@@ -80,7 +80,7 @@ func TestRedirection(t *testing.T) {
 	}{
 		"by LID":         {func(*bench, *mad.Destination) {}, ""},
 		"by GID":         {func(b *bench, d *mad.Destination) { d.LID, d.GID = 0, b.gid("b") }, ""},
-		"off":            {func(b *bench, _ *mad.Destination) { b.config.Perf.Redirect = false; b.reload() }, "perfmgr_redir is off"},
+		"off":            {func(b *bench, _ *mad.Destination) { b.must(b.config.Set("perfmgr_redir FALSE")); b.reload() }, "perfmgr_redir is off"},
 		"to no port":     {func(_ *bench, d *mad.Destination) { d.LID = 999 }, "no port of this subnet"},
 		"to QP0":         {func(_ *bench, d *mad.Destination) { d.QP = 0 }, "cannot send to"},
 		"to another key": {func(_ *bench, d *mad.Destination) { d.PKey = 0x8123 }, "does not hold"},
@@ -169,7 +169,7 @@ func TestSilentAgentsDelayNoRepair(t *testing.T) {
 
 func TestEachAgentHasOneRequestAtATime(t *testing.T) {
 	simulate(t, func(b *bench) {
-		b.config.Perf.InFlight = 3
+		b.must(b.config.Set("perfmgr_max_outstanding_queries 3"))
 		b.start()
 		// No answer arrives until every request that may go out has.
 		b.SetFaults(sim.Faults{Delay: time.Millisecond})

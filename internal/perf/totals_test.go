@@ -2,7 +2,9 @@ package perf_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,7 +131,7 @@ func TestRatesFollowTheRoutes(t *testing.T) {
 
 func TestErrorsAreReportedWithBothEnds(t *testing.T) {
 	simulate(t, func(b *bench) {
-		b.config.Perf.ErrorThreshold = 5
+		b.must(b.config.Set("perfmgr_error_threshold 5"))
 		b.start()
 		b.set("right", 3, perf.ReceiveErrors, 4)
 		pass(interval)
@@ -159,7 +161,7 @@ func TestErrorsAreReportedWithBothEnds(t *testing.T) {
 func TestWaitingIsReportedIfAskedFor(t *testing.T) {
 	for _, on := range []bool{false, true} {
 		simulate(t, func(b *bench) {
-			b.config.Perf.AlertOnWait, b.config.Perf.AlertOnErrors = on, false
+			b.must(b.config.Set(fmt.Sprint("perfmgr_log_errors FALSE\nperfmgr_xmit_wait_log ", on)))
 			b.start()
 			b.set("left", 3, perf.SendWait, 70000)
 			b.set("left", 1, perf.SendWait, 60000)
@@ -167,6 +169,36 @@ func TestWaitingIsReportedIfAskedFor(t *testing.T) {
 			pass(interval)
 			if lines := b.logged("port-errors"); on != (len(lines) > 0) || on && (len(lines) > 1 || !strings.Contains(lines[0], "PortXmitWait +70000")) {
 				t.Errorf("with perfmgr_xmit_wait_log %v: %q", on, lines)
+			}
+		})
+	}
+}
+
+func TestTheThresholdOfWaitingIsAnOption(t *testing.T) {
+	simulate(t, func(b *bench) {
+		b.must(b.config.Set("perfmgr_xmit_wait_log TRUE\nperfmgr_xmit_wait_threshold 100"))
+		b.start()
+		b.set("left", 3, perf.SendWait, 101)
+		b.set("left", 1, perf.SendWait, 99)
+		pass(interval)
+		if lines := b.logged("port-errors"); len(lines) != 1 || !strings.Contains(lines[0], "PortXmitWait +101") {
+			t.Errorf("%q", lines)
+		}
+	})
+}
+
+func TestCapabilitiesAreAskedForUnlessForbidden(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		simulate(t, func(b *bench) {
+			b.must(b.config.Set(fmt.Sprint("perfmgr_query_cpi ", allowed)))
+			var asked, read atomic.Bool
+			b.hook(func(h *mad.Header, _ *transport.Packet) bool {
+				asked.CompareAndSwap(false, h.Attr == mad.AttrClassPortInfo)
+				read.Store(true)
+				return true
+			}, nil)
+			if b.start(); asked.Load() != allowed || !read.Load() {
+				t.Errorf("with perfmgr_query_cpi %v: asked %v, and read %v", allowed, asked.Load(), read.Load())
 			}
 		})
 	}
@@ -199,7 +231,7 @@ func TestAReloadTurnsItOn(t *testing.T) {
 			t.Errorf("while off: %v, %v", err, b.Counters())
 		}
 		b.hook(nil, nil)
-		b.config.Perf.On, b.config.Perf.IgnoreAdapters = true, true
+		b.must(b.config.Set("perfmgr TRUE\nperfmgr_ignore_cas TRUE"))
 		b.reload()
 		if pass(time.Second); len(b.Counters().Ports) != 5 {
 			t.Errorf("want the switches' 5 cabled ports, have %+v", b.Counters().Ports)
@@ -228,7 +260,7 @@ func TestOnlyTheMasterReads(t *testing.T) {
 
 func TestAbsentNodesStayListedIfAskedFor(t *testing.T) {
 	simulate(t, func(b *bench) {
-		b.config.Perf.HideAbsent = false
+		b.must(b.config.Set("perfmgr_rm_nodes FALSE"))
 		b.set("b", 1, perf.SymbolErrors, 3)
 		b.start()
 		b.must(b.Unlink("b", 1))

@@ -52,7 +52,7 @@ func TestAssignedAliasesAreTheSameFromEveryManager(t *testing.T) {
 	var aliases [2]ib.GUID
 	for i := range aliases {
 		c := newCluster(t)
-		c.rules.AssignedGUIDByte = 0x77
+		configure(t, &c.rules, "sm_assigned_guid 0x77")
 		c.publish()
 		for range i {
 			c.setAlias(redHost, 9, 0)
@@ -64,7 +64,7 @@ func TestAssignedAliasesAreTheSameFromEveryManager(t *testing.T) {
 	expect(t, "start", aliases[0]>>32, 0x00140577)
 
 	c := newCluster(t)
-	c.rules.AssignedGUIDByte = 0x77
+	configure(t, &c.rules, "sm_assigned_guid 0x77")
 	c.publish()
 	c.setAlias(redHost, 1, aliases[0])
 	expect(t, "when that is taken", c.setAlias(blueHost, 9, 0), aliases[0]+1)

@@ -42,7 +42,7 @@ func TestIPoIBJoinsItsGroups(t *testing.T) {
 
 	request.MGID[15], request.SL = 2, 3
 	expect(t, "with another SL than the broadcast group's", statusOf(satest.Set(c.from(limitedBlueHost), request, mask)), mad.StatusRequestInvalid)
-	c.rules.ValidateIPoIBGroups = false
+	configure(t, &c.rules, "ipoib_mcgroup_creation_validation FALSE")
 	c.publish()
 	c.ok(satest.Set(c.from(limitedBlueHost), request, mask))
 }
@@ -127,7 +127,7 @@ func TestAJoinMustFitTheLinkAndTheGroup(t *testing.T) {
 	request.QKey, request.MTU = 7, ib.MTU1024
 	expect(t, "another MTU", statusOf(satest.Set(c.from(managerHost), request, mad.MemberJoin|byMTU)), mad.StatusRequestInvalid)
 	expect(t, "another Q_Key", statusOf(satest.Set(c.from(managerHost), request, mad.MemberJoin|mad.MemberQKey)), mad.StatusRequestInvalid)
-	c.rules.ValidateJoins = false
+	configure(t, &c.rules, "mcgroup_join_validation FALSE")
 	c.publish()
 	expect(t, "unvalidated", c.ok(satest.Set(c.from(managerHost), request, mad.MemberJoin|mad.MemberQKey)).QKey, 0xb1b)
 }

@@ -184,7 +184,7 @@ func TestReportsFollowTheManagersPKeyTableAndTheSubscribersLID(t *testing.T) {
 func TestSubscriptionsOfAPortThatHasGone(t *testing.T) {
 	for drop, want := range map[bool]int{false: 1, true: 0} {
 		c := newCluster(t)
-		c.rules.DropSubscriptions = drop
+		configure(t, &c.rules, fmt.Sprint("drop_event_subscriptions ", drop))
 		c.subscribe(c.from(blueHost), interestIn(mad.AnyTrap))
 		c.plugBlueHost(false)
 		c.plugBlueHost(true)

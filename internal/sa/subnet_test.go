@@ -66,6 +66,14 @@ type subnet struct {
 	t      testing.TB
 }
 
+// configure applies options to the SA's rules.
+func configure(t testing.TB, rules *sa.Rules, options string) {
+	t.Helper()
+	cfg := config.Config{SA: *rules}
+	must(t, cfg.Set(options))
+	*rules = cfg.SA
+}
+
 func newSubnet(t testing.TB, u setup) subnet {
 	t.Helper()
 	cfg := config.Default()

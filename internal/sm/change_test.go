@@ -40,7 +40,7 @@ func TestTrapsAreActedOnAndRepressed(t *testing.T) {
 
 func TestPollingFindsWhatNoTrapReports(t *testing.T) {
 	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
-		c.config.SweepOnTrap = false
+		c.must(c.config.Set("sweep_on_trap FALSE"))
 		c.bringUp()
 		c.must(c.Unlink("L1", 3))
 		pass(9 * time.Second)

@@ -266,7 +266,7 @@ func (c *cluster) order(host string, command election.Command, sender mad.SMInfo
 func TestAnInactiveManagerWaitsToBeWoken(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		c.bringUp()
-		c.config.Inactive = true
+		c.must(c.config.Set("sm_inactive TRUE"))
 		second := c.startPeer("H3", 5)
 		if status := c.order("H3", election.Handover, mad.SMInfo{Key: 1, State: ib.SMMaster}); status == mad.StatusOK || c.stateOf("H3") != ib.SMNotActive {
 			t.Errorf("a handover gives %v, and it is %v", status, c.stateOf("H3"))

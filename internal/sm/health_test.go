@@ -3,6 +3,7 @@ package sm_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -164,7 +165,7 @@ func TestTheManagersOwnBounceIsNoFlap(t *testing.T) {
 func TestBabblingPortPolicy(t *testing.T) {
 	for _, policy := range []bool{false, true} {
 		simulate(t, pair, sim.Options{}, func(c *cluster) {
-			c.config.Health.DisableBabbling = policy
+			c.must(c.config.Set(fmt.Sprint("babbling_port_policy ", policy)))
 			m := c.bringUp()
 			c.raise("B", 3, mad.TrapLinkIntegrity, health.BabbleCount)
 			c.raise("A", 1, mad.TrapLinkIntegrity, health.BabbleCount)
@@ -227,7 +228,7 @@ func TestThrottledLinks(t *testing.T) {
 			}
 		}}
 		simulate(t, test.topology, options, func(c *cluster) {
-			c.config.Health.AvoidThrottled = test.avoid
+			c.must(c.config.Set(fmt.Sprint("avoid_throttled_links ", test.avoid)))
 			c.must(c.Degrade("A", 3, test.width, test.speed))
 			m := c.bringUp()
 			m.RequestSweep()

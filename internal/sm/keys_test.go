@@ -62,7 +62,10 @@ var pairEnds = map[string]ib.PortNum{"H0": 1, "H1": 1, "H2": 1, "H3": 1, "A": 0,
 
 func (c *cluster) lockWith(key ib.MKey, level uint8, lease uint16) *manager {
 	c.t.Helper()
-	c.config.Keys.Lock = mkey.Lock{Key: key, Level: level, Lease: lease}
+	c.must(c.config.Set(fmt.Sprintf("m_key %d\nm_key_protection_level %d\nm_key_lease_period %d", uint64(key), level, lease)))
+	if want := (mkey.Lock{Key: key, Level: level, Lease: lease}); c.config.Keys.Lock != want {
+		c.t.Fatalf("the options give %+v", c.config.Keys.Lock)
+	}
 	return c.bringUp()
 }
 
@@ -269,7 +272,7 @@ func TestProtectionWithoutAKeyIsNoLock(t *testing.T) {
 
 func TestLookupOffUsesNoStoredKey(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		c.config.Keys.Lookup = false
+		c.must(c.config.Set("m_key_lookup FALSE"))
 		m := c.lockWith(oldKey, 2, 0)
 		c.reloadKey(m, newKey)
 		pass(time.Second)

@@ -23,6 +23,7 @@ qos_ca_vlarb_high 1:11,5:12
 qos_ca_sl2vl 0,1,2,3,4,5,6,7,15,15,8,9,10,11,12,13
 qos_rtr_high_limit 2
 qos_rtr_vlarb_low 2:21,6:22
+qos_rtr_vlarb_high 1:23
 qos_rtr_sl2vl 7,7,6,6,5,5,4,4,3,3,2,2,1,1,0,0
 qos_sw0_high_limit 3
 qos_sw0_vlarb_high 3:31
