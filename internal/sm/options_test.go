@@ -43,7 +43,7 @@ func TestEachOptionChangesWhatTheFabricHolds(t *testing.T) {
 		"use_original_extended_sa_rates_only TRUE": {rate, "400000", "300000"},
 	} {
 		for options, want := range map[string]string{"": test.without, option: test.with} {
-			simulate(t, strings.ReplaceAll(pair, "]\n", "] # 4xNDR\n"), sim.Options{}, func(c *cluster) {
+			simulate(t, strings.ReplaceAll(pair, "]\n", "] # \"peer\" lid 0 4xNDR\n"), sim.Options{}, func(c *cluster) {
 				if c.bringUpWith(site{options: options}); test.look(c) != want {
 					t.Errorf("%s, given as %q: got %s, want %s", option, options, test.look(c), want)
 				}
