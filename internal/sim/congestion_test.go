@@ -65,7 +65,7 @@ func TestCCKey(t *testing.T) {
 		ask := func(method mad.Method, with ib.CCKey) mad.Status {
 			return r.congestion(lidB, method, with, 0, &mad.AdapterCongestion{})
 		}
-		r.congestion(lidB, mad.MethodSet, 0, 0, &mad.CongestionKeyInfo{Key: key, Protected: true, Lease: 5})
+		equal(t, "locking", r.congestion(lidB, mad.MethodSet, 0, 0, &mad.CongestionKeyInfo{Key: key, Protected: true, Lease: 5}), mad.StatusOK)
 		equal(t, "a Get without the key", ask(mad.MethodGet, 0), dropped)
 		equal(t, "a Set with it", ask(mad.MethodSet, key), mad.StatusOK)
 		time.Sleep(6 * time.Second)
