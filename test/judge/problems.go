@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"weft/internal/ib"
 )
@@ -28,10 +29,11 @@ func (f *findings) add(kind, format string, a ...any) {
 }
 
 func (f *findings) all() []string {
+	lines := slices.Clone(f.lines)
 	for _, kind := range f.kinds {
-		f.lines = append(f.lines, fmt.Sprintf("%s: %d more", kind, f.counts[kind]-maxExamples))
+		lines = append(lines, fmt.Sprintf("%s: %d more", kind, f.counts[kind]-maxExamples))
 	}
-	return f.lines
+	return lines
 }
 
 // Problems is empty for a fabric that is up and sound on one VL. Each line

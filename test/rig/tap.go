@@ -25,9 +25,10 @@ type Tap struct {
 	clients map[uint32][]*net.UnixConn
 	relays  sync.WaitGroup
 
-	// mu guards sent.
-	mu   sync.Mutex
-	sent map[mad.Method]map[mad.AttrID]int
+	// mu guards sent and onSet.
+	mu    sync.Mutex
+	sent  map[mad.Method]map[mad.AttrID]int
+	onSet func(*mad.SMP)
 }
 
 // Tap puts a relay between the simulator and the programs that h starts from now on.
@@ -65,6 +66,13 @@ func (tap *Tap) Take() (gets, sets map[mad.AttrID]int) {
 		clear(counts)
 	}
 	return gets, sets
+}
+
+// OnSet has each later Set shown to see, on the relay's goroutine, before the simulator gets it.
+func (tap *Tap) OnSet(see func(*mad.SMP)) {
+	tap.mu.Lock()
+	defer tap.mu.Unlock()
+	tap.onSet = see
 }
 
 // relayControl runs until its sockets are closed.
@@ -160,5 +168,8 @@ func (tap *Tap) count(data []byte) {
 	defer tap.mu.Unlock()
 	if counts := tap.sent[header.Method]; counts != nil {
 		counts[header.Attr]++
+	}
+	if set := new(mad.SMP); header.Method == mad.MethodSet && tap.onSet != nil && mad.Decode(set, data[dataMAD:]) == nil {
+		tap.onSet(set)
 	}
 }
