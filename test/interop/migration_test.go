@@ -51,6 +51,9 @@ func TestMigrationPage(t *testing.T) {
 	}
 }
 
+// optionWarning has no place in the log of a site that keeps to OpenSM's template.
+var optionWarning = regexp.MustCompile(`.*code=(ignored-options|misspelt-option)`)
+
 // migration is a site that OpenSM has run for a while, and all that has been written to it since.
 type migration struct {
 	*site
@@ -198,6 +201,7 @@ func (m *migration) settle(what string) {
 	})
 	m.t.Logf("after %s …: %d changes of master, %d Sets, %d entries moved", what, m.changes, m.replay.Sets, m.replay.Moves)
 	m.none(m.replay.Disruptions())
+	m.none(optionWarning.FindAllString(master.Log(), -1))
 	m.none(judge.ChangedLIDs(m.replay.Fabric, fabric))
 	m.none(openSMProblems(fabric))
 	for i, now := range m.readTables(fabric) {
