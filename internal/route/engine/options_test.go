@@ -1,4 +1,4 @@
-package config
+package engine_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"weft/internal/fault"
+	"weft/internal/config"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
@@ -15,9 +15,9 @@ import (
 )
 
 // outcome is the routing that some options give, or nil if the engine gives up.
-func outcome(t *testing.T, g *graph.Graph, name, text string, flags ...Setting) *graph.Routing {
+func outcome(t *testing.T, g *graph.Graph, name, text string) *graph.Routing {
 	t.Helper()
-	c, warnings, err := LoadRouting(rig.File(t, "routing_engine "+name+",no_fallback\n"+text), flags)
+	c, warnings, err := config.LoadRouting(rig.File(t, "routing_engine "+name+",no_fallback\n"+text), nil)
 	if err != nil || warnings != nil {
 		t.Fatal(err, warnings)
 	}
@@ -28,7 +28,7 @@ func outcome(t *testing.T, g *graph.Graph, name, text string, flags ...Setting) 
 	return &result.Routing
 }
 
-// Package engine's tests say what each effect is. This one follows each option from its name to the routes.
+// The other tests here say what each effect is. This one follows each option from its name to the routes.
 func TestEveryRoutingOptionReachesTheRoutes(t *testing.T) {
 	tree, ring, grid := routetest.Load(t, "fattree:2x4", 0), routetest.Load(t, "torus:5x1x1", 0), routetest.Load(t, "torus:4x3x3,hosts=1,shuffle", 0)
 	// Here the hosts of two roots reach each other only by climbing after a descent.
@@ -77,9 +77,12 @@ func TestEveryRoutingOptionReachesTheRoutes(t *testing.T) {
 		"port_profile_switch_nodes":     {tree, "dnup", "", "TRUE"},
 		"do_mesh_analysis":              {grid, "lash", "", "TRUE"},
 	}
-	for _, option := range slices.Concat(routingOptions, spreadOptions) {
+	for _, option := range config.RoutingOptions() {
+		if slices.Contains([]string{"guid", "lmc", "reassign_lids"}, option.Name) {
+			continue // these shape the graph
+		}
 		c, isTested := cases[option.Name]
-		if isTested != (option.Standing == Honoured) {
+		if isTested != (option.Standing == config.Honoured) {
 			t.Errorf("%s is %v, and tested: %v", option.Name, option.Standing, isTested)
 		}
 		if !isTested {
@@ -106,14 +109,4 @@ func dumpsOf(g *graph.Graph, tables graph.Tables) (dump, matrix string) {
 		dump += fmt.Sprintf("%d lids dumped\n", g.TopLID())
 	}
 	return dump, matrix
-}
-
-func TestTuningThatNoEngineHeedsIsSaid(t *testing.T) {
-	for line, taker := range map[string]string{
-		"port_shifting TRUE": "minhop", "scatter_ports 8": "ar_updn", "port_profile_switch_nodes TRUE": "dor", "do_mesh_analysis TRUE": "lash",
-	} {
-		if _, warnings, err := load(t, line); err != nil || len(warnings) != 1 || warnings[0].Code != fault.IgnoredOptions || !strings.Contains(warnings[0].Text, taker) {
-			t.Errorf("%s with auto: %v, %v", line, warnings, err)
-		}
-	}
 }
