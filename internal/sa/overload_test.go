@@ -8,10 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"weft/internal/config"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
 	"weft/internal/transport"
+	"weft/test/rig"
 )
 
 // running is a Server whose replies wait at a gate, so that a backlog builds up.
@@ -75,8 +77,10 @@ func TestRequestersTakeTurnsAndTheExcessIsRefused(t *testing.T) {
 
 func TestARequestThatWaitedTooLongIsDropped(t *testing.T) {
 	s := newSubnet(t, setup{})
-	for limit, want := range map[time.Duration]int{0: 3, 3 * time.Second: 3, time.Second: 2} {
-		s.Rules.MaxWait = limit
+	for limit, want := range map[string]int{"0": 3, "3000": 3, "1000": 2} {
+		cfg, _, err := config.Load(rig.File(t, "max_msg_fifo_timeout "+limit), nil)
+		must(t, err)
+		s.Rules = &cfg.SA
 		synctest.Test(t, func(t *testing.T) {
 			r, nodes := s.run(t, isTable), s.packet("H1", mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0))
 			r.Accept(nodes)
@@ -85,7 +89,7 @@ func TestARequestThatWaitedTooLongIsDropped(t *testing.T) {
 			r.Accept(nodes)
 			close(r.gate)
 			synctest.Wait()
-			expect(t, "answers with a limit of "+limit.String(), len(r.replies), want)
+			expect(t, "answers with a limit of "+limit, len(r.replies), want)
 		})
 	}
 }
