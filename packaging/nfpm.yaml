@@ -35,10 +35,12 @@ contents:
   - {dst: /usr/share/doc/weft, type: dir}
   - {dst: /usr/share/doc/weft/docs, type: dir}
   - {dst: /usr/share/doc/weft/contrib, type: dir}
+  - {dst: /usr/share/doc/weft/contrib/grafana, type: dir}
+  - {dst: /usr/share/doc/weft/contrib/prometheus, type: dir}
   - {src: README.md, dst: /usr/share/doc/weft/README.md}
   - {src: docs/*, dst: /usr/share/doc/weft/docs/}
-  - {src: contrib/grafana/weft.json, dst: /usr/share/doc/weft/contrib/}
-  - {src: contrib/prometheus/weft.rules.yml, dst: /usr/share/doc/weft/contrib/}
+  - {src: contrib/grafana/weft.json, dst: /usr/share/doc/weft/contrib/grafana/}
+  - {src: contrib/prometheus/weft.rules.yml, dst: /usr/share/doc/weft/contrib/prometheus/}
   - {src: dist/NOTICES, dst: /usr/share/doc/weft/copyright}
 
 scripts:
