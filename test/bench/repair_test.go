@@ -8,12 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"weft/internal/ib"
 	"weft/internal/topofile"
-	"weft/internal/transport/ibsim"
 	"weft/test/judge"
 	"weft/test/rig"
 )
@@ -27,61 +23,17 @@ type repairScore struct {
 	routingScore
 }
 
-// scoreRepair pulls a leaf's last uplink. The time runs from the console command until the
-// switches' tables have been read, and every (leaf, host) route that used the cable is seen to arrive.
 func scoreRepair(tb testing.TB, tree, leaf string, isWeft bool) (s repairScore) {
 	tb.Helper()
-	must := func(err error) {
-		tb.Helper()
-		if err != nil {
-			tb.Fatal(err)
-		}
-	}
 	path := rig.Shape(tb, tree)
-	sim := rig.Ibsim(tb, path)
-	defer sim.Kill()
-	port, err := ibsim.Open(ibsim.Options{SocketName: sim.SocketName})
-	must(err)
-	read := func() *judge.Fabric {
-		f, err := judge.Read(port)
-		must(err)
-		return f
-	}
-	uplink := ib.PortNum(len(read().Node(leaf).Ports) - 1)
-	cable := fmt.Sprintf("%q[%d]", leaf, uplink)
-	// The probe needs directed routes that do without the cable.
-	sim.Console("Unlink " + cable)
-	probe := judge.NewProbe(read(), port)
-	sim.Console("ReLink " + cable)
-
-	var manager *rig.Process
-	if isWeft {
-		manager = sim.On("").Weft()
-	} else {
-		manager = sim.On("").OpenSM("-R", "ftree", "-n", "32")
-	}
-	defer manager.Kill()
-	manager.WaitLog("SUBNET UP")
-	before := settled(read)
-	broken := before.RoutesOver(before.Node(leaf).Ports[uplink])
-	arrive := func(routes ...judge.Route) bool {
-		all, err := probe.AllArrive(routes)
-		must(err)
-		return all
-	}
-
-	began := time.Now()
-	sim.Type("Unlink " + cable)
-	// Looking at all of them all the time would take the simulator from the manager.
-	for !arrive(broken[0], broken[len(broken)/2], broken[len(broken)-1]) || !arrive(broken...) {
-		if time.Sleep(time.Millisecond); time.Since(began) > *limitFlag {
-			tb.Fatalf("the routes were not mended:\n%s", manager.Tail())
-		}
-	}
-	s.took, s.broken = time.Since(began), len(broken)
-	s.changed = judge.CountChanges(before, settled(read))
-	port.Close()
-	s.routingScore = scoreSwitches(tb, sim, withoutCable(tb, path, leaf, uplink))
+	t := newTrial(tb, path, isWeft)
+	defer t.end()
+	uplink := t.findCable(leaf)
+	t.start()
+	before := settled(t.read)
+	s.took, s.broken = t.pull(uplink, before)
+	s.changed = judge.CountChanges(before, settled(t.read))
+	s.routingScore = scoreSwitches(tb, t.sim, withoutCable(tb, path, leaf, uplink.port))
 	return s
 }
 
@@ -123,7 +75,7 @@ func BenchmarkRepair(b *testing.B) {
 					s = scoreRepair(b, *treeFlag, leaf, name == "weft")
 				}
 				b.ReportMetric(float64(s.took.Microseconds())/1000, "ms/repair")
-				message.NewPrinter(language.English).Fprintf(&table, "| `%s` | %s | %d ms | %d | %d | %v |\n",
+				english.Fprintf(&table, "| `%s` | %s | %d ms | %d | %d | %v |\n",
 					leaf, name, s.took.Milliseconds(), s.broken, s.changed, s.routingScore)
 			})
 		}

@@ -10,9 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
 
 var (
@@ -78,7 +75,7 @@ func BenchmarkRouting(b *testing.B) {
 				}
 			})
 		}
-		message.NewPrinter(language.English).Fprintf(&table, "| %s | %d | %s |\n", fabricTitle(fabric), hosts, strings.Join(cells, " | "))
+		english.Fprintf(&table, "| %s | %d | %s |\n", fabricTitle(fabric), hosts, strings.Join(cells, " | "))
 	}
 	fmt.Println(table.String())
 }

@@ -29,6 +29,16 @@ func (h *Host) Weft(args ...string) *Process {
 	return h.manager("weft run", []string{Weft(h.t), "run", "--ibsim"}, args)
 }
 
+// Command runs one of weft's commands against the manager on this Host. It must succeed.
+func (h *Host) Command(args ...string) string {
+	h.t.Helper()
+	p := h.process("weft "+args[0], append([]string{Weft(h.t)}, args...)).start()
+	if err := p.Wait(); err != nil {
+		h.t.Fatalf("weft %s: %v\n%s", strings.Join(args, " "), err, p.Tail())
+	}
+	return p.Output()
+}
+
 // ACM starts weft acm on a socket of its own, with no files unless args name them, and waits until it serves.
 func (h *Host) ACM(args ...string) (p *Process, socket string) {
 	h.t.Helper()
