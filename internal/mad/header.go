@@ -1,6 +1,9 @@
 package mad
 
-import "fmt"
+import (
+	"encoding/binary"
+	"fmt"
+)
 
 // BaseVersion is the only MAD format that InfiniBand defines.
 const BaseVersion = 1
@@ -91,6 +94,35 @@ type Header struct {
 }
 
 func (h *Header) layout(c cursor) cursor {
+	if c.bit == 0 && c.mode != measuring && len(c.buf) >= HeaderSize {
+		h.move((*[HeaderSize]byte)(c.buf), c.mode)
+		c.bit = 8 * HeaderSize
+		return c
+	}
+	return h.fields(c)
+}
+
+// move does what fields does, several times as fast. Every MAD goes this way at least twice.
+func (h *Header) move(b *[HeaderSize]byte, how mode) {
+	be := binary.BigEndian
+	if how == decoding {
+		*h = Header{
+			b[0], Class(b[1]), b[2], Method(b[3]), b[4]&0x80 != 0, Status(be.Uint16(b[4:]) & 0x7fff), b[6], b[7],
+			TID(be.Uint64(b[8:])), AttrID(be.Uint16(b[16:])), be.Uint16(b[18:]), be.Uint32(b[20:]),
+		}
+		return
+	}
+	b[0], b[1], b[2], b[3], b[6], b[7] = h.BaseVersion, byte(h.Class), h.ClassVersion, byte(h.Method), h.HopPointer, h.HopCount
+	if be.PutUint16(b[4:], uint16(h.Status)&0x7fff); h.Returning {
+		b[4] |= 0x80
+	}
+	be.PutUint64(b[8:], uint64(h.TID))
+	be.PutUint16(b[16:], uint16(h.Attr))
+	be.PutUint16(b[18:], h.reserved)
+	be.PutUint32(b[20:], h.Modifier)
+}
+
+func (h *Header) fields(c cursor) cursor {
 	field(&c, &h.BaseVersion, 8)
 	field(&c, &h.Class, 8)
 	field(&c, &h.ClassVersion, 8)

@@ -7,8 +7,10 @@
 package mad
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"unsafe"
 )
 
 // Size is the length of one MAD on the wire.
@@ -126,6 +128,16 @@ type unsigned interface {
 }
 
 func field[T unsigned](c *cursor, v *T, bits int) {
+	// Most fields lie within one byte. Measuring has no buffer.
+	if at, spare := c.bit>>3, 8-c.bit&7-bits; spare >= 0 && uint(at) < uint(len(c.buf)) {
+		mask := byte(uint(1)<<(bits&15)-1) << (spare & 7)
+		if c.bit += bits; c.mode == decoding {
+			*v = T(c.buf[at] & mask >> (spare & 7))
+		} else {
+			c.buf[at] = c.buf[at]&^mask | byte(*v)<<(spare&7)&mask
+		}
+		return
+	}
 	offset, ok := c.advance(bits)
 	switch {
 	case !ok:
@@ -153,15 +165,12 @@ func octets[T ~uint8](c *cursor, v []T) {
 	if !ok {
 		return
 	}
-	wire := c.buf[offset/8:][:len(v)]
+	// copy needs both sides to have one type.
+	wire, value := c.buf[offset/8:][:len(v)], unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v))), len(v))
 	if c.mode == decoding {
-		for i := range v {
-			v[i] = T(wire[i])
-		}
-		return
-	}
-	for i := range v {
-		wire[i] = byte(v[i])
+		copy(value, wire)
+	} else {
+		copy(wire, value)
 	}
 }
 
@@ -174,6 +183,9 @@ func array[T unsigned](c *cursor, v []T, bits int) {
 }
 
 func getBits(b []byte, offset, bits int) uint64 {
+	if at, skip := offset>>3, offset&7; at+8 <= len(b) && skip+bits <= 64 {
+		return binary.BigEndian.Uint64(b[at:]) << skip >> (64 - bits)
+	}
 	var v uint64
 	for bits > 0 {
 		room := 8 - offset&7
@@ -185,6 +197,19 @@ func getBits(b []byte, offset, bits int) uint64 {
 }
 
 func putBits(b []byte, offset, bits int, v uint64) {
+	if offset&7 == 0 {
+		switch at := offset >> 3; bits {
+		case 16:
+			binary.BigEndian.PutUint16(b[at:], uint16(v))
+			return
+		case 32:
+			binary.BigEndian.PutUint32(b[at:], uint32(v))
+			return
+		case 64:
+			binary.BigEndian.PutUint64(b[at:], v)
+			return
+		}
+	}
 	for bits > 0 {
 		room := 8 - offset&7
 		take := min(room, bits)

@@ -10,7 +10,7 @@ import (
 )
 
 // Client queues requests, and runs them side by side in Wait. One goroutine
-// owns it. Callbacks run on that goroutine, inside Wait, and may queue more.
+// owns it. Callbacks run inside Wait, one at a time. They may queue more, and must not block.
 //
 // A callback's error is nil, a mad.Status from a device that refused, or one
 // that leaves it unknown whether the request arrived. Only on success is the
@@ -20,6 +20,8 @@ type Client struct {
 	counts    Counts
 	keys      keyChooser
 	detours   detours
+	// spare is the last request that has finished.
+	spare *request
 }
 
 // Counts are totals of requests, not counting repeats.

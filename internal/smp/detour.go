@@ -55,6 +55,10 @@ func (c *Client) overAnyRoute(r request) {
 	if info, ok := r.attr.(*mad.NodeInfo); ok {
 		r.done = c.noteMoved(r.route, info, r.done)
 	}
+	c.overKnownRoutes(r)
+}
+
+func (c *Client) overKnownRoutes(r request) {
 	for hops := r.route.Hops(); hops > 0 && len(c.detours.around) > 0; hops-- {
 		d := c.detours.around[r.route[:hops]]
 		if d != nil && d.proved && (hops < r.route.Hops() || r.attr.ID() != mad.AttrNodeInfo) && d.fits(r.route[hops:]) {

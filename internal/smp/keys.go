@@ -39,7 +39,7 @@ func (c *Client) SetKey(route mad.Route, modifier uint32, info *mad.PortInfo, do
 func (c *Client) withAnyKey(r request) {
 	ring := c.keys.ring
 	if ring == nil {
-		c.requester.Submit(&r)
+		c.submit(r)
 		return
 	}
 	switch attr := r.attr.(type) {
@@ -64,25 +64,26 @@ func (c *Client) withAnyKey(r request) {
 // tryKeys goes on to the next key after silence, or after an answer that enough, if set, rejects.
 func (c *Client) tryKeys(r request, tried []ib.MKey, enough func() bool) {
 	ring := c.keys.ring
-	r.key, _ = ring.Choose(r.route, tried)
 	if !ring.InUse() && enough == nil {
-		c.requester.Submit(&r)
+		c.submit(r)
 		return
 	}
 	try := r
+	try.key, _ = ring.Choose(r.route, tried)
+	key := try.key
 	try.done = func(err error) {
 		if rejected := err == nil && enough != nil && !enough(); rejected || errors.Is(err, transport.ErrNoAnswer) {
-			tried = append(tried, r.key)
+			tried := append(tried, key)
 			if _, more := ring.Choose(r.route, tried); more {
 				c.tryKeys(r, tried, enough)
 				return
 			}
 		} else if err == nil && len(tried) > 0 {
-			ring.Worked(r.route, r.key)
+			ring.Worked(r.route, key)
 		}
 		r.done(err)
 	}
-	c.requester.Submit(&try)
+	c.submit(try)
 }
 
 // learnPeer learns where a route leads. A port that was found locked says what it
@@ -139,7 +140,7 @@ func (c *Client) readLock(r request, end mkey.End, into *mad.PortInfo) {
 // probeLock tells a hidden key from one that is zero, by a Set that has no key and changes nothing.
 func (c *Client) probeLock(route mad.Route, modifier uint32, info *mad.PortInfo, done func(locked bool)) {
 	set := info.ForSet()
-	c.requester.Submit(&request{route: route, method: mad.MethodSet, modifier: modifier, attr: &set, done: func(err error) {
+	c.submit(request{route: route, method: mad.MethodSet, modifier: modifier, attr: &set, done: func(err error) {
 		done(err != nil && !Refused(err))
 	}})
 }
@@ -154,5 +155,5 @@ func (c *Client) echoKey(r request, end mkey.End, set *mad.PortInfo) {
 		}
 		done(err)
 	}
-	c.requester.Submit(&r)
+	c.submit(r)
 }

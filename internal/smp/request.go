@@ -11,6 +11,7 @@ import (
 
 // request is encoded only when its turn comes, which keeps a long queue small.
 type request struct {
+	client   *Client
 	route    mad.Route
 	attr     mad.Attribute
 	done     func(error)
@@ -20,6 +21,17 @@ type request struct {
 	method   mad.Method
 	// changesKey marks the one kind of Set that may carry another key than it writes.
 	changesKey bool
+}
+
+// submit reuses a request that has finished.
+func (c *Client) submit(r request) {
+	held := c.spare
+	if held == nil {
+		held = new(request)
+	}
+	*held, c.spare = r, nil
+	held.client = c
+	c.requester.Submit(held)
 }
 
 // Device differs by key, so that silence to one does not have the next given up unsent.
@@ -60,7 +72,9 @@ func (r *request) Finish(err error) {
 	if err == nil && r.status != mad.StatusOK {
 		err = r.status
 	}
-	r.done(err)
+	done := r.done
+	r.client.spare = r
+	done(err)
 }
 
 // Refused reports whether err is a device's own refusal, rather than silence.

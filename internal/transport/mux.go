@@ -30,6 +30,7 @@ func (m *Mux) NewRequester(limits Limits) *Requester {
 		tag:      uint32(len(m.requesters)) << tagShift,
 		window:   NewWindow(limits),
 		timer:    time.NewTimer(time.Hour),
+		finished: make(chan struct{}, 1),
 		urged:    make(chan struct{}, 1),
 		outcomes: make(chan outcome, 4*MaxInFlight),
 	}
@@ -54,17 +55,24 @@ func (m *Mux) Serve(handle func(mad.Header, Packet)) error {
 		case p.Undelivered && isResponse:
 			// Whoever asked will ask again.
 		case p.Undelivered:
-			m.deliver(outcome{tid: uint32(header.TID)})
+			m.deliver(uint32(header.TID), nil)
 		case isResponse:
-			m.deliver(outcome{tid: uint32(header.TID), response: bytes.Clone(p.MAD)})
+			m.deliver(uint32(header.TID), p.MAD)
 		default:
 			handle(header, p)
 		}
 	}
 }
 
-func (m *Mux) deliver(o outcome) {
-	if tag := int(o.tid >> tagShift); tag < len(m.requesters) {
+func (m *Mux) deliver(tid uint32, response []byte) {
+	if tag := int(tid >> tagShift); tag < len(m.requesters) {
+		if m.requesters[tag].takeAtOnce(tid, response) {
+			return
+		}
+		o := outcome{tid: tid}
+		if o.length = copy(o.packet[:], response); o.length < len(response) {
+			o.long = bytes.Clone(response)
+		}
 		select {
 		case m.requesters[tag].outcomes <- o:
 		default: // A flood of stray responses. If a real one is lost here, its request is repeated.
@@ -74,6 +82,9 @@ func (m *Mux) deliver(o outcome) {
 
 // outcome is a try's response, or with none, word that it was lost.
 type outcome struct {
-	tid      uint32
-	response []byte
+	tid uint32
+	// The response is that much of packet, unless it is long.
+	length int
+	packet [mad.Size]byte
+	long   []byte
 }

@@ -2,13 +2,15 @@ package transport
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"weft/internal/mad"
 )
 
 // Requester drives a Window with a port and the clock. One goroutine owns it,
-// and every Request method runs on that goroutine, inside Wait or Run.
+// and every Request method runs inside its Wait or Run, one at a time. In Wait,
+// that may be on the Mux's goroutine, so they must not block.
 type Requester struct {
 	port   Port
 	tag    uint32
@@ -20,6 +22,12 @@ type Requester struct {
 	urged  chan struct{}
 	yields bool
 	buf    [mad.Size]byte
+	taken  outcome
+
+	// idle says that the owner sleeps in Wait. Whoever holds lending may then act for it, and signals finished after the last request.
+	lending  sync.Mutex
+	idle     bool
+	finished chan struct{}
 }
 
 // Hurry makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
@@ -61,7 +69,7 @@ func (r *Requester) Submit(request Request) { r.window.Submit(request) }
 func (r *Requester) Wait(ctx context.Context) error {
 	defer r.window.Reset()
 	for ctx.Err() == nil {
-		r.fill()
+		r.fill(time.Now())
 		if _, pending := r.window.Deadline(); !pending {
 			return nil
 		}
@@ -87,7 +95,7 @@ func (r *Requester) Run(ctx context.Context, more <-chan struct{}, feed func()) 
 	for ctx.Err() == nil {
 		r.window.forgetIdleDevices()
 		feed()
-		r.fill()
+		r.fill(time.Now())
 		r.await(ctx, more)
 	}
 }
@@ -108,22 +116,55 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 	if r.yields {
 		urged = r.urged
 	}
+	// Run has to feed after each response.
+	r.lend(more == nil)
 	select {
 	case o := <-r.outcomes:
-		r.take(o)
+		r.lend(false)
+		r.taken = o
+		r.take(time.Now())
 	case <-urged:
+		r.lend(false)
 		r.Hurry()
 	case <-expired:
+		r.lend(false)
 		r.drain()
 		r.window.Expire(time.Now())
+	case <-r.finished:
 	case <-more:
 	case <-ctx.Done():
 	}
+	r.lend(false)
 }
 
-func (r *Requester) fill() {
+func (r *Requester) lend(idle bool) {
+	r.lending.Lock()
+	defer r.lending.Unlock()
+	r.idle = idle
+}
+
+// takeAtOnce has the receiving goroutine do a sleeping owner's work, as waking it would cost more than that.
+func (r *Requester) takeAtOnce(tid uint32, response []byte) bool {
+	r.lending.Lock()
+	defer r.lending.Unlock()
+	if !r.idle || response == nil || len(r.outcomes) > 0 {
+		return false
+	}
+	now := time.Now()
+	r.window.Answered(tid, response, now)
+	r.fill(now)
+	if _, pending := r.window.Deadline(); !pending {
+		select {
+		case r.finished <- struct{}{}:
+		default:
+		}
+	}
+	return true
+}
+
+func (r *Requester) fill(now time.Time) {
 	for {
-		try, ok := r.window.Next(time.Now())
+		try, ok := r.window.Next(now)
 		if !ok {
 			return
 		}
@@ -136,17 +177,21 @@ func (r *Requester) fill() {
 
 // drain takes what has arrived, and reports whether there was anything.
 func (r *Requester) drain() bool {
-	arrived := len(r.outcomes)
+	arrived, now := len(r.outcomes), time.Now()
 	for range arrived {
-		r.take(<-r.outcomes)
+		r.taken = <-r.outcomes
+		r.take(now)
 	}
 	return arrived > 0
 }
 
-func (r *Requester) take(o outcome) {
-	if o.response == nil {
+func (r *Requester) take(now time.Time) {
+	switch o := &r.taken; {
+	case o.length == 0:
 		r.window.Lost(o.tid)
-		return
+	case o.long != nil:
+		r.window.Answered(o.tid, o.long, now)
+	default:
+		r.window.Answered(o.tid, o.packet[:o.length], now)
 	}
-	r.window.Answered(o.tid, o.response, time.Now())
 }

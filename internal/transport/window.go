@@ -18,6 +18,8 @@ const (
 
 	// perDevice bounds the requests at one agent, which drops what it cannot queue.
 	perDevice = 4
+	// longestStreak is how long a device keeps its place on the wire. Going round thousands for each request would miss every cache.
+	longestStreak = 32
 	// giveUpAfter failed requests in a row, a device's other requests fail unsent.
 	giveUpAfter = 3
 
@@ -44,7 +46,7 @@ type Request interface {
 	// Encode writes one try into buf, which holds one MAD, and says where it goes.
 	Encode(buf []byte, tid uint32) Address
 	// Accept takes a response that carries the request's TID. False means that it
-	// is not the answer, and the request goes on waiting.
+	// is not the answer, and the request goes on waiting. The response is good until Finish returns.
 	Accept(response []byte) bool
 	// Finish is called once: with nil after Accept took a response. It may submit more requests.
 	Finish(err error)
@@ -66,8 +68,10 @@ type Try struct {
 type Window struct {
 	limits  Limits
 	devices map[string]*device
-	// turn holds each device that has queued requests and room for one more, once.
+	// turn holds each device that has queued requests and room for one more, once. It may hold others.
 	turn queue[*device]
+	// streaks holds devices that go before their turn, as they have just run out of work.
+	streaks queue[*device]
 	// flights holds what was sent and is not finished, by serial number.
 	flights map[uint32]*flight
 	// again holds flights whose last try has failed.
@@ -87,6 +91,8 @@ type device struct {
 	// failures counts the requests given up since the last answer.
 	failures int
 	hasTurn  bool
+	// streak counts the requests since its last turn.
+	streak int
 }
 
 type flight struct {
@@ -145,9 +151,11 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 			return w.start(f, now), true
 		}
 	}
-	for w.turn.len() > 0 && w.onWire < w.limits.InFlight {
-		d := w.turn.pop()
-		d.hasTurn = false
+	for w.streaks.len()+w.turn.len() > 0 && w.onWire < w.limits.InFlight {
+		d := w.nextDevice()
+		if !d.canTake() {
+			continue
+		}
 		r := d.waiting.pop()
 		if w.laggards.skips(d.name) {
 			w.laggards.skipped++
@@ -168,6 +176,15 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 		return w.start(f, now), true
 	}
 	return Try{}, false
+}
+
+func (w *Window) nextDevice() (d *device) {
+	if w.streaks.len() > 0 {
+		return w.streaks.pop()
+	}
+	d = w.turn.pop()
+	d.hasTurn, d.streak = false, 0
+	return d
 }
 
 // Answered offers a response to the request that token belongs to.
@@ -263,12 +280,18 @@ func (w *Window) finish(f *flight, err error) {
 	if d.inFlight == 0 && d.waiting.len() == 0 && d.failures == 0 {
 		delete(w.devices, d.name)
 	}
+	if err == nil && d.inFlight == 0 && d.canTake() && d.streak < longestStreak {
+		d.streak++
+		w.streaks.push(d)
+	}
 	w.offerTurn(d)
 	f.request.Finish(err)
 }
 
+func (d *device) canTake() bool { return d.waiting.len() > 0 && d.inFlight < perDevice }
+
 func (w *Window) offerTurn(d *device) {
-	if !d.hasTurn && d.waiting.len() > 0 && d.inFlight < perDevice {
+	if !d.hasTurn && d.canTake() {
 		d.hasTurn = true
 		w.turn.push(d)
 	}

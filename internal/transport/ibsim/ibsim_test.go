@@ -204,7 +204,8 @@ func TestKilledManagerIsReplaced(t *testing.T) {
 	killed, err := attach(simwire.Name(name), "H1", timing{start: time.Minute, reply: time.Minute})
 	check(t, err)
 	check(t, killed.becomeManager(time.Minute))
-	check(t, errors.Join(killed.conn.Close(), killed.control.close()))
+	_ = killed.link.Fail(transport.ErrClosed)
+	check(t, killed.control.close())
 	if !isSM(t, mustOpen(t, name, "H1", transport.Client)) {
 		t.Fatal("ibsim no longer keeps a dead client's IsSM")
 	}

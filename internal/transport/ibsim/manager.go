@@ -3,7 +3,6 @@ package ibsim
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"weft/internal/ib"
@@ -51,25 +50,21 @@ func (p *port) askManager(timeout time.Duration) error {
 	if err := p.Send(transport.Packet{Peer: transport.Directed(), MAD: mad.Marshal(&smp)}); err != nil {
 		return err
 	}
-	if err := p.conn.SetReadDeadline(time.Now().Add(timeout)); err != nil {
-		return err
-	}
+	// A process that takes the request and is silent is alive, if stuck.
+	defer time.AfterFunc(timeout, func() { _ = p.link.Fail(transport.ErrManagerRunning) }).Stop()
 	for {
-		// This reads past the link, for which a timeout would be final.
-		n, err := p.conn.Read(p.buffer[:])
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			// A process took the request, so it is alive, if stuck.
+		reply, err := p.link.Receive(&p.buffer)
+		if errors.Is(err, transport.ErrManagerRunning) {
 			return p.managerRunning()
 		}
 		if err != nil {
 			return p.explain(err)
 		}
-		reply, err := simwire.ParseData(p.buffer[:n])
-		if err != nil || mad.Decode(&smp.Header, reply.MAD) != nil || smp.Attr != mad.AttrSMInfo {
+		if mad.Decode(&smp.Header, reply.MAD) != nil || smp.Attr != mad.AttrSMInfo {
 			continue
 		}
 		if reply.Undelivered || smp.Status == mad.StatusUnsupportedAttribute {
-			return p.conn.SetReadDeadline(time.Time{})
+			return nil
 		}
 		return p.managerRunning()
 	}

@@ -72,16 +72,16 @@ func attach(name simwire.Name, host string, waits timing) (*port, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening a socket for the simulator: %w", err), ctl.close())
 	}
-	link, err := simwire.NewLink(conn)
-	if err != nil {
-		return nil, errors.Join(err, ctl.close())
-	}
 	if err := ctl.connect(id, host); err != nil {
-		return nil, errors.Join(link.Fail(err), ctl.close())
+		return nil, errors.Join(err, conn.Close(), ctl.close())
 	}
-	p := &port{control: ctl, link: link, conn: conn, closing: make(chan struct{})}
-	if err := connect(conn, name.Data(ctl.slot)); err != nil {
-		return nil, errors.Join(fmt.Errorf("connecting to the simulator %q: %w", name, err), p.Close())
+	p := &port{control: ctl, closing: make(chan struct{})}
+	if err = connect(conn, name.Data(ctl.slot)); err == nil {
+		p.link, err = simwire.NewLink(conn)
+	}
+	if err != nil {
+		_ = conn.Close() // NewLink may have done so.
+		return nil, errors.Join(fmt.Errorf("connecting to the simulator %q: %w", name, err), p.leave(), ctl.close())
 	}
 	return p, nil
 }

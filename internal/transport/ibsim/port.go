@@ -2,7 +2,6 @@ package ibsim
 
 import (
 	"errors"
-	"net"
 	"sync"
 	"time"
 
@@ -18,7 +17,6 @@ type port struct {
 	// control belongs to Open, then to the watcher, then to Close.
 	control   *control
 	link      *simwire.Link
-	conn      *net.UnixConn
 	isManager bool
 	guid      ib.GUID
 	// buffer belongs to the caller of Receive.
@@ -120,7 +118,7 @@ func (p *port) Close() error {
 func (p *port) drain() {
 	var discard simwire.Buffer
 	for {
-		if _, err := p.conn.Read(discard[:]); err != nil {
+		if _, err := p.link.Receive(&discard); err != nil {
 			return
 		}
 	}

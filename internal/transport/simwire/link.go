@@ -4,8 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"weft/internal/mad"
 )
@@ -20,10 +24,15 @@ var ErrBacklog = errors.New("the other end of the simulator's socket is not read
 // reading while its own write is blocked, so a client that waited could
 // deadlock with it, and a server that waited would stall for one client.
 type Link struct {
-	conn *net.UnixConn
-	raw  syscall.RawConn
+	socket *os.File
+	raw    syscall.RawConn
 	// attempt is l.writeOnce, bound once so that Send does not allocate.
 	attempt func(fd uintptr) bool
+
+	// calls is held for reading by the calls that may wait.
+	calls sync.RWMutex
+	// awaited counts the requests that have had no answer.
+	awaited atomic.Int32
 
 	// mu guards the rest.
 	mu         sync.Mutex
@@ -34,13 +43,21 @@ type Link struct {
 	failure error
 }
 
-// NewLink takes over a connected socket.
+// NewLink takes over a connected socket. It keeps it from the runtime's poller, which
+// would wake a thread each time that the peer reads, at a cost to both.
 func NewLink(conn *net.UnixConn) (*Link, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	l := &Link{conn: conn, raw: raw}
+	var fd int
+	if controlErr := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) }); controlErr != nil || err != nil {
+		return nil, errors.Join(controlErr, err, conn.Close())
+	}
+	// Nothing can fail on a descriptor that is new.
+	_, _ = conn.Close(), unix.SetNonblock(fd, false)
+	l := &Link{socket: os.NewFile(uintptr(fd), "simulator")}
+	l.raw, _ = l.socket.SyscallConn()
 	l.attempt = l.writeOnce
 	return l, nil
 }
@@ -51,7 +68,9 @@ func (l *Link) Send(d Data) error {
 	if len(d.MAD) < mad.HeaderSize {
 		return fmt.Errorf("sending %d bytes: %w", len(d.MAD), mad.ErrShort)
 	}
-	d.MAD = fit(d.MAD)
+	if d.MAD = fit(d.MAD); !d.isAnswer() {
+		l.awaited.Add(1)
+	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -81,7 +100,7 @@ func (l *Link) Send(d Data) error {
 }
 
 func (l *Link) writeOnce(fd uintptr) bool {
-	_, l.attemptErr = syscall.Write(int(fd), l.out[:])
+	l.attemptErr = unix.Send(int(fd), l.out[:], unix.MSG_DONTWAIT)
 	return true
 }
 
@@ -91,7 +110,9 @@ func (l *Link) flush() {
 	for len(l.backlog) > 0 {
 		next := &l.backlog[0]
 		l.mu.Unlock()
-		_, err := l.conn.Write(next[:])
+		l.calls.RLock()
+		_, err := l.socket.Write(next[:])
+		l.calls.RUnlock()
 		l.mu.Lock()
 		if err != nil {
 			_ = l.failLocked(err) // the next Send or Receive reports it
@@ -100,22 +121,6 @@ func (l *Link) flush() {
 		l.backlog = l.backlog[1:]
 	}
 	l.backlog = nil
-}
-
-// Buffer is the room for one received message, and a byte by which a longer datagram shows.
-type Buffer [DataSize + 1]byte
-
-// Receive waits for a message, whose MAD is a part of b. It skips garbled ones. Any error is final.
-func (l *Link) Receive(b *Buffer) (Data, error) {
-	for {
-		n, err := l.conn.Read(b[:])
-		if err != nil {
-			return Data{}, l.Fail(err)
-		}
-		if d, err := ParseData(b[:n]); err == nil {
-			return d, nil
-		}
-	}
 }
 
 // Fail closes the link. It returns the first cause given, as Send and Receive do from then on.
@@ -128,7 +133,12 @@ func (l *Link) Fail(cause error) error {
 func (l *Link) failLocked(cause error) error {
 	if l.failure == nil {
 		l.failure = cause
-		_ = l.conn.Close() // a datagram socket has nothing to flush
+		// Closing alone would wake no call that waits. A datagram socket has nothing to flush.
+		_ = l.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+		_ = l.socket.Close()
+		// The socket's name is free only when they have returned.
+		l.calls.Lock()
+		defer l.calls.Unlock()
 	}
 	return l.failure
 }

@@ -58,7 +58,7 @@ func TestReceiveSkipsGarbledDatagrams(t *testing.T) {
 	var tooLong [DataSize]byte
 	(&Data{MAD: make([]byte, mad.Size)}).Encode(&tooLong)
 	for _, datagram := range [][]byte{{}, []byte("hello"), make([]byte, DataSize), append(tooLong[:], 0, 0)} {
-		if _, err := a.conn.Write(datagram); err != nil {
+		if _, err := a.socket.Write(datagram); err != nil {
 			t.Fatal(err)
 		}
 	}
