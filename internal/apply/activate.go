@@ -107,17 +107,25 @@ func (r *Round) needsReregister(id fabric.PortID) bool {
 	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)]
 }
 
-// command moves a port to a state and changes no setting. If the port's
+// command moves a port to a state, with any lesser settings that it lacks. If the port's
 // clients have not registered with this manager, it tells them to.
 func (r *Round) command(id fabric.PortID, state ib.PortState, attemptsLeft int) {
 	p := &r.fabric.Ports[id]
 	from, reregister := p.Info.State, r.needsReregister(id)
-	set := p.Info.ForSet()
+	set, want := p.Info.ForSet(), (*mad.PortInfo)(nil)
+	if r.lacksLesser[id] {
+		want = new(r.settings.Port(id))
+		set = r.toSet(id, want)
+	}
 	set.State, set.ClientReregister = state, reregister
 	r.setPort(id, &set, func(err error) {
 		done := err == nil
 		if state != ib.StateNoChange {
 			done = p.Info.State >= state
+		}
+		if done && want != nil {
+			r.lacksLesser[id] = false
+			r.declineRest(id, want)
 		}
 		switch {
 		case done && reregister:
@@ -127,6 +135,8 @@ func (r *Round) command(id fabric.PortID, state ib.PortState, attemptsLeft int) 
 			r.command(id, state, attemptsLeft-1)
 		case state == ib.StateNoChange:
 			r.faults.Add(fault.SetFailed, "cannot ask the clients of %s to register again: %v", r.fabric.PortName(id), err)
+		case want != nil:
+			r.faults.Add(fault.SetFailed, "cannot set %v on %s, and make it %v: %v", r.differ(id, want), r.fabric.PortName(id), state, cmp.Or(err, errNotKept))
 		default:
 			r.faults.Add(fault.SetFailed, "cannot make %s %v, and it is %v: %v", r.fabric.PortName(id), state, p.Info.State, cmp.Or(err, errNotKept))
 		}

@@ -23,7 +23,7 @@ func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error
 		if size := r.aliased[r.key(id)]; size > 0 && p.GUIDs == nil {
 			p.GUIDs = unknownGUIDs(p.GUID, size)
 		}
-		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.declined[declinedValue{r.key(id), aliasField, 0}] {
+		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.hasDeclined(id, aliasField, 0) {
 			r.writeAliases(id, want)
 		}
 	}
@@ -44,7 +44,7 @@ func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
 		case err == nil:
 			p.GUIDs, r.aliased[r.key(id)] = want, len(want)
 		case smp.Refused(err):
-			r.declined[declinedValue{r.key(id), aliasField, 0}] = true
+			r.giveUp(id, aliasField, 0)
 			r.faults.Add(fault.AliasNotWritten, "%s refuses alias GUIDs, so only the SA knows them: %v", r.fabric.PortName(id), err)
 		default:
 			p.GUIDs, r.aliased[r.key(id)] = unknownGUIDs(p.GUID, size), size

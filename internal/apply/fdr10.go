@@ -14,10 +14,9 @@ const fdr10Field = "FDR10"
 
 // FDR10 enables or disables it on the ports that have said that they support it. It holds from a link's next training.
 func (r *Round) FDR10(ctx context.Context, policy plan.FDR10Policy) error {
-	defer r.reportDeclined()
 	want := policy == plan.EnableFDR10
 	for id, p := range r.fabric.AllPorts() {
-		if p.FDR10.Supported && p.FDR10.Enabled != want && p.Info.IsUp() && !r.declined[declinedValue{r.key(id), fdr10Field, bit(want)}] {
+		if p.FDR10.Supported && p.FDR10.Enabled != want && p.Info.IsUp() && !r.hasDeclined(id, fdr10Field, bit(want)) {
 			r.setFDR10(id, want)
 		}
 	}

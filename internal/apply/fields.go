@@ -1,13 +1,10 @@
 package apply
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"weft/internal/fabric"
-	"weft/internal/fault"
 	"weft/internal/mad"
 	"weft/internal/plan"
 )
@@ -62,22 +59,17 @@ func bit(set bool) uint64 {
 	return 0
 }
 
-type declinedValue struct {
-	port  portKey
-	field string
-	value uint64
-}
-
 // difference is the fields in which a port is not as wanted.
 type difference []*portField
 
 // differ leaves out the values that the port has declined.
 func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 	var d difference
+	declined := r.declined[r.key(id)]
 	for i := range portFields {
 		field := &portFields[i]
 		value := field.get(want)
-		if value != field.get(&r.fabric.Ports[id].Info) && !r.declined[declinedValue{r.key(id), field.name, value}] {
+		if value != field.get(&r.fabric.Ports[id].Info) && !declined.has(field.name, value) {
 			d = append(d, field)
 		}
 	}
@@ -111,28 +103,13 @@ func (d difference) has(kind fieldKind) bool {
 	return slices.ContainsFunc(d, func(f *portField) bool { return f.kind == kind })
 }
 
+// isLesser is true if nothing in it concerns the address, isolation or the link's training. A Set of the state can carry such settings.
+func (d difference) isLesser() bool { return !d.has(address) && !d.has(required) && !d.has(negotiated) }
+
 func (d difference) String() string {
 	names := make([]string, len(d))
 	for i, field := range d {
 		names[i] = field.name
 	}
 	return strings.Join(names, ", ")
-}
-
-func (r *Round) decline(id fabric.PortID, field string, value uint64) {
-	r.declined[declinedValue{r.key(id), field, value}] = true
-	r.notKept[field] = append(r.notKept[field], id)
-}
-
-// reportDeclined makes one fault of each field, as a whole generation of devices may share a habit.
-func (r *Round) reportDeclined() {
-	for _, field := range slices.Sorted(maps.Keys(r.notKept)) {
-		ports := r.notKept[field]
-		where := r.fabric.PortName(slices.Min(ports))
-		if len(ports) > 1 {
-			where = fmt.Sprintf("%d ports, such as %s", len(ports), where)
-		}
-		r.faults.Add(fault.ValueNotKept, "%s is not kept, and is left as it is, on %s", field, where)
-	}
-	clear(r.notKept)
 }

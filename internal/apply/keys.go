@@ -25,7 +25,7 @@ type keysStep struct {
 func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock) error {
 	s := &keysStep{Round: r, want: want}
 	for _, id := range ports {
-		if r.declined[s.asDeclined(id)] {
+		if r.hasDeclined(id, s.field(), uint64(s.want.Key)) {
 			s.refused = append(s.refused, id)
 		} else {
 			s.write(id, attempts)
@@ -42,9 +42,7 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock)
 	return nil
 }
 
-func (s *keysStep) asDeclined(id fabric.PortID) declinedValue {
-	return declinedValue{s.key(id), fmt.Sprint("M_Key ", s.want.Level, s.want.Lease), uint64(s.want.Key)}
-}
+func (s *keysStep) field() string { return fmt.Sprint("M_Key ", s.want.Level, s.want.Lease) }
 
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
@@ -62,7 +60,7 @@ func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
 			case err == nil && info.LID != lid:
 				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
 			case err == nil && (setErr == nil || smp.Refused(setErr)):
-				s.declined[s.asDeclined(id)] = true
+				s.giveUp(id, s.field(), uint64(s.want.Key))
 				s.refused = append(s.refused, id)
 			case attemptsLeft > 1:
 				s.write(id, attemptsLeft-1)

@@ -28,14 +28,13 @@ func (r *Round) Lanes(ctx context.Context, settings *plan.Settings) error {
 	if settings.AwaitsRoutes {
 		return nil
 	}
-	defer r.reportDeclined()
 	due := make([][]fabric.PortID, len(r.fabric.Nodes))
 	for node := range due {
 		for id, p := range r.fabric.PortsOf(fabric.NodeID(node)) {
 			want := settings.Lanes(id)
 			if want == nil {
 				p.Lanes = nil
-			} else if p.Ready && !p.Lanes.Equal(want) && !r.declined[declinedValue{r.key(id), lanesField, 0}] {
+			} else if p.Ready && !p.Lanes.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
 				due[node] = append(due[node], id)
 			}
 		}
@@ -85,7 +84,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 	r.writeInTurn(p.Route, r.laneWrites(id, want, mapped, excuse), attempts, func(err error) {
 		switch {
 		case err == nil && excused:
-			r.declined[declinedValue{r.key(id), lanesField, 0}] = true
+			r.giveUp(id, lanesField, 0)
 		case err == nil:
 			p.Lanes = want
 		case smp.Refused(err):

@@ -25,7 +25,6 @@ var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 // Switches that no traffic reaches yet come first, so that none is sent to
 // them before they can forward it. One that fails is no longer Ready.
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
-	defer r.reportDeclined()
 	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
 	stages, idle := append(slices.Clone(routes.Stages), routes.Routing), make([]bool, len(routes.Switches))
 	inUse := make(graph.Tables, len(idle))
@@ -112,7 +111,7 @@ func (r *Round) configureSwitch(id fabric.SwitchID, top ib.LID, lifeTime uint8, 
 	differing := func() map[string]uint64 {
 		values := map[string]uint64{}
 		note := func(field string, held, wanted uint64) {
-			if held != wanted && !r.declined[declinedValue{r.key(port0), field, wanted}] {
+			if held != wanted && !r.hasDeclined(port0, field, wanted) {
 				values[field] = wanted
 			}
 		}

@@ -17,7 +17,6 @@ var errNotKept = errors.New("the device accepts the value and does not keep it")
 // settingsStep is the state of Round.Settings.
 type settingsStep struct {
 	*Round
-	plan *plan.Settings
 	keys [][]ib.PKey
 	// renegotiated marks the adapter ports whose peer's MTU or lanes were changed.
 	renegotiated map[fabric.PortID]bool
@@ -28,9 +27,9 @@ type settingsStep struct {
 // those that may now carry traffic as Ready. It reports whether links came or
 // went meanwhile, so that the fabric has to be looked at again.
 func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]ib.PKey) (linksChanged bool, err error) {
-	defer r.reportDeclined()
 	f := r.fabric
-	s := &settingsStep{Round: r, plan: settings, keys: keys, renegotiated: map[fabric.PortID]bool{}}
+	r.settings, r.lacksLesser = settings, make([]bool, len(f.Ports))
+	s := &settingsStep{Round: r, keys: keys, renegotiated: map[fabric.PortID]bool{}}
 
 	if err := r.revokeKeys(ctx, keys); err != nil {
 		return false, err
@@ -55,7 +54,7 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 		}
 		linksChanged = linksChanged || changed
 	}
-	if !s.plan.Manages(f.Local) {
+	if !s.settings.Manages(f.Local) {
 		// The manager's own link is still training.
 		f.Ports[f.Local].Ready = false
 	}
@@ -65,10 +64,10 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 // configureOwnAddress leaves the link's MTU and lanes for later.
 func (s *settingsStep) configureOwnAddress() {
 	id := s.fabric.Local
-	if !s.plan.Manages(id) {
+	if !s.settings.Manages(id) {
 		return
 	}
-	p, want := &s.fabric.Ports[id], s.plan.Port(id)
+	p, want := &s.fabric.Ports[id], s.settings.Port(id)
 	if !s.fabric.OnSwitch(id) {
 		want.NeighborMTU, want.OperationalVLs = p.Info.NeighborMTU, p.Info.OperationalVLs
 	}
@@ -77,8 +76,8 @@ func (s *settingsStep) configureOwnAddress() {
 
 func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortID) bool) error {
 	for id := range s.fabric.AllPorts() {
-		if stage(id) && s.plan.Manages(id) {
-			want := s.plan.Port(id)
+		if stage(id) && s.settings.Manages(id) {
+			want := s.settings.Port(id)
 			s.configure(id, &want)
 		}
 	}
@@ -102,6 +101,11 @@ func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attem
 	}
 	if len(before) == 0 {
 		s.judge(id, want, nil)
+		return
+	}
+	if p := &f.Ports[id]; !p.IsEnd && p.Info.State == ib.StateInit && before.isLesser() {
+		s.lacksLesser[id] = true
+		s.judge(id, &p.Info, nil)
 		return
 	}
 	held, set := f.Ports[id].Info, s.toSet(id, want)
@@ -133,9 +137,7 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 	if !settled {
 		s.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, s.fabric.PortName(id), err)
 	} else {
-		for _, field := range left {
-			s.decline(id, field.name, field.get(want))
-		}
+		s.declineRest(id, want)
 	}
 	// A port whose keys are in doubt might be in any partition.
 	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys == nil)

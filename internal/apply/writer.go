@@ -10,6 +10,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/smp"
 )
 
@@ -20,8 +21,9 @@ type Writer struct {
 	NoReregister bool
 
 	client *smp.Client
-	// declined holds values that a device accepted and did not keep. They are not written again.
-	declined map[declinedValue]bool
+	// declined has each port's list, and refusals each distinct list once.
+	declined map[portKey]*refusal
+	refusals map[refusal]*refusal
 	// bounces counts the times that an adapter's link was taken down since it was last Active.
 	bounces map[portKey]int
 	// training says until when a port is expected back from being taken down.
@@ -42,7 +44,8 @@ type portKey struct {
 func NewWriter(client *smp.Client) *Writer {
 	return &Writer{
 		client:     client,
-		declined:   map[declinedValue]bool{},
+		declined:   map[portKey]*refusal{},
+		refusals:   map[refusal]*refusal{},
 		bounces:    map[portKey]int{},
 		training:   map[portKey]time.Time{},
 		registered: map[portKey]bool{},
@@ -57,19 +60,22 @@ func (w *Writer) BeginTerm() { clear(w.registered) }
 func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
 
 // Round is one sweep's writing. Its steps go in this order: Settings, FDR10, Lanes,
-// ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds. Their errors are the context's; what
+// ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds, ReportDeclined. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {
 	*Writer
 	fabric *fabric.Fabric
 	faults *fault.List
 	// notKept gathers this round's declined values by field, to report each field once.
-	notKept map[string][]fabric.PortID
+	notKept map[string]notKept
+	// lacksLesser marks the ports that get some of their settings when they are armed.
+	lacksLesser []bool
+	settings    *plan.Settings
 }
 
 // Begin starts a round on f.
 func (w *Writer) Begin(f *fabric.Fabric, faults *fault.List) *Round {
-	return &Round{Writer: w, fabric: f, faults: faults, notKept: map[string][]fabric.PortID{}}
+	return &Round{Writer: w, fabric: f, faults: faults, notKept: map[string]notKept{}}
 }
 
 // attempts is how often one round makes a write that goes unanswered, each with its own retries.

@@ -71,6 +71,7 @@ func (l *loop) followRegistry(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	l.publish(view.WithSwitches(l.fabric))
+	round.ReportDeclined()
 	l.faults.Add(faults)
 	return faults.Blocks(), nil
 }

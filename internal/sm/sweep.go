@@ -162,6 +162,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
 	l.writer.NoReregister = l.config.NoReregister && !l.lostRegistrations
 	round := l.writer.Begin(f, faults)
+	defer round.ReportDeclined()
 	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
 	for alias, port := range l.namedAliases(l.aliases) {

@@ -1,0 +1,82 @@
+package apply
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/mad"
+)
+
+// refusal is a list of values that a device accepted and did not keep. They are not written again.
+// Ports share their lists, as a whole generation of devices has the same habits.
+type refusal struct {
+	field   string
+	value   uint64
+	earlier *refusal
+}
+
+func (r *refusal) has(field string, value uint64) bool {
+	for ; r != nil; r = r.earlier {
+		if r.value == value && r.field == field {
+			return true
+		}
+	}
+	return false
+}
+
+// notKept is the ports that have declined a field in one round.
+type notKept struct {
+	first fabric.PortID
+	count int
+}
+
+func (r *Round) hasDeclined(id fabric.PortID, field string, value uint64) bool {
+	return r.declined[r.key(id)].has(field, value)
+}
+
+// giveUp is decline without a fault.
+func (r *Round) giveUp(id fabric.PortID, field string, value uint64) {
+	list := refusal{field, value, r.declined[r.key(id)]}
+	if list.earlier.has(field, value) {
+		return
+	}
+	shared := r.refusals[list]
+	if shared == nil {
+		shared = new(list)
+		r.refusals[list] = shared
+	}
+	r.declined[r.key(id)] = shared
+}
+
+func (r *Round) decline(id fabric.PortID, field string, value uint64) {
+	r.giveUp(id, field, value)
+	ports := r.notKept[field]
+	if ports.count == 0 || id < ports.first {
+		ports.first = id
+	}
+	ports.count++
+	r.notKept[field] = ports
+}
+
+// declineRest follows a Set that the port has taken.
+func (r *Round) declineRest(id fabric.PortID, want *mad.PortInfo) {
+	for _, field := range r.differ(id, want) {
+		r.decline(id, field.name, field.get(want))
+	}
+}
+
+// ReportDeclined ends a round with one fault for each field that devices have not kept.
+func (r *Round) ReportDeclined() {
+	for _, field := range slices.Sorted(maps.Keys(r.notKept)) {
+		ports := r.notKept[field]
+		where := r.fabric.PortName(ports.first)
+		if ports.count > 1 {
+			where = fmt.Sprintf("%d ports, such as %s", ports.count, where)
+		}
+		r.faults.Add(fault.ValueNotKept, "%s is not kept, and is left as it is, on %s", field, where)
+	}
+	clear(r.notKept)
+}
