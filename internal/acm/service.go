@@ -13,6 +13,7 @@ import (
 	"weft/internal/acm/wire"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/pulse"
 	"weft/internal/transport"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	// Hostname names the ports if there is no address file.
 	Hostname string
 	Log      *slog.Logger
+	// Pulse may be nil.
+	Pulse *pulse.Pulse
 }
 
 // Service resolves addresses and paths.
@@ -101,6 +104,7 @@ func (s *Service) Run(ctx context.Context, ready func()) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-s.options.Pulse.Asked():
 		case <-poll.C:
 			polls++
 			err = s.look(ctx, life, polls%thoroughPoll == 0)

@@ -22,12 +22,15 @@ func TestManagerScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("IBSIM_SOCKNAME", "weft-"+rand.Text()[:12])
 			env.Setenv("OSM_CACHE_DIR", env.WorkDir+"/cache")
+			env.Setenv("OSM_TMP_DIR", env.WorkDir+"/dumps")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[simulator{}] = &simulator{}
+			env.Values[adopted{}] = new(*os.Process)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "simulate": simulate, "console": console, "until": until, "await": await, "request": request,
+			"listen": listen, "adopt": adopt, "signal": signal, "fill": fill,
 		},
 	})
 }

@@ -3,20 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"weft/internal/api/server"
 	"weft/internal/api/web"
 	"weft/internal/config"
-	"weft/internal/fault"
-	"weft/internal/logfile"
+	"weft/internal/daemon"
 	"weft/internal/metrics"
 	"weft/internal/operate"
 	"weft/internal/sm"
@@ -62,72 +58,41 @@ func (flags *runFlags) run(cmd *cobra.Command) error {
 	if err := flags.listen.check(); err != nil {
 		return err
 	}
-	cfg, warnings, err := flags.config.load()
-	if err != nil {
-		return err
-	}
-	out, err := logfile.Open(cfg.LogFile, cmd.OutOrStdout(), cmd.ErrOrStderr())
-	if err != nil {
-		return fmt.Errorf("cannot open the log: %w; name another with -f", err)
-	}
-	defer out.Close()
-	log := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &flags.listen.level}))
-	fault.NewLog(log).Update(warnings)
-
-	err = flags.manage(cmd.Context(), &cfg, out, log)
-	if err != nil && out.IsFile() {
-		log.Error(err.Error())
-	}
-	return err
+	return daemon.Run(cmd.Context(), daemon.Options{
+		Load: flags.config.load, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+		Simulated: flags.ibsim, OpenPort: flags.openPort, Assemble: flags.assemble,
+	})
 }
 
-func (flags *runFlags) manage(ctx context.Context, cfg *config.Config, out *logfile.File, log *slog.Logger) error {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGUSR1)
-	defer close(signals)
-	defer signal.Stop(signals)
-
-	port, err := flags.openPort(cfg)
-	if err != nil {
-		return err
+// assemble joins a manager to its capture, stores and listeners.
+func (flags *runFlags) assemble(ctx context.Context, options sm.Options, level *slog.LevelVar) (*sm.Manager, func(), error) {
+	options.Once = flags.once
+	guid := portGUID(options.Port)
+	var err error
+	if options.Port, err = flags.capture.wrap(options.Port, options.Log); err != nil {
+		return nil, nil, err
 	}
-	guid := portGUID(port)
-	if port, err = flags.capture.wrap(port, log); err != nil {
-		return err
-	}
-	common := store.Dir(cacheFolder())
-	state, release := common.Claim(cfg.GUID)
-	defer release()
-	if state != common {
-		// The log file may be shared too.
-		log = log.With("guid", cfg.GUID)
-		log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", state)
-	}
-	options := sm.Options{Port: port, Config: *cfg, Log: log, Once: flags.once, Store: state}
+	state, releaseState := daemon.ClaimState(store.Dir(cacheFolder()), &options)
 	closeStore, err := flags.store.open(ctx, state, &options)
 	if err != nil {
-		return errors.Join(err, port.Close())
+		releaseState()
+		return nil, nil, errors.Join(err, options.Port.Close())
 	}
-	defer closeStore()
 	manager := sm.New(options)
 	flags.capture.manager.Store(manager)
 	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
 	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend), "/": web.Handler(web.Options{})}
-	stop, err := flags.serve(server.Options{Backend: backend, Log: log, Mounts: mounts}, state, guid)
+	stopServing, err := flags.serve(server.Options{Backend: backend, Log: options.Log, Level: level, Mounts: mounts}, state, guid)
 	if err != nil {
-		return errors.Join(err, port.Close())
+		closeStore()
+		releaseState()
+		return nil, nil, errors.Join(err, options.Port.Close())
 	}
-	defer stop()
-	go func() {
-		for received := range signals {
-			if received == syscall.SIGHUP {
-				manager.Reload(flags.config.load)
-			} else if err := out.Reopen(); err != nil {
-				log.Error("cannot reopen the log: " + err.Error())
-			}
-		}
-	}()
-	return manager.Run(ctx)
+	return manager, func() {
+		stopServing()
+		closeStore()
+		releaseState()
+	}, nil
 }
 
 func (flags *runFlags) openPort(cfg *config.Config) (transport.Port, error) {

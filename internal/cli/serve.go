@@ -3,13 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 
 	"github.com/spf13/pflag"
 
 	"weft/internal/api/control"
 	"weft/internal/api/server"
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/store"
 	"weft/internal/transport"
@@ -19,8 +19,6 @@ import (
 type serveFlags struct {
 	socket string
 	web    server.WebOptions
-	// level is the log's, which clients may set.
-	level slog.LevelVar
 }
 
 func (s *serveFlags) register(flags *pflag.FlagSet) {
@@ -47,7 +45,6 @@ func portGUID(port transport.Port) ib.GUID {
 
 // serve starts the listeners. It fails only for one that a flag asked for, as a manager matters more than its socket.
 func (flags *runFlags) serve(options server.Options, state store.Dir, port ib.GUID) (stop func(), err error) {
-	options.Level = &flags.listen.level
 	var servers []*server.Server
 	stop = func() {
 		for _, s := range servers {
@@ -74,7 +71,7 @@ func (flags *runFlags) serve(options server.Options, state store.Dir, port ib.GU
 		return stop, nil
 	default:
 		if listener, err = control.ListenDefault(cacheFolder(), string(state), port); err != nil {
-			options.Log.Warn("cannot make the control socket, so commands will not find this manager; name another with --socket", "error", err)
+			options.Log.Warn("cannot make the control socket, so commands will not find this manager; name another with --socket", "error", err, fault.ControlSocket.Attr())
 			return stop, nil
 		}
 	}

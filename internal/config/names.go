@@ -17,7 +17,7 @@ const (
 )
 
 var nameOptions = []Option{{
-	Name: "node_name_map_name", Flag: "node-name-map", IsOwnFlag: true, Help: "call nodes by the names in `FILE`, in commands, the API and the page",
+	Name: "node_name_map_name", Flag: "node-name-map", IsOwnFlag: true, Help: "call nodes by the names in `FILE`, in the log, commands, the API and the page",
 	set: text(func(c *Config) *string { return &c.NodeNameFile }),
 }}
 

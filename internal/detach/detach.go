@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -48,6 +49,8 @@ func Start() error {
 
 // Done lets the parent return, and lets go of its pipe.
 func Done() {
+	// Started through a link such as opensm, it has to keep that name for killall and pgrep.
+	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 	// A parent that has gone needs no word. Standard output is the null device.
 	_, _ = os.Stderr.WriteString(ready)
 	_ = unix.Dup2(syscall.Stdout, syscall.Stderr)

@@ -10,6 +10,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
 )
@@ -29,6 +30,8 @@ type Options struct {
 	ReadOnly bool
 	// Unsure does so on the switches that have been routed, as the subnet may turn out to have a manager.
 	Unsure bool
+	// Names is the node name map, or nil.
+	Names map[ib.GUID]string
 }
 
 // Fabric finds every node and link, but reads no tables. What cannot be read

@@ -130,6 +130,7 @@ func (e *explorer) known(info *mad.NodeInfo) *device {
 
 func (e *explorer) add(info *mad.NodeInfo, route mad.Route) *device {
 	d := newDevice(info, route)
+	d.node.MappedName = e.Names[info.NodeGUID]
 	e.all = append(e.all, d)
 	if d.isSwitch() {
 		e.switches[info.NodeGUID] = d

@@ -47,6 +47,8 @@ type Node struct {
 	// Info is as read through one of the node's ports; use Port.GUID and Port.Num instead of its own.
 	Info        mad.NodeInfo
 	Description mad.NodeDescription
+	// MappedName is the node name map's, or empty.
+	MappedName string
 	// Port0 is the first of the node's Info.NumPorts+1 entries in Ports. Only a switch uses it.
 	Port0  PortID
 	Switch SwitchID
@@ -184,11 +186,14 @@ func (p *Port) Observe(info *mad.PortInfo) { p.Info = info.Believable(p.Num) }
 
 // Name is a node as people know it.
 func (n *Node) Name() string {
-	if description := n.Description.String(); description != "" {
-		return fmt.Sprintf("%s (%v)", description, n.Info.NodeGUID)
+	if label := n.Label(); label != "" {
+		return fmt.Sprintf("%s (%v)", label, n.Info.NodeGUID)
 	}
 	return n.Info.NodeGUID.String()
 }
+
+// Label is the node's name in the map, or else its description.
+func (n *Node) Label() string { return cmp.Or(n.MappedName, n.Description.String()) }
 
 // PortName is a port as people know it.
 func (f *Fabric) PortName(id PortID) string {

@@ -2,7 +2,10 @@
 // code, which an operator can search for and docs/messages.md explains.
 package fault
 
-import "fmt"
+import (
+	"fmt"
+	"log/slog"
+)
 
 // Code is a kind of fault.
 type Code string
@@ -67,11 +70,24 @@ const (
 
 	CongestionNotSet Code = "congestion-not-set"
 
+	Fatal          Code = "fatal"
+	LogFile        Code = "log-file"
+	ControlSocket  Code = "control-socket"
+	HTTPDown       Code = "http-down"
+	CaptureLoss    Code = "capture-loss"
+	CountersUnread Code = "counters-unread"
+
 	ACMFile   Code = "acm-file"
 	ACMPort   Code = "acm-port"
 	ACMKernel Code = "acm-kernel"
 	ACMLimit  Code = "acm-limit"
 )
+
+// CodeKey is the name of a line's code in the log.
+const CodeKey = "code"
+
+// Attr ends each warning and error in the log.
+func (c Code) Attr() slog.Attr { return slog.String(CodeKey, string(c)) }
 
 // Blocks reports whether the fault leaves a reachable port out of service,
 // so that the subnet is not up and the sweep is to be tried again.

@@ -10,24 +10,51 @@ import (
 	"time"
 )
 
-// linesPerCode bounds what one sweep logs of one kind. The rest are counted.
-const linesPerCode = 20
+const (
+	// linesPerCode bounds what one sweep logs of one kind. The rest are counted.
+	linesPerCode = 20
+	// quietTime is how long after its line a fault that comes back is only counted.
+	quietTime = 10 * time.Minute
+)
 
-// Log writes each fault once, however many sweeps it lasts. One goroutine owns it.
+// Log writes each fault once, however many sweeps it lasts, and counts those that come and go. One goroutine owns it.
 type Log struct {
 	logger *slog.Logger
 	// standing has when each fault began.
 	standing map[Fault]time.Time
+	// quiet has the faults that have had a line lately.
+	quiet map[Fault]quietSpell
+	// nextEnd is no later than the end of any spell.
+	nextEnd time.Time
+}
+
+type quietSpell struct {
+	end     time.Time
+	repeats int
+}
+
+// line is a fault, and how often it has come back since its last line.
+type line struct {
+	Fault
+	repeats int
 }
 
 // NewLog writes to logger.
-func NewLog(logger *slog.Logger) *Log { return &Log{logger: logger, standing: map[Fault]time.Time{}} }
+func NewLog(logger *slog.Logger) *Log {
+	return &Log{logger: logger, standing: map[Fault]time.Time{}, quiet: map[Fault]quietSpell{}}
+}
 
 // Update takes all the faults that there are now, and logs the new ones.
 func (l *Log) Update(faults List) { l.merge(faults, make(map[Fault]time.Time, len(faults))) }
 
 // Add logs the new ones of some faults, and takes the others to last.
 func (l *Log) Add(faults List) { l.merge(faults, l.standing) }
+
+// Tick logs the counts that are due. Update and Add do so too.
+func (l *Log) Tick() { l.endSpells(time.Now()) }
+
+// Flush logs every count, for an owner that is about to end.
+func (l *Log) Flush() { l.endSpells(time.Now().Add(quietTime)) }
 
 // Standing is a fault that lasts.
 type Standing struct {
@@ -46,29 +73,84 @@ func (l *Log) Standing() []Standing {
 }
 
 func (l *Log) merge(faults List, standing map[Fault]time.Time) {
-	fresh := map[Code]int{}
+	now := time.Now()
+	l.endSpells(now)
+	var fresh []line
 	for _, f := range faults {
 		since := cmp.Or(l.standing[f], standing[f])
 		if since.IsZero() {
-			since = time.Now()
-			if fresh[f.Code]++; fresh[f.Code] <= linesPerCode {
-				l.write(f)
+			if since = now; !l.countRepeat(f, now) {
+				fresh = append(fresh, line{Fault: f})
 			}
 		}
 		standing[f] = since
 	}
-	for _, code := range slices.Sorted(maps.Keys(fresh)) {
-		if more := fresh[code] - linesPerCode; more > 0 {
-			l.write(Fault{code, fmt.Sprintf("and %d more of this kind", more)})
-		}
-	}
 	l.standing = standing
+	l.write(fresh)
 }
 
-func (l *Log) write(f Fault) {
+// countRepeat reports whether f has had a line lately. If not, its spell begins.
+func (l *Log) countRepeat(f Fault, now time.Time) bool {
+	// The log has to show who was in charge at any time.
+	if f.Code == OtherMaster || f.Code == Managers {
+		return false
+	}
+	spell, isQuiet := l.quiet[f]
+	if isQuiet {
+		spell.repeats++
+	} else {
+		spell.end = now.Add(quietTime)
+	}
+	l.quiet[f] = spell
+	return isQuiet
+}
+
+// endSpells forgets the faults that have stayed away. The others get a line, and another spell.
+func (l *Log) endSpells(now time.Time) {
+	if now.Before(l.nextEnd) {
+		return
+	}
+	var counts []line
+	l.nextEnd = now.Add(quietTime)
+	for f, spell := range l.quiet {
+		switch {
+		case now.Before(spell.end):
+			if spell.end.Before(l.nextEnd) {
+				l.nextEnd = spell.end
+			}
+		case spell.repeats == 0:
+			delete(l.quiet, f)
+		default:
+			counts, l.quiet[f] = append(counts, line{f, spell.repeats}), quietSpell{end: now.Add(quietTime)}
+		}
+	}
+	slices.SortFunc(counts, func(a, b line) int { return cmp.Or(cmp.Compare(b.repeats, a.repeats), cmp.Compare(a.Text, b.Text)) })
+	l.write(counts)
+}
+
+func (l *Log) write(lines []line) {
+	seen := map[Code]int{}
+	for _, next := range lines {
+		if seen[next.Code]++; seen[next.Code] <= linesPerCode {
+			l.writeLine(next)
+		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(seen)) {
+		if more := seen[code] - linesPerCode; more > 0 {
+			l.writeLine(line{Fault: Fault{code, fmt.Sprintf("and %d more of this kind", more)}})
+		}
+	}
+}
+
+func (l *Log) writeLine(next line) {
 	level := slog.LevelWarn
-	if !f.Code.IsWarning() {
+	if !next.Code.IsWarning() {
 		level = slog.LevelInfo
 	}
-	l.logger.LogAttrs(context.Background(), level, f.Text, slog.String("code", string(f.Code)))
+	// Handlers leave out an empty attribute.
+	var repeats slog.Attr
+	if next.repeats > 0 {
+		repeats = slog.Int("repeats", next.repeats)
+	}
+	l.logger.LogAttrs(context.Background(), level, next.Text, repeats, next.Code.Attr())
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sa"
 	"weft/internal/transport"
@@ -157,7 +158,7 @@ func (m *Manager) sweep(ctx context.Context) {
 	before := m.stats.Unread
 	switch err := m.read(ctx, Scope{}, false); {
 	case errors.Is(err, ErrUnread) && before == 0:
-		m.Log.Warn("counters: " + err.Error())
+		m.Log.Warn("counters: "+err.Error(), fault.CountersUnread.Attr())
 	case err == nil && before > 0:
 		m.Log.Info("counters: every port can be read again")
 	}

@@ -90,7 +90,7 @@ func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchI
 
 func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index []graph.SwitchID) graph.Switch {
 	node := f.Switches[id].Node
-	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, Description: f.Nodes[node].Description.String(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
+	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, Description: f.Nodes[node].Label(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
 	sw.Links = make([]graph.Link, 0, int(f.Nodes[node].Info.NumPorts)+1)
 	for portID, p := range f.PortsOf(node) {
 		link := graph.Link{Peer: graph.NoSwitch}

@@ -101,7 +101,7 @@ func setAliases(q *query) error {
 		if s.isFreeGUID(alias) {
 			s.setAlias(port, index, alias)
 		} else if alias != 0 && alias != s.aliases.At(port, index) {
-			s.warn(fault.DuplicateGUID, port.String(), "port %v was refused the alias %v, which is in use", port, alias)
+			s.warn(fault.DuplicateGUID, port.String(), "port %v was refused the alias %v, which is in use%s", port, alias, s.whereIs(port))
 		}
 	}
 	return c.respond()
@@ -183,7 +183,7 @@ func (s *state) checkAliases() {
 			switch {
 			case index == 0 || alias == 0:
 			case s.isDeviceGUID(alias):
-				s.warn(fault.DuplicateGUID, alias.String(), "port %v loses its alias %v to a device with that GUID", port, alias)
+				s.warn(fault.DuplicateGUID, alias.String(), "port %v loses its alias %v to a device with that GUID%s", port, alias, s.whereIs(port))
 				s.setAlias(port, index, 0)
 			case id != fabric.NoPort && index >= int(s.current.Ports[id].Info.GUIDCap):
 				s.setAlias(port, index, 0)

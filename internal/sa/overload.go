@@ -92,7 +92,11 @@ func (s *Server) refuse(ctx context.Context) {
 			return
 		}
 		s.overload.log(s.options.Log, fault.SALimit, func() string {
-			return fmt.Sprintf("too many requests are waiting: told LID %d that the SA is busy", r.peer.LID)
+			text := fmt.Sprintf("too many requests are waiting: told LID %d that the SA is busy", r.peer.LID)
+			if view := s.View(); view != nil && view.ByLID(r.peer.LID) != fabric.NoPort {
+				text += "; the port is " + view.PortName(view.ByLID(r.peer.LID))
+			}
+			return text
 		})
 		answer.reset(r.header.Method, 0)
 		s.reply(r.peer, answer.response(&r.header, mad.StatusBusy, nil))

@@ -94,7 +94,7 @@ func (s *state) nextReport(to registry.Endpoint) *registry.Report {
 	owed, overtaken := s.subscriptions.Next(to, s.ports[to.Port].keys)
 	if overtaken {
 		s.warn(fault.SALimit, "reports "+to.Port.String(),
-			"port %v has fallen %d notices behind in acknowledging reports, and misses the oldest", to.Port, registry.MaxNotices)
+			"port %v has fallen %d notices behind in acknowledging reports, and misses the oldest%s", to.Port, registry.MaxNotices, s.whereIs(to.Port))
 	}
 	if owed != nil && owed.Address.PKeyIndex == registry.UnknownPKeyIndex {
 		s.subscriptions.Spare(to)

@@ -123,7 +123,7 @@ func (s *state) change(do func()) {
 	s.unlogged = nil
 	s.mu.Unlock()
 	for _, w := range warnings {
-		s.log.LogAttrs(context.Background(), slog.LevelWarn, w.Text, slog.String("code", string(w.Code)))
+		s.log.Warn(w.Text, w.Code.Attr())
 	}
 }
 
@@ -159,11 +159,21 @@ func (s *state) warn(code fault.Code, subject, format string, args ...any) {
 	}
 }
 
+// whereIs ends a warning about a port GUID with the name that people know, if the port is in the current view.
+func (s *state) whereIs(port ib.GUID) string {
+	if s.current == nil || s.current.ByGUID(port) == fabric.NoPort {
+		return ""
+	}
+	return "; the port is " + s.current.PortName(s.current.ByGUID(port))
+}
+
 // noRoom warns of the registry's refusal, and returns the status for it.
 func (s *state) noRoom(err error) error {
 	if errors.Is(err, registry.ErrNoMLID) {
 		s.warn(fault.MLIDsExhausted, "", "all %d MLIDs that the switches have room for are in use, so new multicast groups are refused; "+
 			"with IPv6, consolidate_ipv6_snm_req saves one for each host", s.current.MaxMLIDs())
+	} else if limit, ok := errors.AsType[*registry.LimitError](err); ok && limit.Port != 0 {
+		s.warn(fault.SALimit, err.Error(), "%v, and more are refused%s", err, s.whereIs(limit.Port))
 	} else {
 		s.warn(fault.SALimit, err.Error(), "%v, and more are refused", err)
 	}

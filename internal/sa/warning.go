@@ -1,7 +1,6 @@
 package sa
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -31,7 +30,7 @@ func (w *warning) log(logger *slog.Logger, code fault.Code, text func() string) 
 	if skipped > 0 {
 		line += fmt.Sprintf(" (and %d more of this kind since the last message)", skipped)
 	}
-	logger.LogAttrs(context.Background(), slog.LevelWarn, line, slog.String("code", string(code)))
+	logger.Warn(line, code.Attr())
 }
 
 func (w *warning) due(now time.Time) (skipped int, due bool) {

@@ -26,6 +26,8 @@ type dumpJob struct {
 	subnet *dump.Subnet
 	dir    string
 	files  []dump.File
+	// unasked jobs fail in silence, as a manager that is not root need not have the folder.
+	unasked bool
 }
 
 // dumper writes the dump files on a goroutine of its own, so that no disk delays the fabric. Its fields are the loop's.
@@ -51,8 +53,12 @@ func (l *loop) dumpRoutes(routes *plan.Routes) {
 // dumpView is dumpRoutes with the same routes, for what joins and leaves have changed since.
 func (l *loop) dumpView() {
 	d, view, files := &l.dumps, l.sa.View(), dumpFiles(l.config)
-	if view == nil || d.routes.Graph == nil || files == nil || d.offered.subnet != nil && d.offered.subnet.Fabric == view.Fabric {
+	if view == nil || d.routes.Graph == nil || files == nil && !l.ListLinks || d.offered.subnet != nil && d.offered.subnet.Fabric == view.Fabric {
 		return
+	}
+	unasked := files == nil
+	if l.ListLinks && !slices.Contains(files, dump.Links) {
+		files = append(files, dump.Links)
 	}
 	if d.jobs == nil {
 		d.start(l.Log)
@@ -63,7 +69,7 @@ func (l *loop) dumpView() {
 	}
 	subnet := d.routes
 	subnet.Fabric = view.Fabric
-	d.offered = dumpJob{subnet: &subnet, dir: l.config.DumpDir, files: files}
+	d.offered = dumpJob{subnet: &subnet, dir: l.config.DumpDir, files: files, unasked: unasked}
 	d.jobs <- d.offered
 }
 
@@ -119,7 +125,9 @@ func keepDumps(ctx context.Context, jobs <-chan dumpJob, last <-chan struct{}, l
 		if err := job.write(ctx, written); err == nil {
 			written, retry = job, nil
 		} else if ctx.Err() == nil {
-			faults.Add(fault.StateFile, "cannot write the dump files: %v", err)
+			if !job.unasked {
+				faults.Add(fault.StateFile, "cannot write the dump files: %v", err)
+			}
 			written, retry = dumpJob{}, time.After(dumpRetry)
 		}
 		log.Update(faults)

@@ -16,6 +16,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/pulse"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"
@@ -35,6 +36,8 @@ type cluster struct {
 	alter func(*mad.SMP)
 	// lose, if set, picks SMPs that do not reach the next manager.
 	lose func(*mad.SMP) bool
+	// pulse, if set, is the next manager's.
+	pulse *pulse.Pulse
 }
 
 type losingPort struct {
@@ -181,7 +184,7 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{
-		Port: port, Config: c.config, Store: c.store, Once: once, Log: slog.New(slog.NewTextHandler(m, nil)),
+		Port: port, Config: c.config, Store: c.store, Once: once, Pulse: c.pulse, Log: slog.New(slog.NewTextHandler(m, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/health"
 	"weft/internal/ib"
+	"weft/internal/logging"
 	"weft/internal/mad"
 	"weft/internal/plan"
 	"weft/internal/smp"
@@ -82,7 +83,8 @@ type loop struct {
 	dumpDue, dumpFailed bool
 	dumps               dumper
 	// up is whether the last sweep left the subnet up.
-	up      bool
+	up bool
+	announced
 	polls   int
 	watched time.Time
 	// serving counts the calls of Sweep that the last full one has served.
@@ -97,6 +99,7 @@ func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		Manager: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log),
 		config: m.latest.Load(), reassign: m.Config.ReassignLIDs, bookSaved: true, watched: time.Now(),
+		announced: announced{state: ib.SMDiscovering},
 	}
 }
 
@@ -104,6 +107,8 @@ func (l *loop) run(ctx context.Context) error {
 	if err := l.start(ctx); err != nil {
 		return err
 	}
+	l.announceStart()
+	defer l.faults.Flush()
 	defer func() {
 		l.dumpDue = true
 		l.dumpRegistry()
@@ -160,7 +165,7 @@ func (l *loop) start(ctx context.Context) error {
 		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
 	}
 	l.guid.Store(&info.PortGUID)
-	l.Log.Info("starting", "port", info.PortGUID, "priority", l.config.Priority)
+	l.Log.InfoContext(logging.Milestone(), "starting", "port", info.PortGUID, "priority", l.config.Priority)
 	damage, err = l.restoreRegistry()
 	l.lostRegistrations = len(damage) > 0
 	l.faults.Add(damage)
@@ -186,6 +191,7 @@ func (l *loop) identifyPort(ctx context.Context) (info mad.NodeInfo, err error) 
 			return info, fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
 		}
 		l.faults.Add(fault.List{{Code: fault.LockedPort, Text: "this manager's own port answers to no known M_Key; waiting for it"}})
+		l.announceStart()
 		if err := sleep(ctx, watchInterval); err != nil {
 			return info, err
 		}
@@ -227,6 +233,7 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 			due, err = l.followNews(ctx)
 		case <-l.commanded:
 			return nil
+		case <-l.Pulse.Asked():
 		case <-l.keeper.changed:
 			due, err = l.followIntent(ctx)
 		case <-retry:
@@ -242,6 +249,7 @@ func (l *loop) await(ctx context.Context, pause time.Duration) error {
 				wake = l.wake
 			}
 			watch.Reset(interval)
+			l.faults.Tick()
 			l.dumpRegistry()
 			l.dumpView()
 			due, err = l.watch(ctx)

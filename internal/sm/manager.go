@@ -21,6 +21,7 @@ import (
 	"weft/internal/mad"
 	"weft/internal/perf"
 	"weft/internal/plan"
+	"weft/internal/pulse"
 	"weft/internal/sa"
 	"weft/internal/smp"
 	"weft/internal/transport"
@@ -50,6 +51,14 @@ type Options struct {
 	Once bool
 	// OnSweep, if set, is called on the loop's goroutine after each sweep.
 	OnSweep func(Report)
+	// OnStart, if set, is called there, at least once, when nothing but waiting is left of the start.
+	OnStart func()
+	// OnReload, if set, is called with each configuration that a reload accepts.
+	OnReload func(*config.Config)
+	// Pulse may be nil.
+	Pulse *pulse.Pulse
+	// ListLinks keeps the dump of the links unasked, where its folder can be written to.
+	ListLinks bool
 }
 
 // Manager manages the subnet on one port.
@@ -97,6 +106,7 @@ func New(options Options) *Manager {
 	m.applied.Store(&Applied{superseded: make(chan struct{})})
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
+	m.requester.Probes = options.Pulse.Asked()
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
 	})
@@ -121,6 +131,9 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})
 		m.Events().Post(api.Event{Kind: "reload", Warning: true, Code: string(fault.ReloadRefused), Text: "a reload was refused: " + ib.Printable(err.Error())})
 		return nil, err
+	}
+	if m.OnReload != nil {
+		m.OnReload(&next)
 	}
 	m.Log.Info("reloaded the configuration")
 	fault.NewLog(m.Log).Update(warnings)

@@ -114,7 +114,7 @@ func (l *loop) mend(ctx context.Context, f *fabric.Fabric) error {
 	if !ok {
 		return nil
 	}
-	routes, unsound := plan.Unicast(f, routable, &l.config.Policy, l.routes)
+	routes, unsound := l.planRoutes(f, routable)
 	if unsound != nil {
 		return nil //nolint:nilerr // The sweep meets it again.
 	}

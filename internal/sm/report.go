@@ -2,9 +2,13 @@ package sm
 
 import (
 	"cmp"
+	"context"
+	"strings"
 	"time"
 
 	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/logging"
 	"weft/internal/plan"
 	"weft/internal/smp"
 )
@@ -48,16 +52,44 @@ func (l *loop) endCounting(report *Report) {
 	l.counting = counting{}
 }
 
+// announced is what the log last said of this manager.
+type announced struct {
+	state ib.SMState
+	// upInState says that the subnet has been called up since.
+	upInState bool
+}
+
+func (l *loop) announceStart() {
+	if l.OnStart != nil {
+		l.OnStart()
+	}
+}
+
+// announceState uses the words that sites' scripts look for.
+func (l *loop) announceState() {
+	if state := l.machine.State(); state != l.announced.state {
+		l.announced = announced{state: state}
+		l.Log.InfoContext(logging.Milestone(), "Entering "+strings.ToUpper(strings.ReplaceAll(state.String(), " ", ""))+" state")
+	}
+}
+
 // announce logs what is new. A sweep that finds all well and changes nothing logs nothing.
 func (l *loop) announce(report *Report) {
+	l.announceState()
 	l.faults.Update(report.Faults)
+	l.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
+		"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	if report.Up && (!l.up || report.Requests.Sets > 0) {
 		view := l.sa.View()
 		log := l.Log
 		if report.MendedIn > 0 {
 			log = log.With("mended_in", report.MendedIn.Round(100*time.Microsecond))
 		}
-		log.Info("SUBNET UP",
+		ctx := context.Background()
+		if !l.upInState {
+			ctx, l.upInState = logging.Milestone(), true
+		}
+		log.InfoContext(ctx, "SUBNET UP",
 			"switches", len(view.Switches), "endpoints", len(view.Ends)-len(view.Switches), "routes", cmp.Or(string(report.Routes.Origin), "none"),
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}

@@ -152,6 +152,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 	l.routes, l.paths, l.taken = nil, nil, nil
 	l.routesSpent.Store(false)
 	l.writer.BeginTerm()
+	l.announceState()
 }
 
 // inherit is the book corrected by the LIDs that another manager has given out.

@@ -20,7 +20,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 		if !ok {
 			return nil, l.settleLanes(ctx, round, settings)
 		}
-		routes, unsound := plan.Unicast(f, routable, &l.config.Policy, l.routes)
+		routes, unsound := l.planRoutes(f, routable)
 		if unsound != nil {
 			report.Faults = append(report.Faults, routes.Faults...)
 			report.Faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", unsound)
@@ -40,6 +40,14 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 			return routed, err
 		}
 	}
+}
+
+// longestRouting is when a watchdog takes an engine to be stuck.
+const longestRouting = time.Hour
+
+func (l *loop) planRoutes(f *fabric.Fabric, routable plan.Routable) (*plan.Routes, error) {
+	defer l.Pulse.Excuse(longestRouting)()
+	return plan.Unicast(f, routable, &l.config.Policy, l.routes)
 }
 
 // takeRoutes makes routes the ones that the next are planned from.

@@ -36,6 +36,9 @@ type Status struct {
 	next chan struct{}
 }
 
+// Superseded is closed when there is a newer Status.
+func (s *Status) Superseded() <-chan struct{} { return s.next }
+
 // Peer is a manager, and the port that it runs on.
 type Peer struct {
 	Node   fabric.Node

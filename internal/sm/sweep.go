@@ -111,7 +111,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading}
+	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading, Names: l.config.NodeNames}
 	if l.leading {
 		options.Previous = l.fabric
 	}

@@ -36,6 +36,7 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 		sender.Trap = 0
 	}
 	if wait, act := m.health.traps.reports.Admit(sender, now); act {
+		m.Log.Debug("trap", "number", sender.Trap, "lid", from)
 		after(wait, func() { m.sa.Forward(notice.WithoutMKey(), from) })
 	}
 	switch sender.Trap {

@@ -28,6 +28,9 @@ type Requester struct {
 	lending  sync.Mutex
 	idle     bool
 	finished chan struct{}
+
+	// Probes, if set, is received from while waiting, which shows a watchdog that the owner is alive.
+	Probes <-chan struct{}
 }
 
 // Hurry makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
@@ -132,6 +135,7 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 		r.window.Expire(time.Now())
 	case <-r.finished:
 	case <-more:
+	case <-r.Probes:
 	case <-ctx.Done():
 	}
 	r.lend(false)

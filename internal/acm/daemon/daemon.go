@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/activation"
-	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"golang.org/x/sync/errgroup"
 
 	"weft/internal/acm"
@@ -24,6 +23,7 @@ import (
 	"weft/internal/acm/host"
 	"weft/internal/fault"
 	"weft/internal/logfile"
+	"weft/internal/supervisor"
 )
 
 // kernelRetry is the pause between tries to reach the kernel, whose RDMA modules may come later.
@@ -84,7 +84,7 @@ func Run(ctx context.Context, config Config) error {
 	d := &daemon{Config: config, options: options, log: slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level}))}
 	fault.NewLog(d.log).Add(append(warnings, more...))
 	if err = d.run(ctx, book, out, signals); err != nil && out.IsFile() {
-		d.log.Error(err.Error())
+		d.log.Error(err.Error(), fault.Fatal.Attr())
 	}
 	return err
 }
@@ -110,8 +110,12 @@ func (d *daemon) run(ctx context.Context, book files.Book, out *logfile.File, si
 			return err
 		}
 	}
+	heart, err := supervisor.Watchdog(ctx)
+	if err != nil {
+		return err
+	}
 	hostname, _ := os.Hostname()
-	service := acm.New(acm.Options{Options: d.options, Book: book, Host: machine, Hostname: hostname, Log: d.log})
+	service := acm.New(acm.Options{Options: d.options, Book: book, Host: machine, Hostname: hostname, Log: d.log, Pulse: heart})
 	tasks.Go(func() error { return service.Run(ctx, func() { d.start(ctx, tasks, service) }) })
 	tasks.Go(func() error { return d.obey(ctx, signals, service, out) })
 	return tasks.Wait()
@@ -145,8 +149,7 @@ func (d *daemon) start(ctx context.Context, tasks *errgroup.Group, service *acm.
 		tasks.Go(func() error { return d.serveKernel(ctx, service, socket, err) })
 	}
 	d.log.Info("listening", "address", d.listeners[0].Addr().String())
-	// Without systemd there is nobody to tell.
-	_, _ = systemd.SdNotify(true, systemd.SdNotifyReady)
+	supervisor.Ready()
 	if d.Ready != nil {
 		d.Ready()
 	}
@@ -174,13 +177,14 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, service *ac
 	for {
 		select {
 		case <-ctx.Done():
+			supervisor.Stopping()
 			return nil
 		case received := <-signals:
 			if err := out.Reopen(); err != nil {
-				d.log.Error("cannot reopen the log: " + err.Error())
+				d.log.Error("cannot reopen the log: "+err.Error(), fault.LogFile.Attr())
 			}
 			if received == syscall.SIGHUP {
-				d.reload(service)
+				supervisor.Reload(func() { d.reload(service) })
 			}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+
+	"weft/internal/fault"
 )
 
 // maxConnections leaves the manager descriptors for its own files. Further clients wait.
@@ -46,7 +48,7 @@ func start(listener net.Listener, handler http.Handler, log *slog.Logger, serve 
 		defer close(s.ended)
 		defer listener.Close()
 		if err := serve(s.http, netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("no longer serving HTTP: "+err.Error(), "address", listener.Addr())
+			log.Error("no longer serving HTTP: "+err.Error(), "address", listener.Addr(), fault.HTTPDown.Attr())
 		}
 	}()
 	return s

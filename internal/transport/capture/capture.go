@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
@@ -65,7 +66,7 @@ func Wrap(inner transport.Port, file io.WriteCloser, options Options) transport.
 		}
 		if err != nil {
 			p.failed.Store(true)
-			options.Log.Error("the capture has ended: " + err.Error())
+			options.Log.Error("the capture has ended: "+err.Error(), fault.CaptureLoss.Attr())
 		}
 	}()
 	return p
@@ -95,10 +96,10 @@ func (p *port) finish() {
 	select {
 	case <-p.written:
 	case <-time.After(closeWait):
-		p.options.Log.Warn("the capture file is too slow, and lacks its end")
+		p.options.Log.Warn("the capture file is too slow, and lacks its end", fault.CaptureLoss.Attr())
 	}
 	if lost := p.lost.Load(); lost > 0 {
-		p.options.Log.Warn("the capture has gaps", "messages", lost)
+		p.options.Log.Warn("the capture has gaps", "messages", lost, fault.CaptureLoss.Attr())
 	}
 }
 
