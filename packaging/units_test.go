@@ -10,8 +10,8 @@ import (
 	"weft/test/rig"
 )
 
-// port stands for an instance's GUID.
-const port = "0x0002c90300a1b2c1"
+// port names an instance. It is the GUID at which a manager attaches to fattree:2x4.
+const port = "0x0002c90300000071"
 
 // unit is a shipped unit's text, with the binary that was built from this tree.
 func unit(t *testing.T, name string) string {
