@@ -38,7 +38,7 @@ func (c *Config) DumpsSA() bool { return c.DumpSA || c.Process.Log.Flags&logging
 
 var logOptions = []Option{
 	{
-		Name: "log_file", Flag: "log_file", Short: "f", Help: "write the log to `FILE`, or to stdout or stderr",
+		Name: "log_file", Flag: "log_file", Short: "f", Help: "write the log to `FILE`, or to stdout or stderr", Default: "standard error",
 		set: text(func(c *Config) *string { return &c.LogFile }),
 	},
 	{
@@ -47,11 +47,14 @@ var logOptions = []Option{
 	},
 	{
 		Flag: "verbose", Short: "v", IsSwitch: true, Help: "set one more bit of the log flags, each time that it is given",
-		set: changeLogFlags(func(flags logging.Flags) logging.Flags { return flags<<1 | 1 }),
+		set: whenOn(func(c *Config) { c.Process.Log.Flags = c.Process.Log.Flags<<1 | 1 }),
 	},
 	{
 		Flag: "V", Short: "V", IsSwitch: true, Help: "the same as -D 0xff",
-		set: changeLogFlags(func(logging.Flags) logging.Flags { return 0xff }),
+		set: whenOn(func(c *Config) {
+			c.Process.Log.Flags = 0xff
+			c.imply("force_log_flush")
+		}),
 	},
 	{
 		Flag: "debug", Short: "d", Help: "a debugging `NUMBER`: 0 ignores other managers, 3 turns multicast off, and the others change nothing",
@@ -112,13 +115,13 @@ var logOptions = []Option{
 	},
 }
 
-// changeLogFlags is for a switch that works on what the file and earlier flags have set.
-func changeLogFlags(change func(logging.Flags) logging.Flags) valueType {
+// whenOn is for a switch that works on what the file and earlier flags have set.
+func whenOn(change func(*Config)) valueType {
 	return custom("TRUE or FALSE", "FALSE", func(c *Config, value string) error {
 		var on bool
 		err := boolean(func(*Config) *bool { return &on }).parse(c, value)
 		if on {
-			c.Process.Log.Flags = change(c.Process.Log.Flags)
+			change(c)
 		}
 		return err
 	})
@@ -130,13 +133,23 @@ func setDebug(c *Config, value string) error {
 		return nil
 	}
 	n, err := parseNumber(value, 0, 255)
-	if err == nil && n == 0 {
+	switch {
+	case err != nil:
+	case n == 0:
 		c.Election.IgnoreOthers = true
-	}
-	if err == nil && n == 3 {
+	case n == 1:
+		c.imply("single_thread")
+	case n == 2:
+		c.imply("force_log_flush")
+	case n == 3:
 		c.SA.DisableMulticast = true
 	}
 	return err
+}
+
+// imply records a needless option that a flag turns on, as OpenSM may be the one to read what -c writes.
+func (c *Config) imply(name string) {
+	c.sources.given = append(c.sources.given, Setting{&Option{Name: name}, "TRUE"})
 }
 
 func setSyslog(c *Config, value string) error {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -21,6 +22,9 @@ import (
 	"weft/internal/supervisor"
 	"weft/internal/transport"
 )
+
+// gcPercent is below Go's 100, as the heap is a few large slices, which cost little to scan.
+const gcPercent = 40
 
 // Options are what the command line gives.
 type Options struct {
@@ -48,6 +52,10 @@ func Run(ctx context.Context, options Options) error {
 	signal.Notify(d.signals, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGCONT)
 	// A subnet must not lose its manager because the reader of its log has gone.
 	signal.Ignore(syscall.SIGPIPE)
+
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 
 	cfg, warnings, err := d.Load()
 	if err != nil {
