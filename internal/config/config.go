@@ -122,6 +122,7 @@ func readOptions(c Config, path string, flags []Setting) (Config, fault.List, er
 			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
 		}
 	}
+	warnings = append(warnings, c.sources.miscased...)
 	c.warnOfLacking(file, &warnings)
 	c.loadNames(&warnings)
 	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
@@ -142,6 +143,6 @@ func (c *Config) ReadSAFile() (string, error) {
 
 // Set applies lines of an options file. It reads none of the files that they name.
 func (c *Config) Set(lines string) error {
-	c.sources.given = slices.Clip(c.sources.given)
+	c.sources.given, c.sources.miscased = slices.Clip(c.sources.given), nil
 	return c.parse("options", lines)
 }

@@ -82,11 +82,39 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		everyOption,
 		"\ufeff" + strings.ReplaceAll(everyOption, "\n", "\r\n"),
 		strings.ReplaceAll(everyOption, "\n", " \t\n\t"),
-		strings.NewReplacer("lmc 2", "lmc\t\"2\"", "TRUE", "true").Replace(strings.TrimSpace(everyOption)),
+		strings.Replace(strings.TrimSpace(everyOption), "lmc 2", "lmc\t\"2\"", 1),
 	} {
 		got, warnings, err := load(t, text)
 		if diff := cmp.Diff(want, got, ignorePolicy...); diff != "" || warnings != nil || err != nil {
 			t.Errorf("%v %v\n%s", warnings, err, diff)
+		}
+	}
+}
+
+func TestACaseThatOpenSMReadsOtherwise(t *testing.T) {
+	for text, want := range map[string]string{
+		"lmc_esp0 true":    "for TRUE, but OpenSM takes it for FALSE; write TRUE",
+		"part_enforce OFF": "for off, but OpenSM takes it for both; write off",
+		"lmc_esp0 false":   "", "part_enforce Both": "",
+	} {
+		c, warnings, err := load(t, text)
+		if err != nil || (want == "") != (warnings == nil) || want != "" && !strings.HasSuffix(warnings[0].Text, want) {
+			t.Errorf("%s: %v %v", text, warnings, err)
+		}
+		written, _ := c.template()
+		if again, warnings, err := load(t, written); err != nil || warnings != nil || again.Policy.LMCOnEnhancedPort0 != (text == "lmc_esp0 true") {
+			t.Errorf("%s, as -c writes it: %v %v", text, warnings, err)
+		}
+	}
+}
+
+func TestAnUnsupportedOptionThatAsksForNothing(t *testing.T) {
+	for text, want := range map[string]int{
+		"per_module_logging_file /usr/local/etc/opensm/per-module-logging.conf": 0, "per_module_logging_file (null)": 0, "event_plugin_name": 0,
+		"per_module_logging_file /etc/opensm/mine.conf": 1,
+	} {
+		if _, warnings, err := load(t, text); err != nil || len(warnings) != want {
+			t.Errorf("%s: %v %v", text, warnings, err)
 		}
 	}
 }

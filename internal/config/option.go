@@ -127,10 +127,22 @@ func (o *Option) values(c *Config) []string {
 
 // spell writes a value as OpenSM needs it.
 func (o *Option) spell(value string) string {
-	if o.Kind() == booleanKind {
+	switch o.Kind() {
+	case booleanKind:
 		return strings.ToUpper(value)
+	case enforcementKind:
+		return strings.ToLower(value)
+	default:
+		return value
 	}
-	return value
+}
+
+// fallback is what OpenSM makes of a word that is not spelt so.
+func (o *Option) fallback() string {
+	if o.Kind() == booleanKind {
+		return "FALSE"
+	}
+	return o.initial()
 }
 
 // isChanged reports whether c has another value than the default.

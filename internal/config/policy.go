@@ -45,6 +45,8 @@ type sources struct {
 	// given has the known options of the file and then the flags, and foreign the file's other lines.
 	given   []Setting
 	foreign []foreignLine
+	// miscased warns of the words that OpenSM reads otherwise, as it minds their case.
+	miscased fault.List
 	// morePorts says that guid was a list.
 	morePorts bool
 }

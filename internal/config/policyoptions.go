@@ -24,7 +24,7 @@ var policyOptions = []Option{
 	},
 	{
 		Name: "part_enforce", Flag: "part_enforce", Short: "Z", Help: "`WHICH` packets of hosts the switches check: both, in, out or off",
-		set: custom("both, in, out or off", "both", setEnforcement),
+		set: custom(enforcementKind, "both", setEnforcement),
 	},
 	{
 		Name: "no_partition_enforcement", Flag: "no_part_enforce", Short: "N", IsSwitch: true, Help: "the same as -Z off",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,16 +22,7 @@ func Create(target, path string, flags []Setting) error {
 	if err != nil {
 		return err
 	}
-	mode := fs.FileMode(0o644)
-	if slices.ContainsFunc(c.Changed(), func(s Setting) bool { return s.Option.Kind() == secretKind }) {
-		mode = 0o600
-	}
-	// The target may be the file that was read, or a link or a terminal.
-	if info, statErr := os.Lstat(target); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.Mode().IsRegular() {
-		err = renameio.WriteFile(target, []byte(text), mode)
-	} else {
-		err = os.WriteFile(target, []byte(text), mode)
-	}
+	err = writeOptions(target, []byte(text), c.holdsKey())
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
@@ -38,6 +30,32 @@ func Create(target, path string, flags []Setting) error {
 		return fmt.Errorf("cannot write %s: %w", target, err)
 	}
 	return nil
+}
+
+// foreignKey is the name of another manager's key, or a misspelt one.
+var foreignKey = regexp.MustCompile(`(?i)key(_mgr_seed)?$`)
+
+func (c *Config) holdsKey() bool {
+	return slices.ContainsFunc(c.Changed(), func(s Setting) bool { return s.Option.Kind() == secretKind }) ||
+		slices.ContainsFunc(c.sources.foreign, func(line foreignLine) bool { return foreignKey.MatchString(line.name) && isSet(line.value) })
+}
+
+func writeOptions(target string, text []byte, holdsKey bool) error {
+	mode := fs.FileMode(0o644)
+	if holdsKey {
+		mode = 0o600
+		// An old file passes its mode on.
+		if old, err := os.Stat(target); err == nil && old.Mode().IsRegular() {
+			if err := os.Chmod(target, old.Mode().Perm()&mode); err != nil {
+				return err
+			}
+		}
+	}
+	// The target may be the file that was read, or a link or a terminal.
+	if info, err := os.Lstat(target); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() {
+		return renameio.WriteFile(target, text, mode)
+	}
+	return os.WriteFile(target, text, mode)
 }
 
 // template is an opensm.conf that OpenSM reads too.

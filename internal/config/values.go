@@ -58,7 +58,7 @@ func number[T integer](least, most T, field func(*Config) *T) valueType {
 	}, false}
 }
 
-const secretKind, booleanKind = "key", "TRUE or FALSE"
+const secretKind, booleanKind, enforcementKind = "key", "TRUE or FALSE", "both, in, out or off"
 
 // secret never repeats the value in an error, which would put most of a key into the log.
 func secret[T ~uint64](field func(*Config) *T) valueType {
