@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -24,12 +23,7 @@ func (d Dir) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 	}
 	lids, problems := parseLIDs(text)
 	var faults fault.List
-	if len(problems) > 0 {
-		kept := d.keepCopy(lidFile)
-		for _, problem := range problems {
-			faults.Add(fault.StateFile, "%s:%v; the line is skipped, and %s", d.path(lidFile), problem, kept)
-		}
-	}
+	d.reportDamage(lidFile, problems, &faults)
 	return lids, faults, nil
 }
 
@@ -48,25 +42,9 @@ func formatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
 }
 
 func parseLIDs(text string) (map[ib.GUID]ib.LIDRange, []error) {
-	lids := map[ib.GUID]ib.LIDRange{}
-	var problems []error
-	for i, line := range strings.Split(text, "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
-		guid, r, err := parseLIDLine(words)
-		if earlier, repeated := lids[guid]; err == nil && repeated && earlier != r {
-			err = fmt.Errorf("%v has LID %d on an earlier line", guid, earlier.Base)
-		}
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%d: %w", i+1, err))
-			continue
-		}
-		lids[guid] = r
-	}
-	return lids, problems
+	return parseEntries(text, parseLIDLine, func(guid ib.GUID, earlier ib.LIDRange) error {
+		return fmt.Errorf("%v has LID %d on an earlier line", guid, earlier.Base)
+	})
 }
 
 func parseLIDLine(words []string) (ib.GUID, ib.LIDRange, error) {

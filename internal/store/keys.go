@@ -47,16 +47,6 @@ func (d Dir) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 	return keys, links, faults, nil
 }
 
-func (d Dir) reportDamage(name string, problems []error, faults *fault.List) {
-	if len(problems) == 0 {
-		return
-	}
-	kept := d.keepCopy(name)
-	for _, problem := range problems {
-		faults.Add(fault.StateFile, "%s:%v; the line is skipped, and %s", d.path(name), problem, kept)
-	}
-}
-
 // SaveKeys replaces the stored keys. They are on the disk when it returns, as a port is about to depend on them.
 func (d Dir) SaveKeys(keys mkey.Keys) error {
 	if recent, ok := keys[mkey.AnyPort]; ok {
@@ -126,7 +116,7 @@ func parseKeys(text string) (mkey.Keys, []error) {
 			return 0, mkey.Held{}, errors.New("expected a port GUID and its M_Key")
 		}
 		return ib.GUID(numbers[0]), mkey.Held{Key: ib.MKey(numbers[1]), Next: ib.MKey(numbers[2])}, nil
-	})
+	}, portClash)
 }
 
 func parseLinks(text string) (mkey.Links, []error) {
@@ -137,7 +127,11 @@ func parseLinks(text string) (mkey.Links, []error) {
 			err = errors.New("expected both ends of a link, each as GUID:PORT")
 		}
 		return near, far, err
-	})
+	}, portClash)
+}
+
+func portClash[K, V any](K, V) error {
+	return errors.New("an earlier line says otherwise of this port")
 }
 
 func parseEnd(word string) (mkey.End, bool) {
@@ -145,26 +139,4 @@ func parseEnd(word string) (mkey.End, bool) {
 	guid, guidErr := strconv.ParseUint(before, 0, 64)
 	port, portErr := strconv.ParseUint(after, 0, 8)
 	return mkey.End{GUID: ib.GUID(guid), Port: ib.PortNum(port)}, guidErr == nil && portErr == nil && guid != 0 && port != 0
-}
-
-func parseEntries[K, V comparable](text string, parse func(words []string) (K, V, error)) (map[K]V, []error) {
-	entries := map[K]V{}
-	var problems []error
-	for i, line := range strings.Split(text, "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
-		name, value, err := parse(words)
-		if earlier, repeated := entries[name]; err == nil && repeated && earlier != value {
-			err = errors.New("an earlier line says otherwise of this port")
-		}
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%d: %w", i+1, err))
-			continue
-		}
-		entries[name] = value
-	}
-	return entries, problems
 }

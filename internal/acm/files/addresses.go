@@ -10,6 +10,7 @@ import (
 	"weft/internal/acm/wire"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/textfile"
 )
 
 // Assignment is a line of ibacm_addr.cfg: one of this host's own addresses.
@@ -52,7 +53,7 @@ func ReadBook(addresses Source, options *Options) (book Book, warnings fault.Lis
 // ParseAddresses never returns nil assignments.
 func ParseAddresses(name, text string, withIPs bool) ([]Assignment, fault.List) {
 	own, bad := []Assignment{}, skipped{name: name}
-	for line, words := range lines(text) {
+	for line, words := range textfile.Words(text) {
 		a, err := parseAssignment(words)
 		if err == nil && a.Address.IP.IsValid() && !withIPs {
 			err = errors.New("an IP address counts here only with support_ips_in_addr_cfg 1")
@@ -97,7 +98,7 @@ func parseAddress(word string) (wire.Address, error) {
 // ParseHosts takes the last line for an address, as ibacm does.
 func ParseHosts(name, text string) (map[wire.Address]ib.GID, fault.List) {
 	hosts, bad := map[wire.Address]ib.GID{}, skipped{name: name}
-	for line, words := range lines(text) {
+	for line, words := range textfile.Words(text) {
 		if len(words) < 2 {
 			bad.add(line, errors.New("expected an address and a GID"))
 			continue

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"weft/internal/fault"
+	"weft/internal/textfile"
 )
 
 // The files that ibacm reads unless told otherwise.
@@ -67,7 +68,7 @@ func ParseOptions(name, text string) (Options, fault.List, error) {
 		TCPPort: 6125, Timeout: 2 * time.Second, Retries: 2, Hosts: Source{Path: defaultHosts}, Routes: Source{Path: defaultRoutes},
 	}}
 	unknown := skipped{name: name}
-	for line, words := range lines(text) {
+	for line, words := range textfile.Words(text) {
 		key := strings.ToLower(words[0])
 		switch set := r.setter(key); {
 		case slices.Contains(needless, key):

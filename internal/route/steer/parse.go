@@ -9,6 +9,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/syntax"
+	"weft/internal/textfile"
 )
 
 // Format says what a line holds. Each starts with a GUID.
@@ -48,14 +49,7 @@ var (
 // Parse reads UTF-8 text with \n line ends. An error has the name and the line.
 func Parse(name, text string, format Format) (*File, error) {
 	file := &File{Name: name, Format: format}
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
+	for number, words := range textfile.Words(text) {
 		entry, err := format.parseLine(words)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, number, err)

@@ -7,6 +7,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/syntax"
+	"weft/internal/textfile"
 )
 
 const (
@@ -41,14 +42,9 @@ func Parse(name, text string) (*Config, error) {
 		return nil, fmt.Errorf("%s: the file is larger than %d bytes", name, MaxFileSize)
 	}
 	p := parser{Config: Config{name: name}, drafts: make([]draft, 1)}
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(line); len(words) > 0 {
-			if err := p.statement(number, words[0], words[1:]); err != nil {
-				return nil, fmt.Errorf("%s:%d: %w", name, number, err)
-			}
+	for number, words := range textfile.Words(text) {
+		if err := p.statement(number, words[0], words[1:]); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
 		}
 	}
 	if p.shapeLine == 0 {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
-	"strings"
 
 	"weft/internal/fault"
 	"weft/internal/textfile"
@@ -27,20 +25,6 @@ func (s Source) read() (text string, found bool, err error) {
 		return "", false, nil
 	}
 	return text, err == nil, err
-}
-
-// lines yields the number and the words of each line that has any before a #.
-func lines(text string) iter.Seq2[int, []string] {
-	return func(yield func(int, []string) bool) {
-		number := 0
-		for line := range strings.Lines(text) {
-			number++
-			line, _, _ = strings.Cut(line, "#")
-			if words := strings.Fields(line); len(words) > 0 && !yield(number, words) {
-				return
-			}
-		}
-	}
 }
 
 // skipped names the first few lines of a file that cannot be used, and counts the rest.
