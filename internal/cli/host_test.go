@@ -47,14 +47,16 @@ func adopt(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(func() { _ = process.Kill() })
 }
 
-// signal NAME sends more kinds than testscript's kill. After SIGTERM, a further FILE is waited for to go.
+// signal NAME [FILE] sends more kinds than testscript's kill, and waits for the file to come or go.
 func signal(ts *testscript.TestScript, _ bool, args []string) {
+	isMissing := func() bool {
+		_, err := os.Stat(ts.MkAbs(args[len(args)-1]))
+		return errors.Is(err, syscall.ENOENT)
+	}
+	wasMissing := isMissing()
 	ts.Check((*ts.Value(adopted{}).(**os.Process)).Signal(unix.SignalNum(args[0])))
-	for _, file := range args[1:] {
-		poll(ts, "true", func() string {
-			_, err := os.Stat(ts.MkAbs(file))
-			return strconv.FormatBool(errors.Is(err, syscall.ENOENT))
-		})
+	if len(args) > 1 {
+		poll(ts, "true", func() string { return strconv.FormatBool(isMissing() != wasMissing) })
 	}
 }
 

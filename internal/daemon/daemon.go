@@ -77,16 +77,15 @@ func Run(ctx context.Context, options Options) error {
 		return fmt.Errorf("cannot open the log: %w; name another with -f", err)
 	}
 	defer d.out.Close()
-	fault.NewLog(d.log.Logger).Update(warnings)
 
 	port, err := d.OpenPort(&cfg)
-	if err != nil {
-		return d.fail(err)
-	}
-	if socket := syslogSocket(cfg.Process.Syslog, d.out.IsFile() && !d.Simulated); socket != "" {
+	if socket := syslogSocket(cfg.Process.Syslog, d.out.IsFile() && !d.Simulated); socket != "" && err == nil {
 		defer d.log.StartSyslog(socket, syslogTag(os.Args[0]))()
 	}
-	if err := d.manage(ctx, &cfg, port); err != nil {
+	if fault.NewLog(d.log.Logger).Update(warnings); err == nil {
+		err = d.manage(ctx, &cfg, port)
+	}
+	if err != nil {
 		return d.fail(err)
 	}
 	d.log.InfoContext(logging.Milestone(), "Exiting SM")
