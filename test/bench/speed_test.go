@@ -30,6 +30,7 @@ func (t *trial) measureStart(f *figures, title string) {
 	f.addTime(title+": cold start to SUBNET UP", t.isWeft, c.took)
 	f.addTime(title+": ibsim's processor time in that", t.isWeft, c.simCPU)
 	f.addCount(title+": MADs in that", t.isWeft, c.mads)
+	f.addBytes(title+": peak memory", t.isWeft, t.manager.PeakMemory())
 }
 
 // measureLife is all that is measured on one fat tree. A cable is found once, as ibsim builds the same fabric each time.
@@ -68,7 +69,7 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 		t.manager.WaitIdle()
 		hosts := hostsOf(fabric)
 		f.addTime("A rebooted host, until it is Active", isWeft, t.reboot(hosts[len(hosts)/2].Node.Description))
-		f.addBytes("Peak memory in all of this", isWeft, t.manager.PeakMemory())
+		f.addBytes("Peak memory after all of this", isWeft, t.manager.PeakMemory())
 	})
 }
 
