@@ -23,9 +23,11 @@ export function overview(world) {
   const gravity = (link) => modes.state.indexOf(lookOf("state", link));
   const troubled = fabric.cables.map((cable) => cable.link).filter((link) => lookOf("state", link).mark);
   troubled.sort((a, b) => gravity(a) - gravity(b));
+  // As on the map and its legend, and unlike status.links, those inside a switch do not count.
+  const links = fabric.cables.filter(({ link }) => link.state !== "down").length;
   const isMaster = status.state === "master";
   const content = present([
-    isMaster && el("div", { class: "tiles" }, tile(status.switches, "switches"), tile(status.hosts, "hosts"), tile(status.links, "links")),
+    isMaster && el("div", { class: "tiles" }, tile(status.switches, "switches"), tile(status.hosts, "hosts"), tile(links, "links")),
     invitation(world),
     el("h3", {}, "Alarms"),
     status.alarms.length === 0 && el("p", { class: "quiet" }, "None."),
