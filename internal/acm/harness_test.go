@@ -31,6 +31,7 @@ import (
 	"weft/internal/sm"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
+	"weft/test/logbuffer"
 )
 
 // tenants has a partition in which H2 is a full member, and H4 and H6 are limited ones.
@@ -139,6 +140,7 @@ func (c *cluster) gid(node string) ib.GID { return ib.MakeGID(ib.DefaultPrefix, 
 
 // machine is simulated nodes as the adapters of one host, with the IPoIB interfaces that a test gives it.
 type machine struct {
+	log      logbuffer.Buffer
 	adapters map[string]*host.Simulated
 	changes  chan struct{}
 
@@ -147,7 +149,6 @@ type machine struct {
 	interfaces []acm.Interface
 	// onLink answers when asked, and is in neighbours from then on.
 	onLink, neighbours map[netip.Addr]ib.GID
-	log                bytes.Buffer
 }
 
 func (m *machine) change(edit func()) {
@@ -205,17 +206,7 @@ func (m *machine) FindNeighbour(ctx context.Context, link int, ip netip.Addr) (i
 
 func (m *machine) Changes() <-chan struct{} { return m.changes }
 
-func (m *machine) Write(line []byte) (int, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.log.Write(line)
-}
-
-func (m *machine) logText() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.log.String()
-}
+func (m *machine) logText() string { return m.log.String() }
 
 // setup is a service's files, and whether the SA's Reports pass it by.
 type setup struct {
@@ -257,7 +248,7 @@ func (c *cluster) serve(u setup, nodes ...string) *service {
 		book.Own, _ = files.ParseAddresses("addresses", u.addresses, true)
 	}
 	s := &service{machine: m, c: c, dialled: make(chan net.Conn)}
-	s.Service = acm.New(acm.Options{Options: options, Book: book, Host: m, Hostname: "node7.example", Log: slog.New(slog.NewTextHandler(m, nil))})
+	s.Service = acm.New(acm.Options{Options: options, Book: book, Host: m, Hostname: "node7.example", Log: slog.New(slog.NewTextHandler(&m.log, nil))})
 	c.run(func(ctx context.Context) {
 		if err := s.Run(ctx, func() {}); err != nil {
 			c.t.Error(err)

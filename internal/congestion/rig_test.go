@@ -1,7 +1,6 @@
 package congestion_test
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"weft/internal/sm"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
+	"weft/test/logbuffer"
 	"weft/test/rig"
 )
 
@@ -107,10 +107,10 @@ type manager struct {
 	transport.Port
 	b    *bench
 	stop func()
+	log  logbuffer.Buffer
 
 	// mu guards the rest.
-	mu  sync.Mutex
-	log bytes.Buffer
+	mu sync.Mutex
 	// These count congestion-control requests. peak is the most that were unanswered at once.
 	gets, sets, open, peak int
 	// alter may change an answer, or drop it by returning false.
@@ -128,7 +128,7 @@ func (b *bench) prepare(node, text string, once bool) *manager {
 	m := &manager{b: b}
 	m.Port, err = b.Attach(node, 1, transport.Manager)
 	b.must(err)
-	m.Manager = sm.New(sm.Options{Port: m, Config: c, Once: once, Log: slog.New(slog.NewTextHandler(m, nil))})
+	m.Manager = sm.New(sm.Options{Port: m, Config: c, Once: once, Log: slog.New(slog.NewTextHandler(&m.log, nil))})
 	return m
 }
 
@@ -156,12 +156,6 @@ func (m *manager) reload(text string) {
 	_, err := m.TryReload(func() (config.Config, fault.List, error) { return m.b.load(text) })
 	m.b.must(err)
 	pass(time.Minute)
-}
-
-func (m *manager) Write(line []byte) (int, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.log.Write(line)
 }
 
 func (m *manager) Send(p transport.Packet) error {
@@ -214,16 +208,7 @@ func (m *manager) wantSets(what string, wanted int) {
 	want(m.b, "Sets "+what, sets, wanted)
 }
 
-func (m *manager) logged(text string) (lines []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for line := range strings.Lines(m.log.String()) {
-		if strings.Contains(line, text) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
+func (m *manager) logged(text string) []string { return m.log.LinesWith(text) }
 
 // wantWarning fails unless the log has one warning, with the code and all the words.
 func (m *manager) wantWarning(words ...string) {

@@ -21,6 +21,7 @@ import (
 	"weft/internal/perf"
 	"weft/internal/sim"
 	"weft/internal/topofile/shape"
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -60,7 +61,7 @@ func TestPromtoolAcceptsAScrape(t *testing.T) { promtool(t, fullScrape(t), "chec
 func TestDeviceTextStaysText(t *testing.T) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(fullScrape(t)))
-	must(t, err)
+	expect.NoError(t, err)
 	if families["weft_evil"] != nil {
 		t.Error("a host has made up a metric")
 	}
@@ -85,10 +86,10 @@ func TestGzipIsForThoseWhoAsk(t *testing.T) {
 			if packed {
 				var err error
 				body, err = gzip.NewReader(body)
-				must(t, err)
+				expect.NoError(t, err)
 			}
 			text, err := io.ReadAll(body)
-			must(t, err)
+			expect.NoError(t, err)
 			if wantLines(t, string(text), `weft_port_errors_total{.*} 42`); packed != (response.Header().Get("Content-Encoding") == "gzip") {
 				t.Errorf("%q got %v", offer, response.Header())
 			}
@@ -134,7 +135,7 @@ func TestScrapesAreLimited(t *testing.T) {
 
 func read(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(text)
 }
 
@@ -167,7 +168,7 @@ func TestDashboardQueriesParse(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	must(t, json.Unmarshal([]byte(read(t, dashboardFile)), &dashboard))
+	expect.NoError(t, json.Unmarshal([]byte(read(t, dashboardFile)), &dashboard))
 	rules := "groups:\n- name: dashboard\n  rules:\n"
 	for i, panel := range dashboard.Panels {
 		for j, target := range panel.Targets {
@@ -183,21 +184,21 @@ func TestDashboardQueriesParse(t *testing.T) {
 // BenchmarkScrape is of 11,664 hosts with traffic, by HTTP on loopback. The client unpacks the answer.
 func BenchmarkScrape(b *testing.B) {
 	topology, err := shape.Load("fattree:3x36")
-	must(b, err)
+	expect.NoError(b, err)
 	network, err := sim.New(topology, sim.Options{})
-	must(b, err)
+	expect.NoError(b, err)
 	b.Cleanup(network.Close)
 	s := manage(b, network, "", true)
 	for !s.manager.Status().Up {
 		time.Sleep(100 * time.Millisecond)
 	}
-	must(b, s.ShuffleFlows(1))
+	expect.NoError(b, s.ShuffleFlows(1))
 	time.Sleep(time.Second)
-	must(b, s.ShuffleFlows(0))
+	expect.NoError(b, s.ShuffleFlows(0))
 	b.Run("read", func(b *testing.B) {
-		must(b, s.manager.ReadCounters(b.Context(), perf.Scope{}, false))
+		expect.NoError(b, s.manager.ReadCounters(b.Context(), perf.Scope{}, false))
 		for b.Loop() {
-			must(b, s.manager.ReadCounters(b.Context(), perf.Scope{}, false))
+			expect.NoError(b, s.manager.ReadCounters(b.Context(), perf.Scope{}, false))
 		}
 		b.ReportMetric(float64(len(s.manager.Counters().Ports)), "ports")
 	})
@@ -209,10 +210,10 @@ func BenchmarkScrape(b *testing.B) {
 			var size int64
 			for b.Loop() {
 				response, err := client.Get(server.URL)
-				must(b, err)
+				expect.NoError(b, err)
 				size, err = io.Copy(io.Discard, response.Body)
-				must(b, err)
-				must(b, response.Body.Close())
+				expect.NoError(b, err)
+				expect.NoError(b, response.Body.Close())
 			}
 			b.ReportMetric(float64(size)/1e6, "MB")
 			b.ReportMetric(float64(strings.Count(s.scrape("").Body.String(), "\nweft_")), "series")

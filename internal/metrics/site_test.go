@@ -22,6 +22,7 @@ import (
 	"weft/internal/topofile"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -34,16 +35,9 @@ type site struct {
 	handler http.Handler
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func manage(t testing.TB, network *sim.Network, host string, perfmgr bool) *site {
 	port, err := network.Attach(host, 0, transport.Manager)
-	must(t, err)
+	expect.NoError(t, err)
 	c := config.Default()
 	c.Perf.On = perfmgr
 	s := &site{Network: network, manager: sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.DiscardHandler)})}
@@ -57,7 +51,7 @@ func manage(t testing.TB, network *sim.Network, host string, perfmgr bool) *site
 
 func newNetwork(t testing.TB, topology *topofile.Topology) *sim.Network {
 	network, err := sim.New(topology, sim.Options{Faults: sim.Faults{Delay: 10 * time.Microsecond}})
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(network.Close)
 	return network
 }
@@ -72,7 +66,7 @@ func (s *site) scrape(encodings string) *httptest.ResponseRecorder {
 // eventful runs a test on a fabric that has had traffic, errors, a query, a repair and a slow link.
 func eventful(t *testing.T, test func(*testing.T, *site)) {
 	topology, err := shape.Load("fattree:2x4")
-	must(t, err)
+	expect.NoError(t, err)
 	var trunk sim.Place
 	for i, node := range topology.Nodes {
 		if node.ID == "H1" {
@@ -85,20 +79,20 @@ func eventful(t *testing.T, test func(*testing.T, *site)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := manage(t, newNetwork(t, topology), "", true)
 		time.Sleep(time.Second)
-		must(t, s.ShuffleFlows(0.5))
+		expect.NoError(t, s.ShuffleFlows(0.5))
 		_, err := s.SetCounter("H1", 1, "PortCounters", "SymbolErrorCounter", 42)
-		must(t, err)
-		must(t, s.Unlink(trunk.Node, trunk.Port))
-		must(t, s.Degrade("H1", 1, ib.Width1x, ib.SDR))
+		expect.NoError(t, err)
+		expect.NoError(t, s.Unlink(trunk.Node, trunk.Port))
+		expect.NoError(t, s.Degrade("H1", 1, ib.Width1x, ib.SDR))
 		client, err := s.Attach("H2", 1, transport.Client)
-		must(t, err)
+		expect.NoError(t, err)
 		view := s.manager.View()
 		query := mad.NewSARequest(mad.MethodGet, &mad.ClassPortInfo{}, 0)
-		must(t, client.Send(transport.Packet{Peer: transport.Address{LID: view.Ports[view.Local].Info.LID, QP: ib.QP1}, MAD: query, ReplyWithin: time.Second}))
+		expect.NoError(t, client.Send(transport.Packet{Peer: transport.Address{LID: view.Ports[view.Local].Info.LID, QP: ib.QP1}, MAD: query, ReplyWithin: time.Second}))
 		time.Sleep(time.Second)
 		_, err = s.manager.Sweep(t.Context(), false)
-		must(t, err)
-		must(t, s.ShuffleFlows(0))
+		expect.NoError(t, err)
+		expect.NoError(t, s.ShuffleFlows(0))
 		time.Sleep(4 * time.Minute)
 		test(t, s)
 	})

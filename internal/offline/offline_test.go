@@ -20,19 +20,13 @@ import (
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 	"weft/internal/topofile/shape"
+	"weft/test/expect"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func options(t *testing.T, spec string) Options {
 	t.Helper()
 	topology, err := shape.Load(spec)
-	must(t, err)
+	expect.NoError(t, err)
 	cfg := config.Default()
 	return Options{Name: spec, Topology: topology, Config: &cfg}
 }
@@ -40,7 +34,7 @@ func options(t *testing.T, spec string) Options {
 func result(t *testing.T, o Options) *Result {
 	t.Helper()
 	r, err := Run(o)
-	must(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -63,13 +57,13 @@ func TestDumpsReadBackToTheSameVerdict(t *testing.T) {
 		o, dir := options(t, "random:9x4,shuffle"), t.TempDir()
 		o.Config.Policy.LMC = lmc
 		routed := result(t, o)
-		must(t, routed.Dump(t.Context(), dir))
+		expect.NoError(t, routed.Dump(t.Context(), dir))
 		for _, file := range []dump.File{dump.LFTs, dump.FDBs} {
 			text, err := os.ReadFile(filepath.Join(dir, string(file)))
-			must(t, err)
+			expect.NoError(t, err)
 			again := options(t, o.Name)
 			again.Tables, err = lft.Parse(string(file), string(text))
-			must(t, err)
+			expect.NoError(t, err)
 			audited := result(t, again)
 			diff := cmp.Diff(routed.last.Verdict, audited.last.Verdict, cmpopts.IgnoreFields(Verdict{}, "Seconds", "WorstShift"))
 			if diff += cmp.Diff(routed.last.subnet.Graph, audited.last.subnet.Graph); diff != "" {
@@ -145,13 +139,13 @@ func TestADescriptionCannotForgeALine(t *testing.T) {
 	}
 	o.Lose = []string{"L0"}
 	r := result(t, o)
-	must(t, r.Dump(t.Context(), dir))
+	expect.NoError(t, r.Dump(t.Context(), dir))
 	var report strings.Builder
-	must(t, r.WriteText(&report))
+	expect.NoError(t, r.WriteText(&report))
 	texts := []string{report.String()}
 	for _, path := range r.Files {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		expect.NoError(t, err)
 		texts = append(texts, string(text))
 	}
 	for _, text := range texts {
@@ -165,23 +159,23 @@ func TestDumpsAreReplacedTogetherOrNotAtAll(t *testing.T) {
 	dir := t.TempDir()
 	contents := func() map[string]string {
 		entries, err := os.ReadDir(dir)
-		must(t, err)
+		expect.NoError(t, err)
 		files := map[string]string{}
 		for _, entry := range entries {
 			text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-			must(t, err)
+			expect.NoError(t, err)
 			files[entry.Name()] = string(text)
 		}
 		return files
 	}
-	must(t, result(t, options(t, "fattree:2x4")).Dump(t.Context(), dir))
-	must(t, os.WriteFile(filepath.Join(dir, string(dump.PathSLs)), []byte("stale"), 0o600))
+	expect.NoError(t, result(t, options(t, "fattree:2x4")).Dump(t.Context(), dir))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, string(dump.PathSLs)), []byte("stale"), 0o600))
 	before, other := contents(), result(t, options(t, "fattree:2x6"))
 	// The third file's write is the one that fails.
 	if err := other.Dump(&endingContext{Context: t.Context(), after: 2}, dir); err == nil || !cmp.Equal(before, contents()) {
 		t.Errorf("got %v, and:\n%s", err, cmp.Diff(before, contents()))
 	}
-	must(t, other.Dump(t.Context(), dir))
+	expect.NoError(t, other.Dump(t.Context(), dir))
 	if after := contents(); len(after) != len(other.Files) || after[string(dump.LFTs)] == before[string(dump.LFTs)] {
 		t.Errorf("the folder has %d files, and these were written: %v", len(after), other.Files)
 	}

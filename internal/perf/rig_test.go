@@ -19,6 +19,7 @@ import (
 	"weft/internal/sm"
 	"weft/internal/topofile"
 	"weft/internal/transport"
+	"weft/test/logbuffer"
 )
 
 // The manager runs on a. Its traffic to b crosses left[3] and right[3].
@@ -57,17 +58,11 @@ type bench struct {
 // wire stands between the manager and the fabric, to play devices that the simulator does not have.
 type wire struct {
 	transport.Port
+	log logbuffer.Buffer
 	// mu guards the rest.
-	mu  sync.Mutex
-	log bytes.Buffer
+	mu sync.Mutex
 	// request and response may change a performance MAD, or drop it by returning false.
 	request, response func(*mad.Header, *transport.Packet) bool
-}
-
-func (w *wire) Write(b []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.log.Write(b)
 }
 
 func (w *wire) passes(hook *func(*mad.Header, *transport.Packet) bool, p *transport.Packet) bool {
@@ -132,7 +127,7 @@ func (b *bench) start() {
 }
 
 func (b *bench) manage(port transport.Port, c config.Config) *sm.Manager {
-	m := sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.NewTextHandler(b.wire, nil))})
+	m := sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.NewTextHandler(&b.wire.log, nil))})
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- m.Run(ctx) }()
@@ -183,16 +178,7 @@ func (b *bench) lid(node string, num ib.PortNum) ib.LID {
 	return state.Ports[num].Info.LID
 }
 
-func (b *bench) logged(text string) (lines []string) {
-	b.wire.mu.Lock()
-	defer b.wire.mu.Unlock()
-	for line := range strings.Lines(b.wire.log.String()) {
-		if strings.Contains(line, text) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
+func (b *bench) logged(text string) []string { return b.wire.log.LinesWith(text) }
 
 func (b *bench) flow(from, to string, rate float64) {
 	b.must(b.SetFlows(sim.Flow{From: sim.Place{Node: from}, To: sim.Place{Node: to}, Rate: rate}))

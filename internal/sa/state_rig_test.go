@@ -1,7 +1,6 @@
 package sa_test
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,6 +20,7 @@ import (
 	"weft/internal/sa"
 	"weft/internal/sa/satest"
 	"weft/internal/transport"
+	"weft/test/logbuffer"
 )
 
 // The hosts of a cluster. The manager and both blue hosts are in one partition, and the red host in another.
@@ -59,7 +59,7 @@ type cluster struct {
 	policy plan.Policy
 	rules  sa.Rules
 	book   plan.Book
-	log    lockedLog
+	log    logbuffer.Buffer
 	wire   *reportWire
 	mux    *transport.Mux
 }
@@ -181,23 +181,6 @@ func statusOf[R any](_ R, err error) mad.Status {
 		panic(err)
 	}
 	return cmp.Or(status, mad.StatusOK)
-}
-
-type lockedLog struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *lockedLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *lockedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 // reportWire is the manager's port, with hosts behind it that acknowledge Reports unless they are deaf.

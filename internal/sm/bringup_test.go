@@ -201,7 +201,7 @@ func TestAFolderThatCannotBeWrittenRaisesOneAlarm(t *testing.T) {
 		// Not even root can make a file behind a link to nowhere.
 		folder := filepath.Join(t.TempDir(), "state")
 		c.must(os.Symlink("nowhere", folder))
-		m.Manager = sm.New(sm.Options{Port: port, Config: c.config, Store: store.Dir(folder), Once: true, Log: slog.New(slog.NewTextHandler(m, nil))})
+		m.Manager = sm.New(sm.Options{Port: port, Config: c.config, Store: store.Dir(folder), Once: true, Log: slog.New(slog.NewTextHandler(&m.log, nil))})
 		c.must(m.Run(c.t.Context()))
 		m.wantLoggedOnce(fault.StateFile, "cannot store the LIDs")
 		c.wantConnected("H0", "H1", "H2", "H3")

@@ -1,7 +1,6 @@
 package sm_test
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"maps"
@@ -23,6 +22,7 @@ import (
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
 	"weft/test/judge"
+	"weft/test/logbuffer"
 )
 
 // cluster is a simulated fabric on a fake clock.
@@ -160,10 +160,10 @@ type manager struct {
 	*sm.Manager
 	t    *testing.T
 	stop func()
+	log  logbuffer.Buffer
 
 	// mu guards the rest against the manager's loop.
 	mu      sync.Mutex
-	log     bytes.Buffer
 	reports []sm.Report
 	ended   bool
 	err     error
@@ -184,7 +184,7 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{
-		Port: port, Config: c.config, Store: c.store, Once: once, Pulse: c.pulse, Log: slog.New(slog.NewTextHandler(m, nil)),
+		Port: port, Config: c.config, Store: c.store, Once: once, Pulse: c.pulse, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()
@@ -213,17 +213,7 @@ func (c *cluster) bringUp() *manager {
 	return m
 }
 
-func (m *manager) Write(line []byte) (int, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.log.Write(line)
-}
-
-func (m *manager) logText() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.log.String()
-}
+func (m *manager) logText() string { return m.log.String() }
 
 func (m *manager) sweeps() []sm.Report {
 	m.mu.Lock()

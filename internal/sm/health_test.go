@@ -1,7 +1,6 @@
 package sm_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"runtime"
@@ -119,7 +118,8 @@ func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
 		measure := func() (heap int64, goroutines int) {
 			// The harness keeps every report and line.
 			m.mu.Lock()
-			m.reports, m.log = nil, bytes.Buffer{}
+			m.reports = nil
+			m.log.Reset()
 			m.mu.Unlock()
 			runtime.GC()
 			var stats runtime.MemStats

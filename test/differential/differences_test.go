@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"weft/test/expect"
 )
 
 // difference names a row of docs/differences.md. The linter finds one that no test uses.
@@ -58,7 +60,7 @@ var (
 
 func TestEachDifferenceIsDocumented(t *testing.T) {
 	text, err := os.ReadFile("../../docs/differences.md")
-	check(t, err)
+	expect.NoError(t, err)
 	var rows []difference
 	for _, row := range regexp.MustCompile(`(?m)^\| \*\*(.+?)\*\*`).FindAllSubmatch(text, -1) {
 		rows = append(rows, difference(row[1]))

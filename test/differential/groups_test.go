@@ -5,6 +5,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/test/expect"
 )
 
 var (
@@ -77,7 +78,7 @@ var setsProxyBit = rule{proxyBit, func(p *pair, q request, a *answer) {
 			proxy = r.PortGID != q.gid()
 		}
 		encoded[at] = 0
-		check(p.t, mad.Decode(r, encoded))
+		expect.NoError(p.t, mad.Decode(r, encoded))
 		r.ProxyJoin = proxy
 	})(p, q, a)
 }}

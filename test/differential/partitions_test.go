@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -190,7 +191,7 @@ func TestSampleFiles(t *testing.T) {
 	t.Parallel()
 	read := func(name string) string {
 		text, err := os.ReadFile(filepath.Join(rig.Samples(t), "config", name))
-		check(t, err)
+		expect.NoError(t, err)
 		return string(text)
 	}
 	runTableCases(t, onBoth([]tableCase{

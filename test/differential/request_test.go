@@ -12,6 +12,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
+	"weft/test/expect"
 )
 
 const (
@@ -133,7 +134,7 @@ func (s *site) ask(q request, mayDrop bool) answer {
 	}
 	c.lastTID++
 	to := transport.Address{LID: manager.lid, QP: ib.QP1}
-	check(s.t, c.port.Send(transport.Packet{Peer: to, MAD: q.encode(c.lastTID), ReplyWithin: wait}))
+	expect.NoError(s.t, c.port.Send(transport.Packet{Peer: to, MAD: q.encode(c.lastTID), ReplyWithin: wait}))
 	for timeout := time.After(wait); ; {
 		select {
 		case response := <-c.responses:

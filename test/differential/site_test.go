@@ -16,6 +16,7 @@ import (
 	"weft/internal/topofile"
 	"weft/internal/transport"
 	"weft/internal/transport/ibsim"
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -144,7 +145,7 @@ func (s setup) newSite(t *testing.T, run func(*rig.Host, ...string) *rig.Process
 		host, at.socketName = simulator.On(manager.node), simulator.SocketName
 	} else {
 		topology, err := topofile.ReadFile(topologyFile)
-		check(t, err)
+		expect.NoError(t, err)
 		at.model = rig.NewModel(t, topology, sim.Options{Customize: func(p *sim.Profile) {
 			// OpenSM's second sweep reads PortInfo without asking for extended speeds.
 			p.HideSpeeds = sim.Nobody
@@ -152,7 +153,7 @@ func (s setup) newSite(t *testing.T, run func(*rig.Host, ...string) *rig.Process
 		}})
 		host = at.model.On(manager.node)
 	}
-	check(t, os.WriteFile(filepath.Join(host.CacheDir, "guid2lid"), []byte(s.guid2lid()), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(host.CacheDir, "guid2lid"), []byte(s.guid2lid()), 0o600))
 	at.manager = run(host, args...)
 	return at
 }
@@ -183,16 +184,9 @@ func (s *site) attach(e end) transport.Port {
 	} else {
 		port, err = ibsim.Open(ibsim.Options{SocketName: s.socketName, Host: e.node})
 	}
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = port.Close() })
 	return port
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // endAt is the port that has a LID, with any LMC in these tests, or the zero end.

@@ -9,6 +9,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/test/expect"
 	"weft/test/judge"
 )
 
@@ -71,12 +72,12 @@ func (s *site) tables() map[string]string {
 	s.t.Helper()
 	port := s.attach(manager)
 	fabric, err := judge.Read(port)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	if problems := fabric.Problems(); len(problems) > 0 {
 		s.t.Fatalf("%s\n%s", strings.Join(problems, "\n"), s.manager.Tail())
 	}
 	all, err := fabric.ReadTables(port)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	texts := map[string]string{}
 	for _, t := range all {
 		name, info := fmt.Sprintf("%s[%d] ", t.Port.Node.Description, t.Port.Number), &t.Port.Info

@@ -11,6 +11,7 @@ import (
 	"weft/internal/route/torus/torustest"
 	"weft/internal/transport"
 	"weft/internal/transport/ibsim"
+	"weft/test/expect"
 	"weft/test/judge"
 	"weft/test/rig"
 )
@@ -37,7 +38,7 @@ func runTorus(t *testing.T, run func(*rig.Host, ...string) *rig.Process, built *
 	t.Helper()
 	var text strings.Builder
 	topology := built.Topology()
-	check(t, topology.Write(&text))
+	expect.NoError(t, topology.Write(&text))
 	simulator, node := rig.Ibsim(t, rig.File(t, text.String())), topology.Nodes[len(topology.Nodes)-1].ID
 	defer simulator.Kill()
 	p := run(simulator.On(node), "-s", "0", "-Q", "-R", "torus-2QoS,no_fallback", "--torus_config", rig.File(t, config))
@@ -49,13 +50,13 @@ func runTorus(t *testing.T, run func(*rig.Host, ...string) *rig.Process, built *
 	}
 	open := func() transport.Port {
 		port, err := ibsim.Open(ibsim.Options{SocketName: simulator.SocketName, Host: node})
-		check(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(func() { _ = port.Close() })
 		return port
 	}
 	state, port := newTorusState(), open()
 	f, err := judge.Read(port)
-	check(t, err)
+	expect.NoError(t, err)
 	state.readTables(t, f, port)
 	state.askLevels(t, f, open())
 	return state
@@ -63,7 +64,7 @@ func runTorus(t *testing.T, run func(*rig.Host, ...string) *rig.Process, built *
 
 func (s *torusState) readTables(t *testing.T, f *judge.Fabric, port transport.Port) {
 	tables, err := f.ReadTables(port)
-	check(t, err)
+	expect.NoError(t, err)
 	for _, table := range tables {
 		node := table.Port.Node
 		for in, lanes := range table.SLToVL {
@@ -93,11 +94,11 @@ func (s *torusState) askLevels(t *testing.T, f *judge.Fabric, port transport.Por
 			}
 			c.lastTID++
 			q := asker{}.request(mad.MethodGet, &mad.PathRecord{SLID: from.Info.LID, DLID: to.Info.LID}, byLID)
-			check(t, port.Send(transport.Packet{Peer: transport.Address{LID: ports[0].Info.LID, QP: ib.QP1}, MAD: q.encode(c.lastTID), ReplyWithin: patience}))
+			expect.NoError(t, port.Send(transport.Packet{Peer: transport.Address{LID: ports[0].Info.LID, QP: ib.QP1}, MAD: q.encode(c.lastTID), ReplyWithin: patience}))
 			select {
 			case response := <-c.responses:
 				var path mad.PathRecord
-				if check(t, mad.Decode(&path, response[mad.SAHeaderSize:])); mad.PeekSAHeader(response).Status != mad.StatusOK {
+				if expect.NoError(t, mad.Decode(&path, response[mad.SAHeaderSize:])); mad.PeekSAHeader(response).Status != mad.StatusOK {
 					t.Fatalf("no path from %v to %v", from, to)
 				}
 				s.levels[[2]ib.GUID{from.GUID, to.GUID}] = path.SL

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"maps"
 	"slices"
 
 	"weft/internal/ib"
@@ -38,14 +37,5 @@ func (f *Fabric) CanDeadlock(level func(from, to *Port) ib.SL, lane func(in, out
 			}
 		}
 	}
-	// What waits for a buffer that waits for none gets through in the end.
-	for before := -1; len(waits) != before; {
-		before = len(waits)
-		waiting := map[buffer]bool{}
-		for wait := range waits {
-			waiting[wait[0]] = true
-		}
-		maps.DeleteFunc(waits, func(wait [2]buffer, _ bool) bool { return !waiting[wait[1]] })
-	}
-	return len(waits) > 0
+	return HasCycle(waits)
 }

@@ -10,14 +10,8 @@ import (
 	"testing"
 
 	"weft/internal/api/control"
+	"weft/test/expect"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestOnlyTheUserMayOpenIt(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0))
@@ -25,10 +19,10 @@ func TestOnlyTheUserMayOpenIt(t *testing.T) {
 	// Package net would make this an abstract socket, open to all.
 	const path = "@weft.sock"
 	listener, err := control.Listen(path)
-	must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	info, err := os.Stat(path)
-	must(t, err)
+	expect.NoError(t, err)
 	if info.Mode() != fs.ModeSocket|0o600 {
 		t.Errorf("its mode is %s", info.Mode())
 	}
@@ -37,18 +31,18 @@ func TestOnlyTheUserMayOpenIt(t *testing.T) {
 func TestALiveSocketIsLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	first, err := control.Listen(path)
-	must(t, err)
+	expect.NoError(t, err)
 	if _, err := control.Listen(path); err == nil || !strings.Contains(err.Error(), "another program listens") {
 		t.Errorf("a second listener got %v", err)
 	}
-	must(t, os.Remove(path))
+	expect.NoError(t, os.Remove(path))
 	second, err := control.Listen(path)
-	must(t, err)
+	expect.NoError(t, err)
 	defer second.Close()
-	must(t, first.Close())
+	expect.NoError(t, first.Close())
 	conn, err := control.Dial(t.Context(), path)
-	must(t, err)
-	must(t, conn.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, conn.Close())
 }
 
 func TestTheSpareFolder(t *testing.T) {
@@ -56,16 +50,16 @@ func TestTheSpareFolder(t *testing.T) {
 	t.Setenv("TMPDIR", temp)
 	cache := filepath.Join(temp, "missing")
 	listener, err := control.ListenDefault(cache, cache, 7)
-	must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	path, err := control.Find(cache, 7)
-	must(t, err)
+	expect.NoError(t, err)
 	if _, err := control.Find(filepath.Join(temp, "another"), 0); !errors.Is(err, control.ErrNoManager) {
 		t.Errorf("for another cache folder, got %v", err)
 	}
 
 	// Once others may write there, the socket could be theirs.
-	must(t, os.Chmod(filepath.Dir(path), 0o777))
+	expect.NoError(t, os.Chmod(filepath.Dir(path), 0o777))
 	if _, err := control.Find(cache, 0); !errors.Is(err, control.ErrNoManager) {
 		t.Errorf("finding got %v", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"weft/internal/api"
+	"weft/test/expect"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.json")
@@ -114,12 +115,12 @@ func TestTheOpenAPIFileIsInStep(t *testing.T) {
 	const path = "../../../docs/openapi.json"
 	_, handler := newHandler()
 	var served bytes.Buffer
-	must(t, json.Indent(&served, send(handler, "GET /api/v1/openapi.json", "").Body.Bytes(), "", " "))
+	expect.NoError(t, json.Indent(&served, send(handler, "GET /api/v1/openapi.json", "").Body.Bytes(), "", " "))
 	if *update {
-		must(t, os.WriteFile(path, served.Bytes(), 0o644))
+		expect.NoError(t, os.WriteFile(path, served.Bytes(), 0o644))
 	}
 	file, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	if diff := cmp.Diff(string(file), served.String()); diff != "" {
 		t.Errorf("run 'go test ./internal/api/server -update':\n%s", diff)
 	}

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -94,7 +95,12 @@ func (b *backend) Undrain(ctx context.Context, name string) error {
 }
 
 func (b *backend) AddToPartition(ctx context.Context, key ib.PKey, change api.PartitionChange) error {
-	return b.change(ctx, "add", key, change)
+	// As JSON, the fields have their names, and one that is added later and left empty does not show.
+	text, err := json.Marshal(change)
+	if err != nil {
+		return err
+	}
+	return b.change(ctx, "add", key, string(text))
 }
 
 func (b *backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) error {
@@ -131,13 +137,6 @@ func want(t *testing.T, w *httptest.ResponseRecorder, status int, text string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // changes has a good request for each route that changes the fabric, and what it must ask of the backend.
 var changes = []struct{ line, body, effect string }{
 	{"POST /api/v1/sweep", "", "sweep false"},
@@ -147,12 +146,12 @@ var changes = []struct{ line, body, effect string }{
 	{"POST /api/v1/counters/read", `{"node":"H1","clear":true}`, "read H1 true"},
 	{"POST /api/v1/drains", `{"name":"S1","reason":"fan"}`, "drain S1 fan"},
 	{"DELETE /api/v1/drains/MF0%3Bs1%2FU1:3", "", "undrain MF0;s1/U1:3"},
-	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, "add 0x0005 {a false false [{0x000000000000003e limited   false }]}"},
+	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, `add 0x0005 {"name":"a","members":[{"guid":"0x000000000000003e","membership":"limited","present":false}]}`},
 	{"DELETE /api/v1/partitions/10/members/0x1,0x2", "", "remove 0x000a [0x0000000000000001 0x0000000000000002]"},
 	{"DELETE /api/v1/partitions/0x10", "", "remove all 0x0010"},
 	{
 		"POST /ufmRest/resources/pkeys", `{"pkey": "0x000A", "index0": true, "ip_over_ib": true, "membership": "full", "guids": ["020000000000003e"], "mtu_limit": 2}`,
-		"add 0x000a { true true [{0x020000000000003e full   false }]}",
+		`add 0x000a {"ipoib":true,"index0":true,"members":[{"guid":"0x020000000000003e","membership":"full","present":false}]}`,
 	},
 	{"POST /ufmRest/actions/remove_guids_from_pkey", `{"pkey": "0x000A", "guids": ["020000000000003e"]}`, "remove 0x000a [0x020000000000003e]"},
 }

@@ -17,6 +17,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/server"
+	"weft/test/expect"
 )
 
 type site struct {
@@ -36,33 +37,35 @@ func serveWeb(t *testing.T, config string) *site {
 		s.configure(config)
 	}
 	listener, err := server.ServeWeb(server.WebOptions{Address: "127.0.0.1:0", ConfigFile: s.config, HostNames: []string{"sm.test"}, Log: slog.New(slog.DiscardHandler)}, handler)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(listener.Close)
 	s.address = "http://USER" + listener.Addr().String()
 	return s
 }
 
-func (s *site) configure(text string) { must(s.t, os.WriteFile(s.config, []byte(text), 0o600)) }
+func (s *site) configure(text string) {
+	expect.NoError(s.t, os.WriteFile(s.config, []byte(text), 0o600))
+}
 
 // send connects to the listener, whatever host it names in the request.
 func (s *site) send(user, host, line, body string) *httptest.ResponseRecorder {
 	method, target, _ := strings.Cut(line, " ")
 	r, err := http.NewRequest(method, strings.Replace(s.address, "USER", user, 1)+target, strings.NewReader(body))
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	r.Host = host
 	response, err := s.client.Do(r)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	defer response.Body.Close()
 	w := httptest.NewRecorder()
 	w.WriteHeader(response.StatusCode)
 	_, err = io.Copy(w, response.Body)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	return w
 }
 
 func users(t *testing.T, password string) string {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
-	must(t, err)
+	expect.NoError(t, err)
 	return "basic_auth_users:\n  admin: " + string(hash) + "\n"
 }
 
@@ -103,7 +106,7 @@ func TestPasswordsFollowTheirFile(t *testing.T) {
 	want(t, s.send("admin:old@", "", sweep, ""), http.StatusForbidden, "read-only")
 	s.configure("basic_auth_users: [")
 	want(t, s.send("admin:old@", "", sweep, ""), http.StatusInternalServerError, "")
-	must(t, os.Remove(s.config))
+	expect.NoError(t, os.Remove(s.config))
 	want(t, s.send("admin:old@", "", sweep, ""), http.StatusInternalServerError, "")
 	if got := s.taken(); got != "" {
 		t.Errorf("it did %q", got)
@@ -142,17 +145,17 @@ func TestTLS(t *testing.T) {
 	lender.StartTLS()
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	expect.NoError(t, err)
 	both := filepath.Join(t.TempDir(), "both.pem")
 	text := append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})...)
-	must(t, os.WriteFile(both, text, 0o600))
+	expect.NoError(t, os.WriteFile(both, text, 0o600))
 
 	s := serveWeb(t, users(t, "right")+"tls_server_config:\n  cert_file: "+both+"\n  key_file: "+both+"\n")
 	s.address, s.client = strings.Replace(s.address, "http", "https", 1), lender.Client()
 	want(t, s.send("admin:right@", "", "POST /api/v1/sweep", ""), http.StatusOK, "")
 
 	stream, err := s.client.Get(strings.Replace(s.address, "USER", "admin:right@", 1) + "/api/v1/events/stream")
-	must(t, err)
+	expect.NoError(t, err)
 	defer stream.Body.Close()
 	s.log.Post(api.Event{})
 	if line, err := bufio.NewReader(stream.Body).ReadString('\n'); line != "id: 1\n" || stream.ProtoMajor != 2 {

@@ -21,19 +21,13 @@ import (
 	"weft/internal/topofile"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
+	"weft/test/expect"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func load(t *testing.T, spec string) *topofile.Topology {
 	t.Helper()
 	topology, err := shape.Load(spec)
-	check(t, err)
+	expect.NoError(t, err)
 	return topology
 }
 
@@ -62,7 +56,7 @@ func runDemo(t *testing.T, topology *topofile.Topology) string {
 func manage(t *testing.T, network *sim.Network, node string, cfg config.Config) http.Handler {
 	t.Helper()
 	port, err := network.Attach(node, 0, transport.Manager)
-	check(t, err)
+	expect.NoError(t, err)
 	manager := sm.New(sm.Options{Port: port, Config: cfg, Log: slog.New(slog.DiscardHandler)})
 	backend := operate.New(operate.Options{Manager: manager})
 	var running sync.WaitGroup

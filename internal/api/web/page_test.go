@@ -12,6 +12,7 @@ import (
 
 	"weft/internal/config"
 	"weft/internal/sim"
+	"weft/test/expect"
 )
 
 const (
@@ -137,10 +138,12 @@ func testHostile(chromium context.Context, t *testing.T) {
 	topology := load(t, "fattree:2x4")
 	for i := range topology.Nodes {
 		node := &topology.Nodes[i]
-		node.Description = strings.NewReplacer("H3", host, "L1", leaf).Replace(node.Description)
+		node.Description = strings.NewReplacer("H3", host, "L1", leaf, "H7", "Aggregation Node").Replace(node.Description)
 	}
 	p := open(chromium, t, runDemo(t, topology))
 	p.awaitText("#state", "Subnet up")
+	p.awaitText("#legend", "active 15")
+	p.awaitText(".tiles", "15 links")
 	p.search("<img")
 	p.awaitText("#search-found", host)
 	p.press(kb.Enter)
@@ -165,7 +168,7 @@ func testHostile(chromium context.Context, t *testing.T) {
 
 func testStandby(chromium context.Context, t *testing.T) {
 	network, err := sim.New(load(t, "fattree:2x4"), sim.Options{})
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(network.Close)
 	preferred := config.Default()
 	preferred.Priority = 9

@@ -15,6 +15,7 @@ import (
 	"weft/internal/route/multicast"
 	"weft/internal/route/routetest"
 	"weft/internal/route/steer"
+	"weft/test/judge"
 )
 
 // buffer is one lane of a channel.
@@ -81,18 +82,7 @@ func (w waits) flood(tree graph.Tree, level ib.SL, from graph.End, path []routet
 	}
 }
 
-func (w waits) hasLoop() bool {
-	left := maps.Clone(w.turns)
-	for before := -1; len(left) != before; {
-		before = len(left)
-		continues := map[buffer]bool{}
-		for turn := range left {
-			continues[turn[0]] = true
-		}
-		maps.DeleteFunc(left, func(turn [2]buffer, _ bool) bool { return !continues[turn[1]] })
-	}
-	return len(left) > 0
-}
+func (w waits) hasLoop() bool { return judge.HasCycle(w.turns) }
 
 func (w waits) agrees(verdict error) bool {
 	if e, ok := errors.AsType[*LaneError](verdict); ok {

@@ -7,6 +7,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
+	"weft/test/judge"
 )
 
 type turn struct{ in, out routetest.Channel }
@@ -46,16 +47,10 @@ func (f findings) faultyLIDs() []ib.LID {
 	return slices.AppendSeq(slices.Collect(maps.Keys(f.loops)), maps.Keys(f.cutOff))
 }
 
-// hasCreditLoop removes turns that lead to no other, until there are none such.
 func (f findings) hasCreditLoop() bool {
-	left := maps.Clone(f.turns)
-	for before := -1; len(left) != before; {
-		before = len(left)
-		continues := map[routetest.Channel]bool{}
-		for t := range left {
-			continues[t.in] = true
-		}
-		maps.DeleteFunc(left, func(t turn, _ bool) bool { return !continues[t.out] })
+	waits := map[[2]routetest.Channel]bool{}
+	for t := range f.turns {
+		waits[[2]routetest.Channel{t.in, t.out}] = true
 	}
-	return len(left) > 0
+	return judge.HasCycle(waits)
 }

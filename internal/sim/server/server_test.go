@@ -13,14 +13,10 @@ import (
 	"weft/internal/mad"
 	"weft/internal/transport"
 	"weft/internal/transport/simwire"
+	"weft/test/expect"
 )
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
+var wantError = expect.Error
 
 func TestSocketNameHasOneOwner(t *testing.T) {
 	s := serve(t)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"weft/internal/store/etcd"
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -32,7 +33,7 @@ func TestBadAddresses(t *testing.T) {
 		{"etcds://127.0.0.1:1", environment{"WEFT_ETCD_CACERT": rig.File(t, "hunter2")}, "no certificate"},
 	} {
 		_, err := etcd.ParseAddress(c.url, c.env.get)
-		if wantError(t, err, c.want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		if expect.Error(t, err, c.want); err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a secret is in: %v", err)
 		}
 	}
@@ -42,14 +43,14 @@ func TestBadAddresses(t *testing.T) {
 func certificate(t *testing.T) (certFile, keyFile string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	expect.NoError(t, err)
 	template := &x509.Certificate{
 		NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
 	template.Subject.Organization = []string{"test"}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalECPrivateKey(key)
-	must(t, errors.Join(err, keyErr))
+	expect.NoError(t, errors.Join(err, keyErr))
 	file := func(kind string, content []byte) string {
 		return rig.File(t, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content})))
 	}
@@ -62,10 +63,10 @@ func TestTLS(t *testing.T) {
 	stranger, _ := certificate(t)
 	url := "etcds://" + rig.StartEtcd(t, "https", "--cert-file", cert, "--key-file", key, "--client-cert-auth", "--trusted-ca-file", cert).Address
 	_, err := open(t, url, t.TempDir(), environment{"WEFT_ETCD_CACERT": cert, "WEFT_ETCD_CERT": cert, "WEFT_ETCD_KEY": key}).UpdateIntent(t.Context(), adding(1))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, env := range []environment{{"WEFT_ETCD_CACERT": cert}, {"WEFT_ETCD_CACERT": stranger, "WEFT_ETCD_CERT": cert, "WEFT_ETCD_KEY": key}} {
 		_, err = open(t, url, t.TempDir(), env).LoadIntent(briefly(t))
-		wantError(t, err, "certificate")
+		expect.Error(t, err, "certificate")
 	}
 }
 
@@ -76,12 +77,12 @@ func TestPasswords(t *testing.T) {
 	_, userErr := client.UserAdd(ctx, "root", "hunter2")
 	_, roleErr := client.UserGrantRole(ctx, "root", "root")
 	_, err := client.AuthEnable(ctx)
-	must(t, errors.Join(userErr, roleErr, err))
+	expect.NoError(t, errors.Join(userErr, roleErr, err))
 	write := func(password string) error {
 		env := environment{"WEFT_ETCD_USER": "root", "WEFT_ETCD_PASSWORD_FILE": rig.File(t, password)}
 		_, err := open(t, "etcd://"+server.Address, t.TempDir(), env).UpdateIntent(ctx, adding(1))
 		return err
 	}
-	must(t, write("hunter2\r\n"))
-	wantError(t, write("hunter3"), "authentication failed")
+	expect.NoError(t, write("hunter2\r\n"))
+	expect.Error(t, write("hunter3"), "authentication failed")
 }

@@ -23,6 +23,7 @@ import (
 	"weft/internal/mkey"
 	"weft/internal/store"
 	"weft/internal/store/etcd"
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -30,24 +31,10 @@ type environment map[string]string
 
 func (e environment) get(name string) string { return e[name] }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
-
 func open(t *testing.T, url, folder string, env environment) *etcd.Store {
 	t.Helper()
 	address, err := etcd.ParseAddress(url, env.get)
-	must(t, err)
+	expect.NoError(t, err)
 	s := etcd.Open(t.Context(), address, store.Dir(folder), slog.New(slog.DiscardHandler))
 	t.Cleanup(s.Close)
 	return s
@@ -56,7 +43,7 @@ func open(t *testing.T, url, folder string, env environment) *etcd.Store {
 func admin(t *testing.T, server *rig.Etcd) *clientv3.Client {
 	t.Helper()
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{server.Address}, Logger: zap.NewNop()})
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -96,9 +83,9 @@ func TestTwoMastersKeepEachOthersChanges(t *testing.T) {
 	for place, want := range map[string]int{url + "/weft/": 20, url + "/other": 0} {
 		s := open(t, place, t.TempDir(), nil)
 		state, err := s.LoadIntent(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		keys, err := s.ShareKeys(t.Context(), nil)
-		if must(t, err); len(state.Partitions[5].Members) != want || len(keys) != want {
+		if expect.NoError(t, err); len(state.Partitions[5].Members) != want || len(keys) != want {
 			t.Errorf("%s has %v and %d keys, want %d of each", place, state, len(keys), want)
 		}
 	}
@@ -108,10 +95,10 @@ func TestTheLocalCopySeedsEtcdAndOutlastsIt(t *testing.T) {
 	t.Parallel()
 	server, first, second := rig.StartEtcd(t, "http"), t.TempDir(), t.TempDir()
 	url, want := "etcd://"+server.Address, adding(1)(intent.State{})
-	must(t, store.Dir(first).SaveIntent(want))
-	must(t, store.Dir(second).SaveIntent(adding(2)(intent.State{})))
+	expect.NoError(t, store.Dir(first).SaveIntent(want))
+	expect.NoError(t, store.Dir(second).SaveIntent(adding(2)(intent.State{})))
 	_, err := open(t, url, first, nil).UpdateIntent(t.Context(), unchanged)
-	must(t, err)
+	expect.NoError(t, err)
 	s := open(t, url, second, nil)
 	if got, err := s.LoadIntent(t.Context()); err != nil || !got.Equal(want) {
 		t.Fatalf("got %v, %v", got, err)
@@ -122,9 +109,9 @@ func TestTheLocalCopySeedsEtcdAndOutlastsIt(t *testing.T) {
 
 	server.Kill()
 	_, err = s.UpdateIntent(briefly(t), adding(3))
-	wantError(t, err, server.Address)
+	expect.Error(t, err, server.Address)
 	got, err := open(t, url, second, nil).LoadIntent(briefly(t))
-	if wantError(t, err, "does not answer"); !got.Equal(want) {
+	if expect.Error(t, err, "does not answer"); !got.Equal(want) {
 		t.Errorf("without etcd, got %v", got)
 	}
 	server.Start(t)
@@ -142,13 +129,13 @@ func TestWhatCannotBeReadIsNotOverwritten(t *testing.T) {
 		"damaged":    {"{}", gzipped(t, "# weft M_Keys, version 1\n0x1 0x5ec2e7zz\n")},
 	} {
 		_, err := client.Put(t.Context(), "/weft/intent", values[0])
-		must(t, err)
+		expect.NoError(t, err)
 		before, err := client.Put(t.Context(), "/weft/mkeys", values[1])
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = s.UpdateIntent(t.Context(), adding(1))
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 		_, err = s.ShareKeys(t.Context(), mkey.Keys{1: {Key: 7}})
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 		if after, err := client.Get(t.Context(), "/weft/intent"); err != nil || after.Header.Revision != before.Header.Revision {
 			t.Errorf("something was written: %v, %v", after, err)
 		}
@@ -160,7 +147,7 @@ func gzipped(t *testing.T, text string) string {
 	var packed strings.Builder
 	w := gzip.NewWriter(&packed)
 	_, err := io.WriteString(w, text)
-	must(t, errors.Join(err, w.Close()))
+	expect.NoError(t, errors.Join(err, w.Close()))
 	return packed.String()
 }
 
@@ -192,9 +179,9 @@ func TestTheLargestStateFitsOneRequest(t *testing.T) {
 	url := "etcd://" + rig.StartEtcd(t, "http").Address
 	writer, reader := open(t, url, t.TempDir(), nil), open(t, url, t.TempDir(), nil)
 	_, err := writer.UpdateIntent(t.Context(), func(intent.State) intent.State { return state })
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = writer.ShareKeys(t.Context(), keys)
-	must(t, err)
+	expect.NoError(t, err)
 	if got, err := reader.ShareKeys(t.Context(), nil); err != nil || !maps.Equal(got, keys) {
 		t.Errorf("got %d keys, %v", len(got), err)
 	}

@@ -16,6 +16,7 @@ import (
 	"weft/internal/mad"
 	"weft/internal/transport"
 	"weft/internal/transport/simwire"
+	"weft/test/expect"
 )
 
 const twoHosts = `Hca 1 "H1"
@@ -64,12 +65,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
+var wantError = expect.Error
 
 func mustOpen(t testing.TB, name, host string, role transport.Role) transport.Port {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
+	"weft/test/expect"
 )
 
 // machine is a mock sysfs, and a kernel that keeps the rules of ib_umad.
@@ -186,11 +187,4 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func wantError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got error %v, want one with %q", err, text)
-		}
-	}
-}
+var wantError = expect.Error
