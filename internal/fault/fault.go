@@ -5,6 +5,7 @@ package fault
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 )
 
 // Code is a kind of fault.
@@ -126,4 +127,9 @@ func (l List) Blocks() bool {
 		}
 	}
 	return false
+}
+
+// Without is a copy of the list, less the faults with a code.
+func (l List) Without(code Code) List {
+	return slices.DeleteFunc(slices.Clone(l), func(f Fault) bool { return f.Code == code })
 }

@@ -56,7 +56,7 @@ func (m *Manager) Applied() *Applied { return m.applied.Load() }
 
 // publishApplied is called after each sweep.
 func (l *loop) publishApplied(report *Report) {
-	next := &Applied{final: report.Up || report.Waiting, superseded: make(chan struct{})}
+	next := &Applied{final: report.isFinal(), superseded: make(chan struct{})}
 	if l.leading && l.published {
 		next.View, next.File, next.Aliases = l.sa.View(), l.base.Policy.Partitions, l.aliases
 		next.edition, next.routes = l.taken.edition, l.routes

@@ -132,7 +132,10 @@ func (l *loop) run(ctx context.Context) error {
 			return errors.New("another manager is master of this subnet, so nothing was configured")
 		case l.machine.State() == ib.SMNotActive && l.Once:
 			return errors.New("this manager is inactive, so nothing was configured")
-		case report.Up || report.Waiting:
+		case report.OutOfLIDs && l.Once:
+			l.congestion.Settle(ctx)
+			return errors.New("the subnet is up but for the ports that found no LID; the log names them")
+		case report.isFinal():
 			failures, retry = 0, firstRetry
 		default:
 			if l.fabric == nil || !l.writer.Training(l.fabric) {

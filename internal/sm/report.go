@@ -17,6 +17,8 @@ import (
 type Report struct {
 	// Up says that every reachable port is Active and routed.
 	Up bool
+	// OutOfLIDs says that it would be up but for the ports that found no LID, which no further sweep can help.
+	OutOfLIDs bool
 	// Waiting says that there is nothing to do until the link comes up or the master goes.
 	Waiting bool
 	Faults  fault.List
@@ -27,6 +29,9 @@ type Report struct {
 	// MendedIn is how long after the first look the broken routes were written, or zero.
 	MendedIn time.Duration
 }
+
+// isFinal reports whether the next sweep can wait for something to change.
+func (r *Report) isFinal() bool { return r.Up || r.OutOfLIDs || r.Waiting }
 
 // counting gathers a Report's figures.
 type counting struct {

@@ -98,10 +98,12 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	}
 	steady, err := l.configure(ctx, f, report)
 	if certain && steady && !report.Faults.Blocks() {
-		id := firstOutOfService(f)
+		id := l.firstOutOfService(f)
 		if report.Up = id == fabric.NoPort; !report.Up {
 			report.Faults.Add(fault.NotActive, "%s is not in service: it is %v", f.PortName(id), f.Ports[id].Info.State)
 		}
+	} else if certain && steady && !report.Faults.Without(fault.LIDsExhausted).Blocks() {
+		report.OutOfLIDs = l.firstOutOfService(f) == fabric.NoPort
 	}
 	return err
 }
@@ -239,11 +241,15 @@ func (l *loop) saveBook() (err error) {
 }
 
 // firstOutOfService is a port that keeps the subnet from being up, or fabric.NoPort.
-func firstOutOfService(f *fabric.Fabric) fabric.PortID {
+// It passes over those that found no LID, and their links.
+func (l *loop) firstOutOfService(f *fabric.Fabric) fabric.PortID {
+	lacksLID := func(id fabric.PortID) bool {
+		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.book[f.Ports[f.EndOf(id)].GUID].Base == 0
+	}
 	for id, p := range f.AllPorts() {
 		// A manager with no neighbour has no subnet.
 		linked := p.Peer != fabric.NoPort || id == f.Local && p.Num != 0
-		if linked && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready {
+		if (linked && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready) && !lacksLID(id) && !lacksLID(p.Peer) {
 			return id
 		}
 	}
