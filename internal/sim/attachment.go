@@ -24,6 +24,7 @@ type Attachment struct {
 
 	// Network.mu guards these.
 	closed, isSM, reportUndelivered bool
+	relay                           Relay
 }
 
 var _ transport.Port = (*Attachment)(nil)
@@ -108,6 +109,25 @@ func (a *Attachment) Send(p transport.Packet) error {
 
 // Receive implements transport.Port. The packet's MAD is the caller's to keep.
 func (a *Attachment) Receive() (transport.Packet, error) { return a.inbox.take() }
+
+// Relay takes a packet that has arrived at the port with that LID, and reports whether it had room.
+// It is called with the network locked, so it must neither wait nor use the network.
+type Relay func(p transport.Packet, local ib.LID) bool
+
+// RelayTo has packets go to relay from now on, which saves waking a caller of Receive for each.
+func (a *Attachment) RelayTo(relay Relay) {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	a.relay = relay
+}
+
+// hand reports whether the program had room for a packet.
+func (a *Attachment) hand(qp ib.QP, p transport.Packet) bool {
+	if a.relay != nil {
+		return !a.closed && a.relay(p, a.port.info.LID)
+	}
+	return a.inbox.put(qp, p)
+}
 
 // Close implements transport.Port.
 func (a *Attachment) Close() error {

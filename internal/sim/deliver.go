@@ -88,7 +88,7 @@ func (n *Network) serve(f *flight, at arrival) {
 }
 
 func (n *Network) handOver(f *flight, at arrival, receiver *Attachment) {
-	if receiver == nil || !receiver.inbox.put(transport.Packet{Peer: at.peer, MAD: f.wire()}) {
+	if receiver == nil || !receiver.hand(f.qp(), transport.Packet{Peer: at.peer, MAD: f.wire()}) {
 		n.lose(f)
 	}
 }
@@ -101,6 +101,6 @@ func (n *Network) lose(f *flight) {
 	}
 	if waiter := n.attachments[uint16(f.TID>>numberShift)]; waiter != nil && waiter.reportUndelivered {
 		request := f.asked()
-		waiter.inbox.put(transport.Packet{Peer: request.to, MAD: request.wire(), Undelivered: true})
+		waiter.hand(request.qp(), transport.Packet{Peer: request.to, MAD: request.wire(), Undelivered: true})
 	}
 }

@@ -56,23 +56,25 @@ func (c *client) relayToNetwork() {
 	}
 }
 
-func (c *client) relayToClient() {
+// relayToClient is a sim.Relay. A client that does not read loses packets, as behind a full receive queue.
+// If it has gone, the link fails, and that ends relayToNetwork.
+func (c *client) relayToClient(packet transport.Packet, lid ib.LID) bool {
+	return c.link.Send(wrap(packet, lid)) == nil
+}
+
+// awaitClose returns when the attachment is closed, as it is with the network. Receive has nothing else to give.
+func (c *client) awaitClose() {
 	for {
-		packet, err := c.attachment.Receive()
-		if err != nil {
-			return
-		}
-		// A client that does not read loses packets, as behind a full receive queue.
-		if err := c.link.Send(c.wrap(packet)); err != nil && !errors.Is(err, simwire.ErrBacklog) {
+		if _, err := c.attachment.Receive(); err != nil {
 			return
 		}
 	}
 }
 
-func (c *client) wrap(packet transport.Packet) simwire.Data {
+func wrap(packet transport.Packet, lid ib.LID) simwire.Data {
 	remote, local := packet.Peer, transport.Address{LID: ib.PermissiveLID, QP: simwire.QPOf(packet.MAD)}
 	if remote.LID != ib.PermissiveLID {
-		local.LID = c.attachment.PortInfo(0).LID
+		local.LID = lid
 	}
 	from, to := remote, local
 	if packet.Undelivered {

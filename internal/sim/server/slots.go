@@ -53,8 +53,9 @@ func (s *Server) start(c *client) error {
 	}
 	// The stock library has no timeouts: OpenSM would wait for a lost packet for ever.
 	c.attachment.ReportUndelivered(true)
+	c.attachment.RelayTo(c.relayToClient)
 	s.clients[c.slot] = c
-	for _, relay := range []func(){c.relayToNetwork, c.relayToClient} {
+	for _, relay := range []func(){c.relayToNetwork, c.awaitClose} {
 		s.tasks.Go(func() {
 			relay()
 			s.mu.Lock()

@@ -11,10 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"weft/internal/ib"
 	"weft/internal/mad"
 )
 
-// MaxBacklog is the number of messages that a Link holds for a peer that is not reading.
+// MaxBacklog is the number of messages for each QP that a Link holds for a peer that is not reading.
 const MaxBacklog = 16384
 
 // ErrBacklog means that one message was dropped, because MaxBacklog others are waiting.
@@ -38,9 +39,11 @@ type Link struct {
 	mu         sync.Mutex
 	out        [DataSize]byte
 	attemptErr error
-	// backlog's first message is the one that flush is writing. flush runs while there is any.
-	backlog [][DataSize]byte
-	failure error
+	// backlogs is indexed by QP. As on a wire, SMPs have room of their own and go first.
+	backlogs [2][][DataSize]byte
+	// flushing says that flush runs, which it does while there is any backlog.
+	flushing bool
+	failure  error
 }
 
 // NewLink takes over a connected socket. It keeps it from the runtime's poller, which
@@ -79,7 +82,7 @@ func (l *Link) Send(d Data) error {
 	}
 	d.Encode(&l.out)
 	markWhole(l.out[dataHeaderSize:][:len(d.MAD)])
-	if len(l.backlog) == 0 {
+	if !l.flushing {
 		err := l.raw.Write(l.attempt)
 		if err == nil {
 			err = l.attemptErr
@@ -90,12 +93,14 @@ func (l *Link) Send(d Data) error {
 		if !errors.Is(err, syscall.EAGAIN) {
 			return l.failLocked(err)
 		}
+		l.flushing = true
 		go l.flush()
 	}
-	if len(l.backlog) >= MaxBacklog {
+	backlog := &l.backlogs[QPOf(d.MAD)]
+	if len(*backlog) >= MaxBacklog {
 		return ErrBacklog
 	}
-	l.backlog = append(l.backlog, l.out)
+	*backlog = append(*backlog, l.out)
 	return nil
 }
 
@@ -107,8 +112,12 @@ func (l *Link) writeOnce(fd uintptr) bool {
 func (l *Link) flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.backlog) > 0 {
-		next := &l.backlog[0]
+	for len(l.backlogs[ib.QP0])+len(l.backlogs[ib.QP1]) > 0 {
+		backlog := &l.backlogs[ib.QP0]
+		if len(*backlog) == 0 {
+			backlog = &l.backlogs[ib.QP1]
+		}
+		next := &(*backlog)[0]
 		l.mu.Unlock()
 		l.calls.RLock()
 		_, err := l.socket.Write(next[:])
@@ -118,9 +127,10 @@ func (l *Link) flush() {
 			_ = l.failLocked(err) // the next Send or Receive reports it
 			break
 		}
-		l.backlog = l.backlog[1:]
+		*backlog = (*backlog)[1:]
 	}
-	l.backlog = nil
+	clear(l.backlogs[:])
+	l.flushing = false
 }
 
 // Fail closes the link. It returns the first cause given, as Send and Receive do from then on.

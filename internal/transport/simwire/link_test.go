@@ -53,6 +53,26 @@ func TestBacklogIsBoundedAndKeepsOrder(t *testing.T) {
 	}
 }
 
+func TestAnSMPPassesAFullBacklog(t *testing.T) {
+	a, b := linkedPair(t)
+	other, smp := make([]byte, mad.Size), mad.NewDirectedSMP("", mad.MethodGet, mad.AttrNodeInfo, 0)
+	for a.Send(Data{MAD: other}) == nil {
+	}
+	if err := a.Send(Data{MAD: mad.Marshal(&smp)}); err != nil {
+		t.Fatal(err)
+	}
+	// Only what the socket had taken comes before it.
+	var buffer Buffer
+	for range MaxBacklog {
+		if d, err := b.Receive(&buffer); err != nil {
+			t.Fatal(err)
+		} else if QPOf(d.MAD) == ib.QP0 {
+			return
+		}
+	}
+	t.Error("the SMP waited behind the backlog")
+}
+
 func TestReceiveSkipsGarbledDatagrams(t *testing.T) {
 	a, b := linkedPair(t)
 	var tooLong [DataSize]byte
