@@ -26,18 +26,25 @@ type multicastStep struct {
 // only when all switches have confirmed that does it grow.
 func (r *Round) Multicast(ctx context.Context, want *plan.Multicast) error {
 	s := &multicastStep{Round: r, stuck: map[ib.LID]bool{}}
-	for _, id := range want.Switches {
-		// Snapshots share the table as it is now.
-		sw := &r.fabric.Switches[id]
-		sw.Multicast = sw.Multicast.Edit(r.fabric.Nodes[sw.Node].Positions())
+	var due []int
+	for i, id := range want.Switches {
+		if sw := &r.fabric.Switches[id]; want.Due[i] {
+			// Snapshots share the table as it is now.
+			sw.Multicast, due = sw.Multicast.Edit(r.fabric.Nodes[sw.Node].Positions()), append(due, i)
+		}
 	}
+	faultsBefore := len(*r.faults)
 	for _, phase := range []func(fabric.SwitchID, fabric.MulticastTable){s.cut, s.grow} {
-		for i, id := range want.Switches {
-			phase(id, want.Tables[i])
+		for _, i := range due {
+			phase(want.Switches[i], want.Tables[i])
 		}
 		if err := r.client.Wait(ctx); err != nil {
 			return err
 		}
+	}
+	// One switch's failure may have held back any other's tree.
+	if len(*r.faults) == faultsBefore {
+		clear(want.Due)
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"iter"
+
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -9,11 +11,12 @@ import (
 	"weft/internal/route/multicast"
 )
 
-// Group is the ports that share an MLID, by GUID. A port maps to false if it only sends.
+// Group is the ports that share an MLID.
 type Group struct {
-	MLID     ib.LID
-	SL       ib.SL
-	Receives map[ib.GUID]bool
+	MLID ib.LID
+	SL   ib.SL
+	// Members yields each port once by its GUID, with false if it only sends.
+	Members iter.Seq2[ib.GUID, bool]
 }
 
 // Multicast is the multicast plan for one unicast plan. It follows joins and leaves, a batch at a time.
@@ -21,6 +24,8 @@ type Multicast struct {
 	Routable
 	// Tables is in the order of Switches. A cell that it lacks is empty.
 	Tables []fabric.MulticastTable
+	// Due marks, in the same order, the switches that may not hold their table. Whoever writes them clears it.
+	Due []bool
 
 	// room is how many MLIDs each switch can forward.
 	room   []int
@@ -43,7 +48,7 @@ func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 		m.ends[end.GUID] = i
 	}
 	for _, id := range routes.Switches {
-		m.room = append(m.room, f.Switches[id].MulticastRoom())
+		m.room, m.Due = append(m.room, f.Switches[id].MulticastRoom()), append(m.Due, true)
 		m.Tables = append(m.Tables, fabric.MulticastTable{}.Edit(f.Nodes[f.Switches[id].Node].Positions()))
 	}
 	return m
@@ -55,7 +60,7 @@ func (m *Multicast) Update(groups []Group) error {
 	planned, trees := make([]graph.Group, len(groups)), make([]graph.Tree, len(groups))
 	for i, group := range groups {
 		planned[i].MLID, planned[i].SL = group.MLID, group.SL
-		for guid, receives := range group.Receives {
+		for guid, receives := range group.Members {
 			if end, routed := m.ends[guid]; routed {
 				planned[i].Members = append(planned[i].Members, graph.Member{End: end, Receives: receives})
 			}
@@ -96,6 +101,7 @@ func (m *Multicast) setEntry(sw graph.SwitchID, mlid ib.LID, ports graph.PortSet
 			changed := *old
 			changed[offset%mad.MulticastBlockSize] = mask
 			table.Record(cell, &changed)
+			m.Due[sw] = true
 		}
 	}
 }

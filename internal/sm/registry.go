@@ -29,10 +29,7 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 		if int(group.MLID-ib.MinMulticastLID) >= room && len(group.Members) > 0 {
 			faults.Add(fault.MLIDsExhausted, "a switch that came later has room for only %d groups, and does not forward the others", room)
 		}
-		groups[i] = plan.Group{MLID: group.MLID, SL: group.SL, Receives: make(map[ib.GUID]bool, len(group.Members))}
-		for _, member := range group.Members {
-			groups[i].Receives[member.Port] = groups[i].Receives[member.Port] || member.Receives
-		}
+		groups[i] = plan.Group{MLID: group.MLID, SL: group.SL, Members: group.All}
 	}
 	var badTree *audit.TreeError
 	var loop *audit.ForwardingLoopError

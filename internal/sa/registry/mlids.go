@@ -23,6 +23,15 @@ type Tree struct {
 	Members []Leaf
 }
 
+// All yields each member's port, and whether it receives.
+func (t Tree) All(yield func(ib.GUID, bool) bool) {
+	for _, leaf := range t.Members {
+		if !yield(leaf.Port, leaf.Receives) {
+			return
+		}
+	}
+}
+
 // Leaf is a physical port. One that only sends does not receive.
 type Leaf struct {
 	Port     ib.GUID
