@@ -1,0 +1,24 @@
+package mkey
+
+import (
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// Lock is the protection of one port.
+type Lock struct {
+	Key   ib.MKey
+	Level uint8
+	// Lease is in seconds, and zero for one that never runs out.
+	Lease uint16
+}
+
+// LockOf is what an end port's PortInfo shows.
+func LockOf(info *mad.PortInfo) Lock {
+	return Lock{Key: info.MKey, Level: info.MKeyProtection, Lease: info.MKeyLeasePeriod}
+}
+
+// Satisfies reports whether a port with l needs no Set. Without a key, a lease means nothing.
+func (l Lock) Satisfies(want Lock) bool {
+	return l.Key == want.Key && l.Level == want.Level && (l.Lease == want.Lease || l.Key == 0)
+}
