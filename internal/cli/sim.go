@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,7 +15,7 @@ import (
 )
 
 func newSimCommand() *cobra.Command {
-	var options sim.Options
+	options := sim.Options{Punctual: true}
 	cmd := &cobra.Command{
 		Use:   "sim TOPOLOGY",
 		Short: "Simulate a fabric for weft, OpenSM and the stock tools",
@@ -34,10 +35,16 @@ stops the simulator, and the end of input does not.`,
 	flags.Float64Var(&options.Faults.Loss, "loss", 0, "probability that a packet is lost, from 0 to 1")
 	flags.DurationVar(&options.Faults.Delay, "delay", 0, "time that each packet travels, such as 2ms")
 	flags.DurationVar(&options.Faults.Jitter, "jitter", 0, "most time added to a packet at random, which reorders packets")
+	flags.DurationVar(&options.Agents.ServiceTime, "service-time", 0, "time that each device takes over a request, one at a time, such as 50us")
+	flags.IntVar(&options.Agents.Queue, "queue", sim.DefaultQueue, "requests that a device with a service time holds; it drops the rest")
+	flags.IntVar(&options.Agents.Resends, "resends", 0, "times that a dropped request is sent again, as a kernel would for a program under ibsim-run")
 	return cmd
 }
 
 func runSim(cmd *cobra.Command, spec string, options sim.Options) error {
+	if options.Agents.Queue == 0 {
+		return errors.New("--queue must be at least 1, as it counts the request that is being served")
+	}
 	topology, err := shape.Load(spec)
 	if err != nil {
 		return err

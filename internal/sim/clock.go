@@ -8,9 +8,15 @@ import (
 // clock runs delayed work from one timer, so that its order depends on the
 // due times alone and not on the scheduler.
 type clock struct {
-	timer  *time.Timer
+	timer  alarm
 	queue  events
 	serial uint64
+}
+
+// alarm is a time.Timer, or one that is more punctual. It is not used after Stop.
+type alarm interface {
+	Reset(time.Duration) bool
+	Stop() bool
 }
 
 type event struct {

@@ -3,8 +3,7 @@
 // loses, delays and reorders packets on demand. It carries MADs, and data
 // packets of which it knows only the headers.
 //
-// It starts no goroutine of its own: a packet is handled by the goroutine that
-// sends it, or by a timer if it is delayed.
+// A packet is handled by the goroutine that sends it, or by a timer if it is delayed.
 package sim
 
 import (
@@ -23,6 +22,9 @@ type Options struct {
 	// Seed decides every random choice.
 	Seed   uint64
 	Faults Faults
+	Agents Agents
+	// Punctual keeps delays of under a millisecond, with a goroutine that lasts until Close. It needs the real clock.
+	Punctual bool
 	// Customize may change each node's hardware before it is built.
 	Customize func(*Profile)
 }
@@ -42,6 +44,7 @@ type Network struct {
 	closed      bool
 	random      *rand.Rand
 	faults      Faults
+	agents      Agents
 	errorRates  map[*port]errorRate
 	interceptor func(Exchange) Verdict
 	// muted holds the requests to a manager whose replies the interceptor wants dropped.
@@ -77,6 +80,15 @@ func New(topology *topofile.Topology, options Options) (*Network, error) {
 	}
 	for i := range topology.Nodes {
 		if err := n.addNode(&n.nodes[i], &topology.Nodes[i], options.Customize); err != nil {
+			return nil, err
+		}
+	}
+	if err := n.SetAgents(options.Agents); err != nil {
+		return nil, err
+	}
+	if options.Punctual {
+		var err error
+		if n.clock.timer, err = newPunctualAlarm(n.runDue); err != nil {
 			return nil, err
 		}
 	}

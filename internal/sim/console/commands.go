@@ -29,6 +29,8 @@ func commands() []command {
 		{"Trap", `"node"[port] NUMBER [COUNT]`, "send trap 128, or 129 to 131 about a port", (*Console).trap},
 		{"Degrade", `"node"[port] LANES SPEED`, "run a link narrower or slower until it next trains", (*Console).degrade},
 		{"Slow", `"node" TIME`, "make the node's agent take that long over each request, as 50ms", (*Console).slow},
+		{"Agents", "[TIME [QUEUE]]", "show or set every agent's service time, and how many requests it holds", (*Console).agents},
+		{"Drops", "", "count the requests that found an agent's queue full", plain((*Console).drops)},
 		{"Loss", "[PROBABILITY]", "show or set the loss of every message, as 0.05 or 5%", (*Console).loss},
 		{"Delay", "[DELAY [JITTER]]", "show or set the delay of every message, as 5ms", (*Console).delay},
 		{"PerformanceSet", `"node"[port] ATTRIBUTE.COUNTER=VALUE`, "set a port counter", (*Console).performanceSet},

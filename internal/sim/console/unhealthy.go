@@ -1,7 +1,9 @@
 package console
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -41,4 +43,35 @@ func (c *Console) degrade(args *arguments) action {
 func (c *Console) slow(args *arguments) action {
 	node, each := args.node(), args.duration("a time")
 	return func() error { return c.network.SetServiceTime(node, each) }
+}
+
+func (c *Console) agents(args *arguments) action {
+	agents, changes := c.network.Agents(), args.more()
+	if changes {
+		agents.ServiceTime = args.duration("a time")
+	}
+	if args.more() {
+		if agents.Queue = int(args.number("a queue length", math.MaxInt32)); agents.Queue == 0 {
+			args.fail("a queue holds at least the request that is being served")
+		}
+	}
+	return func() error {
+		if changes {
+			if err := c.network.SetAgents(agents); err != nil {
+				return err
+			}
+		}
+		c.say("service time %v, queue %d", agents.ServiceTime, agents.Queue)
+		return nil
+	}
+}
+
+func (c *Console) drops() error {
+	drops, total := c.network.Drops(), 0
+	for _, node := range slices.Sorted(maps.Keys(drops)) {
+		c.say("%q dropped %d", node, drops[node])
+		total += drops[node]
+	}
+	c.say("%d requests found a queue full", total)
+	return nil
 }
