@@ -76,7 +76,7 @@ var managerOptions = []Option{
 		set: number(0, transport.MaxRetries, func(c *Config) *int { return &c.Limits.Retries }),
 	},
 	{
-		Name: "max_wire_smps", Flag: "maxsmps", Short: "n", Help: "`NUMBER` of requests on the wire at once; 0, or more than 128, means 128",
+		Name: "max_wire_smps", Flag: "maxsmps", Short: "n", Help: "`NUMBER` of requests on the wire at once, or fewer after loss; 0, or more than 128, means 128",
 		set: number(0, 1<<31-1, func(c *Config) *int { return &c.Limits.InFlight }),
 	},
 	{

@@ -42,6 +42,9 @@ func (r *request) Device() string {
 	return string(binary.BigEndian.AppendUint64([]byte(r.route.Then(ib.NoRoute)), uint64(r.key)))
 }
 
+// IsProbe holds for NodeInfo, which each of a switch's neighbours asks it for by a route of its own.
+func (r *request) IsProbe() bool { return r.attr.ID() == mad.AttrNodeInfo }
+
 func (r *request) Encode(buf []byte, tid uint32) transport.Address {
 	p := mad.NewDirectedSMP(r.route, r.method, r.attr.ID(), r.modifier)
 	p.TID, p.MKey = mad.TID(tid), r.key

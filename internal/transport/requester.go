@@ -16,6 +16,8 @@ type Requester struct {
 	tag    uint32
 	window *Window
 	timer  *time.Timer
+	// wakesAt is what timer is set to.
+	wakesAt time.Time
 	// outcomes is filled by the Mux and drained by Wait.
 	outcomes chan outcome
 	// urged holds a call of Urge, which counts only while yields is set.
@@ -112,7 +114,7 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 	defer r.timer.Stop()
 	var expired <-chan time.Time
 	if deadline, pending := r.window.Deadline(); pending {
-		r.timer.Reset(time.Until(deadline))
+		r.wakeAt(deadline)
 		expired = r.timer.C
 	}
 	var urged <-chan struct{}
@@ -141,6 +143,11 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 	r.lend(false)
 }
 
+func (r *Requester) wakeAt(deadline time.Time) {
+	r.wakesAt = deadline
+	r.timer.Reset(time.Until(deadline))
+}
+
 func (r *Requester) lend(idle bool) {
 	r.lending.Lock()
 	defer r.lending.Unlock()
@@ -157,11 +164,13 @@ func (r *Requester) takeAtOnce(tid uint32, response []byte) bool {
 	now := time.Now()
 	r.window.Answered(tid, response, now)
 	r.fill(now)
-	if _, pending := r.window.Deadline(); !pending {
+	if deadline, pending := r.window.Deadline(); !pending {
 		select {
 		case r.finished <- struct{}{}:
 		default:
 		}
+	} else if deadline.Before(r.wakesAt) {
+		r.wakeAt(deadline)
 	}
 	return true
 }

@@ -64,7 +64,7 @@ type Try struct {
 // Window decides which request goes next, and when one is repeated or given
 // up. It takes devices in turn, so that a slow one holds up only its own
 // requests, and keeps a part of itself from repeats, so that dead ones cannot
-// fill it. It has no I/O and no clock, and one goroutine owns it.
+// fill it. It backs off on loss. It has no I/O and no clock, and one goroutine owns it.
 type Window struct {
 	limits  Limits
 	devices map[string]*device
@@ -76,18 +76,28 @@ type Window struct {
 	flights map[uint32]*flight
 	// again holds flights whose last try has failed.
 	again queue[*flight]
+	// probesAgain and probers hold the repeats and the devices that found no room for a probe.
+	probesAgain queue[*flight]
+	probers     queue[*device]
 	// timers is in order of deadline, since every try waits equally long. It may hold stale entries.
 	timers queue[timer]
 	serial uint32
 	// onWire counts the tries that may yet be answered in time, and repeats those that are not a first.
 	onWire, repeats int
 	laggards        laggards
+	backoff         backoff
 }
 
 type device struct {
-	name     string
-	waiting  queue[Request]
-	inFlight int
+	name    string
+	waiting queue[Request]
+	// inFlight counts its flights, and onWire those with a try on the wire.
+	inFlight, onWire int
+	// again holds repeats that wait for one of those tries to end.
+	again []*flight
+	// depth is nil unless it has dropped a request.
+	depth   *allowance
+	answers int
 	// failures counts the requests given up since the last answer.
 	failures int
 	hasTurn  bool
@@ -101,9 +111,14 @@ type flight struct {
 	serial  uint32
 	began   time.Time
 	// try counts from 0, and moves on as soon as a try is known to have failed.
-	try      int
-	onWire   bool
-	finished bool
+	try int
+	// ahead and answersBefore are its device's onWire and answers when the last try left.
+	ahead, answersBefore int
+	onWire               bool
+	finished             bool
+	isProbe              bool
+	// explained says that its loss has been put down to its device, or to other probes.
+	explained bool
 }
 
 type timer struct {
@@ -112,20 +127,26 @@ type timer struct {
 	deadline time.Time
 }
 
+func (t timer) isStale() bool { return t.flight.finished || t.try != t.flight.try }
+
 // NewWindow returns an empty window.
 func NewWindow(limits Limits) *Window {
 	if limits.InFlight <= 0 || limits.InFlight > MaxInFlight {
 		limits.InFlight = MaxInFlight
 	}
 	limits.Retries = min(limits.Retries, MaxRetries)
-	w := &Window{limits: limits, laggards: laggards{seen: map[string]bool{}}}
+	w := &Window{limits: limits, laggards: laggards{seen: map[string]bool{}}, backoff: newBackoff(limits.InFlight)}
 	w.Reset()
 	return w
 }
 
 // Reset forgets every request without finishing it, and which devices were given up.
 func (w *Window) Reset() {
-	*w = Window{limits: w.limits, serial: w.serial, laggards: w.laggards, devices: map[string]*device{}, flights: map[uint32]*flight{}}
+	w.backoff.whole.held, w.backoff.probes.held = nil, nil
+	*w = Window{
+		limits: w.limits, serial: w.serial, laggards: w.laggards, backoff: w.backoff,
+		devices: map[string]*device{}, flights: map[uint32]*flight{},
+	}
 }
 
 func (w *Window) forgetIdleDevices() {
@@ -138,6 +159,7 @@ func (w *Window) Submit(r Request) {
 	d := w.devices[r.Device()]
 	if d == nil {
 		d = &device{name: r.Device()}
+		d.depth = w.backoff.depths[d.name]
 		w.devices[d.name] = d
 	}
 	d.waiting.push(r)
@@ -146,14 +168,21 @@ func (w *Window) Submit(r Request) {
 
 // Next is the try to send now, if there is one.
 func (w *Window) Next(now time.Time) (Try, bool) {
-	for w.again.len() > 0 && w.onWire < w.limits.InFlight && w.repeats < w.limits.InFlight-w.limits.InFlight/reservedPart {
-		if f := w.again.pop(); !f.finished {
-			return w.start(f, now), true
-		}
+	if w.onWire >= w.limits.InFlight || !w.backoff.whole.hasRoom(now) {
+		return Try{}, false
 	}
-	for w.streaks.len()+w.turn.len() > 0 && w.onWire < w.limits.InFlight {
-		d := w.nextDevice()
-		if !d.canTake() {
+	mayProbe := w.backoff.probes.hasRoom(now)
+	if f := w.nextRepeat(mayProbe); f != nil {
+		return w.start(f, now), true
+	}
+	for d := w.nextDevice(mayProbe); d != nil; d = w.nextDevice(mayProbe) {
+		if !w.canTake(d) {
+			continue
+		}
+		probe, ok := d.waiting.first().(Probe)
+		isProbe := ok && probe.IsProbe()
+		if isProbe && !mayProbe && !w.laggards.skips(d.name) {
+			w.probers.push(d)
 			continue
 		}
 		r := d.waiting.pop()
@@ -169,7 +198,7 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 			continue
 		}
 		w.serial = (w.serial + 1) % (1 << serialBits)
-		f := &flight{request: r, device: d, serial: w.serial, began: now}
+		f := &flight{request: r, device: d, serial: w.serial, began: now, isProbe: isProbe}
 		w.flights[f.serial] = f
 		d.inFlight++
 		w.offerTurn(d)
@@ -178,11 +207,38 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 	return Try{}, false
 }
 
-func (w *Window) nextDevice() (d *device) {
-	if w.streaks.len() > 0 {
-		return w.streaks.pop()
+func (w *Window) nextRepeat(mayProbe bool) *flight {
+	for w.repeats < w.limits.InFlight-w.limits.InFlight/reservedPart {
+		from := &w.again
+		if mayProbe && w.probesAgain.len() > 0 {
+			from = &w.probesAgain
+		}
+		if from.len() == 0 {
+			break
+		}
+		switch f := from.pop(); {
+		case f.finished:
+		case f.device.onWire >= w.backoff.depthOf(f.device):
+			f.device.again = append(f.device.again, f)
+		case f.isProbe && !mayProbe:
+			w.probesAgain.push(f)
+		default:
+			return f
+		}
 	}
-	d = w.turn.pop()
+	return nil
+}
+
+func (w *Window) nextDevice(mayProbe bool) *device {
+	switch {
+	case w.streaks.len() > 0:
+		return w.streaks.pop()
+	case mayProbe && w.probers.len() > 0:
+		return w.probers.pop()
+	case w.turn.len() == 0:
+		return nil
+	}
+	d := w.turn.pop()
 	d.hasTurn, d.streak = false, 0
 	return d
 }
@@ -194,6 +250,8 @@ func (w *Window) Answered(token uint32, response []byte, now time.Time) {
 			w.laggards.note(f.device.name)
 		}
 		f.device.failures = 0
+		f.device.answers++
+		w.backoff.answered(f, try)
 		w.finish(f, nil)
 	}
 }
@@ -212,10 +270,15 @@ func (w *Window) Abort(token uint32, err error) {
 	}
 }
 
-// Deadline is when the oldest try runs out. There is none if no try is on the wire.
+// Deadline is when the oldest try runs out, or gives way to another. There is none if no try is on the wire.
 func (w *Window) Deadline() (time.Time, bool) {
+	deadline, pending := w.firstTimeout()
+	return w.backoff.whole.sooner(w.backoff.probes.sooner(deadline)), pending
+}
+
+func (w *Window) firstTimeout() (time.Time, bool) {
 	for w.timers.len() > 0 {
-		if t := w.timers.first(); !t.flight.finished && t.try == t.flight.try {
+		if t := w.timers.first(); !t.isStale() {
 			return t.deadline, true
 		}
 		w.timers.pop()
@@ -225,8 +288,10 @@ func (w *Window) Deadline() (time.Time, bool) {
 
 // Expire fails every try whose time has run out.
 func (w *Window) Expire(now time.Time) {
+	w.backoff.whole.release(now)
+	w.backoff.probes.release(now)
 	for {
-		deadline, ok := w.Deadline()
+		deadline, ok := w.firstTimeout()
 		if !ok || deadline.After(now) {
 			return
 		}
@@ -236,7 +301,12 @@ func (w *Window) Expire(now time.Time) {
 
 func (w *Window) start(f *flight, now time.Time) Try {
 	f.onWire = true
+	f.ahead, f.answersBefore = f.device.onWire, f.device.answers
+	f.device.onWire++
 	w.onWire++
+	if w.backoff.whole.enter(f, now, w.limits.Timeout); f.isProbe {
+		w.backoff.probes.enter(f, now, w.limits.Timeout)
+	}
 	w.repeats += min(f.try, 1)
 	w.timers.push(timer{f, f.try, now.Add(w.limits.Timeout)})
 	return Try{
@@ -256,11 +326,17 @@ func (w *Window) land(f *flight) {
 		f.onWire = false
 		w.onWire--
 		w.repeats -= min(f.try, 1)
+		f.device.onWire--
+		for _, held := range f.device.again {
+			w.again.push(held)
+		}
+		f.device.again = nil
 	}
 }
 
 func (w *Window) failTry(f *flight) {
 	w.land(f)
+	w.backoff.lost(f)
 	if f.try < w.limits.Retries {
 		f.try++
 		w.again.push(f)
@@ -280,7 +356,7 @@ func (w *Window) finish(f *flight, err error) {
 	if d.inFlight == 0 && d.waiting.len() == 0 && d.failures == 0 {
 		delete(w.devices, d.name)
 	}
-	if err == nil && d.inFlight == 0 && d.canTake() && d.streak < longestStreak {
+	if err == nil && d.inFlight == 0 && w.canTake(d) && d.streak < longestStreak {
 		d.streak++
 		w.streaks.push(d)
 	}
@@ -288,10 +364,12 @@ func (w *Window) finish(f *flight, err error) {
 	f.request.Finish(err)
 }
 
-func (d *device) canTake() bool { return d.waiting.len() > 0 && d.inFlight < perDevice }
+func (w *Window) canTake(d *device) bool {
+	return d.waiting.len() > 0 && d.inFlight < w.backoff.depthOf(d)
+}
 
 func (w *Window) offerTurn(d *device) {
-	if !d.hasTurn && d.canTake() {
+	if !d.hasTurn && w.canTake(d) {
 		d.hasTurn = true
 		w.turn.push(d)
 	}

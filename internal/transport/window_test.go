@@ -38,11 +38,15 @@ type bench struct {
 func newBench(t *testing.T, inFlight, retries int, names string) *bench {
 	b := &bench{t: t, requests: map[string]*request{}, tokens: map[string][]uint32{}}
 	b.Window = transport.NewWindow(transport.Limits{InFlight: inFlight, Retries: retries, Timeout: time.Second})
+	b.submit(names)
+	return b
+}
+
+func (b *bench) submit(names string) {
 	for name := range strings.FieldsSeq(names) {
 		b.requests[name] = &request{name: name}
 		b.Submit(b.requests[name])
 	}
-	return b
 }
 
 func (b *bench) sends(want string) {
@@ -139,7 +143,7 @@ func TestEveryRequestFinishesOnceWithinTheLimits(t *testing.T) {
 		limits := transport.Limits{InFlight: rapid.IntRange(1, 9).Draw(t, "window"), Retries: rapid.IntRange(0, 3).Draw(t, "retries"), Timeout: time.Second}
 		w, now := transport.NewWindow(limits), time.Time{}
 		var all []*request
-		for i, device := range rapid.SliceOf(rapid.RuneFrom([]rune("abcd"))).Draw(t, "devices") {
+		for i, device := range rapid.SliceOf(rapid.RuneFrom([]rune("abcdABCD"))).Draw(t, "devices") {
 			all = append(all, &request{name: fmt.Sprint(string(device), i)})
 			w.Submit(all[i])
 		}
