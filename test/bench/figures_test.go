@@ -68,7 +68,7 @@ func (f *figures) String() string {
 				cells[1+i] = row.format(median(values))
 			}
 		}
-		if row.weft != nil && row.opensm != nil {
+		if row.weft != nil && row.opensm != nil && median(row.weft) > 0 {
 			cells[3] = english.Sprintf("%.2f", median(row.opensm)/median(row.weft))
 		}
 		table.WriteString("| " + strings.Join(cells, " | ") + " |\n")
