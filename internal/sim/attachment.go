@@ -52,6 +52,9 @@ func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*
 	}
 	a := &Attachment{network: n, port: p, number: n.lastNumber, inbox: newInbox(), role: role}
 	n.attachments[a.number] = a
+	if role == transport.Subscriber {
+		n.subscribers[p] = append(n.subscribers[p], a)
+	}
 	a.setIsSM(role == transport.Manager)
 	return a, nil
 }
@@ -83,8 +86,8 @@ func (n *Network) managerOf(p *port) *Attachment {
 
 // subscriberOf is the attachment with the lowest number that takes Reports on p, or nil.
 func (n *Network) subscriberOf(p *port) (first *Attachment) {
-	for _, a := range n.attachments {
-		if a.port == p && a.role == transport.Subscriber && (first == nil || a.number < first.number) {
+	for _, a := range n.subscribers[p] {
+		if first == nil || a.number < first.number {
 			first = a
 		}
 	}
@@ -138,6 +141,9 @@ func (a *Attachment) Close() error {
 		a.closed = true
 		a.inbox.close()
 		delete(a.network.attachments, a.number)
+		if a.role == transport.Subscriber {
+			a.network.subscribers[a.port] = slices.DeleteFunc(a.network.subscribers[a.port], func(other *Attachment) bool { return other == a })
+		}
 	}
 	return nil
 }

@@ -4,6 +4,11 @@ import "weft/internal/ib"
 
 func join(a, b *port) {
 	a.peer, b.peer, a.formerPeer, b.formerPeer = b, a, nil, nil
+	if a.node.isSwitch() && b.node.isSwitch() {
+		for _, p := range []*port{a, b} {
+			p.node.trunks[p.number/portsPerPosition] |= 1 << (p.number % portsPerPosition)
+		}
+	}
 }
 
 // train brings a Down link to Init, and reports whether it could. One end must

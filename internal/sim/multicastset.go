@@ -55,7 +55,7 @@ func (n *Network) setMulticastTop(nd *node, top ib.LID) {
 
 // blameLoop records a Set that added ports to an MLID, if packets that leave by them now loop.
 func (n *Network) blameLoop(mlid ib.LID, added []*port) {
-	if p := findLoop(mlid, added); p != nil {
+	if p := n.findLoop(mlid, added); p != nil {
 		n.violate(added[0].end(), RuleMulticastLoop, "MLID %#x now goes round a loop through %v", uint16(mlid), p)
 	}
 }
@@ -69,36 +69,8 @@ func (r *review) checkMulticastLoops(n *Network) {
 		}
 	}
 	for _, mlid := range slices.Sorted(maps.Keys(exits)) {
-		if p := findLoop(mlid, exits[mlid]); p != nil {
+		if p := n.findLoop(mlid, exits[mlid]); p != nil {
 			r.note(p, RuleMulticastLoop, "MLID %#x goes round a loop", uint16(mlid))
 		}
 	}
-}
-
-// findLoop follows an MLID from some ports over Active links, and returns a port on a loop, or nil.
-// It leaves garbage out, because OpenSM raises MulticastFDBTop just before it writes the entries.
-func findLoop(mlid ib.LID, starts []*port) *port {
-	// isDone is false for the ports on the present path.
-	isDone := map[*port]bool{}
-	var search func(exits []*port) *port
-	search = func(exits []*port) *port {
-		for _, out := range exits {
-			if out.peer == nil || !out.peer.node.isSwitch() || !out.carries(ib.QP1) {
-				continue
-			}
-			if done, seen := isDone[out]; done {
-				continue
-			} else if seen {
-				return out
-			}
-			isDone[out] = false
-			onward, _ := out.peer.node.multicastExits(out.peer, mlid, writtenOnly)
-			if p := search(onward); p != nil {
-				return p
-			}
-			isDone[out] = true
-		}
-		return nil
-	}
-	return search(starts)
 }

@@ -53,12 +53,14 @@ type Network struct {
 	attachments map[uint16]*Attachment
 	lastNumber  uint16
 	managers    map[*port][]*Attachment
+	subscribers map[*port][]*Attachment
 	traps       map[trapKey]*trap
 	raised      []*trap
 	lastTrap    uint32
 	steady      steady
 	stats       Stats
 	violations  []Violation
+	loopSearch  loopSearch
 }
 
 // New builds a fabric as it is after power-on: every cabled port is in Init.
@@ -75,6 +77,7 @@ func New(topology *topofile.Topology, options Options) (*Network, error) {
 		muted:       map[mad.TID]bool{},
 		attachments: map[uint16]*Attachment{},
 		managers:    map[*port][]*Attachment{},
+		subscribers: map[*port][]*Attachment{},
 		traps:       map[trapKey]*trap{},
 		stats:       Stats{GetsByAttr: map[mad.AttrID]int{}, SetsByAttr: map[mad.AttrID]int{}},
 	}

@@ -26,6 +26,8 @@ type node struct {
 	// linear has nil, or no entry, for a block that was never written.
 	linear    []*mad.LinearBlock
 	multicast multicastTable
+	// trunks marks, by position, the ports that have ever been cabled to a switch.
+	trunks [int(ib.MaxPortNum)/portsPerPosition + 1]mad.PortMask
 }
 
 type port struct {
@@ -44,6 +46,9 @@ type port struct {
 	unsettled bool
 	// lease is nil unless the M_Key's is running.
 	lease *lease
+
+	// searched belongs to loopSearch.
+	searched uint64
 
 	bounces, reregisters int
 	// sent and received are not yet added to the counters.
