@@ -171,7 +171,7 @@ func (s *state) whereIs(port ib.GUID) string {
 func (s *state) noRoom(err error) error {
 	if errors.Is(err, registry.ErrNoMLID) {
 		s.warn(fault.MLIDsExhausted, "", "all %d MLIDs that the switches have room for are in use, so new multicast groups are refused; "+
-			"with IPv6, consolidate_ipv6_snm_req saves one for each host", s.current.MaxMLIDs())
+			"with IPv6, consolidate_ipv6_snm_req saves one for each host", s.groups.Room())
 	} else if limit, ok := errors.AsType[*registry.LimitError](err); ok && limit.Port != 0 {
 		s.warn(fault.SALimit, err.Error(), "%v, and more are refused%s", err, s.whereIs(limit.Port))
 	} else {

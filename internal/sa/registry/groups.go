@@ -63,6 +63,9 @@ func NewGroups(announce func(mad.TrapNumber, *Group)) *Groups {
 // SetRoom says how many MLIDs may be given out. Groups beyond that keep theirs.
 func (gs *Groups) SetRoom(mlids int) { gs.mlids.room = mlids }
 
+// Room is what SetRoom was last told.
+func (gs *Groups) Room() int { return gs.mlids.room }
+
 // SetTime says when the changes that follow take place.
 func (gs *Groups) SetTime(now time.Time) {
 	gs.now = now
