@@ -37,9 +37,11 @@ type ipoibHost struct {
 	port       *sim.Attachment
 	gid        ib.GID
 	sa         transport.Address
+	// turns takes what the host has to send. One goroutine does that for all, as so many would keep the simulator's own from running.
+	turns chan<- func()
 	// answers is indexed by TID.
 	answers []joinAnswer
-	repeats atomic.Int64
+	sent    atomic.Int64
 }
 
 type joinAnswer struct {
@@ -58,9 +60,8 @@ func (h *ipoibHost) start() error {
 
 // join returns when each request has been granted or refused, or the port is closed.
 func (h *ipoibHost) join(mask mad.ComponentMask, record mad.MCMemberRecord, mgids ...ib.GID) error {
-	// open has the requests that wait for an answer, by TID. mu guards it and timer.
+	// open has the requests that wait for an answer, by TID. mu guards it.
 	var mu sync.Mutex
-	var timer *time.Timer
 	open := map[uint32][]byte{}
 	for _, mgid := range mgids {
 		record.MGID, record.PortGID, record.JoinState = mgid, h.gid, mad.JoinFull
@@ -71,22 +72,18 @@ func (h *ipoibHost) join(mask mad.ComponentMask, record mad.MCMemberRecord, mgid
 		open[uint32(header.TID)], h.answers = request, append(h.answers, joinAnswer{})
 	}
 	var send func()
+	timer := time.AfterFunc(time.Hour, func() { h.turns <- send })
+	defer timer.Stop()
 	send = func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if timer != nil {
-			h.repeats.Add(int64(len(open)))
-		}
 		for _, tid := range slices.Sorted(maps.Keys(open)) {
-			if h.port.Send(transport.Packet{Peer: h.sa, MAD: open[tid]}) != nil {
-				return
-			}
-		}
-		if len(open) > 0 {
-			timer = time.AfterFunc(joinTimeout, send)
+			h.sent.Add(1)
+			_ = h.port.Send(transport.Packet{Peer: h.sa, MAD: open[tid]}) // Receive fails too.
+			timer.Reset(joinTimeout)
 		}
 	}
-	send()
+	h.turns <- send
 	for left := len(mgids); left > 0; {
 		packet, err := h.port.Receive()
 		if err != nil {

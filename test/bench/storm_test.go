@@ -1,7 +1,9 @@
 package bench_test
 
 import (
+	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -38,14 +40,18 @@ func (s *subnet) storm() storm {
 	for _, node := range s.hosts {
 		hosts = append(hosts, s.attach(node))
 	}
+	// Neighbours that came in a row would get their MLIDs from few blocks of the tables.
+	rand.New(rand.NewPCG(1, 0)).Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	var joins errgroup.Group
-	gate := make(chan struct{})
+	// A host has at most one turn waiting for each of its two steps.
+	turns := make(chan func(), 2*len(hosts))
 	for _, h := range hosts {
-		joins.Go(func() error { <-gate; return h.start() })
+		h.turns = turns
+		joins.Go(h.start)
 	}
 	defer time.AfterFunc(*limitFlag, s.Close).Stop()
 	began, cpu, before := time.Now(), s.manager.CPU(), s.Stats()
-	close(gate)
+	go takeTurns(s.Context(), turns)
 	if err := joins.Wait(); err != nil {
 		s.Fatalf("a host got no answer: %v\n%s", err, s.manager.Tail())
 	}
@@ -60,7 +66,7 @@ func (s *subnet) storm() storm {
 		}
 	}
 	s.figures.addTime("The same, until the switches hold every tree", true, time.Since(began))
-	s.figures.addTime("The manager's processor time in the joins", true, s.manager.CPU()-cpu)
+	s.figures.addTime("The manager's processor time meanwhile", true, s.manager.CPU()-cpu)
 	s.figures.addCount("Joins granted", true, result.granted)
 	s.figures.addCount("Joins refused for want of an MLID", true, result.refused)
 	s.figures.addCount("Requests that hosts repeated", true, result.repeats)
@@ -71,10 +77,21 @@ func (s *subnet) storm() storm {
 	return result
 }
 
+func takeTurns(ctx context.Context, turns <-chan func()) {
+	for {
+		select {
+		case send := <-turns:
+			send()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (s *subnet) tally(hosts []*ipoibHost) storm {
 	result := storm{members: map[ib.LID][]*ipoibHost{}}
 	for _, h := range hosts {
-		result.repeats += h.repeats.Load()
+		result.repeats += h.sent.Load() - int64(len(h.answers))
 		for _, answer := range h.answers {
 			switch mlid := answer.group.MLID; answer.status {
 			case mad.StatusOK:

@@ -65,7 +65,7 @@ func (s *subnet) start(text string, args ...string) {
 // awaitLog is Process.WaitLog with the benchmarks' own limit.
 func awaitLog(tb testing.TB, p *rig.Process, text string) {
 	tb.Helper()
-	for began := time.Now(); !strings.Contains(p.Log(), text); time.Sleep(5 * time.Millisecond) {
+	for began := time.Now(); !strings.Contains(p.Log(), text); time.Sleep(10 * time.Millisecond) {
 		// CPU ends the test if the process has gone.
 		if p.CPU(); time.Since(began) > *limitFlag {
 			tb.Fatalf("no %s within %v:\n%s", text, *limitFlag, p.Tail())
