@@ -3,6 +3,7 @@ package sa
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"weft/internal/ib"
@@ -45,6 +46,8 @@ type backlog struct {
 	limits backlogLimits
 	// wake holds a token after a push, for the goroutine that takes.
 	wake chan struct{}
+	// unanswered counts the requests that wait, and the one that has been taken.
+	unanswered atomic.Int32
 
 	// mu guards the rest.
 	mu    sync.Mutex
@@ -71,6 +74,7 @@ func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
 		return false
 	}
 	r := b.copyOf(p)
+	b.unanswered.Add(1)
 	if waiting {
 		l.last.next = r
 	} else {
@@ -85,6 +89,8 @@ func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
 	}
 	return true
 }
+
+func (b *backlog) isIdle() bool { return b.unanswered.Load() == 0 }
 
 func (b *backlog) copyOf(p transport.Packet) *request {
 	var r *request
@@ -125,6 +131,9 @@ func (b *backlog) next(ctx context.Context, answered *request) *request {
 func (b *backlog) take(answered *request) *request {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if answered != nil {
+		b.unanswered.Add(-1)
+	}
 	if answered != nil && len(b.spare) < spareRequests {
 		answered.MAD, answered.next = nil, nil
 		b.spare = append(b.spare, answered)

@@ -12,6 +12,9 @@ const linkLocalScope = 2
 
 // addGroupPath answers a query whose DGID is a multicast group. What the group does not decide stays as it was asked.
 func (p *pathQuery) addGroupPath() error {
+	if !p.mayDawdle() {
+		return nil
+	}
 	group, ok := p.state.group(p.want.DGID)
 	if !ok || !p.trusted && !slices.ContainsFunc(p.Keys(p.requester), group.PKey.SamePartition) || !p.startsAtMember() {
 		return nil

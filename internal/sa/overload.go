@@ -31,13 +31,17 @@ func isLookup(h *mad.SAHeader) bool {
 	case h.Method == mad.MethodSet || h.Method == mad.MethodDelete || h.Attr == mad.AttrClassPortInfo:
 		return true
 	case h.Attr == mad.AttrPathRecord:
-		return h.Mask&(mad.PathSGID|mad.PathSLID) != 0 && h.Mask&(mad.PathDGID|mad.PathDLID) != 0
+		return namesBothEnds(h.Mask)
 	case h.Attr == mad.AttrNodeRecord:
 		return h.Mask&(mad.NodeRecordLID|mad.NodeRecordPortGUID) != 0
 	default:
 		// The first component of a record is the LID, MGID or ID that it is kept by.
 		return h.Method == mad.MethodGet && h.Mask.Has(1)
 	}
+}
+
+func namesBothEnds(mask mad.ComponentMask) bool {
+	return mask&(mad.PathSGID|mad.PathSLID) != 0 && mask&(mad.PathDGID|mad.PathDLID) != 0
 }
 
 // turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has.

@@ -141,11 +141,3 @@ func TestAPathQueryAllocatesNothing(t *testing.T) {
 	expect(t, "allocations", testing.AllocsPerRun(1000, pathRoundTrip(t, false)), 0)
 	expect(t, "allocations with lanes", testing.AllocsPerRun(1000, pathRoundTrip(t, true)), 0)
 }
-
-func BenchmarkPathQuery(b *testing.B) {
-	query := pathRoundTrip(b, false)
-	b.ReportAllocs()
-	for b.Loop() {
-		query()
-	}
-}

@@ -72,8 +72,12 @@ func (p *pathQuery) appendEnds(ends []endpoint, s side) ([]endpoint, bool) {
 func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRange) []endpoint {
 	guid := p.Ports[id].GUID
 	ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, guid)})
-	if !p.answer.single {
-		for _, alias := range p.state.aliasesOf(guid) {
+	if p.answer.single || !p.lockState() {
+		return ends
+	}
+	defer p.state.mu.RUnlock()
+	for _, alias := range p.state.aliases.Table(guid) {
+		if alias != 0 && alias != guid {
 			ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, alias)})
 		}
 	}
@@ -93,7 +97,7 @@ func (p *pathQuery) endByGID(gid ib.GID, isTarget bool) (endpoint, bool) {
 		if isTarget {
 			end.gid = ib.MakeGID(p.Policy.Prefix, gid.GUID())
 		}
-	case isTarget && !gid.IsMulticast():
+	case isTarget && !gid.IsMulticast() && p.mayDawdle():
 		end.port, end.beyondRouter = p.routerTo(gid.Prefix()), true
 	}
 	if end.port == fabric.NoPort || !p.sees(end.port) {
@@ -112,8 +116,9 @@ func (v *View) isInSubnet(gid ib.GID) bool {
 // ownerOf is the port that has a GUID as its own or as an alias, or NoPort.
 func (p *pathQuery) ownerOf(guid ib.GUID) fabric.PortID {
 	id := p.ByGUID(guid)
-	if id == fabric.NoPort {
-		if owner, ok := p.state.aliasOwner(guid); ok {
+	if id == fabric.NoPort && p.lockState() {
+		defer p.state.mu.RUnlock()
+		if owner, ok := p.state.aliases.Owner(guid); ok {
 			return p.ByGUID(owner)
 		}
 	}

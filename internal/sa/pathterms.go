@@ -2,6 +2,7 @@ package sa
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -71,7 +72,9 @@ func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
 		port, node := &p.Ports[id], p.NodeOf(id)
 		p.levelEnds[i] = qos.Port{GUID: port.GUID, Type: node.Info.Type, Num: port.Num, IsManager: id == p.Local, Keys: p.Keys(id)}
 		if policy.UsesNames() {
-			p.levelEnds[i].Description = string(descriptionText(&node.Description))
+			// A snapshot never changes, so its bytes can be a string without a copy.
+			text := descriptionText(&node.Description)
+			p.levelEnds[i].Description = unsafe.String(unsafe.SliceData(text), len(text))
 		}
 	}
 	return policy.LevelFor(&qos.Request{

@@ -24,7 +24,9 @@ type query struct {
 	requester fabric.PortID
 	// trusted says that the request carries the SA's key.
 	trusted bool
-	answer  table
+	// atOnce says that the query runs on the receiving goroutine.
+	atOnce bool
+	answer table
 
 	// padded and paths are here so that a path query allocates nothing.
 	padded [mad.Size]byte
@@ -72,6 +74,11 @@ func (s *Server) newQuery() *query { return &query{server: s, state: s.state} }
 
 // respond returns the response to a request, which is good until q is next used, or nil for none.
 func (q *query) respond(request transport.Packet, budget int) []byte {
+	q.read(request, budget)
+	return q.response(len(request.MAD))
+}
+
+func (q *query) read(request transport.Packet, budget int) {
 	whole := request.MAD
 	if len(whole) < mad.Size {
 		// A sender may leave off the unused end of a packet.
@@ -81,10 +88,18 @@ func (q *query) respond(request transport.Packet, budget int) []byte {
 	q.header = mad.PeekSAHeader(whole)
 	q.View, q.peer, q.data = q.server.View(), request.Peer, whole[mad.SAHeaderSize:]
 	q.answer.reset(q.header.Method, budget)
+}
+
+func (q *query) hasWrongKey() bool {
+	return q.View != nil && q.header.Key != 0 && q.header.Key != q.Rules.Key
+}
+
+// response answers the request that has been read, which had that many bytes.
+func (q *query) response(size int) []byte {
 	switch {
-	case len(request.MAD) < mad.SAHeaderSize:
+	case size < mad.SAHeaderSize:
 		return q.answer.response(&q.header, mad.StatusRequestInvalid, nil)
-	case q.View != nil && q.header.Key != 0 && q.header.Key != q.Rules.Key:
+	case q.hasWrongKey():
 		// The specification has such a request dropped, and osmtest fails an SA that answers it.
 		q.server.wrongKey.log(q.server.options.Log, fault.WrongSAKey, q.describeWrongKey)
 		return nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,6 +37,7 @@ type Server struct {
 	refusals           chan refusal
 	wrongKey, overload warning
 	tally              tally
+	receiver           receiver
 }
 
 // NewServer makes a Server that answers "busy" until it is given a View.
@@ -43,11 +45,13 @@ func NewServer(options Options) *Server {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Server{
+	s := &Server{
 		state: newState(options), options: options,
 		lookups: newBacklog(lookupLimits), searches: newBacklog(searchLimits),
 		refusals: make(chan refusal, maxRefusals),
 	}
+	s.receiver = receiver{query: &query{server: s, state: s.state, atOnce: true}, began: time.Now()}
+	return s
 }
 
 // Publish sets what requests are answered from, or with nil, says that the

@@ -195,19 +195,6 @@ func inPartition(keys []ib.PKey, key ib.PKey) bool {
 
 func (q *query) requesterGUID() ib.GUID { return q.Ports[q.requester].GUID }
 
-func (s *state) aliasOwner(alias ib.GUID) (port ib.GUID, ok bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.aliases.Owner(alias)
-}
-
-// aliasesOf has neither the port's own GUID nor empty entries.
-func (s *state) aliasesOf(port ib.GUID) []ib.GUID {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.DeleteFunc(slices.Clone(s.aliases.Table(port)), func(guid ib.GUID) bool { return guid == 0 || guid == port })
-}
-
 // group is a group's parameters, with nothing of any member.
 func (s *state) group(mgid ib.GID) (mad.MCMemberRecord, bool) {
 	s.mu.RLock()

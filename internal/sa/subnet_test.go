@@ -19,6 +19,7 @@ import (
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"
+	"weft/internal/topofile/shape"
 	"weft/internal/transport"
 )
 
@@ -57,6 +58,8 @@ type setup struct {
 	lmc                   ib.LMC
 	partitions, qosPolicy string
 	hardware              func(*sim.Profile)
+	// shape, if set, takes the place of the topology.
+	shape string
 }
 
 // subnet is what a manager on H0 made of the topology. A test may change the view between queries.
@@ -91,21 +94,24 @@ func newSubnet(t testing.TB, u setup) subnet {
 			must(t, err)
 		}
 	}
-	s := subnet{View: bringUp(t, cfg, u.hardware), t: t}
+	s := subnet{View: bringUp(t, cfg, u), t: t}
 	s.server = s.newServer(sa.Options{})
 	return s
 }
 
-func bringUp(t testing.TB, cfg config.Config, hardware func(*sim.Profile)) *sa.View {
+func bringUp(t testing.TB, cfg config.Config, u setup) *sa.View {
 	t.Helper()
 	parsed, err := topofile.Parse("test", strings.NewReader(topology))
+	if u.shape != "" {
+		parsed, err = shape.Generate(u.shape)
+	}
 	must(t, err)
 	network, err := sim.New(parsed, sim.Options{Customize: func(p *sim.Profile) {
 		if p.ID == "B" {
 			p.Ports[3].MTUCap = ib.MTU1024
 		}
-		if hardware != nil {
-			hardware(p)
+		if u.hardware != nil {
+			u.hardware(p)
 		}
 	}})
 	must(t, err)

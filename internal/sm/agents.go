@@ -17,7 +17,7 @@ const managementBacklog = 1024
 func (m *Manager) dispatch(header mad.Header, p transport.Packet, management chan<- transport.Packet) {
 	switch {
 	case header.Class == mad.ClassSA:
-		m.sa.Accept(p)
+		m.sa.Receive(p)
 	case header.Class.IsSMP():
 		p.MAD = bytes.Clone(p.MAD[:min(len(p.MAD), mad.Size)])
 		select {

@@ -39,7 +39,7 @@ func (m *Mux) NewRequester(limits Limits) *Requester {
 }
 
 // Serve receives until the port fails or is closed. It passes each incoming
-// request to handle, which must not block, send, or keep the packet's MAD:
+// request to handle, which must not block or keep the packet's MAD:
 // ibsim stops serving everyone while a client does not read.
 func (m *Mux) Serve(handle func(mad.Header, Packet)) error {
 	for {
