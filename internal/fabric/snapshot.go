@@ -14,19 +14,42 @@ type Snapshot struct {
 	Ends   []PortID
 	byLID  []PortID
 	byGUID map[ib.GUID]PortID
-	rates  []ib.Rate
-	keys   [][]ib.PKey
+	// briefs and exits go by PortID, and forwarders by SwitchID.
+	briefs     []brief
+	exits      []exit
+	forwarders []forwarder
+	// keySets starts with the empty one. Neighbours with the same keys share a set.
+	keySets [][]ib.PKey
+}
+
+// brief is what a path query reads of a Port, packed to stay in a processor's cache.
+type brief struct {
+	guid        ib.GUID
+	place       place
+	keySet      int32
+	lid         ib.LID
+	lmc         ib.LMC
+	mtuCap, mtu ib.MTU
+	rate        ib.Rate
+	num         ib.PortNum
+	nodeType    ib.NodeType
 }
 
 // NewSnapshot freezes a copy of f.
 func NewSnapshot(f *Fabric) *Snapshot {
-	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, rates: make([]ib.Rate, len(f.Ports)), keys: make([][]ib.PKey, len(f.Ports))}
+	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, briefs: make([]brief, len(f.Ports)), keySets: [][]ib.PKey{nil}}
 	for id, p := range s.AllPorts() {
-		s.rates[id] = f.Rate(id)
+		s.briefs[id] = brief{
+			guid: p.GUID, num: p.Num, nodeType: f.Nodes[p.Node].Info.Type, place: f.placeOf(id),
+			lid: p.Info.LID, lmc: p.Info.LMC, mtuCap: p.MTUCap(), mtu: p.linkMTU(), rate: f.Rate(id),
+		}
 		if !p.IsEnd || !p.Ready {
 			continue
 		}
-		s.byGUID[p.GUID], s.keys[id] = id, f.UsableKeys(id)
+		if keys := f.UsableKeys(id); !slices.Equal(keys, s.keySets[len(s.keySets)-1]) {
+			s.keySets = append(s.keySets, keys)
+		}
+		s.byGUID[p.GUID], s.briefs[id].keySet = id, int32(len(s.keySets)-1)
 		first, end := int(p.Info.LID), int(p.Info.LID)+p.Info.LMC.Count()
 		for len(s.byLID) < end {
 			s.byLID = append(s.byLID, NoPort)
@@ -40,6 +63,8 @@ func NewSnapshot(f *Fabric) *Snapshot {
 			s.Ends = append(s.Ends, id)
 		}
 	}
+	s.indexExits()
+	s.indexForwarders()
 	return s
 }
 
@@ -60,11 +85,22 @@ func (s *Snapshot) ByGUID(guid ib.GUID) PortID {
 }
 
 // Rate is a port's data rate, worked out in advance.
-func (s *Snapshot) Rate(id PortID) ib.Rate { return s.rates[id] }
+func (s *Snapshot) Rate(id PortID) ib.Rate { return s.briefs[id].rate }
+
+// Identity is a port's GUID and number, and the type of its node.
+func (s *Snapshot) Identity(id PortID) (ib.GUID, ib.PortNum, ib.NodeType) {
+	b := &s.briefs[id]
+	return b.guid, b.num, b.nodeType
+}
+
+// LIDs are those of an end port.
+func (s *Snapshot) LIDs(id PortID) ib.LIDRange {
+	return ib.LIDRange{Base: s.briefs[id].lid, LMC: s.briefs[id].lmc}
+}
 
 // Keys are the P_Keys that an end port can use: those that it has confirmed,
 // less any that its switch port would drop. There are none if either is not known.
-func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keys[id] }
+func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keySets[s.briefs[id].keySet] }
 
 // Filters reports whether a port drops packets whose key it lacks.
 func (f *Fabric) Filters(id PortID) bool {
@@ -91,5 +127,6 @@ func (f *Fabric) UsableKeys(id PortID) []ib.PKey {
 func (s *Snapshot) WithSwitches(f *Fabric) *Snapshot {
 	next, frozen := *s, *s.Fabric
 	frozen.Switches, next.Fabric = slices.Clone(f.Switches), &frozen
+	next.indexForwarders()
 	return &next
 }

@@ -30,6 +30,11 @@ type Table struct {
 // Knows reports whether the switch has confirmed a block.
 func (t *Table) Knows(b Block) bool { return t.known[b/64]>>(b%64)&1 != 0 }
 
+func (t *Table) knowsAll() bool {
+	whole, rest := t.Blocks()/64, t.Blocks()%64
+	return !slices.ContainsFunc(t.known[:whole], func(word uint64) bool { return ^word != 0 }) && (rest == 0 || ^t.known[whole]<<(64-rest) == 0)
+}
+
 // Confirm records that the switch holds what Entries has for a block.
 func (t *Table) Confirm(b Block) { t.known[b/64] |= 1 << (b % 64) }
 

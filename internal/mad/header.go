@@ -94,9 +94,8 @@ type Header struct {
 }
 
 func (h *Header) layout(c cursor) cursor {
-	if c.bit == 0 && c.mode != measuring && len(c.buf) >= HeaderSize {
-		h.move((*[HeaderSize]byte)(c.buf), c.mode)
-		c.bit = 8 * HeaderSize
+	if b, ok := c.whole(HeaderSize); ok {
+		h.move((*[HeaderSize]byte)(b), c.mode)
 		return c
 	}
 	return h.fields(c)

@@ -111,6 +111,16 @@ func (c *cursor) advance(bits int) (offset int, ok bool) {
 	return offset, true
 }
 
+// whole claims the next bytes for a format that can move them all at once, if the buffer has them. Measuring has none.
+func (c *cursor) whole(size int) ([]byte, bool) {
+	at := c.bit >> 3
+	if c.bit&7 != 0 || at+size > len(c.buf) {
+		return nil, false
+	}
+	c.bit += 8 * size
+	return c.buf[at:], true
+}
+
 // merge makes the last n fields one component: later revisions of the
 // specification split reserved fields without renumbering the masks.
 func (c *cursor) merge(n int) {

@@ -1,6 +1,10 @@
 package mad
 
-import "weft/internal/ib"
+import (
+	"encoding/binary"
+
+	"weft/internal/ib"
+)
 
 // SAVersion is the class version of subnet administration.
 const SAVersion = 2
@@ -57,6 +61,31 @@ type SAHeader struct {
 }
 
 func (h *SAHeader) layout(c cursor) cursor {
+	if b, ok := c.whole(SAHeaderSize); ok {
+		h.move((*[SAHeaderSize]byte)(b), c.mode)
+		return c
+	}
+	return h.fields(c)
+}
+
+// move does what fields does, several times as fast.
+func (h *SAHeader) move(b *[SAHeaderSize]byte, how mode) {
+	be := binary.BigEndian
+	if h.Header.move((*[HeaderSize]byte)(b[:]), how); how == decoding {
+		h.RMPP = RMPP{b[24], b[25], b[26] >> 3, RMPPFlags(b[26] & 7), b[27], be.Uint32(b[28:]), be.Uint32(b[32:])}
+		h.Key, h.RecordWords, h.padding, h.Mask = ib.SMKey(be.Uint64(b[36:])), be.Uint16(b[44:]), be.Uint16(b[46:]), ComponentMask(be.Uint64(b[48:]))
+		return
+	}
+	b[24], b[25], b[26], b[27] = h.RMPP.Version, h.RMPP.Type, h.RMPP.ResponseTime<<3|byte(h.RMPP.Flags&7), h.RMPP.Status
+	be.PutUint32(b[28:], h.RMPP.Segment)
+	be.PutUint32(b[32:], h.RMPP.PayloadLength)
+	be.PutUint64(b[36:], uint64(h.Key))
+	be.PutUint16(b[44:], h.RecordWords)
+	be.PutUint16(b[46:], h.padding)
+	be.PutUint64(b[48:], uint64(h.Mask))
+}
+
+func (h *SAHeader) fields(c cursor) cursor {
 	c = h.Header.layout(c)
 	field(&c, &h.RMPP.Version, 8)
 	field(&c, &h.RMPP.Type, 8)

@@ -28,7 +28,7 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 	}
 	// Only a selector can be refused.
 	_ = p.begin(&query{View: v}, mask)
-	from, to := endpoint{port: source, lids: v.lidsOf(source)}, endpoint{port: target, lids: v.lidsOf(target)}
+	from, to := endpoint{port: source, lids: v.LIDs(source)}, endpoint{port: target, lids: v.LIDs(target)}
 	level := p.levelOf(source, target)
 	if _, ok := p.findPath(&from, &to, 0, 0); !ok {
 		return Explanation{Refusal: cmp.Or(p.refusal(source, target, name), p.refusal(target, source, name), "the two directions have no terms in common")}
@@ -47,7 +47,8 @@ func (p *pathQuery) refusal(source, target fabric.PortID, name func(fabric.PortI
 	if !p.chooseKey(source, target, level).IsValid() {
 		return p.keyRefusal(source, target, level, name)
 	}
-	if t, ok := p.termsOf(source, target, lid); !ok {
+	route, _ := p.RoundTrip(source, target, p.LIDs(source).Base, lid)
+	if t, ok := p.termsOf(source, target, route); !ok {
 		return fmt.Sprintf("an SL to VL table between %s and %s drops SL %d", name(source), name(target), t.sl)
 	}
 	return ""
@@ -120,12 +121,12 @@ func (p *pathQuery) limitRules(source, target fabric.PortID, level *qos.Level, n
 	visit := func(out fabric.PortID) { ports = append(ports, out, p.Ports[out].Peer) }
 	p.Walk(source, target, p.record.DLID, visit)
 	p.Walk(target, source, p.record.SLID, visit)
-	narrowest := func(sets func(limits) bool, otherwise string) string {
-		i := slices.IndexFunc(ports, func(id fabric.PortID) bool { return sets(p.portLimits(id)) })
+	narrowest := func(sets func(fabric.Limits) bool, otherwise string) string {
+		i := slices.IndexFunc(ports, func(id fabric.PortID) bool { return sets(p.PortLimits(id)) })
 		switch {
 		case i < 0:
 			return otherwise
-		case slices.ContainsFunc(ports, func(id fabric.PortID) bool { return !sets(p.portLimits(id)) }):
+		case slices.ContainsFunc(ports, func(id fabric.PortID) bool { return !sets(p.PortLimits(id)) }):
 			return "the least on the way, at " + name(ports[i])
 		default:
 			return "that of every port on the way"
@@ -140,7 +141,7 @@ func (p *pathQuery) limitRules(source, target fabric.PortID, level *qos.Level, n
 	} else if p.Rules.MaxRate == p.record.Rate {
 		lowered = "max_rate_enum"
 	}
-	return narrowest(func(l limits) bool { return l.mtu == p.record.MTU }, policy), narrowest(func(l limits) bool { return l.rate == p.record.Rate }, lowered)
+	return narrowest(func(l fabric.Limits) bool { return l.MTU == p.record.MTU }, policy), narrowest(func(l fabric.Limits) bool { return l.Rate == p.record.Rate }, lowered)
 }
 
 // GroupList is one multicast group and its members.

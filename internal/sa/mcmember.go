@@ -81,8 +81,8 @@ func (m *memberQuery) mayActFor(g *mad.MCMemberRecord) bool {
 
 // carries reports whether a port's link is fit for a group's packets.
 func (v *View) carries(port fabric.PortID, g *mad.MCMemberRecord) bool {
-	link := v.portLimits(port)
-	return g.MTU <= link.mtu && g.Rate.Mbps() <= link.rate.Mbps()
+	link := v.PortLimits(port)
+	return g.MTU <= link.MTU && g.Rate.Mbps() <= link.Rate.Mbps()
 }
 
 func joinGroup(q *query) error {

@@ -42,10 +42,10 @@ func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*regist
 		}
 		return nil, mad.StatusInsufficientComponents
 	}
-	record, link := exactly(m.want), m.portLimits(port)
+	record, link := exactly(m.want), m.PortLimits(port)
 	var mtuOK, rateOK bool
-	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.mtu)
-	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.rate))
+	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.MTU)
+	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.Rate))
 	if known := knownRate(&m.Ports[port].Info, record.Rate); m.rateBound().allows(known.Mbps()) {
 		record.Rate = known
 	}

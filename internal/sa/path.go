@@ -114,21 +114,25 @@ func (p *pathQuery) addPath(source, target *endpoint, i, j int, preference uint8
 		return nil
 	}
 	p.record.Preference = preference
+	// Measuring the record would take longer than encoding it.
+	p.answer.stride = mad.PathRecordSize
 	return p.answer.add(&p.record, nil)
 }
 
 // findPath fills in p.record, and says how many links the path crosses.
 func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok bool) {
 	slid, dlid := source.lids.Base+ib.LID(i), target.lids.Base+ib.LID(j)
-	there, ok := p.termsOf(source.port, target.port, dlid)
+	route, routeBack := p.RoundTrip(source.port, target.port, slid, dlid)
+	there, ok := p.termsOf(source.port, target.port, route)
 	if !ok {
 		return 0, false
 	}
-	back, reversible := p.termsOf(target.port, source.port, slid)
+	// A QoS level's limits hold only for the direction that a query names.
+	_, reversible := p.termsOf(target.port, source.port, routeBack)
 	mustReverse := p.mask.Has(mad.PathReversible) && p.want.Reversible
-	if reversible = reversible && back.dropped>>there.sl&1 == 0; reversible && mustReverse {
+	if reversible = reversible && !routeBack.Drops(there.sl); reversible && mustReverse {
 		// Whoever uses the record both ways needs both routes to carry it.
-		there.narrow(back.route)
+		there.Narrow(routeBack.Limits)
 	}
 	r := &p.record
 	*r = mad.PathRecord{
@@ -139,11 +143,11 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 		r.HopLimit = maxHopLimit
 	}
 	var mtuOK, rateOK, lifetimeOK bool
-	r.MTU, mtuOK = p.chooseMTU(there.mtu, source, target)
-	r.Reversible = reversible && r.MTU <= back.route.mtu
-	r.Rate, rateOK = p.chooseRate(there.rate, source, target, r.Reversible)
+	r.MTU, mtuOK = p.chooseMTU(there.MTU, source, target)
+	r.Reversible = reversible && r.MTU <= routeBack.MTU
+	r.Rate, rateOK = p.chooseRate(there.Rate, source, target, r.Reversible)
 	r.Lifetime, lifetimeOK = p.chooseLifetime(there.lifetime)
-	return there.links, mtuOK && rateOK && lifetimeOK && (r.Reversible || !mustReverse)
+	return route.Links, mtuOK && rateOK && lifetimeOK && (r.Reversible || !mustReverse)
 }
 
 // chooseRate is the rate to give for a route that can carry most. Only "less than" slows a path down.

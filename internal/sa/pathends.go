@@ -61,7 +61,7 @@ func (p *pathQuery) appendEnds(ends []endpoint, s side) ([]endpoint, bool) {
 	default:
 		for _, id := range p.Ends {
 			if p.sees(id) {
-				ends = p.appendPort(ends, id, p.lidsOf(id))
+				ends = p.appendPort(ends, id, p.LIDs(id))
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (p *pathQuery) appendEnds(ends []endpoint, s side) ([]endpoint, bool) {
 
 // appendPort adds a port under each of its GIDs. A Get needs only the port's own.
 func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRange) []endpoint {
-	guid := p.Ports[id].GUID
+	guid, _, _ := p.Identity(id)
 	ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, guid)})
 	if p.answer.single || !p.lockState() {
 		return ends
@@ -82,10 +82,6 @@ func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRan
 		}
 	}
 	return ends
-}
-
-func (v *View) lidsOf(id fabric.PortID) ib.LIDRange {
-	return ib.LIDRange{Base: v.Ports[id].Info.LID, LMC: v.Ports[id].Info.LMC}
 }
 
 // endByGID is the visible port that has a GID, or for a target in another subnet, the router that leads to it.
@@ -103,7 +99,7 @@ func (p *pathQuery) endByGID(gid ib.GID, isTarget bool) (endpoint, bool) {
 	if end.port == fabric.NoPort || !p.sees(end.port) {
 		return end, false
 	}
-	end.lids = p.lidsOf(end.port)
+	end.lids = p.LIDs(end.port)
 	return end, true
 }
 

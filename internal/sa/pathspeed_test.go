@@ -2,10 +2,8 @@ package sa_test
 
 import (
 	"math/rand/v2"
-	"slices"
 	"testing"
 
-	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
@@ -23,33 +21,29 @@ var pathForms = []struct {
 	{"TableByLID", mad.MethodGetTable, byLIDs | mad.PathNumPaths | mad.PathReversible},
 }
 
-// randomPaths has hosts ask for their paths to other hosts.
-func (s subnet) randomPaths(count int, method mad.Method, mask mad.ComponentMask) []transport.Packet {
-	hosts := slices.DeleteFunc(slices.Clone(s.Ends), s.OnSwitch)
-	random := rand.New(rand.NewPCG(1, 0))
-	pick := func() *fabric.Port { return &s.Ports[hosts[random.IntN(len(hosts))]] }
-	requests := make([]transport.Packet, count)
-	for i := range requests {
-		from, to := pick(), pick()
-		query := mad.PathRecord{
-			SGID: ib.MakeGID(s.Policy.Prefix, from.GUID), DGID: ib.MakeGID(s.Policy.Prefix, to.GUID), SLID: from.Info.LID, DLID: to.Info.LID,
-			NumPaths: 1, PKey: ib.DefaultPKey, Reversible: true, ServiceID: uint64(i % 8),
-		}
-		requests[i] = transport.Packet{Peer: transport.Address{LID: from.Info.LID, QP: ib.QP1}, MAD: mad.NewSARequest(method, &query, mask)}
+// askAtRandom returns a function that has a random host ask for its path to another, and answers on the caller's goroutine.
+func (s subnet) askAtRandom(t testing.TB, method mad.Method, mask mad.ComponentMask) func() {
+	type host struct {
+		guid ib.GUID
+		lid  ib.LID
 	}
-	return requests
-}
-
-// askInTurn returns a function that has the next of the requests answered, on the caller's goroutine.
-func (s subnet) askInTurn(t testing.TB, requests []transport.Packet) func() {
-	respond, next := s.server.Responder(), 0
-	return func() {
-		const status = 4
-		if response := respond(requests[next]); len(response) <= mad.SAHeaderSize || response[status]|response[status+1] != 0 {
-			t.Fatalf("%x is answered by %x", requests[next].MAD, response)
+	var hosts []host
+	for _, id := range s.Ends {
+		if !s.OnSwitch(id) {
+			hosts = append(hosts, host{s.Ports[id].GUID, s.Ports[id].Info.LID})
 		}
-		if next++; next == len(requests) {
-			next = 0
+	}
+	respond, random := s.server.Responder(), rand.New(rand.NewPCG(1, 0))
+	query := &mad.PathRecord{NumPaths: 1, PKey: ib.DefaultPKey, Reversible: true}
+	request := mad.NewSARequest(method, query, mask)
+	return func() {
+		from, to := hosts[random.IntN(len(hosts))], hosts[random.IntN(len(hosts))]
+		query.SGID, query.DGID = ib.MakeGID(s.Policy.Prefix, from.guid), ib.MakeGID(s.Policy.Prefix, to.guid)
+		query.SLID, query.DLID, query.ServiceID = from.lid, to.lid, (query.ServiceID+1)%8
+		mad.Encode(query, request[mad.SAHeaderSize:])
+		response := respond(transport.Packet{Peer: transport.Address{LID: from.lid, QP: ib.QP1}, MAD: request})
+		if mad.PeekSAHeader(response).RecordWords == 0 {
+			t.Fatalf("%x is answered by %x", request, response)
 		}
 	}
 }
@@ -62,7 +56,7 @@ func TestNoFormOfPathQueryAllocates(t *testing.T) {
 			copy(s.Nodes[id].Description[:], "a description that is longer than 32 bytes")
 		}
 		for _, form := range pathForms {
-			ask := s.askInTurn(t, s.randomPaths(100, form.method, form.mask))
+			ask := s.askAtRandom(t, form.method, form.mask)
 			expect(t, "allocations for "+form.name, testing.AllocsPerRun(1, func() {
 				for range 100 {
 					ask()
@@ -72,7 +66,7 @@ func TestNoFormOfPathQueryAllocates(t *testing.T) {
 	}
 }
 
-// BenchmarkPathRecord goes from a request's bytes to its response's, on 11,664 hosts.
+// BenchmarkPathRecord goes from a request's bytes to its response's, on 11,664 hosts. It includes making the request.
 func BenchmarkPathRecord(b *testing.B) {
 	for _, c := range []struct {
 		name string
@@ -83,8 +77,7 @@ func BenchmarkPathRecord(b *testing.B) {
 			s := newSubnet(b, c.setup)
 			for _, form := range pathForms {
 				b.Run(form.name, func(b *testing.B) {
-					// So many pairs read more of the forwarding tables than a processor's caches hold.
-					ask := s.askInTurn(b, s.randomPaths(1<<18, form.method, form.mask))
+					ask := s.askAtRandom(b, form.method, form.mask)
 					b.ReportAllocs()
 					for b.Loop() {
 						ask()

@@ -12,21 +12,18 @@ import (
 
 // terms are what the route and the policy allow in one direction, before the query's selectors.
 type terms struct {
-	limits
-	// route is the limits without the QoS level's, which hold only for the direction that a query names.
-	route    limits
+	fabric.Limits
 	lifetime uint8
 	key      ib.PKey
 	sl       ib.SL
 }
 
 // termsOf reports false if there is no route, no partition or no service level that meets the query.
-func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, bool) {
-	route, ok := p.routeLimits(source, target, dlid)
-	if !ok {
+func (p *pathQuery) termsOf(source, target fabric.PortID, route fabric.Trip) (terms, bool) {
+	if !route.Arrives {
 		return terms{}, false
 	}
-	t := terms{limits: route, route: route, lifetime: p.Policy.SubnetTimeout}
+	t := terms{Limits: route.Limits, lifetime: p.Policy.SubnetTimeout}
 	level := p.levelOf(source, target)
 	if level != nil {
 		t.applyLevel(level)
@@ -40,19 +37,19 @@ func (p *pathQuery) termsOf(source, target fabric.PortID, dlid ib.LID) (terms, b
 	}
 	// Routes that need a service level get it. A query that asks for another has no path.
 	t.sl = p.Paths.Level(p.Fabric, source, target, p.policySL(t.key, level))
-	ok = !p.mask.Has(mad.PathSL) || p.want.SL == t.sl
+	ok := !p.mask.Has(mad.PathSL) || p.want.SL == t.sl
 	if p.isRaw() {
 		t.key = 0
 	}
-	return t, ok && t.dropped>>t.sl&1 == 0
+	return t, ok && !t.Drops(t.sl)
 }
 
 func (t *terms) applyLevel(level *qos.Level) {
 	if level.MTU != 0 {
-		t.mtu = min(t.mtu, level.MTU)
+		t.MTU = min(t.MTU, level.MTU)
 	}
 	if level.Rate != 0 {
-		t.rate = t.rate.Slower(level.Rate)
+		t.Rate = t.Rate.Slower(level.Rate)
 	}
 	if level.HasLifetime {
 		t.lifetime = level.Lifetime
@@ -69,11 +66,11 @@ func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
 		return nil
 	}
 	for i, id := range [...]fabric.PortID{source, target} {
-		port, node := &p.Ports[id], p.NodeOf(id)
-		p.levelEnds[i] = qos.Port{GUID: port.GUID, Type: node.Info.Type, Num: port.Num, IsManager: id == p.Local, Keys: p.Keys(id)}
+		guid, num, nodeType := p.Identity(id)
+		p.levelEnds[i] = qos.Port{GUID: guid, Type: nodeType, Num: num, IsManager: id == p.Local, Keys: p.Keys(id)}
 		if policy.UsesNames() {
 			// A snapshot never changes, so its bytes can be a string without a copy.
-			text := descriptionText(&node.Description)
+			text := descriptionText(&p.NodeOf(id).Description)
 			p.levelEnds[i].Description = unsafe.String(unsafe.SliceData(text), len(text))
 		}
 	}

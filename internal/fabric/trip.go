@@ -1,0 +1,134 @@
+package fabric
+
+import (
+	"math"
+
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
+
+// place is where a packet is: the ID of a switch, or the complement of the ID of another node's port.
+type place int32
+
+const nowhere place = math.MinInt32
+
+func (f *Fabric) placeOf(id PortID) place {
+	if sw := f.NodeOf(id).Switch; sw != NoSwitch {
+		return place(sw)
+	}
+	return ^place(id)
+}
+
+// exit is what a packet meets when it leaves by a port. A Port is too large for
+// those of a subnet to stay in a processor's cache, and these are not.
+type exit struct {
+	Limits
+	to place
+}
+
+// forwarder is as much of a Switch as a trip reads.
+type forwarder struct {
+	// entries is nil if any block of the table is not known.
+	entries  []ib.PortNum
+	port0    PortID
+	numPorts ib.PortNum
+}
+
+// indexExits needs the briefs.
+func (s *Snapshot) indexExits() {
+	s.exits = make([]exit, len(s.Ports))
+	for id, p := range s.AllPorts() {
+		e := exit{to: nowhere}
+		if s.LinkReady(id) {
+			e = exit{s.PortLimits(id), s.briefs[p.Peer].place}
+			e.Narrow(s.PortLimits(p.Peer))
+			e.Dropped = p.droppedLevels(false)
+		}
+		s.exits[id] = e
+	}
+}
+
+func (s *Snapshot) indexForwarders() {
+	s.forwarders = make([]forwarder, len(s.Switches))
+	for id := range s.Switches {
+		sw := &s.Switches[id]
+		s.forwarders[id] = forwarder{port0: s.Nodes[sw.Node].Port0, numPorts: s.Nodes[sw.Node].Info.NumPorts}
+		if sw.Table.knowsAll() {
+			s.forwarders[id].entries = sw.Table.Entries
+		}
+	}
+}
+
+// Trip is what a packet meets on the route that the switches hold. The rest has a meaning only if it Arrives.
+type Trip struct {
+	Limits
+	Links   int
+	Arrives bool
+}
+
+// traveller is a Trip under way.
+type traveller struct {
+	Trip
+	at, goal place
+	lid      ib.LID
+}
+
+// RoundTrip sums up the Walk from one end port to a LID of another, and the Walk back.
+func (s *Snapshot) RoundTrip(source, target PortID, slid, dlid ib.LID) (there, back Trip) {
+	var a, b traveller
+	s.setOut(&a, source, target, dlid)
+	s.setOut(&b, target, source, slid)
+	for a.at >= 0 || b.at >= 0 {
+		// Nearly all the time goes to waiting for table entries, so both are fetched before either is used.
+		outA, outB := s.lookUp(&a), s.lookUp(&b)
+		s.forward(&a, outA)
+		s.forward(&b, outB)
+	}
+	return a.Trip, b.Trip
+}
+
+func (s *Snapshot) setOut(t *traveller, source, target PortID, lid ib.LID) {
+	from, to := &s.briefs[source], &s.briefs[target]
+	t.Limits, t.at, t.goal, t.lid = Limits{MTU: from.mtuCap, Rate: from.rate}, from.place, to.place, lid
+	t.Narrow(Limits{MTU: to.mtuCap, Rate: to.rate})
+	if onSwitch := t.goal >= 0; onSwitch || source == target {
+		t.Dropped = s.Ports[target].droppedLevels(onSwitch && source == target)
+	}
+	switch {
+	case t.at >= 0:
+	case source == target:
+		t.Arrives = true
+	default:
+		t.leaveBy(s.exits[source])
+	}
+}
+
+func (s *Snapshot) lookUp(t *traveller) ib.PortNum {
+	if t.at < 0 {
+		return ib.NoRoute
+	}
+	if entries := s.forwarders[t.at].entries; int(t.lid) < len(entries) {
+		return entries[t.lid]
+	}
+	return s.Switches[t.at].Table.Lookup(t.lid)
+}
+
+func (s *Snapshot) forward(t *traveller, out ib.PortNum) {
+	if t.at < 0 {
+		return
+	}
+	if sw := &s.forwarders[t.at]; out != 0 && out <= sw.numPorts && t.Links < mad.MaxHops {
+		t.leaveBy(s.exits[sw.port0+PortID(out)])
+	} else {
+		t.Arrives, t.at = out == 0 && t.at == t.goal, nowhere
+	}
+}
+
+func (t *traveller) leaveBy(e exit) {
+	if e.Limits != t.Limits {
+		t.Narrow(e.Limits)
+		t.Dropped |= e.Dropped
+	}
+	t.Links++
+	t.at, t.Arrives = e.to, e.to < 0 && e.to == t.goal
+}
