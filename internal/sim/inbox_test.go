@@ -9,7 +9,8 @@ import (
 
 func TestAnSMPPassesAFullInbox(t *testing.T) {
 	in := newInbox()
-	for in.put(ib.QP1, transport.Packet{Peer: transport.Address{QP: ib.QP1}}) {
+	for range inboxSize {
+		in.put(ib.QP1, transport.Packet{Peer: transport.Address{QP: ib.QP1}})
 	}
 	if !in.put(ib.QP0, transport.Packet{Peer: transport.Directed()}) {
 		t.Fatal("there is no room for an SMP")

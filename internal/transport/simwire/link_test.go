@@ -56,7 +56,8 @@ func TestBacklogIsBoundedAndKeepsOrder(t *testing.T) {
 func TestAnSMPPassesAFullBacklog(t *testing.T) {
 	a, b := linkedPair(t)
 	other, smp := make([]byte, mad.Size), mad.NewDirectedSMP("", mad.MethodGet, mad.AttrNodeInfo, 0)
-	for a.Send(Data{MAD: other}) == nil {
+	for range 2 * MaxBacklog {
+		_ = a.Send(Data{MAD: other}) // The last ones find no room.
 	}
 	if err := a.Send(Data{MAD: mad.Marshal(&smp)}); err != nil {
 		t.Fatal(err)
