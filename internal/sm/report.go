@@ -72,7 +72,7 @@ func (l *loop) announceStart() {
 
 // announceState uses the words that sites' scripts look for.
 func (l *loop) announceState() {
-	if state := l.machine.State(); state != l.announced.state {
+	if state := l.machine.State(); state != l.state {
 		l.announced = announced{state: state}
 		l.Log.InfoContext(logging.Milestone(), "Entering "+strings.ToUpper(strings.ReplaceAll(state.String(), " ", ""))+" state")
 	}
