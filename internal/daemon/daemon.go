@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"weft/internal/config"
+	"weft/internal/cores"
 	"weft/internal/detach"
 	"weft/internal/fault"
 	"weft/internal/logfile"
@@ -56,6 +57,7 @@ func Run(ctx context.Context, options Options) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	cores.KeepSpare()
 
 	cfg, warnings, err := d.Load()
 	if err != nil {

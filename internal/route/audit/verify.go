@@ -5,8 +5,8 @@ package audit
 import (
 	"cmp"
 	"slices"
-	"sync"
 
+	"weft/internal/cores"
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 )
@@ -54,14 +54,10 @@ type judgement func(v *verifier, to target, column []ib.PortNum) error
 func followAll(g *graph.Graph, t graph.Tables, judge judgement) (*Proof, error) {
 	parts := divide(ownedLIDs(g))
 	verifiers, faults := make([]*verifier, len(parts)), make([]error, len(parts))
-	var group sync.WaitGroup
-	for i, part := range parts {
-		group.Go(func() {
-			verifiers[i] = newVerifier(g)
-			faults[i] = verifiers[i].check(t, part, judge)
-		})
-	}
-	group.Wait()
+	cores.Each(len(parts), func(i int) {
+		verifiers[i] = newVerifier(g)
+		faults[i] = verifiers[i].check(t, parts[i], judge)
+	})
 	all := verifiers[0]
 	for _, v := range verifiers[1:] {
 		all.turns.merge(v.turns)

@@ -19,7 +19,7 @@ type target struct {
 
 func compareLIDs(a, b target) int { return cmp.Compare(a.lid, b.lid) }
 
-// workers is how many goroutines share the LIDs. It is fixed, so that every machine runs the same code.
+// workers is how many parts the LIDs are divided into. It is fixed, so that every machine runs the same code.
 const workers = 4
 
 // divide splits the targets into a run for each worker.
