@@ -48,7 +48,17 @@ func (c *pathClient) receive() (tid int, found bool, err error) {
 	return int(uint32(header.TID)), !packet.Undelivered && header.Status == mad.StatusOK, err
 }
 
-// cost is the manager's processor time for each of many queries, with 8 in flight.
+// costs are the manager's processor time for each of many queries. The two kinds take turns, as the machine's speed drifts.
+func (c *pathClient) costs(queries int) (byGID, byLID time.Duration) {
+	const rounds = 10
+	for range rounds {
+		byGID += c.cost(queries/rounds, true)
+		byLID += c.cost(queries/rounds, false)
+	}
+	return byGID / rounds, byLID / rounds
+}
+
+// cost keeps 8 queries in flight.
 func (c *pathClient) cost(queries int, byGID bool) time.Duration {
 	const inFlight = 8
 	defer time.AfterFunc(*limitFlag, func() { _ = c.port.Close() }).Stop()

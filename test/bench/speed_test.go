@@ -53,8 +53,9 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 			}
 		}
 		paths := t.newPathClient(fabric)
-		f.addTime("Processor time for a PathRecord by GID", isWeft, paths.cost(queries, true))
-		f.addTime("The same by LID", isWeft, paths.cost(queries, false))
+		byGID, byLID := paths.costs(queries)
+		f.addTime("Processor time for a PathRecord by GID", isWeft, byGID)
+		f.addTime("The same by LID", isWeft, byLID)
 		took, _ := t.pull(uplink, fabric)
 		f.addTime("A cable pulled, until its routes work", isWeft, took)
 		f.addTime("99th percentile of PathRecord latency while rerouting", isWeft, paths.latency(func() {
