@@ -71,6 +71,9 @@ type traveller struct {
 	Trip
 	at, goal place
 	lid      ib.LID
+	// last is the switch at which the way back starts, and lastOut its entry for lid.
+	last    place
+	lastOut ib.PortNum
 }
 
 // RoundTrip sums up the Walk from one end port to a LID of another, and the Walk back.
@@ -78,9 +81,11 @@ func (s *Snapshot) RoundTrip(source, target PortID, slid, dlid ib.LID) (there, b
 	var a, b traveller
 	s.setOut(&a, source, target, dlid)
 	s.setOut(&b, target, source, slid)
+	// Nearly all the time goes to waiting for table entries, so as many as are known are fetched together.
+	a.last, a.lastOut = b.at, s.lookUp(b.at, dlid)
+	b.last, b.lastOut = a.at, s.lookUp(a.at, slid)
 	for a.at >= 0 || b.at >= 0 {
-		// Nearly all the time goes to waiting for table entries, so both are fetched before either is used.
-		outA, outB := s.lookUp(&a), s.lookUp(&b)
+		outA, outB := s.wayOut(&a), s.wayOut(&b)
 		s.forward(&a, outA)
 		s.forward(&b, outB)
 	}
@@ -103,14 +108,21 @@ func (s *Snapshot) setOut(t *traveller, source, target PortID, lid ib.LID) {
 	}
 }
 
-func (s *Snapshot) lookUp(t *traveller) ib.PortNum {
-	if t.at < 0 {
+func (s *Snapshot) wayOut(t *traveller) ib.PortNum {
+	if t.at == t.last {
+		return t.lastOut
+	}
+	return s.lookUp(t.at, t.lid)
+}
+
+func (s *Snapshot) lookUp(at place, lid ib.LID) ib.PortNum {
+	if at < 0 {
 		return ib.NoRoute
 	}
-	if entries := s.forwarders[t.at].entries; int(t.lid) < len(entries) {
-		return entries[t.lid]
+	if entries := s.forwarders[at].entries; int(lid) < len(entries) {
+		return entries[lid]
 	}
-	return s.Switches[t.at].Table.Lookup(t.lid)
+	return s.Switches[at].Table.Lookup(lid)
 }
 
 func (s *Snapshot) forward(t *traveller, out ib.PortNum) {

@@ -2,7 +2,9 @@ package sa_test
 
 import (
 	"math/rand/v2"
+	"syscall"
 	"testing"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -66,6 +68,13 @@ func TestNoFormOfPathQueryAllocates(t *testing.T) {
 	}
 }
 
+// processorTime leaves out the time that a busy machine gives to other programs.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkPathRecord goes from a request's bytes to its response's, on 11,664 hosts. It includes making the request.
 func BenchmarkPathRecord(b *testing.B) {
 	for _, c := range []struct {
@@ -79,9 +88,11 @@ func BenchmarkPathRecord(b *testing.B) {
 				b.Run(form.name, func(b *testing.B) {
 					ask := s.askAtRandom(b, form.method, form.mask)
 					b.ReportAllocs()
+					before := processorTime(b)
 					for b.Loop() {
 						ask()
 					}
+					b.ReportMetric(float64(processorTime(b)-before)/float64(b.N), "cpu-ns/op")
 				})
 			}
 		})
