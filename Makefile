@@ -11,8 +11,11 @@ BENCH    ?= Routing|Repair
 LIMIT    ?= 5m
 # For bench-acm.
 ROUNDS   ?= 7
+# For bench: which benchmarks, and how often each manager runs.
+PARTS    ?= Speed|SlowAgents|FullSubnet|Growth|PathRecord
+RUNS     ?= 3
 
-.PHONY: build dist check-dist test peers lint race vm vm-stress fuzz bench-routing bench-acm clean
+.PHONY: build dist check-dist test peers lint race vm vm-stress fuzz bench bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
@@ -44,6 +47,10 @@ vm-stress:
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)
+
+bench: peers
+	go test ./internal/sa -run '^$$' -bench '^Benchmark($(PARTS))$$'
+	go test ./test/bench -run '^$$' -bench '^Benchmark($(PARTS))$$' -benchtime 1x -timeout 0 -runs $(RUNS) -limit $(LIMIT)
 
 bench-routing: peers
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -fabrics '$(FABRICS)' -engines '$(ENGINES)' -limit $(LIMIT)

@@ -1,14 +1,9 @@
 package transport
 
 import (
-	"errors"
 	"maps"
 	"time"
 )
-
-// ErrNoAnswer ends a request that was tried in vain. A device that is gone,
-// one that is busy and one that wants another M_Key all look like this.
-var ErrNoAnswer = errors.New("no answer")
 
 const (
 	// MaxInFlight is the largest window. ibsim and its client block each other a little above it.
@@ -29,37 +24,6 @@ const (
 	tryBits    = 8
 	serialBits = 20
 )
-
-// Limits shape a Window.
-type Limits struct {
-	// InFlight is the most requests on the wire at once. Zero means MaxInFlight.
-	InFlight int
-	// Timeout is the wait for each try.
-	Timeout time.Duration
-	Retries int
-}
-
-// Request is one exchange with a device.
-type Request interface {
-	// Device is equal for requests that one agent serves.
-	Device() string
-	// Encode writes one try into buf, which holds one MAD, and says where it goes.
-	Encode(buf []byte, tid uint32) Address
-	// Accept takes a response that carries the request's TID. False means that it
-	// is not the answer, and the request goes on waiting. The response is good until Finish returns.
-	Accept(response []byte) bool
-	// Finish is called once: with nil after Accept took a response. It may submit more requests.
-	Finish(err error)
-}
-
-// Try is one transmission of a request.
-type Try struct {
-	Request Request
-	// Token tells the window which try a response belongs to. It uses the low 28 bits.
-	Token uint32
-	// Patience is how long the request may yet last: a late answer to an early try is still good.
-	Patience time.Duration
-}
 
 // Window decides which request goes next, and when one is repeated or given
 // up. It takes devices in turn, so that a slow one holds up only its own
@@ -164,83 +128,6 @@ func (w *Window) Submit(r Request) {
 	}
 	d.waiting.push(r)
 	w.offerTurn(d)
-}
-
-// Next is the try to send now, if there is one.
-func (w *Window) Next(now time.Time) (Try, bool) {
-	if w.onWire >= w.limits.InFlight || !w.backoff.whole.hasRoom(now) {
-		return Try{}, false
-	}
-	mayProbe := w.backoff.probes.hasRoom(now)
-	if f := w.nextRepeat(mayProbe); f != nil {
-		return w.start(f, now), true
-	}
-	for d := w.nextDevice(mayProbe); d != nil; d = w.nextDevice(mayProbe) {
-		if !w.canTake(d) {
-			continue
-		}
-		probe, ok := d.waiting.first().(Probe)
-		isProbe := ok && probe.IsProbe()
-		if isProbe && !mayProbe && !w.laggards.skips(d.name) {
-			w.probers.push(d)
-			continue
-		}
-		r := d.waiting.pop()
-		if w.laggards.skips(d.name) {
-			w.laggards.skipped++
-			w.offerTurn(d)
-			r.Finish(ErrSkipped)
-			continue
-		}
-		if d.failures >= giveUpAfter {
-			w.offerTurn(d)
-			r.Finish(ErrNoAnswer)
-			continue
-		}
-		w.serial = (w.serial + 1) % (1 << serialBits)
-		f := &flight{request: r, device: d, serial: w.serial, began: now, isProbe: isProbe}
-		w.flights[f.serial] = f
-		d.inFlight++
-		w.offerTurn(d)
-		return w.start(f, now), true
-	}
-	return Try{}, false
-}
-
-func (w *Window) nextRepeat(mayProbe bool) *flight {
-	for w.repeats < w.limits.InFlight-w.limits.InFlight/reservedPart {
-		from := &w.again
-		if mayProbe && w.probesAgain.len() > 0 {
-			from = &w.probesAgain
-		}
-		if from.len() == 0 {
-			break
-		}
-		switch f := from.pop(); {
-		case f.finished:
-		case f.device.onWire >= w.backoff.depthOf(f.device):
-			f.device.again = append(f.device.again, f)
-		case f.isProbe && !mayProbe:
-			w.probesAgain.push(f)
-		default:
-			return f
-		}
-	}
-	return nil
-}
-
-func (w *Window) nextDevice(mayProbe bool) *device {
-	switch {
-	case w.streaks.len() > 0:
-		return w.streaks.pop()
-	case mayProbe && w.probers.len() > 0:
-		return w.probers.pop()
-	case w.turn.len() == 0:
-		return nil
-	}
-	d := w.turn.pop()
-	d.hasTurn, d.streak = false, 0
-	return d
 }
 
 // Answered offers a response to the request that token belongs to.
@@ -362,15 +249,4 @@ func (w *Window) finish(f *flight, err error) {
 	}
 	w.offerTurn(d)
 	f.request.Finish(err)
-}
-
-func (w *Window) canTake(d *device) bool {
-	return d.waiting.len() > 0 && d.inFlight < w.backoff.depthOf(d)
-}
-
-func (w *Window) offerTurn(d *device) {
-	if !d.hasTurn && w.canTake(d) {
-		d.hasTurn = true
-		w.turn.push(d)
-	}
 }
