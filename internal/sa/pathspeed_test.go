@@ -75,14 +75,17 @@ func processorTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkPathRecord goes from a request's bytes to its response's, on 11,664 hosts. It includes making the request.
+// BenchmarkPathRecord goes from a request's bytes to its response's, on 1,024 and 11,664 hosts. It includes making the request.
 func BenchmarkPathRecord(b *testing.B) {
 	for _, c := range []struct {
 		name string
 		setup
-	}{{"Plain", setup{}}, {"Policy", setup{partitions: threePartitions, qosPolicy: levels}}} {
+	}{
+		{"Small", setup{shape: "fattree:3x16"}},
+		{"Plain", setup{shape: "fattree:3x36"}},
+		{"Policy", setup{shape: "fattree:3x36", partitions: threePartitions, qosPolicy: levels}},
+	} {
 		b.Run(c.name, func(b *testing.B) {
-			c.shape = "fattree:3x36"
 			s := newSubnet(b, c.setup)
 			for _, form := range pathForms {
 				b.Run(form.name, func(b *testing.B) {
