@@ -91,8 +91,8 @@ func (l *Log) merge(faults List, standing map[Fault]time.Time) {
 
 // countRepeat reports whether f has had a line lately. If not, its spell begins.
 func (l *Log) countRepeat(f Fault, now time.Time) bool {
-	// The log has to show who was in charge at any time.
-	if f.Code == OtherMaster || f.Code == Managers {
+	// The log has to show who was in charge at any time, and why nobody was.
+	if f.Code == OtherMaster || f.Code == Managers || f.Code == LinkDown {
 		return false
 	}
 	spell, isQuiet := l.quiet[f]

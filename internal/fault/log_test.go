@@ -49,6 +49,9 @@ func TestAFaultThatComesAndGoesIsCounted(t *testing.T) {
 		flap(2, fault.Fault{Code: fault.OtherMaster, Text: "c"})
 		want(time.Hour, "msg=c code=other-master\nmsg=c code=other-master\n")
 
+		flap(2, fault.Fault{Code: fault.LinkDown, Text: "d"})
+		want(time.Hour, "msg=d code=link-down\nmsg=d code=link-down\n")
+
 		var many fault.List
 		for i := range 100 {
 			many.Add(fault.Unreadable, "%d", i)
