@@ -148,8 +148,8 @@ func (o *Option) fallback() string {
 // isChanged reports whether c has another value than the default.
 func (o *Option) isChanged(c *Config) bool {
 	values, initial := o.values(c), o.initial()
-	a, isText := strconv.ParseUint(values[0], 0, 64)
-	if b, err := strconv.ParseUint(initial, 0, 64); isText == nil && err == nil {
+	a, notNumber := strconv.ParseUint(values[0], 0, 64)
+	if b, err := strconv.ParseUint(initial, 0, 64); notNumber == nil && err == nil {
 		return a != b
 	}
 	return len(values) > 1 || values[0] != initial
