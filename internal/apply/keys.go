@@ -16,16 +16,18 @@ import (
 // keysStep is the state of Round.Keys.
 type keysStep struct {
 	*Round
-	want    mkey.Lock
+	want mkey.Lock
+	// field is what a port declines, with the key as its value.
+	field   string
 	refused []fabric.PortID
 }
 
 // Keys gives end ports their M_Key, protection level and lease. The old and
 // the new key of each have to be stored by now.
 func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock) error {
-	s := &keysStep{Round: r, want: want}
+	s := &keysStep{Round: r, want: want, field: fmt.Sprint("M_Key ", want.Level, want.Lease)}
 	for _, id := range ports {
-		if r.hasDeclined(id, s.field(), uint64(s.want.Key)) {
+		if r.hasDeclined(id, s.field, uint64(s.want.Key)) {
 			s.refused = append(s.refused, id)
 		} else {
 			s.write(id, attempts)
@@ -41,8 +43,6 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock)
 	r.faults.Add(fault.KeyNotSet, "the configured M_Key, protection level or lease does not take effect on %s", where)
 	return nil
 }
-
-func (s *keysStep) field() string { return fmt.Sprint("M_Key ", s.want.Level, s.want.Lease) }
 
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
@@ -60,7 +60,7 @@ func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
 			case err == nil && info.LID != lid:
 				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
 			case err == nil && (setErr == nil || smp.Refused(setErr)):
-				s.giveUp(id, s.field(), uint64(s.want.Key))
+				s.giveUp(id, s.field, uint64(s.want.Key))
 				s.refused = append(s.refused, id)
 			case attemptsLeft > 1:
 				s.write(id, attemptsLeft-1)

@@ -14,7 +14,7 @@ import (
 func portSet(field func(*Config) *mad.PortSet) valueType {
 	const room = 2 * len(mad.PortSet{})
 	show := func(c *Config) string { return "0x" + hex.EncodeToString(field(c)[:]) }
-	return valueType{kind: "hexadecimal, bit n for port n", initial: show, parse: func(c *Config, value string) error {
+	return valueType{kind: "hexadecimal, bit n for port n", show: show, parse: func(c *Config, value string) error {
 		digits := strings.TrimPrefix(strings.ToLower(value), "0x")
 		set, err := hex.DecodeString(strings.Repeat("0", max(room-len(digits), 0)) + digits)
 		if err != nil || digits == "" || len(digits) > room {
@@ -38,7 +38,7 @@ func parseDelay(value string) (mad.Delay, error) {
 }
 
 func delay(field func(*Config) *mad.Delay) valueType {
-	return valueType{kind: "SHIFT:MULTIPLIER", initial: func(c *Config) string { return showDelay(*field(c)) }, parse: func(c *Config, value string) (err error) {
+	return valueType{kind: "SHIFT:MULTIPLIER", show: func(c *Config) string { return showDelay(*field(c)) }, parse: func(c *Config, value string) (err error) {
 		*field(c), err = parseDelay(value)
 		return err
 	}}
@@ -52,7 +52,7 @@ func delays(field func(*Config) *[]mad.Delay) valueType {
 		}
 		return cmp.Or(strings.Join(entries, ","), unset)
 	}
-	return valueType{kind: "list of SHIFT:MULTIPLIER", initial: show, parse: func(c *Config, value string) error {
+	return valueType{kind: "list of SHIFT:MULTIPLIER", show: show, parse: func(c *Config, value string) error {
 		if *field(c) = nil; value == unset {
 			return nil
 		}

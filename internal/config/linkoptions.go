@@ -94,7 +94,7 @@ func fdr10Value() valueType {
 func opposite(field func(*Config) *bool) valueType {
 	value := boolean(field)
 	parse := value.parse
-	value.initial = func(c *Config) string { return boolean(nowhere(!*field(c))).initial(c) }
+	value.show = func(c *Config) string { return boolean(nowhere(!*field(c))).show(c) }
 	value.parse = func(c *Config, text string) error {
 		err := parse(c, text)
 		*field(c) = !*field(c)

@@ -117,7 +117,7 @@ func (o *Option) values(c *Config) []string {
 	}
 	switch {
 	case given == nil:
-		return []string{o.set.initial(c)}
+		return []string{o.set.show(c)}
 	case o.Repeats:
 		return given
 	default:
@@ -145,9 +145,9 @@ func (o *Option) fallback() string {
 	return o.initial()
 }
 
-// isChanged reports whether c has another value than the default.
-func (o *Option) isChanged(c *Config) bool {
-	values, initial := o.values(c), o.initial()
+// isChanged reports whether c has another value than defaults.
+func (o *Option) isChanged(c, defaults *Config) bool {
+	values, initial := o.values(c), o.values(defaults)[0]
 	a, notNumber := strconv.ParseUint(values[0], 0, 64)
 	if b, err := strconv.ParseUint(initial, 0, 64); notNumber == nil && err == nil {
 		return a != b
@@ -157,8 +157,9 @@ func (o *Option) isChanged(c *Config) bool {
 
 // Changed lists the options that do not have their defaults, with keys hidden.
 func (c *Config) Changed() (changed []Setting) {
+	defaults := Default()
 	for i := range Options {
-		if o := &Options[i]; o.Name != "" && o.isChanged(c) {
+		if o := &Options[i]; o.Name != "" && o.isChanged(c, &defaults) {
 			value := strings.Join(o.values(c), "; ")
 			if o.Kind() == secretKind {
 				value = "(hidden)"

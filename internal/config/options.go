@@ -48,7 +48,7 @@ var Options = func() (all []Option) {
 var managerOptions = []Option{
 	{
 		Name: "guid", Flag: "guid", Short: "g", Help: "manage the local port with this `GUID`", Default: "the first usable port",
-		set: valueType{kind: "GUID", initial: func(c *Config) string { return c.GUID.String() }, parse: setPort},
+		set: valueType{kind: "GUID", show: func(c *Config) string { return c.GUID.String() }, parse: setPort},
 	},
 	{
 		Name: "lmc", Flag: "lmc", Short: "l", Help: "give each adapter port 2^`LMC` LIDs, 0 to 7",

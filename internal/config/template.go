@@ -61,6 +61,7 @@ func writeOptions(target string, text []byte, holdsKey bool) error {
 // template is an opensm.conf that OpenSM reads too.
 func (c *Config) template() (string, error) {
 	var out strings.Builder
+	defaults := Default()
 	out.WriteString("# Options for weft and OpenSM, one name and value a line.\n")
 	for i := range Options {
 		o := &Options[i]
@@ -74,7 +75,7 @@ func (c *Config) template() (string, error) {
 		if o.Default != "" {
 			fmt.Fprintf(&out, "# default: %s\n", o.Default)
 		}
-		if (o.Default != "" || o.IsExtra) && !o.isChanged(c) {
+		if (o.Default != "" || o.IsExtra) && !o.isChanged(c, &defaults) {
 			fmt.Fprintf(&out, "#%s %s\n", o.Name, o.initial())
 			continue
 		}

@@ -15,10 +15,10 @@ type setter func(c *Config, value string) error
 // valueType says how an option's value is written, what it is unless given, and where it goes.
 type valueType struct {
 	kind string
-	// initial is the value as a file would have it.
-	initial func(*Config) string
-	parse   setter
-	// isCustom says that initial takes no notice of its argument.
+	// show is the value as a file would have it.
+	show  func(*Config) string
+	parse setter
+	// isCustom says that show always gives the default.
 	isCustom bool
 }
 
@@ -63,7 +63,7 @@ const secretKind, booleanKind, enforcementKind = "key", "TRUE or FALSE", "both, 
 // secret never repeats the value in an error, which would put most of a key into the log.
 func secret[T ~uint64](field func(*Config) *T) valueType {
 	plain := number(0, 1<<64-1, field)
-	return valueType{secretKind, plain.initial, func(c *Config, value string) error {
+	return valueType{secretKind, plain.show, func(c *Config, value string) error {
 		if plain.parse(c, value) != nil {
 			return errors.New("expected a number of up to 64 bits")
 		}
