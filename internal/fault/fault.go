@@ -38,6 +38,10 @@ const (
 	RoutingFile   Code = "routing-file"
 	DumpMismatch  Code = "dump-mismatch"
 
+	AdaptiveRouting Code = "adaptive-routing"
+	AdaptiveStuck   Code = "adaptive-stuck"
+	Planes          Code = "planes"
+
 	DefaultPartitions Code = "default-partitions"
 	PartitionFile     Code = "partition-file"
 	UnknownGUID       Code = "unknown-guid"
@@ -94,7 +98,7 @@ func (c Code) Attr() slog.Attr { return slog.String(CodeKey, string(c)) }
 // so that the subnet is not up and the sweep is to be tried again.
 func (c Code) Blocks() bool {
 	switch c {
-	case LinkDown, OtherMaster, Unreadable, SetFailed, LIDsExhausted, NotActive, UnsoundRoutes:
+	case LinkDown, OtherMaster, Unreadable, SetFailed, LIDsExhausted, NotActive, UnsoundRoutes, Planes:
 		return true
 	default:
 		return false
