@@ -43,8 +43,10 @@ func (s *service) setting(key string) (values []string) {
 	return values
 }
 
-// usualCache is the folder in which commands look.
-func (s *service) usualCache() string { return "OSM_CACHE_DIR=" + s.root + "/cache/opensm" }
+// usualFolders are those in which commands look.
+func (s *service) usualFolders() []string {
+	return []string{"WEFT_STATE_DIR=" + s.root + "/lib/weft", "WEFT_MIRROR_DIR=" + s.root + "/cache/opensm"}
+}
 
 func (s *service) start(simulator, options string) {
 	for _, folder := range s.setting("LogsDirectory") {
@@ -54,10 +56,10 @@ func (s *service) start(simulator, options string) {
 	}
 	argv := strings.Fields(strings.Replace(s.setting("ExecStart")[0], "$WEFT_OPTIONS", "--ibsim "+options, 1))
 	s.cmd = exec.CommandContext(s.t.Context(), argv[0], argv[1:]...)
-	s.cmd.Env = append([]string{
+	s.cmd.Env = slices.Concat([]string{
 		"IBSIM_SOCKNAME=" + simulator, "NOTIFY_SOCKET=" + s.notices.LocalAddr().String(), "WATCHDOG_USEC=1000000",
-		"OSM_TMP_DIR=" + s.root, s.usualCache(),
-	}, s.setting("Environment")...)
+		"OSM_TMP_DIR=" + s.root,
+	}, s.usualFolders(), s.setting("Environment"))
 	s.cmd.Stderr, s.cmd.SysProcAttr = s.t.Output(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := s.cmd.Start(); err != nil {
 		s.t.Fatal(err)
@@ -82,16 +84,16 @@ func (s *service) await(notice string) {
 	}
 }
 
-func (s *service) run(env string, argv ...string) {
+func (s *service) run(env []string, argv ...string) {
 	cmd := exec.CommandContext(s.t.Context(), argv[0], argv[1:]...)
-	cmd.Env = []string{env}
+	cmd.Env = env
 	if output, err := cmd.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v: %v\n%s", argv, err, output)
 	}
 }
 
 func (s *service) reload() {
-	s.run("MAINPID="+strconv.Itoa(s.cmd.Process.Pid), "sh", "-c", s.setting("ExecReload")[0])
+	s.run([]string{"MAINPID=" + strconv.Itoa(s.cmd.Process.Pid)}, "sh", "-c", s.setting("ExecReload")[0])
 }
 
 func (s *service) stop() {
@@ -108,7 +110,7 @@ func TestManagersStartAsTheirUnitsSay(t *testing.T) {
 			s := newService(t, name)
 			log := filepath.Join(s.root, "opensm.log")
 			s.start(rig.WeftSim(t, "fattree:2x4").SocketName, "-F "+rig.File(t, "daemon TRUE\nlog_file "+log+"\n"))
-			s.run(s.usualCache(), rig.Weft(t), "log-level")
+			s.run(s.usualFolders(), rig.Weft(t), "log-level")
 			// One that had gone into the background would miss the signal.
 			s.reload()
 			s.await("RELOADING=1")
@@ -117,8 +119,10 @@ func TestManagersStartAsTheirUnitsSay(t *testing.T) {
 			if _, err := os.Stat(log); (err == nil) != sharesTheLog {
 				t.Errorf("the log of opensm.conf should be used: %v, but: %v", sharesTheLog, err)
 			}
-			if _, err := os.Stat(s.root + "/cache/opensm/port-" + port); (err == nil) == sharesTheLog {
-				t.Errorf("only an instance should have a folder of its own, but: %v", err)
+			for _, folder := range []string{"/lib/weft", "/cache/opensm"} {
+				if _, err := os.Stat(s.root + folder + "/port-" + port); (err == nil) == sharesTheLog {
+					t.Errorf("only an instance should have a folder of its own, but: %v", err)
+				}
 			}
 		})
 	}

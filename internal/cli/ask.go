@@ -67,7 +67,7 @@ func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 	flags := cmd.Flags()
 	asJSON := flags.Bool("json", false, "print JSON")
 	flags.StringP("guid", "g", "", "the manager on the port with this `GUID`, if several run here")
-	flags.String("socket", "", "the manager on the control socket at `PATH` (default: the one in $OSM_CACHE_DIR)")
+	flags.String("socket", "", "the manager on the control socket at `PATH` (default: the one in "+stateFolderHelp+")")
 	cmd.MarkFlagsMutuallyExclusive("guid", "socket")
 	completeFlag(cmd, "guid", completeManagers)
 	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
@@ -85,7 +85,11 @@ func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 	return cmd
 }
 
-func cacheFolder() string { return cmp.Or(os.Getenv("OSM_CACHE_DIR"), store.DefaultDir) }
+// socketFolders are where commands look for a manager.
+func socketFolders() []string {
+	folders := store.FoldersFrom(os.Getenv)
+	return slices.Compact([]string{string(folders.State), string(folders.Mirror)})
+}
 
 func findManager(cmd *cobra.Command) (manager client.Client, err error) {
 	if socket := cmd.Flag("socket"); socket.Changed {
@@ -97,7 +101,7 @@ func findManager(cmd *cobra.Command) (manager client.Client, err error) {
 			return manager, fmt.Errorf("--guid: %w", err)
 		}
 	}
-	manager.Socket, err = control.Find(cacheFolder(), port)
+	manager.Socket, err = control.Find(socketFolders(), port)
 	return manager, err
 }
 

@@ -78,7 +78,7 @@ func isInert(name string) bool {
 }
 
 func completeManagers(*cobra.Command, []string, string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, socket := range control.List(cacheFolder()) {
+	for _, socket := range control.List(socketFolders()) {
 		found = append(found, socket.Port.String())
 	}
 	return found, cobra.ShellCompDirectiveNoFileComp

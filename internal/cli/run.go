@@ -39,7 +39,8 @@ func newRunCommand() *cobra.Command {
 		Short: "Manage the subnet on a local port",
 		Long: `Manage the subnet on a local port. The flags are OpenSM's.
 
-State is kept in $OSM_CACHE_DIR (default ` + store.DefaultDir + `).
+State is kept in ` + store.DefaultState + `, and OpenSM's files are mirrored in
+` + store.DefaultMirror + `. If $OSM_CACHE_DIR is set, everything is kept there.
 SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
@@ -72,10 +73,13 @@ func (flags *runFlags) assemble(ctx context.Context, options sm.Options, level *
 	if options.Port, err = flags.capture.wrap(options.Port, options.Log); err != nil {
 		return nil, nil, err
 	}
-	state, releaseState := daemon.ClaimState(store.Dir(cacheFolder()), &options)
-	closeStore, err := flags.store.open(ctx, state, &options)
+	state, err := daemon.OpenState(store.FoldersFrom(os.Getenv), &options)
 	if err != nil {
-		releaseState()
+		return nil, nil, errors.Join(err, options.Port.Close())
+	}
+	closeStore, err := flags.store.open(ctx, state.Dir(), &options)
+	if err != nil {
+		state.Close()
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
 	manager := sm.New(options)
@@ -85,13 +89,13 @@ func (flags *runFlags) assemble(ctx context.Context, options sm.Options, level *
 	stopServing, err := flags.serve(server.Options{Backend: backend, Log: options.Log, Level: level, Mounts: mounts}, state, guid)
 	if err != nil {
 		closeStore()
-		releaseState()
+		state.Close()
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
 	return manager, func() {
 		stopServing()
 		closeStore()
-		releaseState()
+		state.Close()
 	}, nil
 }
 

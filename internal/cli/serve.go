@@ -9,9 +9,9 @@ import (
 
 	"weft/internal/api/control"
 	"weft/internal/api/server"
+	"weft/internal/daemon"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/store"
 	"weft/internal/transport"
 )
 
@@ -22,7 +22,7 @@ type serveFlags struct {
 }
 
 func (s *serveFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&s.socket, "socket", "", "take commands on the Unix socket at `PATH` (default $OSM_CACHE_DIR/weft-GUID.sock)")
+	flags.StringVar(&s.socket, "socket", "", "take commands on the Unix socket at `PATH` (default: weft-GUID.sock in "+stateFolderHelp+")")
 	flags.StringVar(&s.web.Address, "web.listen-address", "", "serve the page, the API and metrics at `HOST:PORT` (default: nowhere)")
 	flags.StringVar(&s.web.ConfigFile, "web.config.file", "", "read TLS settings and passwords from `FILE`; without passwords, HTTP is read-only")
 	flags.StringSliceVar(&s.web.HostNames, "web.host-name", nil, "without passwords, answer to this `NAME` as well as to the host's own")
@@ -44,7 +44,7 @@ func portGUID(port transport.Port) ib.GUID {
 }
 
 // serve starts the listeners. It fails only for one that a flag asked for, as a manager matters more than its socket.
-func (flags *runFlags) serve(options server.Options, state store.Dir, port ib.GUID) (stop func(), err error) {
+func (flags *runFlags) serve(options server.Options, state *daemon.State, port ib.GUID) (stop func(), err error) {
 	var servers []*server.Server
 	stop = func() {
 		for _, s := range servers {
@@ -70,7 +70,7 @@ func (flags *runFlags) serve(options server.Options, state store.Dir, port ib.GU
 	case flags.once:
 		return stop, nil
 	default:
-		if listener, err = control.ListenDefault(cacheFolder(), string(state), port); err != nil {
+		if listener, err = state.Listen(port); err != nil {
 			options.Log.Warn("cannot make the control socket, so commands will not find this manager; name another with --socket", "error", err, fault.ControlSocket.Attr())
 			return stop, nil
 		}

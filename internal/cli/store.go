@@ -12,12 +12,14 @@ import (
 	"weft/internal/store/etcd"
 )
 
+const stateFolderHelp = "$OSM_CACHE_DIR, or else " + store.DefaultState
+
 // storeFlag is empty for the local folder.
 type storeFlag string
 
 func (f *storeFlag) register(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(f), "store", "",
-		"share the API's partitions, drains and M_Keys with other managers at `URL`, etcd://HOST:PORT[,...][/PREFIX] or etcds:// (default: the cache folder)")
+		"share the API's partitions, drains and M_Keys with other managers at `URL`, etcd://HOST:PORT[,...][/PREFIX] or etcds:// (default: the state folder)")
 }
 
 // open gives options their stores. release is for when the manager has ended.

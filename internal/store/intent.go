@@ -10,7 +10,10 @@ import (
 	"weft/internal/textfile"
 )
 
-const intentFile = "intent.json"
+const (
+	intentFile         = "intent.json"
+	replacedIntentFile = intentFile + ".replaced"
+)
 
 // LoadIntent reads the API's partitions and the drains. Without a file there are none.
 func (d Dir) LoadIntent(context.Context) (intent.State, error) {
@@ -62,5 +65,5 @@ func (d Dir) SetIntentAside() error {
 	if err != nil || text == "" {
 		return err
 	}
-	return d.write(intentFile+".replaced", []byte(text), private)
+	return d.write(replacedIntentFile, []byte(text), private)
 }

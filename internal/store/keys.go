@@ -53,10 +53,8 @@ func (d Dir) SaveKeys(keys mkey.Keys) error {
 		if err := d.write(recentKeyFile, formatKeys(mkey.Keys{mkey.AnyPort: recent}), private); err != nil {
 			return err
 		}
-		keys = maps.Clone(keys)
-		delete(keys, mkey.AnyPort)
 	}
-	if err := d.write(keyFile, formatKeys(keys), private); err != nil {
+	if err := d.write(keyFile, formatPortKeys(keys), private); err != nil {
 		return err
 	}
 	return d.sync()
@@ -78,6 +76,12 @@ func (d Dir) sync() error {
 
 // SaveLinks replaces the stored links.
 func (d Dir) SaveLinks(links mkey.Links) error { return d.write(linkFile, formatLinks(links), private) }
+
+func formatPortKeys(keys mkey.Keys) []byte {
+	keys = maps.Clone(keys)
+	delete(keys, mkey.AnyPort)
+	return formatKeys(keys)
+}
 
 func formatKeys(keys mkey.Keys) []byte {
 	var text []byte

@@ -1,5 +1,5 @@
-// Package store keeps what has to survive a restart, in OpenSM's cache folder
-// and formats, so that a site can go back. Each file is replaced whole.
+// Package store keeps what has to survive a restart. What OpenSM also stores is in its formats,
+// and is mirrored in its cache folder, so that a site can go back. Each file is replaced whole.
 package store
 
 import (
@@ -14,9 +14,6 @@ import (
 
 	"weft/internal/textfile"
 )
-
-// DefaultDir is the folder unless OSM_CACHE_DIR names another.
-const DefaultDir = "/var/cache/opensm"
 
 // maxFileSize is over ten times what a full subnet writes.
 const maxFileSize = 32 << 20

@@ -66,7 +66,7 @@ type machine struct {
 
 func newMachine(t *testing.T, sim *rig.Sim, node string) *machine {
 	m := &machine{Host: sim.On(node), t: t, sim: sim, node: node, root: t.TempDir(), running: map[string]*rig.Process{}}
-	m.CacheDir = m.local("/var/cache/opensm")
+	m.CacheDir, m.StateDir = m.local("/var/cache/opensm"), m.local("/var/lib/weft")
 	for _, folder := range []string{"/var/cache/opensm", "/etc/opensm", "/etc/default"} {
 		m.check(os.MkdirAll(m.local(folder), 0o755))
 	}
@@ -165,7 +165,7 @@ func (m *machine) weft(args []string) (string, error) {
 		}
 	}
 	cmd := exec.Command(rig.Weft(m.t), args...)
-	cmd.Dir, cmd.Env = m.root, append(os.Environ(), "OSM_CACHE_DIR="+m.CacheDir)
+	cmd.Dir, cmd.Env = m.root, append(os.Environ(), "OSM_CACHE_DIR=", "WEFT_STATE_DIR="+m.StateDir, "WEFT_MIRROR_DIR="+m.CacheDir)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

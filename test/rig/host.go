@@ -16,6 +16,8 @@ type Host struct {
 	socketName string
 	// CacheDir is the OSM_CACHE_DIR of every manager that is started on this Host.
 	CacheDir string
+	// StateDir, if set, stands for /var/lib/weft. Then weft has no OSM_CACHE_DIR, and CacheDir stands for /var/cache/opensm.
+	StateDir string
 }
 
 // On is the node with that ID, or the first in the file for "", with an empty CacheDir.
@@ -89,8 +91,9 @@ func (h *Host) Try(program string, args ...string) (string, error) {
 
 func (h *Host) process(name string, argv []string) *Process {
 	h.t.Helper()
-	return newProcess(h.t, name, []string{
-		"IBSIM_SOCKNAME=" + h.socketName, "SIM_HOST=" + h.name,
-		"OSM_CACHE_DIR=" + h.CacheDir, "OSM_TMP_DIR=" + h.CacheDir,
-	}, argv...)
+	env := []string{"IBSIM_SOCKNAME=" + h.socketName, "SIM_HOST=" + h.name, "OSM_CACHE_DIR=" + h.CacheDir, "OSM_TMP_DIR=" + h.CacheDir}
+	if h.StateDir != "" && strings.HasPrefix(name, "weft") {
+		env = append(env, "OSM_CACHE_DIR=", "WEFT_STATE_DIR="+h.StateDir, "WEFT_MIRROR_DIR="+h.CacheDir)
+	}
+	return newProcess(h.t, name, env, argv...)
 }

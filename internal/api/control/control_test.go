@@ -52,18 +52,41 @@ func TestTheSpareFolder(t *testing.T) {
 	listener, err := control.ListenDefault(cache, cache, 7)
 	expect.NoError(t, err)
 	defer listener.Close()
-	path, err := control.Find(cache, 7)
+	path, err := control.Find([]string{cache}, 7)
 	expect.NoError(t, err)
-	if _, err := control.Find(filepath.Join(temp, "another"), 0); !errors.Is(err, control.ErrNoManager) {
+	if _, err := control.Find([]string{filepath.Join(temp, "another")}, 0); !errors.Is(err, control.ErrNoManager) {
 		t.Errorf("for another cache folder, got %v", err)
 	}
 
 	// Once others may write there, the socket could be theirs.
 	expect.NoError(t, os.Chmod(filepath.Dir(path), 0o777))
-	if _, err := control.Find(cache, 0); !errors.Is(err, control.ErrNoManager) {
+	if _, err := control.Find([]string{cache}, 0); !errors.Is(err, control.ErrNoManager) {
 		t.Errorf("finding got %v", err)
 	}
 	if _, err := control.ListenDefault(cache, cache, 8); err == nil || !strings.Contains(err.Error(), "this user's alone") {
 		t.Errorf("listening got %v", err)
+	}
+}
+
+func TestALinkedSocketIsOneManager(t *testing.T) {
+	state, mirror := t.TempDir(), filepath.Join(t.TempDir(), "deleted")
+	listener, err := control.ListenDefault(state, state, 7)
+	expect.NoError(t, err)
+	socket := listener.Addr().String()
+	control.Link(socket, mirror)
+	for _, roots := range [][]string{{state, mirror}, {mirror}} {
+		_, err := control.Find(roots, 0)
+		expect.NoError(t, err)
+	}
+
+	// The link that a killed manager leaves is not in the way of one whose state folder that is.
+	expect.NoError(t, listener.Close())
+	next, err := control.ListenDefault(mirror, mirror, 7)
+	expect.NoError(t, err)
+	defer next.Close()
+	control.Link(socket, mirror)
+	control.Unlink(socket, mirror)
+	if path, err := control.Find([]string{state, mirror}, 0); filepath.Dir(path) != mirror || err != nil {
+		t.Errorf("found %s: %v", path, err)
 	}
 }

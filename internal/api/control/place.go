@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,14 +20,16 @@ var ErrNoManager = errors.New("no manager is running")
 
 func socketName(port ib.GUID) string { return "weft-" + port.String() + ".sock" }
 
-// ListenDefault makes the socket of a port's manager in its state folder, which is the cache folder or one in it.
+// ListenDefault makes the socket of a port's manager in its state folder, which is root or one in it.
 // If it cannot, as for a user who may not write there, it uses a folder of the user's own. Find looks in both.
-func ListenDefault(cache, state string, port ib.GUID) (net.Listener, error) {
-	listener, err := Listen(filepath.Join(state, socketName(port)))
+func ListenDefault(root, state string, port ib.GUID) (net.Listener, error) {
+	path := filepath.Join(state, socketName(port))
+	removeDeadLink(path)
+	listener, err := Listen(path)
 	if err == nil {
 		return listener, nil
 	}
-	spare, spareErr := spareFolder(cache, true)
+	spare, spareErr := spareFolder(root, true)
 	if spareErr == nil {
 		if listener, spareErr = Listen(filepath.Join(spare, socketName(port))); spareErr == nil {
 			return listener, nil
@@ -35,13 +38,13 @@ func ListenDefault(cache, state string, port ib.GUID) (net.Listener, error) {
 	return nil, fmt.Errorf("%w, and %w", err, spareErr)
 }
 
-// spareFolder stands in for one cache folder, so that a command never reaches the manager of another.
-func spareFolder(cache string, create bool) (string, error) {
-	cache, err := filepath.Abs(cache)
+// spareFolder stands in for one root, so that a command never reaches the manager of another.
+func spareFolder(root string, create bool) (string, error) {
+	root, err := filepath.Abs(root)
 	if err != nil {
 		return "", err
 	}
-	digest := sha256.Sum256([]byte(cache))
+	digest := sha256.Sum256([]byte(root))
 	folder := filepath.Join(os.TempDir(), fmt.Sprintf("weft-%d-%x", os.Geteuid(), digest[:4]))
 	if create {
 		if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -67,21 +70,11 @@ type Socket struct {
 	denied bool
 }
 
-// List returns the sockets in a cache folder and the folders just inside it, leaving out those of dead managers.
-func List(cache string) []Socket {
-	folders := []string{cache}
-	// A folder that cannot be read has no socket that could be opened.
-	entries, _ := os.ReadDir(cache)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			folders = append(folders, filepath.Join(cache, entry.Name()))
-		}
-	}
-	if spare, err := spareFolder(cache, false); err == nil {
-		folders = append(folders, spare)
-	}
+// List returns the sockets in the roots and the folders just inside them, each once, leaving out those of dead managers.
+func List(roots []string) []Socket {
 	var sockets []Socket
-	for _, folder := range folders {
+	for _, folder := range searched(roots) {
+		// A folder that cannot be read has no socket that could be opened.
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			port, err := ib.ParseGUID(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), "weft-"), ".sock"))
@@ -89,6 +82,9 @@ func List(cache string) []Socket {
 				continue
 			}
 			path := filepath.Join(folder, entry.Name())
+			if slices.ContainsFunc(sockets, func(s Socket) bool { return isSameFile(s.Path, path) }) {
+				continue
+			}
 			if err := probe(path); !IsAbsent(err) {
 				sockets = append(sockets, Socket{Path: path, Port: port, denied: errors.Is(err, fs.ErrPermission)})
 			}
@@ -97,14 +93,30 @@ func List(cache string) []Socket {
 	return sockets
 }
 
+func searched(roots []string) (folders []string) {
+	for _, root := range roots {
+		folders = append(folders, root)
+		entries, _ := os.ReadDir(root)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				folders = append(folders, filepath.Join(root, entry.Name()))
+			}
+		}
+		if spare, err := spareFolder(root, false); err == nil {
+			folders = append(folders, spare)
+		}
+	}
+	return folders
+}
+
 // IsAbsent reports whether an error of Dial means that nothing listens there.
 func IsAbsent(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
 }
 
 // Find returns the socket of a port's manager, or for zero that of the only manager.
-func Find(cache string, port ib.GUID) (string, error) {
-	all := List(cache)
+func Find(roots []string, port ib.GUID) (string, error) {
+	all := List(roots)
 	var own, denied []Socket
 	for _, socket := range all {
 		switch {
@@ -125,10 +137,12 @@ func Find(cache string, port ib.GUID) (string, error) {
 	case len(all) > 0:
 		return "", fmt.Errorf("%w on port %s; there are:%s", ErrNoManager, port, describe(all))
 	}
-	if _, err := os.ReadDir(cache); errors.Is(err, fs.ErrPermission) {
-		return "", fmt.Errorf("cannot look for the manager: %w", err)
+	for _, root := range roots {
+		if _, err := os.ReadDir(root); errors.Is(err, fs.ErrPermission) {
+			return "", fmt.Errorf("cannot look for the manager: %w", err)
+		}
 	}
-	return "", fmt.Errorf("%w with its socket in %s; start 'weft run', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, cache)
+	return "", fmt.Errorf("%w with its socket in %s; start 'weft run', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, strings.Join(roots, " or "))
 }
 
 func describe(sockets []Socket) string {

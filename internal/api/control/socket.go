@@ -108,6 +108,9 @@ type listener struct {
 	file fs.FileInfo
 }
 
+// Addr is the path, and not the address by which a long one was reached.
+func (l *listener) Addr() net.Addr { return &net.UnixAddr{Name: l.path, Net: "unix"} }
+
 // Accept asks the kernel who is calling, as some file systems do not keep modes.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
