@@ -21,11 +21,8 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"CRLF":              "a é\r\nb\r\n",
 		"CR":                "a é\rb\r",
 		"captured CRLF":     "a é\r\r\nb\r\r\n",
-		"Latin-1":           "a \xe9\nb\n",
 		"UTF-16LE":          "\xff\xfea\x00 \x00\xe9\x00\r\x00\n\x00b\x00\n\x00",
 		"UTF-16BE":          "\xfe\xff\x00a\x00 \x00\xe9\x00\n\x00b\x00\n",
-		"UTF-16LE, no mark": "a\x00 \x00\xe9\x00\n\x00b\x00\n\x00",
-		"UTF-16BE, no mark": "\x00a\x00 \x00\xe9\x00\n\x00b\x00\n",
 	} {
 		if got, err := textfile.Decode("f", strings.NewReader(saved), 100); got != want || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -35,9 +32,12 @@ func TestSavedFormsReadAlike(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for saved, want := range map[string]string{
-		"12345678901":    "f: larger than the limit of 10 bytes",
-		"abc\nd\x00":     "f:2: not a text file",
-		"\xff\xfea\x00b": "f: not a text file, or UTF-16 that is cut short",
+		"12345678901":                   "f: larger than the limit of 10 bytes",
+		"abc\nd\x00":                    "f:2: not a text file",
+		"\xff\xfea\x00b":                "f: not a text file, or UTF-16 that is cut short",
+		"a\x00\n\x00":                   "f:1: not a text file: it holds a NUL byte (is it compressed, or UTF-16 without a byte-order mark?)",
+		"\x00a\x00\n":                   "f:1: not a text file: it holds a NUL byte (is it compressed, or UTF-16 without a byte-order mark?)",
+		"\xff\xfe\x00\x00a\x00\x00\x00": "f:1: not a text file",
 	} {
 		if _, err := textfile.Decode("f", strings.NewReader(saved), 10); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", saved, err, want)
@@ -62,12 +62,30 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestOtherEncodingsAreNotGuessed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	for saved, want := range map[string]string{
+		"a é # c\xe2ble\n": "", "a \ufffd": "", "# \xe9\nc\xe2ble # a\n": ":2: this line is not UTF-8", "a\xa0b": ":1: this line is not UTF-8",
+	} {
+		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := textfile.Read(path, 100); got != saved || err != nil {
+			t.Errorf("%q: got %q, %v", saved, got, err)
+		}
+		got, err := textfile.ReadUTF8(path, 100)
+		if want == "" && (got != saved || err != nil) || want != "" && (err == nil || !strings.HasPrefix(err.Error(), path+want)) {
+			t.Errorf("%q as UTF-8: got %q, %v", saved, got, err)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add("a\r\n\xe9")
 	f.Add("\xff\xfea\x00\r\x00")
 	f.Fuzz(func(t *testing.T, saved string) {
 		text, err := textfile.Decode("f", strings.NewReader(saved), 1<<10)
-		if err == nil && (!utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00")) {
+		if err == nil && (utf8.ValidString(saved) && !utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00")) {
 			t.Errorf("got %q", text)
 		}
 	})
