@@ -42,6 +42,7 @@ type report struct {
 func Write(w io.Writer, o Options) error {
 	r := &report{Options: o, out: bufio.NewWriter(w)}
 	r.Warnings = slices.Clone(o.Warnings)
+	r.files()
 	r.options()
 	if o.Topology != nil {
 		r.topology()

@@ -7,10 +7,21 @@ import (
 	"weft/internal/ib"
 )
 
+func (r *report) files() {
+	r.line(0, "Files read")
+	files := r.Config.FilesRead()
+	for _, file := range files {
+		r.line(1, "%-32s %s", file.Path, file.For)
+	}
+	if files == nil {
+		r.line(1, "none")
+	}
+}
+
 // options explains the options that a site has set, and those whose values are codes.
 func (r *report) options() {
 	p := &r.Config.Policy
-	r.line(0, "Options that are not at their defaults")
+	r.heading("Options that are not at their defaults")
 	changed := r.Config.Changed()
 	for _, s := range changed {
 		says := s.Option.Meaning()

@@ -10,10 +10,17 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"weft/internal/cli"
+	"weft/internal/config"
 )
 
 func TestMain(m *testing.M) {
-	weft := func() { os.Exit(cli.Main()) }
+	weft := func() {
+		// A script's etc folder stands for this machine's.
+		if err := os.Setenv(config.RootVariable, os.Getenv("WORK")); err != nil {
+			panic(err)
+		}
+		os.Exit(cli.Main())
+	}
 	testscript.Main(m, map[string]func(){"weft": weft, "opensm": weft, "ibacm": weft})
 }
 

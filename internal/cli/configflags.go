@@ -20,7 +20,7 @@ type configFlags struct {
 }
 
 func (c *configFlags) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&c.file, "config", "F", "", "read options from `FILE` (default "+config.DefaultFile+", if it exists)")
+	flags.StringVarP(&c.file, "config", "F", "", "read options from `FILE` (default: opensm.conf in /etc/opensm or /etc/rdma)")
 	c.registerOptions(flags, config.Options)
 	getopt.AllowAbbreviations(flags.Lookup("config"))
 }

@@ -3,27 +3,17 @@
 package config
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"time"
 
 	"weft/internal/congestion"
 	"weft/internal/election"
-	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/perf"
 	"weft/internal/plan"
 	"weft/internal/sa"
-	"weft/internal/store"
-	"weft/internal/textfile"
 	"weft/internal/transport"
 )
-
-// DefaultFile is read if it exists, unless another file is named.
-const DefaultFile = "/etc/opensm/opensm.conf"
 
 // maxFileSize is twenty times NVIDIA's fully commented file.
 const maxFileSize = 1 << 20
@@ -91,54 +81,6 @@ func Default() Config {
 type Setting struct {
 	Option *Option
 	Value  string
-}
-
-// Load reads a file, or DefaultFile if path is empty, lets flags override
-// it, and reads the policy files that they name. The faults are warnings of what will not have the effect asked for.
-func Load(path string, flags []Setting) (Config, fault.List, error) {
-	c, warnings, err := readOptions(Default(), path, flags)
-	if err == nil {
-		err = c.loadRouting(&warnings)
-	}
-	if err != nil {
-		return c, nil, err
-	}
-	err = c.loadPolicy(&warnings)
-	return c, warnings, err
-}
-
-func readOptions(c Config, path string, flags []Setting) (Config, fault.List, error) {
-	var warnings fault.List
-	file := cmp.Or(path, DefaultFile)
-	text, err := textfile.Read(file, maxFileSize)
-	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return c, nil, fmt.Errorf("cannot read the configuration: %w", err)
-	}
-	if err := c.parse(file, text); err != nil {
-		return c, nil, err
-	}
-	for _, flag := range flags {
-		if err := flag.Option.apply(&c, flag.Value, true); err != nil {
-			return c, nil, fmt.Errorf("--%s: %w", flag.Option.Flag, err)
-		}
-	}
-	warnings = append(warnings, c.sources.miscased...)
-	c.warnOfLacking(file, &warnings)
-	c.loadNames(&warnings)
-	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
-	return c, warnings, nil
-}
-
-// ReadSAFile is the text of the registrations to restore, which is empty if there are none.
-func (c *Config) ReadSAFile() (string, error) {
-	if c.SAFile == "" {
-		return "", nil
-	}
-	var dumpDir store.Dir
-	if c.DumpsSA() {
-		dumpDir = store.Dir(c.DumpDir)
-	}
-	return store.ReadSA(c.SAFile, dumpDir)
 }
 
 // Set applies lines of an options file. It reads none of the files that they name.

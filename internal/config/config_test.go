@@ -81,6 +81,8 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 	for _, text := range []string{
 		everyOption,
 		"\ufeff" + strings.ReplaceAll(everyOption, "\n", "\r\n"),
+		"# c\xe2ble\n" + everyOption,
+		"\xff\xfe" + strings.Join(strings.Split(everyOption, ""), "\x00") + "\x00",
 		strings.ReplaceAll(everyOption, "\n", " \t\n\t"),
 		strings.Replace(strings.TrimSpace(everyOption), "lmc 2", "lmc\t\"2\"", 1),
 	} {
@@ -134,6 +136,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"transaction_timeout 0":           `expected a number from 1 to`,
 		"reassign_lids yes":               `expected TRUE or FALSE, not "yes"`,
 		"guid mlx5_0":                     `is not a GUID`,
+		"lmc\xa02":                        `:1: this line is not UTF-8`,
+		"l\x00m\x00c\x00":                 `UTF-16 without a byte-order mark`,
 		"lmc=2":                           `:1: expected an option's name, a space and its value`,
 		"qos = TRUE":                      `:1: expected an option's name, a space and its value`,
 		"routing_engine warp,no_fallback": `no routing engine "warp"`,

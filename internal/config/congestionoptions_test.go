@@ -33,7 +33,7 @@ func TestCongestionValuesSurviveATemplate(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{original, written} {
-		if got, _, err := readOptions(Default(), path, nil); err != nil || !reflect.DeepEqual(got.Congestion, want) {
+		if got, _, err := readOptions(Default(), site{file: path}, nil); err != nil || !reflect.DeepEqual(got.Congestion, want) {
 			t.Errorf("%s: %v\ngot  %+v\nwant %+v", path, err, got.Congestion, want)
 		}
 	}

@@ -21,7 +21,7 @@ var electionOptions = []Option{
 		set: custom("GUIDs", unset, setAllowedManagers),
 	},
 	{
-		Name: "sminfo_polling_timeout", Default: "each second", Help: "the time between a standby's polls of the master",
+		Name: "sminfo_polling_timeout", Default: "each second", stock: "10000", Help: "the time between a standby's polls of the master",
 		set: duration(1, time.Millisecond, func(c *Config) *time.Duration { return &c.Election.PollInterval }),
 	},
 	{

@@ -25,9 +25,16 @@ type foreignLine struct {
 
 // parse applies the lines of an opensm.conf, each a name and a value.
 func (c *Config) parse(file, text string) error {
-	for i, line := range strings.Split(text, "\n") {
+	lines := strings.Split(text, "\n")
+	unsetUpTo := map[string]int{}
+	for i, line := range lines {
+		if name, is := isPlaceholder(line); is {
+			unsetUpTo[name] = i + 1
+		}
+	}
+	for i, line := range lines {
 		switch name, value := splitLine(line); {
-		case name == "":
+		case name == "" || i < unsetUpTo[name]:
 		case !optionName.MatchString(name) || strings.HasPrefix(value, "=") || gluedKey.MatchString(name):
 			return mistyped(file, i+1, line)
 		case lookup(name) == nil:

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ var soundsProtective = regexp.MustCompile(`(?i)(^|_)(m?keys?|trust|untrusted|spo
 func (c *Config) warnOfLacking(file string, warnings *fault.List) {
 	var lacking, protective []string
 	for _, s := range c.Changed() {
-		if s.Option.Standing == Unsupported && asksForSomething(s) {
+		if s.Option.Standing == Unsupported && s.Value != "" && s.Value != unset {
 			lacking = append(lacking, fmt.Sprintf("%s (%s)", s.Option.Name, s.Option.Why))
 		}
 	}
@@ -60,12 +59,6 @@ func (c *Config) warnOfLacking(file string, warnings *fault.List) {
 	if parts != nil {
 		warnings.Add(fault.IgnoredOptions, "of the options in %s, %s", file, strings.Join(parts, "; "))
 	}
-}
-
-// asksForSomething is false for no value, and for the default of another build of OpenSM.
-func asksForSomething(s Setting) bool {
-	isStock := slices.Contains(stockFolders, path.Dir(s.Value)) && path.Base(s.Value) == path.Base(s.Option.initial())
-	return s.Value != "" && s.Value != unset && !isStock
 }
 
 func someOf(names []string) string {

@@ -31,7 +31,9 @@ func defaultProcess() Process {
 	return Process{Log: logging.Settings{Flags: logging.Errors | logging.Info}, AppendLog: true, Syslog: SyslogAuto}
 }
 
-func defaultDumpDir() string { return cmp.Or(os.Getenv("OSM_TMP_DIR"), "/var/log") }
+const dumpDirVariable = "OSM_TMP_DIR"
+
+func defaultDumpDir() string { return cmp.Or(os.Getenv(dumpDirVariable), "/var/log") }
 
 // DumpsSA reports whether registrations are kept in DumpDir, as they also are with a verbose log.
 func (c *Config) DumpsSA() bool { return c.DumpSA || c.Process.Log.Flags&logging.Verbose != 0 }
@@ -39,7 +41,7 @@ func (c *Config) DumpsSA() bool { return c.DumpSA || c.Process.Log.Flags&logging
 var logOptions = []Option{
 	{
 		Name: "log_file", Flag: "log_file", Short: "f", Help: "write the log to `FILE`, or to stdout or stderr", Default: "standard error",
-		set: text(func(c *Config) *string { return &c.LogFile }),
+		stock: "/var/log/opensm.log", set: text(func(c *Config) *string { return &c.LogFile }),
 	},
 	{
 		Name: "log_flags", Flag: "D", Short: "D", Help: "what to log, as a sum of `FLAGS`: 0x01 warnings, 0x02 changes, 0x04 details, 0x40 dump files",

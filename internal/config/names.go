@@ -3,6 +3,7 @@ package config
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -31,9 +32,10 @@ func (c *Config) loadNames(warnings *fault.List) {
 		warnings.Add(fault.NameMap, "nodes keep their own descriptions: %v", err)
 		return
 	}
+	c.sources.read = append(c.sources.read, FileRead{c.NodeNameFile, "node_name_map_name"})
 	var bad []int
 	if c.NodeNames, bad = parseNames(text); len(bad) > 0 {
-		warnings.Add(fault.NameMap, `%s:%d: expected a GUID and a "name" of up to %d bytes; %d such lines are skipped`, c.NodeNameFile, bad[0], maxNodeName, len(bad))
+		warnings.Add(fault.NameMap, `%s:%d: expected a GUID and a "name" of up to %d bytes of UTF-8; %d such lines are skipped`, c.NodeNameFile, bad[0], maxNodeName, len(bad))
 	}
 }
 
@@ -52,7 +54,7 @@ func parseNames(text string) (names map[ib.GUID]string, bad []int) {
 			name, _, _ = strings.Cut(name, "#")
 		}
 		guid, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(words[0]), "0x"), 16, 64)
-		if name = strings.TrimSpace(name); err != nil || name == "" || len(name) > maxNodeName {
+		if name = strings.TrimSpace(name); err != nil || name == "" || len(name) > maxNodeName || !utf8.ValidString(name) {
 			bad = append(bad, i+1)
 			continue
 		}

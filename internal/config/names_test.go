@@ -8,11 +8,11 @@ import (
 	"weft/internal/ib"
 )
 
-const someNames = "# map\n0x0002C90300000010 \"core 1 # a\"  # comment\n\t2c90300000020\tleaf 2 # b\n\n0x30\nzz \"x\"\n"
+const someNames = "# map\n0x0002C90300000010 \"core 1 # a\"  # comment\n\t2c90300000020\tleaf 2 # b\n\n0x30\nzz \"x\"\n0x40 c\xe2ble\n# c\xe2ble\n"
 
 func TestNameMap(t *testing.T) {
 	names, bad := parseNames(someNames)
-	if !maps.Equal(names, map[ib.GUID]string{0x2c90300000010: "core 1 # a", 0x2c90300000020: "leaf 2"}) || !slices.Equal(bad, []int{5, 6}) {
+	if !maps.Equal(names, map[ib.GUID]string{0x2c90300000010: "core 1 # a", 0x2c90300000020: "leaf 2"}) || !slices.Equal(bad, []int{5, 6, 7}) {
 		t.Errorf("%v, %v", names, bad)
 	}
 }

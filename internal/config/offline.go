@@ -1,8 +1,6 @@
 package config
 
 import (
-	"cmp"
-	"os"
 	"slices"
 	"strings"
 
@@ -57,12 +55,13 @@ func LoadComparison(path string, flags []Setting) (Config, fault.List, error) {
 func loadOffline(path string, flags []Setting, choose func(configured []string) []string) (Config, fault.List, error) {
 	c := Default()
 	for _, file := range c.sources.routing.files {
-		file.path = ""
+		file.path, file.isDefault = "", false
 	}
-	c, warnings, err := readOptions(c, cmp.Or(path, os.DevNull), flags)
+	c, warnings, err := readOptions(c, site{file: path}, flags)
 	if err == nil {
 		c.sources.routing.names = choose(c.sources.routing.names)
 		err = c.loadRouting(&warnings)
+		c.warnOfFiles(&warnings)
 	}
 	return c, warnings, err
 }

@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
-	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,8 +30,12 @@ type Option struct {
 	Flag, Short string
 	// Help is one phrase, without the default. A word in back quotes names the flag's argument.
 	Help string
-	// Default is in words, for a default that no value says. A template leaves such an option out.
+	// Default is in words, for a default that no value says.
 	Default string
+	// stock is OpenSM's default, where no value means the default to both. See placeholder.
+	stock string
+	// isAlias marks an old name of another option.
+	isAlias bool
 	// IsHex marks a flag whose argument is hexadecimal even without 0x, and IsOwnFlag one that OpenSM lacks.
 	IsHex, IsOwnFlag bool
 	// IsSwitch marks a flag that takes no argument. It stands for TRUE, or for FALSE if it IsNegative.
@@ -60,8 +64,13 @@ func (o *Option) apply(c *Config, value string, fromFlag bool) error {
 		return o.set.parse(c, value)
 	}
 	file := o.file(c)
-	if file.path, file.fromFlag = value, fromFlag; value == unset {
-		file.path = ""
+	switch {
+	case value != unset:
+		file.path, file.isDefault, file.fromFlag = value, false, fromFlag
+	case c.isRoutingFile(file):
+		file.path, file.isDefault, file.fromFlag = "", false, false
+	default:
+		file.path, file.isDefault, file.fromFlag = filepath.Join(debianFolder, file.stockName), true, false
 	}
 	if value == "" {
 		return errors.New("expected the name of a file")
@@ -103,11 +112,7 @@ func (o *Option) initial() string {
 // values is what a file would need to give c this option's value. There are several only if it Repeats.
 func (o *Option) values(c *Config) []string {
 	if o.file != nil {
-		file := o.file(c)
-		if file.path == "" && slices.Contains(slices.Collect(maps.Values(c.sources.routing.files)), file) {
-			return []string{unset}
-		}
-		return []string{file.name()}
+		return []string{cmp.Or(o.file(c).path, unset)}
 	}
 	var given []string
 	for _, s := range c.sources.given {
@@ -151,6 +156,10 @@ func (o *Option) isChanged(c, defaults *Config) bool {
 	a, notNumber := strconv.ParseUint(values[0], 0, 64)
 	if b, err := strconv.ParseUint(initial, 0, 64); notNumber == nil && err == nil {
 		return a != b
+	}
+	// Each build of OpenSM has its files in another folder.
+	if name := filepath.Base(initial); isStockPath(initial, name) && isStockPath(values[0], name) {
+		return false
 	}
 	return len(values) > 1 || values[0] != initial
 }

@@ -1,33 +1,14 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"weft/internal/fault"
 	"weft/internal/plan"
 	"weft/internal/qos"
 	"weft/internal/sa"
-	"weft/internal/textfile"
 )
-
-// maxPolicySize has room for every port of a full subnet in each of thirty partitions.
-const maxPolicySize = 32 << 20
-
-// stockFolders are where builds of OpenSM look, and so what their templates name.
-var stockFolders = []string{"/etc/opensm", "/etc/rdma", "/usr/local/etc/opensm"}
-
-// policyFile is an option that names a file.
-type policyFile struct {
-	// stockName is the file's name in a stock folder.
-	stockName string
-	// path is empty if the option is not set.
-	path     string
-	fromFlag bool
-}
 
 // sources are the options that Load turns into policy.
 type sources struct {
@@ -47,41 +28,25 @@ type sources struct {
 	// miscased warns of the words that OpenSM reads otherwise, as it minds their case.
 	miscased fault.List
 	// morePorts says that guid was a list.
-	morePorts bool
+	morePorts      bool
+	saFileFromFlag bool
+	// read has the files that were read, except the policyFiles.
+	read []FileRead
 }
 
 func defaultSources() sources {
 	unset := qos.Tables{HighLimit: -1}
+	// A misspelt name must not fall back to defaults that give everyone everything.
+	partitions := stockFile("partitions.conf")
+	partitions.isRequired = true
 	return sources{
-		partitions:   policyFile{stockName: "partitions.conf"},
-		qosPolicy:    policyFile{stockName: "qos-policy.conf"},
-		prefixRoutes: policyFile{stockName: "prefix-routes.conf"},
+		partitions:   partitions,
+		qosPolicy:    stockFile("qos-policy.conf"),
+		prefixRoutes: stockFile("prefix-routes.conf"),
 		lanes:        plan.LanePolicy{Adapter: unset, Router: unset, Port0: unset, SwitchPort: unset},
 		general:      unset,
 		routing:      defaultRoutingSources(),
 	}
-}
-
-func (f *policyFile) name() string {
-	if f.path == "" {
-		return filepath.Join(stockFolders[0], f.stockName)
-	}
-	return f.path
-}
-
-// read reports whether the file is there. Only a stock one may be missing: a
-// misspelt name must not fall back to defaults that give everyone everything.
-func (f *policyFile) read() (text string, found bool, err error) {
-	text, err = textfile.Read(f.name(), maxPolicySize)
-	if errors.Is(err, fs.ErrNotExist) && f.isStock() {
-		return "", false, nil
-	}
-	return text, err == nil, err
-}
-
-func (f *policyFile) isStock() bool {
-	path := f.name()
-	return !f.fromFlag && filepath.Base(path) == f.stockName && slices.Contains(stockFolders, filepath.Dir(path))
 }
 
 func (c *Config) loadPolicy(warnings *fault.List) error {
@@ -119,6 +84,8 @@ func (c *Config) loadQoSPolicy(warnings *fault.List) error {
 	case err != nil && (c.Policy.QoS || file.fromFlag):
 		return fmt.Errorf("cannot read the QoS policy: %w", err)
 	case !found:
+		// With QoS off, nothing is lost.
+		file.isMissing = file.isMissing && c.Policy.QoS
 		return nil
 	case !c.Policy.QoS:
 		warnings.Add(fault.QoSOff, "%s has no effect, as QoS is off; turn it on with -Q or qos TRUE", file.name())

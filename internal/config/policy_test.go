@@ -1,7 +1,6 @@
 package config
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +33,7 @@ mcgroup_join_validation FALSE
 drop_event_subscriptions TRUE
 enable_quirks TRUE
 max_msg_fifo_timeout 1500
-sa_db_file /a/dump
+sa_db_file /a/opensm-sa.dump
 sa_db_dump TRUE
 dump_files_dir /a
 prefix_routes_file `+rig.File(t, "0xfec0000000000001 0x99\n"))
@@ -42,7 +41,7 @@ prefix_routes_file `+rig.File(t, "0xfec0000000000001 0x99\n"))
 		Key: 0x1234, MaxRate: 22, AssignedGUIDByte: 7, ConsolidateIPv6: true, DisableMulticast: true, DropSubscriptions: true,
 		PrefixRoutes: []sa.PrefixRoute{{Prefix: 0xfec0000000000001, Router: 0x99}}, Quirks: true, MaxWait: 1500 * time.Millisecond,
 	}
-	if diff := cmp.Diff(want, c.SA); diff != "" || warnings != nil || err != nil || c.SAFile != "/a/dump" || !c.DumpSA || c.DumpDir != "/a" {
+	if diff := cmp.Diff(want, c.SA); diff != "" || warnings != nil || err != nil || c.SAFile != "/a/opensm-sa.dump" || !c.DumpSA || c.DumpDir != "/a" {
 		t.Errorf("%v %v %+v\n%s", warnings, err, c, diff)
 	}
 	for text, want := range map[string]ib.Rate{
@@ -94,25 +93,20 @@ func TestAnEmptyPartitionFileGivesTheDefaultAndOneMessage(t *testing.T) {
 	}
 }
 
-func TestOnlyAStockFileMayBeMissing(t *testing.T) {
-	stock := t.TempDir()
-	defer func(folders []string) { stockFolders = folders }(stockFolders)
-	stockFolders = []string{stock}
-
-	for _, text := range []string{"", "qos TRUE\npartition_config_file " + filepath.Join(stock, "partitions.conf")} {
+func TestAStockFileMayBeMissing(t *testing.T) {
+	texts := []string{""}
+	for _, folder := range stockFolders {
+		texts = append(texts, templateOf(folder)+"routing_engine auto")
+	}
+	for _, text := range texts {
 		c, warnings, err := Load(rig.File(t, text), nil)
 		if err != nil || !c.Policy.Partitions.IsOpen() || !slices.Equal(codes(warnings), []fault.Code{fault.DefaultPartitions}) {
 			t.Error(warnings, err)
 		}
 	}
-	for name, file := range map[string]string{
-		"partition_config_file": "partitions.conf", "qos_policy_file": "qos-policy.conf", "prefix_routes_file": "prefix-routes.conf",
-	} {
-		if _, _, err := Load(rig.File(t, ""), []Setting{flag(name, filepath.Join(stock, file))}); err == nil {
-			t.Errorf("%s may be missing when a flag names it", file)
-		}
-		if _, _, err := Load(rig.File(t, "qos TRUE\n"+name+" "+filepath.Join(stock, "misspelt")), nil); err == nil {
-			t.Errorf("%s may be misspelt", file)
+	for _, path := range []string{"/etc/opensm/partition.conf", "/etc/rdma/old/partitions.conf"} {
+		if _, _, err := Load(rig.File(t, "partition_config_file "+rooted(path)), nil); err == nil {
+			t.Errorf("%s may be missing", path)
 		}
 	}
 }

@@ -52,7 +52,7 @@ var policyOptions = []Option{
 	},
 	{
 		Name: "dump_files_dir", Flag: "dump_files_dir", Help: "`FOLDER` for the dump files", Default: "$OSM_TMP_DIR, or /var/log",
-		set: text(func(c *Config) *string { return &c.DumpDir }),
+		stock: "/var/log/", set: text(func(c *Config) *string { return &c.DumpDir }),
 	},
 	{
 		Name: "sa_db_dump", Help: "keep the registrations in opensm-sa.dump",

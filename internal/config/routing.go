@@ -1,9 +1,8 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -28,9 +27,12 @@ func defaultRoutingSources() routingSources {
 	}
 	// NVIDIA's builds name this file whether or not a site has written it.
 	s.files[engine.RootFile].stockName = "root_guid.conf"
-	s.files[engine.TorusFile] = &policyFile{stockName: "torus-2QoS.conf"}
-	s.files[engine.TorusFile].path = s.files[engine.TorusFile].name()
+	s.files[engine.TorusFile] = new(stockFile("torus-2QoS.conf"))
 	return s
+}
+
+func (c *Config) isRoutingFile(f *policyFile) bool {
+	return slices.Contains(slices.Collect(maps.Values(c.sources.routing.files)), f)
 }
 
 func (c *Config) loadRouting(warnings *fault.List) error {
@@ -107,18 +109,21 @@ func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings
 		warnOfNoEffect(o, string(input), engine.Takers(input, engine.Names()), warnings)
 		return nil
 	}
-	opened, err := os.Open(file.path)
-	if errors.Is(err, fs.ErrNotExist) && file.isStock() {
-		warnings.Add(fault.RoutingFile, "%s does not exist, so %s has no effect", file.path, input)
+	found, err := file.locate()
+	if !found && err == nil {
 		return nil
+	}
+	var opened *os.File
+	if err == nil {
+		opened, err = os.Open(file.name())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", input, err)
 	}
 	defer func() { _ = opened.Close() }()
-	err = o.Read(input, file.path, opened)
+	err = o.Read(input, file.name(), opened)
 	if list := o.List(input); list != nil && len(list.Entries) == 0 {
-		warnings.Add(fault.RoutingFile, "%s, the %s, lists nothing", ib.Printable(file.path), input)
+		warnings.Add(fault.RoutingFile, "%s, the %s, lists nothing", ib.Printable(file.name()), input)
 	}
 	return err
 }

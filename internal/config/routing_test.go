@@ -29,7 +29,7 @@ func TestARoutingFileMustBeGoodIfAnEngineHeedsIt(t *testing.T) {
 	for _, input := range engine.Inputs {
 		name := engine.Takers(input, engine.Names())[0]
 		for path, want := range map[string]string{bad: bad + ":", "/no/such/file": "cannot read " + string(input)} {
-			if _, _, err := load(t, fmt.Sprintf("routing_engine %s\n%s %s", name, input, path)); err == nil || !strings.Contains(err.Error(), want) {
+			if _, _, err := load(t, "routing_engine "+name, flag(string(input), path)); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s %s: got %v, want %s", input, path, err, want)
 			}
 			_, warnings, err := load(t, fmt.Sprintf("%s %s", input, path))

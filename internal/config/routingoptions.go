@@ -23,7 +23,7 @@ var routingOptions = []Option{
 	routingFile(engine.MatrixFile, "lid_matrix_file", "M", "read the hop counts of the engine named file from `FILE`"),
 	routingFile(engine.TorusFile, "torus_config", "", "read the shape for torus-2QoS from `FILE`"),
 	{
-		Name: "dimn_ports_file", Flag: "dimn_ports_file", Default: "none", Help: "the same as -O `FILE`",
+		Name: "dimn_ports_file", Flag: "dimn_ports_file", Default: "none", isAlias: true, Help: "the same as -O `FILE`",
 		file: func(c *Config) *policyFile { return c.sources.routing.files[engine.SearchFile] },
 	},
 	{

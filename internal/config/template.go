@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,11 +13,28 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Create writes to target the options that Load would use. It reads none of the files that they name.
+// Create writes to target the options that Load would use, or those that a host's several managers share.
 func Create(target, path string, flags []Setting) error {
-	c, _, err := readOptions(Default(), path, flags)
+	s, err := findSite(path, flags)
+	if err != nil && !errors.Is(err, errSeveralManagers) {
+		return err
+	}
+	c, _, err := readOptions(Default(), s, flags)
 	if err != nil {
 		return err
+	}
+	// OpenSM looks in one place only, so the file must say where each really is.
+	for _, o := range fileOptions() {
+		if f := o.file(&c); f.isDefault {
+			if _, err := f.locate(); err != nil {
+				return fmt.Errorf("%s: %w", o.Name, err)
+			}
+			f.path = cmp.Or(f.found, f.path)
+		}
+	}
+	if os.Getenv(dumpDirVariable) != "" {
+		// A placeholder would override the variable in OpenSM.
+		c.sources.given = append(c.sources.given, Setting{lookup("dump_files_dir"), c.DumpDir})
 	}
 	text, err := c.template()
 	if err != nil {
@@ -65,7 +83,7 @@ func (c *Config) template() (string, error) {
 	out.WriteString("# Options for weft and OpenSM, one name and value a line.\n")
 	for i := range Options {
 		o := &Options[i]
-		if o.Name == "" {
+		if o.Name == "" || o.isAlias {
 			continue
 		}
 		fmt.Fprintf(&out, "\n# %s [%s]\n", o.Meaning(), o.Kind())
@@ -75,7 +93,12 @@ func (c *Config) template() (string, error) {
 		if o.Default != "" {
 			fmt.Fprintf(&out, "# default: %s\n", o.Default)
 		}
-		if (o.Default != "" || o.IsExtra) && !o.isChanged(c, &defaults) {
+		if o.stock != "" && !slices.ContainsFunc(c.sources.given, func(s Setting) bool { return s.Option.Name == o.Name }) {
+			fmt.Fprintln(&out, o.placeholder())
+			continue
+		}
+		// OpenSM complains of a name that it does not know.
+		if o.IsExtra && !o.isChanged(c, &defaults) {
 			fmt.Fprintf(&out, "#%s %s\n", o.Name, o.initial())
 			continue
 		}
