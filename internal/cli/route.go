@@ -12,6 +12,8 @@ import (
 	"weft/internal/config"
 	"weft/internal/dump/lft"
 	"weft/internal/offline"
+	"weft/internal/route/jobs"
+	"weft/internal/textfile"
 	"weft/internal/topofile/shape"
 )
 
@@ -33,6 +35,8 @@ const routeExamples = `  weft route fattree:3x8                         # route,
   weft route site.topo -R updn -a roots.txt      # an engine of OpenSM's, with its root file
   weft route site.topo --lose leaf7:19           # what if the cable in port 19 of leaf7 fails?
   weft route site.topo --lose spine2 --json      # or a whole switch? For a script
+  squeue -h -t R -o '%i %N' > jobs.txt
+  weft route site.topo --jobs jobs.txt           # score the jobs that run now
   dump_fts > site.fts
   weft route site.topo --tables site.fts         # audit what the switches hold now
   weft route site.topo --dump out                # write OpenSM's dump files, for ibdmchk`
@@ -41,6 +45,7 @@ type routeFlags struct {
 	config       configFlags
 	options      offline.Options
 	tables, dump string
+	jobs         string
 	json         bool
 }
 
@@ -59,6 +64,7 @@ func newRouteCommand() *cobra.Command {
 	flags.BoolVar(&r.options.Compare, "compare", false, "run each engine that -R lists, or every engine, and put them in one table")
 	flags.StringArrayVar(&r.options.Lose, "lose", nil, "show what losing `NODE[:PORT]` would do: a switch, a host or a cable, by description or GUID; may be repeated")
 	flags.StringVar(&r.tables, "tables", "", "audit the tables in `FILE`: opensm-lfts.dump, opensm.fdbs or the output of dump_fts; - is standard input")
+	flags.StringVar(&r.jobs, "jobs", "", "score the jobs in `FILE`, each a line of a name and a host list, instead of seeded placements; - is standard input")
 	flags.StringVar(&r.dump, "dump", "", "write OpenSM's dump files into `FOLDER`")
 	flags.BoolVar(&r.json, "json", false, "print the report as JSON")
 	flags.BoolVar(&r.options.All, "all", false, "list every host and hop, instead of the first few")
@@ -71,6 +77,10 @@ func (r *routeFlags) check(cmd *cobra.Command) error {
 	switch changed := cmd.Flags().Changed; {
 	case changed("tables") && r.tables == "" || changed("dump") && r.dump == "":
 		return errors.New("--tables and --dump each need a name")
+	case changed("jobs") && r.jobs == "":
+		return errors.New("--jobs needs a name")
+	case r.jobs == "-" && r.tables == "-":
+		return errors.New("only one of --jobs and --tables can read standard input")
 	case r.options.Compare && r.dump != "":
 		return errors.New("--dump writes one engine's routes: choose it with -R, and leave out --compare")
 	case r.tables != "" && len(r.options.Lose) > 0:
@@ -120,6 +130,11 @@ func (r *routeFlags) analyse(stdin io.Reader) (*offline.Result, error) {
 	if o.Topology, err = shape.Load(o.Name); err != nil {
 		return nil, err
 	}
+	if r.jobs != "" {
+		if o.Jobs, err = readJobs(r.jobs, stdin); err != nil {
+			return nil, err
+		}
+	}
 	if r.tables != "" {
 		o.Progress("Reading the tables", 0, 0)
 		if o.Tables, err = readTables(r.tables, stdin); err != nil {
@@ -139,6 +154,22 @@ func readTables(path string, stdin io.Reader) (*lft.Tables, error) {
 	}
 	defer file.Close()
 	return lft.Read(path, file)
+}
+
+func readJobs(path string, stdin io.Reader) (*jobs.File, error) {
+	const limit = 16 << 20
+	var text string
+	var err error
+	if path == "-" {
+		path = "standard input"
+		text, err = textfile.Decode(path, stdin, limit)
+	} else {
+		text, err = textfile.Read(path, limit)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the jobs: %w", err)
+	}
+	return jobs.Parse(path, text)
 }
 
 // interruptibly leaves work behind when ctx ends, as the process is about to.

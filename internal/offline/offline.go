@@ -12,6 +12,7 @@ import (
 	"weft/internal/dump"
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
+	"weft/internal/route/jobs"
 	"weft/internal/topofile"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	Tables *lft.Tables
 	// Lose names nodes and cables. It does not go with Tables.
 	Lose []string
+	// Jobs, if not nil, are scored in place of seeded placements.
+	Jobs *jobs.File
 	// All turns off the shortening of lists.
 	All bool
 	// Progress, if not nil, is told of each step. Total is zero for one of unknown length.
@@ -101,7 +104,8 @@ func (r *run) prepare() (*subnet, error) {
 	if r.Tables != nil {
 		r.excuseOmitted(r.Tables.Omitted)
 	}
-	return s, nil
+	r.report.Jobs, err = r.describeJobs(s)
+	return s, err
 }
 
 func (r *run) warn(code fault.Code, format string, args ...any) {

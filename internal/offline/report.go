@@ -12,6 +12,7 @@ import (
 // Report is all that a run found. Its JSON is a promise: docs/offline.md describes it.
 type Report struct {
 	Topology Summary `json:"topology"`
+	Jobs     Jobs    `json:"jobs"`
 	// Loss is nil unless something was to be lost.
 	Loss     *Loss     `json:"loss,omitempty"`
 	Routings []Routing `json:"routings"`
@@ -31,6 +32,44 @@ type Summary struct {
 	Manager Device `json:"manager"`
 	// LeftOut is what the topology has besides: other pieces, and hosts that a dump has no LID for.
 	LeftOut Devices `json:"left_out"`
+	// SlowCables join switches, and are slower than the median such cable or the median host.
+	SlowCables []SlowCable `json:"slow_cables"`
+}
+
+// SlowCable is a cable and its rate.
+type SlowCable struct {
+	Ends [2]Device `json:"ends"`
+	Gbps float64   `json:"gbps"`
+}
+
+func (c SlowCable) String() string {
+	return fmt.Sprintf("%g Gb/s from %v to %v", c.Gbps, c.Ends[0], c.Ends[1])
+}
+
+// Jobs says what the collectives were scored on.
+type Jobs struct {
+	// Source is "file", or else how seeded placements found their machines: by "descriptions" or by "cabling".
+	Source string `json:"source"`
+	// Machines counts those in a file's jobs, or those that were placed. Rails is the most that one has.
+	Machines   int `json:"machines"`
+	Rails      int `json:"rails"`
+	Placements int `json:"placements"`
+	// UnknownHosts are those of the file that the topology lacks.
+	UnknownHosts []string `json:"unknown_hosts"`
+}
+
+// Collectives are the paces of jobs. 1 is that with no contention.
+type Collectives struct {
+	Ring     float64 `json:"ring"`
+	AllToAll float64 `json:"all_to_all"`
+	Halving  float64 `json:"halving"`
+}
+
+// JobScore is one job of a file, while all of them run.
+type JobScore struct {
+	Name     string `json:"name"`
+	Machines int    `json:"machines"`
+	Collectives
 }
 
 // Device is a node, or one of its ports.
@@ -71,6 +110,8 @@ type Routing struct {
 	// GaveUp is why there are no routes. Exactly one of it and Verdict is set.
 	GaveUp string `json:"gave_up,omitempty"`
 	*Verdict
+	// Roots are those of updn, whether named or chosen.
+	Roots    []Device  `json:"roots,omitempty"`
 	Warnings []Warning `json:"warnings,omitempty"`
 	// Only the routing before a loss has AfterLoss, and only that after it has Change.
 	AfterLoss *Routing `json:"after_loss,omitempty"`
@@ -82,12 +123,15 @@ type Verdict struct {
 	HostRoutes Soundness `json:"host_routes"`
 	AllRoutes  Soundness `json:"all_routes"`
 	// LostPaths counts the pairs of a host and another's LID between which packets do not arrive.
-	LostPaths  int     `json:"lost_paths"`
-	Bandwidth  float64 `json:"bandwidth"`
-	Load       int     `json:"load"`
-	WorstShift Shift   `json:"worst_shift"`
-	Hops       int     `json:"hops"`
-	VLs        int     `json:"vls"`
+	LostPaths int `json:"lost_paths"`
+	Collectives
+	// Jobs is nil without a file of them.
+	Jobs       []JobScore `json:"jobs,omitempty"`
+	Bandwidth  float64    `json:"bandwidth"`
+	Load       int        `json:"load"`
+	WorstShift Shift      `json:"worst_shift"`
+	Hops       int        `json:"hops"`
+	VLs        int        `json:"vls"`
 	// Seconds is the time to make the routes and prove them. A dump has none.
 	Seconds float64 `json:"seconds,omitempty"`
 }

@@ -116,8 +116,8 @@ func (s *subnet) summary() Summary {
 	f := s.fabric
 	manager := f.NodeOf(f.Local)
 	sum := Summary{
-		Switches: len(s.Graph.Switches),
-		Manager:  Device{Description: manager.Description.String(), NodeGUID: manager.Info.NodeGUID.String(), Port: f.Ports[f.Local].Num},
+		Switches: len(s.Graph.Switches), SlowCables: s.slowCables(),
+		Manager: Device{Description: manager.Description.String(), NodeGUID: manager.Info.NodeGUID.String(), Port: f.Ports[f.Local].Num},
 	}
 	for _, end := range s.Graph.Ends {
 		switch end.Kind {

@@ -27,28 +27,49 @@ func (p page) rows() (rows []row) {
 }
 
 func (p page) table(rows []row) {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "Engine\tHost routes\tAll routes\tBandwidth\tLoad\tWorst shift\tHops\tVLs\tTime")
+	columns := new(strings.Builder)
+	fmt.Fprintln(columns, "Engine\tHost routes\tAll routes\tRing\tAll-to-all\tHalving\tBandwidth\tLoad\tWorst shift\tHops\tVLs\tTime")
 	for _, r := range rows {
 		if r.Verdict == nil {
-			fmt.Fprintf(columns, "%s\tgives up\t\t\t\t\t\t\t\n", r.label)
+			fmt.Fprintf(columns, "%s\tgives up\t\t\t\t\t\t\t\t\t\t\n", r.label)
 			continue
 		}
 		shift := number(r.WorstShift.Flows)
 		if r.WorstShift.HostOrder == byCabling {
 			shift += " *"
 		}
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%.3f\t%s\t%s\t%d\t%d\t%s\n", r.label, cmp.Or(r.HostRoutes.Problem, "sound"), cmp.Or(r.AllRoutes.Problem, "sound"),
-			r.Bandwidth, number(r.Load), shift, r.Hops, r.VLs, duration(r.Seconds))
+		fmt.Fprintf(columns, "%s\t%s\t%s\t%.2f\t%.2f\t%.2f\t%.3f\t%s\t%s\t%d\t%d\t%s\n", r.label, cmp.Or(r.HostRoutes.Problem, "sound"), cmp.Or(r.AllRoutes.Problem, "sound"),
+			r.Ring, r.AllToAll, r.Halving, r.Bandwidth, number(r.Load), shift, r.Hops, r.VLs, duration(r.Seconds))
 	}
+	p.aligned(columns.String())
+	scored := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Verdict == nil })
+	p.legend(scored)
+	p.jobTable(scored)
+}
+
+// aligned prints lines whose cells are between tabs.
+func (p page) aligned(cells string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(columns, cells)
 	// A strings.Builder does not fail.
 	_ = columns.Flush()
 	p.line("")
 	for line := range strings.Lines(text.String()) {
 		p.line("%s", strings.TrimSuffix(line, "\n"))
 	}
-	p.legend(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Verdict == nil }))
+}
+
+func (p page) jobTable(scored []row) {
+	var cells strings.Builder
+	for _, r := range scored {
+		for _, job := range r.Jobs {
+			fmt.Fprintf(&cells, "%s\t%s\t%s\t%.2f\t%.2f\t%.2f\n", r.label, job.Name, number(job.Machines), job.Ring, job.AllToAll, job.Halving)
+		}
+	}
+	if cells.Len() > 0 {
+		p.aligned("Engine\tJob\tMachines\tRing\tAll-to-all\tHalving\n" + cells.String())
+	}
 }
 
 func (p page) legend(scored []row) {
@@ -56,6 +77,9 @@ func (p page) legend(scored []row) {
 		return
 	}
 	p.heading("Sound        hosts reach each other, and nothing loops or can deadlock; all routes include the switches' own")
+	p.line("Ring         the pace of jobs in which rank i sends to i+1, as in a large all-reduce; 1 is no contention")
+	p.line("All-to-all   the same with i+k, and Halving with i xor a power of two")
+	p.line("             %s", p.Jobs.basis())
 	p.line("Bandwidth    the mean share of a link that a host gets in random pairings; more is better")
 	p.line("Load         the most routes between hosts on one channel; less is better")
 	p.line("Worst shift  the most flows on one channel when every rank i sends to i+k; 1 is no contention")

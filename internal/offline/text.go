@@ -22,6 +22,7 @@ func (r *Result) WriteText(w io.Writer) error {
 	p.loss()
 	if rows := p.rows(); len(rows) > 0 {
 		p.table(rows)
+		p.roots(rows)
 		p.changes()
 		p.problems(rows)
 	}
@@ -61,6 +62,23 @@ func (p page) topology() {
 		why = "not connected to the rest, or with no LID in the dump"
 	}
 	p.devices("Left out, as "+why, t.LeftOut)
+	if len(t.SlowCables) > 0 {
+		p.heading("Slower than most links, which the scores count: %s", count(len(t.SlowCables), "cable"))
+		p.lines(shorten(t.SlowCables, p.all))
+	}
+	if unknown := p.Jobs.UnknownHosts; len(unknown) > 0 {
+		p.heading("Left out of their jobs, as no adapter's description starts with the name: %s", count(len(unknown), "host"))
+		p.lines(shorten(unknown, p.all))
+	}
+}
+
+func (p page) roots(rows []row) {
+	for _, r := range rows {
+		if len(r.Roots) > 0 {
+			p.heading("%s: %s", r.label, count(len(r.Roots), "root"))
+			p.lines(shorten(r.Roots, p.all))
+		}
+	}
 }
 
 func (p page) devices(title string, d Devices) (some bool) {

@@ -29,12 +29,16 @@ func (r *run) judge(o *outcome, unsound error, took time.Duration) {
 	if routes.Lanes != nil {
 		v.VLs = routes.Lanes.Count
 	}
-	var shifts sync.WaitGroup
-	shifts.Go(func() { v.WorstShift = worstShift(g, routes) })
+	var scores sync.WaitGroup
+	scores.Go(func() { v.WorstShift = worstShift(g, routes) })
+	scores.Go(func() { v.Collectives, v.Jobs = r.scoreJobs(o.subnet, routes.Tables) })
 	quality := audit.Score(g, routes.Tables)
 	v.Bandwidth, v.Load, v.Hops = quality.Bandwidth, quality.Load, quality.Hops
-	shifts.Wait()
+	scores.Wait()
 	o.Verdict = v
+	for _, root := range routes.Roots {
+		o.Roots = append(o.Roots, o.subnet.switchPort(root, 0))
+	}
 }
 
 // proveHosts audits the routes as if only hosts had LIDs.

@@ -29,9 +29,11 @@ func UpDown(g *graph.Graph, hints *steer.Hints) (graph.Routing, error) {
 		ids[at] = values[0]
 	}
 	depth := s.distanceFrom(roots)
-	return s.ranked(s.sorted(func(a, b graph.SwitchID) int {
+	routing, err := s.ranked(s.sorted(func(a, b graph.SwitchID) int {
 		return cmp.Or(cmp.Compare(depth[a], depth[b]), cmp.Compare(ids[a], ids[b]))
 	}))
+	routing.Roots = slices.Compact(slices.Sorted(slices.Values(roots)))
+	return routing, err
 }
 
 // DownUp is UpDown with the switches that are farthest from any host on top.

@@ -55,29 +55,43 @@ func fabricTitle(fabric string) string {
 	return "`" + filepath.Base(fabric) + "`"
 }
 
-// BenchmarkRouting prints the table of bandwidths in docs/routing.md.
+// BenchmarkRouting prints the tables of scores in docs/routing.md.
 func BenchmarkRouting(b *testing.B) {
-	engines := chosenEngines()
-	var table strings.Builder
-	fmt.Fprintf(&table, "\n| Fabric | Hosts | %s |\n|---|--:|%s\n", strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
+	engines, tables := chosenEngines(), make([]string, len(measures))
+	for m, measure := range measures {
+		tables[m] = fmt.Sprintf("\n| %s | Hosts | %s |\n|---|--:|%s\n", measure.title, strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
+	}
 	for _, fabric := range chosenFabrics() {
-		hosts, cells := 0, make([]string, len(engines))
+		hosts, scores := 0, make([]routingScore, len(engines))
 		for i, engine := range engines {
 			b.Run(filepath.Base(fabric)+"/"+engine, func(b *testing.B) {
-				var s routingScore
 				for range b.N {
-					s = scoreRouting(b, fabric, engine, *limitFlag)
+					scores[i] = scoreRouting(b, fabric, engine, *limitFlag)
 				}
-				if hosts, cells[i] = max(hosts, s.hosts), s.String(); s.Verdict != nil {
-					b.ReportMetric(s.Bandwidth, "bandwidth")
-					b.ReportMetric(float64(s.Load), "load")
-					b.ReportMetric(float64(s.Hops), "hops")
-				}
+				hosts = max(hosts, scores[i].hosts)
+				reportScore(b, scores[i])
 			})
 		}
-		english.Fprintf(&table, "| %s | %d | %s |\n", fabricTitle(fabric), hosts, strings.Join(cells, " | "))
+		for m := range measures {
+			tables[m] += english.Sprintf("| %s | %d |", fabricTitle(fabric), hosts)
+			for _, s := range scores {
+				tables[m] += " " + s.cell(m) + " |"
+			}
+			tables[m] += "\n"
+		}
 	}
-	fmt.Println(table.String())
+	fmt.Println(strings.Join(tables, ""))
+}
+
+func reportScore(b *testing.B, s routingScore) {
+	if s.Verdict == nil {
+		return
+	}
+	for _, measure := range measures {
+		b.ReportMetric(measure.of(s.Verdict), measure.unit)
+	}
+	b.ReportMetric(float64(s.Load), "load")
+	b.ReportMetric(float64(s.Hops), "hops")
 }
 
 func TestTheRoutingBenchmarkTellsOutcomesApart(t *testing.T) {

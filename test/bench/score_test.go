@@ -24,7 +24,21 @@ type routingScore struct {
 	hosts  int
 }
 
-func (s routingScore) String() string {
+// measures are the routing benchmark's tables.
+var measures = []struct {
+	title, unit, format string
+	of                  func(*offline.Verdict) float64
+}{
+	{"Ring", "ring", "%.2f", func(v *offline.Verdict) float64 { return v.Ring }},
+	{"All-to-all", "all-to-all", "%.2f", func(v *offline.Verdict) float64 { return v.AllToAll }},
+	{"Halving", "halving", "%.2f", func(v *offline.Verdict) float64 { return v.Halving }},
+	{"Bandwidth", "bandwidth", "%.3f", func(v *offline.Verdict) float64 { return v.Bandwidth }},
+}
+
+// String is the bandwidth.
+func (s routingScore) String() string { return s.cell(len(measures) - 1) }
+
+func (s routingScore) cell(measure int) string {
 	if s.Verdict == nil {
 		return s.excuse
 	}
@@ -37,7 +51,7 @@ func (s routingScore) String() string {
 	case !s.AllRoutes.Sound:
 		mark = " S"
 	}
-	return fmt.Sprintf("%.3f%s", s.Bandwidth, mark)
+	return fmt.Sprintf(measures[measure].format, measures[measure].of(s.Verdict)) + mark
 }
 
 // scoreRouting has a manager bring up a new simulator, and scores what the switches then hold.

@@ -7,7 +7,8 @@ import (
 	"weft/internal/route/graph"
 )
 
-// Quality measures the routes between hosts' base LIDs. It takes no account of link rates.
+// Quality measures the routes between hosts' base LIDs. A flow or route counts on a
+// channel in inverse proportion to its rate: as one at the rate of the median host.
 type Quality struct {
 	// Bandwidth is the mean, over the flows of random permutations of the hosts,
 	// of 1 / (flows on the flow's busiest channel). A flow that is not delivered
@@ -48,9 +49,12 @@ func loadAndHops(g *graph.Graph, t graph.Tables, hosts []target) (load, hops int
 				channel := w.channel(at, column[at])
 				routes[channel] += passing[at]
 				passing[w.next[at]] += passing[at]
-				load, hops = max(load, routes[channel]), max(hops, int(w.fate[at]))
+				hops = max(hops, int(w.fate[at]))
 			}
 		}
+	}
+	for channel, weight := range channelWeights(g) {
+		load = max(load, roundUp(float32(routes[channel])*weight))
 	}
 	return load, hops
 }

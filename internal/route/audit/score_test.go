@@ -25,6 +25,13 @@ func deliveredPaths(g *graph.Graph, t graph.Tables, pairs [][2]graph.End) (paths
 	return paths, load
 }
 
+// weighed is what some flows count for on a channel.
+func weighed(g *graph.Graph, c routetest.Channel, flows int) float64 {
+	hosts := routetest.Hosts(g)
+	slices.SortFunc(hosts, func(a, b graph.End) int { return a.Rate.Mbps() - b.Rate.Mbps() })
+	return float64(flows*hosts[len(hosts)/2].Rate.Mbps()) / float64(g.Switches[c.Switch].Links[c.Port].Rate.Mbps())
+}
+
 func naiveLoadAndHops(g *graph.Graph, t graph.Tables) (most, hops int) {
 	var pairs [][2]graph.End
 	for _, from := range routetest.Hosts(g) {
@@ -36,8 +43,8 @@ func naiveLoadAndHops(g *graph.Graph, t graph.Tables) (most, hops int) {
 	for _, path := range paths {
 		hops = max(hops, len(path))
 	}
-	for _, routes := range load {
-		most = max(most, routes)
+	for c, routes := range load {
+		most = max(most, int(math.Ceil(weighed(g, c, routes))))
 	}
 	return most, hops
 }
@@ -57,11 +64,11 @@ func naiveBandwidth(g *graph.Graph, t graph.Tables) float64 {
 		flows += float64(len(pairs))
 		paths, load := deliveredPaths(g, t, pairs)
 		for _, path := range paths {
-			busiest := 1
+			busiest := 1.0
 			for _, c := range path {
-				busiest = max(busiest, load[c])
+				busiest = max(busiest, weighed(g, c, load[c]))
 			}
-			total += 1 / float64(busiest)
+			total += 1 / busiest
 		}
 	}
 	if flows == 0 {

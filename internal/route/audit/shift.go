@@ -12,7 +12,7 @@ const shiftBudget = 1 << 24
 
 // Shifts is how routes bear the permutations in which each host sends to the one a fixed number of places further on.
 type Shifts struct {
-	// Worst is the most flows on one channel, in any shift that was tried. 1 is no contention.
+	// Worst is the most flows on one channel, weighted by its rate, in any shift that was tried. 1 is no contention.
 	Worst int
 	// Tried is less than All on a large fabric, where the shifts are a seeded sample.
 	Tried, All int
@@ -32,11 +32,12 @@ func worstShift(g *graph.Graph, t graph.Tables, order []int, budget int) Shifts 
 	// Neighbouring shifts read the same parts of the tables.
 	slices.Sort(sample)
 	round := newTraffic(g, t)
+	var worst float32
 	for _, shift := range sample {
 		for i, from := range order {
 			round.add(&g.Ends[from], &g.Ends[order[(i+shift+1)%len(order)]])
 		}
-		round.run()
+		worst = max(worst, slices.Max(round.run()))
 	}
-	return Shifts{Worst: int(round.worst), Tried: len(sample), All: all}
+	return Shifts{Worst: roundUp(worst), Tried: len(sample), All: all}
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -25,8 +26,8 @@ func TestWorstShiftAgreesWithANaiveTwin(t *testing.T) {
 			}
 			paths, load := deliveredPaths(g, tables, pairs)
 			want = Shifts{Worst: max(want.Worst, min(len(paths), 1)), Tried: shift, All: shift}
-			for _, flows := range load {
-				want.Worst = max(want.Worst, flows)
+			for c, flows := range load {
+				want.Worst = max(want.Worst, int(math.Ceil(weighed(g, c, flows))))
 			}
 		}
 		if got := WorstShift(g, tables, order); got != want {

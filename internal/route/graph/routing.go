@@ -17,6 +17,8 @@ type Routing struct {
 	Lanes *Lanes
 	// HostOrder has the index in Graph.Ends of each host, in the order in which MPI ranks should be placed. It may be nil.
 	HostOrder []int
+	// Roots are the switches that updn ranked the others from, in order of GUID. Other engines have none.
+	Roots []SwitchID
 }
 
 // Lanes keep routes apart that would make a credit loop on one virtual lane.
