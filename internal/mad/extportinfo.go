@@ -10,8 +10,11 @@ type ExtPortInfo struct {
 	FDR10Supported bool
 	FDR10Enabled   bool
 	FDR10Active    bool
-	reserved       [4]uint32
-	rest           [48]byte
+	// FNM marks a port of the ring that joins the chips of a switch with planes.
+	FNM      bool
+	reserved [5]uint32
+	middle   [28]byte
+	rest     [19]byte
 }
 
 // ID implements Attribute.
@@ -22,6 +25,9 @@ func (e *ExtPortInfo) layout(c cursor) cursor {
 		field(&c, &e.reserved[i], 31)
 		flag(&c, bit)
 	}
+	octets(&c, e.middle[:])
+	flag(&c, &e.FNM)
+	field(&c, &e.reserved[4], 7)
 	octets(&c, e.rest[:])
 	return c
 }

@@ -27,6 +27,8 @@ func formats() []sized {
 		{&mad.NodeRecord{}, 108}, {&mad.PortInfoRecord{}, 68}, {&mad.PathRecord{}, 64},
 		{&mad.CongestionHeader{}, 32}, {&mad.CongestionInfo{}, 3}, {&mad.CongestionKeyInfo{}, 14},
 		{&mad.SwitchCongestion{}, 76}, {&mad.AdapterCongestion{}, 132}, {&mad.CongestionBlock{}, 132},
+		{&mad.VendorCaps{}, 16}, {&mad.ExtNodeInfo{}, 20}, {&mad.ExtPortInfo{}, 64}, {&mad.PrivateLFTInfo{}, 64},
+		{&mad.ARInfo{}, 64}, {&mad.ARBlock{}, 64}, {&mad.ARGroupBlock{}, 64},
 	}
 }
 

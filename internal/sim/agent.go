@@ -73,7 +73,7 @@ func (c *call) subnetManagement() mad.Status {
 	case mad.AttrMulticastTable:
 		return c.onSwitch((*call).multicastTable)
 	default:
-		return c.unsupported()
+		return c.vendorAttribute()
 	}
 }
 

@@ -73,7 +73,7 @@ func (n *Network) walk(from *port, pk *packet, cross crossing) (*port, Reason) {
 	for hop := range n.switches + 2 {
 		out := at
 		if at.node.isSwitch() {
-			out = at.node.port(uint32(at.node.wayOut(pk.DLID)))
+			out = at.node.port(uint32(at.chooseExit(pk)))
 		}
 		switch {
 		case out == nil:

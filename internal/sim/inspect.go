@@ -50,7 +50,10 @@ type NodeState struct {
 	// Ports is indexed by port number. Only a switch uses entry 0.
 	Ports []PortState
 	// LFT is indexed by LID and ends at LinearFDBTop. Entries that were never written hold garbage.
+	// While Adaptive is true, it has the static ports of the AR table.
 	LFT []ib.PortNum
+	// Adaptive says that the switch forwards by its AR table.
+	Adaptive bool
 	// MFT has the ports of each MLID that has any, up to MulticastFDBTop. It too shows garbage.
 	MFT map[ib.LID][]ib.PortNum
 }
@@ -107,7 +110,7 @@ func (n *Network) stateOf(nd *node) NodeState {
 	ports := nd.allPorts()
 	state := NodeState{
 		ID: nd.ID, Description: nd.description, NodeInfo: ports[0].nodeInfo(), SwitchInfo: nd.switchInfo,
-		Ports: make([]PortState, len(nd.ports)),
+		Ports: make([]PortState, len(nd.ports)), Adaptive: nd.adaptive.inUse(),
 	}
 	for i := range ports {
 		state.Ports[ports[i].number] = n.portStateOf(&ports[i])

@@ -26,6 +26,9 @@ type node struct {
 	// linear has nil, or no entry, for a block that was never written.
 	linear    []*mad.LinearBlock
 	multicast multicastTable
+	vendor    vendorFeatures
+	// adaptive is nil until adaptive routing is turned on, and after a reboot.
+	adaptive *adaptiveState
 	// trunks marks, by position, the ports that have ever been cabled to a switch.
 	trunks [int(ib.MaxPortNum)/portsPerPosition + 1]mad.PortMask
 }
@@ -111,7 +114,7 @@ func (nd *node) resetSwitch() {
 	if nd.WildcardMaps {
 		nd.switchInfo.OptimizedSLToVL = 1
 	}
-	nd.changeCleared, nd.linear, nd.multicast = false, nil, multicastTable{}
+	nd.changeCleared, nd.linear, nd.multicast, nd.adaptive = false, nil, multicastTable{}, nil
 }
 
 // reset gives the port its power-on settings. Its link must be down.

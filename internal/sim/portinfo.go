@@ -75,5 +75,7 @@ func (c *call) extPortInfo() mad.Status {
 		}
 		p.fdr10.enabled = asked.FDR10Enabled
 	}
-	return c.succeed(&mad.ExtPortInfo{FDR10Supported: p.fdr10.supported, FDR10Enabled: p.fdr10.enabled, FDR10Active: p.fdr10.active})
+	return c.succeed(&mad.ExtPortInfo{
+		FDR10Supported: p.fdr10.supported, FDR10Enabled: p.fdr10.enabled, FDR10Active: p.fdr10.active, FNM: p.profile().FNM,
+	})
 }

@@ -72,6 +72,8 @@ type PortProfile struct {
 	// Widths is the set that the port supports, and Speed the fastest.
 	Widths ib.Width
 	Speed  ib.Speed
+	// FNM marks a port of the ring that joins the chips of a switch with planes.
+	FNM bool
 
 	// NeighborMTU and OperationalVLs are held at power-on, or the caps if those are lower.
 	NeighborMTU    ib.MTU

@@ -47,7 +47,7 @@ func (c *call) linearTable() mad.Status {
 	if index >= blocksFor(min(int(nd.LinearFDBCap), int(ib.MinMulticastLID)), mad.LinearBlockSize) {
 		return c.refuse(c.at.end(), RuleTableSize, "block %d is beyond a linear table of %d entries", index, nd.LinearFDBCap)
 	}
-	if c.isSet() {
+	if c.isSet() && nd.adaptive.admitLFTWrite() {
 		c.setLinearBlock(int(index))
 	}
 	block := nd.linearBlock(int(index))
@@ -74,11 +74,11 @@ func (c *call) setLinearBlock(index int) {
 func (nd *node) isWritten(block int) bool { return block < len(nd.linear) && nd.linear[block] != nil }
 
 func (nd *node) linearBlock(index int) (block mad.LinearBlock) {
-	if nd.isWritten(index) {
+	if nd.isWritten(index) && !nd.adaptive.hidesLFT() {
 		return *nd.linear[index]
 	}
 	for i := range block {
-		block[i] = nd.linearEntry(index*mad.LinearBlockSize + i)
+		block[i] = nd.garbageEntry(index*mad.LinearBlockSize + i)
 	}
 	return block
 }
@@ -88,13 +88,20 @@ func (nd *node) linearEntry(lid int) ib.PortNum {
 	if block := lid / mad.LinearBlockSize; nd.isWritten(block) {
 		return nd.linear[block][lid%mad.LinearBlockSize]
 	}
+	return nd.garbageEntry(lid)
+}
+
+func (nd *node) garbageEntry(lid int) ib.PortNum {
 	return ib.PortNum(scramble(nd.salt^uint64(lid)) % uint64(len(nd.ports)))
 }
 
-// wayOut is where the switch sends a packet.
+// wayOut is the switch's static port for a LID.
 func (nd *node) wayOut(lid ib.LID) ib.PortNum {
 	if lid == 0 || lid > nd.switchInfo.LinearFDBTop {
 		return ib.NoRoute
+	}
+	if nd.adaptive.inUse() {
+		return nd.adaptive.entry(lid).Port
 	}
 	return nd.linearEntry(int(lid))
 }

@@ -154,6 +154,9 @@ func (r *review) checkSwitch(p *port) {
 	if nd.switchInfo.LifeTime == 0 {
 		r.note(p, RuleLifetimes, "the switch's packet lifetime is not set")
 	}
+	if nd.adaptive.inUse() {
+		r.note(p, RuleAdaptiveLeftOn, "the switch forwards by its AR table, not by its LFT")
+	}
 	if !nd.changeCleared {
 		r.note(p, RulePortStateChange, "PortStateChange was never cleared")
 	}

@@ -61,6 +61,7 @@ const (
 	RuleGarbageRoutes    Rule = "garbage-routes"
 	RuleGarbageMulticast Rule = "garbage-multicast"
 	RulePortStateChange  Rule = "port-state-change"
+	RuleAdaptiveLeftOn   Rule = "adaptive-left-on"
 )
 
 // Violation is one breach of a rule.

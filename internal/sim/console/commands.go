@@ -28,6 +28,8 @@ func commands() []command {
 		{"Error", `"node"[port] PERCENT [ATTRIBUTE]`, "lose packets that enter a port, or the whole node", (*Console).errorRate},
 		{"Trap", `"node"[port] NUMBER [COUNT]`, "send trap 128, or 129 to 131 about a port", (*Console).trap},
 		{"Degrade", `"node"[port] LANES SPEED`, "run a link narrower or slower until it next trains", (*Console).degrade},
+		{"Adaptive", `["node"] drops|keeps|ignores [OPTION...]`, "turn adaptive routing on over the present LFTs; options: garbage, recovery, private, stuck", (*Console).adaptive},
+		{"Planes", `"node" COUNT`, "make an XDR adapter or switch with that many planes", (*Console).planes},
 		{"Slow", `"node" TIME`, "make the node's agent take that long over each request, as 50ms", (*Console).slow},
 		{"Agents", "[TIME [QUEUE]]", "show or set every agent's service time, and how many requests it holds", (*Console).agents},
 		{"Drops", "", "count the requests that found an agent's queue full", plain((*Console).drops)},

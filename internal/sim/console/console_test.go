@@ -51,6 +51,13 @@ func open(t *testing.T) (*console.Console, *strings.Builder) {
 var transcripts = [][2]string{
 	{`dump "A"`, "\"S\"[1]\t lid 0 lmc 0 smlid 0 4x EDR Init/LinkUp"},
 	{`Dump`, "dumped 3 nodes"},
+	{`Adaptive keeps Garbage private; Dump "S"`, "adaptive routing is on"},
+	{`Adaptive "S" drops`, "adaptive routing is on in 1 of the switches"},
+	{`Adaptive "A" drops`, "is no switch"},
+	{`Adaptive garbage`, "expected drops, keeps or ignores"},
+	{`Adaptive keeps fast`, "expected garbage, recovery, private or stuck"},
+	{`Planes "A" 3`, "1, 2 or 4 planes"},
+	{`Planes "A" 4`, "planes of \"A\": 4"},
 	{`UNLINK "S"[2]; Dump "B b"`, "[1]\t\t lid 0 lmc 0 smlid 0 Down/Polling"},
 	{`Unlink "S"; ReLink "S"; Dump "B b"`, "Init/LinkUp"},
 	{`Unlink "B b"; Link "S"[0x3] "B b"[1] # moved; Dump "B b"`, `"S"[3]`},

@@ -52,6 +52,9 @@ func (c *Console) dumpTable(node *sim.NodeState) {
 		change = 1
 	}
 	c.say("#\tlinearcap %d FDBtop %d portchange %d", node.SwitchInfo.LinearFDBCap, node.SwitchInfo.LinearFDBTop, change)
+	if node.Adaptive {
+		c.say("#\tadaptive routing is on, and these are the static ports")
+	}
 	first := 0
 	for row := range slices.Chunk(node.LFT, 16) {
 		entries := make([]string, len(row))
