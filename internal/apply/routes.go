@@ -35,6 +35,8 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 		for i := range routes.Switches {
 			switch at := graph.SwitchID(i); {
 			case idle[i] != first:
+			case s.keepsGroups(at):
+				s.stuck[i] = true
 			case first:
 				s.prepare(at, opening(at), policy.SwitchLifeTime, true)
 			default:
@@ -44,7 +46,7 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 		if err := r.client.Wait(ctx); err != nil {
 			return nil, err
 		}
-		if r.leaveOut(routes.Switches, func(i int) bool { return idle[i] && s.stuck[i] }) {
+		if r.leaveOut(routes.Switches, func(i int) bool { return idle[i] && s.stuck[i] && !s.keepsGroups(graph.SwitchID(i)) }) {
 			return nil, ErrSwitchesLeftOut
 		}
 	}
@@ -59,9 +61,14 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 		if table := s.table(graph.SwitchID(i)); !s.stuck[i] && isLastWave(routes.Tables[i], table.Entries, nil) {
 			table.Entries = routes.Tables[i]
 		}
-		routed[id] = !s.stuck[i]
+		routed[id] = !s.stuck[i] || s.keepsGroups(graph.SwitchID(i))
 	}
 	return routed, nil
+}
+
+// keepsGroups is true of a switch that LFT writes cannot change. Its top stays too, since a higher one would expose entries of group 0.
+func (s *tableStep) keepsGroups(at graph.SwitchID) bool {
+	return s.fabric.Switches[s.Switches[at]].Adaptive.IsStuck()
 }
 
 // prepare sets a switch's top, and with whole writes its table too.
@@ -69,6 +76,10 @@ func (s *tableStep) prepare(at graph.SwitchID, row []ib.PortNum, lifeTime uint8,
 	s.stuck[at] = true
 	s.configureSwitch(s.Switches[at], ib.LID(len(row)-1), lifeTime, attempts, func() {
 		table := s.table(at)
+		if s.fabric.Switches[s.Switches[at]].Adaptive.IsDue() {
+			// One block may end adaptive routing, and expose all the others.
+			*table = fabric.Table{Entries: table.Entries}
+		}
 		if s.stuck[at] = false; whole {
 			*table = table.Toward(row)
 			s.writeBlocks(at, *table, table.Unknown())

@@ -133,6 +133,9 @@ func (r *Round) writeBlock(id fabric.SwitchID, table *fabric.Table, b fabric.Blo
 		switch {
 		case err == nil && table.Matches(b, block):
 			done(nil)
+		// What a switch says of an LFT that it may not be using has no meaning.
+		case (err == nil || smp.Refused(err)) && !r.fabric.Switches[id].Adaptive.UsesLFT():
+			done(nil)
 		case err != nil && !smp.Refused(err) && attemptsLeft > 1:
 			r.writeBlock(id, table, b, attemptsLeft-1, done)
 		default:

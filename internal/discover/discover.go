@@ -24,14 +24,21 @@ type Options struct {
 	Previous *fabric.Fabric
 	// Known, if not nil, is believed wherever a link is Active in it. Only the rest is asked.
 	Known *fabric.Fabric
+	// Earlier, if not nil, has the PortStateChange flags that have been cleared since the last sweep. The result gets them too.
+	Earlier *fabric.Fabric
 	// Renumber says that the LIDs in use are about to be replaced.
 	Renumber bool
 	// ReadOnly leaves PortStateChange set, for the manager whose subnet this is.
 	ReadOnly bool
-	// Unsure does so on the switches that have been routed, as the subnet may turn out to have a manager.
+	// Unsure is for a manager that is not master. It does so on the switches that have been
+	// routed, as the subnet may turn out to have a manager, and on those that may have planes.
 	Unsure bool
 	// Names is the node name map, or nil.
 	Names map[ib.GUID]string
+	// Planes is brought up to date. It may be nil.
+	Planes *Planes
+	// LeftOut has the reasons to leave out switches, for as long as they have neither rebooted nor come into service.
+	LeftOut map[ib.GUID]string
 }
 
 // Fabric finds every node and link, but reads no tables. What cannot be read
@@ -42,14 +49,20 @@ func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.F
 	if err := e.explore(ctx); err != nil {
 		return nil, nil, err
 	}
+	e.keepFlags()
+	doubts, err := e.surveyPlanes(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	if e.local.err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrLocalPort, e.local.err)
 	}
 	if !options.Renumber {
 		e.excludeSmallSwitches()
 	}
+	e.excludeLeftOut()
 	f, faults := assemble(e.local)
-	return f, faults, nil
+	return f, append(faults, doubts...), nil
 }
 
 // ask is a Get with a second round of tries, since a device that is wrongly
@@ -65,15 +78,15 @@ func ask(client *smp.Client, route mad.Route, modifier uint32, attr mad.Attribut
 }
 
 // Acknowledges reports whether a discovery clears that switch's PortStateChange.
-func (o *Options) Acknowledges(info *mad.SwitchInfo) bool {
-	return !o.ReadOnly && (!o.Unsure || info.TopLID() == 0)
+func (o *Options) Acknowledges(node *mad.NodeInfo, info *mad.SwitchInfo) bool {
+	return !o.ReadOnly && (!o.Unsure || info.TopLID() == 0 && !isXDRGeneration(node))
 }
 
 // readSwitchInfo clears PortStateChange before it calls done, and so before the
 // caller reads the ports: a link that changes after that sets the bit again.
-func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, options *Options, done func(error)) {
+func readSwitchInfo(client *smp.Client, route mad.Route, node *mad.NodeInfo, info *mad.SwitchInfo, options *Options, done func(error)) {
 	ask(client, route, 0, info, func(err error) {
-		if err != nil || !info.PortStateChange || !options.Acknowledges(info) {
+		if err != nil || !info.PortStateChange || !options.Acknowledges(node, info) {
 			done(err)
 			return
 		}
@@ -91,12 +104,14 @@ func readSwitchInfo(client *smp.Client, route mad.Route, info *mad.SwitchInfo, o
 	})
 }
 
-// KeepNews gives f the PortStateChange flags that an earlier look has seen, and so cleared.
-func KeepNews(f, earlier *fabric.Fabric) {
-	for _, was := range earlier.Switches {
-		id, found := f.FindNode(earlier.Nodes[was.Node].Info.NodeGUID)
-		if found && was.Info.PortStateChange && f.Nodes[id].Switch != fabric.NoSwitch {
-			f.Switches[f.Nodes[id].Switch].Info.PortStateChange = true
+// keepFlags gives the switches the PortStateChange flags that an earlier look has seen, and so cleared.
+func (e *explorer) keepFlags() {
+	if e.Earlier == nil {
+		return
+	}
+	for _, was := range e.Earlier.Switches {
+		if d := e.switches[e.Earlier.Nodes[was.Node].Info.NodeGUID]; d != nil && was.Info.PortStateChange {
+			d.switchInfo.PortStateChange = true
 		}
 	}
 }

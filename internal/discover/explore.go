@@ -150,7 +150,7 @@ func (e *explorer) read(d *device) {
 		e.readEndPort(d, func() { e.probe(d.end()) })
 		return
 	}
-	readSwitchInfo(e.client, d.route, &d.switchInfo, &e.Options, func(err error) {
+	readSwitchInfo(e.client, d.route, &d.node.Info, &d.switchInfo, &e.Options, func(err error) {
 		switch {
 		case err != nil:
 			e.fail(d, fmt.Errorf("SwitchInfo: %w", err))
@@ -207,6 +207,14 @@ func (e *explorer) readSwitchPorts(d *device) {
 			}
 			e.probe(p)
 		})
+	}
+}
+
+func (e *explorer) excludeLeftOut() {
+	for guid, why := range e.LeftOut {
+		if d := e.switches[guid]; d != nil && d != e.local && d.switchInfo.TopLID() != 0 && !d.inService() {
+			d.err = badDeviceError(why)
+		}
 	}
 }
 

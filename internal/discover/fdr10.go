@@ -2,7 +2,6 @@ package discover
 
 import (
 	"context"
-	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -10,20 +9,12 @@ import (
 	"weft/internal/smp"
 )
 
-const mellanox, bull = 0x0002c9, 0x00119f
-
-// bullDevices are the same chips under Bull's numbers.
-var bullDevices = []uint16{
-	0x1b02, 0x1b33, 0x1b40, 0x1b41, 0x1b50, 0x1b60, 0x1b61, 0x1b73, 0x1b83, 0x1b93, 0x1b94, 0x1ba0,
-	0x1bb4, 0x1bb5, 0x1bc4, 0x1bc5, 0x1bc6, 0x1bd0, 0x1bd1, 0x1bd2, 0x1bd3, 0x1bd4, 0x1bd5, 0x1bf0,
-}
-
 // hasExtPortInfo is true of ConnectX-3 to ConnectX-6, and of SwitchX to Quantum. To another device the attribute may mean anything.
 func hasExtPortInfo(info *mad.NodeInfo) bool {
 	id := info.DeviceID
 	isAdapter := id >= 0x1003 && id <= 0x101b || id == 0xa2d2
 	isSwitch := id >= 0xc738 && id <= 0xc73b || id == 0xc839 || id == 0xcb20 || id == 0xcf08 || id == 0xcf09 || id == 0xd2f0
-	return info.VendorID == mellanox && (isAdapter || isSwitch) || info.VendorID == bull && slices.Contains(bullDevices, id)
+	return info.VendorID == mellanox && (isAdapter || isSwitch) || isBull(info)
 }
 
 // FDR10 asks both ends of each link that shows as QDR, or of all, whether it could, and

@@ -110,7 +110,7 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 	f := l.Fabric
 	l.read[id] = true
 	delete(l.beyond, id)
-	readSwitchInfo(l.client, route, &f.Switches[id].Info, new(Options), func(err error) {
+	readSwitchInfo(l.client, route, &f.Nodes[f.Switches[id].Node].Info, &f.Switches[id].Info, new(Options), func(err error) {
 		if err != nil {
 			l.Doubtful = true
 			return

@@ -47,13 +47,13 @@ func Poll(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) 
 				}
 			})
 		}
-		if sw.Table.Blocks() == 0 {
+		if sw.Table.Blocks() == 0 || !sw.Adaptive.UsesLFT() {
 			continue
 		}
 		b, block := fabric.Block(round%int(sw.Table.Blocks())), new(mad.LinearBlock)
 		client.Get(route, uint32(b), block, func(err error) {
 			if err == nil && !sw.Table.Matches(b, block) {
-				sw.Table = fabric.Table{}
+				sw.Table, sw.Adaptive = fabric.Table{}, fabric.Adaptive{}
 				changed()
 			}
 		})

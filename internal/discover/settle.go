@@ -65,7 +65,7 @@ func (s *settler) reread(id fabric.PortID, expected ib.PortState) {
 
 func (s *settler) rereadSwitch(id fabric.SwitchID) {
 	f := s.fabric
-	readSwitchInfo(s.client, f.Ports[f.Port0(id)].Route, &f.Switches[id].Info, new(Options), func(err error) {
+	readSwitchInfo(s.client, f.Ports[f.Port0(id)].Route, &f.Nodes[f.Switches[id].Node].Info, &f.Switches[id].Info, new(Options), func(err error) {
 		if err != nil {
 			s.changed = true
 			return

@@ -21,7 +21,7 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 	}
 	for id := range f.Switches {
 		readMulticastTable(client, f, fabric.SwitchID(id), faults)
-		readLinearTable(client, f, fabric.SwitchID(id), faults)
+		readUnicast(client, f, fabric.SwitchID(id), faults)
 	}
 	fresh := new(fabric.Tenure)
 	for id, p := range f.AllPorts() {
@@ -67,7 +67,7 @@ func inherit(f, previous *fabric.Fabric) {
 			p.Lanes, p.GUIDs, p.Tenure = was.Lanes, was.GUIDs, was.Tenure
 			if p.Num == 0 {
 				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
-					now.Table, now.Multicast = then.Table, then.Multicast
+					now.Table, now.Multicast, now.Adaptive = then.Table, then.Multicast, then.Adaptive
 				}
 			}
 		}

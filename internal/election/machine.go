@@ -20,10 +20,23 @@ const (
 	Discover
 )
 
+// Fitness says whether a manager can manage the fabric that it has found.
+type Fitness uint8
+
+// The degrees of fitness.
+const (
+	// Unproven takes no handover. A manager is so until it has seen the fabric.
+	Unproven Fitness = iota
+	Fit
+	// Unfit shows as not active, so that no other manager waits for this one, and obeys no command.
+	Unfit
+)
+
 // Machine is one manager's state. The goroutine that answers SMInfo shares it with the one that sweeps.
 type Machine struct {
-	mu    sync.Mutex
-	state ib.SMState
+	mu      sync.Mutex
+	state   ib.SMState
+	fitness Fitness
 	// predecessor has handed over, and has not been acknowledged.
 	predecessor ib.GUID
 	// waits says since when each manager has been waited for.
@@ -43,7 +56,26 @@ func NewMachine(inactive bool) *Machine {
 func (m *Machine) State() ib.SMState {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.fitness == Unfit {
+		return ib.SMNotActive
+	}
 	return m.state
+}
+
+// SetFitness follows each discovery. A manager that is unfit starts over when it no longer is.
+func (m *Machine) SetFitness(fitness Fitness) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.fitness = fitness; fitness == Unfit {
+		m.state, m.predecessor = ib.SMDiscovering, 0
+	}
+}
+
+// IsUnfit tells a manager that keeps looking at the fabric from one that was told to be inactive.
+func (m *Machine) IsUnfit() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.fitness == Unfit
 }
 
 // Obey carries out another manager's command, and reports whether it was legal.
@@ -52,11 +84,11 @@ func (m *Machine) Obey(rules *Rules, command Command, sender *mad.SMInfo) bool {
 	defer m.mu.Unlock()
 	// The stock sminfo sends neither a key nor a GUID, and is how sites wake an inactive manager.
 	trusted := command == StandBy || rules.allows(sender.GUID) && rules.knows(sender.Key)
-	if !trusted || command != Acknowledge && sender.State != ib.SMMaster {
+	if !trusted || m.fitness == Unfit || command != Acknowledge && sender.State != ib.SMMaster {
 		return false
 	}
 	switch standby := m.state == ib.SMStandby; {
-	case command == Handover && m.state != ib.SMNotActive:
+	case command == Handover && m.state != ib.SMNotActive && m.fitness == Fit:
 		m.state, m.predecessor = ib.SMMaster, sender.GUID
 	case command == Acknowledge && standby:
 	case command == Disable && standby:

@@ -113,6 +113,7 @@ type Switch struct {
 	Info      mad.SwitchInfo
 	Table     Table
 	Multicast MulticastTable
+	Adaptive  Adaptive
 	// Drained keeps off it the routes that have another way.
 	Drained bool
 }

@@ -60,6 +60,9 @@ func (t *Table) Blocks() Block {
 	return Block((len(t.Entries) + mad.LinearBlockSize - 1) / mad.LinearBlockSize)
 }
 
+// AllBlocks lists them.
+func (t *Table) AllBlocks() []Block { return (&Table{Entries: t.Entries}).Unknown() }
+
 // Unknown lists the blocks of Entries that the switch has not confirmed.
 func (t *Table) Unknown() []Block {
 	var unknown []Block

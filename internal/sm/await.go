@@ -104,6 +104,8 @@ func (l *loop) watch(ctx context.Context) (due bool, err error) {
 		newKeys := l.adoptKeys()
 		due, err = l.watchMaster(ctx)
 		return due || newKeys || l.latest.Load() != l.config, err
+	case l.machine.IsUnfit():
+		return time.Since(l.elected) >= planesInterval, nil
 	case l.machine.State() == ib.SMNotActive:
 		return false, nil
 	case l.fabric == nil:

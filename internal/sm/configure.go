@@ -63,7 +63,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
 func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
-	addresses := plan.LIDs(f, &l.config.Policy, l.book, l.reassign, faults)
+	addresses := l.adaptive.lids(f, &l.config.Policy, l.book, l.reassign, faults)
 	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
 	l.book, l.reassign = addresses.Book, false
 	if err := l.saveBook(); err != nil {

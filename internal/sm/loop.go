@@ -67,6 +67,8 @@ type loop struct {
 	lookSuffices bool
 	counting
 	intents
+	adaptive adaptive
+	planes   discover.Planes
 	// routes is the last plan of this term, or nil. reviewDue says that it has not been reviewed.
 	routes *plan.Routes
 	// paths are the lanes and service levels of those routes.
@@ -128,6 +130,8 @@ func (l *loop) run(ctx context.Context) error {
 			return nil
 		case l.follows() && l.Once:
 			return errors.New("another manager is master of this subnet, so nothing was configured")
+		case l.machine.IsUnfit() && l.Once:
+			return errors.New(l.planes.Refusal)
 		case l.machine.State() == ib.SMNotActive && l.Once:
 			return errors.New("this manager is inactive, so nothing was configured")
 		case report.OutOfLIDs && l.Once:

@@ -94,18 +94,21 @@ func (l *loop) followNews(ctx context.Context) (due bool, err error) {
 	return true, err
 }
 
-// switchesAt reports whether every LID is a switch's, in a fabric that this manager is in charge of.
+// switchesAt reports whether every LID is a switch's, in a fabric that this manager is in charge of, or a left-out one's.
 func (l *loop) switchesAt(lids []ib.LID) (switches []fabric.SwitchID, all bool) {
 	view := l.sa.View()
 	if !l.leading || !l.published || view == nil {
 		return nil, len(lids) == 0
 	}
+	all = true
 	for _, lid := range lids {
 		if id := view.ByLID(lid); id != fabric.NoPort && view.OnSwitch(id) {
 			switches = append(switches, view.NodeOf(id).Switch)
+		} else if !l.adaptive.isLeftOut(lid) {
+			all = false
 		}
 	}
-	return switches, len(switches) == len(lids)
+	return switches, all
 }
 
 // mend writes the unicast routes and nothing else. What goes wrong is for the sweep that follows to find and say.

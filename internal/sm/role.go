@@ -149,7 +149,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.bookSaved = false
 	}
 	l.fabric, l.leading, l.followed = nil, true, false
-	l.routes, l.paths, l.taken = nil, nil, nil
+	l.routes, l.paths, l.taken, l.adaptive = nil, nil, nil, adaptive{}
 	l.routesSpent.Store(false)
 	l.writer.BeginTerm()
 	l.announceState()

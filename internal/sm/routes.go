@@ -47,7 +47,7 @@ const longestRouting = time.Hour
 
 func (l *loop) planRoutes(f *fabric.Fabric, routable plan.Routable) (*plan.Routes, error) {
 	defer l.Pulse.Excuse(longestRouting)()
-	return plan.Unicast(f, routable, &l.config.Policy, l.routes)
+	return l.adaptive.unicast(f, routable, &l.config.Policy, l.routes)
 }
 
 // takeRoutes makes routes the ones that the next are planned from.

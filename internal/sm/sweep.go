@@ -51,7 +51,7 @@ func (l *loop) takeRequests() {
 }
 
 func (l *loop) turn(ctx context.Context, report *Report) error {
-	if l.machine.State() == ib.SMNotActive {
+	if l.machine.State() == ib.SMNotActive && !l.machine.IsUnfit() {
 		report.Faults.Add(fault.OtherMaster, "inactive until a manager says to stand by, as with: sminfo -s 3 LID 4")
 		l.fabric, l.role, report.Waiting = nil, role{followed: true}, true
 		return nil
@@ -61,7 +61,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		report.Faults.Add(fault.Unreadable, "%v", err)
 		return nil
 	}
-	if err != nil {
+	if err != nil || l.refusePlanes(report) {
 		return err
 	}
 	if local := &f.Ports[f.Local]; local.Num != 0 && !local.Info.IsUp() {
@@ -94,7 +94,18 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	if err := l.judgeLinks(ctx, f, previous, &report.Faults); err != nil {
 		return err
 	}
+	again, err := l.endAdaptive(ctx, f, &report.Faults)
+	if err != nil {
+		return err
+	}
+	if again {
+		*report = Report{}
+		return l.turn(ctx, report)
+	}
 	steady, err := l.configure(ctx, f, report)
+	if err == nil {
+		err = l.finishAdaptive(ctx, f, &report.Faults)
+	}
 	if certain && steady && !report.Faults.Blocks() {
 		id := l.firstOutOfService(f)
 		if report.Up = id == fabric.NoPort; !report.Up {
@@ -111,26 +122,21 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading, Names: l.config.NodeNames}
+	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading, Names: l.config.NodeNames, Planes: &l.planes}
 	if l.leading {
-		options.Previous = l.fabric
+		options.Previous, options.LeftOut = l.fabric, l.adaptive.leftOut
 	}
-	// earlier has the PortStateChange flags that have been cleared since the last sweep.
-	var earlier *fabric.Fabric
 	if l.look != nil {
-		earlier = l.look.Fabric
+		options.Earlier = l.look.Fabric
 	}
 	if l.lookSuffices {
-		options.Known = earlier
+		options.Known = options.Earlier
 	}
 	l.look, l.lookSuffices = nil, false
-	for looks := 0; looks < 2 && !certain; earlier, options.Known = f, nil {
+	for looks := 0; looks < 2 && !certain; options.Earlier, options.Known = f, nil {
 		l.forgetRoutes(options.Known == nil)
 		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
 			return nil, false, err
-		}
-		if earlier != nil {
-			discover.KeepNews(f, earlier)
 		}
 		if options.Known != nil {
 			certain = len(found) == 0 && !discover.HasDeadLink(f)
@@ -146,7 +152,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 	*faults = append(*faults, found...)
 	// If this manager comes to lead, it has those to clear, or they would hide the next change.
 	l.unacknowledged = slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
-		return sw.Info.PortStateChange && !options.Acknowledges(&sw.Info)
+		return sw.Info.PortStateChange && !options.Acknowledges(&f.Nodes[sw.Node].Info, &sw.Info)
 	})
 	l.learnKeys(f, faults)
 	l.planDetours(f)

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"maps"
+	"math"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/route/audit"
+	"weft/internal/route/engine"
+	"weft/internal/route/repair"
+)
+
+// These plans are for a fabric in which a switch may still forward by another manager's groups.
+
+// HeldUnicast is Unicast that keeps the routes in force and their up/down order, and only repairs them:
+// old groups beside a new order could make a credit loop that no LFT shows.
+// previous is nil, or was planned here too.
+func HeldUnicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
+	next, g := &Routes{Routable: r, Origin: Kept, options: policy.Routing}, r.Graph
+	if previous != nil && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
+		next.Result, next.auto = previous.Result, previous.auto
+		return next, nil
+	}
+	held, ordered := repair.Hold(g, heldTables(f, r))
+	if !ordered && !policy.Routing.OnlyAuto() {
+		// There is no order to keep, and the configured engine is the likeliest to give the old routes.
+		return Unicast(f, r, policy, previous)
+	}
+	if previous != nil && !sameCables(g, previous.Graph) {
+		next.Origin = Mended
+	}
+	var err error
+	next.auto, next.Engine, next.Routing = held, engine.Auto, held.Routing
+	next.Proof, err = audit.Prove(g, next.Tables)
+	return next, err
+}
+
+// HeldLIDs is LIDs that moves none on request, and gives a new port none that old groups
+// may have an entry for: its packets would follow those of the former owner.
+func HeldLIDs(f *fabric.Fabric, policy *Policy, book Book, faults *fault.List) Addresses {
+	var top ib.LID
+	for i := range f.Switches {
+		if sw := &f.Switches[i]; !sw.Adaptive.UsesLFT() {
+			top = max(top, sw.Info.TopLID())
+		}
+	}
+	owned := map[ib.LID]bool{}
+	own := func(r ib.LIDRange) {
+		for offset := range r.LMC.Count() {
+			owned[r.Base+ib.LID(offset)] = true
+		}
+	}
+	for _, r := range book {
+		own(r)
+	}
+	for _, p := range f.AllPorts() {
+		if p.IsEnd {
+			own(ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC})
+		}
+	}
+	// Each former owner is entered as an absent port, whose LID is given away last. No port has such a GUID.
+	formerOwner := func(lid ib.LID) ib.GUID { return math.MaxUint64 - ib.GUID(lid) }
+	padded := Book{}
+	maps.Copy(padded, book)
+	for lid := ib.LID(1); lid <= top; lid++ {
+		if !owned[lid] {
+			padded[formerOwner(lid)] = ib.LIDRange{Base: lid}
+		}
+	}
+	heldFirst := *policy
+	heldFirst.BookFirst = false
+	addresses := LIDs(f, &heldFirst, padded, false, faults)
+	maps.DeleteFunc(addresses.Book, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
+	return addresses
+}

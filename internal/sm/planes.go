@@ -1,0 +1,29 @@
+package sm
+
+import (
+	"time"
+
+	"weft/internal/election"
+	"weft/internal/fault"
+)
+
+// planesInterval is how often a manager that has refused a fabric looks whether it still has planes.
+const planesInterval = time.Minute
+
+// refusePlanes follows each discovery, and reports whether this manager is to stay out of the election.
+func (l *loop) refusePlanes(report *Report) bool {
+	switch {
+	case l.planes.Refusal != "":
+		l.machine.SetFitness(election.Unfit)
+		// The planes of a port share its GUID, so discovery's other faults would mislead.
+		report.Faults, report.Waiting = fault.List{{Code: fault.Planes, Text: l.planes.Refusal}}, true
+		l.fabric, l.role = nil, role{followed: true, elected: time.Now()}
+		l.sa.Publish(nil)
+		return true
+	case l.planes.InService:
+		l.machine.SetFitness(election.Unproven)
+	default:
+		l.machine.SetFitness(election.Fit)
+	}
+	return false
+}
