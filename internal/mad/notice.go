@@ -16,6 +16,7 @@ const (
 	TrapBadMKey            TrapNumber = 256
 	TrapBadPKey            TrapNumber = 257
 	TrapBadQKey            TrapNumber = 258
+	TrapBadPKeyAtSwitch    TrapNumber = 259
 )
 
 // NoticeType is the severity of a notice.
@@ -80,6 +81,15 @@ func (d *PortError) layout(c cursor) cursor {
 	field(&c, &d.LID, 16)
 	field(&c, &d.Port, 8)
 	return c
+}
+
+// SwitchPortOf259 is the port that has dropped the packet, if n is trap 259.
+func (n *Notice) SwitchPortOf259() ib.PortNum {
+	const portOffset = 50
+	if n.Trap != TrapBadPKeyAtSwitch {
+		return 0
+	}
+	return ib.PortNum(n.Details[portOffset])
 }
 
 // LinkStateChange is the details of trap 128.

@@ -47,7 +47,7 @@ func (s *Server) answerAtOnce(p transport.Packet) bool {
 		return false
 	}
 	response := q.response(len(p.MAD))
-	answered := q.answer.budget >= 0
+	answered := response != nil && q.answer.budget >= 0
 	if answered {
 		s.reply(p.Peer, response)
 	}

@@ -21,8 +21,8 @@ var (
 const (
 	// maxRequestSize holds the longest MultiPathRecord, which has 510 GIDs. What lies beyond has no meaning.
 	maxRequestSize = 33 * mad.Size
-	// maxRefusals is how many shed requests may wait for their error status. The rest get no answer.
-	maxRefusals = 4096
+	// maxViewWait is how long a request waits for a new master's first view. Its sender has given up by then.
+	maxViewWait = 10 * time.Second
 )
 
 // isLookup reports whether a request is likely to cost little, whatever the size of the subnet.
@@ -46,24 +46,41 @@ func namesBothEnds(mask mad.ComponentMask) bool {
 
 // turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has.
 func (s *Server) turnOf(lid ib.LID) ib.LID {
-	if view := s.View(); view != nil {
-		if id := view.ByLID(lid); id != fabric.NoPort {
-			return view.Ports[id].Info.LID
-		}
+	view := s.View()
+	if view == nil {
+		return lid
+	}
+	if id := view.ByLID(lid); id != fabric.NoPort {
+		return view.Ports[id].Info.LID
 	}
 	return 0
 }
 
-// enqueue leaves a request to be answered, or else refused, or else dropped.
+// enqueue leaves a request to be answered, or else drops it. Linux repeats a
+// request that gets no answer, but fails the connection on any status, even "busy".
 func (s *Server) enqueue(queue *backlog, p transport.Packet) {
 	if queue.push(s.turnOf(p.Peer.LID), p) {
 		return
 	}
+	s.tally.countBusy(p.MAD)
 	select {
-	case s.refusals <- refusal{p.Peer, mad.PeekSAHeader(p.MAD)}:
+	case s.shed <- p.Peer.LID:
 	default:
-		s.tally.dropped.Add(1)
 	}
+}
+
+// awaitView reports whether there is a view to answer r from, while its sender may still be waiting.
+func (s *Server) awaitView(ctx context.Context, queue *backlog, r *request) bool {
+	for s.View() == nil {
+		select {
+		case <-queue.wake:
+		case <-time.After(maxViewWait - time.Since(r.queued)):
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 // dropStale reports whether a request has waited so long that its sender has given up, or asked again.
@@ -79,30 +96,20 @@ func (s *Server) dropStale(r *request) bool {
 	return true
 }
 
-// refusal is as much of a shed request as its error status needs.
-type refusal struct {
-	peer   transport.Address
-	header mad.SAHeader
-}
-
-// refuse tells the senders of shed requests to ask again, until ctx ends.
-func (s *Server) refuse(ctx context.Context) {
-	var r refusal
-	var answer table
+// warnOfShed logs for the receiving goroutine, which must not wait for the log, until ctx ends.
+func (s *Server) warnOfShed(ctx context.Context) {
 	for {
 		select {
-		case r = <-s.refusals:
+		case lid := <-s.shed:
+			s.overload.log(s.options.Log, fault.SALimit, func() string {
+				text := fmt.Sprintf("too many requests are waiting: dropped one of LID %d, which will ask again", lid)
+				if view := s.View(); view != nil && view.ByLID(lid) != fabric.NoPort {
+					text += "; the port is " + view.PortName(view.ByLID(lid))
+				}
+				return text
+			})
 		case <-ctx.Done():
 			return
 		}
-		s.overload.log(s.options.Log, fault.SALimit, func() string {
-			text := fmt.Sprintf("too many requests are waiting: told LID %d that the SA is busy", r.peer.LID)
-			if view := s.View(); view != nil && view.ByLID(r.peer.LID) != fabric.NoPort {
-				text += "; the port is " + view.PortName(view.ByLID(r.peer.LID))
-			}
-			return text
-		})
-		answer.reset(r.header.Method, 0)
-		s.reply(r.peer, answer.response(&r.header, mad.StatusBusy, nil))
 	}
 }

@@ -52,7 +52,7 @@ func isTable(h mad.SAHeader) bool {
 	return h.Method == mad.MethodGetTableResp && h.Status == mad.StatusOK
 }
 
-func TestRequestersTakeTurnsAndTheExcessIsRefused(t *testing.T) {
+func TestRequestersTakeTurnsAndTheExcessGetsNoAnswer(t *testing.T) {
 	s := newSubnet(t, setup{lmc: 1})
 	synctest.Test(t, func(t *testing.T) {
 		r, nodes := s.run(t, isTable), mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0)
@@ -65,13 +65,34 @@ func TestRequestersTakeTurnsAndTheExcessIsRefused(t *testing.T) {
 		}
 		r.Accept(s.packet("H2", nodes))
 		synctest.Wait()
-		expect(t, "refusals", len(r.replies), 10)
-		expect(t, "their status", r.replies[0].header.Status, mad.StatusBusy)
+		expect(t, "refusals", len(r.replies), 0)
+		expect(t, "requests counted as busy", r.Responses()[mad.AttrNodeRecord][sa.Busy], 10)
 		close(r.gate)
 		synctest.Wait()
-		answers := r.replies[10:]
+		answers := r.replies
 		expect(t, "answers", len(answers), 1+1024+1)
 		expect(t, "H2's place", slices.IndexFunc(answers, func(a reply) bool { return a.to.LID == s.lid("H2") }), 2)
+	})
+}
+
+func TestARequestWaitsForTheFirstView(t *testing.T) {
+	s := newSubnet(t, setup{})
+	path := s.packet("H1", mad.NewSARequest(mad.MethodGet, &mad.PathRecord{SGID: s.gid("H1"), DGID: s.gid("H2")}, byGIDs))
+	synctest.Test(t, func(t *testing.T) {
+		r := s.run(t, isTable)
+		view := r.View()
+		r.Publish(nil)
+		r.Receive(path)
+		time.Sleep(time.Minute)
+		r.Receive(path)
+		time.Sleep(3 * time.Second)
+		expect(t, "replies without a view", len(r.replies), 0)
+		r.Publish(view)
+		synctest.Wait()
+		if len(r.replies) != 1 || r.replies[0].header.Status != mad.StatusOK {
+			t.Errorf("the replies are %+v, want the path for the later request", r.replies)
+		}
+		expect(t, "requests counted as busy", r.Responses()[mad.AttrPathRecord][sa.Busy], 1)
 	})
 }
 

@@ -94,6 +94,9 @@ func (q *query) hasWrongKey() bool {
 	return q.View != nil && q.header.Key != 0 && q.header.Key != q.Rules.Key
 }
 
+// errNotYet is for a request that may be answered after the next sweep. It gets no response, so that its sender asks again.
+var errNotYet = errors.New("there is no view, or the requester is not in it")
+
 // response answers the request that has been read, which had that many bytes.
 func (q *query) response(size int) []byte {
 	switch {
@@ -103,9 +106,12 @@ func (q *query) response(size int) []byte {
 		// The specification has such a request dropped, and osmtest fails an SA that answers it.
 		q.server.wrongKey.log(q.server.options.Log, fault.WrongSAKey, q.describeWrongKey)
 		return nil
-	default:
-		return q.answer.response(&q.header, statusOf(q.run()), q.data)
 	}
+	err := q.run()
+	if errors.Is(err, errNotYet) {
+		return nil
+	}
+	return q.answer.response(&q.header, statusOf(err), q.data)
 }
 
 func (q *query) describeWrongKey() string {
@@ -143,10 +149,10 @@ func (q *query) run() error {
 	case handler == nil:
 		return mad.StatusUnsupportedAttribute
 	case q.View == nil:
-		return mad.StatusBusy
+		return errNotYet
 	}
 	if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
-		return mad.StatusDenied
+		return errNotYet
 	}
 	q.trusted = h.Key != 0 && h.Key == q.Rules.Key
 	return handler(q)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -33,14 +34,14 @@ type Server struct {
 	view    atomic.Pointer[View]
 	// Each backlog has a goroutine of its own, so that a table never holds up a path or a join.
 	lookups, searches *backlog
-	// refusals is filled by Accept with what the backlogs shed, and drained by refuse.
-	refusals           chan refusal
+	// shed is filled by Accept with a sender whose request found no room, and drained by warnOfShed.
+	shed               chan ib.LID
 	wrongKey, overload warning
 	tally              tally
 	receiver           receiver
 }
 
-// NewServer makes a Server that answers "busy" until it is given a View.
+// NewServer makes a Server that holds requests until it is given a View.
 func NewServer(options Options) *Server {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
@@ -48,7 +49,7 @@ func NewServer(options Options) *Server {
 	s := &Server{
 		state: newState(options), options: options,
 		lookups: newBacklog(lookupLimits), searches: newBacklog(searchLimits),
-		refusals: make(chan refusal, maxRefusals),
+		shed: make(chan ib.LID, 1),
 	}
 	s.receiver = receiver{query: &query{server: s, state: s.state, atOnce: true}, began: time.Now()}
 	return s
@@ -59,6 +60,8 @@ func NewServer(options Options) *Server {
 func (s *Server) Publish(view *View) {
 	s.publish(view)
 	s.view.Store(view)
+	signal(s.lookups.wake)
+	signal(s.searches.wake)
 }
 
 // View is what was last published.
@@ -83,13 +86,17 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { return s.run(ctx) })
 	group.Go(func() error { s.serve(ctx, s.lookups, lookupBudget); return nil })
 	group.Go(func() error { s.serve(ctx, s.searches, searchBudget); return nil })
-	group.Go(func() error { s.refuse(ctx); return nil })
+	group.Go(func() error { s.warnOfShed(ctx); return nil })
 	return group.Wait()
 }
 
 func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 	q := s.newQuery()
 	for r := queue.next(ctx, nil); r != nil; r = queue.next(ctx, r) {
+		if !s.awaitView(ctx, queue, r) {
+			s.tally.countBusy(r.MAD)
+			continue
+		}
 		if s.dropStale(r) {
 			continue
 		}
@@ -112,7 +119,7 @@ func (s *Server) reply(peer transport.Address, response []byte) {
 	_ = s.options.Send(transport.Packet{Peer: peer, MAD: response})
 }
 
-// Answer returns the response to a request at once, or nil if it has a wrong key or is too short to be one.
+// Answer returns the response to a request at once, or nil if it gets none.
 func (s *Server) Answer(p transport.Packet) []byte {
 	if len(p.MAD) < mad.HeaderSize {
 		return nil

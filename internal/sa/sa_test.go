@@ -44,9 +44,9 @@ func TestStatuses(t *testing.T) {
 			t.Errorf("%x: got %v, want %v", c.request[:24], header.Status, c.want)
 		}
 	}
-	expect(t, "from an unknown LID", mad.PeekSAHeader(s.server.Answer(transport.Packet{MAD: info()})).Status, mad.StatusDenied)
+	expect(t, "bytes for an unknown LID", len(s.server.Answer(transport.Packet{MAD: info()})), 0)
 	s.server.Publish(nil)
-	expect(t, "not master", mad.PeekSAHeader(s.server.Answer(s.packet("H2", info()))).Status, mad.StatusBusy)
+	expect(t, "bytes from a standby", len(s.server.Answer(s.packet("H2", info()))), 0)
 }
 
 func withKey(request []byte, key ib.SMKey) []byte {

@@ -137,9 +137,9 @@ func changing(handler func(*query) error) func(*query) error {
 	return func(q *query) (err error) {
 		q.state.change(func() {
 			if q.View = q.state.current; q.View == nil {
-				err = mad.StatusBusy
+				err = errNotYet
 			} else if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
-				err = mad.StatusDenied
+				err = errNotYet
 			} else {
 				err = handler(q)
 			}

@@ -14,6 +14,7 @@ type Outcome uint8
 const (
 	Answered Outcome = iota
 	NoRecords
+	// Busy requests got no response, as there was no room for them or no view to answer from.
 	Busy
 	Refused
 	// NumOutcomes is how many there are.
@@ -27,19 +28,28 @@ type tally struct {
 }
 
 func (t *tally) count(response []byte) {
-	const statusOffset, attrOffset = 4, 16
-	attr, outcome := int(binary.BigEndian.Uint16(response[attrOffset:])), Refused
-	if attr >= len(t.responses) {
-		attr = 0
-	}
+	const statusOffset = 4
+	outcome := Refused
 	switch mad.Status(binary.BigEndian.Uint16(response[statusOffset:])) {
 	case mad.StatusOK:
 		outcome = Answered
 	case mad.StatusNoRecords:
 		outcome = NoRecords
-	case mad.StatusBusy:
-		outcome = Busy
 	default:
+	}
+	t.add(response, outcome)
+}
+
+func (t *tally) countBusy(request []byte) {
+	t.add(request, Busy)
+	t.dropped.Add(1)
+}
+
+func (t *tally) add(message []byte, outcome Outcome) {
+	const attrOffset = 16
+	attr := int(binary.BigEndian.Uint16(message[attrOffset:]))
+	if attr >= len(t.responses) {
+		attr = 0
 	}
 	t.responses[attr][outcome].Add(1)
 }
@@ -59,5 +69,5 @@ func (s *Server) Responses() map[mad.AttrID][NumOutcomes]uint64 {
 	return all
 }
 
-// Dropped counts the requests that got no response: those with a wrong key, and those for which there was no room even to say "busy".
+// Dropped counts the requests that got no response, for whatever reason.
 func (s *Server) Dropped() uint64 { return s.tally.dropped.Load() }

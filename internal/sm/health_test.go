@@ -203,6 +203,22 @@ func TestABadKeyIsLoggedOnceAndWithoutTheKey(t *testing.T) {
 	})
 }
 
+func TestASwitchPortsBadPKeyIsLoggedWithItsHost(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		m := c.bringUp()
+		port, err := c.Attach("B", 0, transport.Client)
+		c.must(err)
+		defer port.Close()
+		trap := mad.NewSMP(mad.MethodTrap, mad.AttrNotice, 0)
+		mad.Encode(&mad.Notice{Generic: true, Trap: 259, Details: [54]byte{50: 2}}, trap.Data[:])
+		for range 3 {
+			c.must(port.Send(transport.Packet{Peer: transport.Address{LID: c.lid("H0"), QP: ib.QP0}, MAD: mad.Marshal(&trap)}))
+			pass(time.Second)
+		}
+		m.wantLoggedOnce(fault.BadKey, "B (0x", "port 2, which faces H3", "P_Key (trap 259)")
+	})
+}
+
 func TestThrottledLinks(t *testing.T) {
 	mellanox := strings.ReplaceAll(pair, "Switch 8", "vendid=0x2c9\ndevid=0xc738\nSwitch 8")
 	for _, test := range []struct {

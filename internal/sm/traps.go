@@ -22,7 +22,13 @@ const badKeyMemory = time.Hour
 type trapMemory struct {
 	sweeps, reports health.Throttle
 	// badKeys has when each was last reported.
-	badKeys map[health.Sender]time.Time
+	badKeys map[badKey]time.Time
+}
+
+// badKey is a trap about a key, and for trap 259 the switch port that it names.
+type badKey struct {
+	health.Sender
+	port ib.PortNum
 }
 
 // takeTrap runs on the goroutine that answers SMPs, which represses the trap afterwards.
@@ -47,8 +53,8 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 		}
 	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControl:
 		m.countPortError(&notice, from, now)
-	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey:
-		m.logBadKey(sender, now)
+	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey, mad.TrapBadPKeyAtSwitch:
+		m.logBadKey(badKey{sender, notice.SwitchPortOf259()}, now)
 	}
 }
 
@@ -106,14 +112,14 @@ func (m *Manager) countPortError(notice *mad.Notice, from ib.LID, now time.Time)
 	}
 }
 
-func (m *Manager) logBadKey(sender health.Sender, now time.Time) {
+func (m *Manager) logBadKey(sender badKey, now time.Time) {
 	memory := &m.health.traps
 	if memory.badKeys == nil {
-		memory.badKeys = map[health.Sender]time.Time{}
+		memory.badKeys = map[badKey]time.Time{}
 	}
 	last, known := memory.badKeys[sender]
 	if !known && len(memory.badKeys) == maxBadKeys {
-		maps.DeleteFunc(memory.badKeys, func(_ health.Sender, last time.Time) bool { return now.Sub(last) >= badKeyMemory })
+		maps.DeleteFunc(memory.badKeys, func(_ badKey, last time.Time) bool { return now.Sub(last) >= badKeyMemory })
 		if len(memory.badKeys) == maxBadKeys {
 			return
 		}
@@ -123,9 +129,14 @@ func (m *Manager) logBadKey(sender health.Sender, now time.Time) {
 	}
 	name := fmt.Sprintf("the port with LID %d", sender.LID)
 	if f, id := m.trapSender(sender.LID); id != fabric.NoPort {
-		name = f.PortName(id)
+		if f.OnSwitch(id) && sender.port <= f.NodeOf(id).Info.NumPorts {
+			id += fabric.PortID(sender.port)
+		}
+		if name = f.PortName(id); f.FacesHost(id) {
+			name += ", which faces " + f.PortName(f.Ports[id].Peer) + ","
+		}
 	}
-	kind := [...]string{"M_Key", "P_Key", "Q_Key"}[sender.Trap-mad.TrapBadMKey]
+	kind := [...]string{"M_Key", "P_Key", "Q_Key", "P_Key"}[sender.Trap-mad.TrapBadMKey]
 	var faults fault.List
 	faults.Add(fault.BadKey, "%s has refused a packet with a wrong %s (trap %d)", name, kind, sender.Trap)
 	fault.NewLog(m.Log).Add(faults)
