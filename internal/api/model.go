@@ -15,14 +15,16 @@ type Status struct {
 	Started  time.Time `json:"started"`
 	Managers []Manager `json:"managers"`
 	// Reason says why the master won. It is empty if there is no other manager.
-	Reason   string  `json:"reason"`
-	Engine   string  `json:"engine"`
-	Switches int     `json:"switches"`
-	Hosts    int     `json:"hosts"`
-	Links    int     `json:"links"`
-	Drains   int     `json:"drains"`
-	Sweep    *Sweep  `json:"last_sweep"`
-	Alarms   []Alarm `json:"alarms"`
+	Reason   string `json:"reason"`
+	Engine   string `json:"engine"`
+	Switches int    `json:"switches"`
+	Hosts    int    `json:"hosts"`
+	Links    int    `json:"links"`
+	Drains   int    `json:"drains"`
+	// LinksWaiting counts the links in service whose next training will change their MTU or VLs.
+	LinksWaiting int     `json:"links_waiting"`
+	Sweep        *Sweep  `json:"last_sweep"`
+	Alarms       []Alarm `json:"alarms"`
 	// JoinsWithoutGroup counts the joins to groups that nobody had created.
 	JoinsWithoutGroup uint64 `json:"joins_without_group"`
 }

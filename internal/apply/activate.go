@@ -55,7 +55,7 @@ func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) b
 	// What is left are the ports that were Active all along.
 	for _, id := range ports {
 		if r.needsReregister(id) && f.Ports[id].Info.State == ib.StateActive {
-			r.command(id, ib.StateNoChange, attempts)
+			r.askToReregister(id, attempts)
 		}
 	}
 	return r.client.Wait(ctx)
@@ -80,7 +80,7 @@ func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
 	} {
 		for _, id := range ports {
 			if step.due(id) {
-				r.command(id, step.state, attempts)
+				r.setState(id, step.state, attempts)
 			}
 		}
 		if err := r.client.Wait(ctx); err != nil {
@@ -104,39 +104,32 @@ func (r *Round) forgetAbsent() {
 
 func (r *Round) needsReregister(id fabric.PortID) bool {
 	p := &r.fabric.Ports[id]
-	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)]
+	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)] &&
+		!r.hasDeclined(id, reregister.name, 1)
 }
 
-// command moves a port to a state, with any lesser settings that it lacks. If the port's
-// clients have not registered with this manager, it tells them to.
-func (r *Round) command(id fabric.PortID, state ib.PortState, attemptsLeft int) {
-	p := &r.fabric.Ports[id]
-	from, reregister := p.Info.State, r.needsReregister(id)
-	set, want := p.Info.ForSet(), (*mad.PortInfo)(nil)
-	if r.lacksLesser[id] {
-		want = new(r.settings.Port(id))
-		set = r.toSet(id, want)
-	}
-	set.State, set.ClientReregister = state, reregister
-	r.setPort(id, &set, func(err error) {
-		done := err == nil
-		if state != ib.StateNoChange {
-			done = p.Info.State >= state
-		}
-		if done && want != nil {
-			r.lacksLesser[id] = false
-			r.declineRest(id, want)
-		}
+func (r *Round) askToReregister(id fabric.PortID, attemptsLeft int) {
+	r.setFields(id, &r.fabric.Ports[id].Info, difference{reregister}, func(err error) {
 		switch {
-		case done && reregister:
-			r.registered[r.key(id)] = true
-		case done:
-		case attemptsLeft > 1 && p.Info.State == from:
-			r.command(id, state, attemptsLeft-1)
-		case state == ib.StateNoChange:
+		case err == nil:
+		case attemptsLeft > 1 && r.fabric.InUse(id):
+			r.askToReregister(id, attemptsLeft-1)
+		default:
 			r.faults.Add(fault.SetFailed, "cannot ask the clients of %s to register again: %v", r.fabric.PortName(id), err)
-		case want != nil:
-			r.faults.Add(fault.SetFailed, "cannot set %v on %s, and make it %v: %v", r.differ(id, want), r.fabric.PortName(id), state, cmp.Or(err, errNotKept))
+		}
+	})
+}
+
+// setState changes nothing else, so that no refusal of a setting can keep the port down.
+func (r *Round) setState(id fabric.PortID, state ib.PortState, attemptsLeft int) {
+	p := &r.fabric.Ports[id]
+	from, set := p.Info.State, unchanged(&p.Info)
+	set.State = state
+	r.setPort(id, set, func(err error) {
+		switch {
+		case p.Info.State >= state:
+		case attemptsLeft > 1 && p.Info.State == from:
+			r.setState(id, state, attemptsLeft-1)
 		default:
 			r.faults.Add(fault.SetFailed, "cannot make %s %v, and it is %v: %v", r.fabric.PortName(id), state, p.Info.State, cmp.Or(err, errNotKept))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"weft/internal/discover"
 	"weft/internal/fabric"
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
@@ -26,11 +27,10 @@ type bounce struct {
 	err  error
 }
 
-// bounce writes an adapter's settings and takes its link down in one Set: a
-// new MTU or number of lanes holds only from the next training, and if the
-// values read back then the link went down too. It returns false, having done
-// nothing, if that has been tried too often.
-func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo) bool {
+// bounce gives an adapter that is not in service its MTU or VLs, which hold only from the next
+// training. Its link goes down in the same Set, so that whoever reads the values back knows that
+// it did. It returns false, having done nothing, if that has been tried too often.
+func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo, fields difference) bool {
 	f := s.fabric
 	p := &f.Ports[id]
 	if p.Peer == fabric.NoPort || s.bounces[s.key(id)] >= maxBounces {
@@ -42,24 +42,37 @@ func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo) bool {
 		p.Ready = false
 		return true
 	}
-	s.bounces[s.key(id)]++
-	delete(s.renegotiated, id)
-	set := s.toSet(id, want)
+	set := toSet(&p.Info, want, fields)
 	set.State = ib.StateDown
 	s.client.Set(p.Route, f.PortInfoModifier(id), &set, func(err error) {
-		if !smp.Refused(err) {
-			p.Info.State, peer.Info.State = ib.StateInit, ib.StateInit
-			// It is watched from the end that stays within reach.
-			near := p.Peer
-			if id == f.Local {
-				near = id
-			}
-			s.training[s.key(near)] = time.Now().Add(trainingTime)
-			delete(s.registered, s.key(id))
+		if smp.Refused(err) {
+			s.retreat(id, want, fields)
+			return
 		}
+		s.bounces[s.key(id)]++
+		p.Info.State, peer.Info.State = ib.StateInit, ib.StateInit
+		// It is watched from the end that stays within reach.
+		near := p.Peer
+		if id == f.Local {
+			near = id
+		}
+		s.training[s.key(near)] = time.Now().Add(trainingTime)
+		s.faults.Add(fault.LinkReset, "the link of %s, which is not in service yet, is trained again for a new %v", f.PortName(id), fields)
 		s.bounced = append(s.bounced, bounce{id, want, err})
 	})
 	return true
+}
+
+// retreat follows a refused bounce. Of two fields the port may take the other, and is asked for each in turn.
+func (s *settingsStep) retreat(id fabric.PortID, want *mad.PortInfo, refused difference) {
+	next := refused[:1]
+	if len(refused) == 1 {
+		s.decline(id, refused[0].name, refused[0].get(want))
+		next, _ = s.differ(id, want).split(isNegotiated)
+	}
+	if next == nil || !s.bounce(id, want, next) {
+		s.judge(id, want, nil)
+	}
 }
 
 // settle finds out what became of the links that were taken down.

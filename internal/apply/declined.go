@@ -10,7 +10,7 @@ import (
 	"weft/internal/mad"
 )
 
-// refusal is a list of values that a device accepted and did not keep. They are not written again.
+// refusal is a list of values that a device refused, or accepted and did not keep. They are not written again.
 // Ports share their lists, as a whole generation of devices has the same habits.
 type refusal struct {
 	field   string
@@ -68,7 +68,7 @@ func (r *Round) declineRest(id fabric.PortID, want *mad.PortInfo) {
 	}
 }
 
-// ReportDeclined ends a round with one fault for each field that devices have not kept.
+// ReportDeclined ends a round with one fault for each field that devices have declined.
 func (r *Round) ReportDeclined() {
 	for _, field := range slices.Sorted(maps.Keys(r.notKept)) {
 		ports := r.notKept[field]
@@ -76,7 +76,7 @@ func (r *Round) ReportDeclined() {
 		if ports.count > 1 {
 			where = fmt.Sprintf("%d ports, such as %s", ports.count, where)
 		}
-		r.faults.Add(fault.ValueNotKept, "%s is not kept, and is left as it is, on %s", field, where)
+		r.faults.Add(fault.ValueNotKept, "%s is refused or not kept, and is left as it is, on %s", field, where)
 	}
 	clear(r.notKept)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"weft/internal/fabric"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/plan"
 )
@@ -12,13 +13,15 @@ import (
 type fieldKind uint8
 
 const (
-	// ordinary fields are written, and reported if a device does not keep them.
-	ordinary fieldKind = iota
+	// optional fields are written, and reported if a device refuses them or does not keep them.
+	optional fieldKind = iota
 	// address fields have to be kept, or the port stays out of service.
 	address
 	// required fields have to be kept too, but a port that is in service stays so meanwhile.
 	required
-	// negotiated fields take effect on an adapter's link only when it next trains.
+	// enforcement is required where there are partitions to keep apart, and otherwise optional.
+	enforcement
+	// negotiated fields are optional, and take effect on an adapter only when its link next trains.
 	negotiated
 )
 
@@ -26,31 +29,52 @@ type portField struct {
 	name string
 	kind fieldKind
 	get  func(*mad.PortInfo) uint64
+	take func(to, from *mad.PortInfo)
+}
+
+func number[T ~uint8 | ~uint16 | ~uint64](name string, kind fieldKind, at func(*mad.PortInfo) *T) portField {
+	return portField{name, kind, func(p *mad.PortInfo) uint64 { return uint64(*at(p)) }, func(to, from *mad.PortInfo) { *at(to) = *at(from) }}
+}
+
+func flag(name string, kind fieldKind, at func(*mad.PortInfo) *bool) portField {
+	return portField{name, kind, func(p *mad.PortInfo) uint64 { return bit(*at(p)) }, func(to, from *mad.PortInfo) { *at(to) = *at(from) }}
+}
+
+// speeds is a field that may show more as enabled than the port supports.
+func speeds[T ~uint8](name string, at func(*mad.PortInfo) *T, enabled func(*mad.PortInfo) T) portField {
+	field := number(name, optional, at)
+	field.get = func(p *mad.PortInfo) uint64 { return uint64(enabled(p)) }
+	return field
 }
 
 // portFields are the fields of PortInfo that a plan decides.
 var portFields = []portField{
-	{"LID", address, func(p *mad.PortInfo) uint64 { return uint64(p.LID) }},
-	{"LMC", address, func(p *mad.PortInfo) uint64 { return uint64(p.LMC) }},
-	{"MasterSMLID", required, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMLID) }},
-	{"MasterSMSL", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.MasterSMSL) }},
-	{"GIDPrefix", required, func(p *mad.PortInfo) uint64 { return uint64(p.Prefix) }},
-	{"SubnetTimeout", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SubnetTimeout) }},
-	{"NeighborMTU", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.NeighborMTU) }},
-	{"OperationalVLs", negotiated, func(p *mad.PortInfo) uint64 { return uint64(p.OperationalVLs) }},
-	{"LinkWidthEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.WidthEnabled) }},
-	{"LinkSpeedEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.SpeedEnabled & p.SpeedSupported) }},
-	{"LinkSpeedExtEnabled", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.EnabledExtSpeeds()) }},
-	{"LinkSpeedExtEnabled2", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.Ext2SpeedEnabled & p.Ext2SpeedSupported) }},
-	{"VLHighLimit", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLHighLimit) }},
-	{"PartitionEnforcementInbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceInbound) }},
-	{"PartitionEnforcementOutbound", required, func(p *mad.PortInfo) uint64 { return bit(p.EnforceOutbound) }},
-	{"HOQLife", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.HOQLife) }},
-	{"VLStallCount", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.VLStallCount) }},
-	{"LocalPhyErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.PhyErrorLimit) }},
-	{"OverrunErrors", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.OverrunErrorLimit) }},
-	{"LinkDownDefaultState", ordinary, func(p *mad.PortInfo) uint64 { return uint64(p.DownDefault) }},
+	number("LID", address, func(p *mad.PortInfo) *ib.LID { return &p.LID }),
+	number("LMC", address, func(p *mad.PortInfo) *ib.LMC { return &p.LMC }),
+	number("MasterSMLID", required, func(p *mad.PortInfo) *ib.LID { return &p.MasterSMLID }),
+	number("MasterSMSL", optional, func(p *mad.PortInfo) *ib.SL { return &p.MasterSMSL }),
+	number("GIDPrefix", required, func(p *mad.PortInfo) *ib.Prefix { return &p.Prefix }),
+	number("SubnetTimeout", optional, func(p *mad.PortInfo) *uint8 { return &p.SubnetTimeout }),
+	number("NeighborMTU", negotiated, func(p *mad.PortInfo) *ib.MTU { return &p.NeighborMTU }),
+	number("OperationalVLs", negotiated, func(p *mad.PortInfo) *ib.VLs { return &p.OperationalVLs }),
+	number("LinkWidthEnabled", optional, func(p *mad.PortInfo) *ib.Width { return &p.WidthEnabled }),
+	speeds("LinkSpeedEnabled", func(p *mad.PortInfo) *mad.BaseSpeeds { return &p.SpeedEnabled },
+		func(p *mad.PortInfo) mad.BaseSpeeds { return p.SpeedEnabled & p.SpeedSupported }),
+	speeds("LinkSpeedExtEnabled", func(p *mad.PortInfo) *mad.ExtSpeeds { return &p.ExtSpeedEnabled }, (*mad.PortInfo).EnabledExtSpeeds),
+	speeds("LinkSpeedExtEnabled2", func(p *mad.PortInfo) *mad.Ext2Speeds { return &p.Ext2SpeedEnabled },
+		func(p *mad.PortInfo) mad.Ext2Speeds { return p.Ext2SpeedEnabled & p.Ext2SpeedSupported }),
+	number("VLHighLimit", optional, func(p *mad.PortInfo) *uint8 { return &p.VLHighLimit }),
+	flag("PartitionEnforcementInbound", enforcement, func(p *mad.PortInfo) *bool { return &p.EnforceInbound }),
+	flag("PartitionEnforcementOutbound", enforcement, func(p *mad.PortInfo) *bool { return &p.EnforceOutbound }),
+	number("HOQLife", optional, func(p *mad.PortInfo) *uint8 { return &p.HOQLife }),
+	number("VLStallCount", optional, func(p *mad.PortInfo) *uint8 { return &p.VLStallCount }),
+	number("LocalPhyErrors", optional, func(p *mad.PortInfo) *uint8 { return &p.PhyErrorLimit }),
+	number("OverrunErrors", optional, func(p *mad.PortInfo) *uint8 { return &p.OverrunErrorLimit }),
+	number("LinkDownDefaultState", optional, func(p *mad.PortInfo) *ib.PhysState { return &p.DownDefault }),
 }
+
+// reregister is a command, so no port ever differs in it.
+var reregister = &portField{name: "ClientReregister", get: func(*mad.PortInfo) uint64 { return 1 }, take: func(_, _ *mad.PortInfo) {}}
 
 func bit(set bool) uint64 {
 	if set {
@@ -69,16 +93,39 @@ func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 	for i := range portFields {
 		field := &portFields[i]
 		value := field.get(want)
-		if value != field.get(&r.fabric.Ports[id].Info) && !declined.has(field.name, value) {
+		if value != field.get(&r.fabric.Ports[id].Info) && (r.isEssential(field) || !declined.has(field.name, value)) {
 			d = append(d, field)
 		}
 	}
 	return d
 }
 
-// toSet is the PortInfo that takes a port to want, and commands nothing else.
-func (r *Round) toSet(id fabric.PortID, want *mad.PortInfo) mad.PortInfo {
-	set, held := want.ForSet(), &r.fabric.Ports[id].Info
+// isEssential reports whether a port may not enter service without the field.
+func (r *Round) isEssential(field *portField) bool {
+	return field.kind == address || field.kind == required || field.kind == enforcement && r.partitioned
+}
+
+// unchanged is a PortInfo Set that leaves a port as it is.
+func unchanged(held *mad.PortInfo) mad.PortInfo { return toSet(held, held, nil) }
+
+// toSet is the PortInfo that gives a port some fields of a plan, and commands nothing else.
+func toSet(held, planned *mad.PortInfo, fields difference) mad.PortInfo {
+	want := *held
+	for _, field := range fields {
+		field.take(&want, planned)
+	}
+	set := want.ForSet()
+	set.ClientReregister = slices.Contains(fields, reregister)
+	if want.DownDefault != ib.PhysPolling {
+		set.DownDefault = ib.PhysNoChange
+	}
+	// A port may start with values that it would refuse to take back.
+	if !set.NeighborMTU.IsValid() || set.NeighborMTU > held.MTUCap {
+		set.NeighborMTU = planned.NeighborMTU
+	}
+	if set.OperationalVLs > held.VLCap {
+		set.OperationalVLs = planned.OperationalVLs
+	}
 	set.WidthEnabled = enabling(held.WidthEnabled, want.WidthEnabled, want.WidthSupported, plan.AllWidths)
 	set.SpeedEnabled = enabling(held.SpeedEnabled, want.SpeedEnabled, want.SpeedSupported, mad.AllBaseSpeeds)
 	set.ExtSpeedEnabled = enabling(held.ExtSpeedEnabled, want.ExtSpeedEnabled, want.ExtSpeedSupported, mad.AllExtSpeeds)
@@ -103,8 +150,19 @@ func (d difference) has(kind fieldKind) bool {
 	return slices.ContainsFunc(d, func(f *portField) bool { return f.kind == kind })
 }
 
-// isLesser is true if nothing in it concerns the address, isolation or the link's training. A Set of the state can carry such settings.
-func (d difference) isLesser() bool { return !d.has(address) && !d.has(required) && !d.has(negotiated) }
+// split parts the fields that match from the rest.
+func (d difference) split(match func(*portField) bool) (matching, rest difference) {
+	for _, field := range d {
+		if match(field) {
+			matching = append(matching, field)
+		} else {
+			rest = append(rest, field)
+		}
+	}
+	return matching, rest
+}
+
+func isNegotiated(field *portField) bool { return field.kind == negotiated }
 
 func (d difference) String() string {
 	names := make([]string, len(d))

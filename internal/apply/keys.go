@@ -47,7 +47,7 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock)
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
 	p, modifier := &s.fabric.Ports[id], s.fabric.PortInfoModifier(id)
-	set, lid := p.Info.ForSet(), p.Info.LID
+	set, lid := unchanged(&p.Info), p.Info.LID
 	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease
 	s.client.SetKey(p.Route, modifier, &set, func(setErr error) {
 		info := new(mad.PortInfo)

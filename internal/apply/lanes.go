@@ -76,20 +76,17 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
 	p, want := &r.fabric.Ports[id], settings.Lanes(id)
 	p.Lanes = nil
-	var excuse func()
-	excused := false
-	if settings.Policy.Maps.ExcuseRefusals {
-		excuse = func() { excused = true }
-	}
-	r.writeInTurn(p.Route, r.laneWrites(id, want, mapped, excuse), attempts, func(err error) {
+	var mapRefused, arbitrationRefused bool
+	writes := r.laneWrites(id, want, mapped, func() { mapRefused = true }, func() { arbitrationRefused = true })
+	r.writeInTurn(p.Route, writes, attempts, func(err error) {
 		switch {
-		case err == nil && excused:
+		case err == nil && (arbitrationRefused || mapRefused && !settings.Policy.Maps.ExcuseRefusals):
+			// Traffic flows on the device's own tables, which is better than not at all.
+			r.decline(id, lanesField, 0)
+		case err == nil && mapRefused:
 			r.giveUp(id, lanesField, 0)
 		case err == nil:
 			p.Lanes = want
-		case smp.Refused(err):
-			// Traffic flows on the device's own tables, which is better than not at all.
-			r.decline(id, lanesField, 0)
 		default:
 			r.faults.Add(fault.SetFailed, "cannot set the QoS tables of %s: %v", r.fabric.PortName(id), err)
 			p.Ready = r.fabric.InUse(id)
@@ -99,7 +96,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 }
 
 // laneWrites leaves out the maps that a wildcard has written, if the port is mapped.
-func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, excuse func()) []write {
+func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, excuseMap, excuseArbitration func()) []write {
 	p := &r.fabric.Ports[id]
 	// Only a switch is told which ports are meant.
 	var out, lastIn uint32
@@ -110,7 +107,7 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, ex
 	low, high := p.ArbitrationCaps()
 	for block, room := range []uint8{low, low, high, high} {
 		if int(room) > block%2*mad.VLArbBlockSize {
-			writes = append(writes, write{uint32(block+1)<<16 | out, func() mad.Attribute { return new(want.Arbitration[block]) }, nil})
+			writes = append(writes, write{uint32(block+1)<<16 | out, func() mad.Attribute { return new(want.Arbitration[block]) }, excuseArbitration})
 		}
 	}
 	if mapped {
@@ -122,7 +119,7 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, ex
 	}
 	if want.HasSLToVL {
 		for in := range lastIn + 1 {
-			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }, excuse})
+			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }, excuseMap})
 		}
 	}
 	return writes

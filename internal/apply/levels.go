@@ -3,9 +3,6 @@ package apply
 import (
 	"context"
 
-	"weft/internal/fabric"
-	"weft/internal/fault"
-	"weft/internal/mad"
 	"weft/internal/plan"
 )
 
@@ -15,22 +12,8 @@ func (r *Round) ManagerLevels(ctx context.Context, settings *plan.Settings) erro
 		if p.IsEnd && p.Ready {
 			want := p.Info
 			want.MasterSMSL = settings.ManagerLevel(id)
-			r.writeLevel(id, &want)
+			r.update(id, &want)
 		}
 	}
 	return r.client.Wait(ctx)
-}
-
-func (r *Round) writeLevel(id fabric.PortID, want *mad.PortInfo) {
-	if len(r.differ(id, want)) == 0 {
-		return
-	}
-	set := r.toSet(id, want)
-	r.setPort(id, &set, func(err error) {
-		if err == nil {
-			r.declineRest(id, want)
-		} else if left := r.differ(id, want); left != nil {
-			r.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, r.fabric.PortName(id), err)
-		}
-	})
 }

@@ -101,14 +101,21 @@ func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MulticastTable) {
 	blocks := want.Blocks()
 	report := func(_ fabric.MulticastCell, err error) { s.reportCell(id, err) }
 	top := ib.MinMulticastLID + ib.LID(min(int(blocks)*mad.MulticastBlockSize, sw.MulticastRoom())) - 1
-	if !s.fabric.HasMulticastTop(id) || blocks == 0 || s.fabric.ForwardingBlocks(id) > 0 && top <= sw.Info.MulticastFDBTop {
+	switch {
+	case sw.RefusesMulticastTop:
+		s.writeCells(id, s.missing(id, want, sw.MulticastBlocks()), report, func() {
+			if sw.Info.MulticastFDBTop != 0 && !s.hasDeclined(s.fabric.Port0(id), noMulticastTopField, 0) {
+				s.setMulticastTop(id, 0, func() {})
+			}
+		})
+	case !s.fabric.HasMulticastTop(id) || blocks == 0 || s.fabric.ForwardingBlocks(id) > 0 && top <= sw.Info.MulticastFDBTop:
 		s.writeCells(id, s.missing(id, want, blocks), report, func() {})
-		return
+	default:
+		// A switch that keeps nothing above its top gets those cells again afterwards.
+		s.writeCells(id, s.missing(id, want, blocks), func(fabric.MulticastCell, error) {}, func() {
+			s.setMulticastTop(id, top, func() { s.grow(id, want) })
+		})
 	}
-	// A switch that keeps nothing above its top gets those cells again afterwards.
-	s.writeCells(id, s.missing(id, want, blocks), func(fabric.MulticastCell, error) {}, func() {
-		s.raiseTop(id, top, func() { s.writeCells(id, s.missing(id, want, blocks), report, func() {}) })
-	})
 }
 
 func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MulticastTable, blocks uint16) []cellWrite {
@@ -137,20 +144,6 @@ func (s *multicastStep) holdBack(id fabric.SwitchID, cell fabric.MulticastCell, 
 	return &wanted
 }
 
-func (s *multicastStep) raiseTop(id fabric.SwitchID, top ib.LID, then func()) {
-	sw := &s.fabric.Switches[id]
-	set := sw.Info.ForSet()
-	set.MulticastFDBTop = top
-	s.client.Set(s.fabric.Ports[s.fabric.Port0(id)].Route, 0, &set, func(err error) {
-		if err != nil || set.MulticastFDBTop != top {
-			s.faults.Add(fault.SetFailed, "cannot set MulticastFDBTop on %s: %v", s.fabric.Nodes[sw.Node].Name(), cmp.Or(err, errNotKept))
-			return
-		}
-		sw.Info = set
-		then()
-	})
-}
-
 // writeCells calls done when all of the writes have finished, well or not.
 func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, failed func(fabric.MulticastCell, error), done func()) {
 	left := len(writes)
@@ -165,7 +158,9 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 			if err == nil && answer == *w.content {
 				table.Record(w.cell, w.content)
 			} else {
-				table.Doubt(w.cell, w.content)
+				if !smp.Refused(err) {
+					table.Doubt(w.cell, w.content)
+				}
 				failed(w.cell, cmp.Or(err, errNotKept))
 			}
 			if left--; left == 0 {
@@ -176,6 +171,31 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 	})
 }
 
+// reportCell takes a switch that refuses its MFT, and holds no tree, for one that has no MFT.
 func (s *multicastStep) reportCell(id fabric.SwitchID, err error) {
-	s.faults.Add(fault.SetFailed, "cannot write the multicast table of %s: %v", s.fabric.Nodes[s.fabric.Switches[id].Node].Name(), err)
+	sw := &s.fabric.Switches[id]
+	if !smp.Refused(err) || !sw.Multicast.SeemsEmpty() {
+		s.faults.Add(fault.SetFailed, "cannot write the multicast table of %s: %v", s.fabric.Nodes[sw.Node].Name(), err)
+		return
+	}
+	s.withoutMFT[s.key(s.fabric.Port0(id))], s.Outdated = true, true
+}
+
+// markMulticastRefusals tells a new model what switches have refused before.
+func (r *Round) markMulticastRefusals() {
+	for i := range r.fabric.Switches {
+		id, sw := fabric.SwitchID(i), &r.fabric.Switches[i]
+		port0 := r.fabric.Port0(id)
+		if sw.Info.TopLID() == 0 {
+			delete(r.withoutMFT, r.key(port0))
+		}
+		if sw.RefusesMFT = r.withoutMFT[r.key(port0)]; sw.RefusesMFT {
+			sw.Multicast = fabric.MulticastTable{}
+			r.faults.Add(fault.ValueNotKept, "%s refuses its MFT, so multicast goes round it and does not reach its hosts, until it reboots",
+				r.fabric.Nodes[sw.Node].Name())
+		}
+		if r.hasDeclined(port0, multicastTopField, 0) {
+			r.fabric.DropMulticastTop(id)
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/smp"
 )
 
 // revokeKeys takes from the ports in service whatever they are to lose, before
@@ -80,12 +81,24 @@ func surviving(held, want []ib.PKey) []ib.PKey {
 	return kept
 }
 
+const pKeysField = "the P_Key table"
+
+// mayKeepPKeys reports whether a port's table keeps no hosts apart, so that it can serve with any.
+func (r *Round) mayKeepPKeys(id fabric.PortID) bool {
+	return !r.partitioned || r.fabric.Ports[id].Num == 0
+}
+
+// keepsPKeys reports whether a port has refused its table, and may.
+func (r *Round) keepsPKeys(id fabric.PortID) bool {
+	return r.mayKeepPKeys(id) && r.hasDeclined(id, pKeysField, 0)
+}
+
 // writePKeys writes the blocks of a port's table that differ from want, one
 // after another, and then calls done. While the table is unsure, every block differs.
 func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 	p := &r.fabric.Ports[id]
 	held := p.PKeys
-	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys == nil {
+	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys == nil || r.keepsPKeys(id) {
 		done()
 		return
 	}
@@ -112,6 +125,10 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 				writeFrom(end, attempts)
 			case attemptsLeft > 1:
 				writeFrom(first, attemptsLeft-1)
+			case smp.Refused(err) && r.mayKeepPKeys(id) && p.UnsurePKeys == nil:
+				r.decline(id, pKeysField, 0)
+				p.PKeys = slices.Concat(want[:first], held[first:])
+				done()
 			default:
 				r.faults.Add(fault.SetFailed, "cannot set the P_Key table of %s: %v", r.fabric.PortName(id), cmp.Or(err, errNotKept))
 				either := slices.Concat(p.UnsurePKeys, held, want)

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -17,10 +18,9 @@ var errNotKept = errors.New("the device accepts the value and does not keep it")
 // settingsStep is the state of Round.Settings.
 type settingsStep struct {
 	*Round
-	keys [][]ib.PKey
-	// renegotiated marks the adapter ports whose peer's MTU or lanes were changed.
-	renegotiated map[fabric.PortID]bool
-	bounced      []bounce
+	settings *plan.Settings
+	keys     [][]ib.PKey
+	bounced  []bounce
 }
 
 // Settings gives every port its address, link settings and P_Keys, and marks
@@ -28,8 +28,9 @@ type settingsStep struct {
 // went meanwhile, so that the fabric has to be looked at again.
 func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]ib.PKey) (linksChanged bool, err error) {
 	f := r.fabric
-	r.settings, r.lacksLesser = settings, make([]bool, len(f.Ports))
-	s := &settingsStep{Round: r, keys: keys, renegotiated: map[fabric.PortID]bool{}}
+	r.partitioned = !settings.Policy.Partitions.IsOpen()
+	r.markMulticastRefusals()
+	s := &settingsStep{Round: r, settings: settings, keys: keys}
 
 	if err := r.revokeKeys(ctx, keys); err != nil {
 		return false, err
@@ -71,55 +72,59 @@ func (s *settingsStep) configureOwnAddress() {
 	if !s.fabric.OnSwitch(id) {
 		want.NeighborMTU, want.OperationalVLs = p.Info.NeighborMTU, p.Info.OperationalVLs
 	}
-	s.configure(id, &want)
+	s.configure(id, &want, false)
 }
 
 func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortID) bool) error {
 	for id := range s.fabric.AllPorts() {
 		if stage(id) && s.settings.Manages(id) {
 			want := s.settings.Port(id)
-			s.configure(id, &want)
+			s.configure(id, &want, true)
 		}
 	}
 	return s.client.Wait(ctx)
 }
 
 // configure writes a port's P_Keys and then its PortInfo, each only if it differs.
-func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo) {
+// With last, a port that is not Active yet is also told to register its clients, which saves a Set.
+func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool) {
 	p := &s.fabric.Ports[id]
-	if p.Num != 0 && p.Info.State != ib.StateActive || p.Info.MasterSMLID != want.MasterSMLID {
+	comesUp := p.Num != 0 && p.Info.State != ib.StateActive
+	if comesUp || p.Info.MasterSMLID != want.MasterSMLID {
 		delete(s.registered, s.key(id))
 	}
-	s.writePKeys(id, s.keys[id], func() { s.writePortInfo(id, want, attempts) })
+	s.writePKeys(id, s.keys[id], func() {
+		if !p.IsEnd && s.keepsPKeys(id) {
+			// It would filter by a table that is not the host's.
+			want.EnforceInbound, want.EnforceOutbound = false, false
+		}
+		s.writePortInfo(id, want, last && comesUp, attempts)
+	})
 }
 
-func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, attemptsLeft int) {
+func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, mayReregister bool, attemptsLeft int) {
 	f := s.fabric
-	before := s.differ(id, want)
-	if !f.OnSwitch(id) && (before.has(negotiated) || s.renegotiated[id]) && s.bounce(id, want) {
-		return
+	p, fields := &f.Ports[id], s.differ(id, want)
+	var afterTraining difference
+	if !f.OnSwitch(id) && !f.LinkIsConfigured(id) {
+		afterTraining, fields = fields.split(isNegotiated)
 	}
-	if len(before) == 0 {
-		s.judge(id, want, nil)
-		return
+	if mayReregister && s.needsReregister(id) {
+		fields = append(fields, reregister)
 	}
-	if p := &f.Ports[id]; !p.IsEnd && p.Info.State == ib.StateInit && before.isLesser() {
-		s.lacksLesser[id] = true
-		s.judge(id, &p.Info, nil)
-		return
-	}
-	held, set := f.Ports[id].Info, s.toSet(id, want)
-	s.setPort(id, &set, func(err error) {
-		p := &f.Ports[id]
-		if p.Peer != fabric.NoPort && (p.Info.NeighborMTU != held.NeighborMTU || p.Info.OperationalVLs != held.OperationalVLs) && !f.OnSwitch(p.Peer) {
-			s.renegotiated[p.Peer] = true
+	finish := func(err error) {
+		switch {
+		case err != nil && !smp.Refused(err) && attemptsLeft > 1 && p.Info.IsUp():
+			s.writePortInfo(id, want, mayReregister, attemptsLeft-1)
+		case err != nil || afterTraining == nil || !p.Info.IsUp() || !s.bounce(id, want, afterTraining):
+			s.judge(id, want, err)
 		}
-		if err != nil && !smp.Refused(err) && attemptsLeft > 1 && p.Info.IsUp() {
-			s.writePortInfo(id, want, attemptsLeft-1)
-			return
-		}
-		s.judge(id, want, err)
-	})
+	}
+	if fields == nil {
+		finish(nil)
+	} else {
+		s.setFields(id, want, fields, finish)
+	}
 }
 
 // judge decides whether a port is Ready, given the outcome of its last Set.
@@ -130,7 +135,7 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 		return
 	}
 	left := s.differ(id, want)
-	if err == nil && (left.has(address) || left.has(required)) {
+	if err == nil && slices.ContainsFunc(left, s.isEssential) {
 		err = errNotKept
 	}
 	settled := err == nil || len(left) == 0

@@ -9,8 +9,6 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mad"
-	"weft/internal/plan"
 	"weft/internal/smp"
 )
 
@@ -32,6 +30,8 @@ type Writer struct {
 	registered map[portKey]bool
 	// aliased has the length of the GUID table that a port was last given. It may keep that while it is away.
 	aliased map[portKey]int
+	// withoutMFT holds port 0 of each switch that has refused its MFT since it last booted.
+	withoutMFT map[portKey]bool
 }
 
 // portKey names a port across sweeps, whose indexes differ.
@@ -50,6 +50,7 @@ func NewWriter(client *smp.Client) *Writer {
 		training:   map[portKey]time.Time{},
 		registered: map[portKey]bool{},
 		aliased:    map[portKey]int{},
+		withoutMFT: map[portKey]bool{},
 	}
 }
 
@@ -68,9 +69,10 @@ type Round struct {
 	faults *fault.List
 	// notKept gathers this round's declined values by field, to report each field once.
 	notKept map[string]notKept
-	// lacksLesser marks the ports that get some of their settings when they are armed.
-	lacksLesser []bool
-	settings    *plan.Settings
+	// partitioned says that the policy keeps some ports apart.
+	partitioned bool
+	// Outdated says that a switch has turned out to lack something that the routes were planned with.
+	Outdated bool
 }
 
 // Begin starts a round on f.
@@ -86,23 +88,3 @@ func keyOf(f *fabric.Fabric, id fabric.PortID) portKey {
 }
 
 func (r *Round) key(id fabric.PortID) portKey { return keyOf(r.fabric, id) }
-
-// setPort writes a PortInfo. A failed Set may have worked all the same, or
-// have failed because an earlier try did, so then the port is read again.
-// done gets the Set's error, and judges by what the port now holds.
-func (r *Round) setPort(id fabric.PortID, set *mad.PortInfo, done func(error)) {
-	p, modifier := &r.fabric.Ports[id], r.fabric.PortInfoModifier(id)
-	r.client.Set(p.Route, modifier, set, func(setErr error) {
-		if setErr == nil {
-			p.Observe(set)
-			done(nil)
-			return
-		}
-		r.client.Get(p.Route, modifier, set, func(err error) {
-			if err == nil {
-				p.Observe(set)
-			}
-			done(setErr)
-		})
-	})
-}

@@ -46,6 +46,8 @@ type Config struct {
 	StayOnFatal bool
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
+	// PartitionText is what PartitionFile held.
+	PartitionText string
 	// NodeNames is what NodeNameFile has, or nil.
 	NodeNameFile string
 	NodeNames    map[ib.GUID]string

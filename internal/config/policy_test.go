@@ -137,7 +137,7 @@ func TestCheckReload(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := running.CheckReload(&next); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := running.CheckReload(&next, running.Policy.Addressing()); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -3,15 +3,21 @@ package config
 import (
 	"fmt"
 	"strings"
+
+	"weft/internal/plan"
 )
 
-// CheckReload says why a running manager cannot go from c to next, if it cannot.
-func (c *Config) CheckReload(next *Config) error {
+// CheckReload says why a running manager cannot go from c to next, if it cannot. inForce is what its ports hold.
+func (c *Config) CheckReload(next *Config, inForce plan.Addressing) error {
 	// An editor that is halfway through saving must not open the whole fabric.
 	if c.PartitionFile != "" && next.PartitionFile == "" {
 		return fmt.Errorf("%s is gone or empty; to make every port a full member, write Default=0x7fff,ipoib:ALL=full; in it", c.PartitionFile)
 	}
+	if err := c.CheckFilesKept(next); err != nil {
+		return err
+	}
 	var fixed []string
+	asked := next.Addressing(inForce)
 	for _, option := range []struct {
 		name    string
 		changed bool
@@ -20,9 +26,9 @@ func (c *Config) CheckReload(next *Config) error {
 		{"log_file", c.LogFile != next.LogFile},
 		{"log_json", c.Process.Log.JSON != next.Process.Log.JSON},
 		{"syslog", c.Process.Syslog != next.Process.Syslog},
-		{"lmc", c.Policy.LMC != next.Policy.LMC},
-		{"lmc_esp0", c.Policy.LMCOnEnhancedPort0 != next.Policy.LMCOnEnhancedPort0},
-		{"subnet_prefix", c.Policy.Prefix != next.Policy.Prefix},
+		{"lmc", asked.LMC != inForce.LMC},
+		{"lmc_esp0", asked.LMCOnEnhancedPort0 != inForce.LMCOnEnhancedPort0},
+		{"subnet_prefix", asked.Prefix != inForce.Prefix},
 		{"transaction_timeout", c.Limits.Timeout != next.Limits.Timeout},
 		{"transaction_retries", c.Limits.Retries != next.Limits.Retries},
 		{"max_wire_smps", c.Limits.InFlight != next.Limits.InFlight},

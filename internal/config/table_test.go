@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"weft/internal/fault"
 	"weft/test/rig"
@@ -82,7 +83,7 @@ func TestSitesFilesLoadHoweverTheyAreSaved(t *testing.T) {
 		}
 		for form, text := range forms {
 			got, warnings := read(text)
-			if diff := cmp.Diff(want, got, allFields) + cmp.Diff(wantWarnings, warnings); diff != "" {
+			if diff := cmp.Diff(want, got, allFields, cmpopts.IgnoreFields(Config{}, "PartitionText")) + cmp.Diff(wantWarnings, warnings); diff != "" {
 				t.Errorf("%s with %s:\n%s", path, form, diff)
 			}
 		}

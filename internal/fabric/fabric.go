@@ -116,6 +116,8 @@ type Switch struct {
 	Adaptive  Adaptive
 	// Drained keeps off it the routes that have another way.
 	Drained bool
+	// RefusesMulticastTop and RefusesMFT say that it lacks what it declares.
+	RefusesMulticastTop, RefusesMFT bool
 }
 
 // Clone is a copy that later changes to f do not touch.

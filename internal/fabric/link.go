@@ -21,6 +21,12 @@ func (f *Fabric) LinkReady(id PortID) bool {
 	return f.LinkState(id) >= ib.StateInit && p.Ready && f.Ports[p.Peer].Ready
 }
 
+// LinkIsConfigured reports whether a manager has taken either end of a port's link beyond Init. Its MTU and VLs are then in force.
+func (f *Fabric) LinkIsConfigured(id PortID) bool {
+	p := &f.Ports[id]
+	return p.Info.State > ib.StateInit || p.Peer != NoPort && f.Ports[p.Peer].Info.State > ib.StateInit
+}
+
 // IsTrunk reports whether a port's link joins two switches.
 func (f *Fabric) IsTrunk(id PortID) bool {
 	peer := f.Ports[id].Peer

@@ -78,6 +78,11 @@ func (t MulticastTable) CellOrEmpty(c MulticastCell) *mad.MulticastBlock {
 	return cmp.Or(t.Cell(c), &emptyCell)
 }
 
+// SeemsEmpty reports whether no cell is known to have, or to have been given, a port.
+func (t MulticastTable) SeemsEmpty() bool {
+	return !slices.ContainsFunc(t.cells, func(cell heldCell) bool { return cell.most != nil && *cell.most != emptyCell })
+}
+
 // Positions is the number of cells in each block.
 func (t MulticastTable) Positions() uint8 { return uint8(t.positions) }
 
@@ -127,7 +132,12 @@ func (t *MulticastTable) Doubt(c MulticastCell, written *mad.MulticastBlock) {
 const allMLIDs = int(ib.PermissiveLID - ib.MinMulticastLID)
 
 // MulticastRoom is how many MLIDs a switch can forward.
-func (s *Switch) MulticastRoom() int { return min(int(s.Info.MulticastFDBCap), allMLIDs) }
+func (s *Switch) MulticastRoom() int {
+	if s.RefusesMFT {
+		return 0
+	}
+	return min(int(s.Info.MulticastFDBCap), allMLIDs)
+}
 
 // MulticastBlocks is the size of a switch's multicast table.
 func (s *Switch) MulticastBlocks() uint16 { return blocksFor(s.MulticastRoom()) }
@@ -140,7 +150,14 @@ func blocksFor(mlids int) uint16 {
 func (f *Fabric) HasMulticastTop(id SwitchID) bool {
 	// A top that an earlier manager has set still counts, and would cut off the groups above it.
 	unused := f.WithoutMulticastTop && f.Switches[id].Info.MulticastFDBTop == 0
-	return !unused && f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
+	return !unused && !f.Switches[id].RefusesMulticastTop && f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
+}
+
+// DropMulticastTop treats a switch as having none. Whatever its MFT holds then counts.
+func (f *Fabric) DropMulticastTop(id SwitchID) {
+	sw := &f.Switches[id]
+	sw.RefusesMulticastTop, sw.Multicast = true, sw.Multicast.Edit(f.Nodes[sw.Node].Positions())
+	sw.Multicast.Extend(sw.MulticastBlocks())
 }
 
 // ForwardingBlocks is how many blocks of a switch's multicast table may be forwarding packets.

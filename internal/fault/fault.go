@@ -42,6 +42,11 @@ const (
 	AdaptiveStuck   Code = "adaptive-stuck"
 	Planes          Code = "planes"
 
+	LinkReset      Code = "link-reset"
+	LinksWaiting   Code = "links-waiting"
+	AddressingKept Code = "addressing-kept"
+	PartitionsKept Code = "partitions-kept"
+
 	DefaultPartitions Code = "default-partitions"
 	PartitionFile     Code = "partition-file"
 	UnknownGUID       Code = "unknown-guid"
@@ -106,7 +111,14 @@ func (c Code) Blocks() bool {
 }
 
 // IsWarning is false for the codes that only tell how things are.
-func (c Code) IsWarning() bool { return c != DefaultPartitions && c != AliasMember && c != Managers }
+func (c Code) IsWarning() bool {
+	switch c {
+	case DefaultPartitions, AliasMember, Managers, LinkReset, LinksWaiting:
+		return false
+	default:
+		return true
+	}
+}
 
 // Fault is one thing that is wrong. It stays equal from sweep to sweep for as
 // long as it lasts, so that it is logged once.

@@ -27,7 +27,7 @@ func (b *Backend) Status() api.Status {
 	last := b.Manager.Status()
 	status := api.Status{
 		State: stateName(b.Manager.State()), Up: last.Up && b.Manager.View() != nil, Started: b.started, Reason: last.Reason, Engine: last.Routes.Engine,
-		Managers: []api.Manager{}, Alarms: []api.Alarm{}, JoinsWithoutGroup: b.Manager.SA().JoinsWithoutGroup(),
+		Managers: []api.Manager{}, Alarms: []api.Alarm{}, JoinsWithoutGroup: b.Manager.SA().JoinsWithoutGroup(), LinksWaiting: last.WaitingLinks,
 	}
 	for i, peer := range last.Managers {
 		m := api.Manager{End: b.names().End(&peer.Node, peer.Port), Priority: int(peer.Info.Priority), State: stateName(peer.Info.State), IsSelf: i == 0}

@@ -60,9 +60,12 @@ type Port struct {
 	IsManager bool
 }
 
-// Default is the policy without a file: every port is a full member of the default partition, which has IPoIB.
+// Open makes every port a full member of the default partition, which has IPoIB.
+const Open = "Default=0x7fff,ipoib:ALL=full;"
+
+// Default is Open, the policy without a file.
 func Default() *Policy {
-	policy, _, _ := Parse("", "Default=0x7fff,ipoib:ALL=full;", Options{})
+	policy, _, _ := Parse("", Open, Options{})
 	return policy
 }
 

@@ -51,7 +51,7 @@ func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
 }
 
 // Lanes is the QoS tables of a port, or nil if they are not managed. They are
-// folded onto the lanes that the port has confirmed as operational.
+// folded onto the lanes that both ends of its link have confirmed as operational.
 func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	p := &s.Fabric.Ports[id]
 	hardware := laneHardware{
@@ -60,6 +60,9 @@ func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	}
 	if hardware.tables == nil {
 		return nil
+	}
+	if p.Peer != fabric.NoPort && s.Fabric.Ports[p.Peer].Info.OperationalVLs.IsValid() {
+		hardware.lanes = min(hardware.lanes, s.Fabric.Ports[p.Peer].Info.OperationalVLs)
 	}
 	hardware.lowCap, hardware.highCap = p.ArbitrationCaps()
 	if s.lanes == nil {

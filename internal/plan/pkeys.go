@@ -16,7 +16,15 @@ import (
 // aliases are by physical port.
 func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]ib.PKey {
 	f := s.Fabric
-	tables := make([][]ib.PKey, len(f.Ports))
+	tables, keys := make([][]ib.PKey, len(f.Ports)), make([][]ib.PKey, len(f.Ports))
+	for id, p := range f.AllPorts() {
+		if p.IsEnd {
+			keys[id] = s.Policy.Partitions.KeysOf(partition.Port{
+				GUID: p.GUID, Aliases: aliases[p.GUID], Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local,
+			})
+		}
+	}
+	layouts := s.commonLayouts(keys)
 	for id, p := range f.AllPorts() {
 		if f.FiltersStranger(id) && p.PKeys != nil {
 			// Otherwise a host could keep its partitions by not answering.
@@ -25,9 +33,7 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 		if !p.IsEnd {
 			continue
 		}
-		wanted := s.Policy.Partitions.KeysOf(partition.Port{
-			GUID: p.GUID, Aliases: aliases[p.GUID], Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local,
-		})
+		wanted := keys[id]
 		// The switch's filter does not wait for a host that will not show its table.
 		own := wanted
 		if p.PKeys != nil {
@@ -35,7 +41,7 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 			if s.Policy.PackPKeys {
 				held, former = make([]ib.PKey, len(held)), nil
 			}
-			own = arrange(held, former, wanted)
+			own = arrange(held, former, layouts[partitionsOf(wanted)], wanted)
 			tables[id] = own
 			s.reportLeftOut(id, id, wanted, own, faults)
 		}
@@ -53,67 +59,6 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 // filters reports whether a port is a switch's, faces a host, and is to hold that host's keys.
 func (s *Settings) filters(id fabric.PortID) bool {
 	return (s.Policy.EnforceInbound || s.Policy.EnforceOutbound) && s.Fabric.FacesHost(id) && s.Fabric.PKeyCap(id) > 0
-}
-
-// arrange places the wanted keys in a port's table. The first goes to index 0.
-// Live queue pairs hold indexes, so every other key stays where it is, and an
-// index that was freed is the last to be given to another partition.
-func arrange(held, former, wanted []ib.PKey) []ib.PKey {
-	table := make([]ib.PKey, len(held))
-	if len(table) == 0 || len(wanted) == 0 {
-		return table
-	}
-	table[0] = wanted[0]
-	rest := slices.Clone(wanted[1:])
-	place := func(places []ib.PKey, suits func(was, key ib.PKey) bool) {
-		for i, was := range places {
-			if !was.IsValid() || table[i] != 0 {
-				continue
-			}
-			if k := slices.IndexFunc(rest, func(key ib.PKey) bool { return suits(was, key) }); k >= 0 {
-				table[i] = rest[k]
-				rest = slices.Delete(rest, k, k+1)
-			}
-		}
-	}
-	place(held, func(was, key ib.PKey) bool { return was == key })
-	place(held, ib.PKey.SamePartition)
-	place(former, ib.PKey.SamePartition)
-	if len(rest) > 0 {
-		for n, i := range freeIndexes(table, held, former) {
-			if n < len(rest) {
-				table[i] = rest[n]
-			}
-		}
-	}
-	keepDefault(table, wanted)
-	if slices.Equal(table, held) {
-		return held
-	}
-	return table
-}
-
-// freeIndexes lists the empty places of table: those never used, then those freed earlier, then those freed now.
-func freeIndexes(table, held, former []ib.PKey) []int {
-	highest := 0
-	for i := range held {
-		if held[i].IsValid() || i < len(former) && former[i].IsValid() {
-			highest = i
-		}
-	}
-	var unused, freed, justFreed []int
-	for i, key := range table {
-		switch {
-		case key != 0:
-		case i > highest:
-			unused = append(unused, i)
-		case held[i].IsValid():
-			justFreed = append(justFreed, i)
-		default:
-			freed = append(freed, i)
-		}
-	}
-	return slices.Concat(unused, freed, justFreed)
 }
 
 // keepDefault lets the default key displace the last in a full table: without it a port cannot reach the SA.

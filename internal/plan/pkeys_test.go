@@ -26,7 +26,7 @@ func TestArrange(t *testing.T) {
 		"a full table keeps the default":       {keys{def, 1}, nil, keys{2, 1, def}, keys{2, def}},
 		"a full table keeps its keys":          {keys{def, 5}, nil, keys{def, 1, 5}, keys{def, 5}},
 	} {
-		if got := arrange(c.held, c.former, c.wanted); !slices.Equal(got, c.want) {
+		if got := arrange(c.held, c.former, nil, c.wanted); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -39,7 +39,8 @@ func TestArrangeGrantsOnlyWhatIsWantedAndIsStable(t *testing.T) {
 		held := rapid.SliceOfN(entry, 1, 10).Draw(t, "held")
 		former := rapid.SliceOfN(entry, len(held), len(held)).Draw(t, "former")
 		wanted := rapid.SliceOfNDistinct(key, 1, 8, rapid.ID).Draw(t, "wanted")
-		table := arrange(held, former, wanted)
+		common := rapid.SliceOfN(entry, 0, 12).Draw(t, "common")
+		table := arrange(held, former, common, wanted)
 		granted := slices.DeleteFunc(slices.Clone(table), func(k ib.PKey) bool { return k == 0 })
 		for i, k := range granted {
 			if !slices.Contains(wanted, k) || slices.Index(granted, k) != i {
@@ -50,7 +51,7 @@ func TestArrangeGrantsOnlyWhatIsWantedAndIsStable(t *testing.T) {
 		if len(granted) != min(len(wanted), len(held)) || hasDefault(wanted) != hasDefault(table) {
 			t.Fatalf("%v lacks a key", table)
 		}
-		if again := arrange(table, held, wanted); !slices.Equal(again, table) {
+		if again := arrange(table, held, common, wanted); !slices.Equal(again, table) {
 			t.Fatalf("%v became %v", table, again)
 		}
 	})

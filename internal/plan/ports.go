@@ -65,8 +65,11 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 	p := &f.Ports[id]
 	peer := &f.Ports[p.Peer]
 	if peer.Info.IsUp() {
-		want.NeighborMTU = min(p.MTUCap(), peer.MTUCap())
-		want.OperationalVLs = min(p.VLCap(), peer.VLCap(), s.Policy.MaxVLs)
+		want.NeighborMTU, want.OperationalVLs = s.NextTraining(id)
+		if f.LinkIsConfigured(id) {
+			keep(&want.NeighborMTU, p.Info.NeighborMTU, peer.Info.NeighborMTU, f.IsTrunk(id))
+			keep(&want.OperationalVLs, p.Info.OperationalVLs, peer.Info.OperationalVLs, f.IsTrunk(id))
+		}
 	}
 	if f.OnSwitch(id) {
 		want.EnforceInbound, want.EnforceOutbound = s.enforcement(id)
@@ -78,5 +81,26 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 		want.HOQLife, want.VLStallCount = s.Policy.Leaf.HOQLife, s.Policy.Leaf.VLStallCount
 	case kind == ib.Router:
 		want.HOQLife = s.Policy.Leaf.HOQLife
+	}
+}
+
+// NextTraining is the MTU and VLs that a port's link gets when it is next in Init. The port has a peer.
+func (s *Settings) NextTraining(id fabric.PortID) (ib.MTU, ib.VLs) {
+	p := &s.Fabric.Ports[id]
+	peer := &s.Fabric.Ports[p.Peer]
+	return min(p.MTUCap(), peer.MTUCap()), min(p.VLCap(), peer.VLCap(), s.Policy.MaxVLs)
+}
+
+// keep leaves a link in service as it is, since a change would take an adapter's link down.
+// Two switches that disagree get the lesser value.
+func keep[T interface {
+	~uint8
+	IsValid() bool
+}](want *T, own, peer T, betweenSwitches bool) {
+	if own.IsValid() {
+		*want = own
+	}
+	if betweenSwitches && peer.IsValid() {
+		*want = min(*want, peer)
 	}
 }

@@ -22,7 +22,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	l.sa.AdoptAliases(f, l.book)
 	l.aliases, l.aliasVersion = l.sa.Aliases()
 	for alias, port := range l.namedAliases(l.aliases) {
-		if l.config.Policy.Partitions.Names(alias) {
+		if l.base.Policy.Partitions.Names(alias) {
 			faults.Add(fault.AliasMember, "port %v has the alias %v, and with it the partitions that the file gives that GUID", port, alias)
 		}
 	}
@@ -58,12 +58,15 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 		return false, err
 	}
 	l.publish(fabric.NewSnapshot(f))
-	return !linksChanged && !l.writer.Training(f), nil
+	if report.WaitingLinks = len(round.WaitingLinks(settings)); report.WaitingLinks > 0 {
+		faults.Add(fault.LinksWaiting, "links in service keep their MTU and VLs until they next train; weft status counts them, and ibportstate LID PORT reset trains one now")
+	}
+	return !linksChanged && !round.Outdated && !l.writer.Training(f), nil
 }
 
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
 func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
-	addresses := l.adaptive.lids(f, &l.config.Policy, l.book, l.reassign, faults)
+	addresses := l.adaptive.lids(f, l.policy, l.book, l.reassign, faults)
 	l.bookSaved = l.bookSaved && maps.Equal(l.book, addresses.Book)
 	l.book, l.reassign = addresses.Book, false
 	if err := l.saveBook(); err != nil {

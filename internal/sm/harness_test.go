@@ -277,6 +277,7 @@ type memoryStore struct {
 	// unreadable is what LoadLIDs fails with.
 	unreadable error
 	keys       memoryKeys
+	partitions string
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
@@ -290,6 +291,21 @@ func (s *memoryStore) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
 	defer s.mu.Unlock()
 	if s.fail == nil {
 		s.lids = maps.Clone(lids)
+	}
+	return s.fail
+}
+
+func (s *memoryStore) LoadPartitions() (path, text string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return "partitions.last", s.partitions, nil
+}
+
+func (s *memoryStore) SavePartitions(text string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fail == nil {
+		s.partitions = text
 	}
 	return s.fail
 }

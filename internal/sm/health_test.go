@@ -151,12 +151,14 @@ func TestTheManagersOwnBounceIsNoFlap(t *testing.T) {
 			}
 			return sim.Deliver
 		})
-		for i := range 6 {
+		// With the manager's own, the link goes down eight times.
+		for i := range 4 {
 			c.config.Policy.MaxVLs = ib.VLs1 + ib.VLs(i%2)
 			m.Reload(func() (config.Config, fault.List, error) { return c.config, nil, nil })
-			pass(5 * time.Second)
+			pass(time.Second)
+			c.bounce("H2", 1)
 		}
-		if lines := m.lines(fault.UnhealthyLink); bounces < 5 || len(lines) > 0 {
+		if lines := m.lines(fault.UnhealthyLink); bounces != 4 || len(lines) > 0 {
 			t.Errorf("%d bounces, and the log has %q", bounces, lines)
 		}
 	})

@@ -20,7 +20,10 @@ import (
 type intents struct {
 	// taken is what the last sweep as master went by, or nil before the first of a term.
 	taken *kept
-	// added is what policy has beyond base, the configuration that it was made of.
+	// partitions stands in for a missing partition file.
+	partitions keptPartitions
+	// base is from, the configuration, with what is kept of the fabric where that says nothing. added is what policy has beyond it.
+	from   *config.Config
 	added  map[ib.PKey]intent.Partition
 	base   *config.Config
 	policy *plan.Policy
@@ -34,7 +37,7 @@ type intents struct {
 func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.List) {
 	if l.taken == nil {
 		l.keeper.term.Add(1)
-		l.added, l.surveyed = map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}
+		l.added, l.surveyed, l.partitions = map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}, keptPartitions{store: l.Store}
 		// A failure shows in what is kept. A store that has failed is being asked anyway, and is not waited for.
 		if l.keeper.kept.Load().stateErr == nil {
 			_ = l.keeper.send(ctx, &errand{}, storePatience)
@@ -45,8 +48,9 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 	default:
 	}
 	k := l.keeper.kept.Load()
-	stale := l.taken == nil || l.taken.edition != k.edition || l.base != l.config
-	if k.term == l.keeper.term.Load() {
+	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, known: k.term == l.keeper.term.Load()}
+	stale := l.takeBase(f, api, faults) || l.taken == nil || l.taken.edition != k.edition
+	if api.known {
 		l.added, l.surveyed = k.state.Partitions, nil
 		if k.stateErr != nil {
 			faults.Add(fault.StoreDown, "partitions and drains stay as they are, and cannot be changed: %v", k.stateErr)
@@ -57,9 +61,22 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 			cmp.Or(k.stateErr, errStoreSlow))
 	}
 	if l.taken = k; stale {
-		l.base, l.policy = l.config, &l.withAdded(l.config).Policy
+		l.policy = &l.withAdded(l.base).Policy
 	}
 	markDrains(f, k.state)
+}
+
+// takeBase reports whether base has changed.
+func (l *loop) takeBase(f *fabric.Fabric, api apiPartitions, faults *fault.List) bool {
+	last := cmp.Or(l.base, l.config).Policy
+	addressing, partitions := keepAddressing(f, l.config, last.Addressing(), faults), l.partitions.follow(f, l.config, api, faults)
+	if l.from == l.config && addressing == last.Addressing() && partitions == last.Partitions {
+		return false
+	}
+	l.from, l.base = l.config, new(*l.config)
+	policy := &l.base.Policy
+	policy.Prefix, policy.LMC, policy.LMCOnEnhancedPort0, policy.Partitions = addressing.Prefix, addressing.LMC, addressing.LMCOnEnhancedPort0, partitions
+	return true
 }
 
 func (l *loop) withAdded(c *config.Config) *config.Config {
@@ -87,7 +104,7 @@ func (l *loop) keepHeldKeys(f *fabric.Fabric, lastCopy intent.State) (more bool)
 		if l.surveyed[p.GUID] = true; !f.InUse(id) {
 			continue
 		}
-		byFile := l.config.Policy.Partitions.KeysOf(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local})
+		byFile := l.base.Policy.Partitions.KeysOf(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local})
 		for _, key := range f.UsableKeys(id) {
 			first := key == p.PKeys[0]
 			if key.SamePartition(ib.DefaultPKey) || slices.Contains(byFile, key) && (!first || key == byFile[0]) {
@@ -97,7 +114,7 @@ func (l *loop) keepHeldKeys(f *fabric.Fabric, lastCopy intent.State) (more bool)
 			if !found {
 				// Hosts join their broadcast group again under a new master, so it is made unless it is known not to be wanted.
 				was, known := lastCopy.Partitions[key.Partition()]
-				ipoib := was.IPoIB || !known && l.config.Policy.Partitions.Find(key) == nil
+				ipoib := was.IPoIB || !known && l.base.Policy.Partitions.Find(key) == nil
 				part = intent.Partition{Name: was.Name, IPoIB: ipoib, Members: map[ib.GUID]intent.Member{}}
 				l.added[key.Partition()] = part
 			}

@@ -50,7 +50,9 @@ type keeper struct {
 // kept is what the stores last said. It never changes.
 type kept struct {
 	state intent.State
-	keys  mkey.Keys
+	// everPartitions has each partition that state has had since the start.
+	everPartitions map[ib.PKey]bool
+	keys           mkey.Keys
 	// edition rises with each change that the loop has to act on, and keyEdition with each change of keys.
 	edition, keyEdition uint64
 	// term is the last in which state was read from the store.
@@ -145,6 +147,7 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 	} else if old.term == 0 {
 		next.state = state
 	}
+	next.everPartitions = withKeysOf(old.everPartitions, next.state.Partitions)
 	failed := func(k *kept) [2]bool { return [2]bool{k.stateErr != nil, k.keysErr != nil} }
 	if next.term != old.term || failed(&next) != failed(old) || !next.state.Equal(old.state) {
 		next.edition++
@@ -156,6 +159,21 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 		}
 	}
 	return &next
+}
+
+// withKeysOf copies set if it has to grow.
+func withKeysOf(set map[ib.PKey]bool, partitions map[ib.PKey]intent.Partition) map[ib.PKey]bool {
+	grown := map[ib.PKey]bool{}
+	for key := range partitions {
+		if !set[key] {
+			grown[key] = true
+		}
+	}
+	if len(grown) == 0 {
+		return set
+	}
+	maps.Copy(grown, set)
+	return grown
 }
 
 func (m *Manager) storeKeys(ctx context.Context, batch []*errand, next *kept) {

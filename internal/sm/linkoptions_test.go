@@ -286,7 +286,7 @@ func TestRefusedMapsAreExcused(t *testing.T) {
 			})
 			m := c.bringUpWith(site{options: fmt.Sprint("qos TRUE\nsuppress_sl2vl_mad_status_errors ", suppress)})
 			warned, wentOn := len(m.lines(fault.ValueNotKept)) > 0, c.node("B").Ports[1].SLToVL[3][1] == 1
-			if warned == suppress || wentOn != suppress {
+			if warned == suppress || !wentOn {
 				t.Errorf("with %v: warned %v, and wrote the later maps %v", suppress, warned, wentOn)
 			}
 			c.wantIdleSweep(m)

@@ -27,11 +27,14 @@ import (
 	"weft/internal/transport"
 )
 
-// Store keeps LIDs and keys across restarts.
+// Store keeps LIDs, keys and partitions across restarts.
 type Store interface {
 	KeyStore
 	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
 	SaveLIDs(map[ib.GUID]ib.LIDRange) error
+	// These keep the text of the partitions that were last in force, for a start without their file.
+	LoadPartitions() (path, text string, err error)
+	SavePartitions(text string) error
 }
 
 // Options are what a Manager is made of.
@@ -125,7 +128,7 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 	defer m.reloading.Unlock()
 	next, warnings, err := load()
 	if err == nil {
-		err = m.latest.Load().CheckReload(&next)
+		err = m.latest.Load().CheckReload(&next, m.addressing(&next))
 	}
 	if err != nil {
 		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})

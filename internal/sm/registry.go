@@ -70,7 +70,7 @@ func (l *loop) followRegistry(ctx context.Context) (bool, error) {
 	l.publish(view.WithSwitches(l.fabric))
 	round.ReportDeclined()
 	l.faults.Add(faults)
-	return faults.Blocks(), nil
+	return faults.Blocks() || round.Outdated, nil
 }
 
 // rejoinChangedGroups has the members of a partition whose groups change join

@@ -22,6 +22,8 @@ type Report struct {
 	// Waiting says that there is nothing to do until the link comes up or the master goes.
 	Waiting bool
 	Faults  fault.List
+	// WaitingLinks counts the Active links whose next training will change their MTU or VLs.
+	WaitingLinks int
 	// Routes is the zero value if there was nothing to route.
 	Routes   plan.Routes
 	Requests smp.Counts

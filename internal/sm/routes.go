@@ -15,12 +15,19 @@ import (
 func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
 	f := settings.Fabric
 	f.DoubtClashingLIDs()
-	for {
+	for mayRaise := true; ; {
 		routable, ok := plan.FindRoutable(f)
 		if !ok {
 			return nil, l.settleLanes(ctx, round, settings)
 		}
 		routes, unsound := l.planRoutes(f, routable)
+		if links := l.linksShortOfVLs(settings, round, routes); mayRaise && len(links) > 0 {
+			if err := round.RaiseVLs(ctx, settings, links); err != nil {
+				return nil, err
+			}
+			mayRaise = false
+			continue
+		}
 		if unsound != nil {
 			report.Faults = append(report.Faults, routes.Faults...)
 			report.Faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", unsound)

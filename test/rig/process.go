@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,7 +34,7 @@ type Process struct {
 func newProcess(t testing.TB, name string, env []string, argv ...string) *Process {
 	t.Helper()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), env...)
+	cmd.Dir, cmd.Env = t.TempDir(), slices.Concat(os.Environ(), []string{"WEFT_CONFIG_ROOT=" + t.TempDir()}, env)
 	// A test that panics or times out runs no clean-up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	output := filepath.Join(cmd.Dir, "output")

@@ -17,6 +17,9 @@ func Status(w io.Writer, s api.Status) {
 			when(s.Drains > 0, count(s.Drains, "drain", "drains"))))
 		rows.add("Engine", orDash(s.Engine))
 	}
+	if s.LinksWaiting > 0 {
+		rows.add("Waiting", count(s.LinksWaiting, "link", "links")+", for a new MTU or VLs at the next training")
+	}
 	if s.Sweep != nil {
 		rows.add("Last sweep", age(s.Sweep.Ended)+" ago, "+sweep(*s.Sweep))
 	}

@@ -1,0 +1,39 @@
+package sm
+
+import (
+	"fmt"
+	"strings"
+
+	"weft/internal/config"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/plan"
+)
+
+// addressing is what a reload to next may not change: what ports hold, or on a standby what the options have said.
+func (m *Manager) addressing(next *config.Config) plan.Addressing {
+	if view := m.View(); view != nil {
+		return view.Policy.Addressing()
+	}
+	return m.latest.Load().Addressing(next.Policy.Addressing())
+}
+
+// keepAddressing is c's addressing, with the ports' own where c says nothing. last is for a fabric with none in service.
+func keepAddressing(f *fabric.Fabric, c *config.Config, last plan.Addressing, faults *fault.List) plan.Addressing {
+	kept, configured := c.Addressing(plan.HeldAddressing(f, last)), c.Policy.Addressing()
+	var lines []string
+	if kept.Prefix != configured.Prefix {
+		lines = append(lines, fmt.Sprintf("subnet_prefix 0x%016x", uint64(kept.Prefix)))
+	}
+	if kept.LMC != configured.LMC {
+		lines = append(lines, fmt.Sprint("lmc ", kept.LMC))
+	}
+	if kept.LMCOnEnhancedPort0 != configured.LMCOnEnhancedPort0 {
+		lines = append(lines, "lmc_esp0 TRUE")
+	}
+	if len(lines) > 0 {
+		faults.Add(fault.AddressingKept, "ports in service have %s, which no option names, and keep it; "+
+			"write that in opensm.conf to make it outlast a power cut, or another value there and restart to change it", strings.Join(lines, " and "))
+	}
+	return kept
+}

@@ -1,0 +1,176 @@
+package sm
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"weft/internal/config"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/intent"
+	"weft/internal/mad"
+	"weft/internal/partition"
+)
+
+// closedPartitions stands in for a stored copy that cannot be read.
+const closedPartitions = "Default=0x7fff, ipoib : ALL=limited, SELF=full ;"
+
+// keptPartitions stands in for a partition file that is missing, so that nobody gains or loses a key by that. It goes by
+// the copy of the last file for as long as the ports in service agree with it, and otherwise by what they hold.
+type keptPartitions struct {
+	// store may be nil. path is that of its copy, and stored the copy's text.
+	store        Store
+	path, stored string
+	// policy is nil until it has been loaded in this term. text is its source.
+	policy *partition.Policy
+	text   string
+	// held has the keys of each port that has been looked at in this term, less the API's.
+	held map[ib.GUID][]ib.PKey
+	// apiKnown says that the API's partitions were known at that look.
+	apiKnown bool
+}
+
+// apiPartitions is what the API has to do with the keys that ports hold.
+type apiPartitions struct {
+	current map[ib.PKey]intent.Partition
+	// ever has the partitions that it has had since the start. Their keys may be left on ports by a master that died.
+	ever  map[ib.PKey]bool
+	known bool
+}
+
+// follow returns the partitions to go by. It is called in each of a master's sweeps, before anything is written.
+func (k *keptPartitions) follow(f *fabric.Fabric, c *config.Config, api apiPartitions, faults *fault.List) *partition.Policy {
+	if c.PartitionFile != "" {
+		k.policy = nil
+		k.save(c.PartitionText, faults)
+		return c.Policy.Partitions
+	}
+	if k.policy == nil || k.apiKnown != api.known {
+		k.held, k.apiKnown = map[ib.GUID][]ib.PKey{}, api.known
+		k.load(c, faults)
+	}
+	if !k.survey(f, api) {
+		// Describe writes nothing that does not parse.
+		_ = k.take(c, partition.Describe(k.held))
+	}
+	// Without the API's part, what was found is incomplete.
+	if api.known && (k.stored != "" || !k.policy.IsOpen()) {
+		k.save(k.text, faults)
+	}
+	if k.policy.IsOpen() {
+		return c.Policy.Partitions
+	}
+	faults.Add(fault.PartitionsKept, "%s is missing or empty, but this fabric has %s. Ports keep their keys, as %s lists them, and gain none. "+
+		"Restore the file, or copy that one there; to open the fabric on purpose, write %s in it. Then reload",
+		c.ExpectedPartitionFile(), describePartitions(k.policy), k.path, partition.Open)
+	return k.policy
+}
+
+func (k *keptPartitions) take(c *config.Config, text string) (err error) {
+	k.text = text
+	k.policy, err = c.ParseKeptPartitions(k.path, text)
+	return err
+}
+
+func (k *keptPartitions) load(c *config.Config, faults *fault.List) {
+	var err error
+	if k.store != nil {
+		k.path, k.stored, err = k.store.LoadPartitions()
+	}
+	if err == nil {
+		err = k.take(c, cmp.Or(k.stored, partition.Open))
+	}
+	if err != nil {
+		faults.Add(fault.StateFile, "cannot read the partitions that were last in force, so only ports in service keep theirs: %v", err)
+		_ = k.take(c, closedPartitions)
+	}
+}
+
+func (k *keptPartitions) save(text string, faults *fault.List) {
+	if k.store == nil || text == k.stored {
+		return
+	}
+	if err := k.store.SavePartitions(text); err != nil {
+		faults.Add(fault.StateFile, "cannot store a copy of the partitions, for a start without their file: %v", err)
+		return
+	}
+	k.stored = text
+}
+
+// survey notes the keys of the ports that it has not seen, and reports whether the policy gives those in service just what they hold.
+func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees bool) {
+	isAPIs := func(key ib.PKey) bool {
+		return k.policy.Find(key) == nil && api.ever[key.Partition()] || !api.known && !key.SamePartition(ib.DefaultPKey)
+	}
+	var merged *partition.Policy
+	idle, agrees := map[ib.GUID][]ib.PKey{}, true
+	for id, p := range f.AllPorts() {
+		if _, seen := k.held[p.GUID]; !p.IsEnd || seen {
+			continue
+		}
+		port := partition.Port{GUID: p.GUID, Aliases: p.GUIDs, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
+		held := slices.DeleteFunc(keysInUse(f, id), isAPIs)
+		if len(held) == 0 {
+			idle[p.GUID] = k.policy.KeysOf(port)
+			continue
+		}
+		if merged == nil {
+			merged = k.policy.With(api.current)
+		}
+		// The last master's port was a full member of the default partition, whatever its file said.
+		wasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.Info.MasterSMLID == p.Info.LID
+		gives := func(isManager bool) bool {
+			port.IsManager = isManager
+			return sameKeys(held, slices.DeleteFunc(merged.KeysOf(port), isAPIs))
+		}
+		k.held[p.GUID], agrees = held, agrees && (gives(false) || wasManager && gives(true))
+	}
+	// A policy that the fabric contradicts is out of date, and gives nothing to the ports that are coming up.
+	if agrees {
+		maps.Copy(k.held, idle)
+	}
+	return agrees
+}
+
+// keysInUse are those with which an end port can send now. The first is the one at index 0, or else the default key.
+func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
+	p := &f.Ports[id]
+	var keys []ib.PKey
+	switch filtered := p.Peer != fabric.NoPort && f.Filters(p.Peer); {
+	case !f.InUse(id):
+	case filtered && p.PKeys == nil:
+		keys = f.Ports[p.Peer].PKeys
+	case filtered && f.Ports[p.Peer].PKeys == nil:
+		keys = p.PKeys
+	default:
+		keys = f.UsableKeys(id)
+	}
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key ib.PKey) bool { return !key.IsValid() })
+	if at := slices.IndexFunc(keys, ib.DefaultPKey.SamePartition); at > 0 && (len(p.PKeys) == 0 || keys[0] != p.PKeys[0]) {
+		keys[0], keys[at] = keys[at], keys[0]
+	}
+	return keys
+}
+
+func sameKeys(a, b []ib.PKey) bool {
+	return len(a) == len(b) && a[0].SamePartition(b[0]) && !slices.ContainsFunc(a, func(key ib.PKey) bool { return !slices.Contains(b, key) })
+}
+
+func describePartitions(policy *partition.Policy) string {
+	const named = 8
+	var keys []string
+	for _, p := range policy.Partitions[1:min(len(policy.Partitions), 1+named)] {
+		keys = append(keys, p.Key.String())
+	}
+	if more := len(policy.Partitions) - 1 - named; more > 0 {
+		keys = append(keys, fmt.Sprintf("and %d more", more))
+	}
+	if len(keys) == 0 {
+		return "limited members of the default partition"
+	}
+	return "partitions (" + strings.Join(keys, ", ") + ")"
+}
