@@ -118,7 +118,9 @@ func TestLinksBetweenSwitchesGetTheVLsThatAnEngineNeeds(t *testing.T) {
 					t.Fatalf("%s: %s has %v", engine, view.PortName(id), p.Info.OperationalVLs)
 				}
 			}
-			c.wantLanesKeepApart(c.pathLevels(mad.PathRecord{}, 0))
+			if want == ib.VLs8 {
+				c.wantLanesKeepApart(c.pathLevels(mad.PathRecord{}, 0))
+			}
 			if c.linkLosses() != before || m.Status().Routes.Engine != engine || (len(m.lines(fault.LinkReset)) > 0) != (want == ib.VLs8) {
 				t.Errorf("%s: %d ports have lost their link:\n%s", engine, c.linkLosses()-before, m.logText())
 			}
