@@ -163,7 +163,7 @@ func TestTheOldStaticRoutesStayAndNothingIsAskedTwice(t *testing.T) {
 		c.leaveAdaptive("auto", sim.Adaptive{AtLFTWrite: sim.KeepsAR, GarbageLFT: true}, "L0", "L1", "S0")
 		before := c.Inspect()
 		c.Intercept(func(e sim.Exchange) sim.Verdict {
-			if isVendorAttribute(e.SMP.Attr) && !strings.Contains("L0 L1 S0", e.Node) {
+			if isVendorAttribute(e.SMP.Attr) && !slices.Contains([]string{"L0", "L1", "S0"}, e.Node) {
 				t.Errorf("%s declares nothing, and got attribute %#x", e.Node, e.SMP.Attr)
 			}
 			return sim.Deliver
