@@ -37,15 +37,14 @@ func (h *handler) stream(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case h.streams <- struct{}{}:
-		defer func() { <-h.streams }()
-	default:
+	served := h.streams.Serve(w, r, func(r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		if r.Method != http.MethodHead {
+			h.follow(w, r, after)
+		}
+	})
+	if !served {
 		return api.Errorf(api.Unavailable, "%d event streams are open already", maxStreams)
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	if r.Method != http.MethodHead {
-		h.follow(w, r, after)
 	}
 	return nil
 }
@@ -56,6 +55,11 @@ func (h *handler) follow(w http.ResponseWriter, r *http.Request, after uint64) {
 	defer beat.Stop()
 	for {
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+		// This comes second, or the line above could undo the deadline that ends the request.
+		if r.Context().Err() != nil {
+			_ = control.SetWriteDeadline(time.Now().Add(time.Second))
+			return
+		}
 		events, more := h.Backend.Events(after)
 		for _, event := range events {
 			data, err := json.Marshal(event)

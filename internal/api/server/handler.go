@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -11,11 +12,10 @@ import (
 	"time"
 
 	"weft/internal/api"
+	"weft/internal/api/share"
 )
 
 const (
-	// maxBody holds every port of a full subnet as a member of one partition.
-	maxBody = 8 << 20
 	// maxChanges and maxStreams are how many may be under way at once on one Handler.
 	maxChanges = 64
 	maxStreams = 64
@@ -38,8 +38,8 @@ type Options struct {
 
 type handler struct {
 	Options
-	// Each request under way holds one place in these.
-	changes, streams chan struct{}
+	changes, streams, largeAnswers *share.Places
+	questions                      *share.Turns
 }
 
 // New returns the handler of all routes. It refuses cross-site changes and large bodies, also for
@@ -48,7 +48,10 @@ func New(options Options) http.Handler {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
 	}
-	h := &handler{Options: options, changes: make(chan struct{}, maxChanges), streams: make(chan struct{}, maxStreams)}
+	h := &handler{
+		Options: options, changes: share.NewPlaces(maxChanges), streams: share.NewPlaces(maxStreams),
+		largeAnswers: share.NewPlaces(maxLargeAnswers), questions: share.NewTurns(maxQuestions),
+	}
 	own := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, route := range h.routes() {
@@ -105,11 +108,13 @@ func wrongMethod(allowed []string) http.HandlerFunc {
 func (h *handler) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		level, err := slog.LevelDebug, route.checkQuery(r)
+		level, err := slog.LevelDebug, cmp.Or(checkNames(r), route.checkQuery(r))
 		switch {
 		case err != nil:
-		case route.method == http.MethodGet:
+		case route.path == "/healthz", route.media == "text/event-stream":
 			err = route.serve(w, r)
+		case route.method == http.MethodGet:
+			err = h.question(route, w, r)
 		default:
 			level, err = slog.LevelInfo, h.change(route, w, r)
 		}
@@ -126,22 +131,20 @@ func caller(r *http.Request) string {
 	if r.RemoteAddr == "@" {
 		return "socket"
 	}
-	if user, _, ok := r.BasicAuth(); ok {
+	if user, ok := strings.CutPrefix(share.Client(r.Context()), userPrefix); ok {
 		return fmt.Sprintf("%.64s@%s", user, r.RemoteAddr)
 	}
 	return r.RemoteAddr
 }
 
 func (h *handler) change(route route, w http.ResponseWriter, r *http.Request) error {
-	select {
-	case h.changes <- struct{}{}:
-		defer func() { <-h.changes }()
-	default:
-		return api.Errorf(api.Unavailable, "%d changes are under way already; try again", maxChanges)
-	}
 	// This fails only for a writer that has no deadline to extend.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(changeTimeout + writeTimeout))
-	ctx, cancel := context.WithTimeout(r.Context(), changeTimeout)
-	defer cancel()
-	return route.serve(w, r.WithContext(ctx))
+	err := api.Errorf(api.Unavailable, "%d changes are under way already; try again", maxChanges)
+	h.changes.Serve(w, r, func(r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), changeTimeout)
+		defer cancel()
+		err = route.serve(w, r.WithContext(ctx))
+	})
+	return err
 }

@@ -5,15 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"reflect"
 	"strings"
 
 	"weft/internal/api"
 )
-
-var errTooLarge = api.Errorf(api.TooLarge, "a body may hold at most %d MiB", maxBody>>20)
 
 var statuses = map[api.Kind]int{
 	api.Invalid:     http.StatusBadRequest,
@@ -58,13 +55,10 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 
 // readJSON takes one object, or nothing for an empty one. It does not look at Content-Type, which curl gets wrong.
 func readJSON(r *http.Request, body any) error {
-	data, err := io.ReadAll(r.Body)
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return errTooLarge
-	} else if err != nil {
-		return api.Errorf(api.Invalid, "cannot read the body: %v", err)
+	data, err := readBody(r)
+	if err != nil {
+		return err
 	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {
 		return nil
 	}

@@ -18,6 +18,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/api/server"
 	"weft/test/expect"
+	"weft/test/logbuffer"
 )
 
 type site struct {
@@ -26,20 +27,24 @@ type site struct {
 	config string
 	// address has a place for the user and password.
 	address string
-	client  *http.Client
+	// host is HOST:PORT.
+	host   string
+	logged *logbuffer.Buffer
+	client *http.Client
 }
 
 func serveWeb(t *testing.T, config string) *site {
 	b, handler := newHandler()
-	s := &site{backend: b, t: t, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	s := &site{backend: b, t: t, logged: &logbuffer.Buffer{}, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 	if config != "" {
 		s.config = filepath.Join(t.TempDir(), "web.yml")
 		s.configure(config)
 	}
-	listener, err := server.ServeWeb(server.WebOptions{Address: "127.0.0.1:0", ConfigFile: s.config, HostNames: []string{"sm.test"}, Log: slog.New(slog.DiscardHandler)}, handler)
+	listener, err := server.ServeWeb(server.WebOptions{Address: "127.0.0.1:0", ConfigFile: s.config, HostNames: []string{"sm.test"}, Log: slog.New(slog.NewTextHandler(s.logged, nil))}, handler)
 	expect.NoError(t, err)
 	t.Cleanup(listener.Close)
-	s.address = "http://USER" + listener.Addr().String()
+	s.host = listener.Addr().String()
+	s.address = "http://USER" + s.host
 	return s
 }
 
@@ -48,11 +53,14 @@ func (s *site) configure(text string) {
 }
 
 // send connects to the listener, whatever host it names in the request.
-func (s *site) send(user, host, line, body string) *httptest.ResponseRecorder {
+func (s *site) send(user, host, line, body string, headers ...string) *httptest.ResponseRecorder {
 	method, target, _ := strings.Cut(line, " ")
 	r, err := http.NewRequest(method, strings.Replace(s.address, "USER", user, 1)+target, strings.NewReader(body))
 	expect.NoError(s.t, err)
 	r.Host = host
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
 	response, err := s.client.Do(r)
 	expect.NoError(s.t, err)
 	defer response.Body.Close()
@@ -103,7 +111,7 @@ func TestPasswordsFollowTheirFile(t *testing.T) {
 	s.configure(users(t, "new"))
 	want(t, s.send("admin:old@", "", sweep, ""), http.StatusUnauthorized, "")
 	s.configure("")
-	want(t, s.send("admin:old@", "", sweep, ""), http.StatusForbidden, "read-only")
+	want(t, s.send("admin:old@", "", sweep, ""), http.StatusInternalServerError, "cannot be used")
 	s.configure("basic_auth_users: [")
 	want(t, s.send("admin:old@", "", sweep, ""), http.StatusInternalServerError, "")
 	expect.NoError(t, os.Remove(s.config))
@@ -113,7 +121,7 @@ func TestPasswordsFollowTheirFile(t *testing.T) {
 	}
 }
 
-// Writing a file empties it first, and the toolkit then asks for no password.
+// Writing a file empties it first.
 func TestAWrongPasswordNeverWinsARaceWithAnEditor(t *testing.T) {
 	config := users(t, "right")
 	s := serveWeb(t, config)
@@ -132,6 +140,9 @@ func TestAWrongPasswordNeverWinsARaceWithAnEditor(t *testing.T) {
 	defer func() { close(done); <-ended }()
 	for range 300 {
 		s.send("admin:wrong@", "", "POST /api/v1/sweep", "")
+		if s.send("", "", "GET /api/v1/status", "").Code == http.StatusOK {
+			t.Fatal("a stranger has read")
+		}
 	}
 	if got := s.taken(); got != "" {
 		t.Errorf("it did %q", got)
