@@ -15,22 +15,22 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"weft/internal/api"
+	"weft/internal/api/share"
 	"weft/internal/sm"
 )
 
-// maxScrapes may run at once. More are refused, as each takes a core from the manager.
+// maxScrapes may run at once. Each takes a core from the manager.
 const maxScrapes = 4
 
 type handler struct {
 	manager  *sm.Manager
 	registry *prometheus.Registry
-	// Each scrape under way holds one place in scrapes.
-	scrapes chan struct{}
+	scrapes  *share.Places
 }
 
 // New is best called before the manager runs, so that every sweep is counted.
 func New(manager *sm.Manager, backend api.Backend) http.Handler {
-	h := &handler{manager: manager, registry: prometheus.NewRegistry(), scrapes: make(chan struct{}, maxScrapes)}
+	h := &handler{manager: manager, registry: prometheus.NewRegistry(), scrapes: share.NewPlaces(maxScrapes)}
 	h.registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &collector{manager, backend},
 	)
@@ -39,14 +39,13 @@ func New(manager *sm.Manager, backend api.Backend) http.Handler {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	select {
-	case h.scrapes <- struct{}{}:
-		defer func() { <-h.scrapes }()
-	default:
+	if !h.scrapes.Serve(w, r, func(r *http.Request) { h.scrape(w, r) }) {
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, strconv.Itoa(maxScrapes)+" scrapes are already under way", http.StatusServiceUnavailable)
-		return
 	}
+}
+
+func (h *handler) scrape(w http.ResponseWriter, r *http.Request) {
 	families, err := h.registry.Gather()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"weft/internal/api/share"
 	"weft/internal/ib"
 	"weft/internal/perf"
 	"weft/internal/sim"
@@ -117,6 +118,8 @@ type stalledWriter struct {
 
 func (w stalledWriter) Write([]byte) (int, error) { <-w.release; return 0, io.ErrClosedPipe }
 
+func (w stalledWriter) SetWriteDeadline(time.Time) error { close(w.release); return nil }
+
 func TestScrapesAreLimited(t *testing.T) {
 	eventful(t, func(t *testing.T, s *site) {
 		release := make(chan struct{})
@@ -130,6 +133,17 @@ func TestScrapesAreLimited(t *testing.T) {
 		if later := s.scrape("").Code; refused != http.StatusServiceUnavailable || later != http.StatusOK {
 			t.Errorf("got %d with four under way, and %d after them", refused, later)
 		}
+	})
+}
+
+func TestSlowScrapersGiveWayToAnotherClient(t *testing.T) {
+	eventful(t, func(t *testing.T, s *site) {
+		for range 4 {
+			request := httptest.NewRequestWithContext(share.WithClient(t.Context(), "slow"), http.MethodGet, "/metrics", nil)
+			go s.handler.ServeHTTP(stalledWriter{httptest.NewRecorder(), make(chan struct{})}, request)
+		}
+		synctest.Wait()
+		wantLines(t, s.scrape("").Body.String(), `weft_subnet_up 1`)
 	})
 }
 
