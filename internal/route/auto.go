@@ -2,8 +2,8 @@
 //
 // An engine is made of separate parts. An order of the switches says which
 // turns are allowed. The choices are the shortest allowed routes to one switch.
-// A balancer picks a tree among them for each LID. An intact fat tree needs
-// none of that weighing: a dealer hands its hosts to the uplinks in turn.
+// A balancer picks a tree among them for each LID. In a fat tree the hosts are
+// dealt to the uplinks instead, and only detours round damage are weighed.
 package route
 
 import "weft/internal/route/graph"
@@ -18,14 +18,19 @@ func Auto(g *graph.Graph) graph.Routing { return AutoWithProgress(g, nil) }
 // goroutine. Total stays the same, and done rises until it equals total.
 func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Routing {
 	n := newNetwork(g)
-	tour := n.tour()
+	t := findFatTree(n)
+	if t != nil {
+		n = t.network
+	}
+	o, tour := n.orderFor(t), n.tour(t)
 	routing, m := graph.Routing{HostOrder: n.hostOrder(tour)}, meter{report: progress, total: 1}
-	var o *order
-	if c := findClos(n); c != nil {
-		o, routing.Tables = c.bestRouting(tour, routing.HostOrder, &m)
-	} else {
-		o = chooseOrder(n)
-		routing.Tables = balanceHosts(n, o, tour, effortFor(n), &m)
+	switch {
+	case t == nil:
+		routing.Tables = balanceHosts(n, o, tour, effortFor(n), nil, &m)
+	case t.intact:
+		routing.Tables = t.deal(routing.HostOrder).tables(routing.HostOrder)
+	default:
+		routing.Tables = balanceHosts(n, o, tour, effortFor(n), t.deal(routing.HostOrder), &m)
 	}
 	routing.Order = o.topDown
 	addAgentRoutes(n, o, routing.Tables)

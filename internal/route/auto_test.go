@@ -100,8 +100,8 @@ var fullEffort = effort{balancers: 1, refinements: maxRefinements}
 // balancedWithin routes as Auto does, but in a given order, and with the effort of a fabric of any size.
 func balancedWithin(g *graph.Graph, topDown []graph.SwitchID, e effort) graph.Routing {
 	n := newNetwork(g)
-	o, tour := newOrder(n, topDown), n.tour()
-	tables := balanceHosts(n, o, tour, e, &meter{})
+	o, tour := newOrder(n, topDown), n.tour(nil)
+	tables := balanceHosts(n, o, tour, e, nil, &meter{})
 	addAgentRoutes(n, o, tables)
 	return graph.Routing{Tables: tables, Order: topDown, HostOrder: n.hostOrder(tour)}
 }

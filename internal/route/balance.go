@@ -20,7 +20,11 @@ type balancer struct {
 	grower *grower
 	// refiner is nil if there is only one pass.
 	refiner *refiner
-	toll    []int32
+	// detourer is nil unless base LIDs follow a deal.
+	detourer *detourer
+	// flow is the price of a channel with as many routes as there are hosts, which expects one flow of a permutation.
+	flow int64
+	toll []int32
 	// channels has a price for each offset from a base LID and each channel. Traffic
 	// tends to use one offset on all hosts, so each is balanced by itself.
 	channels ledger
@@ -40,20 +44,18 @@ type crossing struct {
 
 func newBalancer(n *network, o *order, trees *forest, refines bool) *balancer {
 	b := &balancer{network: n, choices: newChoices(n, o), trees: trees, hostCount: make([]int32, n.size()), waiting: make([]int32, n.size())}
-	// A channel with as many routes as there are hosts expects one flow of a permutation. flow is that price.
-	var flow int64
 	var lmc ib.LMC
 	for at, hosts := range n.hosts {
 		b.hostCount[at] = int32(len(hosts))
 		for _, host := range hosts {
-			flow, lmc = flow+fastestToll, max(lmc, host.LMC)
+			b.flow, lmc = b.flow+fastestToll, max(lmc, host.LMC)
 		}
 	}
 	toll, idle := tariff(n.Graph)
 	b.toll, b.channels.prices = toll, slices.Repeat(idle, lmc.Count())
-	b.grower = newGrower(n, b.choices, flow/4)
+	b.grower = newGrower(n, b.choices, b.flow/4)
 	if refines {
-		b.refiner = newRefiner(n, b.choices, flow/16)
+		b.refiner = newRefiner(n, b.choices, b.flow/16)
 		b.turns.prices = b.refiner.shared
 	}
 	return b
@@ -66,8 +68,21 @@ func (b *balancer) price(offset int) []int64 {
 // routeLeaf gives a first tree to each LID of a switch's hosts.
 func (b *balancer) routeLeaf(at graph.SwitchID) {
 	b.grower.face(at)
+	isDealt := b.detourer != nil && b.detourer.level[at] == 0
+	if isDealt {
+		b.detourer.options.face()
+	}
 	for _, host := range b.hosts[at] {
-		b.place(host, func(t tree, offset int) { b.grower.grow(t, host.Port, b.price(offset)) })
+		first := 0
+		if b.siblings = b.siblings[:0]; isDealt {
+			t := b.trees.tree(host.LID)
+			if b.detourer.grow(t, host); host.LMC > 0 {
+				b.cross(t)
+				b.siblings = append(b.siblings, b.crossings...)
+			}
+			first++
+		}
+		b.place(host, first, func(t tree, offset int) { b.grower.grow(t, host.Port, b.price(offset)) })
 	}
 }
 
@@ -75,16 +90,17 @@ func (b *balancer) routeLeaf(at graph.SwitchID) {
 func (b *balancer) rerouteLeaf(at graph.SwitchID) {
 	b.refiner.face(at)
 	for _, host := range b.hosts[at] {
-		b.place(host, func(t tree, offset int) {
+		b.siblings = b.siblings[:0]
+		b.place(host, 0, func(t tree, offset int) {
 			b.charge(t, offset, -1)
 			b.refiner.grow(t, host.Port, b.price(offset), offset == 0)
 		})
 	}
 }
 
-func (b *balancer) place(host *graph.End, grow func(t tree, offset int)) {
-	b.siblings = b.siblings[:0]
-	for offset := range host.LMC.Count() {
+// place grows and charges a host's trees from an offset on, each away from the siblings so far.
+func (b *balancer) place(host *graph.End, first int, grow func(t tree, offset int)) {
+	for offset := first; offset < host.LMC.Count(); offset++ {
 		t := b.trees.tree(host.LID + ib.LID(offset))
 		adjust(b.price(offset), b.siblings, siblingToll)
 		grow(t, offset)
@@ -102,11 +118,7 @@ func adjust(price []int64, crossings []crossing, amount int64) {
 
 // charge counts a tree's routes on its channels, and on its turns at the toll of the faster channel.
 func (b *balancer) charge(t tree, offset int, sign int64) {
-	// The first sweep takes every route to its peak and one hop down, and the second the rest of the way.
-	copy(b.waiting, b.hostCount)
-	b.crossings = b.crossings[:0]
-	b.forward(t, b.topDown)
-	b.forward(t, b.above)
+	b.cross(t)
 	for _, c := range b.crossings {
 		routes := sign * int64(c.routes)
 		b.channels.add(offset*len(b.peer)+int(c.channel), routes*int64(b.toll[c.channel]))
@@ -118,6 +130,14 @@ func (b *balancer) charge(t tree, offset int, sign int64) {
 			b.turns.add(b.refiner.turn(c.channel, out), routes*int64(min(b.toll[c.channel], b.toll[out])))
 		}
 	}
+}
+
+// cross finds a tree's crossings. The first sweep takes every route to its peak and one hop down, and the second the rest of the way.
+func (b *balancer) cross(t tree) {
+	copy(b.waiting, b.hostCount)
+	b.crossings = b.crossings[:0]
+	b.forward(t, b.topDown)
+	b.forward(t, b.above)
 }
 
 // forward moves the waiting routes on by a hop, at each switch from the last to

@@ -37,12 +37,7 @@ func (n *network) surestLeaf() graph.SwitchID {
 // expectedHosts counts each switch's hosts, but takes a leaf to be at least half
 // full, since hosts that boot later are routed within the same order.
 func (n *network) expectedHosts() []int64 {
-	known := n.surestLeaf()
-	isLeaf := make([]bool, n.size())
-	// The known leaf may have lost most of its cables, or hang from another level than most, so two others look too.
-	sibling, stranger := n.markLeaves(isLeaf, known)
-	n.markLeaves(isLeaf, sibling)
-	n.markLeaves(isLeaf, stranger)
+	known, isLeaf := n.guessLeaves()
 	expected := make([]int64, n.size())
 	for at := range graph.SwitchID(n.size()) {
 		expected[at] = int64(len(n.hosts[at]))
@@ -51,6 +46,16 @@ func (n *network) expectedHosts() []int64 {
 		}
 	}
 	return expected
+}
+
+// guessLeaves finds the surest leaf, and the others that can be told by their cabling.
+func (n *network) guessLeaves() (known graph.SwitchID, isLeaf []bool) {
+	known, isLeaf = n.surestLeaf(), make([]bool, n.size())
+	// The known leaf may have lost most of its cables, or hang from another level than most, so two others look too.
+	sibling, stranger := n.markLeaves(isLeaf, known)
+	n.markLeaves(isLeaf, sibling)
+	n.markLeaves(isLeaf, stranger)
+	return known, isLeaf
 }
 
 // markLeaves marks the leaves that one leaf can tell from spines with unused ports. Most cables of a

@@ -50,7 +50,7 @@ func (s *site) lashAsCabled() (graph.Routing, error) {
 	}
 	// On a grid the lowest ports need fewer lanes, for about the same bandwidth.
 	const nearly = 95
-	hosts := s.hostOrder(s.tour())
+	hosts := s.hostOrder(s.tour(nil))
 	if plain, err := s.layered(first, balanced.Lanes.Count-1, s.lowestPortBySwitch); err == nil &&
 		(len(hosts) == 0 || 100*s.trial(plain.Tables, hosts) >= nearly*s.trial(balanced.Tables, hosts)) {
 		return plain, nil

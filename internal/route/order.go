@@ -38,10 +38,18 @@ func newOrder(n *network, topDown []graph.SwitchID) *order {
 // after descending, and every switch but the first has a neighbour before it.
 func Order(g *graph.Graph) []graph.SwitchID {
 	n := newNetwork(g)
-	if c := findClos(n); c != nil {
-		return c.topDown
+	return n.orderFor(findFatTree(n)).topDown
+}
+
+// orderFor takes the order of a fat tree, unless that is nil or its routes would be long.
+func (n *network) orderFor(t *fatTree) *order {
+	if t == nil {
+		return chooseOrder(n)
 	}
-	return chooseOrder(n).topDown
+	if o := newOrder(t.network, t.rank()); t.intact || o.hasShortRoutes(t.network) {
+		return o
+	}
+	return chooseOrder(t.network)
 }
 
 // chooseOrder finds an order that forbids few of the turns that hosts want.

@@ -1,6 +1,10 @@
 package route
 
-import "weft/internal/route/graph"
+import (
+	"math"
+
+	"weft/internal/route/graph"
+)
 
 const (
 	// maxRefinements is how often each host is routed again. The first pass cannot
@@ -8,16 +12,19 @@ const (
 	maxRefinements = 4
 	// refinementBudget bounds refinements times the work of a pass, so the largest fabrics get none.
 	refinementBudget = 128_000_000
+	// detourBudget bounds the uplinks that a switch weighs for a detour, times the work of a pass.
+	detourBudget, leastBreadth = 16_000_000_000, 3
 	// teamWork is the work of a pass from which two balancers share it.
 	teamWork = 10_000_000
 )
 
 // effort depends on the fabric and not on the machine, so that the routes do not either.
-type effort struct{ balancers, refinements int }
+type effort struct{ balancers, refinements, breadth int }
 
 func effortFor(n *network) effort {
 	work := workOfAPass(n)
 	e := effort{balancers: 1, refinements: int(min(refinementBudget/work, maxRefinements))}
+	e.breadth = int(min(max(detourBudget/work, leastBreadth), math.MaxUint8))
 	if work >= teamWork {
 		e.balancers = 2
 	}
@@ -28,10 +35,17 @@ func effortFor(n *network) effort {
 type team []*balancer
 
 // balanceHosts takes the leaves along a tour, which fills the channels into neighbours evenly.
-func balanceHosts(n *network, o *order, tour []graph.SwitchID, e effort, m *meter) graph.Tables {
+// Base LIDs follow d unless it is nil, and then nothing is refined, which would undo the deal.
+func balanceHosts(n *network, o *order, tour []graph.SwitchID, e effort, d *deal, m *meter) graph.Tables {
+	if d != nil {
+		e.refinements = 0
+	}
 	t, trees := make(team, e.balancers), newForest(n.Graph)
 	for member := range t {
 		t[member] = newBalancer(n, o, trees, e.refinements > 0)
+		if d != nil {
+			t[member].detourer = newDetourer(d, t[member], e.breadth)
+		}
 	}
 	rounds := (len(tour) + len(t) - 1) / len(t)
 	m.total += (1 + e.refinements) * rounds

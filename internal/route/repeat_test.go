@@ -43,7 +43,7 @@ func TestRoutesAreTheSameOnAnyMachine(t *testing.T) {
 			digest(Auto(intact)), digest(Auto(damaged)), digest(Auto(torus)),
 			digest(balancedWithin(damaged, Order(damaged), effort{balancers: 2, refinements: 1})),
 		}
-		if want := [...]uint32{0xdb33db7b, 0x7035d731, 0x864b00af, 0x97c66a6d}; got != want {
+		if want := [...]uint32{0x81eb7457, 0x8278f646, 0x864b00af, 0xa2cf0189}; got != want {
 			t.Errorf("with %d threads the digests are %#x, want %#x", threads, got, want)
 		}
 	}

@@ -8,16 +8,20 @@ import (
 )
 
 // tour lists the switches that have hosts. Each is the nearest to the one before
-// it of those left, so in a tree the leaves below any switch stand together.
-func (n *network) tour() []graph.SwitchID {
+// it of those left, so in a tree the leaves below any switch stand together. t may be nil.
+func (n *network) tour(t *fatTree) []graph.SwitchID {
 	if len(n.leaves) == 0 {
 		return nil
 	}
 	s := leafSearch{network: n, isLeft: make([]bool, n.size()), paths: make([]int64, n.size()), hops: make([]int32, n.size())}
-	for _, leaf := range n.leaves[1:] {
-		s.isLeft[leaf] = true
-	}
 	tour := slices.Clone(n.leaves[:1])
+	if t != nil {
+		s.ranks = t.cablingRanks()
+		tour[0] = slices.MinFunc(n.leaves, s.compareRanks)
+	}
+	for _, leaf := range n.leaves {
+		s.isLeft[leaf] = leaf != tour[0]
+	}
 	for len(tour) < len(n.leaves) {
 		next := s.nearest(tour[len(tour)-1])
 		s.isLeft[next], tour = false, append(tour, next)
@@ -32,9 +36,16 @@ type leafSearch struct {
 	paths []int64
 	hops  []int32
 	seen  []graph.SwitchID
+	// ranks is nil but in a fat tree.
+	ranks []int
+}
+
+func (s *leafSearch) compareRanks(a, b graph.SwitchID) int {
+	return cmp.Or(cmp.Compare(s.ranks[a], s.ranks[b]), cmp.Compare(a, b))
 }
 
 // nearest finds the nearest leaf that is left, and of equals the one with the most paths to it.
+// In a fat tree a few lost paths do not count, and the cabling decides.
 func (s *leafSearch) nearest(from graph.SwitchID) graph.SwitchID {
 	const manyPaths = 1 << 40
 	for _, at := range s.seen {
@@ -57,6 +68,12 @@ func (s *leafSearch) nearest(from graph.SwitchID) graph.SwitchID {
 			if s.hops[a.to] > s.hops[at] {
 				s.paths[a.to] = min(s.paths[a.to]+s.paths[at], manyPaths)
 			}
+		}
+	}
+	hops, paths := s.hops[best], s.paths[best]
+	for _, at := range s.seen {
+		if s.ranks != nil && s.isLeft[at] && s.hops[at] == hops && 2*s.paths[at] > paths && s.compareRanks(at, best) < 0 {
+			best = at
 		}
 	}
 	return best

@@ -1,0 +1,63 @@
+package route
+
+import (
+	"slices"
+
+	"weft/internal/route/graph"
+)
+
+// isIntact reports whether all switches of a level have the same uplinks at the same rate, there
+// is no other cable, and hosts are on leaves alone. Any of them may be missing.
+func (t *fatTree) isIntact() bool {
+	var numbered int64
+	for _, tier := range t.tiers[:len(t.tiers)-1] {
+		model := t.uplinks[tier[0]]
+		for _, at := range tier {
+			if len(model) == 0 || !slices.Equal(t.parentOf[at], t.parentOf[tier[0]]) {
+				return false
+			}
+			for _, a := range t.uplinks[at] {
+				if a.to == graph.NoSwitch || t.link(at, a).Rate.Mbps() != t.link(tier[0], model[0]).Rate.Mbps() {
+					return false
+				}
+				numbered++
+			}
+		}
+	}
+	return 2*numbered == t.arcCount() && !slices.ContainsFunc(t.leaves, func(at graph.SwitchID) bool { return t.level[at] > 0 }) && t.climbsMeet()
+}
+
+// climbsMeet checks that one sequence of parents leads to one switch from all leaves of a pod,
+// which is a part that holds together without the levels above. Below the highest level, no other sequence leads there.
+func (t *fatTree) climbsMeet() bool {
+	type place struct {
+		pod, from graph.SwitchID
+		parent    int
+	}
+	// A sequence is named after the first switch that it was seen to lead to.
+	sequence, pods := make([]graph.SwitchID, t.size()), newParts(t.size())
+	for level, tier := range t.tiers[:len(t.tiers)-1] {
+		parents := t.parentOf[tier[0]]
+		pods.joinAlong(tier, t.uplinks)
+		names, holder, isNamed := map[place]graph.SwitchID{}, map[place]graph.SwitchID{}, make([]bool, t.size())
+		for _, at := range tier {
+			for parent, a := range t.uplinks[at][:slices.Max(parents)+1] {
+				name := firstSeen(names, place{from: sequence[at], parent: parent}, a.to)
+				if firstSeen(holder, place{pod: pods.find(at), from: sequence[at], parent: parent}, a.to) != a.to ||
+					isNamed[a.to] && sequence[a.to] != name && level+2 < len(t.tiers) {
+					return false
+				}
+				sequence[a.to], isNamed[a.to] = name, true
+			}
+		}
+	}
+	return true
+}
+
+func firstSeen[K comparable](seen map[K]graph.SwitchID, key K, at graph.SwitchID) graph.SwitchID {
+	if first, ok := seen[key]; ok {
+		return first
+	}
+	seen[key] = at
+	return at
+}

@@ -1,0 +1,57 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"weft/internal/route/graph"
+)
+
+// rank gives an order that allows every route that climbs the levels of the tree and then descends them.
+//
+// Spines cannot reach each other without a turn through a leaf, so one leaf is at the top, with all its ancestors
+// below it. The rest follow from the highest level down. One that has parents which damage has
+// kept from the order brings them in below itself, so no switch has two of its children above it but for those of one pod.
+func (t *fatTree) rank() []graph.SwitchID {
+	topDown, isPlaced, isReached := make([]graph.SwitchID, 0, t.size()), make([]bool, t.size()), make([]bool, t.size())
+	reached := make([][]graph.SwitchID, len(t.tiers))
+	place := func(at graph.SwitchID) {
+		if !isPlaced[at] {
+			topDown, isPlaced[at] = append(topDown, at), true
+		}
+	}
+	place(t.topLeaf())
+	for i := 0; i < t.size(); i++ {
+		for level := len(reached) - 1; i == len(topDown); {
+			if len(reached[level]) == 0 {
+				level--
+				continue
+			}
+			place(reached[level][0])
+			reached[level] = reached[level][1:]
+		}
+		for _, a := range t.arcs[topDown[i]] {
+			if level := t.level[a.to]; level > t.level[topDown[i]] {
+				place(a.to)
+			} else if !isReached[a.to] {
+				isReached[a.to], reached[level] = true, append(reached[level], a.to)
+			}
+		}
+	}
+	return topDown
+}
+
+// topLeaf has hosts, and of those the most parents, grandparents and hosts.
+func (t *fatTree) topLeaf() graph.SwitchID {
+	parents, grandparents := make([]int, t.size()), make([]int, t.size())
+	for _, tier := range slices.Backward(t.tiers) {
+		for _, at := range tier {
+			for parent := range t.parents(at) {
+				parents[at], grandparents[at] = parents[at]+1, grandparents[at]+parents[parent]
+			}
+		}
+	}
+	return slices.MaxFunc(t.tiers[0], func(a, b graph.SwitchID) int {
+		return cmp.Or(min(len(t.hosts[a]), 1)-min(len(t.hosts[b]), 1), parents[a]-parents[b], grandparents[a]-grandparents[b], len(t.hosts[a])-len(t.hosts[b]))
+	})
+}

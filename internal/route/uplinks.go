@@ -1,0 +1,115 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"weft/internal/route/graph"
+)
+
+// family is switches of one level that have the same parents, but for damage: the leaves of a pod, or the spines of a plane.
+type family struct {
+	members []graph.SwitchID
+	// parents are in the order of the first member's ports.
+	parents []graph.SwitchID
+}
+
+// numberUplinks goes from the top down. It counts the uplinks that are there at the usual rate, and all that should be.
+func (t *fatTree) numberUplinks() (present, all int) {
+	planes := newParts(t.size())
+	t.joinPeers(planes, t.tiers[len(t.tiers)-1])
+	for _, tier := range slices.Backward(t.tiers[:len(t.tiers)-1]) {
+		cables := t.cablesUp(tier)
+		mbps := t.medianMbps(tier, cables)
+		numbers := map[uplinkName]claim{}
+		for _, f := range t.families(tier, cables) {
+			first := f.number(t.cablesToEach(f, cables), planes, numbers)
+			for i, at := range f.members {
+				// Leaves may be of different generations. A slow switch higher up can be avoided.
+				if t.level[at] == 0 {
+					mbps = t.medianMbps(f.members[i:i+1], cables)
+				}
+				present, all = present+t.takeNumbers(at, cables[at], first, mbps), all+first.count
+				t.family[at], planes[at] = f.members[0], first.plane
+			}
+		}
+	}
+	return present, all
+}
+
+// joinPeers makes one plane of the highest switches that are cabled to each other, as in a dragonfly+.
+func (t *fatTree) joinPeers(planes parts, top []graph.SwitchID) {
+	peers := make([][]arc, t.size())
+	for _, at := range top {
+		peers[at] = slices.DeleteFunc(slices.Clone(t.arcs[at]), func(a arc) bool { return t.level[a.to] != t.level[at] })
+	}
+	planes.joinAlong(top, peers)
+}
+
+// cablesUp has those of each switch in a tier by port.
+func (t *fatTree) cablesUp(tier []graph.SwitchID) [][]arc {
+	cables := make([][]arc, t.size())
+	for _, at := range tier {
+		cables[at] = slices.DeleteFunc(slices.Clone(t.arcs[at]), func(a arc) bool { return t.level[a.to] <= t.level[at] })
+		slices.SortFunc(cables[at], func(a, b arc) int { return cmp.Compare(a.channel, b.channel) })
+	}
+	return cables
+}
+
+func (t *fatTree) medianMbps(switches []graph.SwitchID, cables [][]arc) int {
+	var rates []int
+	for _, at := range switches {
+		for _, a := range cables[at] {
+			rates = append(rates, t.link(at, a).Rate.Mbps())
+		}
+	}
+	return median(rates)
+}
+
+// families lets the best cabled switches found them. Another joins the one that has over half of its cables' far ends.
+func (t *fatTree) families(tier []graph.SwitchID, cables [][]arc) (found []*family) {
+	owner, votes := make([]*family, t.size()), map[*family]int{}
+	for _, at := range slices.SortedStableFunc(slices.Values(tier), func(a, b graph.SwitchID) int { return len(cables[b]) - len(cables[a]) }) {
+		var own *family
+		clear(votes)
+		for _, a := range cables[at] {
+			if f := owner[a.to]; f != nil {
+				if votes[f]++; 2*votes[f] > len(cables[at]) {
+					own = f
+				}
+			}
+		}
+		if own == nil {
+			own = &family{}
+			found = append(found, own)
+		}
+		own.members = append(own.members, at)
+		for _, a := range cables[at] {
+			if owner[a.to] != own && !slices.Contains(own.parents, a.to) {
+				own.parents = append(own.parents, a.to)
+			}
+			if owner[a.to] == nil || len(owner[a.to].members) < len(own.members) {
+				owner[a.to] = own
+			}
+		}
+	}
+	return found
+}
+
+// cablesToEach is how many cables a member should have to each parent: as many as a third of them have.
+func (t *fatTree) cablesToEach(f *family, cables [][]arc) []int {
+	each, counts := make([]int, len(f.parents)), make([]int, len(f.members))
+	for i, parent := range f.parents {
+		for m, at := range f.members {
+			counts[m] = 0
+			for _, a := range cables[at] {
+				if a.to == parent {
+					counts[m]++
+				}
+			}
+		}
+		slices.Sort(counts)
+		each[i] = counts[2*len(counts)/3]
+	}
+	return each
+}
