@@ -3,15 +3,19 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/mkey"
 	"weft/internal/smp"
 )
+
+var errLinkDown = errors.New("its link was down")
 
 // keysStep is the state of Round.Keys.
 type keysStep struct {
@@ -30,7 +34,7 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock)
 		if r.hasDeclined(id, s.field, uint64(s.want.Key)) {
 			s.refused = append(s.refused, id)
 		} else {
-			s.write(id, attempts)
+			s.write(id, attempts, false)
 		}
 	}
 	if err := r.client.Wait(ctx); err != nil || len(s.refused) == 0 {
@@ -45,27 +49,33 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock)
 }
 
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
-func (s *keysStep) write(id fabric.PortID, attemptsLeft int) {
+// A reset or another SM may come between the two, so a port has to decline twice in a row.
+func (s *keysStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool) {
 	p, modifier := &s.fabric.Ports[id], s.fabric.PortInfoModifier(id)
 	set, lid := unchanged(&p.Info), p.Info.LID
 	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease
 	s.client.SetKey(p.Route, modifier, &set, func(setErr error) {
+		// A port ignores a Set while its link is down, and may be up again for the Get.
+		if setErr == nil && p.Num != 0 && set.State == ib.StateDown {
+			setErr = errLinkDown
+		}
 		info := new(mad.PortInfo)
 		s.client.Get(p.Route, modifier, info, func(err error) {
 			if err == nil {
 				p.Observe(info)
 			}
+			declined := err == nil && (setErr == nil || smp.Refused(setErr))
 			switch {
 			case err == nil && (mkey.LockOf(info).Satisfies(s.want) || !p.IsAlive()):
 			case err == nil && info.LID != lid:
 				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
-			case err == nil && (setErr == nil || smp.Refused(setErr)):
+			case declined && declinedBefore:
 				s.giveUp(id, s.field, uint64(s.want.Key))
 				s.refused = append(s.refused, id)
 			case attemptsLeft > 1:
-				s.write(id, attemptsLeft-1)
+				s.write(id, attemptsLeft-1, declined)
 			default:
-				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: %v", s.fabric.PortName(id), cmp.Or(err, setErr))
+				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: %v", s.fabric.PortName(id), cmp.Or(err, setErr, errNotKept))
 			}
 		})
 	})
