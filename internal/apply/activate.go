@@ -123,12 +123,13 @@ func (r *Round) askToReregister(id fabric.PortID, attemptsLeft int) {
 // setState changes nothing else, so that no refusal of a setting can keep the port down.
 func (r *Round) setState(id fabric.PortID, state ib.PortState, attemptsLeft int) {
 	p := &r.fabric.Ports[id]
-	from, set := p.Info.State, unchanged(&p.Info)
+	before, set := p.Info, unchanged(&p.Info)
 	set.State = state
 	r.setPort(id, set, func(err error) {
 		switch {
 		case p.Info.State >= state:
-		case attemptsLeft > 1 && p.Info.State == from:
+		// A port that has rebooted is in Init again too, but without its settings.
+		case attemptsLeft > 1 && p.Info.State == before.State && r.differ(id, &before) == nil:
 			r.setState(id, state, attemptsLeft-1)
 		default:
 			r.faults.Add(fault.SetFailed, "cannot make %s %v, and it is %v: %v", r.fabric.PortName(id), state, p.Info.State, cmp.Or(err, errNotKept))

@@ -29,11 +29,12 @@ type bounce struct {
 
 // bounce gives an adapter that is not in service its MTU or VLs, which hold only from the next
 // training. Its link goes down in the same Set, so that whoever reads the values back knows that
-// it did. It returns false, having done nothing, if that has been tried too often.
+// it did. It declines the fields and returns false if that has been tried too often.
 func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo, fields difference) bool {
 	f := s.fabric
 	p := &f.Ports[id]
 	if p.Peer == fabric.NoPort || s.bounces[s.key(id)] >= maxBounces {
+		s.declineFields(id, want, fields)
 		return false
 	}
 	peer := &f.Ports[p.Peer]
@@ -84,15 +85,45 @@ func (s *settingsStep) settle(ctx context.Context) (linksChanged bool, err error
 	if linksChanged, err = discover.Settle(ctx, s.client, s.fabric, ports); err != nil {
 		return false, err
 	}
+	if len(s.bounced) > 0 && s.withdrawReset() {
+		linksChanged = true
+	}
 	for _, b := range s.bounced {
-		if s.fabric.LinkState(b.port) >= ib.StateInit {
+		p := &s.fabric.Ports[b.port]
+		switch {
+		case s.fabric.LinkState(b.port) < ib.StateInit:
+			p.Ready = false
+		case b.err != nil:
 			s.judge(b.port, b.want, b.err)
-		} else {
-			s.fabric.Ports[b.port].Ready = false
+		case b.port == s.fabric.Local && s.bounces[s.key(b.port)] == 1 && s.differ(b.port, b.want) != nil:
+			// The own port answers even if its link was down already, and ignores the Set. It gets a second one.
+			p.Ready, linksChanged = false, true
+		default:
+			// An adapter that has rebooted since lacks its LID too, so nothing of it is declined.
+			s.declineNotKept(b.port, b.want, nil)
+			s.judge(b.port, b.want, nil)
 		}
 	}
 	s.bounced = nil
 	return linksChanged, nil
+}
+
+// withdrawReset takes Ready from switch ports that have lost their settings, and reports whether there are any.
+// Settle has cleared PortStateChange, and a reboot leaves them in Init as they were, so nothing else would tell.
+func (s *settingsStep) withdrawReset() (found bool) {
+	f := s.fabric
+	for id, p := range f.AllPorts() {
+		if p.IsEnd || !p.Ready || p.Info.State != ib.StateInit {
+			continue
+		}
+		want := s.settings.Port(id)
+		if s.dropFilter(id, &want); s.differ(id, &want) != nil {
+			port0 := f.EndOf(id)
+			p.Ready, found = false, true
+			f.Ports[port0].Ready = f.Ports[port0].Ready && f.InUse(port0)
+		}
+	}
+	return found
 }
 
 // Training reports whether a link of f that the manager took down has yet to come back.

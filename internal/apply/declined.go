@@ -61,9 +61,8 @@ func (r *Round) decline(id fabric.PortID, field string, value uint64) {
 	r.notKept[field] = ports
 }
 
-// declineRest follows a Set that the port has taken.
-func (r *Round) declineRest(id fabric.PortID, want *mad.PortInfo) {
-	for _, field := range r.differ(id, want) {
+func (r *Round) declineFields(id fabric.PortID, want *mad.PortInfo, fields difference) {
+	for _, field := range fields {
 		r.decline(id, field.name, field.get(want))
 	}
 }

@@ -115,7 +115,7 @@ func toSet(held, planned *mad.PortInfo, fields difference) mad.PortInfo {
 		field.take(&want, planned)
 	}
 	set := want.ForSet()
-	set.ClientReregister = slices.Contains(fields, reregister)
+	set.ClientReregister = fields.contains(reregister)
 	if want.DownDefault != ib.PhysPolling {
 		set.DownDefault = ib.PhysNoChange
 	}
@@ -149,6 +149,8 @@ func enabling[T ~uint8](held, want, supported, all T) T {
 func (d difference) has(kind fieldKind) bool {
 	return slices.ContainsFunc(d, func(f *portField) bool { return f.kind == kind })
 }
+
+func (d difference) contains(field *portField) bool { return slices.Contains(d, field) }
 
 // split parts the fields that match from the rest.
 func (d difference) split(match func(*portField) bool) (matching, rest difference) {

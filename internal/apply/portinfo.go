@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"slices"
 
 	"weft/internal/fabric"
@@ -30,13 +31,17 @@ func (r *Round) setPort(id fabric.PortID, set mad.PortInfo, done func(error)) {
 }
 
 // setFields writes some fields of want. One bad field fails a whole Set, so after a refusal the
-// essential ones go by themselves, and then the others one by one. Those that are refused are declined.
+// essential ones go by themselves, and then the others one by one. Those that are refused or not kept are declined.
 func (r *Round) setFields(id fabric.PortID, want *mad.PortInfo, fields difference, done func(error)) {
 	p := &r.fabric.Ports[id]
 	set := func(fields difference, done func(error)) {
+		_, unsent := r.differ(id, want).split(fields.contains)
 		r.setPort(id, toSet(&p.Info, want, fields), func(err error) {
-			if err == nil && slices.Contains(fields, reregister) {
-				r.registered[r.key(id)] = true
+			if err == nil && p.IsAlive() {
+				r.declineNotKept(id, want, unsent)
+				if fields.contains(reregister) {
+					r.registered[r.key(id)] = true
+				}
 			}
 			done(err)
 		})
@@ -66,17 +71,24 @@ func (r *Round) setFields(id fabric.PortID, want *mad.PortInfo, fields differenc
 	})
 }
 
+// declineNotKept follows at once on a Set that a port took with its link up. Any later,
+// what a reboot has cleared would look the same as what was not kept.
+func (r *Round) declineNotKept(id fabric.PortID, want *mad.PortInfo, unsent difference) {
+	_, notKept := r.differ(id, want).split(unsent.contains)
+	if !slices.ContainsFunc(notKept, r.isEssential) {
+		r.declineFields(id, want, notKept)
+	}
+}
+
 // update writes what differs, where that does not bear on whether the port is Ready.
 func (r *Round) update(id fabric.PortID, want *mad.PortInfo) {
 	fields := r.differ(id, want)
-	if fields == nil {
+	if fields == nil || !r.fabric.Ports[id].IsAlive() {
 		return
 	}
 	r.setFields(id, want, fields, func(err error) {
-		if err == nil {
-			r.declineRest(id, want)
-		} else if left := r.differ(id, want); left != nil {
-			r.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, r.fabric.PortName(id), err)
+		if left := r.differ(id, want); left != nil && r.fabric.Ports[id].IsAlive() {
+			r.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, r.fabric.PortName(id), cmp.Or(err, errNotKept))
 		}
 	})
 }

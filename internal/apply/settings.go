@@ -1,9 +1,9 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -94,12 +94,16 @@ func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool
 		delete(s.registered, s.key(id))
 	}
 	s.writePKeys(id, s.keys[id], func() {
-		if !p.IsEnd && s.keepsPKeys(id) {
-			// It would filter by a table that is not the host's.
-			want.EnforceInbound, want.EnforceOutbound = false, false
-		}
+		s.dropFilter(id, want)
 		s.writePortInfo(id, want, last && comesUp, attempts)
 	})
+}
+
+// dropFilter is for a switch port that has refused its P_Keys: it would filter by a table that is not the host's.
+func (s *settingsStep) dropFilter(id fabric.PortID, want *mad.PortInfo) {
+	if !s.fabric.Ports[id].IsEnd && s.keepsPKeys(id) {
+		want.EnforceInbound, want.EnforceOutbound = false, false
+	}
 }
 
 func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, mayReregister bool, attemptsLeft int) {
@@ -135,14 +139,9 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 		return
 	}
 	left := s.differ(id, want)
-	if err == nil && slices.ContainsFunc(left, s.isEssential) {
-		err = errNotKept
-	}
-	settled := err == nil || len(left) == 0
+	settled := len(left) == 0
 	if !settled {
-		s.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, s.fabric.PortName(id), err)
-	} else {
-		s.declineRest(id, want)
+		s.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, s.fabric.PortName(id), cmp.Or(err, errNotKept))
 	}
 	// A port whose keys are in doubt might be in any partition.
 	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys == nil)

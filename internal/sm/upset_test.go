@@ -1,0 +1,108 @@
+package sm_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/mkey"
+	"weft/internal/sim"
+)
+
+func reboot(c *cluster, node string, _ ib.PortNum) error { return c.Reboot(node) }
+
+// settingsOf is what the manager has set on each port with a link, but for the addresses and the MTU.
+func (c *cluster) settingsOf() (settings []string) {
+	for _, node := range c.Inspect() {
+		for num, p := range node.Ports {
+			if i := &p.Info; i.IsUp() {
+				settings = append(settings, fmt.Sprint(node.ID, " ", num, ": ", i.State, mkey.LockOf(i), i.MasterSMSL, i.SubnetTimeout,
+					i.HOQLife, i.VLStallCount, i.PhyErrorLimit, i.OverrunErrorLimit, i.EnforceInbound, i.EnforceOutbound, i.OperationalVLs))
+			}
+		}
+	}
+	return settings
+}
+
+func (c *cluster) portsBelow(mtu ib.MTU) (ports []string) {
+	for _, node := range c.Inspect() {
+		for num, p := range node.Ports {
+			if num != 0 && p.Info.IsUp() && p.Info.NeighborMTU < mtu {
+				ports = append(ports, fmt.Sprint(node.ID, " ", num))
+			}
+		}
+	}
+	return ports
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
+}
+
+// Each PortInfo Set of a bring-up is struck in a run of its own, which has to end as the one in which none is.
+func TestNoFlapOrRebootIsTakenForARefusal(t *testing.T) {
+	const locked = "m_key 7\nm_key_protection_level 2\n"
+	smallMTU := func(p *sim.Profile) {
+		for i := range p.Ports {
+			p.Ports[i].NeighborMTU = ib.MTU2048
+		}
+	}
+	for _, scene := range []struct {
+		name, topology, options string
+		hardware                func(*sim.Profile)
+		// refused is a field that B does refuse.
+		refused string
+	}{
+		{"links are trained again", pair, locked, smallMTU, ""},
+		{"a field is refused", pair, locked, func(*sim.Profile) {}, "OverrunErrorLimit"},
+		{"SLs follow the routes", ringOfFive, "routing_engine lash\nlash_start_vl 2", func(*sim.Profile) {}, ""},
+	} {
+		// run strikes the Set of that number, from 1, and reports whether there were so many.
+		run := func(t *testing.T, strike upset, number int) (outcome []string, reached bool) {
+			simulate(t, scene.topology, quickLinks(scene.hardware), func(c *cluster) {
+				sets := 0
+				struck := c.upsetSets(strike, func(*sim.Exchange) bool { sets++; return sets == number }, func(e *sim.Exchange) sim.Verdict {
+					if changes, _ := c.portChanges(e); e.Node == "B" && slices.Contains(changes, scene.refused) {
+						return sim.Refuse(mad.StatusInvalidField)
+					}
+					return sim.Deliver
+				})
+				m := c.bringUpWith(site{options: scene.options})
+				pass(20 * time.Second)
+				outcome, reached = c.settingsOf(), *struck > 0
+				// A host that reboots while its link is being armed keeps its own MTU, and the log says so.
+				if short := c.portsBelow(ib.MTU4096); short != nil && len(m.lines(fault.LinksWaiting)) == 0 {
+					t.Errorf("Set %d leaves a small MTU on %q", number, short)
+				}
+				for _, line := range slices.Concat(m.lines(fault.ValueNotKept), m.lines(fault.KeyNotSet)) {
+					if scene.refused == "" || !strings.Contains(line, "OverrunErrors") {
+						t.Errorf("Set %d: %s", number, line)
+					}
+				}
+			})
+			return outcome, reached
+		}
+		for name, strike := range map[string]upset{"flap": flap, "reboot": reboot} {
+			t.Run(scene.name+"/"+name, func(t *testing.T) {
+				want, _ := run(t, strike, 0)
+				for number := 1; ; number++ {
+					got, reached := run(t, strike, number)
+					if !reached {
+						if number < len(want) {
+							t.Errorf("only %d Sets for %d ports", number-1, len(want))
+						}
+						return
+					}
+					if !slices.Equal(got, want) {
+						t.Errorf("Set %d leaves %q, want %q", number, without(got, want), without(want, got))
+					}
+				}
+			})
+		}
+	}
+}
