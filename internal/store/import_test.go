@@ -15,7 +15,7 @@ const portFolder = "port-0x0000000000000002"
 
 var oldFiles = map[string]struct{ before, after os.FileMode }{
 	"guid2lid": {0o640, 0o640}, "guid2mkey": {0o644, 0o600}, "neighbors": {0o600, 0o600},
-	"recent_mkeys": {0o400, 0o400}, "intent.json": {0o600, 0o600}, "intent.json.replaced": {0o600, 0o600},
+	"recent_mkeys": {0o400, 0o400}, "intent.json": {0o600, 0o600}, "intent.json.replaced": {0o600, 0o600}, "partitions.last": {0o600, 0o600},
 }
 
 // newOldHost has each file, and a port's folder with the same. A file holds its own name.
