@@ -167,6 +167,18 @@ func TestRefusedWriteCostsOnePacket(t *testing.T) {
 	}
 }
 
+func TestAnSMPThatTheOwnPortDropsIsLeftToTimeOut(t *testing.T) {
+	p, qp0, _ := openManager(t)
+	smp := mad.NewDirectedSMP("", mad.MethodGet, mad.AttrNodeInfo, 0)
+	local := transport.Packet{Peer: transport.Directed(), MAD: mad.Marshal(&smp)}
+	qp0.refusal = syscall.EINVAL
+	check(t, p.Send(local))
+	qp0.refusal = syscall.ENOMEM
+	if err := p.Send(local); !errors.Is(err, syscall.ENOMEM) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRemovalIsFinal(t *testing.T) {
 	p, _, qp1 := openManager(t)
 	qp1.change(func() { qp1.removed = true })

@@ -16,6 +16,7 @@ import (
 const (
 	classOffset     = 1
 	methodOffset    = 3
+	hopCountOffset  = 7
 	rmppFlagsOffset = mad.HeaderSize + 2
 )
 
@@ -46,7 +47,13 @@ func (p *port) Send(packet transport.Packet) error {
 	case len(message) > mad.Size:
 		return fmt.Errorf("a message of %d bytes is not marked as an RMPP transfer", len(message))
 	}
-	return p.sent(sender.queue.write(&h, message, size), isResponse)
+	err := sender.queue.write(&h, message, size)
+	if class == mad.ClassDirectedSMP && message[hopCountOffset] == 0 && errors.Is(err, syscall.EINVAL) {
+		// Some drivers fail the write of an SMP that their own port drops for its M_Key.
+		// Like any drop, that has to time out, so that the next key is tried.
+		err = nil
+	}
+	return p.sent(err, isResponse)
 }
 
 // sent interprets the outcome of a write.

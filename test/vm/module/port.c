@@ -194,7 +194,8 @@ static int ask_agent(struct vhca *hca, u32 number, const struct ib_mad *request,
 		wait_for_completion_timeout(&hca->agent_answered, AGENT_PATIENCE);
 
 	spin_lock_irq(&hca->lock);
-	answered = !hca->agent_answer;
+	/* A request that comes back as it was had the wrong M_Key, for which qib fails the write too. */
+	answered = !hca->agent_answer && (answer->mad_hdr.method & IB_MGMT_METHOD_RESP);
 	hca->agent_answer = NULL;
 	spin_unlock_irq(&hca->lock);
 	mutex_unlock(&hca->agent_mutex);

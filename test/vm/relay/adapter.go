@@ -72,6 +72,17 @@ func (a *adapter) write(message []byte) {
 	}
 }
 
+// takesKey reports whether an SMP has the port's M_Key, or the port has none.
+func (a *adapter) takesKey(num ib.PortNum, request []byte) bool {
+	var smp mad.SMP
+	state, err := a.network.InspectNode(a.node)
+	if err != nil || mad.Decode(&smp, request) != nil {
+		return false
+	}
+	key := state.Ports[num].Info.MKey
+	return key == 0 || key == smp.MKey
+}
+
 func (a *adapter) pushPorts() {
 	state, err := a.network.InspectNode(a.node)
 	if err != nil {

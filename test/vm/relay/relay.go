@@ -164,15 +164,19 @@ func (r *relay) fromAgents(a *adapter, num ib.PortNum) {
 			return
 		}
 		if received.Undelivered {
-			// Loss is for cables. A host always reaches its own adapter, and the kernel waits for that.
-			if header.Class == mad.ClassDirectedSMP && header.HopCount == 0 && !header.Method.IsResponse() {
+			if header.Class != mad.ClassDirectedSMP || header.HopCount != 0 || header.Method.IsResponse() {
+				continue
+			}
+			// Loss is for cables. A host always reaches its own adapter, and the kernel waits for
+			// that. A request with the wrong M_Key goes back to it unanswered.
+			if a.takesKey(num, received.MAD) {
 				header.HopPointer = 0
 				mad.Encode(&header, received.MAD)
 				_ = a.attachments[num].Send(received)
+				continue
 			}
-			continue
 		}
-		if header.Method.IsResponse() {
+		if header.Method.IsResponse() || received.Undelivered {
 			// The simulator had put its own routing there. The kernel uses these bits only after 65,536 agents.
 			header.TID &= 1<<48 - 1
 		}
