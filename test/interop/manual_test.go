@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"weft/internal/config"
 	"weft/test/rig"
 )
 
@@ -59,18 +60,26 @@ type machine struct {
 	t          *testing.T
 	sim        *rig.Sim
 	node, root string
+	// etc is the distribution's folder of OpenSM's files.
+	etc string
 	// running has the managers, by the names of their units.
 	running map[string]*rig.Process
 	peers   map[string]*machine
 }
 
-func newMachine(t *testing.T, sim *rig.Sim, node string) *machine {
-	m := &machine{Host: sim.On(node), t: t, sim: sim, node: node, root: t.TempDir(), running: map[string]*rig.Process{}}
+const (
+	debianEtc = "/etc/opensm"
+	redHatEtc = "/etc/rdma"
+	sysconfig = "/etc/sysconfig/opensm"
+)
+
+func newMachine(t *testing.T, sim *rig.Sim, node, etc string) *machine {
+	m := &machine{Host: sim.On(node), t: t, sim: sim, node: node, root: t.TempDir(), etc: etc, running: map[string]*rig.Process{}}
 	m.CacheDir, m.StateDir = m.local("/var/cache/opensm"), m.local("/var/lib/weft")
-	for _, folder := range []string{"/var/cache/opensm", "/etc/opensm", "/etc/default"} {
+	m.Env = []string{config.RootVariable + "=" + m.root}
+	for _, folder := range []string{"/var/cache/opensm", etc, "/etc/default", "/etc/sysconfig"} {
 		m.check(os.MkdirAll(m.local(folder), 0o755))
 	}
-	m.write("/etc/default/weft", "")
 	return m
 }
 
@@ -139,8 +148,12 @@ func (m *machine) run(program string, args []string) (string, error) {
 	case "echo":
 		return strings.Join(args, " ") + "\n", nil
 	case "scp":
-		host, folder, _ := strings.Cut(args[1], ":")
-		return "", os.CopyFS(m.local(filepath.Join(args[2], filepath.Base(folder))), os.DirFS(m.peers[host].local(folder)))
+		host, path, _ := strings.Cut(args[1], ":")
+		if args[0] == "-p" {
+			m.write(filepath.Join(args[2], filepath.Base(path)), m.peers[host].read(path))
+			return "", nil
+		}
+		return "", os.CopyFS(m.local(filepath.Join(args[2], filepath.Base(path))), os.DirFS(m.peers[host].local(path)))
 	case "systemctl":
 		return "", m.systemctl(args)
 	case "ibnetdiscover", "sminfo":
@@ -153,25 +166,23 @@ func (m *machine) run(program string, args []string) (string, error) {
 	}
 }
 
-const optionsFile = "/etc/opensm/opensm.conf"
-
 func (m *machine) weft(args []string) (string, error) {
-	if args[0] == "check" {
-		args = append(args, "-F", optionsFile) // its default
-	}
 	for i, arg := range args {
 		if filepath.IsAbs(arg) {
 			args[i] = m.local(arg)
 		}
 	}
 	cmd := exec.Command(rig.Weft(m.t), args...)
-	cmd.Dir, cmd.Env = m.root, append(os.Environ(), "OSM_CACHE_DIR=", "WEFT_STATE_DIR="+m.StateDir, "WEFT_MIRROR_DIR="+m.CacheDir)
+	cmd.Dir, cmd.Env = m.root, slices.Concat(os.Environ(), m.Env, []string{"OSM_CACHE_DIR=", "WEFT_STATE_DIR=" + m.StateDir, "WEFT_MIRROR_DIR=" + m.CacheDir})
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
 
 func (m *machine) systemctl(args []string) error {
-	unit := strings.TrimSuffix(args[len(args)-1], "@*")
+	unit, isInstance := strings.CutSuffix(args[len(args)-1], "@*")
+	if isInstance && m.etc == redHatEtc {
+		return errors.ErrUnsupported
+	}
 	switch strings.Join(args[:len(args)-1], " ") {
 	case "enable":
 	case "start", "enable --now":
@@ -189,20 +200,43 @@ func (m *machine) systemctl(args []string) error {
 	return nil
 }
 
-// start gives weft the arguments of the unit that is shipped.
+// variables reads files of NAME=VALUE, of which the last wins. Any may be missing.
+func (m *machine) variables(paths ...string) map[string]string {
+	values := map[string]string{}
+	for _, path := range paths {
+		text, _ := os.ReadFile(m.local(path))
+		for line := range strings.Lines(string(text)) {
+			name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+			values[name] = strings.Trim(value, `"`)
+		}
+	}
+	return values
+}
+
+// start gives weft the arguments of the unit that is shipped, and leaves it to find its files.
 func (m *machine) start(unit string) {
-	args := []string{"-F", m.local(optionsFile)}
 	if unit == "opensm" {
+		args := []string{"-F", m.local(m.etc + "/opensm.conf")}
+		if priority := m.variables(sysconfig)["PRIORITY"]; priority != "" {
+			args = append(args, "-p", priority)
+		}
 		m.running[unit] = m.OpenSM(args...)
 		return
 	}
-	service := regexp.MustCompile(`(?m)^EnvironmentFile=-(.*)\nExecStart=\S+ run (.*)$`).FindStringSubmatch(mustRead(m.t, "../../packaging/systemd/"+unit+".service"))
-	if service == nil {
+	var files []string
+	var command string
+	for line := range strings.Lines(mustRead(m.t, "../../packaging/systemd/"+unit+".service")) {
+		if path, ok := strings.CutPrefix(line, "EnvironmentFile=-"); ok {
+			files = append(files, strings.TrimSpace(path))
+		} else if args, ok := strings.CutPrefix(line, "ExecStart=/usr/bin/weft run "); ok {
+			command = args
+		}
+	}
+	if files == nil || command == "" {
 		m.t.Fatalf("%s.service does not start weft run with a file of options", unit)
 	}
-	variable, value, _ := strings.Cut(strings.TrimSpace(m.read(service[1])), "=")
-	line := os.Expand(service[2], func(name string) string { return map[string]string{variable: strings.Trim(value, `"`)}[name] })
-	m.running[unit] = m.Weft(append(args, strings.Fields(line)...)...)
+	values := m.variables(files...)
+	m.running[unit] = m.Weft(append([]string{"-F", ""}, strings.Fields(os.Expand(command, func(name string) string { return values[name] }))...)...)
 }
 
 func (m *machine) stop(unit string) {

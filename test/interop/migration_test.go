@@ -2,6 +2,7 @@ package interop_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -18,36 +19,44 @@ import (
 
 func TestMigrationPage(t *testing.T) {
 	t.Parallel()
-	walks := map[string][]string{
-		"two hosts": {"1. Check", "2. Start as a standby", "3. Hand over", "4. Go back", "5. Or stay"},
-		"one host":  {"One host with one port"},
+	walks := map[string]struct {
+		etc      string
+		headings []string
+		changes  int
+	}{
+		"two hosts": {debianEtc, []string{"1. Check", "2. Start as a standby", "3. Hand over", "4. Go back", "5. Or stay"}, 3},
+		"one host":  {debianEtc, []string{"One host with one port"}, 2},
+		// OpenSM's restart counts as a change.
+		"two hosts on Red Hat": {redHatEtc, []string{"On Red Hat", "3. Hand over", "4. Go back", "5. Or stay"}, 4},
+		"one host on Red Hat":  {redHatEtc, []string{"One host with one port"}, 2},
 	}
 	page := readPage(t, "../../docs/migration.md")
-	for name, headings := range walks {
+	unused := maps.Clone(page)
+	for name, walk := range walks {
 		var blocks []block
-		for _, heading := range headings {
+		for _, heading := range walk.headings {
 			if len(page[heading]) == 0 {
 				t.Fatalf("the page has no commands under %q", heading)
 			}
 			blocks = append(blocks, page[heading]...)
-			delete(page, heading)
+			delete(unused, heading)
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := newMigration(t)
+			m := newMigration(t, walk.etc)
 			for _, block := range blocks {
 				for _, step := range block {
 					m.machines[step.host].do(step)
 				}
 				m.settle(block[0].command)
 			}
-			if want := map[string]int{"two hosts": 3, "one host": 2}[name]; m.changes != want || m.replay.Moves == 0 {
-				t.Errorf("the master changed %d times, not %d, and %d routes moved", m.changes, want, m.replay.Moves)
+			if m.changes != walk.changes || m.replay.Moves == 0 {
+				t.Errorf("the master changed %d times, not %d, and %d routes moved", m.changes, walk.changes, m.replay.Moves)
 			}
 		})
 	}
-	if len(page) > 0 {
-		t.Errorf("commands that are not run: %v", page)
+	if len(unused) > 0 {
+		t.Errorf("commands that are not run: %v", unused)
 	}
 }
 
@@ -74,10 +83,10 @@ type sentSet struct {
 	*mad.SMP
 }
 
-func newMigration(t *testing.T) *migration {
+func newMigration(t *testing.T, etc string) *migration {
 	m := &migration{site: newSite(t, rig.Shape(t, "fattree:3x4"))}
-	old := newMachine(t, m.Sim, "H1")
-	m.machines = map[string]*machine{"old": old, "new": newMachine(t, m.Sim, "H14")}
+	old := newMachine(t, m.Sim, "H1", etc)
+	m.machines = map[string]*machine{"old": old, "new": newMachine(t, m.Sim, "H14", etc)}
 	for _, machine := range m.machines {
 		machine.peers = m.machines
 		machine.Tap().OnSet(func(set *mad.SMP) {
@@ -103,7 +112,10 @@ func newMigration(t *testing.T) *migration {
 
 // configure starts OpenSM from its template, and then adds a partition whose index a new manager would not choose.
 func (m *migration) configure(old *machine) {
-	const partitionFile, qosFile = "/etc/opensm/partitions.conf", "/etc/opensm/qos-policy.conf"
+	optionsFile, partitionFile, qosFile := old.etc+"/opensm.conf", old.etc+"/partitions.conf", old.etc+"/qos-policy.conf"
+	if old.etc == redHatEtc {
+		old.write(sysconfig, "PRIORITY=15\n")
+	}
 	old.Run("opensm", "-F", os.DevNull, "-c", old.local(optionsFile))
 	text := old.read(optionsFile)
 	for _, line := range []string{

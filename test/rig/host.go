@@ -18,6 +18,8 @@ type Host struct {
 	CacheDir string
 	// StateDir, if set, stands for /var/lib/weft. Then weft has no OSM_CACHE_DIR, and CacheDir stands for /var/cache/opensm.
 	StateDir string
+	// Env has more variables for every program that is started on this Host.
+	Env []string
 }
 
 // On is the node with that ID, or the first in the file for "", with an empty CacheDir.
@@ -95,5 +97,5 @@ func (h *Host) process(name string, argv []string) *Process {
 	if h.StateDir != "" && strings.HasPrefix(name, "weft") {
 		env = append(env, "OSM_CACHE_DIR=", "WEFT_STATE_DIR="+h.StateDir, "WEFT_MIRROR_DIR="+h.CacheDir)
 	}
-	return newProcess(h.t, name, env, argv...)
+	return newProcess(h.t, name, append(env, h.Env...), argv...)
 }
