@@ -15,7 +15,7 @@ ROUNDS   ?= 7
 PARTS    ?= Speed|SlowAgents|FullSubnet|Growth|PathRecord
 RUNS     ?= 3
 
-.PHONY: build dist check-dist test peers lint race vm vm-stress fuzz bench bench-routing bench-acm clean
+.PHONY: build dist check-dist test peers lint race vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
@@ -44,6 +44,10 @@ vm:
 
 vm-stress:
 	go test -tags vm -count=1 -parallel 2 -timeout 2h -v -run Osmtest ./test/vm -stress
+
+vm-systemd: $(NFPM)
+	scripts/dist $(NFPM) amd64
+	go test -tags vm -count=1 -timeout 20m -v -run Systemd ./test/vm -deb "$$PWD"/dist/weft_*_amd64.deb
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)

@@ -22,6 +22,7 @@ import (
 var (
 	stress = flag.Bool("stress", false, "run osmtest's stress flows too, which take about 20 minutes")
 	rounds = flag.Int("rounds", 0, "measure weft acm beside ibacm, in this many rounds")
+	deb    = flag.String("deb", "", "install this package under systemd, and test its units")
 )
 
 // boot returns what the script printed, and its status.
@@ -33,8 +34,9 @@ func boot(t *testing.T, topology, script string, hosts ...string) (string, int) 
 	}
 	cmd := exec.CommandContext(t.Context(), "./run", append([]string{topology, rig.File(t, script)}, hosts...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	cmd.Env = append(os.Environ(), "WEFT_VM_DEB="+*deb)
 	if *stress {
-		cmd.Env = append(os.Environ(), "WEFT_VM_TIMEOUT=3600")
+		cmd.Env = append(cmd.Env, "WEFT_VM_TIMEOUT=3600")
 	}
 	output, err := cmd.CombinedOutput()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
@@ -96,6 +98,13 @@ func TestACMSpeed(t *testing.T) {
 		t.Skip("make bench-acm runs it")
 	}
 	scenario(t, "tenant acm-bench", fmt.Sprintf("ROUNDS=%d ANSWERS=4000", *rounds), "fattree:2x4", "H0", "H2", "H7")
+}
+
+func TestSystemd(t *testing.T) {
+	if *deb == "" {
+		t.Skip("make vm-systemd runs it")
+	}
+	scenario(t, "systemd", "", "fattree:2x4", "H0", "H2", "H7")
 }
 
 func TestPort(t *testing.T) { scenario(t, "port", "", "fattree:2x4", "H0", "H3", "H7") }
