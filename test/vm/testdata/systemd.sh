@@ -105,7 +105,7 @@ eventually 'the log is reopened after logrotate' has_log
 
 weft partitions add 5 "$second" --name tenant -g "$first"
 weft drain S0 -g "$first"
-cp /var/lib/weft/guid2lid /tmp/guid2lid
+sort /var/lib/weft/guid2lid >/tmp/guid2lid
 rm -r /var/cache/opensm
 eventually 'commands find weft after the deletion' says master status -g "$first"
 eventually 'and the instance' says standby status -g "$second"
@@ -129,7 +129,7 @@ done
 eventually 'weft is master again' says 'master, and the subnet is up' status -g "$first"
 eventually 'with its partition' says tenant partitions -g "$first"
 eventually 'and its drain' says S0 drain -g "$first"
-cmp /tmp/guid2lid /var/cache/opensm/guid2lid || fail 'the LIDs have changed'
+sort /var/cache/opensm/guid2lid | cmp /tmp/guid2lid - || fail 'the LIDs have changed'
 eventually 'it has changed the key' smpquery -C vhca1 -y 0x5ec2e3 nodeinfo "$(lid 2)"
 eventually 'the cache answers' resolves
 
