@@ -28,6 +28,9 @@ func (r *Round) ActivateTrunks(ctx context.Context) error {
 // except on switches that do not hold their routes. Hosts turn to the SA at
 // once, so the snapshot has to be published by now.
 func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) bool) error {
+	if err := r.recheckBounced(ctx); err != nil {
+		return err
+	}
 	f := r.fabric
 	var ports []fabric.PortID
 	for id, p := range f.AllPorts() {

@@ -91,7 +91,8 @@ func (s *settingsStep) settle(ctx context.Context) (linksChanged bool, err error
 	for _, b := range s.bounced {
 		p := &s.fabric.Ports[b.port]
 		switch {
-		case s.fabric.LinkState(b.port) < ib.StateInit:
+		// Without the own link, Settle has read no other port.
+		case s.fabric.LinkState(b.port) < ib.StateInit || !s.fabric.Ports[s.fabric.Local].IsAlive():
 			p.Ready = false
 		case b.err != nil:
 			s.judge(b.port, b.want, b.err)
@@ -124,6 +125,29 @@ func (s *settingsStep) withdrawReset() (found bool) {
 		}
 	}
 	return found
+}
+
+// recheckBounced reads the adapters that were bounced and are not in service yet, as routing may have taken long.
+// One that has been reset meanwhile would get its MTU and VLs back from any Set, but untrained, and drop data.
+func (r *Round) recheckBounced(ctx context.Context) error {
+	if len(r.bounces) == 0 {
+		return nil
+	}
+	f := r.fabric
+	for id, p := range f.AllPorts() {
+		if !p.Ready || p.Info.State != ib.StateInit || r.bounces[r.key(id)] == 0 {
+			continue
+		}
+		info := new(mad.PortInfo)
+		r.client.Get(p.Route, f.PortInfoModifier(id), info, func(err error) {
+			if err == nil && r.differ(id, info) != nil {
+				p.Observe(info)
+				p.Ready = false
+				r.faults.Add(fault.SetFailed, "cannot make %s Active: it has lost its settings meanwhile", f.PortName(id))
+			}
+		})
+	}
+	return r.client.Wait(ctx)
 }
 
 // Training reports whether a link of f that the manager took down has yet to come back.

@@ -8,6 +8,9 @@ import (
 
 // ManagerLevels tells each port the service level on which it reaches the manager, once the routes have settled that.
 func (r *Round) ManagerLevels(ctx context.Context, settings *plan.Settings) error {
+	if err := r.recheckBounced(ctx); err != nil {
+		return err
+	}
 	for id, p := range r.fabric.AllPorts() {
 		if p.IsEnd && p.Ready {
 			want := p.Info

@@ -40,6 +40,13 @@ func (c *cluster) portsBelow(mtu ib.MTU) (ports []string) {
 	return ports
 }
 
+// smallMTU makes an adapter's link be trained again at bring-up.
+func smallMTU(p *sim.Profile) {
+	for i := range p.Ports {
+		p.Ports[i].NeighborMTU = ib.MTU2048
+	}
+}
+
 func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
 }
@@ -47,11 +54,6 @@ func without(all, some []string) []string {
 // Each PortInfo Set of a bring-up is struck in a run of its own, which has to end as the one in which none is.
 func TestNoFlapOrRebootIsTakenForARefusal(t *testing.T) {
 	const locked = "m_key 7\nm_key_protection_level 2\n"
-	smallMTU := func(p *sim.Profile) {
-		for i := range p.Ports {
-			p.Ports[i].NeighborMTU = ib.MTU2048
-		}
-	}
 	for _, scene := range []struct {
 		name, topology, options string
 		hardware                func(*sim.Profile)
@@ -104,5 +106,52 @@ func TestNoFlapOrRebootIsTakenForARefusal(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// strikeOnce has strike meet a host's port at the first request that when picks.
+func (c *cluster) strikeOnce(strike upset, host string, when func(*sim.Exchange) bool) {
+	struck := false
+	c.Intercept(func(e sim.Exchange) sim.Verdict {
+		if !struck && when(&e) {
+			struck = true
+			if err := strike(c, host, 1); err != nil {
+				c.t.Error(err)
+			}
+		}
+		return sim.Deliver
+	})
+	c.t.Cleanup(func() {
+		if !struck {
+			c.t.Error("no request was struck")
+		}
+	})
+}
+
+func TestABounceThatCannotBeCheckedDeclinesNothing(t *testing.T) {
+	simulate(t, pair, quickLinks(smallMTU), func(c *cluster) {
+		c.strikeOnce(flap, "H0", func(e *sim.Exchange) bool {
+			return e.Node == "H0" && e.SMP.Method == mad.MethodGet && c.node("H3").Ports[1].Bounces > 0
+		})
+		if lines := c.bringUp().lines(fault.ValueNotKept); len(lines) > 0 {
+			t.Error(lines)
+		}
+		c.wantSound()
+	})
+}
+
+func TestAHostThatRebootsDuringRoutingIsTrainedAgain(t *testing.T) {
+	for _, options := range []string{"", "routing_engine lash\nlash_start_vl 2"} {
+		simulate(t, ringOfFive, quickLinks(smallMTU), func(c *cluster) {
+			c.strikeOnce(reboot, "H2", func(e *sim.Exchange) bool {
+				// With lanes, the hosts' SLs are written between the routing and the LFTs.
+				return isSet(e, e.Node, mad.AttrLinearTable) || isSet(e, e.Node, mad.AttrSLToVL)
+			})
+			c.bringUpWith(site{options: options})
+			pass(time.Minute)
+			if c.wantConnected("H0", "H2"); c.portsBelow(ib.MTU4096) != nil {
+				t.Errorf("%q: a small MTU is left on %q", options, c.portsBelow(ib.MTU4096))
+			}
+		})
 	}
 }
