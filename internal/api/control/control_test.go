@@ -63,8 +63,12 @@ func TestTheSpareFolder(t *testing.T) {
 	if _, err := control.Find([]string{cache}, 0); !errors.Is(err, control.ErrNoManager) {
 		t.Errorf("finding got %v", err)
 	}
-	if _, err := control.ListenDefault(cache, cache, 8); err == nil || !strings.Contains(err.Error(), "this user's alone") {
-		t.Errorf("listening got %v", err)
+	// Nor does a folder of somebody else's leave the manager without a socket.
+	next, err := control.ListenDefault(cache, cache, 8)
+	expect.NoError(t, err)
+	defer next.Close()
+	if found, err := control.Find([]string{cache}, 0); err != nil || found != next.Addr().String() || filepath.Dir(found) == filepath.Dir(path) {
+		t.Errorf("beside the open folder, found %q and %v", found, err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,37 +28,13 @@ func ListenDefault(root, state string, port ib.GUID) (net.Listener, error) {
 	if err == nil {
 		return listener, nil
 	}
-	spare, spareErr := spareFolder(root, true)
+	spare, spareErr := makeSpareFolder(root)
 	if spareErr == nil {
 		if listener, spareErr = Listen(filepath.Join(spare, socketName(port))); spareErr == nil {
 			return listener, nil
 		}
 	}
 	return nil, fmt.Errorf("%w, and %w", err, spareErr)
-}
-
-// spareFolder stands in for one root, so that a command never reaches the manager of another.
-func spareFolder(root string, create bool) (string, error) {
-	root, err := filepath.Abs(root)
-	if err != nil {
-		return "", err
-	}
-	digest := sha256.Sum256([]byte(root))
-	folder := filepath.Join(os.TempDir(), fmt.Sprintf("weft-%d-%x", os.Geteuid(), digest[:4]))
-	if create {
-		if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-			return "", err
-		}
-	}
-	info, err := os.Lstat(folder)
-	if err != nil {
-		return "", err
-	}
-	// Anyone can have made it first.
-	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || int(stat.Uid) != os.Geteuid() || info.Mode()&(fs.ModeType|0o077) != fs.ModeDir {
-		return "", fmt.Errorf("%s is not a folder of this user's alone", folder)
-	}
-	return folder, nil
 }
 
 // Socket is that of a running manager.
@@ -102,9 +77,7 @@ func searched(roots []string) (folders []string) {
 				folders = append(folders, filepath.Join(root, entry.Name()))
 			}
 		}
-		if spare, err := spareFolder(root, false); err == nil {
-			folders = append(folders, spare)
-		}
+		folders = append(folders, spareFolders(root)...)
 	}
 	return folders
 }
