@@ -44,7 +44,7 @@ func TestAnUnusableFileIsLoggedOnce(t *testing.T) {
 
 // follow opens an event stream.
 func (s *site) follow(user string) *bufio.Reader {
-	response, err := s.client.Get(strings.Replace(s.address, "USER", user, 1) + "/api/v1/events/stream") //nolint:bodyclose // the cleanup does
+	response, err := s.client.Get(strings.Replace(s.address, "USER", user, 1) + "/api/v1/events/stream")
 	expect.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
@@ -127,6 +127,8 @@ func TestAnotherSiteMayOnlyLink(t *testing.T) {
 func TestBadWebConfigurationsNameTheirCause(t *testing.T) {
 	for config, cause := range map[string]string{
 		"basic_auth_users: {admin: plain}":         `password of "admin" is not a bcrypt hash`,
+		"":                                         "it is empty",
+		"basic_auth_users:":                        "nothing under basic_auth_users",
 		"basic_auth_user: {}":                      "basic_auth_user not found",
 		"tls_server_config: {cert_file: no.crt}":   "no.crt: no such file",
 		"tls_server_config: {client_ca: text}":     "holds no certificate",

@@ -56,6 +56,9 @@ func TestTheOldestStrangerMakesRoom(t *testing.T) {
 		case 1:
 			all[i].setClient("user a")
 			all[i].hold()()
+		case 2:
+			// A wrong password is held while it is checked.
+			all[i].hold()()
 		}
 	}
 	for i, conn := range all {

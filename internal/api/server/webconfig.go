@@ -43,6 +43,9 @@ func readWebConfig(path string) (*webConfig, error) {
 	if err := yaml.UnmarshalStrict(data, &c.Config); err != nil {
 		return nil, err
 	}
+	if isCutShort(data) {
+		return nil, errors.New("it is empty, or has nothing under basic_auth_users; to let anyone read, write \"basic_auth_users: {}\"")
+	}
 	for user, hash := range c.Users {
 		if _, err := bcrypt.Cost([]byte(hash)); err != nil {
 			return nil, fmt.Errorf("the password of %q is not a bcrypt hash; make one with htpasswd -nB: %w", user, err)
@@ -56,6 +59,14 @@ func readWebConfig(path string) (*webConfig, error) {
 	}
 	// Only the toolkit knows which headers may be set.
 	return c, web.Validate(path)
+}
+
+// isCutShort knows what a failed write leaves, which must not open a listener that starts on it.
+func isCutShort(data []byte) bool {
+	var sections map[string]any
+	err := yaml.Unmarshal(data, &sections)
+	users, named := sections["basic_auth_users"]
+	return err != nil || len(bytes.TrimSpace(data)) == 0 || named && users == nil
 }
 
 func (c *webConfig) read(path string) (data []byte, err error) {
