@@ -33,7 +33,7 @@ groups:
         annotations:
           summary: "The routes have a credit loop, and can deadlock."
       - alert: WeftAlarm
-        expr: weft_alarms{code!~"ignored-options|unknown-guid|qos-off"} > 0
+        expr: weft_alarms{code!~"ignored-options|unknown-guid|qos-off|adaptive-routing"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:
