@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"time"
 
 	"weft/internal/ib"
@@ -18,7 +17,7 @@ var electionOptions = []Option{
 	},
 	{
 		Name: "allowed_sm_guids", IsExtra: true, Help: "the only other managers that are heeded; 0 allows none",
-		set: custom("GUIDs", unset, setAllowedManagers),
+		set: guids(func(c *Config) *[]ib.GUID { return &c.Election.Allowed }),
 	},
 	{
 		Name: "sminfo_polling_timeout", Default: "each second", stock: "10000", Help: "the time between a standby's polls of the master",
@@ -28,16 +27,4 @@ var electionOptions = []Option{
 		Name: "polling_retry_number", Help: "polls that a silent master may miss",
 		set: number(0, 1<<16, func(c *Config) *int { return &c.Election.PollRetries }),
 	},
-}
-
-// setAllowedManagers takes 0 for a list that allows no other manager, as NVIDIA's manager does.
-func setAllowedManagers(c *Config, value string) error {
-	var words []string
-	err := list(func(*Config) *[]string { return &words }).parse(c, value)
-	c.Election.Allowed = nil
-	for _, word := range words {
-		guid, problem := ib.ParseGUID(word)
-		c.Election.Allowed, err = append(c.Election.Allowed, guid), errors.Join(err, problem)
-	}
-	return err
 }

@@ -59,7 +59,7 @@ var policyOptions = []Option{
 		set: boolean(func(c *Config) *bool { return &c.DumpSA }),
 	},
 	{
-		Name: "sa_key", Help: "the key of the SA's trusted clients",
+		Name: "sa_key", Help: "the key of the SA's trusted clients; the default counts only where there is no partition but the default one",
 		set: secret(func(c *Config) *ib.SMKey { return &c.SA.Key }),
 	},
 	{
@@ -69,6 +69,10 @@ var policyOptions = []Option{
 	{
 		Name: "use_original_extended_sa_rates_only", Help: "give no rate that came with HDR or 2x links",
 		set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly }),
+	},
+	{
+		Name: "guest_host_guids", IsExtra: true, Help: "ports that get the partitions of their alias GUIDs, besides the full members of the default partition",
+		set: guids(func(c *Config) *[]ib.GUID { return &c.Policy.GuestHosts }),
 	},
 	{
 		Name: "sm_assigned_guid", Help: "the byte that marks the alias GUIDs that the SA assigns",

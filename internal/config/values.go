@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"weft/internal/ib"
 )
 
 // setter reads one option's value into a Config.
@@ -106,6 +108,20 @@ func list(field func(*Config) *[]string) valueType {
 		}
 		return nil
 	}, false}
+}
+
+// guids takes 0 for a list that matches no port, as NVIDIA's manager does.
+func guids(field func(*Config) *[]ib.GUID) valueType {
+	return custom("GUIDs", unset, func(c *Config, value string) error {
+		var words []string
+		err := list(func(*Config) *[]string { return &words }).parse(c, value)
+		*field(c) = nil
+		for _, word := range words {
+			guid, problem := ib.ParseGUID(word)
+			*field(c), err = append(*field(c), guid), errors.Join(err, problem)
+		}
+		return err
+	})
 }
 
 // nowhere is the field of an option that is only checked, as weft does not act on it.

@@ -15,6 +15,8 @@ import (
 type Peer struct {
 	Info   mad.SMInfo
 	Silent bool
+	// Manages says that a device names it as its master. Any host can answer SMInfo, so that is the proof.
+	Manages bool
 }
 
 // Step is what a manager does next.
@@ -56,6 +58,7 @@ func (m *Machine) Decide(rules *Rules, self *mad.SMInfo, peers []Peer, now time.
 	peers = slices.DeleteFunc(slices.Clone(peers), func(p Peer) bool { return !rules.allows(p.Info.GUID) })
 	slices.SortFunc(peers, func(a, b Peer) int { return compare(&a.Info, &b.Info) })
 	c := contest{Machine: m, rules: rules, self: self, peers: peers, now: now, waited: map[ib.GUID]bool{}}
+	c.settleClaims()
 	var decision Decision
 	switch m.state {
 	case ib.SMNotActive:
@@ -66,6 +69,9 @@ func (m *Machine) Decide(rules *Rules, self *mad.SMInfo, peers []Peer, now time.
 		if decision.Step == Follow {
 			m.state = ib.SMStandby
 		}
+	}
+	if decision.Step == Follow {
+		c.follow(decision.Other)
 	}
 	maps.DeleteFunc(m.waits, func(guid ib.GUID, _ time.Time) bool { return !c.waited[guid] })
 	return decision
@@ -85,12 +91,20 @@ type contest struct {
 func (c *contest) challenge() Decision {
 	for _, p := range c.peers {
 		// Even a master with another key: two that write would undo each other's work.
-		if !p.Silent && p.Info.State == ib.SMMaster {
+		if p.isMaster() && p.Manages {
 			return Decision{Step: Follow, Other: p.Info.GUID}
 		}
 	}
+	// One that has only just become master has yet to write.
+	for _, p := range c.peers {
+		if p.isMaster() && c.trusts(&p) {
+			return Decision{Step: Follow, Other: p.Info.GUID, Until: c.now.Add(c.rules.Patience() - c.claims[p.Info.GUID].spent)}
+		}
+	}
 	// A better standby waits for a silent master too, so the wait for it begins only afterwards.
-	if silent := c.waitFor(Follow, func(p *Peer) bool { return p.Silent && p.Info.State == ib.SMMaster }); silent.Step == Follow {
+	if silent := c.waitFor(Follow, func(p *Peer) bool {
+		return p.Silent && p.Info.State == ib.SMMaster && (p.Manages || c.claims[p.Info.GUID].handed)
+	}); silent.Step == Follow {
 		return silent
 	}
 	return c.waitFor(Follow, func(p *Peer) bool {
@@ -108,8 +122,10 @@ func (c *contest) defend() Decision {
 			}
 		}
 	}
-	return c.waitFor(Hold, func(p *Peer) bool { return c.trusts(p) && p.Info.State == ib.SMMaster })
+	return c.waitFor(Hold, func(p *Peer) bool { return c.trusts(p) && p.isMaster() && p.Manages })
 }
+
+func (p *Peer) isMaster() bool { return !p.Silent && p.Info.State == ib.SMMaster }
 
 func (c *contest) trusts(p *Peer) bool { return !p.Silent && c.rules.knows(p.Info.Key) }
 

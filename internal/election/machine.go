@@ -41,11 +41,14 @@ type Machine struct {
 	predecessor ib.GUID
 	// waits says since when each manager has been waited for.
 	waits map[ib.GUID]time.Time
+	// claims were made under claimRules.
+	claims     map[ib.GUID]claim
+	claimRules *Rules
 }
 
 // NewMachine returns a manager that is discovering, or else inactive.
 func NewMachine(inactive bool) *Machine {
-	m := &Machine{state: ib.SMDiscovering, waits: map[ib.GUID]time.Time{}}
+	m := &Machine{state: ib.SMDiscovering, waits: map[ib.GUID]time.Time{}, claims: map[ib.GUID]claim{}}
 	if inactive {
 		m.state = ib.SMNotActive
 	}
@@ -113,10 +116,10 @@ func (m *Machine) TakePredecessor() ib.GUID {
 }
 
 // StepDown is for a master whose handover was taken.
-func (m *Machine) StepDown() {
+func (m *Machine) StepDown(successor ib.GUID, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.state = ib.SMStandby
+	m.state, m.claims[successor] = ib.SMStandby, claim{spent: m.claims[successor].spent, since: now, handed: true}
 }
 
 // LoseLink starts over, as another manager may be master by the time that the link is back.

@@ -72,6 +72,7 @@ const (
 	MulticastLoop   Code = "multicast-loop"
 	StalePrefix     Code = "stale-prefix"
 	AliasNotWritten Code = "alias-not-written"
+	AliasRefused    Code = "alias-refused"
 	AliasMember     Code = "alias-member"
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"

@@ -19,9 +19,7 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 	tables, keys := make([][]ib.PKey, len(f.Ports)), make([][]ib.PKey, len(f.Ports))
 	for id, p := range f.AllPorts() {
 		if p.IsEnd {
-			keys[id] = s.Policy.Partitions.KeysOf(partition.Port{
-				GUID: p.GUID, Aliases: aliases[p.GUID], Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local,
-			})
+			keys[id] = s.Policy.Partitions.KeysOf(s.Policy.Member(f, id, aliases[p.GUID]))
 		}
 	}
 	layouts := s.commonLayouts(keys)
@@ -153,4 +151,20 @@ func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.Li
 		}
 		faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port%s", guid, hint)
 	}
+}
+
+// HostsGuests reports whether a port gets the partitions of its aliases. Any host can ask for
+// an alias, so that is only for one that is listed, or that every tenant can reach anyway.
+func (p *Policy) HostsGuests(port partition.Port) bool {
+	port.Aliases = nil
+	return slices.Contains(p.GuestHosts, port.GUID) || slices.Contains(p.Partitions.KeysOf(port), ib.DefaultPKey)
+}
+
+// Member is an end port as the partitions see it, with those of its aliases that count.
+func (p *Policy) Member(f *fabric.Fabric, id fabric.PortID, aliases []ib.GUID) partition.Port {
+	port := partition.Port{GUID: f.Ports[id].GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
+	if len(aliases) > 0 && p.HostsGuests(port) {
+		port.Aliases = aliases
+	}
+	return port
 }

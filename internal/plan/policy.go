@@ -39,6 +39,8 @@ type Policy struct {
 
 	// Partitions is never nil. It has the SLs that QoSPolicy overrides.
 	Partitions *partition.Policy
+	// GuestHosts are ports that may host guests although they are limited members of the default partition.
+	GuestHosts []ib.GUID
 	// EnforceInbound and EnforceOutbound make switch ports that face hosts drop packets of other partitions.
 	EnforceInbound, EnforceOutbound bool
 	// PackPKeys lays each P_Key table out anew, whatever indexes are in use.

@@ -17,8 +17,9 @@ type backlogLimits struct{ perRequester, total int }
 // request is a copy of a packet that waits for its answer.
 type request struct {
 	transport.Packet
-	next   *request
-	queued time.Time
+	requester ib.LID
+	next      *request
+	queued    time.Time
 	// buf holds the MAD if it is a single packet.
 	buf [mad.Size]byte
 }
@@ -39,6 +40,8 @@ const (
 	fewPackets = 64
 	// spareRequests is how many answered requests are kept for their memory.
 	spareRequests = 1024
+	// A requester whose request has kept others waiting for over longRequest sits out for pauseFactor times as long, up to longestPause.
+	longRequest, pauseFactor, longestPause = time.Millisecond, 3, 2 * time.Second
 )
 
 // backlog takes requesters in turn. Any goroutine may push, and one takes.
@@ -52,6 +55,8 @@ type backlog struct {
 	// mu guards the rest.
 	mu    sync.Mutex
 	lines map[ib.LID]line
+	// paused has the requesters that sit out. Their lines move here from the order of turns.
+	paused map[ib.LID]line
 	// front and back are the ends of the order of turns, if there are any lines.
 	front, back ib.LID
 	packets     int
@@ -59,7 +64,7 @@ type backlog struct {
 }
 
 func newBacklog(limits backlogLimits) *backlog {
-	return &backlog{limits: limits, wake: make(chan struct{}, 1), lines: map[ib.LID]line{}}
+	return &backlog{limits: limits, wake: make(chan struct{}, 1), lines: map[ib.LID]line{}, paused: map[ib.LID]line{}}
 }
 
 // push queues a copy of p, if there is room. The second half of the backlog is kept for requesters
@@ -68,26 +73,55 @@ func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	l, waiting := b.lines[requester]
+	held := b.lines
+	if aside, pausing := b.paused[requester]; pausing && !waiting {
+		l, waiting, held = aside, aside.first != nil, b.paused
+	}
 	size, half := packets(p.MAD), b.limits.total/2
-	greedy := waiting && b.packets >= half && int(l.packets)+size > min(fewPackets, half/len(b.lines))
+	greedy := waiting && b.packets >= half && int(l.packets)+size > min(fewPackets, half/max(len(b.lines), 1))
 	if greedy || int(l.packets)+size > b.limits.perRequester || b.packets+size > b.limits.total {
 		return false
 	}
 	r := b.copyOf(p)
+	r.requester = requester
 	b.unanswered.Add(1)
 	if waiting {
 		l.last.next = r
-	} else {
-		l.first = r
+	} else if l.first = r; !b.isPaused(requester) {
 		b.joinTurns(requester)
 	}
 	l.last, l.packets = r, l.packets+int32(size)
-	b.lines[requester], b.packets = l, b.packets+size
-	select {
-	case b.wake <- struct{}{}:
-	default:
-	}
+	held[requester], b.packets = l, b.packets+size
+	signal(b.wake)
 	return true
+}
+
+func (b *backlog) isPaused(requester ib.LID) bool {
+	_, paused := b.paused[requester]
+	return paused
+}
+
+// charge follows each answer. Turns alone would give a requester with costly requests nearly all of the time.
+func (b *backlog) charge(requester ib.LID, took time.Duration) {
+	if took <= longRequest {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, waiting := b.lines[requester]; len(b.lines) == 0 || len(b.lines) == 1 && waiting {
+		return
+	}
+	b.paused[requester] = line{}
+	time.AfterFunc(min(pauseFactor*took, longestPause), func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if l := b.paused[requester]; l.first != nil {
+			b.joinTurns(requester)
+			b.lines[requester] = l
+			signal(b.wake)
+		}
+		delete(b.paused, requester)
+	})
 }
 
 func (b *backlog) isIdle() bool { return b.unanswered.Load() == 0 }
@@ -140,6 +174,10 @@ func (b *backlog) take(answered *request) *request {
 	}
 	requester := b.front
 	l, ok := b.lines[requester]
+	for ; ok && b.isPaused(requester); l, ok = b.lines[requester] {
+		delete(b.lines, requester)
+		b.paused[requester], b.front, requester = l, l.behind, l.behind
+	}
 	if !ok {
 		return nil
 	}

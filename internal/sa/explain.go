@@ -27,7 +27,7 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 		mask |= mad.PathPKey
 	}
 	// Only a selector can be refused.
-	_ = p.begin(&query{View: v}, mask)
+	_ = p.begin(&query{View: v, trusted: true}, mask)
 	from, to := endpoint{port: source, lids: v.LIDs(source)}, endpoint{port: target, lids: v.LIDs(target)}
 	level := p.levelOf(source, target)
 	if _, ok := p.findPath(&from, &to, 0, 0); !ok {

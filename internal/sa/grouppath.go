@@ -5,6 +5,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/mad"
+	"weft/internal/sa/registry"
 )
 
 // linkLocalScope is the scope of an MGID that no router forwards.
@@ -15,8 +16,8 @@ func (p *pathQuery) addGroupPath() error {
 	if !p.mayDawdle() {
 		return nil
 	}
-	group, ok := p.state.group(p.want.DGID)
-	if !ok || !p.trusted && !slices.ContainsFunc(p.Keys(p.requester), group.PKey.SamePartition) || !p.startsAtMember() {
+	group, ok := p.visibleGroup()
+	if !ok {
 		return nil
 	}
 	r := &p.record
@@ -37,11 +38,24 @@ func (p *pathQuery) addGroupPath() error {
 	return p.answer.add(r, nil)
 }
 
-// startsAtMember reports whether each source that the query names is a visible member of the group.
-func (p *pathQuery) startsAtMember() bool {
-	isMember := func(id fabric.PortID) bool {
-		return id != fabric.NoPort && p.sees(id) && p.state.isMember(p.want.DGID, p.Ports[id].GUID)
+// visibleGroup is the group of the DGID, if the requester may know of it, and each source that the query names is a visible member.
+func (p *pathQuery) visibleGroup() (mad.MCMemberRecord, bool) {
+	sources := make([]fabric.PortID, 0, 2)
+	if p.mask.Has(mad.PathSGID) {
+		sources = append(sources, p.ownerOf(p.want.SGID.GUID()))
 	}
-	return (!p.mask.Has(mad.PathSGID) || isMember(p.ownerOf(p.want.SGID.GUID()))) &&
-		(!p.mask.Has(mad.PathSLID) || isMember(p.ByLID(p.want.SLID)))
+	if p.mask.Has(mad.PathSLID) {
+		sources = append(sources, p.ByLID(p.want.SLID))
+	}
+	p.state.mu.RLock()
+	defer p.state.mu.RUnlock()
+	g := p.state.groups.Find(p.want.DGID, func(g *registry.Group) bool {
+		return p.seesGroup(g) && (!p.mask.Has(mad.PathPKey) || p.want.PKey.SamePartition(g.Record.PKey)) && !slices.ContainsFunc(sources, func(id fabric.PortID) bool {
+			return id == fabric.NoPort || !p.sees(id) || !g.HasPort(p.Ports[id].GUID, p.state.aliases.Table(p.Ports[id].GUID))
+		})
+	})
+	if g == nil {
+		return mad.MCMemberRecord{}, false
+	}
+	return g.Record, true
 }

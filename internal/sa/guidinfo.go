@@ -5,7 +5,6 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/plan"
 	"weft/internal/sa/registry"
 )
 
@@ -49,6 +48,7 @@ func guidRecords(q *query) error {
 type aliasChange struct {
 	*query
 	want mad.GUIDInfoRecord
+	id   fabric.PortID
 	port *fabric.Port
 	// indexes are the entries of the port's table that the mask selects.
 	indexes []int
@@ -72,7 +72,7 @@ func newAliasChange(q *query) (*aliasChange, error) {
 	case c.want.Block == 0 && mask.Has(mad.GUIDRecordFirst):
 		return nil, mad.StatusRequestInvalid
 	}
-	c.port = &q.Ports[id]
+	c.id, c.port = id, &q.Ports[id]
 	for i := range mad.GUIDBlockSize {
 		if index := int(c.want.Block)*mad.GUIDBlockSize + i; mask.Has(mad.GUIDRecordFirst<<i) && index < int(c.port.Info.GUIDCap) {
 			c.indexes = append(c.indexes, index)
@@ -98,9 +98,14 @@ func setAliases(q *query) error {
 		if alias == 0 && s.aliases.At(port, index) == 0 {
 			alias = registry.Invent(port, index, q.Rules.AssignedGUIDByte, s.isFreeGUID)
 		}
-		if s.isFreeGUID(alias) {
+		switch {
+		case alias == 0 || alias == s.aliases.At(port, index):
+		case s.mayTake(c.id, alias, q.trusted):
 			s.setAlias(port, index, alias)
-		} else if alias != 0 && alias != s.aliases.At(port, index) {
+		case s.isFreeGUID(alias):
+			s.warn(fault.AliasRefused, port.String(), "port %v was refused the alias %v, which a partition names; to let it host guests, "+
+				"list it in guest_host_guids%s", port, alias, s.whereIs(port))
+		default:
 			s.warn(fault.DuplicateGUID, port.String(), "port %v was refused the alias %v, which is in use%s", port, alias, s.whereIs(port))
 		}
 	}
@@ -126,68 +131,4 @@ func deleteAliases(q *query) error {
 		s.aliases.Set(port, index, 0)
 	}
 	return c.respond()
-}
-
-// setAlias changes an entry. The alias that was there leaves its groups.
-func (s *state) setAlias(port ib.GUID, index int, alias ib.GUID) {
-	if old := s.aliases.At(port, index); old != 0 {
-		for g, m := range s.groups.Of(port) {
-			if m.GUID == old {
-				s.groups.Expel(g, m)
-			}
-		}
-	}
-	s.aliases.Set(port, index, alias)
-}
-
-func (s *state) isFreeGUID(guid ib.GUID) bool {
-	_, isAlias := s.aliases.Owner(guid)
-	return guid != 0 && !isAlias && !s.isDeviceGUID(guid)
-}
-
-// isDeviceGUID counts absent ports too: an alias of theirs would get their partitions.
-func (s *state) isDeviceGUID(guid ib.GUID) bool {
-	return belongsToDevice(s.current.Fabric, s.current.Book, guid) || s.ports[guid] != nil
-}
-
-func belongsToDevice(f *fabric.Fabric, book plan.Book, guid ib.GUID) bool {
-	_, isNode := f.FindNode(guid)
-	_, hadLID := book[guid]
-	return isNode || hadLID
-}
-
-// AdoptAliases takes over the aliases that the ports of f hold and that no view
-// has had, as far as they are free. It comes before P_Keys are planned, so that a
-// restart takes no partition from a port that has it through an alias.
-func (s *state) AdoptAliases(f *fabric.Fabric, book plan.Book) {
-	s.change(func() {
-		for _, p := range f.AllPorts() {
-			if len(p.GUIDs) == 0 || s.ports[p.GUID] != nil {
-				continue
-			}
-			for index, alias := range p.GUIDs {
-				_, isAlias := s.aliases.Owner(alias)
-				if index > 0 && alias != 0 && !isAlias && !belongsToDevice(f, book, alias) {
-					s.aliases.Set(p.GUID, index, alias)
-				}
-			}
-		}
-	})
-}
-
-// checkAliases takes back each alias that a device has turned up with, or that its port has no room for.
-func (s *state) checkAliases() {
-	for port, table := range s.aliases.Tables() {
-		id := s.current.ByGUID(port)
-		for index, alias := range table {
-			switch {
-			case index == 0 || alias == 0:
-			case s.isDeviceGUID(alias):
-				s.warn(fault.DuplicateGUID, alias.String(), "port %v loses its alias %v to a device with that GUID%s", port, alias, s.whereIs(port))
-				s.setAlias(port, index, 0)
-			case id != fabric.NoPort && index >= int(s.current.Ports[id].Info.GUIDCap):
-				s.setAlias(port, index, 0)
-			}
-		}
-	}
 }

@@ -125,5 +125,9 @@ func TestAnAliasInGroupsAndServices(t *testing.T) {
 
 	c.setAlias(blueHost, 1, someAlias)
 	c.plugBlueHost(false)
-	expect(t, "after its port has gone", c.setAlias(limitedBlueHost, 1, someAlias), someAlias)
+	expect(t, "while its port is away", c.setAlias(limitedBlueHost, 1, someAlias), 0)
+	request, mask = aliasRequest(limitedBlueHost, 1, someAlias)
+	moved, err := satest.Set(c.trusted(), request, mask)
+	must(t, err)
+	expect(t, "moved by the trusted", moved.GUIDs[1], someAlias)
 }

@@ -46,11 +46,12 @@ func (q *query) seesIssuers(info *mad.InformInfo) bool {
 	top := q.Ports[q.Ends[len(q.Ends)-1]].Info
 	highest := ib.LIDRange{Base: top.LID, LMC: top.LMC}.Last()
 	for lid := info.FirstLID; lid <= min(cmp.Or(info.LastLID, info.FirstLID), highest); lid++ {
-		if id := q.ByLID(lid); id != fabric.NoPort && !q.sees(id) {
+		// A tenant cannot tell a LID that is free from a stranger's.
+		if id := q.ByLID(lid); id != fabric.NoPort && !q.sees(id) || id == fabric.NoPort && q.isLimitedTenant() {
 			return false
 		}
 	}
-	return info.FirstLID <= highest
+	return info.FirstLID <= highest && (!q.isLimitedTenant() || info.LastLID <= highest)
 }
 
 func informRecords(q *query) error {
@@ -78,6 +79,10 @@ func (q *query) subscriptionsSeen(want *mad.InformInfoRecord) (records []mad.Inf
 			continue
 		}
 		for _, held := range s.Subscriptions {
+			// Another port's subscription may name strangers.
+			if namesPorts := held.Info.GID != (ib.GID{}) || held.Info.FirstLID != mad.AnyIssuer; namesPorts && id != q.requester && q.isLimitedTenant() {
+				continue
+			}
 			records = append(records, mad.InformInfoRecord{Subscriber: ib.MakeGID(q.Policy.Prefix, s.Port), Info: held.Info})
 		}
 	}
@@ -94,8 +99,8 @@ func (s *state) followSubscribers() {
 	if keys := v.Ports[v.Local].PKeys; keys != nil {
 		s.localKeys = keys
 	}
-	if s.saKey != v.Rules.Key {
-		s.saKey = v.Rules.Key
+	if s.saKey != v.trustedKey() {
+		s.saKey = v.trustedKey()
 		s.subscriptions.Distrust()
 	}
 	for subscriber := range s.subscriptions.All() {

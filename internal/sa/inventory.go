@@ -76,7 +76,7 @@ func portInfoRecords(q *query) error {
 func (q *query) portInfoRecord(id fabric.PortID, options uint8) mad.PortInfoRecord {
 	p := &q.Ports[id]
 	record := mad.PortInfoRecord{LID: q.lidOf(id), Port: p.Num, Options: options, Info: p.Info}
-	if !q.trusted || q.Rules.Key == defaultKey {
+	if !q.trusted || !q.Rules.HasSecretKey() {
 		// The key goes before matching, or a client could find it by guessing.
 		record.Info.MKey = 0
 	}

@@ -129,7 +129,7 @@ func TestForwardingRecords(t *testing.T) {
 
 func TestPortTableRecords(t *testing.T) {
 	s := newSubnet(t, setup{partitions: "Default=0x7fff: ALL=full; one=1: $H1=limited;"})
-	keys := ask(t, s.from("H2").WithKey(saKey), mad.PKeyTableRecord{LID: s.lid("H1"), Port: 9}, mad.RecordLID|mad.PKeyTableRecordBlock|mad.PKeyTableRecordPort)
+	keys := ask(t, s.from("H2").WithKey(s.Rules.Key), mad.PKeyTableRecord{LID: s.lid("H1"), Port: 9}, mad.RecordLID|mad.PKeyTableRecordBlock|mad.PKeyTableRecordPort)
 	if len(keys) != 1 || keys[0].Port != 1 || keys[0].Table != (mad.PKeyBlock{0xffff, 1}) {
 		t.Errorf("H1's keys are %v", keys)
 	}

@@ -1,6 +1,8 @@
 package sa
 
 import (
+	"cmp"
+
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -71,12 +73,38 @@ func (m *memberQuery) checkPrefix() error {
 
 // mayChange reports whether the requester may add to a membership or take from it.
 func (m *memberQuery) mayChange(g *registry.Group, held registry.Member) bool {
-	return held.Port == m.requesterGUID() || held.Proxy && m.mayActFor(&g.Record)
+	return held.Port == m.requesterGUID() || held.Proxy && m.mayActIn(g.Record.PKey)
 }
 
-// mayActFor reports whether the requester may make and end other ports' memberships of a group.
-func (m *memberQuery) mayActFor(g *mad.MCMemberRecord) bool {
-	return m.trusted || inPartition(m.Keys(m.requester), g.PKey)
+// findGroup is the group that the requester means by an MGID, or nil. Other tenants may have their own with the same.
+// key is the partition that the request names, or zero, and port the one that is to be a member.
+func (q *query) findGroup(mgid ib.GID, key ib.PKey, port fabric.PortID) *registry.Group {
+	groups := q.state.groups
+	inReach := func(g *registry.Group) bool { return inPartition(q.Keys(port), g.Record.PKey) }
+	if g := groups.Find(mgid, func(g *registry.Group) bool { return g.Record.PKey.SamePartition(key) && inReach(g) }); g != nil {
+		return g
+	}
+	// Nobody is led into a stranger's group in the default partition who names another, or has a group there.
+	suits := func(g *registry.Group) bool { return !q.hasTenants() || inReach(g) && (!key.IsValid() || g.Permanent) }
+	own := groups.Find(mgid, func(g *registry.Group) bool { return suits(g) && !g.Record.PKey.SamePartition(ib.DefaultPKey) })
+	return cmp.Or(own, groups.Find(mgid, suits))
+}
+
+// askedKey is the P_Key that the request gives, or zero.
+func (m *memberQuery) askedKey() ib.PKey {
+	if m.mask.Has(mad.MemberPKey) {
+		return m.want.PKey
+	}
+	return 0
+}
+
+// seesGroup reports whether the requester may know of a group. A limited member does not learn of a stranger's.
+func (q *query) seesGroup(g *registry.Group) bool {
+	if !q.trusted && !inPartition(q.Keys(q.requester), g.Record.PKey) {
+		return false
+	}
+	return !q.isConfined() || g.Permanent || q.isFullIn(g.Record.PKey) || q.seesGUID(g.Founder) ||
+		g.HasPort(q.requesterGUID(), q.state.aliases.Table(q.requesterGUID()))
 }
 
 // carries reports whether a port's link is fit for a group's packets.
@@ -102,7 +130,7 @@ func joinGroup(q *query) error {
 		GUID: m.want.PortGID.GUID(), Port: q.Ports[port].GUID, By: q.requesterGUID(),
 		State: m.want.JoinState, Proxy: port != q.requester,
 	}
-	g := q.state.groups.Find(m.want.MGID)
+	g := q.findGroup(m.want.MGID, m.askedKey(), port)
 	if g == nil {
 		g, err = m.create(port, member)
 	} else {
@@ -116,6 +144,7 @@ func joinGroup(q *query) error {
 }
 
 func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registry.Member) (registry.Member, error) {
+	m.followBroadcast(g, port)
 	held, isMember := g.Member(member.GUID)
 	if m.Rules.ValidateJoins && !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) ||
 		!m.admits(&g.Record, port) || isMember && !m.mayChange(g, held) {
@@ -128,8 +157,23 @@ func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registr
 	return member, nil
 }
 
+// followBroadcast gives an IP group its broadcast group's parameters, if a join needs those. Else
+// one tenant could create a group that all of them need, with an MTU or rate that no other asks for.
+func (m *memberQuery) followBroadcast(g *registry.Group, port fabric.PortID) {
+	fits := func(g *registry.Group) bool {
+		return m.withinBounds(&g.Record) && m.agreesWith(&g.Record) && m.admits(&g.Record, port)
+	}
+	mgid, isIP := broadcastOf(g.Record.MGID)
+	if !isIP || g.Permanent || !m.hasTenants() || fits(g) {
+		return
+	}
+	if broadcast := m.state.groups.Find(mgid, fits); broadcast != nil && broadcast.Record.PKey.SamePartition(g.Record.PKey) {
+		m.state.retune(g, broadcast.Record)
+	}
+}
+
 func (m *memberQuery) admits(g *mad.MCMemberRecord, port fabric.PortID) bool {
-	return inPartition(m.Keys(port), g.PKey) && m.carries(port, g) && m.mayActFor(g)
+	return inPartition(m.Keys(port), g.PKey) && m.carries(port, g) && (port == m.requester || m.mayActIn(g.PKey))
 }
 
 func leaveGroup(q *query) error {
@@ -140,12 +184,15 @@ func leaveGroup(q *query) error {
 	if err := m.checkPrefix(); err != nil {
 		return err
 	}
-	g := q.state.groups.Find(m.want.MGID)
+	g := q.state.groups.Find(m.want.MGID, func(g *registry.Group) bool {
+		_, isMember := g.Member(m.want.PortGID.GUID())
+		return isMember
+	})
 	if g == nil {
 		return mad.StatusRequestInvalid
 	}
-	held, ok := g.Member(m.want.PortGID.GUID())
-	if !ok || m.want.JoinState == 0 || m.want.JoinState&^held.State != 0 || !m.mayChange(g, held) {
+	held, _ := g.Member(m.want.PortGID.GUID())
+	if m.want.JoinState == 0 || m.want.JoinState&^held.State != 0 || !m.mayChange(g, held) {
 		return mad.StatusRequestInvalid
 	}
 	answer := exactly(m.want)

@@ -35,6 +35,9 @@ func broadcastOf(mgid ib.GID) (ib.GID, bool) {
 
 // create makes the group that a join names, with port as its first member.
 func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*registry.Group, error) {
+	if !m.fitsPartitionOfMGID(port) {
+		return nil, mad.StatusRequestInvalid
+	}
 	if !first.State.IsFull() || !m.mask.Has(mad.MemberCreate) {
 		m.state.joinsWithoutGroup.Add(1)
 		if !first.State.IsFull() {
@@ -68,6 +71,16 @@ func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*regist
 	return g, nil
 }
 
+// fitsPartitionOfMGID reports whether a tenant's port has the P_Key that an IP group has in its MGID.
+func (m *memberQuery) fitsPartitionOfMGID(port fabric.PortID) bool {
+	mgid := m.want.MGID
+	signature, key := signatureOf(mgid), ib.PKey(binary.BigEndian.Uint16(mgid[4:]))
+	if !m.hasTenants() || signature != signatureIPv4 && signature != signatureIPv6 || !key.IsValid() {
+		return true
+	}
+	return inPartition(m.Keys(port), key)
+}
+
 func (m *memberQuery) mayChooseMGID() bool {
 	mgid := m.want.MGID
 	if !mgid.IsMulticast() || mgid[1]&mgidReservedFlags != 0 ||
@@ -75,8 +88,7 @@ func (m *memberQuery) mayChooseMGID() bool {
 		return false
 	}
 	if broadcast, isIP := broadcastOf(mgid); isIP && m.Rules.ValidateIPoIBGroups {
-		g := m.state.groups.Find(broadcast)
-		return g != nil && m.agreesWith(&g.Record)
+		return m.state.groups.Find(broadcast, func(g *registry.Group) bool { return m.agreesWith(&g.Record) }) != nil
 	}
 	return true
 }
@@ -91,7 +103,7 @@ func (m *memberQuery) assignMGID() ib.GID {
 	binary.BigEndian.PutUint64(mgid[4:], uint64(m.Policy.Prefix))
 	for {
 		binary.BigEndian.PutUint32(mgid[12:], m.state.mgidSerial)
-		if m.state.mgidSerial++; m.state.groups.Find(mgid) == nil {
+		if m.state.mgidSerial++; m.state.groups.Named(mgid) == nil {
 			return mgid
 		}
 	}

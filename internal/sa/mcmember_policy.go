@@ -30,6 +30,11 @@ func (s *state) defineGroups() {
 				"hosts that are in it use the old ones until they join again", record.MGID, defined[record.MGID])
 		}
 		s.groups.Amend(g, record)
+		for _, namesake := range s.groups.Named(record.MGID) {
+			if namesake != g && namesake.Permanent {
+				s.groups.Undefine(namesake)
+			}
+		}
 	}
 	if len(changed) > 0 {
 		s.followBroadcasts(changed)
@@ -100,7 +105,7 @@ func (s *state) retune(g *registry.Group, model mad.MCMemberRecord) bool {
 func (s *state) followBroadcasts(changed map[ib.GID]*registry.Group) {
 	for g := range s.groups.All() {
 		mgid, isIP := broadcastOf(g.Record.MGID)
-		if broadcast := changed[mgid]; isIP && broadcast != nil && !g.Permanent {
+		if broadcast := changed[mgid]; isIP && broadcast != nil && !g.Permanent && g.Record.PKey.SamePartition(broadcast.Record.PKey) {
 			s.retune(g, broadcast.Record)
 		}
 	}

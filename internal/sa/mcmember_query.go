@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa/registry"
@@ -22,7 +21,7 @@ func memberRecords(q *query) error {
 	}
 	records := m.candidates()
 	slices.SortFunc(records, func(a, b mad.MCMemberRecord) int {
-		return cmp.Or(bytes.Compare(a.MGID[:], b.MGID[:]), cmp.Compare(a.PortGID.GUID(), b.PortGID.GUID()))
+		return cmp.Or(bytes.Compare(a.MGID[:], b.MGID[:]), cmp.Compare(a.PortGID.GUID(), b.PortGID.GUID()), cmp.Compare(a.MLID, b.MLID))
 	})
 	for i := range records {
 		if !q.trusted {
@@ -39,10 +38,11 @@ func memberRecords(q *query) error {
 func (m *memberQuery) candidates() (records []mad.MCMemberRecord) {
 	m.state.mu.RLock()
 	defer m.state.mu.RUnlock()
+	groups := m.state.groups.All()
 	if m.mask.Has(mad.MemberMGID) {
-		return m.appendGroup(nil, m.state.groups.Find(m.want.MGID))
+		groups = slices.Values(m.state.groups.Named(m.want.MGID))
 	}
-	for g := range m.state.groups.All() {
+	for g := range groups {
 		if records = m.appendGroup(records, g); len(records) >= maxMemberRecords {
 			break
 		}
@@ -51,9 +51,9 @@ func (m *memberQuery) candidates() (records []mad.MCMemberRecord) {
 }
 
 func (m *memberQuery) appendGroup(records []mad.MCMemberRecord, g *registry.Group) []mad.MCMemberRecord {
-	if g == nil || m.mask.Has(mad.MemberMLID) && m.want.MLID != g.Record.MLID ||
+	if m.mask.Has(mad.MemberMLID) && m.want.MLID != g.Record.MLID ||
 		m.mask.Has(mad.MemberScope) && m.want.Scope != g.Record.Scope ||
-		!m.mayActFor(&g.Record) || !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) {
+		!m.seesGroup(g) || !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) {
 		return records
 	}
 	add := func(r mad.MCMemberRecord) {
@@ -64,7 +64,7 @@ func (m *memberQuery) appendGroup(records []mad.MCMemberRecord, g *registry.Grou
 	}
 	switch {
 	case m.mask.Has(mad.MemberPortGID):
-		if member, ok := g.Member(m.want.PortGID.GUID()); ok && m.seesPort(member.Port) {
+		if member, ok := g.Member(m.want.PortGID.GUID()); ok && m.seesGUID(member.Port) {
 			add(membership(g, ib.MakeGID(m.Policy.Prefix, member.GUID), member))
 		}
 	case m.trusted:
@@ -75,9 +75,4 @@ func (m *memberQuery) appendGroup(records []mad.MCMemberRecord, g *registry.Grou
 		add(g.Record)
 	}
 	return records
-}
-
-func (m *memberQuery) seesPort(guid ib.GUID) bool {
-	id := m.ByGUID(guid)
-	return m.trusted || id != fabric.NoPort && m.sees(id)
 }

@@ -138,7 +138,8 @@ func TestProxyJoins(t *testing.T) {
 	expect(t, "by a stranger", statusOf(satest.Set(c.from(redHost), blue, mad.MemberJoin)), mad.StatusRequestInvalid)
 	expect(t, "marked", c.ok(satest.Set(c.from(managerHost), blue, mad.MemberJoin)).ProxyJoin, true)
 	expect(t, "ended by a stranger", statusOf(satest.Delete(c.from(redHost), blue, mad.MemberJoin)), mad.StatusRequestInvalid)
-	c.ok(satest.Delete(c.from(limitedBlueHost), blue, mad.MemberJoin))
+	expect(t, "ended by a limited member", statusOf(satest.Delete(c.from(limitedBlueHost), blue, mad.MemberJoin)), mad.StatusRequestInvalid)
+	c.ok(satest.Delete(c.from(managerHost), blue, mad.MemberJoin))
 	c.ok(satest.Set(c.from(redHost).WithKey(c.rules.Key), blue, mad.MemberJoin))
 	c.ok(c.join(blueHost, blueBroadcast, mad.JoinFull))
 	expect(t, "the port's own, ended by another", statusOf(satest.Delete(c.trusted(), blue, mad.MemberJoin)), mad.StatusRequestInvalid)
@@ -164,6 +165,8 @@ func TestWhoSeesGroups(t *testing.T) {
 	expect(t, "by MLID", show(c.from(blueHost), mad.MCMemberRecord{MLID: 0xc000}, mad.MemberMLID), "c000/::/0")
 	expect(t, "by rate", show(c.from(blueHost), mad.MCMemberRecord{RateSelector: mad.GreaterThan, Rate: rate10}, byRate), "")
 	expect(t, "red joins blue", statusOf(c.join(redHost, blueBroadcast, mad.JoinFull)), mad.StatusRequestInvalid)
+	c.ok(c.create(blueHost, plainMGID(1)))
+	expect(t, "as if there were no such group", statusOf(c.join(redHost, plainMGID(1), mad.JoinFull)), statusOf(c.join(redHost, plainMGID(2), mad.JoinFull)))
 }
 
 func TestMLIDsRestAndRunOut(t *testing.T) {

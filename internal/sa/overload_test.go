@@ -96,6 +96,36 @@ func TestARequestWaitsForTheFirstView(t *testing.T) {
 	})
 }
 
+func TestCostlyRequestsDoNotTakeTheSAsTime(t *testing.T) {
+	s := newSubnet(t, setup{})
+	synctest.Test(t, func(t *testing.T) {
+		answered := make(chan struct{})
+		server := s.newServer(sa.Options{Send: func(p transport.Packet) error {
+			if p.Peer.LID == s.lid("H1") {
+				time.Sleep(100 * time.Millisecond)
+			} else {
+				time.Sleep(time.Millisecond)
+				answered <- struct{}{}
+			}
+			return nil
+		}})
+		go func() { _ = server.Run(t.Context()) }()
+		nodes, began := mad.NewSARequest(mad.MethodGetTable, &mad.NodeRecord{}, 0), time.Now()
+		for range 20 {
+			server.Accept(s.packet("H1", nodes))
+		}
+		for range 500 {
+			server.Accept(s.packet("H2", nodes))
+			<-answered
+		}
+		if took := time.Since(began); took > time.Second {
+			t.Errorf("half a second of H2's work took %v of the simulated clock", took)
+		}
+		time.Sleep(time.Minute)
+		expect(t, "answers", server.Responses()[mad.AttrNodeRecord][sa.Answered], 520)
+	})
+}
+
 func TestARequestThatWaitedTooLongIsDropped(t *testing.T) {
 	s := newSubnet(t, setup{})
 	for limit, want := range map[string]int{"0": 3, "3000": 3, "1000": 2} {

@@ -2,6 +2,7 @@ package sa
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"weft/internal/fabric"
@@ -85,6 +86,10 @@ func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
 // chooseKey is the P_Key of a path, or 0 if the two ports may not talk in any partition that is allowed.
 func (p *pathQuery) chooseKey(source, target fabric.PortID, level *qos.Level) ib.PKey {
 	ours, theirs := p.Keys(source), p.Keys(target)
+	if source != p.requester && target != p.requester && p.isLimitedTenant() {
+		// Two ports that a tenant sees may share partitions that are none of its business.
+		ours = slices.DeleteFunc(slices.Clone(ours), func(key ib.PKey) bool { return !inPartition(p.Keys(p.requester), key) })
+	}
 	restricted := level.RestrictsPKeys() && !p.isRaw()
 	if key := p.want.PKey; p.mask.Has(mad.PathPKey) && !p.isRaw() {
 		if !key.IsValid() || sharedKey(ours, theirs, key) == 0 || restricted && !level.AllowsPKey(key) {

@@ -19,7 +19,11 @@ func TestARequesterSeesOnlyItsPartitions(t *testing.T) {
 	node := func(r mad.NodeRecord) string { return s.name(r.LID) }
 	expect(t, "a limited member", list(ask(t, s.from("R"), mad.NodeRecord{}, 0), node), "H0 R")
 	expect(t, "a member of two", list(table(s, mad.NodeRecord{}, 0), node), "H0 H1 H2")
-	expect(t, "the trusted", list(ask(t, s.from("R").WithKey(saKey), mad.NodeRecord{}, 0), node), "A B H0 H1 H1/2 H2 R")
+	expect(t, "the trusted", list(ask(t, s.from("R").WithKey(siteKey), mad.NodeRecord{}, 0), node), "A B H0 H1 H1/2 H2 R")
+	for _, known := range []ib.SMKey{1, 1 << 56} {
+		s.Rules.Key = known
+		expect(t, "with a key that everybody knows", list(ask(t, s.from("R").WithKey(known), mad.NodeRecord{}, 0), node), "H0 R")
+	}
 
 	c := s.from("R")
 	expect(t, "ports", list(ask(t, c, mad.PortInfoRecord{}, 0), func(r mad.PortInfoRecord) string {

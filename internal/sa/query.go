@@ -22,7 +22,7 @@ type query struct {
 	data      []byte
 	peer      transport.Address
 	requester fabric.PortID
-	// trusted says that the request carries the SA's key.
+	// trusted says that the request carries the SA's key, and that this counts.
 	trusted bool
 	// atOnce says that the query runs on the receiving goroutine.
 	atOnce bool
@@ -148,14 +148,23 @@ func (q *query) run() error {
 		return mad.StatusUnsupportedMethod
 	case handler == nil:
 		return mad.StatusUnsupportedAttribute
-	case q.View == nil:
+	}
+	if err := q.identify(); err != nil {
+		return err
+	}
+	return handler(q)
+}
+
+// identify finds the requester in the view.
+func (q *query) identify() error {
+	if q.View == nil {
 		return errNotYet
 	}
 	if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
 		return errNotYet
 	}
-	q.trusted = h.Key != 0 && h.Key == q.Rules.Key
-	return handler(q)
+	q.trusted = q.header.Key != 0 && q.header.Key == q.trustedKey()
+	return nil
 }
 
 func isSAMethod(m mad.Method) bool {

@@ -7,6 +7,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa/registry"
 	"weft/internal/transport"
@@ -15,6 +16,8 @@ import (
 const (
 	// maxSuspectReports is the share of the window for subscribers that have failed to answer.
 	maxSuspectReports = transport.MaxInFlight / 4
+	// maxReportsPerPort keeps one port's queue pairs from filling the window.
+	maxReportsPerPort = 4
 	// reportPause is how long those wait, together, for another turn.
 	reportPause = 2 * time.Second
 )
@@ -29,12 +32,13 @@ type reporter struct {
 	thisRound, nextRound, suspects, resting []registry.Endpoint
 	restUntil                               time.Time
 	inFlight, suspectsInFlight              int
+	inFlightTo                              map[ib.GUID]int
 	// posted is the number of events when all subscribers were last given a turn.
 	posted uint64
 }
 
 func newReporter(s *state) *reporter {
-	return &reporter{state: s, busy: map[registry.Endpoint]bool{}}
+	return &reporter{state: s, busy: map[registry.Endpoint]bool{}, inFlightTo: map[ib.GUID]int{}}
 }
 
 func (r *reporter) run(ctx context.Context) { r.state.reports.Run(ctx, r.state.posted, r.feed) }
@@ -77,6 +81,11 @@ func (r *reporter) send(to registry.Endpoint, suspect bool) {
 		delete(r.busy, to)
 		return
 	}
+	if r.inFlightTo[to.Port] == maxReportsPerPort {
+		r.rest(to)
+		return
+	}
+	r.inFlightTo[to.Port]++
 	request := &report{Report: owed, reporter: r, counted: &r.inFlight}
 	if suspect {
 		request.counted = &r.suspectsInFlight
@@ -139,6 +148,9 @@ func (p *report) Accept(response []byte) bool {
 func (p *report) Finish(err error) {
 	r := p.reporter
 	*p.counted--
+	if r.inFlightTo[p.To.Port]--; r.inFlightTo[p.To.Port] == 0 {
+		delete(r.inFlightTo, p.To.Port)
+	}
 	if err != nil {
 		r.rest(p.To)
 	} else {

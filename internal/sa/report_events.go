@@ -2,6 +2,7 @@ package sa
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -57,7 +58,14 @@ func (s *state) postTrap(trap deviceTrap) {
 }
 
 func (s *state) announceGroup(trap mad.TrapNumber, g *registry.Group) {
-	s.announce(trap, g.Record.MGID, 0, []ib.PKey{g.Record.PKey.Full()})
+	key := g.Record.PKey.Full()
+	if s.current != nil && s.current.hasTenants() && g.Founder != 0 && !g.Permanent {
+		// What a limited member does is news for the full ones only.
+		if founder := s.ports[g.Founder]; founder == nil || !slices.Contains(founder.keys, key) {
+			key = key.Partition()
+		}
+	}
+	s.announce(trap, g.Record.MGID, g.Founder, []ib.PKey{key})
 }
 
 // announce posts one of the SA's own traps, about a port or a group that has these keys.

@@ -100,6 +100,7 @@ func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 		if s.dropStale(r) {
 			continue
 		}
+		began := time.Now()
 		switch response := q.respond(r.Packet, budget); {
 		case response == nil:
 			s.tally.dropped.Add(1)
@@ -110,6 +111,7 @@ func (s *Server) serve(ctx context.Context, queue *backlog, budget int) {
 			s.reply(r.Peer, response)
 		}
 		q.release()
+		queue.charge(r.requester, time.Since(began))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
@@ -91,7 +92,7 @@ func FuzzAnswer(f *testing.F) {
 		&mad.GUIDInfoRecord{LID: lid}:                                                   0b100011,
 	} {
 		for _, method := range []mad.Method{mad.MethodGet, mad.MethodGetTable, mad.MethodGetMulti, mad.MethodSet, mad.MethodDelete} {
-			f.Add(mad.NewSARequest(mad.MethodSet, record, mask), withKey(mad.NewSARequest(method, record, mask), saKey), uint16(lid))
+			f.Add(mad.NewSARequest(mad.MethodSet, record, mask), withKey(mad.NewSARequest(method, record, mask), siteKey), uint16(lid))
 		}
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte, from uint16) {
@@ -99,7 +100,7 @@ func FuzzAnswer(f *testing.F) {
 		for _, request := range [][]byte{first, second} {
 			reply := server.Answer(transport.Packet{Peer: transport.Address{LID: ib.LID(from), QP: ib.QP1}, MAD: request})
 			asked, answered := mad.PeekSAHeader(request), mad.PeekSAHeader(reply)
-			if len(request) < mad.SAHeaderSize || asked.Key > saKey {
+			if len(request) < mad.SAHeaderSize || asked.Key != 0 && asked.Key != siteKey || s.ByLID(ib.LID(from)) == fabric.NoPort {
 				continue
 			}
 			isTable := answered.RMPP.Flags&mad.RMPPActive != 0

@@ -38,16 +38,27 @@ func (q *query) servicePort(r *mad.ServiceRecord) fabric.PortID {
 	return q.state.endOf(q.View, r.GID.GUID())
 }
 
-// seesService goes by the service's partition, or if it has none, by its port or the one that registered it.
+// seesService goes by the service's partition. If it has none, or the requester is a confined limited
+// member of it, it goes by the service's port or the one that registered it.
 func (q *query) seesService(s *registry.Service) bool {
-	if q.trusted || s.Record.PKey.IsValid() {
-		return q.trusted || inPartition(q.Keys(q.requester), s.Record.PKey)
+	key := s.Record.PKey
+	switch {
+	case q.trusted:
+		return true
+	case key.IsValid() && !inPartition(q.Keys(q.requester), key):
+		return false
+	case key.IsValid() && (!q.isConfined() || q.isFullIn(key)):
+		return true
 	}
-	port := q.servicePort(&s.Record)
-	if port == fabric.NoPort {
-		port = q.ByGUID(s.By)
+	if port := q.servicePort(&s.Record); port != fabric.NoPort {
+		return q.sees(port)
 	}
-	return port != fabric.NoPort && q.sees(port)
+	return q.seesGUID(s.By)
+}
+
+// speaksFor reports whether the requester may register, replace or delete a service under a record's GID.
+func (q *query) speaksFor(r *mad.ServiceRecord) bool {
+	return !q.isConfined() || q.servicePort(r) == q.requester || q.mayActIn(r.PKey)
 }
 
 // unlocks reports whether a request has what it takes to change a service.
@@ -65,7 +76,7 @@ func setService(q *query) error {
 		want.Lease = mad.EndlessLease
 	}
 	service := &registry.Service{Record: want, By: q.requesterGUID(), Since: now, Period: want.Lease}
-	if !mask.Has(mad.ServiceID|mad.ServiceGID) || !q.seesService(service) || !q.canServe(&want) {
+	if !mask.Has(mad.ServiceID|mad.ServiceGID) || !q.seesService(service) || !q.speaksFor(&want) || !q.canServe(&want) {
 		return mad.StatusRequestInvalid
 	}
 	if held := q.state.services.Find(&want, now); held != nil && (!q.seesService(held) || !q.unlocks(held, &want)) {
@@ -95,10 +106,18 @@ func deleteService(q *query) error {
 	if err != nil {
 		return err
 	}
-	if want.PKey.IsValid() && !q.seesService(&registry.Service{Record: want}) {
+	held := q.state.services.Find(&want, time.Now())
+	isOwn := held != nil && held.By == q.requesterGUID()
+	if !q.trusted && want.PKey.IsValid() && !inPartition(q.Keys(q.requester), want.PKey) {
 		return mad.StatusRequestInvalid
 	}
-	held := q.state.services.Find(&want, time.Now())
+	if !isOwn && !q.speaksFor(&want) {
+		// The answer must not tell whether a stranger's port or service is there.
+		if held != nil && q.seesService(held) {
+			return mad.StatusDenied
+		}
+		return mad.StatusNoRecords
+	}
 	if held == nil && !q.canServe(&want) {
 		return mad.StatusRequestInvalid
 	}
@@ -106,7 +125,7 @@ func deleteService(q *query) error {
 		return mad.StatusNoRecords
 	}
 	// Clients such as osmtest delete their own service by the record that a query gave them, which has no key.
-	ownWithoutKey := held.By == q.requesterGUID() && !q.header.Mask.Has(mad.ServiceKey)
+	ownWithoutKey := isOwn && !q.header.Mask.Has(mad.ServiceKey)
 	if !ownWithoutKey && !q.unlocks(held, &want) {
 		return mad.StatusDenied
 	}
@@ -147,6 +166,16 @@ func (q *query) likelyServices(want *mad.ServiceRecord) (found []*registry.Servi
 	q.state.mu.RUnlock()
 	slices.SortFunc(found, registry.CompareServices)
 	return found
+}
+
+// dropServicesOf removes the services of ports in partitions that they have left.
+func (s *state) dropServicesOf(changed map[ib.GUID]bool) {
+	for service := range s.services.All() {
+		key, port := service.Record.PKey, service.Record.GID.GUID()
+		if changed[port] && key.IsValid() && !inPartition(s.ports[port].keys, key) {
+			s.services.Remove(service)
+		}
+	}
 }
 
 func (s *state) endLeases(ctx context.Context) {

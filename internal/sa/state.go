@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -33,9 +34,11 @@ type state struct {
 	subscriptions *registry.Subscriptions
 	// ports has every end port in the current view, in service or not.
 	ports map[ib.GUID]*portHistory
+	// absentSince has the ports that are away, and whose aliases are kept for them.
+	absentSince map[ib.GUID]time.Time
 	// localKeys is the manager's own P_Key table, which subscribers' addresses point into.
 	localKeys []ib.PKey
-	// saKey and prefix are those of the last view.
+	// saKey is the last view's trusted key, and prefix its prefix.
 	saKey  ib.SMKey
 	prefix ib.Prefix
 	// mgidSerial goes into the next MGID that the SA assigns.
@@ -82,12 +85,12 @@ var stateHandlers = map[mad.AttrID]map[mad.Method]func(*query) error{
 func newState(options Options) *state {
 	s := &state{
 		log: options.Log, reports: options.Reports,
-		aliases: registry.NewAliases(), services: registry.NewServices(), subscriptions: registry.NewSubscriptions(),
+		aliases: registry.NewAliases(), absentSince: map[ib.GUID]time.Time{},
 		ports: map[ib.GUID]*portHistory{}, warned: map[fault.Code][]string{},
 		changed: make(chan struct{}, 1), leased: make(chan struct{}, 1), posted: make(chan struct{}, 1),
 		traps: make(chan deviceTrap, maxWaitingTraps),
 	}
-	s.groups = registry.NewGroups(s.announceGroup)
+	s.groups, s.services, s.subscriptions = registry.NewGroups(s.announceGroup, s.tenancy), registry.NewServices(s.tenancy), registry.NewSubscriptions(s.tenancy)
 	return s
 }
 
@@ -136,11 +139,8 @@ func (s *state) version() uint64 {
 func changing(handler func(*query) error) func(*query) error {
 	return func(q *query) (err error) {
 		q.state.change(func() {
-			if q.View = q.state.current; q.View == nil {
-				err = errNotYet
-			} else if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
-				err = errNotYet
-			} else {
+			q.View = q.state.current
+			if err = q.identify(); err == nil {
 				err = handler(q)
 			}
 		})
@@ -172,12 +172,28 @@ func (s *state) noRoom(err error) error {
 	if errors.Is(err, registry.ErrNoMLID) {
 		s.warn(fault.MLIDsExhausted, "", "all %d MLIDs that the switches have room for are in use, so new multicast groups are refused; "+
 			"with IPv6, consolidate_ipv6_snm_req saves one for each host", s.groups.Room())
-	} else if limit, ok := errors.AsType[*registry.LimitError](err); ok && limit.Port != 0 {
-		s.warn(fault.SALimit, err.Error(), "%v, and more are refused%s", err, s.whereIs(limit.Port))
+	} else if limit, ok := errors.AsType[*registry.LimitError](err); ok && !limit.Subnet {
+		s.warn(fault.SALimit, fmt.Sprint(limit.What, limit.Partition, cmp.Or(ib.GUID(limit.Partition), limit.Port)), "%v, and more are refused%s", err, s.whereIs(limit.Port))
 	} else {
 		s.warn(fault.SALimit, err.Error(), "%v, and more are refused", err)
 	}
 	return mad.StatusNoResources
+}
+
+// tenancy is a port's partitions but for the default one, or that if it has no other.
+func (s *state) tenancy(port ib.GUID) (partitions []ib.PKey) {
+	if s.current == nil || !s.current.hasTenants() || s.ports[port] == nil {
+		return nil
+	}
+	for _, key := range s.ports[port].keys {
+		if !key.SamePartition(ib.DefaultPKey) && !slices.Contains(partitions, key.Partition()) {
+			partitions = append(partitions, key.Partition())
+		}
+	}
+	if partitions == nil {
+		return []ib.PKey{ib.DefaultPKey.Partition()}
+	}
+	return partitions
 }
 
 // endOf is the port in service that has a GUID as its own or as an alias, or NoPort.
@@ -194,24 +210,6 @@ func inPartition(keys []ib.PKey, key ib.PKey) bool {
 }
 
 func (q *query) requesterGUID() ib.GUID { return q.Ports[q.requester].GUID }
-
-// group is a group's parameters, with nothing of any member.
-func (s *state) group(mgid ib.GID) (mad.MCMemberRecord, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if g := s.groups.Find(mgid); g != nil {
-		return anonymous(g.Record), true
-	}
-	return mad.MCMemberRecord{}, false
-}
-
-// isMember reports whether a physical port has joined a group, under any of its GUIDs.
-func (s *state) isMember(mgid ib.GID, port ib.GUID) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	g := s.groups.Find(mgid)
-	return g != nil && g.HasPort(port, s.aliases.Table(port))
-}
 
 // Changed is signalled on any change of groups, aliases, services or subscriptions.
 func (s *state) Changed() <-chan struct{} { return s.changed }

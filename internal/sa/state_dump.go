@@ -39,8 +39,8 @@ func (s *state) Dump() []byte {
 func (s *state) saveAliases(d *registry.Dump) {
 	for guid, table := range s.aliases.Tables() {
 		port := &fabric.Port{GUID: guid}
-		if id := s.current.ByGUID(guid); id != fabric.NoPort {
-			port = &s.current.Ports[id]
+		if s.current != nil && s.current.ByGUID(guid) != fabric.NoPort {
+			port = &s.current.Ports[s.current.ByGUID(guid)]
 		}
 		for block := range guidBlocks(len(table)) {
 			d.Aliases = append(d.Aliases, registry.AliasBlock{Port: guid, Record: guidRecord(port, table, block)})

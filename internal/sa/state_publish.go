@@ -2,6 +2,7 @@ package sa
 
 import (
 	"slices"
+	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -37,7 +38,7 @@ func (s *state) publish(v *View) {
 		}
 		s.quiet = old == nil
 		s.groups.SetRoom(v.MaxMLIDs())
-		s.followPorts()
+		s.followPorts(old == nil || old.hasTenants() != v.hasTenants())
 		s.checkAliases()
 		s.followSubscribers()
 		s.restorePending()
@@ -58,8 +59,8 @@ func (s *state) forgetPorts() {
 
 func (s *state) forgetPort(guid ib.GUID) {
 	s.leaveAll(guid)
-	for index := len(s.aliases.Table(guid)) - 1; index > 0; index-- {
-		s.aliases.Set(guid, index, 0)
+	if s.aliases.Table(guid) != nil {
+		s.absentSince[guid] = time.Now()
 	}
 	delete(s.ports, guid)
 }
@@ -72,12 +73,20 @@ func (s *state) leaveAll(port ib.GUID) {
 
 // followPorts goes by all end ports, not by those in service: a host that
 // missed one Set is still running, and would never know to join again.
-func (s *state) followPorts() {
-	v := s.current
+func (s *state) followPorts(recountAll bool) {
+	v, changed := s.current, map[ib.GUID]bool{}
 	for id, p := range v.AllPorts() {
 		if p.IsEnd && (v.ByGUID(p.GUID) == id || v.ByGUID(p.GUID) == fabric.NoPort) {
-			s.followPort(id, p)
+			if keysChanged := s.followPort(id, p); keysChanged || recountAll {
+				changed[p.GUID] = s.current.keysAreKnown(id)
+				s.groups.Recount(p.GUID)
+				s.services.Recount(p.GUID)
+				s.subscriptions.Recount(p.GUID)
+			}
 		}
+	}
+	if len(changed) > 0 {
+		s.dropServicesOf(changed)
 	}
 	for guid, h := range s.ports {
 		if !h.present {
@@ -88,13 +97,14 @@ func (s *state) followPorts() {
 	}
 }
 
-func (s *state) followPort(id fabric.PortID, p *fabric.Port) {
+func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) {
 	h := s.ports[p.GUID]
 	if h == nil {
 		h = &portHistory{}
 		s.ports[p.GUID] = h
 	}
 	h.present = true
+	delete(s.absentSince, p.GUID)
 	// The state of a switch's port 0 need not mean anything.
 	switch linkState := p.Info.State; {
 	case linkState == ib.StateActive || p.Num == 0:
@@ -105,10 +115,10 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) {
 		s.leaveAll(p.GUID)
 	}
 	if !s.current.keysAreKnown(id) {
-		return
+		return false
 	}
 	if keys := s.current.Keys(id); !slices.Equal(keys, h.keys) {
-		h.keys = keys
+		h.keys, keysChanged = keys, true
 		for g, m := range s.groups.Of(p.GUID) {
 			if !inPartition(keys, g.Record.PKey) {
 				s.groups.Expel(g, m)
@@ -120,6 +130,7 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) {
 		h.lid, h.announced = p.Info.LID, false
 	}
 	s.announcePort(p.GUID, h, h.active)
+	return keysChanged
 }
 
 // keysAreKnown tells a port that has no keys from one whose table, or whose switch port's, could not be read.

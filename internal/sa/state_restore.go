@@ -63,7 +63,7 @@ func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
 		index := int(saved.Record.Block)*mad.GUIDBlockSize + i
 		switch {
 		case index == 0 || alias == 0 || alias == r.aliases.At(saved.Port, index):
-		case id == fabric.NoPort || index >= int(r.current.Ports[id].Info.GUIDCap) || !r.isFreeGUID(alias):
+		case id == fabric.NoPort || index >= int(r.current.Ports[id].Info.GUIDCap) || !r.mayTake(id, alias, false):
 			r.dropped++
 		default:
 			r.setAlias(saved.Port, index, alias)
@@ -75,7 +75,8 @@ func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
 func (r *restoration) savedGroup(saved *registry.SavedGroup) {
 	record := exactly(saved.Record)
 	record.Rate = r.current.Rules.capRate(record.Rate)
-	if !record.MGID.IsMulticast() || !record.PKey.IsValid() || !record.MTU.IsValid() || !record.Rate.IsValid() || r.groups.Find(record.MGID) != nil {
+	if !record.MGID.IsMulticast() || !record.PKey.IsValid() || !record.MTU.IsValid() || !record.Rate.IsValid() ||
+		r.groups.Find(record.MGID, func(g *registry.Group) bool { return g.Record.PKey.SamePartition(record.PKey) }) != nil {
 		r.dropped++
 		return
 	}
@@ -95,6 +96,9 @@ func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) boo
 	}
 	port := v.Ports[id].GUID
 	_, err := r.groups.Join(g, registry.Member{GUID: saved.GID.GUID(), Port: port, By: port, State: saved.State, Proxy: saved.Proxy})
+	if err == nil && g.Founder == 0 && saved.State.IsFull() {
+		r.groups.Attribute(g, port)
+	}
 	return err == nil
 }
 
@@ -106,6 +110,7 @@ func (r *restoration) subscription(saved *registry.SavedSubscription) bool {
 	address, reachable := r.resolve(port, saved.Address, r.localKeys)
 	// OpenSM does not save trust, but takes such a subscription only from the trusted.
 	trusted := saved.Trusted || saved.Info.Generic != 0 && saved.Info.Trap.IsSecurity()
+	trusted = trusted && r.current.trustedKey() != 0
 	return reachable && r.subscriptions.Subscribe(port, address, saved.Info, trusted) == nil
 }
 

@@ -72,6 +72,7 @@ func newCluster(t testing.TB) *cluster {
 
 func unpublishedCluster(t testing.TB, hosts int) *cluster {
 	c := &cluster{t: t, fabric: &fabric.Fabric{Local: 1}, policy: plan.DefaultPolicy(), rules: sa.DefaultRules(), book: plan.Book{}}
+	c.rules.Key = siteKey
 	for host := range hosts {
 		node := fabric.NodeID(host)
 		c.fabric.Nodes = append(c.fabric.Nodes, fabric.Node{

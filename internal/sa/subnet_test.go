@@ -50,8 +50,8 @@ Switch 4 "B"
 [4] "R"[1] # "R" lid 0 4xNDR
 `
 
-// saKey is the default sa_key.
-const saKey = 1
+// saKey is the default sa_key, and siteKey the one of a subnet with partitions.
+const saKey, siteKey = 1, 0x5ec2e7
 
 // setup is how a subnet differs from the default. In its files, $H0 is the GUID of that host's first port.
 type setup struct {
@@ -83,6 +83,7 @@ func newSubnet(t testing.TB, u setup) subnet {
 	cfg.Policy.LMC, cfg.Policy.Prefix = u.lmc, 0xfec0<<48
 	if u.partitions != "" {
 		plain := newSubnet(t, setup{})
+		cfg.SA.Key = siteKey
 		guid := func(host string) string { return plain.port(host, 1).GUID.String() }
 		guids := strings.NewReplacer("$H0", guid("H0"), "$H1", guid("H1"), "$H2", guid("H2"))
 		var err error

@@ -65,5 +65,21 @@ type PrefixRoute struct {
 	Router ib.GUID
 }
 
-// defaultKey is known to everyone, so it opens no M_Key.
-const defaultKey ib.SMKey = 1
+// defaultKey is OpenSM's. Its old versions, and some tools, reverse the bytes.
+const defaultKey, reversedDefaultKey ib.SMKey = 1, 1 << 56
+
+// HasSecretKey reports whether sa_key is the site's own.
+func (r *Rules) HasSecretKey() bool { return r.Key != defaultKey && r.Key != reversedDefaultKey }
+
+// hasTenants reports whether there is any partition but the default one.
+func (v *View) hasTenants() bool {
+	return v.Policy.Partitions != nil && len(v.Policy.Partitions.Partitions) > 1
+}
+
+// trustedKey is 0 for none: a key that everybody knows confers nothing where there are tenants.
+func (v *View) trustedKey() ib.SMKey {
+	if v.hasTenants() && !v.Rules.HasSecretKey() {
+		return 0
+	}
+	return v.Rules.Key
+}

@@ -14,6 +14,30 @@ func (q *query) sees(id fabric.PortID) bool {
 	return q.trusted || id == q.requester || sharedKey(q.Keys(q.requester), q.Keys(id), 0) != 0
 }
 
+// isConfined reports whether the requester is to be kept from other tenants. All of them
+// share the default partition, as limited members, so being in a partition is then not enough.
+func (q *query) isConfined() bool { return !q.trusted && q.hasTenants() }
+
+// isLimitedTenant reports whether a confined requester has strangers: a full member of the default partition reaches every port.
+func (q *query) isLimitedTenant() bool { return q.isConfined() && !q.isFullIn(ib.DefaultPKey) }
+
+// isFullIn reports whether the requester is a full member of a partition.
+func (q *query) isFullIn(key ib.PKey) bool { return slices.Contains(q.Keys(q.requester), key.Full()) }
+
+// mayActIn reports whether the requester may register things in a partition for other ports, and take them away.
+func (q *query) mayActIn(key ib.PKey) bool {
+	if !q.isConfined() {
+		return q.trusted || !key.IsValid() || inPartition(q.Keys(q.requester), key)
+	}
+	return key.IsValid() && q.isFullIn(key)
+}
+
+// seesGUID is sees for a port that may be absent.
+func (q *query) seesGUID(port ib.GUID) bool {
+	id := q.ByGUID(port)
+	return q.trusted || id != fabric.NoPort && q.sees(id)
+}
+
 // sharedKey is the first of the keys in ours with which their holder can talk
 // to the holder of theirs, or 0. A valid only restricts the search to its partition.
 func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {

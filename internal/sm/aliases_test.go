@@ -17,6 +17,9 @@ const (
 	guests         = "vm=0x20: <H1>=full, 0x020000000000003e;"
 )
 
+// hypervisors lets H2 and H3 host guests.
+var hypervisors = site{options: "guest_host_guids <H2>,<H3>", partitions: guests}
+
 // changeAlias sets or deletes a host's third GUID.
 func (c *cluster) changeAlias(host string, method mad.Method) {
 	c.t.Helper()
@@ -36,7 +39,7 @@ func (c *cluster) wantAliasOn(want ...string) {
 
 func TestAnAliasIsWrittenAndBringsItsMembership(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		m := c.bringUpWith(site{partitions: guests})
+		m := c.bringUpWith(hypervisors)
 		c.wantPairs(0x20, "")
 		c.changeAlias("H2", mad.MethodSet)
 		c.wantAliasOn("H2")
@@ -51,11 +54,11 @@ func TestAnAliasIsWrittenAndBringsItsMembership(t *testing.T) {
 
 func TestAnAliasOutlivesARestartAndStaysUnique(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		m := c.bringUpWith(site{partitions: guests})
+		m := c.bringUpWith(hypervisors)
 		c.changeAlias("H2", mad.MethodSet)
 		m.stop()
 		writes := c.Stats().SetsByAttr[mad.AttrPKeyTable]
-		c.bringUpWith(site{partitions: guests})
+		c.bringUpWith(hypervisors)
 		c.changeAlias("H3", mad.MethodSet)
 		c.wantAliasOn("H2")
 		query := mad.PathRecord{SGID: c.gid("H1"), DGID: ib.MakeGID(ib.DefaultPrefix, alias)}
@@ -64,13 +67,67 @@ func TestAnAliasOutlivesARestartAndStaysUnique(t *testing.T) {
 			t.Errorf("the path leads to LID %d, or keys were written: %v", path.DLID, err)
 		}
 
-		// It moves while its first port is away.
-		c.must(c.Unlink("H2", 1))
-		pass(time.Second)
+		c.changeAlias("H2", mad.MethodDelete)
 		c.changeAlias("H3", mad.MethodSet)
-		c.must(c.Relink("H2", 1))
-		pass(time.Second)
 		c.wantAliasOn("H3")
 		c.wantPairs(0x20, "H1>H3 H3>H1")
 	})
+}
+
+func TestOnlyAPortThatMayHostGuestsGetsAnAliassPartitions(t *testing.T) {
+	for want, s := range map[string]site{
+		"":            {partitions: guests},
+		"H1>H2 H2>H1": {partitions: "Default=0x7fff: <H2>=full;" + guests},
+	} {
+		simulate(t, pair, sim.Options{}, func(c *cluster) {
+			m := c.bringUpWith(s)
+			c.changeAlias("H2", mad.MethodSet)
+			if c.wantPairs(0x20, want); want == "" {
+				c.wantAliasOn()
+				m.wantLoggedOnce(fault.AliasRefused, "H2 (0x", "guest_host_guids")
+			}
+		})
+	}
+}
+
+func TestAnAliasThatWasTakenBeforeItWasNamedBringsNothing(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		m := c.bringUpWith(site{partitions: "vm=0x20: <H1>=full;"})
+		c.changeAlias("H2", mad.MethodSet)
+		c.reload(m, site{options: "guest_host_guids <H3>", partitions: guests})
+		c.wantAliasOn("H2")
+		c.wantPairs(0x20, "")
+		c.changeAlias("H3", mad.MethodSet)
+		c.wantAliasOn("H3")
+		c.wantPairs(0x20, "H1>H3 H3>H1")
+	})
+}
+
+func TestAnAliasStaysItsPortsForAnHour(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		simulate(t, pair, sim.Options{}, func(c *cluster) {
+			m := c.bringUpWith(hypervisors)
+			c.changeAlias("H2", mad.MethodSet)
+			c.must(c.Unlink("H2", 1))
+			c.reboot("H2")
+			if restart {
+				m.stop()
+				c.bringUpWith(hypervisors)
+			}
+			pass(50 * time.Minute)
+			c.changeAlias("H3", mad.MethodSet)
+			c.must(c.Relink("H2", 1))
+			pass(time.Second)
+			c.wantAliasOn("H2")
+			c.wantPairs(0x20, "H1>H2 H2>H1")
+
+			c.must(c.Unlink("H2", 1))
+			pass(61 * time.Minute)
+			c.changeAlias("H3", mad.MethodSet)
+			c.must(c.Relink("H2", 1))
+			pass(time.Second)
+			c.wantAliasOn("H3")
+			c.wantPairs(0x20, "H1>H3 H3>H1")
+		})
+	}
 }

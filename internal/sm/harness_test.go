@@ -278,6 +278,7 @@ type memoryStore struct {
 	unreadable error
 	keys       memoryKeys
 	partitions string
+	aliases    map[ib.GUID][]ib.GUID
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
@@ -306,6 +307,21 @@ func (s *memoryStore) SavePartitions(text string) error {
 	defer s.mu.Unlock()
 	if s.fail == nil {
 		s.partitions = text
+	}
+	return s.fail
+}
+
+func (s *memoryStore) LoadAliases() (map[ib.GUID][]ib.GUID, fault.List) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.aliases, nil
+}
+
+func (s *memoryStore) SaveAliases(tables map[ib.GUID][]ib.GUID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fail == nil {
+		s.aliases = tables
 	}
 	return s.fail
 }

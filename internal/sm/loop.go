@@ -76,9 +76,7 @@ type loop struct {
 	reviewDue bool
 	// multicast is nil while there are no routes to hang trees on.
 	multicast *plan.Multicast
-	// aliases are the alias GUIDs that the ports' tables were planned with.
-	aliases      map[ib.GUID][]ib.GUID
-	aliasVersion uint64
+	aliasState
 	// dumpDue says that registrations may have changed since they were stored.
 	dumpDue, dumpFailed bool
 	dumps               dumper

@@ -27,7 +27,7 @@ import (
 	"weft/internal/transport"
 )
 
-// Store keeps LIDs, keys and partitions across restarts.
+// Store keeps LIDs, keys, partitions and aliases across restarts.
 type Store interface {
 	KeyStore
 	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
@@ -35,6 +35,9 @@ type Store interface {
 	// These keep the text of the partitions that were last in force, for a start without their file.
 	LoadPartitions() (path, text string, err error)
 	SavePartitions(text string) error
+	// These keep the GUID tables of ports with aliases, so that none is free for the taking after a restart.
+	LoadAliases() (map[ib.GUID][]ib.GUID, fault.List)
+	SaveAliases(map[ib.GUID][]ib.GUID) error
 }
 
 // Options are what a Manager is made of.

@@ -185,14 +185,24 @@ func TestAnotherManagersTreesAreCleared(t *testing.T) {
 func TestRunningOutOfMLIDs(t *testing.T) {
 	withAndWithoutTop(t, pair, customize("B", func(p *sim.Profile) { p.MulticastFDBCap = 40 }), func(c *cluster) {
 		m := c.bringUp()
-		for n := 1; n < 45; n++ {
-			group, err := c.create(n, "H1", "H3")
-			if n < 40 {
+		// Each host gets three quarters of what it finds.
+		made := 0
+		for _, h := range []struct {
+			name   string
+			groups int
+		}{{"H1", 30}, {"H2", 7}, {"H0", 2}, {"H3", 0}} {
+			for range h.groups {
+				made++
+				group, err := c.create(made, h.name, "H3")
 				c.must(err)
-				c.wantMulticast("H1", group, "H3")
-			} else if !errors.Is(err, mad.StatusNoResources) {
-				t.Errorf("group %d: %v", n, err)
+				c.wantMulticast(h.name, group, "H3")
 			}
+			if _, err := c.create(100, h.name); !errors.Is(err, mad.StatusNoResources) {
+				t.Errorf("one more of %s: %v", h.name, err)
+			}
+		}
+		if lines := m.lines(fault.SALimit); len(lines) != 2 || !strings.Contains(lines[0], "30 MLIDs") || !strings.Contains(lines[0], "H1 (0x") {
+			t.Errorf("the warnings are %q", lines)
 		}
 		m.wantLoggedOnce(fault.MLIDsExhausted)
 		c.wantSound()

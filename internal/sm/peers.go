@@ -44,6 +44,9 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 	if len(now) == 1 && !now[0].Silent {
 		if now[0].Info.State == ib.SMMaster {
 			l.machine.Heard(master.Info.GUID)
+			if own.MasterSMLID.IsUnicast() && own.MasterSMLID != own.LID && l.machine.Prove(master.Info.GUID) {
+				l.decision.Until = time.Time{}
+			}
 		}
 		l.urgeHandover(l.fabric)
 		return renumbered || differs(&now[0], master) || l.patienceOver(), nil
@@ -125,6 +128,8 @@ func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
 		list = append(list, fmt.Sprintf("%s (%s)", name, state))
 		if why := l.config.Election.Distrust(&p.Peer); why != "" {
 			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election: %s", name, state, why)
+		} else if l.machine.IsPretender(p.Info.GUID) {
+			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election until a reload: it was master and managed nothing", name, state)
 		} else if l.decision.Step == election.Lead && !p.Silent && p.Info.State == ib.SMMaster {
 			faults.Add(fault.StrayManager, "the manager on %s stays master although it has the lower rank; stop it", name)
 		}
@@ -157,7 +162,8 @@ func (l *loop) reason(self *mad.SMInfo, other *discover.Manager) string {
 		winner, losers = &other.Info, append(losers, self)
 	}
 	for i := range l.peers {
-		if p := &l.peers[i]; &p.Info != winner && !p.Silent && p.Info.State != ib.SMNotActive && l.config.Election.Distrust(&p.Peer) == "" {
+		if p := &l.peers[i]; &p.Info != winner && !p.Silent && p.Info.State != ib.SMNotActive && l.config.Election.Distrust(&p.Peer) == "" &&
+			!l.machine.IsPretender(p.Info.GUID) {
 			losers = append(losers, &p.Info)
 		}
 	}

@@ -94,19 +94,6 @@ func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 	}
 }
 
-// namedAliases maps to its port each alias that brings a membership, and so a change of P_Keys, with it.
-func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
-	named := map[ib.GUID]ib.GUID{}
-	for port, table := range aliases {
-		for _, alias := range table {
-			if alias != port && l.policy.Partitions.Names(alias) {
-				named[alias] = port
-			}
-		}
-	}
-	return named
-}
-
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
 	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.policy, Rules: &l.config.SA, Paths: l.paths, Book: l.book, OtherManagers: l.otherManagers()})
@@ -114,6 +101,7 @@ func (l *loop) publish(snapshot *fabric.Snapshot) {
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.
 func (l *loop) dumpRegistry() {
+	l.saveAliases()
 	if !l.dumpDue || !l.config.DumpsSA() || l.sa.View() == nil {
 		return
 	}

@@ -86,6 +86,7 @@ func (l *loop) candidates(f *fabric.Fabric, faults fault.List) []election.Peer {
 	peers := make([]election.Peer, len(l.peers))
 	for i, p := range l.peers {
 		peers[i] = p.Peer
+		peers[i].Manages = manages(f, p.Port)
 		if p.Silent && l.follows() && p.Info.GUID == l.decision.Other {
 			peers[i].Info.State = ib.SMMaster
 		}
@@ -95,9 +96,21 @@ func (l *loop) candidates(f *fabric.Fabric, faults fault.List) []election.Peer {
 	}
 	seen := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == l.decision.Other && p.Info.IsUp() })
 	if !seen && (len(f.Unanswered) > 0 || faults.Blocks()) {
-		peers = append(peers, election.Peer{Silent: true, Info: mad.SMInfo{GUID: l.decision.Other, State: ib.SMMaster}})
+		peers = append(peers, election.Peer{Silent: true, Manages: true, Info: mad.SMInfo{GUID: l.decision.Other, State: ib.SMMaster}})
 	}
 	return peers
+}
+
+// manages reports whether a switch, or this manager's own port, names a port as its master's.
+func manages(f *fabric.Fabric, id fabric.PortID) bool {
+	lid := f.Ports[id].Info.LID
+	names := func(port fabric.PortID) bool { return lid.IsUnicast() && f.Ports[port].Info.MasterSMLID == lid }
+	for sw := range f.Switches {
+		if port0 := f.Port0(fabric.SwitchID(sw)); port0 != id && names(port0) {
+			return true
+		}
+	}
+	return names(f.Local)
 }
 
 // command sends a Set of SMInfo to a peer, and reports whether it was confirmed.
@@ -127,7 +140,8 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 		l.decision = election.Decision{Step: election.Lead, Until: time.Now().Add(handoverRetry)}
 		return err
 	}
-	l.machine.StepDown()
+	l.machine.StepDown(l.decision.Other, time.Now())
+	l.decision.Until = time.Now().Add(l.config.Election.Patience())
 	l.decision.Step, successor.Info.State = election.Follow, ib.SMMaster
 	return err
 }

@@ -33,6 +33,7 @@ func (l *loop) start(ctx context.Context) error {
 	if err != nil || l.Store == nil {
 		return err
 	}
+	l.loadAliases()
 	if err := l.loadBook(); !l.config.StayOnFatal {
 		return err
 	}

@@ -40,6 +40,7 @@ var (
 	reservedBits      = listed("Reserved bits")
 	trustedView       = listed("Trusted view")
 	stranger          = listed("Strangers")
+	limitedMember     = listed("Limited members")
 	hiddenSwitch      = listed("Hidden switch")
 	limitedLink       = listed("Limited link")
 	keyBlocks         = listed("P_Key blocks")

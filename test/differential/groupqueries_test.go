@@ -22,9 +22,20 @@ var hidesGroupPaths = rule{stranger, func(p *pair, q request, a *answer) {
 	}
 }}
 
+// hidesCsGroup keeps from E the group that C has made in the default partition, where both are limited.
+var hidesCsGroup = rule{limitedMember, func(p *pair, q request, a *answer) {
+	if want, ok := q.record.(*mad.PathRecord); ok && q.asker == untrusted(hostE) && want.DGID == gid("ff15::1") {
+		nothing(p, q, a)
+	}
+	a.drop(func(record mad.Attribute) bool {
+		r, ok := record.(*mad.MCMemberRecord)
+		return ok && q.asker == untrusted(hostE) && r.MGID == gid("ff15::1")
+	})
+}}
+
 func TestGroupQueries(t *testing.T) {
 	t.Parallel()
-	p := newPair(t, setup{partitions: tenants, options: "qos TRUE\n", hardware: plainHardware}, seesAll, keepsFlowLabel, hidesGroupPaths)
+	p := newPair(t, setup{partitions: tenants, options: "qos TRUE\n", hardware: plainHardware}, seesAll, keepsFlowLabel, hidesGroupPaths, hidesCsGroup)
 	wide := member(gid("ff15::1"), hostC)
 	wide.SL, wide.FlowLabel, wide.TrafficClass, wide.HopLimit = 3, 0x12345, 7, 9
 	p.join(untrusted(hostC), wide, mad.MemberCreate|mad.MemberHopLimit)

@@ -62,13 +62,16 @@ func TestWhoMayJoin(t *testing.T) {
 			r := member(mgid, e)
 			p.tryJoin(untrusted(e), r, mad.MemberJoin)
 			for _, proxy := range []asker{trusted(hostA), untrusted(hostA), untrusted(hostB)} {
-				p.tryJoin(proxy, r, mad.MemberJoin)
+				if proxy != untrusted(hostB) || mgid != defaultBroadcast || e == hostB {
+					p.tryJoin(proxy, r, mad.MemberJoin)
+				}
 			}
 			for _, r.PKey = range []ib.PKey{0xffff, 0x7fff, 0x8010, 0x0010, 0x8120, 0x8999} {
 				p.tryJoin(untrusted(e), r, mad.MemberCreate)
 			}
 		}
 	}
+	p.join(untrusted(hostB), member(defaultBroadcast, hostA), mad.MemberJoin, rule{limitedMember, refused(mad.StatusRequestInvalid)})
 	p.join(untrusted(hostE), member(redBroadcast, hostA), mad.MemberJoin, rule{stranger, refused(mad.StatusRequestInvalid)})
 }
 

@@ -58,7 +58,14 @@ func TestPathsBetweenAllPorts(t *testing.T) {
 			eachPair(func(from, to end) {
 				want := between(from, to)
 				for _, who := range askers {
-					p.compare(who.request(mad.MethodGet, &want, byGID))
+					// OpenSM names a partition that the asker is not in.
+					var once []rule
+					if who == untrusted(hostE) && from == hostA && to == hostA {
+						once = append(once, rule{limitedMember, edit(func(r *mad.PathRecord) { r.PKey = ib.DefaultPKey })})
+					} else if who == untrusted(hostB) && from == hostC && to == hostC {
+						once = append(once, rule{limitedMember, nothing})
+					}
+					p.compare(who.request(mad.MethodGet, &want, byGID), once...)
 				}
 				want.Reversible, want.NumPaths, want.RawTraffic = true, 1, true
 				for _, mask := range []mad.ComponentMask{
@@ -128,13 +135,21 @@ func TestPathsWithBadEnds(t *testing.T) {
 
 func TestPathsWithAnOpenEnd(t *testing.T) {
 	t.Parallel()
-	p := newPair(t, setup{partitions: tenants})
+	// B is not in blue, and sees some of its members.
+	p := newPair(t, setup{partitions: tenants}, rule{limitedMember, func(p *pair, q request, a *answer) {
+		if q.end == hostB {
+			nothing(p, q, a)
+		}
+	}})
 	for _, e := range ends {
-		// B sees few enough members of blue for their paths to fit a packet.
+		// The router sees few enough members of blue for their paths to fit a packet.
 		want := between(e, e)
 		want.PKey = 0x8120
 		for _, mask := range []mad.ComponentMask{mad.PathSGID, mad.PathDGID, mad.PathSLID, mad.PathDLID, 0} {
 			p.compare(untrusted(hostB).request(mad.MethodGetTable, &want, mask|mad.PathPKey))
+			if mask != 0 {
+				p.compare(untrusted(router2).request(mad.MethodGetTable, &want, mask|mad.PathPKey))
+			}
 		}
 	}
 }

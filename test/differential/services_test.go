@@ -27,6 +27,11 @@ func TestServicesInPartitions(t *testing.T) {
 			r, _ := record.(*mad.ServiceRecord)
 			return r.PKey == 0 && slices.ContainsFunc(ends, func(e end) bool { return e.gid() == r.GID && !q.sees(e) })
 		})
+	}}, rule{limitedMember, func(_ *pair, q request, a *answer) {
+		a.drop(func(record mad.Attribute) bool {
+			r, _ := record.(*mad.ServiceRecord)
+			return r.PKey.SamePartition(ib.DefaultPKey) && slices.ContainsFunc(ends, func(e end) bool { return e.gid() == r.GID && !q.sees(e) })
+		})
 	}})
 	var id uint64
 	for _, owner := range []end{hostA, hostB, hostE} {

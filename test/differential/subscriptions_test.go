@@ -13,7 +13,12 @@ func subscription(trap mad.TrapNumber) mad.InformInfo {
 
 func TestSubscriptions(t *testing.T) {
 	t.Parallel()
-	p := newPair(t, setup{partitions: tenants}, seesAll)
+	p := newPair(t, setup{partitions: tenants}, seesAll, rule{limitedMember, func(_ *pair, q request, a *answer) {
+		a.drop(func(record mad.Attribute) bool {
+			r, ok := record.(*mad.InformInfoRecord)
+			return ok && q.key == 0 && q.end != hostA && r.Subscriber != q.gid() && (r.Info.GID != ib.GID{} || r.Info.FirstLID != mad.AnyIssuer)
+		})
+	}})
 	cycle := func(from asker, info mad.InformInfo) {
 		record := &mad.InformInfoRecord{Subscriber: from.gid()}
 		for _, info.Subscribe = range []uint8{1, 1, 0, 0} {

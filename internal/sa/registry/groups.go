@@ -1,8 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"iter"
 	"maps"
+	"slices"
 	"time"
 
 	"weft/internal/ib"
@@ -12,7 +14,8 @@ import (
 // Groups is every multicast group and its members. The cost of a join or a leave does not grow with either.
 type Groups struct {
 	versioned
-	byMGID map[ib.GID]*Group
+	// byMGID has at most one group for each partition, so that no tenant can take an MGID from another.
+	byMGID map[ib.GID][]*Group
 	// byPort has the memberships of each physical port, under all of its GUIDs.
 	byPort         map[ib.GUID]map[seat]struct{}
 	mlids          mlids
@@ -27,10 +30,11 @@ type Group struct {
 	Record mad.MCMemberRecord
 	// Permanent groups exist without a full member.
 	Permanent bool
-	founder   ib.GUID
-	mlid      *mlid
-	members   map[ib.GUID]Member
-	full      int
+	// Founder is the port whose join created it, or zero.
+	Founder ib.GUID
+	mlid    *mlid
+	members map[ib.GUID]Member
+	full    int
 }
 
 // Member is one membership.
@@ -49,13 +53,13 @@ type seat struct {
 }
 
 // NewGroups has no groups, and no room for any before SetRoom. It calls announce for each group created or deleted.
-func NewGroups(announce func(mad.TrapNumber, *Group)) *Groups {
+func NewGroups(announce func(mad.TrapNumber, *Group), tenancy Tenancy) *Groups {
 	return &Groups{
-		byMGID:   map[ib.GID]*Group{},
+		byMGID:   map[ib.GID][]*Group{},
 		byPort:   map[ib.GUID]map[seat]struct{}{},
-		mlids:    mlids{inUse: map[ib.LID]*mlid{}, families: map[ib.GID]*mlid{}, changed: map[ib.LID]bool{}},
-		joins:    newQuota("multicast memberships", MaxJoinsPerPort, MaxJoins),
-		founded:  newQuota("multicast groups created", MaxGroupsCreatedPerPort, MaxGroupsCreated),
+		mlids:    mlids{inUse: map[ib.LID]*mlid{}, families: map[ib.GID]*mlid{}, changed: map[ib.LID]bool{}, quota: newQuota("MLIDs", allMLIDs, allMLIDs, tenancy)},
+		joins:    newQuota("multicast memberships", MaxJoinsPerPort, MaxJoins, tenancy),
+		founded:  newQuota("multicast groups created", MaxGroupsCreatedPerPort, MaxGroupsCreated, tenancy),
 		announce: announce,
 	}
 }
@@ -72,11 +76,29 @@ func (gs *Groups) SetTime(now time.Time) {
 	gs.mlids.wake(now)
 }
 
-// Find is the group with an MGID, or nil.
-func (gs *Groups) Find(mgid ib.GID) *Group { return gs.byMGID[mgid] }
+// Named is the groups with an MGID, the oldest first. It must not be changed.
+func (gs *Groups) Named(mgid ib.GID) []*Group { return gs.byMGID[mgid] }
+
+// Find is the oldest of those that suits, or nil.
+func (gs *Groups) Find(mgid ib.GID, suits func(*Group) bool) *Group {
+	if i := slices.IndexFunc(gs.byMGID[mgid], suits); i >= 0 {
+		return gs.byMGID[mgid][i]
+	}
+	return nil
+}
 
 // All yields the groups in no order. They may be changed meanwhile.
-func (gs *Groups) All() iter.Seq[*Group] { return maps.Values(gs.byMGID) }
+func (gs *Groups) All() iter.Seq[*Group] {
+	return func(yield func(*Group) bool) {
+		for _, named := range gs.byMGID {
+			for _, g := range named {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Of yields the memberships of a physical port, which may be ended meanwhile.
 func (gs *Groups) Of(port ib.GUID) iter.Seq2[*Group, Member] {
@@ -113,8 +135,10 @@ func (g *Group) HasPort(port ib.GUID, aliases []ib.GUID) bool {
 // Define makes a group permanent, creating it from record if need be. A new one gets the
 // MLID in record if that is free. With share, solicited-node groups get one between them.
 func (gs *Groups) Define(record mad.MCMemberRecord, share bool) (g *Group, err error) {
-	if g = gs.byMGID[record.MGID]; g == nil {
-		if g, err = gs.create(record, share); err != nil {
+	// A permanent group may have been given to another partition.
+	g = gs.Find(record.MGID, func(g *Group) bool { return g.Record.PKey.SamePartition(record.PKey) })
+	if g = cmp.Or(g, gs.Find(record.MGID, func(g *Group) bool { return g.Permanent })); g == nil {
+		if g, err = gs.create(record, share, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -130,8 +154,26 @@ func (gs *Groups) Restore(record mad.MCMemberRecord) (*Group, bool) {
 	if !gs.mlids.offers(record.MGID, record.MLID) {
 		return nil, false
 	}
-	g, err := gs.Define(record, false)
+	g, err := gs.create(record, false, 0)
+	if err == nil {
+		g.Permanent = true
+		gs.version++
+	}
 	return g, err == nil
+}
+
+// Attribute counts a restored group against a port, as if that had created it.
+func (gs *Groups) Attribute(g *Group, founder ib.GUID) {
+	g.Founder = founder
+	gs.founded.add(founder, 1)
+	gs.mlids.charge(g.mlid, founder)
+}
+
+// Recount follows a change of a port's tenancy.
+func (gs *Groups) Recount(port ib.GUID) {
+	for _, q := range []*quota{&gs.founded, &gs.joins, &gs.mlids.quota} {
+		q.recount(port)
+	}
 }
 
 // Amend gives a group the parameters in record.
@@ -158,24 +200,23 @@ func (gs *Groups) Found(record mad.MCMemberRecord, share bool, first Member) (*G
 			return nil, err
 		}
 	}
-	g, err := gs.create(record, share)
+	g, err := gs.create(record, share, first.By)
 	if err != nil {
 		return nil, err
 	}
-	g.founder = first.By
-	gs.founded.add(g.founder, 1)
+	gs.founded.add(g.Founder, 1)
 	gs.replace(g, Member{}, first)
 	return g, nil
 }
 
-func (gs *Groups) create(record mad.MCMemberRecord, share bool) (*Group, error) {
-	held, err := gs.mlids.acquire(record.MGID, record.MLID, share)
+func (gs *Groups) create(record mad.MCMemberRecord, share bool, founder ib.GUID) (*Group, error) {
+	held, err := gs.mlids.acquire(record.MGID, record.MLID, share, founder)
 	if err != nil {
 		return nil, err
 	}
 	record.MLID, held.sl = held.lid, record.SL
-	g := &Group{Record: record, mlid: held, members: map[ib.GUID]Member{}}
-	gs.byMGID[record.MGID] = g
+	g := &Group{Record: record, Founder: founder, mlid: held, members: map[ib.GUID]Member{}}
+	gs.byMGID[record.MGID] = append(slices.Clip(gs.byMGID[record.MGID]), g)
 	gs.announce(mad.TrapGroupCreated, g)
 	return g, nil
 }
@@ -246,10 +287,13 @@ func (gs *Groups) tidy(g *Group) {
 	for _, m := range g.members {
 		gs.replace(g, m, Member{})
 	}
-	if g.founder != 0 {
-		gs.founded.add(g.founder, -1)
+	if g.Founder != 0 {
+		gs.founded.add(g.Founder, -1)
 	}
-	delete(gs.byMGID, g.Record.MGID)
+	mgid := g.Record.MGID
+	if gs.byMGID[mgid] = slices.DeleteFunc(slices.Clone(gs.byMGID[mgid]), func(other *Group) bool { return other == g }); len(gs.byMGID[mgid]) == 0 {
+		delete(gs.byMGID, mgid)
+	}
 	gs.mlids.release(g.mlid, gs.now)
 	gs.announce(mad.TrapGroupDeleted, g)
 }

@@ -62,13 +62,13 @@ func (m *groupModel) created(t *rapid.T, mgid ib.GID, err error) bool {
 
 func (m *groupModel) Join(t *rapid.T) {
 	mgid, member := drawMGID(t), drawMember(t)
-	if g := m.groups.Find(mgid); g != nil {
+	if g := m.groups.Find(mgid, anyGroup); g != nil {
 		if _, err := m.groups.Join(g, member); err != nil {
 			t.Fatal(err)
 		}
 	} else {
 		member.State |= mad.JoinFull
-		if _, err := m.groups.Found(mad.MCMemberRecord{MGID: mgid}, true, member); !m.created(t, mgid, err) {
+		if _, err := m.groups.Found(mad.MCMemberRecord{PKey: ib.DefaultPKey, MGID: mgid}, true, member); !m.created(t, mgid, err) {
 			return
 		}
 	}
@@ -77,7 +77,7 @@ func (m *groupModel) Join(t *rapid.T) {
 
 func (m *groupModel) Leave(t *rapid.T) {
 	if mgid, member := drawMGID(t), drawMember(t); m.members[mgid] != nil {
-		m.groups.Leave(m.groups.Find(mgid), member.GUID, member.State)
+		m.groups.Leave(m.groups.Find(mgid, anyGroup), member.GUID, member.State)
 		m.members[mgid][member.GUID] &^= member.State
 	}
 }
@@ -95,9 +95,9 @@ func (m *groupModel) LosePort(t *rapid.T) {
 func (m *groupModel) Define(t *rapid.T) {
 	mgid := drawMGID(t)
 	if m.permanent[mgid] {
-		m.groups.Undefine(m.groups.Find(mgid))
+		m.groups.Undefine(m.groups.Find(mgid, anyGroup))
 		delete(m.permanent, mgid)
-	} else if _, err := m.groups.Define(mad.MCMemberRecord{MGID: mgid}, true); m.members[mgid] != nil || m.created(t, mgid, err) {
+	} else if _, err := m.groups.Define(mad.MCMemberRecord{PKey: ib.DefaultPKey, MGID: mgid}, true); m.members[mgid] != nil || m.created(t, mgid, err) {
 		m.permanent[mgid] = true
 	}
 }
@@ -171,14 +171,14 @@ func TestGroupsAgreeWithAModel(t *testing.T) {
 			if m.announced[g.Record.MGID] = g.Record.MLID; trap == mad.TrapGroupDeleted {
 				delete(m.announced, g.Record.MGID)
 			}
-		})
+		}, noTenants)
 		m.groups.SetRoom(room)
 		t.Repeat(rapid.StateMachineActions(m))
 	})
 }
 
 func TestAPortsMembershipsAreLimited(t *testing.T) {
-	groups := registry.NewGroups(func(mad.TrapNumber, *registry.Group) {})
+	groups := registry.NewGroups(func(mad.TrapNumber, *registry.Group) {}, noTenants)
 	groups.SetRoom(1)
 	g, _ := groups.Define(mad.MCMemberRecord{}, false)
 	join := func(guid ib.GUID) error {
@@ -195,3 +195,7 @@ func TestAPortsMembershipsAreLimited(t *testing.T) {
 		t.Errorf("after a leave: %v", err)
 	}
 }
+
+func anyGroup(*registry.Group) bool { return true }
+
+func noTenants(ib.GUID) []ib.PKey { return nil }

@@ -49,6 +49,8 @@ type mlids struct {
 	// families has the MLID that solicited-node groups of one partition and scope may share.
 	families map[ib.GID]*mlid
 	changed  map[ib.LID]bool
+	// quota counts each MLID against its payer.
+	quota quota
 }
 
 type mlid struct {
@@ -56,7 +58,9 @@ type mlid struct {
 	sl     ib.SL
 	groups int
 	family ib.GID
-	ports  map[ib.GUID]tally
+	// payer is the port whose group took it, or zero for the policy.
+	payer ib.GUID
+	ports map[ib.GUID]tally
 }
 
 // tally counts one port's memberships of an MLID.
@@ -77,13 +81,18 @@ func familyOf(mgid ib.GID) ib.GID {
 }
 
 // acquire finds a group its MLID: one that it may share, else wanted if that is free, else the lowest.
-func (m *mlids) acquire(mgid ib.GID, wanted ib.LID, share bool) (*mlid, error) {
+func (m *mlids) acquire(mgid ib.GID, wanted ib.LID, share bool, payer ib.GUID) (*mlid, error) {
 	family := familyOf(mgid)
 	found := m.sibling(family, wanted)
 	if found == nil && share {
 		found = m.families[family]
 	}
 	if found == nil {
+		if free := m.room - len(m.inUse); payer != 0 && free > 0 {
+			if err := m.quota.checkShare(payer, free); err != nil {
+				return nil, err
+			}
+		}
 		lid, ok := m.pick(wanted)
 		if !ok {
 			return nil, ErrNoMLID
@@ -94,9 +103,17 @@ func (m *mlids) acquire(mgid ib.GID, wanted ib.LID, share bool) (*mlid, error) {
 		}
 		m.inUse[lid], m.changed[lid] = found, true
 		m.mark(lid, true)
+		m.charge(found, payer)
 	}
 	found.groups++
 	return found, nil
+}
+
+func (m *mlids) charge(held *mlid, payer ib.GUID) {
+	if held.payer == 0 && payer != 0 {
+		held.payer = payer
+		m.quota.add(payer, 1)
+	}
 }
 
 // sibling is the MLID lid, if groups of that family have it.
@@ -153,6 +170,9 @@ func (m *mlids) release(held *mlid, now time.Time) {
 	}
 	if m.families[held.family] == held {
 		delete(m.families, held.family)
+	}
+	if held.payer != 0 {
+		m.quota.add(held.payer, -1)
 	}
 	delete(m.inUse, held.lid)
 	m.changed[held.lid] = true

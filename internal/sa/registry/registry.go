@@ -6,7 +6,6 @@ package registry
 import (
 	"bytes"
 	"errors"
-	"fmt"
 
 	"weft/internal/ib"
 )
@@ -25,50 +24,6 @@ const (
 
 // ErrNoMLID means that every MLID is in use.
 var ErrNoMLID = errors.New("no MLID is free")
-
-// LimitError says that a port, or if Port is zero the subnet, has as many of something as it may.
-type LimitError struct {
-	Port  ib.GUID
-	What  string
-	Limit int
-}
-
-func (e *LimitError) Error() string {
-	if e.Port == 0 {
-		return fmt.Sprintf("the subnet has reached the limit of %d %s", e.Limit, e.What)
-	}
-	return fmt.Sprintf("port %v has reached the limit of %d %s", e.Port, e.Limit, e.What)
-}
-
-// quota counts one kind of thing by the port that asked for it, so that no port can use up another's share.
-type quota struct {
-	what           string
-	perPort, inAll int
-	used           map[ib.GUID]int
-	total          int
-}
-
-func newQuota(what string, perPort, inAll int) quota {
-	return quota{what: what, perPort: perPort, inAll: inAll, used: map[ib.GUID]int{}}
-}
-
-func (q *quota) check(port ib.GUID) error {
-	switch {
-	case q.used[port] >= q.perPort:
-		return &LimitError{port, q.what, q.perPort}
-	case q.total >= q.inAll:
-		return &LimitError{0, q.what, q.inAll}
-	default:
-		return nil
-	}
-}
-
-func (q *quota) add(port ib.GUID, n int) {
-	q.total += n
-	if q.used[port] += n; q.used[port] == 0 {
-		delete(q.used, port)
-	}
-}
 
 // versioned counts changes.
 type versioned struct{ version uint64 }

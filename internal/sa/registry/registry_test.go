@@ -49,7 +49,7 @@ func TestAliasTablesAndOwnersAgree(t *testing.T) {
 }
 
 func TestASlowSubscriberMissesOnlyTheOldestNotices(t *testing.T) {
-	subscriptions, to := registry.NewSubscriptions(), registry.Endpoint{Port: 1, QP: ib.QP1}
+	subscriptions, to := registry.NewSubscriptions(noTenants), registry.Endpoint{Port: 1, QP: ib.QP1}
 	all := mad.InformInfo{FirstLID: mad.AnyIssuer, Type: mad.AnyNoticeType, Trap: mad.AnyTrap, Producer: mad.AnyProducer}
 	if err := subscriptions.Subscribe(to.Port, transport.Address{QP: to.QP}, all, false); err != nil {
 		t.Fatal(err)

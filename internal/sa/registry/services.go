@@ -53,9 +53,12 @@ func (s *Service) Lives(now time.Time) bool {
 }
 
 // NewServices has none.
-func NewServices() *Services {
-	return &Services{byIdentity: map[serviceIdentity]*Service{}, quota: newQuota("services", MaxServicesPerPort, MaxServices)}
+func NewServices(tenancy Tenancy) *Services {
+	return &Services{byIdentity: map[serviceIdentity]*Service{}, quota: newQuota("services", MaxServicesPerPort, MaxServices, tenancy)}
 }
+
+// Recount follows a change of a port's tenancy.
+func (ss *Services) Recount(port ib.GUID) { ss.quota.recount(port) }
 
 // Find is the living service with the ID, GID and P_Key of record, or nil.
 func (ss *Services) Find(record *mad.ServiceRecord, now time.Time) *Service {

@@ -45,12 +45,15 @@ type Subscription struct {
 }
 
 // NewSubscriptions has none.
-func NewSubscriptions() *Subscriptions {
+func NewSubscriptions(tenancy Tenancy) *Subscriptions {
 	return &Subscriptions{
 		subscribers: map[Endpoint]*Subscriber{},
-		quota:       newQuota("subscriptions", MaxSubscriptionsPerPort, MaxSubscriptions),
+		quota:       newQuota("subscriptions", MaxSubscriptionsPerPort, MaxSubscriptions, tenancy),
 	}
 }
+
+// Recount follows a change of a port's tenancy.
+func (ss *Subscriptions) Recount(port ib.GUID) { ss.quota.recount(port) }
 
 // All yields the subscribers in no order. They may be changed meanwhile.
 func (ss *Subscriptions) All() iter.Seq[*Subscriber] { return maps.Values(ss.subscribers) }
