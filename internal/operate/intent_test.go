@@ -111,7 +111,7 @@ func TestTheAPIOnlyAddsToTheFile(t *testing.T) {
 }
 
 func TestIndex0MovesOnlyForAHostsOwnGUID(t *testing.T) {
-	files := map[string]string{"partition_config_file": "first=0x10,indx0: <H2>=full;"}
+	files := map[string]string{"partition_config_file": "Default=0x7fff: <H3>=full; first=0x10,indx0: <H2>=full;"}
 	onSite(t, "fattree:2x4", files, func(s *site, b *operate.Backend) {
 		change := s.as("full", "H0", "H1", "H2")
 		change.Index0, change.Members = true, append(change.Members, api.Member{GUID: guestGUID.String(), Membership: "full"})
@@ -129,12 +129,12 @@ func TestIndex0MovesOnlyForAHostsOwnGUID(t *testing.T) {
 		_, err = satest.New(port, info.MasterSMLID).Do(mad.MethodSet, &record, mad.GUIDRecordLID|mad.GUIDRecordBlock|mad.GUIDRecordFirst<<2)
 		s.must(err)
 		s.wait()
-		s.wantKeys("H3", 0x7fff, 0x8005)
+		s.wantKeys("H3", 0xffff, 0x8005)
 		if alarms := b.Status().Alarms; len(alarms) > 0 {
 			s.t.Errorf("the alarms are %+v", alarms)
 		}
 		s.must(b.RemoveFromPartition(s.t.Context(), 5, []ib.GUID{guestGUID}))
-		s.wantKeys("H3", 0x7fff)
+		s.wantKeys("H3", 0xffff)
 	})
 }
 

@@ -61,7 +61,7 @@ func TestPathsBetweenAllPorts(t *testing.T) {
 					// OpenSM names a partition that the asker is not in.
 					var once []rule
 					if who == untrusted(hostE) && from == hostA && to == hostA {
-						once = append(once, rule{limitedMember, edit(func(r *mad.PathRecord) { r.PKey = ib.DefaultPKey })})
+						once = append(once, rule{limitedMember, edit(func(r *mad.PathRecord) { r.PKey, r.SL = ib.DefaultPKey, 0 })})
 					} else if who == untrusted(hostB) && from == hostC && to == hostC {
 						once = append(once, rule{limitedMember, nothing})
 					}
