@@ -51,7 +51,8 @@ func parseAliases(text string) (map[ib.GUID][]ib.GUID, []error) {
 	tables := map[ib.GUID][]ib.GUID{}
 	for _, alias := range slices.Sorted(maps.Keys(places)) {
 		at := places[alias]
-		table := append(tables[at.port], make([]ib.GUID, max(int(at.index)+1-len(tables[at.port]), 0))...)
+		table := make([]ib.GUID, max(int(at.index)+1, len(tables[at.port])))
+		copy(table, tables[at.port])
 		table[0], table[at.index] = at.port, alias
 		tables[at.port] = table
 	}
