@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,10 +38,12 @@ func completeNodes(arguments int) cobra.CompletionFunc {
 	return completeFrom("nodes", arguments, func(nodes []api.Node) (words []string) {
 		uses := map[string]int{}
 		for _, node := range nodes {
-			uses[node.Name]++
+			for _, name := range namesOf(node.Name, node.Description) {
+				uses[name]++
+			}
 		}
 		for _, node := range nodes {
-			if uses[node.Name] == 1 && isInert(node.Name) {
+			if uses[strings.ToLower(node.Name)] == 1 && isInert(node.Name) {
 				words = append(words, node.Name)
 			} else {
 				words = append(words, ib.Printable(node.GUID))
@@ -50,10 +53,21 @@ func completeNodes(arguments int) cobra.CompletionFunc {
 	})
 }
 
+// namesOf is each name that the texts fit, once.
+func namesOf(texts ...string) (names []string) {
+	for _, text := range texts {
+		word, _, _ := strings.Cut(text, " ")
+		names = append(names, strings.ToLower(text), strings.ToLower(word))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func completeDrains() cobra.CompletionFunc {
 	return completeFrom("drains", 1, func(drains []api.Drain) (words []string) {
 		for _, drain := range drains {
-			if !isInert(drain.Name) {
+			shared := slices.ContainsFunc(drains, func(d api.Drain) bool { return d.Node != drain.Node && api.Fits(d.Name, drain.Name) })
+			if shared || !isInert(drain.Name) {
 				drain.Name = drain.Node
 			}
 			words = append(words, ib.Printable(show.End(drain.End)))
@@ -71,10 +85,12 @@ func completePartitions() cobra.CompletionFunc {
 	})
 }
 
-// isInert reports whether a name is safe to offer. A host chooses its own, and a shell may expand what it is offered.
+// isInert reports whether a name is safe to offer. A host chooses its own, which a shell may expand, or weft read as another's address.
 func isInert(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-.:/+,@"
-	return name != "" && strings.Trim(name, allowed) == "" && !strings.ContainsAny(name[:1], "-_: ")
+	_, _, isPort := api.CutPort(name)
+	isNumber := api.IsAddress(name) || strings.Trim(name, "0123456789") == ""
+	return !isPort && !isNumber && strings.Trim(name, allowed) == "" && !strings.ContainsAny(name[:1], "-_: ")
 }
 
 func completeManagers(*cobra.Command, []string, string) (found []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -22,27 +22,40 @@ type Place struct {
 	Port fabric.PortID
 }
 
-// Find takes NODE or NODE:PORT. A node is named by a GUID, by a LID with or without "lid:", by its
-// name or description, or by the first word of that. Numbers come first, since hosts choose their descriptions.
+// candidate is a node that a name could mean. gone describes one that is not on the fabric.
+type candidate struct {
+	Place
+	gone string
+}
+
+// Find takes NODE or NODE:PORT. A node is named by a GUID, by a LID with or without "lid:", by its name or
+// description, or by the first word of that. Hosts choose their descriptions, so one never counts where the
+// name is a GUID, lid:N or in the node name map, and a name that can be read in two ways is refused.
 func (s *Subnet) Find(name string) (Place, error) {
-	place, err := s.findNode(name)
-	i := strings.LastIndexByte(name, ':')
-	if !isNotFound(err) || i < 0 {
-		return place, err
+	node, number, hasPort := api.CutPort(name)
+	var whole, ofPort []candidate
+	if hasPort {
+		ofPort = s.candidates(node)
 	}
-	number, badNumber := strconv.ParseUint(name[i+1:], 10, 8)
-	if badNumber != nil || name[:i] == "lid" {
-		return place, err
+	if !hasPort || !api.IsAddress(node) && len(s.mapped(node)) == 0 || len(s.mapped(name)) > 0 {
+		whole = s.candidates(name)
 	}
-	if place, err = s.findNode(name[:i]); err != nil {
-		return place, err
+	found := slices.Concat(whole, ofPort)
+	switch {
+	case len(found) == 0:
+		return Place{}, api.Errorf(api.NotFound, "no node on the fabric is called %.80q; give a description, GUID or LID, as weft nodes lists them", name)
+	case !slices.ContainsFunc(found, func(c candidate) bool { return c.gone == "" }):
+		return Place{}, api.Errorf(api.NotFound, "no node on the fabric is called %.80q: that is %s", name, found[0].gone)
+	case len(found) > 1:
+		return Place{}, s.ambiguous(name, found)
+	case len(whole) == 1:
+		return whole[0].Place, nil
 	}
-	node := &s.Nodes[place.Node]
-	if number > uint64(node.Info.NumPorts) || number == 0 && node.Switch == fabric.NoSwitch {
-		return place, api.Errorf(api.NotFound, "%s has no port %d: it has %d", s.Names.Of(node), number, node.Info.NumPorts)
+	n := &s.Nodes[found[0].Node]
+	if number > n.Info.NumPorts || number == 0 && n.Switch == fabric.NoSwitch {
+		return Place{}, api.Errorf(api.NotFound, "%s has no port %d: it has %d", s.Names.Of(n), number, n.Info.NumPorts)
 	}
-	place.Port = node.Port0 + fabric.PortID(number)
-	return place, nil
+	return Place{found[0].Node, n.Port0 + fabric.PortID(number)}, nil
 }
 
 func isNotFound(err error) bool {
@@ -50,58 +63,100 @@ func isNotFound(err error) bool {
 	return ok && refusal.Kind == api.NotFound
 }
 
-func (s *Subnet) findNode(name string) (Place, error) {
-	if place, found := s.findByNumber(name); found {
-		return place, nil
+// candidates has each node once.
+func (s *Subnet) candidates(name string) []candidate {
+	found := s.byNumber(name)
+	if api.IsAddress(name) {
+		return found
 	}
-	firstWord := func(text string) string { word, _, _ := strings.Cut(text, " "); return word }
-	for _, matches := range []func(text string) bool{
-		func(text string) bool { return text == name },
-		func(text string) bool {
-			return strings.EqualFold(text, name) || strings.EqualFold(firstWord(text), name)
-		},
-	} {
-		var found []fabric.NodeID
-		for id := range s.Nodes {
-			if node := &s.Nodes[id]; name != "" && (matches(s.Names.Of(node)) || matches(node.Description.String())) {
-				found = append(found, fabric.NodeID(id))
-			}
-		}
-		if len(found) == 1 {
-			return Place{found[0], fabric.NoPort}, nil
-		} else if len(found) > 1 {
-			return Place{}, s.ambiguous(name, found)
+	byNumber := len(found)
+	for _, c := range s.byName(name) {
+		if c.gone != "" || byNumber == 0 || found[0].Node != c.Node {
+			found = append(found, c)
 		}
 	}
-	return Place{}, api.Errorf(api.NotFound, "no node on the fabric is called %.80q; give a description, GUID or LID, as weft nodes lists them", name)
+	return found
 }
 
-func (s *Subnet) findByNumber(name string) (Place, bool) {
+func (s *Subnet) byNumber(name string) (found []candidate) {
 	port := fabric.NoPort
-	digits, isHex := strings.CutPrefix(strings.ToLower(name), "0x")
-	if guid, err := strconv.ParseUint(digits, 16, 64); err == nil && guid != 0 && (isHex || len(digits) == 16) {
-		if id, found := s.FindNode(ib.GUID(guid)); found {
-			return Place{id, fabric.NoPort}, true
+	if guid, isGUID := api.AsGUID(name); isGUID {
+		if id, known := s.FindNode(guid); known {
+			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
 		}
-		port = fabric.PortID(slices.IndexFunc(s.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == ib.GUID(guid) }))
-	}
-	if lid, err := strconv.ParseUint(strings.TrimPrefix(name, "lid:"), 10, 16); err == nil {
+		port = fabric.PortID(slices.IndexFunc(s.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == guid }))
+	} else if lid, err := strconv.ParseUint(strings.TrimPrefix(name, "lid:"), 10, 16); err == nil {
 		port = s.ByLID(ib.LID(lid))
 	}
 	switch {
-	case port == fabric.NoPort:
-		return Place{}, false
+	case port == fabric.NoPort || len(found) > 0 && found[0].Node == s.Ports[port].Node:
+		return found
 	case s.OnSwitch(port):
-		return Place{s.Ports[port].Node, fabric.NoPort}, true
+		return append(found, candidate{Place: Place{s.Ports[port].Node, fabric.NoPort}})
 	default:
-		return Place{s.Ports[port].Node, port}, true
+		return append(found, candidate{Place: Place{s.Ports[port].Node, port}})
 	}
 }
 
-func (s *Subnet) ambiguous(name string, found []fabric.NodeID) error {
-	var some []string
-	for _, id := range found[:min(len(found), maxCandidates)] {
-		some = append(some, fmt.Sprintf("%s (%v)", s.Names.Of(&s.Nodes[id]), s.Nodes[id].Info.NodeGUID))
+// mapped is the nodes that the node name map calls so. The map is the administrator's, so there a whole name beats a first word.
+func (s *Subnet) mapped(name string) []ib.GUID {
+	var exact, fitting []ib.GUID
+	for guid, text := range s.Names {
+		if text == name && name != "" {
+			exact = append(exact, guid)
+		} else if api.Fits(text, name) {
+			fitting = append(fitting, guid)
+		}
 	}
-	return api.Errorf(api.Invalid, "%d nodes are called %.80q, such as %s; give the whole name or the GUID", len(found), name, strings.Join(some, ", "))
+	if exact == nil {
+		exact = fitting
+	}
+	slices.Sort(exact)
+	return exact
+}
+
+// byName includes the nodes that are away, since another could take their names meanwhile.
+func (s *Subnet) byName(name string) (found []candidate) {
+	away := func(text string, guid ib.GUID) candidate {
+		return candidate{gone: fmt.Sprintf("%s (%v, absent)", text, guid)}
+	}
+	for _, guid := range s.mapped(name) {
+		if id, present := s.FindNode(guid); present {
+			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
+		} else {
+			found = append(found, away(s.Names[guid], guid))
+		}
+	}
+	// A map may still list the adapter that one of these has replaced.
+	if present := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return c.gone != "" }); len(present) > 0 {
+		return present
+	}
+	if found != nil {
+		return found
+	}
+	for id := range s.Nodes {
+		if api.Fits(s.Nodes[id].Description.String(), name) {
+			found = append(found, candidate{Place: Place{fabric.NodeID(id), fabric.NoPort}})
+		}
+	}
+	for _, link := range s.linksOfGone(name) {
+		guid, _ := api.AsGUID(link.A.Node)
+		if _, present := s.FindNode(guid); !present && !slices.Contains(found, away(link.A.Name, guid)) {
+			found = append(found, away(link.A.Name, guid))
+		}
+	}
+	return found
+}
+
+func (s *Subnet) ambiguous(name string, found []candidate) error {
+	var some []string
+	for _, c := range found[:min(len(found), maxCandidates)] {
+		if c.gone != "" {
+			some = append(some, c.gone)
+			continue
+		}
+		node := s.summary(c.Node)
+		some = append(some, fmt.Sprintf("%s (%s, lid:%d)", node.Name, node.GUID, node.LID))
+	}
+	return api.Errorf(api.Invalid, "%.80q is ambiguous: it fits %d nodes, such as %s; give a GUID or lid:N", name, len(found), strings.Join(some, ", "))
 }

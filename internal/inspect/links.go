@@ -83,8 +83,7 @@ func passes(f *api.LinkFilter, link *api.Link) bool {
 func (s *Subnet) linksOfGone(name string) (links []api.Link) {
 	for _, link := range s.Down {
 		for range 2 {
-			word, _, _ := strings.Cut(link.A.Name, " ")
-			if strings.EqualFold(link.A.Name, name) || strings.EqualFold(word, name) || strings.EqualFold(link.A.Node, name) {
+			if api.Fits(link.A.Name, name) || strings.EqualFold(link.A.Node, name) {
 				links = append(links, link)
 			}
 			link.A, link.B = link.B, link.A

@@ -48,7 +48,7 @@ func TestEveryWayOfNamingANode(t *testing.T) {
 				s.t.Errorf("%s: %+v, %v", name, node, err)
 			}
 		}
-		if node, _ := b.Node("3"); node.LID != 3 {
+		if node, _ := b.Node("lid:3"); node.LID != 3 {
 			s.t.Errorf("a name has displaced a LID: %+v", node)
 		}
 		if links, err := b.Links(api.LinkFilter{Node: "MF0;leaf:MQM8700/U1:3"}); len(links) != 1 || links[0].A.Port != 3 || links[0].B.Name != "S0" {
@@ -59,7 +59,9 @@ func TestEveryWayOfNamingANode(t *testing.T) {
 			s.wantRefusal(err, api.NotFound, want)
 		}
 		_, err := b.Node("gpu7")
-		s.wantRefusal(err, api.Invalid, `2 nodes are called "gpu7", such as gpu7 mlx5_0`)
+		s.wantRefusal(err, api.Invalid, `"gpu7" is ambiguous: it fits 2 nodes, such as gpu7 mlx5_0`)
+		_, err = b.Node("3")
+		s.wantRefusal(err, api.Invalid, "ambiguous")
 		if nodes, _ := b.Nodes("GPU"); len(nodes) != 2 {
 			s.t.Errorf("%+v", nodes)
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"weft/internal/api"
-	"weft/internal/ib"
 )
 
 // Segment is a name as one part of a route. Dots are escaped too, since ".." would leave the route.
@@ -36,7 +35,7 @@ func (c Client) Nodes(ctx context.Context, text string) ([]api.Node, error) {
 // PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port.
 func (c Client) PortGUIDs(ctx context.Context, name string) ([]string, error) {
 	node, err := Get[api.Node](ctx, c, "nodes/"+Segment(name), nil)
-	if guid, notGUID := ib.ParseGUID(name); notGUID == nil && (len(name) == 16 || strings.HasPrefix(strings.ToLower(name), "0x")) {
+	if guid, isGUID := api.AsGUID(name); isGUID {
 		// Any but a node's GUID stands for itself, as its port may be absent or an alias.
 		if node.GUID != guid.String() || slices.ContainsFunc(node.Ports, func(port api.Port) bool { return port.GUID == node.GUID }) {
 			return []string{guid.String()}, nil
@@ -60,11 +59,11 @@ func (c Client) PortGUIDs(ctx context.Context, name string) ([]string, error) {
 // isNamed reports whether a name that found a node means this port of it. In doubt it means fewer ports.
 func isNamed(name string, node api.Node, port api.Port) bool {
 	if lid, err := strconv.Atoi(strings.TrimPrefix(name, "lid:")); err == nil {
-		return port.LID == lid
+		isText := (api.Fits(node.Name, name) || api.Fits(node.Description, name)) &&
+			!slices.ContainsFunc(node.Ports, func(p api.Port) bool { return p.GUID != "" && p.LID == lid })
+		return isText || port.LID == lid
 	}
-	at := strings.LastIndexByte(name, ':')
-	if number, err := strconv.Atoi(name[at+1:]); err == nil && at >= 0 && name != node.Name && name != node.Description {
-		return port.Number == number
-	}
-	return true
+	prefix, number, hasPort := api.CutPort(name)
+	isWhole := name == node.Name || name == node.Description
+	return !hasPort || isWhole && !api.IsAddress(prefix) && !api.Fits(node.Name, prefix) || port.Number == int(number)
 }

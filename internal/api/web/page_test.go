@@ -24,7 +24,7 @@ const (
 func TestPage(t *testing.T) {
 	chromium := browser(t)
 	for name, test := range map[string]func(context.Context, *testing.T){
-		"map": testMap, "path": testPath, "layouts": testLayouts, "hostile": testHostile, "standby": testStandby,
+		"map": testMap, "path": testPath, "layouts": testLayouts, "hostile": testHostile, "standby": testStandby, "numbers": testNumbers,
 	} {
 		t.Run(name, func(t *testing.T) { test(chromium, t) })
 	}
@@ -164,6 +164,25 @@ func testHostile(chromium context.Context, t *testing.T) {
 		t.Error("the policy lets text become markup")
 	}
 	p.mayLog = "This document requires 'TrustedHTML'"
+}
+
+func testNumbers(chromium context.Context, t *testing.T) {
+	topology := load(t, "fattree:2x4")
+	for i := range topology.Nodes {
+		node := &topology.Nodes[i]
+		node.Description = strings.NewReplacer("H2", "12", "H3", "lid:8").Replace(node.Description)
+	}
+	p := open(chromium, t, runDemo(t, topology))
+	p.awaitText("#state", "Subnet up")
+	p.awaitText("#legend", "active 16")
+	p.search("lid:8")
+	p.press(kb.Enter)
+	p.awaitText("#view h2", "H1")
+	p.click(`nav [data-view="path"]`)
+	p.await(`document.activeElement.id === "from"`)
+	p.clickAt(hostCell("12"))
+	p.clickAt(hostCell("lid:8"))
+	p.awaitText("#view", "Reachable in 2 hops, LID 9 to LID 10")
 }
 
 func testStandby(chromium context.Context, t *testing.T) {

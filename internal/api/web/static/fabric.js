@@ -107,5 +107,9 @@ export function distances(sources) {
  */
 export function uniqueName({ nodes }, guid) {
   const name = nodes.get(guid)?.name ?? guid;
-  return [...nodes.values()].some((other) => other.name === name && other.guid !== guid) ? guid : name;
+  // A host chooses its description, which may read as a LID, a GUID or a port.
+  if (/^(\d+|0x[\da-f]+|[\da-f]{16}|lid:.*|.*:\d+)$/i.test(name) || name !== name.trim()) return guid;
+  /** @param {string} text */
+  const fits = (text) => [text, text.split(" ")[0]].some((part) => part?.toLowerCase() === name.toLowerCase());
+  return [...nodes.values()].some((other) => other.guid !== guid && (fits(other.name) || fits(other.description))) ? guid : name;
 }

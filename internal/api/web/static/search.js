@@ -21,6 +21,8 @@ function find(fabric, text) {
     const name = node.name.toLowerCase();
     const isByGUID = wanted.length > 3 && node.guid.includes(wanted);
     return [
+      // No description comes before the node that has that address.
+      node.guid === wanted || node.guid === `0x${wanted}` || wanted === `lid:${node.lid}`,
       name === wanted,
       lid > 0 && node.lid === lid,
       name.startsWith(wanted),
