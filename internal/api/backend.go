@@ -24,12 +24,13 @@ type Backend interface {
 	// Counters are those of a node or a port, or of all for "".
 	Counters(name string) ([]Counters, error)
 	Drains() ([]Drain, error)
+	Copies() ([]Copy, error)
 	// Topology writes "ibnetdiscover", "dot" or "slurm".
 	Topology(w io.Writer, format string) error
 	// Events lists those after an ID that are still kept. The channel is closed when there are more.
 	Events(after uint64) (events []Event, more <-chan struct{})
 
-	// These return when the change is in force.
+	// These return when the change is in force, and say what they did.
 
 	// Sweep looks at the whole fabric, and with reroute makes a full routing.
 	Sweep(ctx context.Context, reroute bool) (Sweep, error)
@@ -39,10 +40,13 @@ type Backend interface {
 	// ReadCounters has the performance manager read now. With reset, the totals of a node or port, or all for "", start again.
 	ReadCounters(ctx context.Context, name string, reset bool) error
 	Drain(ctx context.Context, name, reason string) (Drain, error)
-	Undrain(ctx context.Context, name string) error
-	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) error
+	// Undrain returns the drain that it has ended.
+	Undrain(ctx context.Context, name string) (Drain, error)
+	// Accept forgets the copies behind a switch port, and returns them.
+	Accept(ctx context.Context, name string) ([]Copy, error)
+	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) (PartitionOutcome, error)
 	// RemoveFromPartition takes members out of the API's part of it, or with nil takes all of that part away.
-	RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) error
+	RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) (PartitionOutcome, error)
 }
 
 // LinkFilter picks the links that have any of the conditions that are set, or all if none is.

@@ -153,7 +153,7 @@ type Partition struct {
 	PKey  string `json:"pkey"`
 	Name  string `json:"name"`
 	IPoIB bool   `json:"ipoib"`
-	// Source is "file", "api" or "both".
+	// Source is "file", "api" or "both". Without a partition file, "kept" is what the manager keeps in its place.
 	Source  string   `json:"source"`
 	Members []Member `json:"members"`
 }
@@ -169,6 +169,8 @@ type Member struct {
 	Name    string `json:"name,omitempty"`
 	Present bool   `json:"present"`
 	Source  string `json:"source,omitempty"`
+	// Isolated says that this membership makes the port a limited member of the default partition.
+	Isolated bool `json:"isolated,omitempty"`
 }
 
 // PartitionChange adds to the API's part of a partition, which it creates if need be.
@@ -176,8 +178,25 @@ type PartitionChange struct {
 	Name  string `json:"name,omitempty"`
 	IPoIB bool   `json:"ipoib,omitempty"`
 	// Index0 asks for the key to be the members' first, as a virtual function needs.
-	Index0  bool     `json:"index0,omitempty"`
+	Index0 bool `json:"index0,omitempty"`
+	// Isolate makes the members limited in the default partition, for as long as they are in this one.
+	Isolate bool     `json:"isolate,omitempty"`
 	Members []Member `json:"members"`
+}
+
+// PartitionOutcome is what a change of a partition did.
+type PartitionOutcome struct {
+	PKey string `json:"pkey"`
+	Name string `json:"name"`
+	// Created and Deleted say that the partition was not there before, or is not there now.
+	Created bool `json:"created"`
+	Deleted bool `json:"deleted"`
+	// Changed are the members that were added, given new terms or removed. The others that were named are Unchanged.
+	// Each has the membership that it has now, which is "none" for one that is not a member.
+	Changed   []Member `json:"changed"`
+	Unchanged []Member `json:"unchanged"`
+	// Notes say, in sentences, what else changed, and what is not as the request may suggest.
+	Notes []string `json:"notes"`
 }
 
 // Group is a multicast group.
@@ -217,6 +236,17 @@ type Drain struct {
 	Since  time.Time `json:"since"`
 	// Carrying says that it still has routes, as some hosts have no other way.
 	Carrying bool `json:"carrying"`
+	// Absent says that no node with this GUID is on the fabric. Name is then the one that it had.
+	Absent bool `json:"absent,omitempty"`
+}
+
+// Copy is a GUID that the device behind a switch port was seen to copy. A device that claims it there is left out.
+type Copy struct {
+	End
+	// GUID is "any" for a port that has copied too many to list.
+	GUID string `json:"guid"`
+	// LeftOut says that a device is being left out there now.
+	LeftOut bool `json:"left_out"`
 }
 
 // Event answers "what changed?".
@@ -224,7 +254,7 @@ type Event struct {
 	// ID rises by one with each event of a run.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, partition or reload.
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, accept, partition or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

@@ -15,7 +15,8 @@ func newDrainCommand() *cobra.Command {
 		Use:   "drain [SWITCH | NODE:PORT]",
 		Short: "Move routes off a switch or a link before maintenance, or list the drains",
 		Long: `Move routes off a switch or a link before maintenance. It returns when they have moved.
-The exit status is 2 if some stay, as their hosts have no other way. Without a name, it lists the drains.
+It is refused if hosts elsewhere would have no way around the drains. A host's own switch or cable is drained
+of all other routes, and the exit status is then 2. Without a name, it lists the drains.
 
 ` + naming,
 		Example: "  weft drain spine07 --reason 'new fan' && echo 'safe to power off'",
@@ -44,7 +45,7 @@ func newUndrainCommand() *cobra.Command {
 		Short: "Put a drained switch or link back in service",
 		Args:  takes(1, 1), ValidArgsFunction: completeDrains(),
 	}, func(c call) error {
-		done, err := client.Delete(c.ctx, c.manager, "drains/"+client.Segment(c.arg()))
-		return report(c, done, err, say("%s is no longer drained.", c.arg()))
+		ended, err := client.Delete[api.Drain](c.ctx, c.manager, "drains/"+client.Segment(c.arg()))
+		return report(c, ended, err, show.Undrain)
 	})
 }

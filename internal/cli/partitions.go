@@ -26,7 +26,7 @@ func newPartitionsCommand() *cobra.Command {
 		}
 		key, keyErr := api.ParsePKey(c.arg())
 		partitions = slices.DeleteFunc(partitions, func(p api.Partition) bool {
-			return keyErr == nil && p.PKey != key.String() || keyErr != nil && p.Name != c.arg()
+			return (keyErr != nil || p.PKey != key.String()) && p.Name != c.arg()
 		})
 		if len(partitions) == 0 {
 			return fmt.Errorf("there is no partition %q", c.arg())
@@ -51,6 +51,7 @@ func newPartitionsAddCommand() *cobra.Command {
 	cmd.Flags().StringVar(&change.Name, "name", "", "give the partition this `NAME`")
 	cmd.Flags().BoolVar(&change.IPoIB, "ipoib", false, "create its broadcast group for IPoIB")
 	cmd.Flags().BoolVar(&change.Index0, "index0", false, "make it the members' first P_Key")
+	cmd.Flags().BoolVar(&change.Isolate, "isolate", false, "make them limited members of the default partition, while they are in this one")
 	limited := cmd.Flags().Bool("limited", false, "add limited members, which reach only full ones")
 	return managerCommand(cmd, func(c call) error {
 		key, guids, err := c.members()
@@ -64,8 +65,8 @@ func newPartitionsAddCommand() *cobra.Command {
 		for _, guid := range guids {
 			change.Members = append(change.Members, api.Member{GUID: guid, Membership: membership})
 		}
-		done, err := client.Post[api.Done](c.ctx, c.manager, "partitions/"+key+"/members", change)
-		return report(c, done, err, say("Added to %s as %s members: %s", key, membership, strings.Join(guids, " ")))
+		outcome, err := client.Post[api.PartitionOutcome](c.ctx, c.manager, "partitions/"+key+"/members", change)
+		return report(c, c.withBase(outcome), err, show.Added)
 	})
 }
 
@@ -85,13 +86,21 @@ func newPartitionsRemoveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *all {
-			done, err := client.Delete(c.ctx, c.manager, "partitions/"+key)
-			return report(c, done, err, say("Removed all of %s that is not in the partition file.", key))
+		route := "partitions/" + key
+		if !*all {
+			route += "/members/" + strings.Join(guids, ",")
 		}
-		done, err := client.Delete(c.ctx, c.manager, "partitions/"+key+"/members/"+strings.Join(guids, ","))
-		return report(c, done, err, say("Removed from %s: %s", key, strings.Join(guids, " ")))
+		outcome, err := client.Delete[api.PartitionOutcome](c.ctx, c.manager, route)
+		return report(c, c.withBase(outcome), err, show.Removed)
 	})
+}
+
+// withBase adds a note if the P_Key's digits would be another in hexadecimal, in which keys are shown.
+func (c call) withBase(outcome api.PartitionOutcome) api.PartitionOutcome {
+	if typed := c.arg(); len(typed) > 1 && strings.Trim(typed, "0123456789") == "" {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s was read as decimal, which is %s; hexadecimal starts with 0x", typed, outcome.PKey))
+	}
+	return outcome
 }
 
 // members reads the arguments P_KEY MEMBER...

@@ -44,7 +44,7 @@ func enliven(ctx context.Context, options *Options, network *sim.Network, backen
 	third := len(hosts) / 3
 	for i, name := range []string{"training", "inference"} {
 		change := api.PartitionChange{Name: name, Members: hosts[i*2*third:][:third]}
-		if err := backend.AddToPartition(ctx, ib.PKey(0x10*(i+1)), change); err != nil {
+		if _, err := backend.AddToPartition(ctx, ib.PKey(0x10*(i+1)), change); err != nil {
 			return fmt.Errorf("cannot make the partition %s: %w", name, err)
 		}
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 // assemble lays the explored devices out as a Fabric.
-func assemble(local *device) (*fabric.Fabric, fault.List) {
-	s := newSurvey(local)
+func assemble(local *device, options *Options) (*fabric.Fabric, fault.List) {
+	s := newSurvey(local, options)
+	options.Identities.note(s, options.Known != nil)
 	f := &fabric.Fabric{Unanswered: s.unanswered}
 	devices := slices.SortedFunc(slices.Values(s.kept), func(a, b *device) int {
 		return cmp.Or(cmp.Compare(a.node.Info.NodeGUID, b.node.Info.NodeGUID), cmp.Compare(a.end().num, b.end().num))

@@ -37,6 +37,8 @@ type Options struct {
 	Names map[ib.GUID]string
 	// Planes is brought up to date. It may be nil.
 	Planes *Planes
+	// Identities is brought up to date. It may be nil.
+	Identities *Identities
 	// LeftOut has the reasons to leave out switches, for as long as they have neither rebooted nor come into service.
 	LeftOut map[ib.GUID]string
 }
@@ -45,6 +47,9 @@ type Options struct {
 // or told apart is left out, and named among the faults.
 func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.Fabric, fault.List, error) {
 	client.ForgetDetours()
+	if options.Identities == nil {
+		options.Identities = new(Identities)
+	}
 	e := &explorer{Options: options, client: client}
 	if err := e.explore(ctx); err != nil {
 		return nil, nil, err
@@ -61,7 +66,7 @@ func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.F
 		e.excludeSmallSwitches()
 	}
 	e.excludeLeftOut()
-	f, faults := assemble(e.local)
+	f, faults := assemble(e.local, &e.Options)
 	return f, append(faults, doubts...), nil
 }
 

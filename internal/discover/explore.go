@@ -93,6 +93,10 @@ func (e *explorer) probe(from *port) {
 
 // arrive records the node that was found behind a port.
 func (e *explorer) arrive(from *port, info *mad.NodeInfo, believed bool) {
+	if e.Identities.staysOut(from, info) {
+		from.trouble = copyError{newDevice(info, "")}
+		return
+	}
 	if d := e.known(info); d != nil {
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"weft/internal/fault"
-	"weft/internal/ib"
+	"weft/internal/intent"
 	"weft/internal/mad"
 )
 
@@ -18,10 +18,21 @@ type survey struct {
 	via        map[*device]*port
 	faults     fault.List
 	unanswered []mad.Route
+	options    *Options
+	// known are the devices that stay out as copies, and copies the claims that have now been proved to be.
+	known  []knownCopy
+	copies []intent.Copy
+	// leftOut has the ports behind which any device is left out for its GUID.
+	leftOut map[intent.Place]bool
 }
 
-func newSurvey(local *device) *survey {
-	s := &survey{kept: []*device{local}, via: map[*device]*port{local: nil}}
+type knownCopy struct {
+	claim  *device
+	behind *port
+}
+
+func newSurvey(local *device, options *Options) *survey {
+	s := &survey{kept: []*device{local}, via: map[*device]*port{local: nil}, options: options, leftOut: map[intent.Place]bool{}}
 	// Routes avoid the ports through which nothing was heard, where there is another way.
 	for _, overSilent := range []bool{false, true} {
 		for next := 0; next != len(s.kept); next++ { // The list grows on the way.
@@ -61,7 +72,10 @@ func (s *survey) follow(p *port) {
 func (s *survey) explain(p *port) {
 	var bad badDeviceError
 	var unreadable unreadablePortError
+	var copied copyError
 	switch {
+	case errors.As(p.trouble, &copied):
+		s.known = append(s.known, knownCopy{copied.claim, p})
 	case errors.As(p.trouble, &unreadable):
 		s.faults.Add(fault.Unreadable, "cannot read %s: %v", p.name(), p.trouble)
 	case errors.As(p.trouble, &bad), p.sees != nil && errors.As(p.sees.device.err, &bad):
@@ -80,71 +94,18 @@ func (s *survey) explain(p *port) {
 		s.faults.Add(fault.SilentPeer, "no answer comes through %s, although its link is Active", p.name())
 	case p.isLinked():
 	case p.sees.trouble == nil:
-		s.addTwin(p.sees.device.node.Info.NodeGUID, p.sees.device, p)
+		// A link that flaps can look like this too, but then the port that was named has no other link.
+		guid, proved := p.sees.device.node.Info.NodeGUID, p.sees.isLinked()
+		if proved {
+			s.addCopy(p, guid)
+		}
+		s.addTwin(guid, p.sees.device, p, proved)
 	}
 }
 
 func (s *survey) isKept(d *device) bool {
 	_, kept := s.via[d]
 	return kept
-}
-
-func (s *survey) addTwin(guid ib.GUID, stays *device, twinBehind *port) {
-	place := "on route " + stays.route.String()
-	if via, kept := s.via[stays]; kept && via == nil {
-		place = "which is the manager's own"
-	} else if kept {
-		place = "behind " + via.name()
-	}
-	s.faults.Add(fault.DuplicateGUID, "two devices have GUID %v: %s %s, and one behind %s, which is left out",
-		guid, stays.node.Name(), place, twinBehind.name())
-}
-
-// dropTwins leaves out each adapter port that repeats the identity of another
-// device. Switches are told apart by their links, and are not dropped here.
-func (s *survey) dropTwins() {
-	type nodePort struct {
-		guid ib.GUID
-		num  ib.PortNum
-	}
-	byNode, byPort, byNumber := map[ib.GUID]*device{}, map[ib.GUID]*device{}, map[nodePort]*device{}
-	dropped := map[*device]bool{}
-	for _, d := range s.bySeniority() {
-		info := &d.node.Info
-		number := nodePort{info.NodeGUID, d.end().num}
-		guid, other := info.NodeGUID, byNumber[number]
-		if sibling := byNode[guid]; sibling != nil && (sibling.node.Info.Type != info.Type || sibling.node.Info.NumPorts != info.NumPorts) {
-			other = sibling
-		}
-		if other == nil {
-			guid, other = info.PortGUID, byPort[info.PortGUID]
-		}
-		if other == nil {
-			byNode[info.NodeGUID], byPort[info.PortGUID], byNumber[number] = d, d, d
-			continue
-		}
-		s.addTwin(guid, other, s.via[d])
-		dropped[d] = true
-	}
-	s.drop(dropped)
-}
-
-// bySeniority orders the devices by their claim to a GUID: the manager's own,
-// then switches, then ports in service, and the nearer before the farther.
-func (s *survey) bySeniority() []*device {
-	rank := func(d *device) int {
-		switch {
-		case d == s.kept[0]:
-			return 0
-		case d.isSwitch():
-			return 1
-		case d.end().info.State == ib.StateActive:
-			return 2
-		default:
-			return 3
-		}
-	}
-	return slices.SortedStableFunc(slices.Values(s.kept), func(a, b *device) int { return rank(a) - rank(b) })
 }
 
 // drop removes devices, with whatever was reached through them.

@@ -7,7 +7,8 @@ import (
 	"weft/internal/ib"
 )
 
-// Add makes the partition if need be. A member that it has already gets the new terms, and IPoIB stays once it is on.
+// Add makes the partition if need be. A member that it has already gets the new terms,
+// but stays isolated, and IPoIB stays once it is on.
 func (s State) Add(key ib.PKey, more Partition) (State, error) {
 	if err := more.check(key); err != nil {
 		return State{}, err
@@ -16,7 +17,10 @@ func (s State) Add(key ib.PKey, more Partition) (State, error) {
 	s.yieldIndex0(more.Members)
 	p := s.Partitions[key.Partition()]
 	p = Partition{Name: cmp.Or(more.Name, p.Name), IPoIB: p.IPoIB || more.IPoIB, Members: copyOf(p.Members)}
-	maps.Copy(p.Members, more.Members)
+	for guid, terms := range more.Members {
+		terms.Isolated = terms.Isolated || p.Members[guid].Isolated
+		p.Members[guid] = terms
+	}
 	s.Partitions[key.Partition()] = p
 	return s, s.checkSize()
 }
@@ -34,7 +38,8 @@ func (s State) yieldIndex0(asking map[ib.GUID]Member) {
 					p.Members, copied = maps.Clone(p.Members), true
 					s.Partitions[key] = p
 				}
-				p.Members[guid] = Member{Full: held.Full}
+				held.Index0 = false
+				p.Members[guid] = held
 			}
 		}
 	}

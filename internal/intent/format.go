@@ -14,28 +14,65 @@ import (
 	"weft/internal/ib"
 )
 
-// version rises with any change that an older weft would misread.
-const version = 1
+// The version rises with any change that an older weft would misread. A state is stored in the oldest
+// that can hold it, so that an older standby reads it for as long as possible.
+const (
+	firstVersion = 1
+	// version 2 adds isolated members, and copies.
+	version = 2
+)
 
 type storedState struct {
 	Version    int               `json:"version"`
 	Partitions []storedPartition `json:"partitions"`
 	Drains     []storedDrain     `json:"drains"`
+	Copies     []storedCopy      `json:"copies,omitempty"`
 }
 
 type storedPartition struct {
-	PKey    string   `json:"pkey"`
-	Name    string   `json:"name,omitempty"`
-	IPoIB   bool     `json:"ipoib,omitempty"`
-	Full    []string `json:"full,omitempty"`
-	Limited []string `json:"limited,omitempty"`
-	// The members that ask for index 0 have lists of their own, so that each GUID is stored once.
+	PKey  string `json:"pkey"`
+	Name  string `json:"name,omitempty"`
+	IPoIB bool   `json:"ipoib,omitempty"`
+	storedMembers
+	Isolated storedMembers `json:"isolated,omitzero"`
+}
+
+// storedMembers has a list for each kind of terms, so that each GUID is stored once.
+type storedMembers struct {
+	Full          []string `json:"full,omitempty"`
+	Limited       []string `json:"limited,omitempty"`
 	FullIndex0    []string `json:"full_index0,omitempty"`
 	LimitedIndex0 []string `json:"limited_index0,omitempty"`
 }
 
-func (p *storedPartition) lists() map[Member]*[]string {
-	return map[Member]*[]string{{}: &p.Limited, {Full: true}: &p.Full, {Index0: true}: &p.LimitedIndex0, {Full: true, Index0: true}: &p.FullIndex0}
+func (p *storedPartition) list(terms Member) *[]string {
+	lists := &p.storedMembers
+	if terms.Isolated {
+		lists = &p.Isolated
+	}
+	switch {
+	case terms.Full && terms.Index0:
+		return &lists.FullIndex0
+	case terms.Index0:
+		return &lists.LimitedIndex0
+	case terms.Full:
+		return &lists.Full
+	default:
+		return &lists.Limited
+	}
+}
+
+type storedCopy struct {
+	Node string     `json:"node"`
+	Port ib.PortNum `json:"port"`
+	GUID string     `json:"guid"`
+}
+
+func (s State) leastVersion() int {
+	if len(s.Copies) > 0 || len(s.Isolated()) > 0 {
+		return version
+	}
+	return firstVersion
 }
 
 type storedDrain struct {
@@ -49,13 +86,12 @@ type storedDrain struct {
 
 // Format is the stored form, which is the same for equal States.
 func (s State) Format() ([]byte, error) {
-	stored := storedState{Version: version, Partitions: []storedPartition{}, Drains: []storedDrain{}}
+	stored := storedState{Version: s.leastVersion(), Partitions: []storedPartition{}, Drains: []storedDrain{}}
 	for _, key := range slices.Sorted(maps.Keys(s.Partitions)) {
 		p := s.Partitions[key]
 		entry := storedPartition{PKey: key.String(), Name: p.Name, IPoIB: p.IPoIB}
-		lists := entry.lists()
 		for _, guid := range slices.Sorted(maps.Keys(p.Members)) {
-			list := lists[p.Members[guid]]
+			list := entry.list(p.Members[guid])
 			*list = append(*list, guid.String())
 		}
 		stored.Partitions = append(stored.Partitions, entry)
@@ -63,6 +99,9 @@ func (s State) Format() ([]byte, error) {
 	for _, place := range s.Places() {
 		d := s.Drains[place]
 		stored.Drains = append(stored.Drains, storedDrain{place.Node.String(), &place.Port, d.Name, d.Reason, d.Since.UTC()})
+	}
+	for _, c := range s.SortedCopies() {
+		stored.Copies = append(stored.Copies, storedCopy{c.At.Node.String(), c.At.Port, c.GUID.String()})
 	}
 	text, err := json.MarshalIndent(stored, "", "\t")
 	return append(text, '\n'), err
@@ -75,12 +114,12 @@ func Parse(text []byte) (State, error) {
 		return State{}, fmt.Errorf("it is damaged: %w", err)
 	}
 	if head.Version > version {
-		return State{}, fmt.Errorf("it has version %d, from a newer weft, and this one reads version %d", head.Version, version)
+		return State{}, fmt.Errorf("it has version %d, from a newer weft, and this one reads up to version %d", head.Version, version)
 	}
 	var stored storedState
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}}
+	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Copies: map[Copy]bool{}}
 	err := decoder.Decode(&stored)
 	if err == nil {
 		err = s.fill(&stored)
@@ -92,7 +131,7 @@ func Parse(text []byte) (State, error) {
 }
 
 func (s State) fill(stored *storedState) error {
-	if stored.Version != version || stored.Partitions == nil || stored.Drains == nil {
+	if stored.Version < firstVersion || stored.Partitions == nil || stored.Drains == nil {
 		return errors.New(`expected "version", "partitions" and "drains"`)
 	}
 	first := map[ib.GUID]bool{}
@@ -106,7 +145,23 @@ func (s State) fill(stored *storedState) error {
 			return fmt.Errorf("the drain of %.20q: %w", d.Node, err)
 		}
 	}
+	for _, c := range stored.Copies {
+		if err := s.fillCopy(&c); err != nil {
+			return fmt.Errorf("the copy of %.20q: %w", c.GUID, err)
+		}
+	}
+	if least := s.leastVersion(); stored.Version < least {
+		return fmt.Errorf(`"isolated" and "copies" need version %d`, least)
+	}
 	return s.checkSize()
+}
+
+func (s State) fillCopy(stored *storedCopy) error {
+	node, badNode := ib.ParseGUID(stored.Node)
+	guid, badGUID := ib.ParseGUID(stored.GUID)
+	c := Copy{Place{node, stored.Port}, guid}
+	s.Copies[c] = true
+	return cmp.Or(badNode, badGUID, c.check())
 }
 
 // fillPartition adds to first the GUIDs that ask for index 0.
@@ -117,9 +172,9 @@ func (s State) fillPartition(stored *storedPartition, first map[ib.GUID]bool) er
 		return errors.New("expected a P_Key from 0x0001 to 0x7ffe that no other has")
 	}
 	p := Partition{Name: stored.Name, IPoIB: stored.IPoIB, Members: map[ib.GUID]Member{}}
-	lists := stored.lists()
-	for _, terms := range []Member{{}, {Full: true}, {Index0: true}, {Full: true, Index0: true}} {
-		for _, word := range *lists[terms] {
+	for bits := range 8 {
+		terms := Member{Full: bits&1 != 0, Index0: bits&2 != 0, Isolated: bits&4 != 0}
+		for _, word := range *stored.list(terms) {
 			guid, err := ib.ParseGUID(word)
 			if _, repeated := p.Members[guid]; err != nil || repeated || terms.Index0 && first[guid] {
 				return cmp.Or(err, fmt.Errorf("%v is listed twice", guid))

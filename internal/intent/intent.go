@@ -1,5 +1,5 @@
-// Package intent is what operators have asked of a running manager: members of
-// partitions, and drains. It has their stored form, and does no I/O.
+// Package intent is what a running manager has to remember: the members of partitions and the drains that
+// operators have asked for, and the ports that copied a GUID. It has their stored form, and does no I/O.
 package intent
 
 import (
@@ -20,6 +20,7 @@ const (
 	// MaxMembers counts a GUID once for each of its partitions.
 	MaxMembers = 65_536
 	MaxDrains  = 1024
+	MaxCopies  = 2048
 	// MaxName is the bytes of a partition's name.
 	MaxName = 64
 	// MaxText is the bytes of a drain's name or reason.
@@ -31,6 +32,7 @@ type State struct {
 	// Partitions are by key, without the membership bit.
 	Partitions map[ib.PKey]Partition
 	Drains     map[Place]Drain
+	Copies     map[Copy]bool
 }
 
 // Partition adds to the partition file's, or stands by itself.
@@ -45,6 +47,8 @@ type Member struct {
 	Full bool
 	// Index0 asks for the key to come first. A GUID has it in one partition at most.
 	Index0 bool
+	// Isolated makes a port a limited member of the default partition.
+	Isolated bool
 }
 
 // Place is the link at a port of a node, or with port 0 a whole switch.
@@ -63,18 +67,38 @@ type Drain struct {
 
 // Places are the drained ones, in order.
 func (s State) Places() []Place {
-	return slices.SortedFunc(maps.Keys(s.Drains), func(a, b Place) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Port, b.Port))
-	})
+	return slices.SortedFunc(maps.Keys(s.Drains), Place.compare)
+}
+
+func (p Place) compare(other Place) int {
+	return cmp.Or(cmp.Compare(p.Node, other.Node), cmp.Compare(p.Port, other.Port))
+}
+
+// Isolated is the GUIDs that any partition isolates.
+func (s State) Isolated() map[ib.GUID]bool {
+	isolated := map[ib.GUID]bool{}
+	for _, p := range s.Partitions {
+		for guid, member := range p.Members {
+			if member.Isolated {
+				isolated[guid] = true
+			}
+		}
+	}
+	return isolated
 }
 
 // Equal reports whether both ask for the same.
 func (s State) Equal(other State) bool {
-	return maps.EqualFunc(s.Drains, other.Drains, func(a, b Drain) bool {
-		return a.Name == b.Name && a.Reason == b.Reason && a.Since.Equal(b.Since)
-	}) && maps.EqualFunc(s.Partitions, other.Partitions, func(a, b Partition) bool {
-		return a.Name == b.Name && a.IPoIB == b.IPoIB && maps.Equal(a.Members, b.Members)
-	})
+	return maps.Equal(s.Copies, other.Copies) && maps.EqualFunc(s.Drains, other.Drains, Drain.equal) &&
+		maps.EqualFunc(s.Partitions, other.Partitions, Partition.equal)
+}
+
+func (d Drain) equal(other Drain) bool {
+	return d.Name == other.Name && d.Reason == other.Reason && d.Since.Equal(other.Since)
+}
+
+func (p Partition) equal(other Partition) bool {
+	return p.Name == other.Name && p.IPoIB == other.IPoIB && maps.Equal(p.Members, other.Members)
 }
 
 func checkKey(key ib.PKey) error {
@@ -82,7 +106,7 @@ func checkKey(key ib.PKey) error {
 	case !key.IsValid():
 		return fmt.Errorf("%v is no P_Key: expected 0x0001 to 0x7ffe", key)
 	case key.SamePartition(ib.DefaultPKey):
-		return errors.New("the default partition is the partition file's alone")
+		return errors.New("the default partition's members are set in a partition file; isolating a member of another partition makes it limited there")
 	default:
 		return nil
 	}
@@ -121,6 +145,8 @@ func (s State) checkSize() error {
 		return fmt.Errorf("the API keeps at most %d members, in all partitions together", MaxMembers)
 	case len(s.Drains) > MaxDrains:
 		return fmt.Errorf("there can be at most %d drains", MaxDrains)
+	case len(s.Copies) > MaxCopies:
+		return fmt.Errorf("at most %d copies of GUIDs are remembered", MaxCopies)
 	default:
 		return nil
 	}

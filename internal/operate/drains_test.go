@@ -1,13 +1,16 @@
 package operate_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"weft/internal/api"
 	"weft/internal/ib"
+	"weft/internal/intent"
 	"weft/internal/mad"
 	"weft/internal/operate"
 	"weft/internal/sa/satest"
@@ -67,7 +70,7 @@ func TestEachSwitchCanBeDrainedAndComesBackAsItWas(t *testing.T) {
 				}
 				_, err = s.Trace(s.node("H0").Ports[1].Info.LID, node.Ports[0].Info.LID)
 				s.must(err)
-				s.must(b.Undrain(s.t.Context(), node.ID))
+				s.must(errOf(b.Undrain(s.t.Context(), node.ID)))
 				if !maps.EqualFunc(before, s.allPaths(), slices.Equal) {
 					s.t.Errorf("%s: the routes have not come back after a drain of %s", shape, node.ID)
 				}
@@ -111,31 +114,87 @@ func TestADrainedLinkStaysSoThroughANewCable(t *testing.T) {
 		s.wait()
 		wantIdle()
 
-		s.must(b.Undrain(ctx, farName))
+		s.must(errOf(b.Undrain(ctx, farName)))
 		if !maps.EqualFunc(before, s.allPaths(), slices.Equal) {
 			s.t.Error("the routes have not come back")
 		}
-		s.wantRefusal(b.Undrain(ctx, farName), api.NotFound, "not drained")
+		s.wantRefusal(errOf(b.Undrain(ctx, farName)), api.NotFound, "not drained")
 		_, err := b.Drain(ctx, "H1", "")
 		s.wantRefusal(err, api.Invalid, "no switch")
 	})
 }
 
-func TestTheLastWayIsKeptAndSaysSo(t *testing.T) {
+func TestADrainOfTheLastWayIsRefusedAndNothingMoves(t *testing.T) {
 	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
-		for _, names := range [][]string{{"S0", "S1"}, {"L0:3", "L0:4"}, {"H1:1"}} {
-			var last api.Drain
-			for _, name := range names {
-				var err error
-				last, err = b.Drain(s.t.Context(), name, "")
-				s.must(err)
+		for _, names := range [][2]string{{"S0", "S1"}, {"L0:3", "L0:4"}, {"S0", "L2:4"}, {"L1:4", "S0"}} {
+			_, err := b.Drain(s.t.Context(), names[0], "")
+			s.must(err)
+			s.wait()
+			sets, next := s.Stats().Sets, news(b)
+			s.wantRefusal(errOf(b.Drain(s.t.Context(), names[1], "")), api.Conflict, "no way between them")
+			s.wait()
+			drains, err := b.Drains()
+			if s.must(err); len(drains) != 1 || drains[0].Carrying || len(s.stored().Drains) != 1 || s.Stats().Sets != sets || next() != "" {
+				s.t.Errorf("after %v: %+v, and %d Sets", names, drains, s.Stats().Sets-sets)
 			}
-			if s.allPaths(); !last.Carrying {
-				s.t.Errorf("after %v: %+v", names, last)
+			s.must(errOf(b.Undrain(s.t.Context(), names[0])))
+		}
+		if drain, err := b.Drain(s.t.Context(), "H1:1", ""); err != nil || !drain.Carrying {
+			s.t.Errorf("a host's own cable: %+v, %v", drain, err)
+		}
+	})
+}
+
+// Whatever is drained, and in whatever order, what was called safe stays empty.
+func TestWhatWasCalledSafeStaysEmpty(t *testing.T) {
+	for seed := range uint64(6) {
+		onSite(t, []string{"fattree:3x4", "torus:3x3x1"}[seed%2], nil, func(s *site, b *operate.Backend) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			switches := slices.DeleteFunc(s.Inspect(), func(n sim.NodeState) bool { return n.NodeInfo.Type != ib.Switch })
+			safe, refused := map[sim.Place]bool{}, 0
+			for range 40 {
+				node := switches[random.IntN(len(switches))]
+				place := sim.Place{Node: node.ID, Port: ib.PortNum(random.IntN(len(node.Ports)))}
+				before := s.allPaths()
+				drain, err := b.Drain(s.t.Context(), fmt.Sprintf("%s:%d", place.Node, place.Port), "")
+				after := s.allPaths()
+				if safe[place] = safe[place] || err == nil && !drain.Carrying; err != nil {
+					refused++
+					if _, kept := s.stored().Drains[intent.Place{Node: node.NodeInfo.NodeGUID, Port: place.Port}]; kept || !maps.EqualFunc(before, after, slices.Equal) {
+						s.t.Fatalf("seed %d: the drain of %v is kept or has moved routes, after: %v", seed, place, err)
+					}
+				}
+				for _, path := range after {
+					for _, hop := range path {
+						if safe[hop.From] || safe[hop.To] || safe[sim.Place{Node: hop.To.Node}] {
+							s.t.Fatalf("seed %d: after %v, traffic takes %v", seed, place, hop)
+						}
+					}
+				}
 			}
-			for _, name := range names {
-				s.must(b.Undrain(s.t.Context(), name))
+			if refused == 0 && seed%2 == 0 {
+				s.t.Errorf("seed %d: nothing was refused", seed)
 			}
+		})
+	}
+}
+
+func TestAReplacedSwitchIsNotDrained(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		old, err := b.Drain(s.t.Context(), "S1", "")
+		s.must(errors.Join(err, s.Unlink("S1", 0), s.SetNodeGUID("S1", 0x5100), s.SetPortGUID("S1", 0, 0x5100), s.Reboot("S1")))
+		s.wait()
+		s.must(s.Relink("S1", 0))
+		s.wait()
+		if drains, err := b.Drains(); err != nil || len(drains) != 1 || !drains[0].Absent || drains[0].Node != old.Node {
+			s.t.Errorf("the drains are %+v, %v", drains, err)
+		}
+		_, err = b.Drain(s.t.Context(), "S1", "")
+		s.must(err)
+		s.wantRefusal(errOf(b.Undrain(s.t.Context(), "S1")), api.Invalid, "ambiguous")
+		s.must(errOf(b.Undrain(s.t.Context(), "0x5100")))
+		if ended, err := b.Undrain(s.t.Context(), "S1"); err != nil || ended.End != old.End || !ended.Absent || len(s.stored().Drains) > 0 {
+			s.t.Errorf("ended %+v, %v", ended, err)
 		}
 	})
 }
@@ -163,7 +222,7 @@ func TestADrainOutlastsItsSwitch(t *testing.T) {
 		if drains, err := b.Drains(); err != nil || len(drains) != 1 || drains[0].Name != "S1" {
 			s.t.Errorf("the drains are %+v, %v", drains, err)
 		}
-		s.must(b.Undrain(s.t.Context(), "S1"))
+		s.must(errOf(b.Undrain(s.t.Context(), "S1")))
 	})
 }
 
@@ -190,7 +249,7 @@ func TestMulticastLeavesADrainedSwitch(t *testing.T) {
 			}
 			s.must(s.Relink(spine, 0))
 			s.wait()
-			s.must(b.Undrain(s.t.Context(), spine))
+			s.must(errOf(b.Undrain(s.t.Context(), spine)))
 		}
 	})
 }

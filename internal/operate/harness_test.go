@@ -1,8 +1,10 @@
 package operate_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/config"
 	"weft/internal/fault"
+	"weft/internal/intent"
 	"weft/internal/operate"
 	"weft/internal/sim"
 	"weft/internal/sm"
@@ -32,9 +35,20 @@ type site struct {
 	dir string
 	// files are by the option that names them, or "" for further options.
 	files map[string]string
+	// prepare, if set, changes the options of the next managers. stop ends the last one.
+	prepare func(*sm.Options)
+	stop    func()
+	// wait lets the managers come to rest.
+	wait func()
 }
 
 func onSite(t *testing.T, spec string, files map[string]string, test func(*site, *operate.Backend)) {
+	t.Helper()
+	onBareSite(t, spec, nil, files, func(s *site) { test(s, s.manageOn("")) })
+}
+
+// onBareSite starts no manager. described has the descriptions that are not the nodes' IDs.
+func onBareSite(t *testing.T, spec string, described, files map[string]string, test func(*site)) {
 	t.Helper()
 	topology, err := shape.Load(spec)
 	if strings.Contains(spec, "\n") {
@@ -43,12 +57,16 @@ func onSite(t *testing.T, spec string, files map[string]string, test func(*site,
 	if err != nil {
 		t.Fatal(err)
 	}
+	for i := range topology.Nodes {
+		node := &topology.Nodes[i]
+		node.Description = cmp.Or(described[node.ID], node.Description)
+	}
 	synctest.Test(t, func(t *testing.T) {
 		network, err := sim.New(topology, sim.Options{Faults: sim.Faults{Delay: 20 * time.Microsecond}})
-		s := &site{Network: network, t: t, dir: t.TempDir(), files: files}
+		s := &site{Network: network, t: t, dir: t.TempDir(), files: files, wait: rest}
 		s.must(err)
 		t.Cleanup(network.Close)
-		test(s, s.manageOn(""))
+		test(s)
 	})
 }
 
@@ -59,7 +77,7 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) wait() {
+func rest() {
 	time.Sleep(3 * time.Second)
 	synctest.Wait()
 }
@@ -95,15 +113,40 @@ func (s *site) manageOn(node string) *operate.Backend {
 	s.must(err)
 	port, err := s.Attach(node, 0, transport.Manager)
 	s.must(err)
-	manager := sm.New(sm.Options{Port: port, Config: cfg, Intents: store.Dir(s.dir), Log: slog.New(slog.DiscardHandler)})
+	options := sm.Options{Port: port, Config: cfg, Intents: store.Dir(s.dir), Log: slog.New(slog.DiscardHandler)}
+	if s.prepare != nil {
+		s.prepare(&options)
+	}
+	manager := sm.New(options)
 	backend := operate.New(operate.Options{Manager: manager, Load: s.load})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = manager.Run(ctx) })
-	s.t.Cleanup(func() { cancel(); running.Wait() })
+	s.stop = func() { cancel(); running.Wait() }
+	s.t.Cleanup(s.stop)
 	s.wait()
 	return backend
 }
+
+func errOf[Answer any](_ Answer, err error) error { return err }
+
+func (s *site) stored() intent.State {
+	state, err := store.Dir(s.dir).LoadIntent(s.t.Context())
+	s.must(err)
+	return state
+}
+
+// withFolder gives the next managers a folder for their LIDs and kept partitions.
+func (s *site) withFolder() {
+	s.prepare = func(o *sm.Options) { o.Store = store.Dir(s.dir) }
+}
+
+func (s *site) restart() *operate.Backend {
+	s.stop()
+	return s.manageOn("")
+}
+
+func alarms(b *operate.Backend) string { return fmt.Sprint(b.Status().Alarms) }
 
 func (s *site) wantRefusal(err error, kind api.Kind, text string) {
 	s.t.Helper()

@@ -63,7 +63,7 @@ func TestAPartitionIsOnThePortsWhenTheCallReturns(t *testing.T) {
 		s.must(err)
 		change := s.as("full", "H1", "H5")
 		change.Name, change.IPoIB = "job", true
-		s.must(b.AddToPartition(ctx, 0x8005, change))
+		s.must(errOf(b.AddToPartition(ctx, 0x8005, change)))
 		if !s.talks("H1", "H5") || s.talks("H2", "H5") {
 			s.t.Error("the partition is not in force")
 		}
@@ -79,14 +79,14 @@ func TestAPartitionIsOnThePortsWhenTheCallReturns(t *testing.T) {
 		}
 
 		for range 2 {
-			s.must(b.RemoveFromPartition(ctx, 5, []ib.GUID{s.portGUID("H1")}))
+			s.must(errOf(b.RemoveFromPartition(ctx, 5, []ib.GUID{s.portGUID("H1")})))
 		}
 		if s.wantKeys("H1", 0xffff); s.talks("H1", "H5") {
 			s.t.Error("a member that was taken out still gets through")
 		}
-		s.must(b.RemoveFromPartition(ctx, 5, nil))
+		s.must(errOf(b.RemoveFromPartition(ctx, 5, nil)))
 		s.wantKeys("H5", 0xffff)
-		s.wantRefusal(b.RemoveFromPartition(ctx, 5, nil), api.NotFound, "0x0005")
+		s.wantRefusal(errOf(b.RemoveFromPartition(ctx, 5, nil)), api.NotFound, "0x0005")
 	})
 }
 
@@ -94,12 +94,12 @@ func TestTheAPIOnlyAddsToTheFile(t *testing.T) {
 	files := map[string]string{"partition_config_file": "store=0x10: <H1>=full, <H2>=limited;"}
 	onSite(t, "fattree:2x4", files, func(s *site, b *operate.Backend) {
 		ctx := s.t.Context()
-		s.must(b.AddToPartition(ctx, 0x10, s.as("", "H1", "H3")))
-		s.must(b.AddToPartition(ctx, 0x10, s.as("full", "H2")))
+		s.must(errOf(b.AddToPartition(ctx, 0x10, s.as("", "H1", "H3"))))
+		s.must(errOf(b.AddToPartition(ctx, 0x10, s.as("full", "H2"))))
 		s.wantText(s.listing(b), "0x0010 store both false: H1=full,both,true H2=full,both,true H3=limited,api,true\n")
-		s.must(b.RemoveFromPartition(ctx, 0x10, []ib.GUID{s.portGUID("H2")}))
+		s.must(errOf(b.RemoveFromPartition(ctx, 0x10, []ib.GUID{s.portGUID("H2")})))
 		s.wantKeys("H2", 0x7fff, 0x10)
-		s.wantRefusal(b.RemoveFromPartition(ctx, 0x10, []ib.GUID{s.portGUID("H2")}), api.Conflict, "partition file")
+		s.wantRefusal(errOf(b.RemoveFromPartition(ctx, 0x10, []ib.GUID{s.portGUID("H2")})), api.Conflict, "partition file")
 
 		files["partition_config_file"] = "other=0x11: <H2>;"
 		_, err := b.Reload(ctx)
@@ -115,7 +115,7 @@ func TestIndex0MovesOnlyForAHostsOwnGUID(t *testing.T) {
 	onSite(t, "fattree:2x4", files, func(s *site, b *operate.Backend) {
 		change := s.as("full", "H0", "H1", "H2")
 		change.Index0, change.Members = true, append(change.Members, api.Member{GUID: guestGUID.String(), Membership: "full"})
-		s.must(b.AddToPartition(s.t.Context(), 5, change))
+		s.must(errOf(b.AddToPartition(s.t.Context(), 5, change)))
 		s.wantKeys("H0", 0xffff, 0x8005)
 		s.wantKeys("H1", 0x8005, 0x7fff)
 		s.wantKeys("H2", 0x8010, 0x7fff, 0x8005)
@@ -133,7 +133,7 @@ func TestIndex0MovesOnlyForAHostsOwnGUID(t *testing.T) {
 		if alarms := b.Status().Alarms; len(alarms) > 0 {
 			s.t.Errorf("the alarms are %+v", alarms)
 		}
-		s.must(b.RemoveFromPartition(s.t.Context(), 5, []ib.GUID{guestGUID}))
+		s.must(errOf(b.RemoveFromPartition(s.t.Context(), 5, []ib.GUID{guestGUID})))
 		s.wantKeys("H3", 0xffff)
 	})
 }
@@ -146,7 +146,7 @@ func TestChangesAtOnceShareSweeps(t *testing.T) {
 		for i := range 64 {
 			calls.Go(func() {
 				host, key := fmt.Sprintf("H%d", i%8), ib.PKey(1+i/8)
-				if err := b.AddToPartition(s.t.Context(), key, s.as("full", host)); err != nil || !slices.Contains(s.node(host).Ports[1].PKeys, key.Full()) {
+				if _, err := b.AddToPartition(s.t.Context(), key, s.as("full", host)); err != nil || !slices.Contains(s.node(host).Ports[1].PKeys, key.Full()) {
 					s.t.Errorf("%s in %v: %v", host, key, err)
 				}
 			})
@@ -161,31 +161,31 @@ func TestChangesAtOnceShareSweeps(t *testing.T) {
 func TestChangesThatAreRefused(t *testing.T) {
 	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
 		ctx, good := s.t.Context(), s.as("full", "H1")
-		s.wantRefusal(b.AddToPartition(ctx, 0x8000, good), api.Invalid, "no P_Key")
-		s.wantRefusal(b.AddToPartition(ctx, 0x7fff, good), api.Invalid, "default partition")
-		s.wantRefusal(b.AddToPartition(ctx, 5, s.as("fulll", "H1")), api.Invalid, "full or limited")
-		s.wantRefusal(b.AddToPartition(ctx, 5, api.PartitionChange{Members: []api.Member{{GUID: "H1"}}}), api.Invalid, "H1")
-		s.wantRefusal(b.AddToPartition(ctx, 5, api.PartitionChange{Name: "\x1b[2J"}), api.Invalid, "printable")
-		s.wantRefusal(s.manageOn("H7").AddToPartition(ctx, 5, good), api.NotMaster, "H0")
+		s.wantRefusal(errOf(b.AddToPartition(ctx, 0x8000, good)), api.Invalid, "no P_Key")
+		s.wantRefusal(errOf(b.AddToPartition(ctx, 0x7fff, good)), api.Invalid, "default partition")
+		s.wantRefusal(errOf(b.AddToPartition(ctx, 5, s.as("fulll", "H1"))), api.Invalid, "full or limited")
+		s.wantRefusal(errOf(b.AddToPartition(ctx, 5, api.PartitionChange{Members: []api.Member{{GUID: "H1"}}})), api.Invalid, "H1")
+		s.wantRefusal(errOf(b.AddToPartition(ctx, 5, api.PartitionChange{Name: "\x1b[2J"})), api.Invalid, "printable")
+		s.wantRefusal(errOf(s.manageOn("H7").AddToPartition(ctx, 5, good)), api.NotMaster, "H0")
 		s.wantKeys("H1", 0xffff)
 
 		var err error
 		for key := ib.PKey(1); err == nil && key < 1000; key++ {
-			err = b.AddToPartition(ctx, key, good)
+			_, err = b.AddToPartition(ctx, key, good)
 		}
-		s.wantRefusal(err, api.Unavailable, "stored, but is not in force")
+		s.wantRefusal(err, api.Unavailable, "is taken back")
 	})
 }
 
 func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 	onSite(t, "fattree:2x4", nil, func(s *site, first *operate.Backend) {
 		ctx, path := s.t.Context(), filepath.Join(s.dir, "intent.json")
-		s.must(first.AddToPartition(ctx, 5, s.as("full", "H1", "H2", "H3")))
+		s.must(errOf(first.AddToPartition(ctx, 5, s.as("full", "H1", "H2", "H3"))))
 		good, err := os.ReadFile(path)
 		s.must(err)
-		newer := strings.Replace(string(good), `"version": 1`, `"version": 2`, 1)
+		newer := strings.Replace(string(good), `"version": 1`, `"version": 3`, 1)
 		s.must(os.WriteFile(path, []byte(newer), 0o600))
-		s.wantRefusal(first.AddToPartition(ctx, 5, s.as("full", "H4")), api.Unavailable, "newer weft")
+		s.wantRefusal(errOf(first.AddToPartition(ctx, 5, s.as("full", "H4"))), api.Unavailable, "newer weft")
 
 		leaf := s.node("H3").Ports[1].Peer
 		s.must(s.Unlink("H3", 1))
@@ -201,7 +201,7 @@ func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 		}
 		_, err = b.Partitions()
 		s.wantRefusal(err, api.Unavailable, "not known")
-		s.wantRefusal(b.RemoveFromPartition(ctx, 5, nil), api.Unavailable, "newer weft")
+		s.wantRefusal(errOf(b.RemoveFromPartition(ctx, 5, nil)), api.Unavailable, "newer weft")
 		if text, _ := os.ReadFile(path); string(text) != newer {
 			s.t.Errorf("the file has become:\n%s", text)
 		}

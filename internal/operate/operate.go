@@ -27,13 +27,14 @@ type Backend struct {
 	Options
 	started time.Time
 	history history
+	turns   turns
 }
 
 var _ api.Backend = (*Backend)(nil)
 
 // New starts to record the manager's events.
 func New(options Options) *Backend {
-	b := &Backend{Options: options, started: time.Now()}
+	b := &Backend{Options: options, started: time.Now(), turns: turns{busy: map[entry]chan struct{}{}}}
 	b.history.log = options.Manager.Events()
 	options.Manager.Watch(func(status *sm.Status) { b.history.record(status, b.names()) })
 	return b

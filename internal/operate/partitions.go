@@ -26,7 +26,7 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	list := []api.Partition{}
 	for _, p := range a.View.Policy.Partitions.Partitions {
 		_, added := a.Intent.Partitions[p.Key]
-		entry := api.Partition{PKey: p.Key.String(), Name: ib.Printable(p.Name), Source: sourceOf(a.File.Find(p.Key) != nil, added), Members: []api.Member{}}
+		entry := api.Partition{PKey: p.Key.String(), Name: ib.Printable(p.Name), Source: sourceOf(a, a.File.Find(p.Key) != nil, added), Members: []api.Member{}}
 		entry.IPoIB = slices.ContainsFunc(p.Groups, func(g partition.Group) bool { return g.Broadcast })
 		for _, guid := range slices.Sorted(maps.Keys(members[p.Key])) {
 			entry.Members = append(entry.Members, members[p.Key][guid])
@@ -37,10 +37,12 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	return list, nil
 }
 
-func sourceOf(file, added bool) string {
+func sourceOf(a *sm.Applied, file, added bool) string {
 	switch {
 	case file && added:
 		return "both"
+	case file && a.KeptIn != "":
+		return "kept"
 	case file:
 		return "file"
 	default:
@@ -75,12 +77,13 @@ func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
 		}
 		keys := a.View.Policy.Partitions.KeysOf(port)
 		for _, key := range keys {
-			_, added := a.Intent.Partitions[key.Partition()].Members[guid]
+			terms, added := a.Intent.Partitions[key.Partition()].Members[guid]
 			// ALL is every port, not every GUID that is named somewhere.
 			if port.Type == 0 && !added && !a.File.NamesIn(guid, key) {
 				continue
 			}
-			member.Source, member.Membership = sourceOf(slices.ContainsFunc(byFile, key.SamePartition), added), membershipOf(keys, key)
+			member.Isolated = terms.Isolated
+			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition), added), membershipOf(keys, key)
 			if members[key.Partition()] == nil {
 				members[key.Partition()] = map[ib.GUID]api.Member{}
 			}
@@ -96,7 +99,9 @@ func membershipOf(keys []ib.PKey, key ib.PKey) string {
 		return "both"
 	case full:
 		return "full"
-	default:
+	case slices.Contains(keys, key.Partition()):
 		return "limited"
+	default:
+		return "none"
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"weft/internal/intent"
 )
 
-// With is the file's policy p, and what the API has added. That only adds: a
-// port has the greater of the two memberships, and the file decides the rest
-// of a partition that it defines.
+// With is the file's policy p, and what the API has added. A port has the greater
+// of the two memberships, and the file decides the rest of a partition that it defines.
+// All that the API takes away is an isolated port's full membership of the default partition.
 func (p *Policy) With(added map[ib.PKey]intent.Partition) *Policy {
 	if len(added) == 0 {
 		return p
@@ -20,6 +20,10 @@ func (p *Policy) With(added map[ib.PKey]intent.Partition) *Policy {
 	merged := *p
 	merged.Partitions, merged.index, merged.added = slices.Clone(p.Partitions), maps.Clone(p.index), map[ib.GUID]grants{}
 	for _, key := range slices.SortedFunc(maps.Keys(added), tableOrder) {
+		if key == defaultKey {
+			// Its members can only be isolated.
+			continue
+		}
 		merged.define(key, added[key])
 		for guid, member := range added[key].Members {
 			g := grant{key: key, membership: limited, last: 1}
@@ -32,13 +36,20 @@ func (p *Policy) With(added map[ib.PKey]intent.Partition) *Policy {
 			merged.added[guid] = append(merged.added[guid], g)
 		}
 	}
+	// A grant of nothing in the default partition, which is the last in tableOrder, marks an isolated GUID.
+	for guid := range (intent.State{Partitions: added}).Isolated() {
+		merged.added[guid] = append(merged.added[guid], grant{key: defaultKey})
+	}
 	return &merged
 }
+
+// DefaultName is that of a partition which the API has made without one.
+func DefaultName(key ib.PKey) string { return fmt.Sprintf("%04x", uint16(key)) }
 
 func (p *Policy) define(key ib.PKey, added intent.Partition) {
 	if p.Find(key) == nil {
 		p.index[key] = len(p.Partitions)
-		p.Partitions = append(p.Partitions, Partition{Name: cmp.Or(added.Name, fmt.Sprintf("%04x", uint16(key))), Key: key})
+		p.Partitions = append(p.Partitions, Partition{Name: cmp.Or(added.Name, DefaultName(key)), Key: key})
 	}
 	part, flags := p.Find(key), defaultGroupFlags
 	flags.sl = part.SL
@@ -59,7 +70,16 @@ func (p *Policy) plusAdded(port Port, held grants, first ib.PKey) (grants, ib.PK
 	for _, alias := range port.Aliases {
 		held = combine(held, p.added[alias], grant.plus)
 	}
+	if p.isolates(port) {
+		held = combine(held, grants{{key: defaultKey, membership: limited}}, func(_, only grant) grant { return only })
+	}
 	return held, first
+}
+
+// isolates goes by a port's own GUID, since a guest's alias must not cut off its host.
+func (p *Policy) isolates(port Port) bool {
+	own := p.added[port.GUID]
+	return len(own) > 0 && own[len(own)-1].key == defaultKey && !port.IsManager
 }
 
 // NamesIn reports whether the file names guid in the partition of key.

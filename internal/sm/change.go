@@ -23,7 +23,9 @@ var (
 	// ErrNotMaster is the error for a change that another manager has to make.
 	ErrNotMaster = errors.New("this manager is not the master")
 	// ErrNotStored is wrapped by the error for a change that the store has not confirmed.
-	ErrNotStored = errors.New("the store has not confirmed the change")
+	ErrNotStored = errors.New("the store has not confirmed the change, so it is not made")
+	// ErrTakenBack is wrapped by the error for a change that could not be put in force.
+	ErrTakenBack = errors.New("the change could not be put in force, and is taken back")
 	// ErrNotApplied is wrapped by the error for a change that is stored, and that sweeps will go on trying to make.
 	ErrNotApplied = errors.New("the change is stored, but is not in force")
 )
@@ -34,6 +36,10 @@ type Applied struct {
 	View *sa.View
 	// File is the partitions without the API's.
 	File *partition.Policy
+	// KeptIn is the path of their copy, if they stand in for a partition file that is missing.
+	KeptIn string
+	// Copies has the switch ports behind which a device is left out for its GUID.
+	Copies map[intent.Place]bool
 	// Intent is what the sweep went by. Guessed says that it is only the last copy of a store that could not be read.
 	Intent  intent.State
 	Guessed bool
@@ -59,34 +65,73 @@ func (l *loop) publishApplied(report *Report) {
 	next := &Applied{final: report.isFinal(), superseded: make(chan struct{})}
 	if l.leading && l.published {
 		next.View, next.File, next.Aliases = l.sa.View(), l.base.Policy.Partitions, l.aliases
+		next.KeptIn, next.Copies = l.partitions.keptIn(), l.copies.LeftOut()
 		next.edition, next.routes = l.taken.edition, l.routes
 		next.Intent, next.Guessed = l.taken.state, l.surveyed != nil
 	}
 	close(l.applied.Swap(next).superseded)
 }
 
-// Change stores what edit makes of the intent, and waits for a sweep by it in which
-// inForce finds no fault. edit may be called more than once, and on another goroutine.
+// Change stores what edit makes of the intent, and waits for a sweep by it in which inForce finds no fault.
+// If there is none, it takes the change back. edit may be called more than once, and on another goroutine.
 // Changes that are made at the same time share their write and their sweep. It needs Options.Intents.
 func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
+	e := &errand{edit: edit}
+	if err := m.store(ctx, e); err != nil {
+		return err
+	}
+	// A caller that goes away must not leave the change half made.
+	ctx = context.WithoutCancel(ctx)
+	lacking := m.awaitApplied(ctx, e.result.edition, inForce)
+	if lacking == nil {
+		return nil
+	}
+	if e.step.After.Equal(e.step.Before) {
+		return fmt.Errorf("%w: %w", ErrNotApplied, lacking)
+	}
+	undo := &errand{undo: &e.step}
+	err := m.keeper.send(ctx, undo, 3*storeTimeout)
+	if err == nil {
+		err = undo.refusal
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w; it could not be taken back: %w", ErrNotApplied, lacking, err)
+	}
+	if undo.result.stateErr != nil {
+		return fmt.Errorf("%w when the store answers again: %w", ErrTakenBack, lacking)
+	}
+	// What this sweep cannot restore, the next ones do.
+	_ = m.awaitApplied(ctx, undo.result.edition, func(*Applied) error { return nil })
+	return fmt.Errorf("%w: %w", ErrTakenBack, lacking)
+}
+
+// Revoke is Change for one that takes keys away. It is never taken back, or a host could keep its key by not answering.
+func (m *Manager) Revoke(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
+	e := &errand{edit: edit}
+	if err := m.store(ctx, e); err != nil {
+		return err
+	}
+	if err := m.awaitApplied(ctx, e.result.edition, inForce); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotApplied, err)
+	}
+	return nil
+}
+
+func (m *Manager) store(ctx context.Context, e *errand) error {
 	if m.machine.State() != ib.SMMaster {
 		return ErrNotMaster
 	}
-	e := &errand{edit: edit}
-	err := m.keeper.send(ctx, e, 3*storeTimeout)
+	err := ctx.Err()
+	if err == nil {
+		err = m.keeper.send(context.WithoutCancel(ctx), e, 3*storeTimeout)
+	}
 	if err == nil {
 		err = e.result.stateErr
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNotStored, err)
 	}
-	if e.refusal != nil {
-		return e.refusal
-	}
-	if err := m.awaitApplied(ctx, e.result.edition, inForce); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotApplied, err)
-	}
-	return nil
+	return e.refusal
 }
 
 func (m *Manager) awaitApplied(ctx context.Context, edition uint64, inForce func(*Applied) error) error {
@@ -105,6 +150,8 @@ func (m *Manager) awaitApplied(ctx context.Context, edition uint64, inForce func
 		}
 		select {
 		case <-a.superseded:
+		case <-m.keeper.stopped:
+			return errStopped
 		case <-ctx.Done():
 			return cmp.Or(lacking, errors.New("no sweep has got that far yet"))
 		}
@@ -154,7 +201,7 @@ func (a *Applied) CheckMembers(key ib.PKey, guids []ib.GUID) error {
 			held = held && filter.PKeys != nil && filter.UnsurePKeys == nil
 		}
 		if !held {
-			return fmt.Errorf("%s has not taken it; the alarms say why", v.PortName(id))
+			return fmt.Errorf("%s has not taken its P_Keys; the log says why", v.PortName(id))
 		}
 	}
 	return nil

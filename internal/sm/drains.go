@@ -8,6 +8,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/intent"
+	"weft/internal/mad"
 	"weft/internal/plan"
 	"weft/internal/route/graph"
 )
@@ -47,7 +48,6 @@ func (a *Applied) Carrying(place intent.Place) bool {
 	}
 	for _, id := range linksAt(v.Fabric, place) {
 		far := v.Ports[id].Peer
-		// A switch's own table leads to every host, even if only its agent's answers go that way.
 		if a.forwardsHosts(far) || place.Port != 0 && a.forwardsHosts(id) {
 			return true
 		}
@@ -55,21 +55,103 @@ func (a *Applied) Carrying(place intent.Place) bool {
 	return false
 }
 
-// forwardsHosts reports whether a port is a host's, or sends packets on towards one.
+// forwardsHosts reports whether a port is a host's, or sends hosts' packets on towards one.
 func (a *Applied) forwardsHosts(out fabric.PortID) bool {
 	v := a.View
 	if !v.OnSwitch(out) {
 		return isHost(v.Fabric, out)
 	}
-	table := &v.Switches[v.NodeOf(out).Switch].Table
 	return a.routes != nil && slices.ContainsFunc(a.routes.Graph.Ends, func(end graph.End) bool {
 		for offset := range end.LMC.Count() {
-			if end.Kind == graph.Host && table.Lookup(end.LID+ib.LID(offset)) == v.Ports[out].Num {
+			if end.Kind == graph.Host && sendsHosts(v.Fabric, out, end.LID+ib.LID(offset), mad.MaxHops) {
 				return true
 			}
 		}
 		return false
 	})
+}
+
+// sendsHosts reports whether some host's packets for a LID leave by a port. A switch's
+// table leads to every host, even if only its agent's answers go that way.
+func sendsHosts(f *fabric.Fabric, out fabric.PortID, lid ib.LID, hops int) bool {
+	if !f.OnSwitch(out) {
+		return isHost(f, out)
+	}
+	if hops == 0 || f.Switches[f.NodeOf(out).Switch].Table.Lookup(lid) != f.Ports[out].Num {
+		return false
+	}
+	for id, p := range f.PortsOf(f.Ports[out].Node) {
+		if id != out && p.Peer != fabric.NoPort && sendsHosts(f, p.Peer, lid, hops-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasHosts reports whether a place is a host's own link or switch, which no route can go around.
+func (a *Applied) HasHosts(place intent.Place) bool {
+	f := a.View.Fabric
+	isHosts := func(id fabric.PortID) bool { return !f.OnSwitch(id) && isHost(f, id) }
+	return slices.ContainsFunc(linksAt(f, place), func(id fabric.PortID) bool { return isHosts(id) || isHosts(f.Ports[id].Peer) })
+}
+
+// Parted names a switch with hosts, and another that it reaches around the drains of one state, but not around those of the next.
+// The other has hosts too, or else is not drained: the routing keeps every way to such a switch, and so may pass through it.
+func (a *Applied) Parted(state, next intent.State) (from, to fabric.NodeID, parted bool) {
+	f := a.View.Fabric
+	var leaves []fabric.NodeID
+	for _, sw := range f.Switches {
+		if a.HasHosts(intent.Place{Node: f.Nodes[sw.Node].Info.NodeGUID}) {
+			leaves = append(leaves, sw.Node)
+		}
+	}
+	targets := slices.Clone(leaves)
+	for _, sw := range f.Switches {
+		if !isDrained(f, next, sw.Node, 0) {
+			targets = append(targets, sw.Node)
+		}
+	}
+	// Switches that are not drained, and reach each other, reach the same others.
+	alike := make([]bool, len(f.Nodes))
+	for _, from := range leaves {
+		if alike[from] {
+			continue
+		}
+		before, after := reach(f, from, state), reach(f, from, next)
+		for _, to := range targets {
+			if before[to] && !after[to] {
+				return from, to, true
+			}
+			alike[to] = alike[to] || after[to] && !isDrained(f, next, from, 0) && !isDrained(f, next, to, 0)
+		}
+	}
+	return 0, 0, false
+}
+
+func isDrained(f *fabric.Fabric, state intent.State, node fabric.NodeID, port ib.PortNum) bool {
+	_, drained := state.Drains[intent.Place{Node: f.Nodes[node].Info.NodeGUID, Port: port}]
+	return drained
+}
+
+// reach marks the switches that one gets to without crossing a drain.
+func reach(f *fabric.Fabric, from fabric.NodeID, state intent.State) []bool {
+	reached := make([]bool, len(f.Nodes))
+	reached[from] = true
+	for queue := []fabric.NodeID{from}; len(queue) > 0; queue = queue[1:] {
+		for id, p := range f.PortsOf(queue[0]) {
+			if !f.IsTrunk(id) || f.LinkState(id) != ib.StateActive {
+				continue
+			}
+			far := &f.Ports[p.Peer]
+			if reached[far.Node] || isDrained(f, state, p.Node, p.Num) || isDrained(f, state, far.Node, far.Num) {
+				continue
+			}
+			if reached[far.Node] = true; !isDrained(f, state, far.Node, 0) {
+				queue = append(queue, far.Node)
+			}
+		}
+	}
+	return reached
 }
 
 func isHost(f *fabric.Fabric, id fabric.PortID) bool {

@@ -31,6 +31,7 @@ type intents struct {
 	surveyed map[ib.GUID]bool
 	// polled is when changes last made way for a poll.
 	polled time.Time
+	copies copies
 }
 
 // takeIntent is called in each of a master's sweeps, when the tables have been read and nothing has been written.
@@ -48,7 +49,7 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 	default:
 	}
 	k := l.keeper.kept.Load()
-	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, known: k.term == l.keeper.term.Load()}
+	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, isolated: k.everIsolated, known: k.term == l.keeper.term.Load()}
 	stale := l.takeBase(f, api, faults) || l.taken == nil || l.taken.edition != k.edition
 	if api.known {
 		l.added, l.surveyed = k.state.Partitions, nil
@@ -97,11 +98,16 @@ func (l *loop) withAdded(c *config.Config) *config.Config {
 // taken to be the ports in service that hold a key which the file does not
 // give them. It reports whether it has found more.
 func (l *loop) keepHeldKeys(f *fabric.Fabric, lastCopy intent.State) (more bool) {
+	wasIsolated := lastCopy.Isolated()
 	for id, p := range f.AllPorts() {
 		if !p.IsEnd || l.surveyed[p.GUID] || p.PKeys == nil || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Ports[p.Peer].PKeys == nil {
 			continue
 		}
-		if l.surveyed[p.GUID] = true; !f.InUse(id) {
+		if l.surveyed[p.GUID] = true; seemsIsolated(f, id, wasIsolated[p.GUID]) {
+			l.keepIsolated(p.GUID)
+			more = true
+		}
+		if !f.InUse(id) {
 			continue
 		}
 		byFile := l.base.Policy.Partitions.KeysOf(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local})
@@ -123,6 +129,23 @@ func (l *loop) keepHeldKeys(f *fabric.Fabric, lastCopy intent.State) (more bool)
 		}
 	}
 	return more
+}
+
+// seemsIsolated goes by the keys of a port in service, and otherwise by the store's last copy.
+func seemsIsolated(f *fabric.Fabric, id fabric.PortID, byLastCopy bool) bool {
+	if !f.InUse(id) {
+		return byLastCopy
+	}
+	keys := f.UsableKeys(id)
+	return !slices.Contains(keys, ib.DefaultPKey) && (byLastCopy || len(keys) > 1)
+}
+
+func (l *loop) keepIsolated(guid ib.GUID) {
+	key := ib.DefaultPKey.Partition()
+	if l.added[key].Members == nil {
+		l.added[key] = intent.Partition{Members: map[ib.GUID]intent.Member{}}
+	}
+	l.added[key].Members[guid] = intent.Member{Isolated: true}
 }
 
 // followIntent prepares the sweep that a change of intent needs, and reports whether one is due.

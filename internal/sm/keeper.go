@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,10 @@ type keeper struct {
 	changed chan struct{}
 	// unshared has the entries that the store has not taken. They are offered again, so that a store which only reads stays failed.
 	unshared mkey.Keys
+	// undo has the failed changes that the store may hold, oldest first. They are taken back before any other is made.
+	undo []intent.Step
+	// stopped is closed when the keeper has ended.
+	stopped chan struct{}
 }
 
 // kept is what the stores last said. It never changes.
@@ -52,7 +57,9 @@ type kept struct {
 	state intent.State
 	// everPartitions has each partition that state has had since the start.
 	everPartitions map[ib.PKey]bool
-	keys           mkey.Keys
+	// everIsolated has each GUID that it has isolated.
+	everIsolated map[ib.GUID]bool
+	keys         mkey.Keys
 	// edition rises with each change that the loop has to act on, and keyEdition with each change of keys.
 	edition, keyEdition uint64
 	// term is the last in which state was read from the store.
@@ -64,27 +71,37 @@ type kept struct {
 type errand struct {
 	edit func(intent.State) (intent.State, error)
 	keys mkey.Keys
+	// undo is a stored change to take back.
+	undo *intent.Step
+	// due is shortly before the sender stops waiting. An edit that is stored later is taken back.
+	due time.Time
 	// The keeper sets these, and then closes done.
+	step    intent.Step
 	refusal error
 	result  *kept
 	done    chan struct{}
 }
 
 func newKeeper() *keeper {
-	k := &keeper{errands: make(chan *errand), changed: make(chan struct{}, 1)}
+	k := &keeper{errands: make(chan *errand), changed: make(chan struct{}, 1), stopped: make(chan struct{})}
 	k.kept.Store(&kept{})
 	return k
 }
 
-var errStoreSlow = errors.New("the store has not answered in time")
+var (
+	errStoreSlow = errors.New("the store has not answered in time")
+	errStopped   = errors.New("the manager is stopping")
+)
 
-// send waits for an errand. After an error it may still be carried out.
+// send waits for an errand. After an error its keys may still be stored, but its edit does not stay.
 func (k *keeper) send(ctx context.Context, e *errand, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	e.done = make(chan struct{})
+	e.done, e.due = make(chan struct{}), time.Now().Add(patience-patience/10)
 	select {
 	case k.errands <- e:
+	case <-k.stopped:
+		return errStopped
 	case <-ctx.Done():
 		return errStoreSlow
 	}
@@ -97,6 +114,7 @@ func (k *keeper) send(ctx context.Context, e *errand, patience time.Duration) er
 }
 
 func (m *Manager) keep(ctx context.Context) error {
+	defer close(m.keeper.stopped)
 	for {
 		var poll <-chan time.Time
 		if m.SharedKeys != nil || m.keeper.kept.Load().stateErr != nil {
@@ -148,6 +166,7 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 		next.state = state
 	}
 	next.everPartitions = withKeysOf(old.everPartitions, next.state.Partitions)
+	next.everIsolated = withKeysOf(old.everIsolated, next.state.Isolated())
 	failed := func(k *kept) [2]bool { return [2]bool{k.stateErr != nil, k.keysErr != nil} }
 	if next.term != old.term || failed(&next) != failed(old) || !next.state.Equal(old.state) {
 		next.edition++
@@ -162,9 +181,9 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 }
 
 // withKeysOf copies set if it has to grow.
-func withKeysOf(set map[ib.PKey]bool, partitions map[ib.PKey]intent.Partition) map[ib.PKey]bool {
-	grown := map[ib.PKey]bool{}
-	for key := range partitions {
+func withKeysOf[K comparable, V any](set map[K]bool, more map[K]V) map[K]bool {
+	grown := map[K]bool{}
+	for key := range more {
 		if !set[key] {
 			grown[key] = true
 		}
@@ -202,18 +221,53 @@ func (m *Manager) storeState(ctx context.Context, batch []*errand) (intent.State
 		for _, e := range batch {
 			e.refusal = ErrNotMaster
 		}
+		// The store is another master's by now, who may have made the same change.
+		m.keeper.undo = nil
 		return m.Intents.LoadIntent(ctx)
 	}
-	return m.Intents.UpdateIntent(ctx, func(state intent.State) intent.State {
-		for _, e := range batch {
-			if e.edit == nil {
-				continue
-			}
-			var next intent.State
-			if next, e.refusal = e.edit(state); e.refusal == nil {
-				state = next
+	k := m.keeper
+	for _, e := range batch {
+		if e.undo != nil {
+			k.undo = append(k.undo, *e.undo)
+		}
+	}
+	var made intent.Step
+	// left are the steps that the store turns out to hold.
+	left := k.undo
+	state, err := m.Intents.UpdateIntent(ctx, func(state intent.State) intent.State {
+		left = nil
+		for _, step := range slices.Backward(k.undo) {
+			// Only a state that has filled up meanwhile has no room for what was there.
+			if reverted, err := state.Revert(step); err == nil && !reverted.Equal(state) {
+				state, left = reverted, slices.Insert(left, 0, step)
 			}
 		}
-		return state
+		made = intent.Step{Before: state, After: runEdits(state, batch)}
+		return made.After
 	})
+	if k.undo = left; err == nil {
+		if k.undo = nil; slices.ContainsFunc(batch, (*errand).isLate) {
+			state, err = made.Before, errStoreSlow
+		}
+	}
+	// A write that failed may have been made, with only its answer lost.
+	if err != nil && !made.After.Equal(made.Before) {
+		k.undo = append(k.undo, made)
+	}
+	return state, err
 }
+
+func runEdits(state intent.State, batch []*errand) intent.State {
+	for _, e := range batch {
+		if e.edit == nil {
+			continue
+		}
+		e.step.Before = state
+		if e.step.After, e.refusal = e.edit(state); e.refusal == nil {
+			state = e.step.After
+		}
+	}
+	return state
+}
+
+func (e *errand) isLate() bool { return e.edit != nil && time.Now().After(e.due) }

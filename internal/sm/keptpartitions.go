@@ -38,8 +38,10 @@ type keptPartitions struct {
 type apiPartitions struct {
 	current map[ib.PKey]intent.Partition
 	// ever has the partitions that it has had since the start. Their keys may be left on ports by a master that died.
-	ever  map[ib.PKey]bool
-	known bool
+	ever map[ib.PKey]bool
+	// isolated has, likewise, the GUIDs that it has made limited members of the default partition.
+	isolated map[ib.GUID]bool
+	known    bool
 }
 
 // follow returns the partitions to go by. It is called in each of a master's sweeps, before anything is written.
@@ -68,6 +70,14 @@ func (k *keptPartitions) follow(f *fabric.Fabric, c *config.Config, api apiParti
 		"Restore the file, or copy that one there; to open the fabric on purpose, write %s in it. Then reload",
 		c.ExpectedPartitionFile(), describePartitions(k.policy), k.path, partition.Open)
 	return k.policy
+}
+
+// keptIn is the path of the partitions that stand in for the file, or "" if none do.
+func (k *keptPartitions) keptIn() string {
+	if k.policy == nil || k.policy.IsOpen() {
+		return ""
+	}
+	return cmp.Or(k.path, "the manager's memory")
 }
 
 func (k *keptPartitions) take(c *config.Config, text string) (err error) {
@@ -107,6 +117,7 @@ func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees boo
 		return k.policy.Find(key) == nil && api.ever[key.Partition()] || !api.known && !key.SamePartition(ib.DefaultPKey)
 	}
 	var merged *partition.Policy
+	var isolated []partition.Port
 	idle, agrees := map[ib.GUID][]ib.PKey{}, true
 	for id, p := range f.AllPorts() {
 		if _, seen := k.held[p.GUID]; !p.IsEnd || seen {
@@ -123,17 +134,52 @@ func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees boo
 		}
 		// The last master's port was a full member of the default partition, whatever its file said.
 		wasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.Info.MasterSMLID == p.Info.LID
+		if api.isolated[p.GUID] && !slices.Contains(held, ib.DefaultPKey) {
+			isolated = append(isolated, port)
+		}
 		gives := func(isManager bool) bool {
 			port.IsManager = isManager
-			return sameKeys(held, slices.DeleteFunc(merged.KeysOf(port), isAPIs))
+			given := slices.DeleteFunc(merged.KeysOf(port), isAPIs)
+			if api.isolated[p.GUID] {
+				// The last master may have died before it wrote the isolation, or its end.
+				return sameKeys(withFullDefault(held), withFullDefault(given))
+			}
+			return sameKeys(held, given)
 		}
 		k.held[p.GUID], agrees = held, agrees && (gives(false) || wasManager && gives(true))
 	}
+	k.discountIsolation(isolated, agrees)
 	// A policy that the fabric contradicts is out of date, and gives nothing to the ports that are coming up.
 	if agrees {
 		maps.Copy(k.held, idle)
 	}
 	return agrees
+}
+
+// discountIsolation notes for isolated ports the default key that they get back when that ends:
+// the policy's if the fabric agrees with it, and otherwise the full one only if all other ports have it.
+func (k *keptPartitions) discountIsolation(isolated []partition.Port, agrees bool) {
+	limited := 0
+	for _, keys := range k.held {
+		if !slices.Contains(keys, ib.DefaultPKey) {
+			limited++
+		}
+	}
+	for _, port := range isolated {
+		if agrees && slices.Contains(k.policy.KeysOf(port), ib.DefaultPKey) || !agrees && limited == len(isolated) {
+			k.held[port.GUID] = withFullDefault(k.held[port.GUID])
+		}
+	}
+}
+
+// withFullDefault has the full key in place of those of the default partition.
+func withFullDefault(keys []ib.PKey) []ib.PKey {
+	const key = ib.DefaultPKey
+	at := slices.IndexFunc(keys, key.SamePartition)
+	if at < 0 {
+		return keys
+	}
+	return slices.Insert(slices.DeleteFunc(slices.Clone(keys), key.SamePartition), at, key)
 }
 
 // keysInUse are those with which an end port can send now. The first is the one at index 0, or else the default key.

@@ -24,6 +24,7 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 			_, err = l.followNews(ctx)
 		}
 	}
+	l.copies.Learn(l.fabric)
 	l.endCounting(&report)
 	l.requestReview()
 	return report, err
@@ -91,6 +92,10 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		return err
 	}
 	l.takeIntent(ctx, f, &report.Faults)
+	if l.takeCopies(ctx, &report.Faults) {
+		*report = Report{}
+		return l.turn(ctx, report)
+	}
 	if err := l.judgeLinks(ctx, f, previous, &report.Faults); err != nil {
 		return err
 	}
@@ -123,7 +128,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
 	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading, Names: l.config.NodeNames, Planes: &l.planes}
-	if l.leading {
+	if options.Identities = l.identities(); l.leading {
 		options.Previous, options.LeftOut = l.fabric, l.adaptive.leftOut
 	}
 	if l.look != nil {

@@ -42,8 +42,8 @@ func Post[Answer, Body any](ctx context.Context, c Client, route string, body Bo
 }
 
 // Delete removes what a route names.
-func Delete(ctx context.Context, c Client, route string) (api.Done, error) {
-	return call[api.Done](ctx, c, http.MethodDelete, route, nil)
+func Delete[Answer any](ctx context.Context, c Client, route string) (Answer, error) {
+	return call[Answer](ctx, c, http.MethodDelete, route, nil)
 }
 
 // Topology writes the topology in a format that the manager knows.

@@ -55,42 +55,42 @@ func (h *handler) drain(r *http.Request, body api.DrainRequest) (api.Drain, erro
 	return h.Backend.Drain(r.Context(), body.Name, body.Reason)
 }
 
-func (h *handler) undrain(r *http.Request) (api.Done, error) {
-	return done(h.Backend.Undrain(r.Context(), r.PathValue("name")))
+func (h *handler) undrain(r *http.Request) (api.Drain, error) {
+	return h.Backend.Undrain(r.Context(), r.PathValue("name"))
 }
 
-func (h *handler) addMembers(r *http.Request, change api.PartitionChange) (api.Done, error) {
+func (h *handler) addMembers(r *http.Request, change api.PartitionChange) (api.PartitionOutcome, error) {
 	key, err := api.ParsePKey(r.PathValue("pkey"))
 	if err != nil {
-		return done(err)
+		return api.PartitionOutcome{}, err
 	}
 	for i, member := range change.Members {
 		guid, err := parseGUID(member.GUID)
 		if err != nil {
-			return done(err)
+			return api.PartitionOutcome{}, err
 		}
 		if err := checkMembership(member.Membership); err != nil {
-			return done(err)
+			return api.PartitionOutcome{}, err
 		}
 		change.Members[i] = api.Member{GUID: guid.String(), Membership: member.Membership}
 	}
-	return done(h.Backend.AddToPartition(r.Context(), key, change))
+	return h.Backend.AddToPartition(r.Context(), key, change)
 }
 
-func (h *handler) removePartition(r *http.Request) (api.Done, error) {
+func (h *handler) removePartition(r *http.Request) (api.PartitionOutcome, error) {
 	key, err := api.ParsePKey(r.PathValue("pkey"))
 	if err != nil {
-		return done(err)
+		return api.PartitionOutcome{}, err
 	}
-	return done(h.Backend.RemoveFromPartition(r.Context(), key, nil))
+	return h.Backend.RemoveFromPartition(r.Context(), key, nil)
 }
 
-func (h *handler) removeMembers(r *http.Request) (api.Done, error) {
+func (h *handler) removeMembers(r *http.Request) (api.PartitionOutcome, error) {
 	key, guids, err := parseMembers(r.PathValue("pkey"), strings.Split(r.PathValue("guid"), ","))
 	if err != nil {
-		return done(err)
+		return api.PartitionOutcome{}, err
 	}
-	return done(h.Backend.RemoveFromPartition(r.Context(), key, guids))
+	return h.Backend.RemoveFromPartition(r.Context(), key, guids)
 }
 
 // parseMembers never returns an empty list, which to RemoveFromPartition would mean all.

@@ -90,24 +90,28 @@ func (b *backend) Drain(ctx context.Context, name, reason string) (api.Drain, er
 	return api.Drain{}, b.change(ctx, "drain", name, reason)
 }
 
-func (b *backend) Undrain(ctx context.Context, name string) error {
-	return b.change(ctx, "undrain", name)
+func (b *backend) Undrain(ctx context.Context, name string) (api.Drain, error) {
+	return api.Drain{}, b.change(ctx, "undrain", name)
 }
 
-func (b *backend) AddToPartition(ctx context.Context, key ib.PKey, change api.PartitionChange) error {
+func (b *backend) Accept(ctx context.Context, name string) ([]api.Copy, error) {
+	return nil, b.change(ctx, "accept", name)
+}
+
+func (b *backend) AddToPartition(ctx context.Context, key ib.PKey, change api.PartitionChange) (api.PartitionOutcome, error) {
 	// As JSON, the fields have their names, and one that is added later and left empty does not show.
 	text, err := json.Marshal(change)
 	if err != nil {
-		return err
+		return api.PartitionOutcome{}, err
 	}
-	return b.change(ctx, "add", key, string(text))
+	return api.PartitionOutcome{}, b.change(ctx, "add", key, string(text))
 }
 
-func (b *backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) error {
+func (b *backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) (api.PartitionOutcome, error) {
 	if members == nil {
-		return b.change(ctx, "remove all", key)
+		return api.PartitionOutcome{}, b.change(ctx, "remove all", key)
 	}
-	return b.change(ctx, "remove", key, members)
+	return api.PartitionOutcome{}, b.change(ctx, "remove", key, members)
 }
 
 func newHandler() (*backend, http.Handler) {
@@ -147,6 +151,7 @@ var changes = []struct{ line, body, effect string }{
 	{"POST /api/v1/drains", `{"name":"S1","reason":"fan"}`, "drain S1 fan"},
 	{"DELETE /api/v1/drains/MF0%3Bs1%2FU1:3", "", "undrain MF0;s1/U1:3"},
 	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, `add 0x0005 {"name":"a","members":[{"guid":"0x000000000000003e","membership":"limited","present":false}]}`},
+	{"DELETE /api/v1/copies/L0:2", "", "accept L0:2"},
 	{"DELETE /api/v1/partitions/10/members/0x1,0x2", "", "remove 0x000a [0x0000000000000001 0x0000000000000002]"},
 	{"DELETE /api/v1/partitions/0x10", "", "remove all 0x0010"},
 	{

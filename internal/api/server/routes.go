@@ -28,6 +28,7 @@ func (h *handler) routes() []route {
 		get(v1+"/groups", "Multicast groups", h.groups),
 		get(v1+"/counters", "Ports' totals and rates", h.counters, node),
 		get(v1+"/drains", "Drained switches and links", h.drains),
+		get(v1+"/copies", "Switch ports whose devices stay out, as they copied a GUID", h.copies),
 		get(v1+"/events", "The events that are still kept", h.events, after),
 		get(v1+"/log-level", "The least level that is logged", h.logLevel),
 		{
@@ -52,6 +53,7 @@ func (h *handler) routes() []route {
 		post(v1+"/drains", "Drain a switch or a link", h.drain),
 		post(v1+"/partitions/{pkey}/members", "Add members to a partition, creating it if need be", h.addMembers),
 		plain(http.MethodDelete, v1+"/drains/{name}", "End a drain", h.undrain),
+		plain(http.MethodDelete, v1+"/copies/{name}", "Accept the device behind SWITCH:PORT", h.accept),
 		plain(http.MethodDelete, v1+"/partitions/{pkey}", "Remove the API's part of a partition", h.removePartition),
 		plain(http.MethodDelete, v1+"/partitions/{pkey}/members/{guid}", "Remove a member, or several with commas between", h.removeMembers),
 

@@ -76,7 +76,8 @@ func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
 	for _, guid := range guids {
 		change.Members = append(change.Members, api.Member{GUID: guid.String(), Membership: membership})
 	}
-	return done(h.Backend.AddToPartition(r.Context(), key, change))
+	_, err = h.Backend.AddToPartition(r.Context(), key, change)
+	return done(err)
 }
 
 func (h *handler) ufmRemove(r *http.Request, body ufmRemoval) (api.Done, error) {
@@ -84,5 +85,6 @@ func (h *handler) ufmRemove(r *http.Request, body ufmRemoval) (api.Done, error) 
 	if err != nil {
 		return done(err)
 	}
-	return done(h.Backend.RemoveFromPartition(r.Context(), key, guids))
+	_, err = h.Backend.RemoveFromPartition(r.Context(), key, guids)
+	return done(err)
 }

@@ -73,16 +73,40 @@ func Path(w io.Writer, p api.Path) {
 func Drains(w io.Writer, drains []api.Drain) {
 	rows := table{{"DRAINED", "FOR", "ROUTES", "REASON"}}
 	for _, d := range drains {
-		rows.add(End(d.End), age(d.Since), cmp.Or(when(d.Carrying, "still some"), "none"), d.Reason)
+		rows.add(End(d.End)+when(d.Absent, " ("+d.Node+", absent)"), age(d.Since), cmp.Or(when(d.Carrying, "still some"), "none"), d.Reason)
 	}
 	rows.writeOr(w, "Nothing is drained.")
 }
 
+// withGUID is for what a command has changed, as a name alone may be anyone's.
+func withGUID(end api.End) string { return End(end) + when(end.Name != end.Node, " ("+end.Node+")") }
+
 // Drain says whether the work can begin.
 func Drain(w io.Writer, d api.Drain) {
 	if d.Carrying {
-		Line(w, "%s is drained, but still carries routes, as some hosts have no other way.", End(d.End))
+		Line(w, "%s is drained, but still carries routes, as some hosts have no other way. The drain stays until 'weft undrain'.", withGUID(d.End))
 	} else {
-		Line(w, "%s is drained, and carries no routes between hosts.", End(d.End))
+		Line(w, "%s is drained, and carries no routes between hosts.", withGUID(d.End))
+	}
+}
+
+// Undrain names the drain that has ended.
+func Undrain(w io.Writer, d api.Drain) {
+	Line(w, "%s%s is no longer drained.", withGUID(d.End), when(d.Absent, ", which is absent,"))
+}
+
+// Copies lists them.
+func Copies(w io.Writer, copies []api.Copy) {
+	rows := table{{"BEHIND", "SWITCH GUID", "COPIED GUID", "NOTES"}}
+	for _, c := range copies {
+		rows.add(End(c.End), c.Node, c.GUID, when(c.LeftOut, "left out now"))
+	}
+	rows.writeOr(w, "No port is known to have copied a GUID.")
+}
+
+// Accept names each GUID that a port may now have.
+func Accept(w io.Writer, copies []api.Copy) {
+	for _, c := range copies {
+		Line(w, "The device behind %s may now have %s.", withGUID(c.End), cmp.Or(when(c.GUID == "any", "any GUID"), "the GUID "+c.GUID))
 	}
 }

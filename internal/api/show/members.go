@@ -32,11 +32,60 @@ func PartitionMembers(w io.Writer, partitions []api.Partition) {
 	rows := table{{"MEMBER", "GUID", "MEMBERSHIP", "SOURCE"}}
 	for _, p := range partitions {
 		for _, m := range p.Members {
-			rows.add(cmp.Or(when(!m.Present, "(absent)"), orDash(m.Name)), m.GUID, m.Membership, m.Source)
+			rows.add(cmp.Or(when(!m.Present, "(absent)"), orDash(m.Name)), m.GUID, membership(m), m.Source)
 		}
 	}
 	fmt.Fprintln(w)
 	rows.writeOr(w, "No members.")
+}
+
+func membership(m api.Member) string { return join(m.Membership, when(m.Isolated, "isolated")) }
+
+func memberName(m api.Member) string {
+	if !m.Present {
+		return m.GUID + " (absent)"
+	}
+	return m.Name + " (" + m.GUID + ")"
+}
+
+func partitionName(o api.PartitionOutcome) string {
+	return o.PKey + when(o.Name != "", " ("+o.Name+")")
+}
+
+// Added says what became of each member.
+func Added(w io.Writer, o api.PartitionOutcome) {
+	if o.Created {
+		Line(w, "Created partition %s.", partitionName(o))
+	}
+	for _, m := range o.Changed {
+		Line(w, "%s is now in %s: %s.", memberName(m), partitionName(o), membership(m))
+	}
+	for _, m := range o.Unchanged {
+		Line(w, "%s was in %s already: %s.", memberName(m), partitionName(o), membership(m))
+	}
+	notes(w, o)
+}
+
+// Removed says what became of each member.
+func Removed(w io.Writer, o api.PartitionOutcome) {
+	for _, m := range o.Changed {
+		Line(w, "Removed %s from %s%s.", memberName(m), when(m.Membership != "none", "the API's part of "), partitionName(o))
+	}
+	for _, m := range o.Unchanged {
+		Line(w, "%s was not in %s.", memberName(m), partitionName(o))
+	}
+	if o.Deleted {
+		Line(w, "Deleted partition %s.", partitionName(o))
+	} else if len(o.Changed)+len(o.Unchanged) == 0 {
+		Line(w, "Removed the API's part of %s, which had no members.", partitionName(o))
+	}
+	notes(w, o)
+}
+
+func notes(w io.Writer, o api.PartitionOutcome) {
+	for _, note := range o.Notes {
+		Line(w, "%s.", note)
+	}
 }
 
 // Groups counts their members.

@@ -125,7 +125,7 @@ func TestWhatCannotBeReadIsNotOverwritten(t *testing.T) {
 	server := rig.StartEtcd(t, "http")
 	client, s := admin(t, server), open(t, "etcd://"+server.Address, t.TempDir(), nil)
 	for want, values := range map[string][2]string{
-		"newer weft": {gzipped(t, `{"version": 2}`), gzipped(t, "# weft M_Keys, version 2\n")},
+		"newer weft": {gzipped(t, `{"version": 99}`), gzipped(t, "# weft M_Keys, version 2\n")},
 		"damaged":    {"{}", gzipped(t, "# weft M_Keys, version 1\n0x1 0x5ec2e7zz\n")},
 	} {
 		_, err := client.Put(t.Context(), "/weft/intent", values[0])

@@ -31,7 +31,11 @@ export async function partitionsView(pkey) {
     el("h3", {}, "Members"),
     list(chosen.members, 200, (member) => [
       member.node ? el("a", { href: href({ node: member.node }) }, member.name || member.guid) : el("code", {}, member.guid),
-      el("span", { class: "quiet" }, member.present ? member.membership : `${member.membership}, absent`),
+      el(
+        "span",
+        { class: "quiet" },
+        [member.membership, member.isolated && "isolated", !member.present && "absent"].filter(Boolean).join(", "),
+      ),
     ]),
   ];
   const nodes = new Set(chosen.members.flatMap((member) => member.node ?? []));

@@ -16,7 +16,7 @@
  *   gbps: number, rate_rule: string}} Terms
  * @typedef {{from: End, to: End, reachable: boolean, reason?: string, slid: number, dlid: number,
  *   terms: Terms | null, hops: Link[]}} Path
- * @typedef {{guid: string, membership: string, name?: string, node?: string, present: boolean}} Member
+ * @typedef {{guid: string, membership: string, name?: string, node?: string, present: boolean, isolated?: boolean}} Member
  * @typedef {{pkey: string, name: string, ipoib: boolean, source: string, members: Member[]}} Partition
  * @typedef {End & {totals: Record<string, number>, send_rate: number, receive_rate: number, errors: number}} Counters
  * @typedef {{id: number, time: string, kind: string, warning: boolean, text: string, ends?: End[]}} FabricEvent

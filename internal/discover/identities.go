@@ -1,0 +1,83 @@
+package discover
+
+import (
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/intent"
+	"weft/internal/mad"
+)
+
+// maxHomes is twice the ports that a subnet has LIDs for.
+const maxHomes = 2 * 49_151
+
+// Identities is what discoveries remember, to tell a device from a copy of its GUID. The zero value knows nothing.
+type Identities struct {
+	// IsCopy reports whether a claim is known to be a copy. It may be nil.
+	IsCopy func(intent.Copy) bool
+	// LIDs are those that the port GUIDs were last given.
+	LIDs map[ib.GUID]ib.LIDRange
+
+	// homes says, by port GUID, where each was last in service.
+	homes map[ib.GUID]home
+	// last and before are the copies that the last two discoveries have proved.
+	last, before []intent.Copy
+	leftOut      map[intent.Place]bool
+}
+
+// home is a node, and for any but a switch the port that it is cabled to.
+type home struct {
+	node ib.GUID
+	at   intent.Place
+}
+
+// Learn notes where the ports of f, which may be nil, are in service.
+func (m *Identities) Learn(f *fabric.Fabric) {
+	if f == nil {
+		return
+	}
+	if m.homes == nil || len(m.homes) > maxHomes {
+		m.homes = map[ib.GUID]home{}
+	}
+	for id, p := range f.AllPorts() {
+		if !p.IsEnd || !f.InUse(id) {
+			continue
+		}
+		h := home{node: f.NodeOf(id).Info.NodeGUID}
+		if p.Peer != fabric.NoPort {
+			h.at = intent.Place{Node: f.NodeOf(p.Peer).Info.NodeGUID, Port: f.Ports[p.Peer].Num}
+		}
+		m.homes[p.GUID] = h
+	}
+}
+
+// Confirmed is the copies that both of the last two discoveries saw. One alone also sees a cable that is being moved at both of its places.
+func (m *Identities) Confirmed() []intent.Copy {
+	return slices.DeleteFunc(slices.Clone(m.last), func(c intent.Copy) bool { return !slices.Contains(m.before, c) })
+}
+
+// LeftOut has the ports behind which the last discovery left a device out for its GUID. Nobody may change it.
+func (m *Identities) LeftOut() map[intent.Place]bool { return m.leftOut }
+
+// note takes what a discovery found. One that believed a known fabric has proved nothing.
+func (m *Identities) note(s *survey, believed bool) {
+	if m.before, m.last, m.leftOut = m.last, s.copies, s.leftOut; believed {
+		m.last = nil
+	}
+}
+
+// staysOut reports whether the device behind a port is a known copy.
+func (m *Identities) staysOut(behind *port, info *mad.NodeInfo) bool {
+	at := behind.place()
+	return m.IsCopy != nil && (m.IsCopy(intent.Copy{At: at, GUID: info.PortGUID}) || m.IsCopy(intent.Copy{At: at, GUID: info.NodeGUID}))
+}
+
+func (p *port) place() intent.Place {
+	return intent.Place{Node: p.device.node.Info.NodeGUID, Port: p.num}
+}
+
+// copyError is the trouble of a port behind which a known copy has answered.
+type copyError struct{ claim *device }
+
+func (copyError) Error() string { return "it has copied a GUID" }

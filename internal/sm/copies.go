@@ -1,0 +1,53 @@
+package sm
+
+import (
+	"context"
+	"maps"
+
+	"weft/internal/discover"
+	"weft/internal/fault"
+	"weft/internal/intent"
+)
+
+// copies is the loop's memory of the ports that have claimed another's GUID.
+type copies struct {
+	discover.Identities
+	// stored is the state that the last discovery went by. unstored has the copies that the store has not taken yet.
+	stored, unstored intent.State
+}
+
+// identities is for a discovery that is about to begin.
+func (l *loop) identities() *discover.Identities {
+	c := &l.copies
+	c.stored, c.LIDs = l.keeper.kept.Load().state, l.book
+	c.IsCopy = func(claim intent.Copy) bool { return c.stored.HasCopy(claim) || c.unstored.HasCopy(claim) }
+	return &c.Identities
+}
+
+// takeCopies stores those that two discoveries have seen. It reports whether
+// the stored ones have changed since the discovery, which is then out of date.
+func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) {
+	c, latest := &l.copies, l.keeper.kept.Load()
+	if !maps.Equal(c.stored.Copies, latest.state.Copies) {
+		return true
+	}
+	c.unstored = c.unstored.AddCopies(c.Confirmed()...)
+	c.forgetStored(latest.state)
+	// A store that is known to be down is not waited for. A sweep follows its return.
+	if len(c.unstored.Copies) == 0 || l.Intents == nil || latest.stateErr != nil {
+		return false
+	}
+	found := c.unstored.SortedCopies()
+	e := &errand{edit: func(state intent.State) (intent.State, error) { return state.AddCopies(found...), nil }}
+	if l.keeper.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
+		return false
+	}
+	if c.forgetStored(e.result.state); len(c.unstored.Copies) > 0 {
+		faults.Add(fault.StateFile, "the store holds %d copies of GUIDs, so further ones stay out only until a restart; weft accept lists them", intent.MaxCopies)
+	}
+	return false
+}
+
+func (c *copies) forgetStored(state intent.State) {
+	maps.DeleteFunc(c.unstored.Copies, func(claim intent.Copy, _ bool) bool { return state.HasCopy(claim) })
+}
