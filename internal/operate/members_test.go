@@ -12,9 +12,12 @@ import (
 	"weft/internal/api"
 	"weft/internal/ib"
 	"weft/internal/intent"
+	"weft/internal/mad"
 	"weft/internal/operate"
+	"weft/internal/sa/satest"
 	"weft/internal/sim"
 	"weft/internal/store"
+	"weft/internal/transport"
 )
 
 // said is an outcome in short.
@@ -183,4 +186,19 @@ func TestIsolationOutlastsAStoreThatCannotBeRead(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnIsolatedHostGainsNothingByAnAlias(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		port, err := s.Attach("H3", 0, transport.Client)
+		s.must(err)
+		defer port.Close()
+		info := s.node("H3").Ports[1].Info
+		record := mad.GUIDInfoRecord{LID: info.LID, GUIDs: mad.GUIDBlock{2: guestGUID}}
+		s.must(errOf(satest.New(port, info.MasterSMLID).Do(mad.MethodSet, &record, mad.GUIDRecordLID|mad.GUIDRecordBlock|mad.GUIDRecordFirst<<2)))
+		s.must(errOf(b.AddToPartition(s.t.Context(), 5, s.isolating("H3"))))
+		guest := api.PartitionChange{Members: []api.Member{{GUID: guestGUID.String(), Membership: "full"}}}
+		s.wantText(s.said(b.AddToPartition(s.t.Context(), 6, guest)), "may not host guests")
+		s.wantKeys("H3", 0x7fff, 0x8005)
+	})
 }

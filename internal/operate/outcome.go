@@ -136,6 +136,9 @@ func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
 		notes = append(notes, "The partition now has IPoIB")
 	}
 	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found })
+	notes = o.note(notes, "Not given the key, being an alias of a port that may not host guests", func(guid ib.GUID) bool {
+		return o.isAlias(guid) && !o.applied.View.Policy.HostsGuests(o.applied.Member(o.present[guid]))
+	})
 	notes = o.note(notes, "Index 0 keeps its key", func(guid ib.GUID) bool {
 		return asked.Index0 && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
 	})

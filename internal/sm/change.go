@@ -175,8 +175,7 @@ func (a *Applied) Present() map[ib.GUID]fabric.PortID {
 
 // Member is an end port, as the partitions see it.
 func (a *Applied) Member(id fabric.PortID) partition.Port {
-	guid := a.View.Ports[id].GUID
-	return partition.Port{GUID: guid, Aliases: a.Aliases[guid], Type: a.View.NodeOf(id).Info.Type, IsManager: id == a.View.Local}
+	return a.View.Policy.Member(a.View.Fabric, id, a.Aliases[a.View.Ports[id].GUID])
 }
 
 // CheckMembers fails unless each GUID that is present, and the switch port

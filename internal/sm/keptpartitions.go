@@ -146,7 +146,10 @@ func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees boo
 			}
 			return sameKeys(held, given)
 		}
-		k.held[p.GUID], agrees = held, agrees && (gives(false) || wasManager && gives(true))
+		fits := gives(false) || wasManager && gives(true)
+		// Aliases bring their partitions only to a port that may host guests.
+		port.Aliases = nil
+		k.held[p.GUID], agrees = held, agrees && (fits || gives(false))
 	}
 	k.discountIsolation(isolated, agrees)
 	// A policy that the fabric contradicts is out of date, and gives nothing to the ports that are coming up.
