@@ -50,6 +50,29 @@ func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
 	}
 }
 
+// live is the graph with its avoided links, which carry packets until the routes have left them. It is the graph itself if there are none.
+func (r *Routable) live(f *fabric.Fabric) *graph.Graph {
+	live := r.Graph
+	for at, id := range r.Switches {
+		port0 := f.Port0(id)
+		for port, link := range r.Graph.Switches[at].Links {
+			here := port0 + fabric.PortID(port)
+			if link.Peer != graph.NoSwitch || !carriesRoutes(f, here) {
+				continue
+			}
+			if live == r.Graph {
+				live = &graph.Graph{Switches: slices.Clone(live.Switches), Ends: live.Ends, Manager: live.Manager}
+			}
+			far := f.Ports[here].Peer
+			peer, _ := slices.BinarySearch(r.Switches, f.NodeOf(far).Switch)
+			sw := &live.Switches[at]
+			sw.Links = slices.Clone(sw.Links)
+			sw.Links[port] = graph.Link{Peer: graph.SwitchID(peer), PeerPort: f.Ports[far].Num}
+		}
+	}
+	return live
+}
+
 // joinBest joins the parts at the ends of each link that is not avoided, and returns the others by rank, each once.
 func (r *Routable) joinBest(f *fabric.Fabric, parts parts) map[int][]cable {
 	avoided := map[int][]cable{}

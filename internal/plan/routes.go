@@ -36,38 +36,53 @@ type Routes struct {
 	auto *repair.Plan
 	// spent asks for a full routing next.
 	spent bool
+	// withdrawn counts the working routes that the stages take away for a moment.
+	withdrawn int
 }
 
 // Unicast plans the routes that follow previous. If that is nil, they follow
 // what the switches hold. An error is the audit's, or says that no engine may route.
 func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
-	next, g := &Routes{Routable: r, Origin: New, options: policy.Routing}, r.Graph
-	reloaded := previous != nil && previous.options != next.options
+	next := &Routes{Routable: r, Origin: New, options: policy.Routing}
+	if err := next.route(f, previous); err != nil || next.auto == nil {
+		return next, err
+	}
+	return next, next.lead(f, previous)
+}
+
+func (r *Routes) route(f *fabric.Fabric, previous *Routes) error {
+	g, reloaded := r.Graph, previous != nil && previous.options != r.options
 	if previous != nil && !reloaded && !previous.spent && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
-		next.Result, next.auto, next.Origin = previous.Result, previous.auto, Kept
-		return next, nil
+		r.Result, r.auto, r.Origin = previous.Result, previous.auto, Kept
+		return nil
 	}
 	if previous != nil && !reloaded {
 		if narrowed, ok := previous.Narrow(g); ok {
-			next.Result, next.Origin = narrowed, Kept
-			return next, nil
+			r.Result, r.Origin = narrowed, Kept
+			return nil
 		}
 	}
 	switch {
-	case next.options.OnlyAuto():
+	case r.options.OnlyAuto():
 	case previous.CanMend() && !reloaded && previous.auto.Covers(g):
 		// The engines that gave up are not asked again after a loss.
-		next.Faults = previous.Faults
+		r.Faults = previous.Faults
 	default:
 		var err error
-		if next.Result, err = engine.Run(g, next.options); err != nil || next.Engine != engine.Auto {
-			if err == nil && previous != nil && slices.EqualFunc(next.Tables, previous.Tables, slices.Equal) {
-				next.Origin = Kept
-			}
-			return next, err
+		if r.Result, err = engine.Run(g, r.options); err != nil {
+			return err
 		}
+		if r.Engine == engine.Auto {
+			break
+		}
+		if previous != nil && slices.EqualFunc(r.Tables, previous.Tables, slices.Equal) {
+			r.Origin = Kept
+		} else if repaired, ok := RepairFirst(f, r.Routable, previous); ok {
+			r.Stages = []graph.Routing{repaired.Routing}
+		}
+		return nil
 	}
-	return next, next.routeByAuto(f, previous, reloaded)
+	return r.routeByAuto(f, previous, reloaded)
 }
 
 func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) (err error) {
@@ -89,10 +104,10 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 		r.auto = previous.auto.Follow(g)
 	}
 	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
-	if slices.ContainsFunc(r.Stages, func(stage graph.Routing) bool { return audit.Verify(g, stage.Tables) != nil }) {
-		r.Stages = nil
-	}
-	if r.auto.IsFull() {
+	if r.auto.IsHome() {
+		if !r.auto.IsFull() {
+			r.Origin = Mended
+		}
 		r.Proof, err = audit.Prove(g, r.Tables)
 		return err
 	}
@@ -112,7 +127,7 @@ func (r *Routes) Review() error {
 	if !r.CanMend() {
 		return nil
 	}
-	if r.auto.Prepare(); r.auto.IsFull() {
+	if r.auto.Prepare(); r.auto.IsHome() {
 		return nil
 	}
 	return audit.Verify(r.Graph, r.Tables)

@@ -6,7 +6,11 @@
 // dealt to the uplinks instead, and only detours round damage are weighed.
 package route
 
-import "weft/internal/route/graph"
+import (
+	"slices"
+
+	"weft/internal/route/graph"
+)
 
 // Auto routes every End to every other, balanced and with no credit loop on one
 // VL. Each row has TopLID()+1 entries. The routes depend neither on which End is
@@ -19,15 +23,34 @@ func Auto(g *graph.Graph) graph.Routing { return AutoWithProgress(g, nil) }
 func AutoWithProgress(g *graph.Graph, progress func(done, total int)) graph.Routing {
 	n := newNetwork(g)
 	t := findFatTree(n)
+	return n.routeWithin(n.orderFor(t), t, progress)
+}
+
+// AutoWithin is Auto in a given order, in which every switch but the first has a neighbour before it.
+func AutoWithin(g *graph.Graph, topDown []graph.SwitchID) graph.Routing {
+	n := newNetwork(g)
+	if t := findFatTree(n); t != nil {
+		o := newOrder(t.network, topDown)
+		// The order may depend on a cable that the tree leaves out.
+		if !slices.ContainsFunc(topDown[1:], func(at graph.SwitchID) bool { return len(o.up[at]) == 0 }) {
+			t.isRegular = t.isRegular && slices.EqualFunc(o.up, n.orderFor(t).up, slices.Equal)
+			return n.routeWithin(o, t, nil)
+		}
+	}
+	return n.routeWithin(newOrder(n, topDown), nil, nil)
+}
+
+// routeWithin deals the hosts of t, unless that is nil.
+func (n *network) routeWithin(o *order, t *fatTree, progress func(done, total int)) graph.Routing {
 	if t != nil {
 		n = t.network
 	}
-	o, tour := n.orderFor(t), n.tour(t)
+	tour := n.tour(t)
 	routing, m := graph.Routing{HostOrder: n.hostOrder(tour)}, meter{report: progress, total: 1}
 	switch {
 	case t == nil:
 		routing.Tables = balanceHosts(n, o, tour, effortFor(n), nil, &m)
-	case t.intact:
+	case t.isRegular:
 		routing.Tables = t.deal(routing.HostOrder).tables(routing.HostOrder)
 	default:
 		routing.Tables = balanceHosts(n, o, tour, effortFor(n), t.deal(routing.HostOrder), &m)

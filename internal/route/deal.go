@@ -20,7 +20,7 @@ type deal struct {
 	// uplinkFor is indexed by level and LID. It has noUplink for a LID that was not dealt there.
 	uplinkFor [][]uint8
 	// sendersTo has, for a base LID and each level, the switches that hosts' packets for it climb to by the deal.
-	// routesUp counts those packets' routes on each uplink. Both are nil in an intact tree.
+	// routesUp counts those packets' routes on each uplink. Both are nil if no route needs a detour.
 	sendersTo [][][]sender
 	routesUp  []int64
 }
@@ -43,7 +43,7 @@ func (t *fatTree) deal(hostOrder []int) *deal {
 		d.uplinkFor = append(d.uplinkFor, slices.Repeat([]uint8{noUplink}, int(t.TopLID())+1))
 	}
 	var senders [][]sender
-	if !t.intact {
+	if !t.isRegular {
 		d.sendersTo, d.routesUp, senders = make([][][]sender, t.TopLID()+1), make([]int64, len(t.peer)), [][]sender{t.firstSenders()}
 	}
 	for offset, deck := range d.decks(hostOrder) {

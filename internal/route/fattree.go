@@ -21,6 +21,8 @@ type fatTree struct {
 	// family is the first member of each switch's.
 	family []graph.SwitchID
 	intact bool
+	// isRegular says that the tree is intact and in its own order, so that no route needs a detour.
+	isRegular bool
 }
 
 // findFatTree returns nil unless three quarters of the hosts are on leaves, and four fifths of the uplinks are there and alike.
@@ -44,6 +46,7 @@ func findFatTree(n *network) *fatTree {
 	if t.intact = t.isIntact(); !t.intact && hosts == 0 {
 		return nil
 	}
+	t.isRegular = t.intact
 	return t
 }
 

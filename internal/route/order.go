@@ -46,7 +46,7 @@ func (n *network) orderFor(t *fatTree) *order {
 	if t == nil {
 		return chooseOrder(n)
 	}
-	if o := newOrder(t.network, t.rank()); t.intact || o.hasShortRoutes(t.network) {
+	if o := newOrder(t.network, t.rank(t.topLeaf())); t.intact || o.hasShortRoutes(t.network) {
 		return o
 	}
 	return chooseOrder(t.network)

@@ -7,12 +7,20 @@ import (
 	"weft/internal/route/graph"
 )
 
+// TreeOrder is the order of a fat tree with a given leaf at the top. It is nil for any other fabric or switch.
+func TreeOrder(g *graph.Graph, top graph.SwitchID) []graph.SwitchID {
+	if t := findFatTree(newNetwork(g)); t != nil && t.level[top] == 0 {
+		return t.rank(top)
+	}
+	return nil
+}
+
 // rank gives an order that allows every route that climbs the levels of the tree and then descends them.
 //
 // Spines cannot reach each other without a turn through a leaf, so one leaf is at the top, with all its ancestors
 // below it. The rest follow from the highest level down. One that has parents which damage has
 // kept from the order brings them in below itself, so no switch has two of its children above it but for those of one pod.
-func (t *fatTree) rank() []graph.SwitchID {
+func (t *fatTree) rank(top graph.SwitchID) []graph.SwitchID {
 	topDown, isPlaced, isReached := make([]graph.SwitchID, 0, t.size()), make([]bool, t.size()), make([]bool, t.size())
 	reached := make([][]graph.SwitchID, len(t.tiers))
 	place := func(at graph.SwitchID) {
@@ -20,8 +28,8 @@ func (t *fatTree) rank() []graph.SwitchID {
 			topDown, isPlaced[at] = append(topDown, at), true
 		}
 	}
-	place(t.topLeaf())
-	for i := 0; i < t.size(); i++ {
+	place(top)
+	for i := range t.size() {
 		for level := len(reached) - 1; i == len(topDown); {
 			if len(reached[level]) == 0 {
 				level--

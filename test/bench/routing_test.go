@@ -37,7 +37,7 @@ func chosenFabrics() []string {
 			fabrics = append(fabrics, site[0])
 		}
 	}
-	return append(fabrics, "fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=5,absent=5,shuffle",
+	return append(fabrics, "fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle",
 		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
 }
 

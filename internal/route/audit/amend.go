@@ -18,7 +18,7 @@ const amendPart = 50
 func (p *Proof) Amend(old graph.Tables, g *graph.Graph, routing graph.Routing) (*Proof, error) {
 	a := amendment{Proof: &Proof{g: g, wiring: newWiring(g)}, before: p, old: old, tables: routing.Tables}
 	a.turns = newDependencies(len(a.peer))
-	if len(routing.Tables) == len(g.Switches) && a.matchSwitches() && a.keepTurns() && a.followChanges() && a.followNewEnds() && a.keepsTo(routing.Order) {
+	if len(routing.Tables) == len(g.Switches) && a.matchSwitches() && a.keepTurns() && a.followChanges() && a.followNewEnds() && a.keepsTo(a.turns, routing.Order) {
 		return a.Proof, nil
 	}
 	return Prove(g, routing.Tables)
@@ -149,21 +149,21 @@ func (a *amendment) followNewEnds() bool {
 }
 
 // keepsTo reports whether no turn climbs after a descent. Every cycle of channels has such a turn.
-func (a *amendment) keepsTo(topDown []graph.SwitchID) bool {
-	upward, seen := make([]graph.PortSet, len(a.tables)), make([]bool, len(a.tables))
+func (p *Proof) keepsTo(turns *dependencies, topDown []graph.SwitchID) bool {
+	upward, seen := make([]graph.PortSet, len(p.g.Switches)), make([]bool, len(p.g.Switches))
 	for _, at := range topDown {
 		if at < 0 || int(at) >= len(seen) || seen[at] {
 			return false
 		}
 		seen[at] = true
-		for port, link := range a.g.Switches[at].Links {
+		for port, link := range p.g.Switches[at].Links {
 			if link.Peer != graph.NoSwitch && seen[link.Peer] {
 				upward[at].Add(ib.PortNum(port))
 			}
 		}
 		for port := range upward[at].All {
-			link := a.g.Switches[at].Links[port]
-			for word, onward := range a.turns.after(a.channel(link.Peer, link.PeerPort)) {
+			link := p.g.Switches[at].Links[port]
+			for word, onward := range turns.after(p.channel(link.Peer, link.PeerPort)) {
 				if onward&upward[at][word] != 0 {
 					return false
 				}

@@ -5,51 +5,74 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/route"
-	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 )
 
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
-// anything. It routes afresh if that is clearly better, or uses a cable that they leave idle.
+// anything. A cable that they leave idle gets its share. It routes afresh if that is clearly better.
 func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
 	fresh := route.Auto(g)
 	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
 		return Start(g, fresh), same
 	}
-	// Routes that keep to an order may be another weft's, and mended.
-	kept, margin := fresh, wideTolerance
-	if kept.Order = inferOrder(g, held, fresh.Order); kept.Order == nil {
-		kept.Order, margin = fresh.Order, tolerance
+	// Routes that keep to an order may be another weft's, and repaired.
+	routing, margin := fresh, wideTolerance
+	if routing.Order = inferOrder(g, held, fresh.Order); routing.Order == nil {
+		routing.Order, margin = fresh.Order, tolerance
 	}
-	kept.Tables = complete(g, kept.Order, held)
-	if wastesCable(g, kept.Tables, fresh.Tables) || audit.Score(g, fresh.Tables).Bandwidth > margin*audit.Score(g, kept.Tables).Bandwidth {
-		return Start(g, fresh), false
+	routing.Tables = complete(g, routing.Order, held)
+	kept, best := Start(g, routing), Start(g, fresh)
+	if kept.isMostlyNew(held) {
+		return kept.toward(best), false
 	}
-	return Start(g, kept), true
+	if isIdle := idleCables(g, kept.Tables, fresh.Tables); isIdle != nil {
+		kept = kept.share(route.AutoWithin(g, kept.Order).Tables, isIdle)
+	}
+	if best.beats(kept, margin) {
+		if next := kept.toward(best); next == best || next.beats(kept, margin) {
+			return next, false
+		}
+	}
+	return kept, true
+}
+
+// isMostlyNew reports whether held has less than half of the plan's entries for hosts on switches with hosts.
+func (p *Plan) isMostlyNew(held graph.Tables) bool {
+	same := 0
+	for at, hosts := range hostCounts(p.g) {
+		for i := 0; hosts > 0 && i < len(p.g.Ends); i++ {
+			if end := &p.g.Ends[i]; end.Kind == graph.Host && entry(held[at], end.LID) == p.Tables[at][end.LID] {
+				same++
+			}
+		}
+	}
+	return 2*same < p.hostRoutes()
+}
+
+// Patch repairs the broken routes among any tables, and moves no other. It reports false unless they keep to an order, and go on doing so.
+func Patch(g *graph.Graph, held graph.Tables) (graph.Routing, bool) {
+	topDown := inferOrder(g, held, route.Order(g))
+	if topDown == nil {
+		return graph.Routing{}, false
+	}
+	patched := graph.Routing{Tables: complete(g, topDown, held), Order: topDown}
+	return patched, !slices.Contains((&Waves{network: newNetwork(g, topDown), want: patched.Tables, held: held}).findUnordered(), true)
 }
 
 // complete is held, less the entries for LIDs that nobody owns, and mended to keep to an order.
 func complete(g *graph.Graph, topDown []graph.SwitchID, held graph.Tables) graph.Tables {
 	d := &draft{network: newNetwork(g, topDown), loads: newLoads(g, hostCounts(g))}
 	d.shareRows(held)
-	owned := make([]bool, len(d.tables[0]))
 	var missing []*graph.End
 	for i := range g.Ends {
 		end := &g.Ends[i]
-		for offset := range end.LMC.Count() {
-			owned[int(end.LID)+offset] = true
-		}
 		if d.tables[end.Switch][end.LID] != end.Port {
 			missing = append(missing, end)
 		} else {
 			d.charge(d.loads, d.tables, end, +1)
 		}
 	}
-	for lid := range owned {
-		for at := 0; !owned[lid] && at < len(held); at++ {
-			d.set(graph.SwitchID(at), ib.LID(lid), ib.NoRoute)
-		}
-	}
+	d.dropUnowned()
 	m := newMender(d, topDown)
 	for _, end := range missing {
 		m.placeEnd(end)
@@ -62,73 +85,34 @@ func complete(g *graph.Graph, topDown []graph.SwitchID, held graph.Tables) graph
 	return d.tables
 }
 
-// inferOrder is an order that held keeps to, as like the preferred one as can be, or nil.
-// A switch can go below all that are left if no route passes through it from one of them to another.
-func inferOrder(g *graph.Graph, held graph.Tables, preferred []graph.SwitchID) []graph.SwitchID {
-	n, topDown := newNetwork(g, preferred), slices.Clone(preferred)
-	turns, placed := n.turnsOf(held), make([]bool, len(topDown))
-	isLeft := func(at graph.SwitchID, port ib.PortNum) bool {
-		next := n.beyond(at, port)
-		return next != graph.NoSwitch && !placed[next]
-	}
-	isPassedThrough := func(at graph.SwitchID) bool {
-		for in := range turns[at] {
-			if !isLeft(at, ib.PortNum(in)) {
-				continue
-			}
-			for out := range turns[at][in].All {
-				if isLeft(at, out) {
-					return true
-				}
-			}
+func (d *draft) dropUnowned() {
+	owned := make([]bool, len(d.tables[0]))
+	for _, end := range d.g.Ends {
+		for offset := range end.LMC.Count() {
+			owned[int(end.LID)+offset] = true
 		}
-		return false
 	}
-	for left := topDown; len(left) > 0; left = left[:len(left)-1] {
-		i := len(left) - 1
-		for i >= 0 && isPassedThrough(left[i]) {
-			i--
+	for lid := range owned {
+		for at := 0; !owned[lid] && at < len(d.tables); at++ {
+			d.set(graph.SwitchID(at), ib.LID(lid), ib.NoRoute)
 		}
-		if i < 0 {
-			return nil
-		}
-		at := left[i]
-		copy(left[i:], left[i+1:])
-		left[len(left)-1], placed[at] = at, true
 	}
-	return mendOrder(g, topDown)
 }
 
-// turnsOf has, by switch and then the port of entry, the ports by which packets for owned LIDs leave.
-func (n *network) turnsOf(tables graph.Tables) [][]graph.PortSet {
-	turns := make([][]graph.PortSet, len(tables))
-	for at, sw := range n.g.Switches {
-		turns[at] = make([]graph.PortSet, len(sw.Links))
-	}
-	for at, row := range tables {
-		for _, end := range n.g.Ends {
-			for lid := end.LID; int(lid-end.LID) < end.LMC.Count(); lid++ {
-				port := entry(row, lid)
-				if next := n.beyond(graph.SwitchID(at), port); next != graph.NoSwitch {
-					turns[next][n.g.Switches[at].Links[port].PeerPort].Add(entry(tables[next], lid))
-				}
-			}
-		}
-	}
-	return turns
-}
-
-// wastesCable reports whether kept leaves a cable idle that fresh uses.
-func wastesCable(g *graph.Graph, kept, fresh graph.Tables) bool {
+// idleCables tells those that kept does not use. It is nil if fresh uses none of them either.
+func idleCables(g *graph.Graph, kept, fresh graph.Tables) func(graph.SwitchID, int, graph.Link) bool {
 	before, after := exits(kept), exits(fresh)
+	isIdle := func(at graph.SwitchID, port int, link graph.Link) bool {
+		return !before[at][port] && !before[link.Peer][link.PeerPort]
+	}
 	for at, sw := range g.Switches {
 		for port, link := range sw.Links {
-			if link.Peer != graph.NoSwitch && after[at][port] && !before[at][port] && !before[link.Peer][link.PeerPort] {
-				return true
+			if link.Peer != graph.NoSwitch && after[at][port] && isIdle(graph.SwitchID(at), port, link) {
+				return isIdle
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 func exits(tables graph.Tables) [][256]bool {

@@ -15,6 +15,8 @@ const (
 	siblingPrice = 1 << 40
 	// trunkPart is the part of one host's load that is taken off the price of its trunk.
 	trunkPart = 8
+	// hopPart is the part of it that a hop must save, for a route to move to a longer one.
+	hopPart = 16
 )
 
 // best is the cheapest of a switch's shortest ways up, or down. It is ib.NoRoute if there is none.

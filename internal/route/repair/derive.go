@@ -23,24 +23,29 @@ type draft struct {
 // derive keeps every route of p that g and the order leave whole.
 func (p *Plan) derive(g *graph.Graph, topDown []graph.SwitchID) *Plan {
 	d := &draft{network: newNetwork(g, topDown), source: p, own: p.matchSwitches(g), moved: p.moved}
-	rows := make(graph.Tables, len(d.own))
-	for at, was := range d.own {
-		if was != graph.NoSwitch {
-			rows[at] = p.Tables[was]
-		}
-	}
-	d.shareRows(rows)
+	d.shareRows(p.rowsFor(d.own))
 	kept := p.matchEnds(g)
 	d.dropEnds(kept)
 	m := newMender(d, topDown)
 	d.mendKept(m, kept)
 	d.addEnds(m, kept)
 
-	next := &Plan{Graph: g, network: d.network, home: p.home, moved: d.moved, load: func() *loads { return d.loads }}
+	next := &Plan{Graph: g, network: d.network, home: p.home, moved: d.moved, joined: p.joined, load: func() *loads { return d.loads }}
 	next.Routing = graph.Routing{Tables: d.tables, Order: topDown, HostOrder: p.home.hostOrderIn(g)}
 	// The source must not be kept alive by its descendants.
 	d.source = nil
 	return next
+}
+
+// rowsFor has no row for a switch that own does not match.
+func (p *Plan) rowsFor(own []graph.SwitchID) graph.Tables {
+	rows := make(graph.Tables, len(own))
+	for at, was := range own {
+		if was != graph.NoSwitch {
+			rows[at] = p.Tables[was]
+		}
+	}
+	return rows
 }
 
 func (d *draft) shareRows(rows graph.Tables) {

@@ -3,7 +3,8 @@
 //
 // The last full routing is the home. When something is lost, only the routes
 // that it breaks are mended. When a cable or switch of the home returns, the
-// routes are derived from the home again, so no history is left in them.
+// routes are derived from the home again, so no history is left in them. Any
+// other cable or switch joins the routes that stand, and those become the home.
 package repair
 
 import (
@@ -37,10 +38,12 @@ type Plan struct {
 	Stages []graph.Routing
 
 	*network
-	// home is the plan itself after a full routing.
+	// home is the plan itself after a full routing or an addition.
 	home  *Plan
 	load  func() *loads
 	moved int
+	// joined counts the additions of cables since the last full routing.
+	joined int
 }
 
 // Start makes a full routing the home. Its routes must keep to its Order.
@@ -53,41 +56,69 @@ func Start(g *graph.Graph, routing graph.Routing) *Plan {
 // Prepare does now the work that would delay the first Follow.
 func (p *Plan) Prepare() { p.load() }
 
-// Follow is the plan for the graph as it is now. A cable that the home does not know gets
-// a full routing, and so does a crowd of new hosts, as when a cluster is switched on.
+// Follow is the plan for the graph as it is now. A crowd of new hosts or
+// switches gets a full routing, as when a cluster is switched on.
 func (p *Plan) Follow(g *graph.Graph) *Plan {
 	switch {
 	case p.meetsCrowd(g):
+		return p.Anew(g)
 	case p.covers(g):
 		return p.derive(g, mendOrder(g, p.orderIn(g)))
-	case p.home.covers(g):
-		return p.leadTo(p.home.derive(g, mendOrder(g, p.home.orderIn(g))))
+	case !p.home.covers(g):
+		return p.join(g)
 	}
-	return p.Anew(g)
+	if next := p.home.derive(g, mendOrder(g, p.home.orderIn(g))); p.canReach(next) {
+		return next
+	}
+	return p.home.derive(g, p.extendOrder(g))
+}
+
+// canReach reports whether next can follow p with no credit loop and no route withdrawn. It may give next stages.
+func (p *Plan) canReach(next *Plan) bool {
+	if p.leadTo(next) {
+		return true
+	}
+	_, found := lead(next.g, next.g, p.rowsFor(p.matchSwitches(next.g)), next.Routing, true)
+	return found
 }
 
 // Covers reports whether g has no switch or cable that the plan lacks.
 func (p *Plan) Covers(g *graph.Graph) bool { return p.covers(g) }
 
-// IsFull reports whether the plan is a full routing, and so its own home.
-func (p *Plan) IsFull() bool { return p.home == p }
+// IsHome reports whether later plans are derived from this one.
+func (p *Plan) IsHome() bool { return p.home == p }
 
-// Anew is a full routing that follows p.
-func (p *Plan) Anew(g *graph.Graph) *Plan { return p.leadTo(Start(g, route.Auto(g))) }
+// IsFull reports whether the plan is a full routing.
+func (p *Plan) IsFull() bool { return p.IsHome() && p.joined == 0 }
 
-// Drift counts the entries of switches with hosts that were mended since the home, and the hosts that it does not know.
-func (p *Plan) Drift() int { return p.moved + p.Strangers(p.Graph) }
+// Anew is a full routing that follows p. It keeps the order that stands if there is no safe way to the best one.
+func (p *Plan) Anew(g *graph.Graph) *Plan { return p.toward(Start(g, route.Auto(g))) }
+
+func (p *Plan) toward(best *Plan) *Plan {
+	if p.canReach(best) {
+		return best
+	}
+	return Start(best.g, route.AutoWithin(best.g, p.extendOrder(best.g)))
+}
+
+// Drift counts what has changed since the last full routing: the entries of switches with
+// hosts that were repaired, the hosts that the home does not know, and the additions of cables.
+func (p *Plan) Drift() int { return p.moved + p.Strangers(p.Graph) + p.joined }
 
 // Lags reports whether a full routing would have measurably more bandwidth, or far more
-// if only hosts have come. That takes as long as making one.
+// if only hosts and cables have come. That takes as long as making one.
 func (p *Plan) Lags() bool {
 	margin := tolerance
 	if p.moved*slightPart <= p.hostRoutes() {
-		if margin = wideTolerance; p.Strangers(p.Graph) == 0 {
+		if margin = wideTolerance; p.Strangers(p.Graph)+p.joined == 0 {
 			return false
 		}
 	}
-	return audit.Score(p.Graph, route.Auto(p.Graph).Tables).Bandwidth > margin*audit.Score(p.Graph, p.Tables).Bandwidth
+	return p.Anew(p.Graph).beats(p, margin)
+}
+
+func (p *Plan) beats(other *Plan, margin float64) bool {
+	return audit.Score(p.g, p.Tables).Bandwidth > margin*audit.Score(p.g, other.Tables).Bandwidth
 }
 
 // Strangers counts g's hosts that the home does not know.
@@ -102,6 +133,9 @@ func (p *Plan) Strangers(g *graph.Graph) (strangers int) {
 
 func (p *Plan) meetsCrowd(g *graph.Graph) bool {
 	strangers, hosts := p.Strangers(g), countHosts(g)
+	if len(g.Switches) > 2*len(p.home.g.Switches) {
+		return true
+	}
 	return strangers*crowdPart >= hosts && (strangers >= crowdSize || strangers > 1 && hosts > 2*countHosts(p.Graph))
 }
 

@@ -21,9 +21,8 @@ type reordering struct {
 	turned map[pair]bool
 }
 
-// leadTo gives next the stages that lead to it from p, if they can be found.
-func (p *Plan) leadTo(next *Plan) *Plan {
-	r := reordering{next: next, turned: map[pair]bool{}}
+func (p *Plan) reorderingTo(next *Plan) *reordering {
+	r := &reordering{next: next, turned: map[pair]bool{}}
 	own := p.matchSwitches(next.Graph)
 	for i, sw := range next.Graph.Switches {
 		at := graph.SwitchID(i)
@@ -33,24 +32,30 @@ func (p *Plan) leadTo(next *Plan) *Plan {
 			}
 		}
 	}
+	return r
+}
+
+// leadTo gives next the stages that lead to it from p, and reports whether they were found.
+func (p *Plan) leadTo(next *Plan) bool {
+	r := p.reorderingTo(next)
 	if len(r.turned) > maxTurned {
-		return next
+		return false
 	}
 	var stages []graph.Routing
 	for stage := p; len(r.turned) > 0; {
 		topDown := r.order()
 		if topDown == nil {
-			return next
+			return false
 		}
 		without := r.turnSome(topDown)
 		if without == nil {
-			return next
+			return false
 		}
 		stage = stage.derive(without, topDown)
 		stages = append(stages, stage.Routing)
 	}
 	next.Stages = stages
-	return next
+	return true
 }
 
 // turnSome turns round as many pairs as the fabric can do without at once, and returns it without their cables.

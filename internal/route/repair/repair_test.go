@@ -249,3 +249,23 @@ func BenchmarkFollow(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkJoin plugs in an uplink, and then a spine, that the routes have not had.
+func BenchmarkJoin(b *testing.B) {
+	w := newWorld(routetest.Load(b, "fattree:3x36", 0))
+	leaf := routetest.Hosts(w.whole)[5000].Switch
+	for _, added := range []part{w.cable(leaf, 19), {at: w.whole.Switches[leaf].Links[19].Peer}} {
+		w.toggle(added)
+		p := start(w.graph())
+		p.Prepare()
+		w.toggle(added)
+		b.Run(fmt.Sprintf("switch=%d,port=%d", added.at, added.port), func(b *testing.B) {
+			var next *repair.Plan
+			for b.Loop() {
+				next = p.Follow(w.whole)
+			}
+			moved, _ := movedShare(p, next, added)
+			b.ReportMetric(100*moved, "%moved")
+		})
+	}
+}

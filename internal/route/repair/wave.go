@@ -15,7 +15,8 @@ const longRoute = 8
 // For a LID whose held routes keep to the routing's order, no turn against that
 // order is made either, and so no credit loop: a switch starts to descend only
 // to one that descends, and to climb only when none descends to it. For any
-// other LID, a switch changes when the rest of its new route is in place.
+// other LID, a switch changes when the rest of its new route is in place. A
+// Transition leaves no such LID.
 type Waves struct {
 	*network
 	want, held graph.Tables
@@ -40,6 +41,20 @@ func NewWaves(g *graph.Graph, want graph.Routing, held graph.Tables) *Waves {
 		}
 	}
 	return w
+}
+
+// findUnordered marks the LIDs whose held routes break the order, and keeps no list of the entries.
+func (w *Waves) findUnordered() []bool {
+	unordered := make([]bool, int(ib.MaxUnicastLID)+1)
+	for at, row := range w.want {
+		if len(w.held[at]) == 0 {
+			continue
+		}
+		for lid := range graph.Changes(row, w.held[at]) {
+			unordered[lid] = unordered[lid] || w.breaksOrder(graph.SwitchID(at), lid)
+		}
+	}
+	return unordered
 }
 
 func entry(row []ib.PortNum, lid ib.LID) ib.PortNum {

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"fmt"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/route/audit"
+	"weft/internal/route/engine"
+	"weft/internal/route/graph"
+	"weft/internal/route/repair"
+)
+
+// lead adds the stages that take what the switches hold into the order of auto's routes, and proves all stages.
+func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
+	g, held, first := r.Graph, tablesInUse(f, r.Routable), r.Routing
+	if len(r.Stages) > 0 {
+		first = r.Stages[0]
+	}
+	for _, stage := range r.Stages {
+		if err := audit.Verify(g, stage.Tables); err != nil {
+			return fmt.Errorf("on the way to the new routes: %w", err)
+		}
+	}
+	live := r.live(f)
+	t := repair.Lead(g, live, held, first)
+	r.Stages, r.withdrawn = append(t.Stages, r.Stages...), t.Withdrawn
+	// A repair after a trap has no report of its own, so the next plan repeats this.
+	withdrawn := r.withdrawn
+	if withdrawn == 0 && previous != nil {
+		withdrawn = previous.withdrawn
+	}
+	if r.Faults = r.Faults.Without(fault.CreditLoop); withdrawn > 0 {
+		r.Faults.Add(fault.CreditLoop, "no order of writes was free of credit loops, so %d routes were withdrawn until their new ones were in place", withdrawn)
+	}
+	if len(r.Stages) == 0 || t.Looped {
+		return nil
+	}
+	return audit.VerifySteps(live, held, r.Stages, r.Order)
+}
+
+// tablesInUse is the best guess of what forwards packets now. A switch that no traffic reaches is given its table at once, so it has none here.
+func tablesInUse(f *fabric.Fabric, r Routable) graph.Tables {
+	tables := make(graph.Tables, len(r.Switches))
+	for i, id := range r.Switches {
+		if f.HasTraffic(id) {
+			tables[i] = f.Switches[id].Table.Entries
+		}
+	}
+	return tables
+}
+
+// RepairFirst repairs the routes that a loss has broken among a named engine's, and leaves the engine to run at the next
+// Unicast. It reports false unless cables were lost, and the routes keep to an order on one VL, which proves the repair safe.
+func RepairFirst(f *fabric.Fabric, r Routable, previous *Routes) (*Routes, bool) {
+	if previous == nil || previous.CanMend() || previous.Order == nil || previous.Lanes != nil || countCables(r.Graph) >= countCables(previous.Graph) {
+		return nil, false
+	}
+	routing, ok := repair.Patch(r.Graph, heldTables(f, r))
+	if !ok {
+		return nil, false
+	}
+	proof, err := audit.Prove(r.Graph, routing.Tables)
+	result := engine.Result{Routing: routing, Engine: previous.Engine, Proof: proof, Faults: previous.Faults}
+	return &Routes{Routable: r, Result: result, Origin: Mended, options: previous.options, spent: true}, err == nil
+}
+
+func countCables(g *graph.Graph) (ends int) {
+	for _, sw := range g.Switches {
+		for _, link := range sw.Links {
+			if link.Peer != graph.NoSwitch {
+				ends++
+			}
+		}
+	}
+	return ends / 2
+}

@@ -1,0 +1,103 @@
+package repair_test
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"weft/internal/route"
+	"weft/internal/route/graph"
+	"weft/internal/route/repair"
+	"weft/internal/route/routetest"
+)
+
+// movedShare is the part of the routes from leaves to hosts that worked and now go another way. over counts those on a cable.
+func movedShare(before, after *repair.Plan, cable part) (share float64, over int) {
+	g, old := after.Graph, holding(after.Graph, before.Graph, before.Tables).tables
+	hosts, isLeaf, moved, all := routetest.Hosts(g), map[graph.SwitchID]bool{}, 0, 0
+	for _, host := range hosts {
+		isLeaf[host.Switch] = true
+	}
+	for from := range isLeaf {
+		for _, to := range hosts {
+			was, outcome := routetest.Trace(g, old, from, to, to.LID)
+			is, _ := routetest.Trace(g, after.Tables, from, to, to.LID)
+			if all++; outcome == routetest.Delivered && !slices.Equal(was, is) {
+				moved++
+			}
+			if slices.Contains(is, routetest.Channel{Switch: cable.at, Port: cable.port}) {
+				over++
+			}
+		}
+	}
+	return float64(moved) / float64(all), over
+}
+
+func TestACableThatReturnsAfterARestartMovesFewRoutes(t *testing.T) {
+	t.Parallel()
+	samples, _ := filepath.Glob("../../../../shared/samples/topologies/avakas.ports")
+	for _, spec := range append(samples, "fattree:3x12", "fattree:2x20,shuffle", "fattree:3x10,cut=4,absent=5,shuffle") {
+		for seed := range uint64(2) {
+			w, random := newWorld(routetest.Load(t, spec, 0)), rand.New(rand.NewPCG(seed, 0))
+			cables := slices.DeleteFunc(w.parts(), func(p part) bool { return p.port == 0 })
+			p, back := start(w.graph()), cables[random.IntN(len(cables))]
+			w.toggle(back)
+			w.toggle(cables[random.IntN(len(cables))])
+			p = p.Follow(w.graph())
+			restarted := adopt(p.Graph, p.Tables)
+			w.toggle(back)
+			// The cable returns while the new manager runs, or before it starts.
+			for _, next := range []*repair.Plan{restarted.Follow(w.graph()), adopt(w.graph(), p.Tables)} {
+				_, fair := movedShare(p, start(next.Graph), back)
+				moved, over := movedShare(p, next, back)
+				if t.Log(spec, moved, over, fair); moved >= 0.02 || 2*over < fair || next.Lags() {
+					t.Errorf("%s, %+v: %.1f%% of the routes moved; the cable has %d, and in a full routing %d", spec, back, 100*moved, over, fair)
+				}
+				wantBandwidth(t, next, 0.99)
+			}
+		}
+	}
+}
+
+func TestANewSwitchTakesItsShare(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []string{"fattree:2x8", "fattree:3x6,shuffle", "hyperx:4x4,hosts=2"} {
+		w := newWorld(routetest.Load(t, spec, 0))
+		for i, added := range slices.DeleteFunc(w.parts(), func(p part) bool { return p.port != 0 || p.end != 0 }) {
+			if i%4 != 0 {
+				continue
+			}
+			w.toggle(added)
+			p := start(w.graph())
+			w.toggle(added)
+			next := p.Follow(w.graph())
+			if moved, _ := movedShare(p, next, part{}); moved > 0.4 || len(next.Stages) > 0 {
+				t.Errorf("%s, %+v: %.0f%% of the routes moved, in %d stages", spec, added, 100*moved, len(next.Stages))
+			}
+			wantBandwidth(t, next, 0.95)
+		}
+	}
+}
+
+func TestRoutesLeaveACableThatComesBackSlower(t *testing.T) {
+	g := routetest.Load(t, "fattree:2x16", 0)
+	p, cable := start(g), slices.DeleteFunc(newWorld(g).parts(), func(p part) bool { return p.port == 0 })[20]
+	slow := newWorld(g).graph()
+	link := &slow.Switches[cable.at].Links[cable.port]
+	link.Rate = routetest.Load(t, "fattree:2x2,speed=SDR", 0).Ends[0].Rate
+	slow.Switches[link.Peer].Links[link.PeerPort].Rate = link.Rate
+	if moved, over := movedShare(p, p.Follow(slow), cable); over > 0 || moved > 0.03 {
+		t.Errorf("%d routes stay, and %.1f%% moved", over, 100*moved)
+	}
+}
+
+func TestTablesThatAreMostlyEmptyAreNotKept(t *testing.T) {
+	g := routetest.Load(t, "fattree:3x6", 0)
+	want := route.Auto(g).Tables
+	held := make(graph.Tables, len(want))
+	held[0] = want[0]
+	if p, adopted := repair.Adopt(g, held); adopted || changedEntries(p.Tables, want) > 0 {
+		t.Errorf("adopted: %v", adopted)
+	}
+}
