@@ -24,10 +24,18 @@ func newCountersCommand() *cobra.Command {
 	reset := cmd.Flags().Bool("clear", false, "start the totals again from zero")
 	cmd.MarkFlagsMutuallyExclusive("errors", "clear")
 	return managerCommand(cmd, func(c call) error {
+		cleared := "all ports"
+		if *reset && c.arg() != "" {
+			node, err := client.Get[api.Node](c.ctx, c.manager, "nodes/"+client.Segment(c.arg()), nil)
+			if err != nil {
+				return err
+			}
+			cleared = c.arg() + ", on " + node.Name + " (" + node.GUID + ")"
+		}
 		if *read || *reset {
 			done, err := client.Post[api.Done](c.ctx, c.manager, "counters/read", api.CountersRequest{Node: c.arg(), Clear: *reset})
 			if err != nil || *reset {
-				return report(c, done, err, say("Cleared the totals of %s.", cmp.Or(c.arg(), "all ports")))
+				return report(c, done, err, say("Cleared the totals of %s.", cleared))
 			}
 		}
 		ports, err := client.Get[[]api.Counters](c.ctx, c.manager, "counters", url.Values{"node": {c.arg()}})

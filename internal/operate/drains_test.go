@@ -160,6 +160,7 @@ func TestWhatWasCalledSafeStaysEmpty(t *testing.T) {
 				after := s.allPaths()
 				if safe[place] = safe[place] || err == nil && !drain.Carrying; err != nil {
 					refused++
+					s.wantRefusal(err, api.Conflict, "no way")
 					if _, kept := s.stored().Drains[intent.Place{Node: node.NodeInfo.NodeGUID, Port: place.Port}]; kept || !maps.EqualFunc(before, after, slices.Equal) {
 						s.t.Fatalf("seed %d: the drain of %v is kept or has moved routes, after: %v", seed, place, err)
 					}

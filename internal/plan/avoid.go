@@ -31,12 +31,14 @@ func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
 		var needed []cable
 		// neighbour is by drained switch and part.
 		neighbour := map[[2]graph.SwitchID]graph.SwitchID{}
+		leads := func(from, to graph.SwitchID) bool {
+			chosen, found := neighbour[[2]graph.SwitchID{from, parts.of(to)}]
+			return !found || chosen == to || !f.Switches[r.Switches[from]].Drained
+		}
 		for _, c := range avoided[rank] {
-			way := [2]graph.SwitchID{c.near, parts.of(c.far)}
-			if _, chosen := neighbour[way]; !chosen || !f.Switches[r.Switches[c.near]].Drained {
-				neighbour[way] = c.far
-			}
-			if parts.of(c.near) != parts.of(c.far) && neighbour[way] == c.far {
+			if parts.of(c.near) != parts.of(c.far) && leads(c.near, c.far) && leads(c.far, c.near) {
+				neighbour[[2]graph.SwitchID{c.near, parts.of(c.far)}] = c.far
+				neighbour[[2]graph.SwitchID{c.far, parts.of(c.near)}] = c.near
 				needed = append(needed, c)
 				continue
 			}

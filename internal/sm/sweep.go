@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -46,7 +47,7 @@ func (l *loop) takeRequests() {
 		l.routes = l.routes.Spent()
 	}
 	if latest := l.latest.Load(); latest != l.config {
-		l.rejoinChangedGroups(l.withAdded(l.config), l.withAdded(latest))
+		l.rejoinChangedGroups(l.withAdded(cmp.Or(l.base, l.config)), l.withAdded(latest))
 		l.config = latest
 	}
 }
