@@ -77,17 +77,17 @@ func (s *survey) explain(p *port) {
 	case errors.As(p.trouble, &copied):
 		s.known = append(s.known, knownCopy{copied.claim, p})
 	case errors.As(p.trouble, &unreadable):
-		s.faults.Add(fault.Unreadable, "cannot read %s: %v", p.name(), p.trouble)
+		s.faults.AddAbout(p.name(), fault.Unreadable, "cannot read %s: %v", p.name(), p.trouble)
 	case errors.As(p.trouble, &bad), p.sees != nil && errors.As(p.sees.device.err, &bad):
 		s.faults.Add(fault.BadDevice, "the device behind %s is left out: %v", p.name(), bad)
 	case errors.Is(p.trouble, errTooFar):
 		s.faults.Add(fault.TooFar, "what lies behind %s is left out: it is over %d hops from the manager", p.name(), mad.MaxHops)
 	case p.trouble != nil:
-		s.faults.Add(fault.SilentPeer, "%s has a link, but the device behind it does not say what it is: %v", p.name(), p.trouble)
+		s.faults.AddAbout(p.name(), fault.SilentPeer, "%s has a link, but the device behind it does not say what it is: %v", p.name(), p.trouble)
 		s.unanswered = append(s.unanswered, p.device.route.Then(p.num))
 	case p.sees == nil:
 	case p.sees.device.err != nil:
-		s.faults.Add(fault.Unreadable, "cannot read %s: %v", p.sees.device.node.Name(), p.sees.device.err)
+		s.faults.AddAbout(p.sees.device.node.Info.NodeGUID.String(), fault.Unreadable, "cannot read %s: %v", p.sees.device.node.Name(), p.sees.device.err)
 	case p.device.recalled || p.sees.device.recalled:
 		// What is recalled may be out of date, and proves no twin.
 	case p.recalled:

@@ -64,8 +64,9 @@ type Port struct {
 	IsEnd bool
 	// Ready says that the port holds the settings without which it may not carry traffic.
 	Ready bool
-	// Avoided is the same at both ends of a link.
-	Avoided Avoidance
+	// Avoided is the gravest reason to keep off the link, and Unhealthy says that ill health is one. Both ends have the same.
+	Avoided   Avoidance
+	Unhealthy bool
 	// FDR10 is known only of a link where it matters, between devices that can be asked.
 	FDR10 FDR10
 	// GUID is set on end ports.

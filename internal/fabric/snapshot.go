@@ -123,10 +123,10 @@ func (f *Fabric) UsableKeys(id PortID) []ib.PKey {
 	return keys
 }
 
-// WithSwitches is s with the switches' tables as they are now in f, the fabric that it was taken of.
+// WithSwitches is s with the nodes and the switches' tables as they are now in f, the fabric that it was taken of.
 func (s *Snapshot) WithSwitches(f *Fabric) *Snapshot {
 	next, frozen := *s, *s.Fabric
-	frozen.Switches, next.Fabric = slices.Clone(f.Switches), &frozen
+	frozen.Nodes, frozen.Switches, next.Fabric = f.Nodes, slices.Clone(f.Switches), &frozen
 	next.indexForwarders()
 	return &next
 }

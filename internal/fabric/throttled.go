@@ -20,7 +20,8 @@ const (
 func (f *Fabric) Avoid(id PortID, why Avoidance) {
 	if p := &f.Ports[id]; p.Peer != NoPort {
 		p.Avoided = max(p.Avoided, why)
-		f.Ports[p.Peer].Avoided = p.Avoided
+		p.Unhealthy = p.Unhealthy || why == AvoidUnhealthy
+		f.Ports[p.Peer].Avoided, f.Ports[p.Peer].Unhealthy = p.Avoided, p.Unhealthy
 	}
 }
 

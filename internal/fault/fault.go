@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -121,12 +122,23 @@ func (c Code) IsWarning() bool {
 	}
 }
 
-// Fault is one thing that is wrong. It stays equal from sweep to sweep for as
+// Fault is one thing that is wrong. Its Key stays equal from sweep to sweep for as
 // long as it lasts, so that it is logged once.
 type Fault struct {
 	Code Code
 	Text string
+	// Subject is set where the text may vary while the fault lasts.
+	Subject string
 }
+
+// Key tells faults apart.
+type Key struct {
+	code    Code
+	subject string
+}
+
+// Key is the code and the subject, or without a subject, the text.
+func (f Fault) Key() Key { return Key{f.Code, cmp.Or(f.Subject, f.Text)} }
 
 // List collects the faults of one sweep.
 type List []Fault
@@ -134,6 +146,11 @@ type List []Fault
 // Add appends a fault, with text in the manner of fmt.Sprintf.
 func (l *List) Add(code Code, format string, args ...any) {
 	*l = append(*l, Fault{Code: code, Text: fmt.Sprintf(format, args...)})
+}
+
+// AddAbout is Add for a fault with a subject.
+func (l *List) AddAbout(subject string, code Code, format string, args ...any) {
+	*l = append(*l, Fault{Code: code, Text: fmt.Sprintf(format, args...), Subject: subject})
 }
 
 // Blocks reports whether any of the faults does.

@@ -20,15 +20,16 @@ const (
 // Log writes each fault once, however many sweeps it lasts, and counts those that come and go. One goroutine owns it.
 type Log struct {
 	logger *slog.Logger
-	// standing has when each fault began.
-	standing map[Fault]time.Time
+	// standing has each fault as it began.
+	standing map[Key]Standing
 	// quiet has the faults that have had a line lately.
-	quiet map[Fault]quietSpell
+	quiet map[Key]quietSpell
 	// nextEnd is no later than the end of any spell.
 	nextEnd time.Time
 }
 
 type quietSpell struct {
+	fault   Fault
 	end     time.Time
 	repeats int
 }
@@ -41,11 +42,11 @@ type line struct {
 
 // NewLog writes to logger.
 func NewLog(logger *slog.Logger) *Log {
-	return &Log{logger: logger, standing: map[Fault]time.Time{}, quiet: map[Fault]quietSpell{}}
+	return &Log{logger: logger, standing: map[Key]Standing{}, quiet: map[Key]quietSpell{}}
 }
 
 // Update takes all the faults that there are now, and logs the new ones.
-func (l *Log) Update(faults List) { l.merge(faults, make(map[Fault]time.Time, len(faults))) }
+func (l *Log) Update(faults List) { l.merge(faults, make(map[Key]Standing, len(faults))) }
 
 // Add logs the new ones of some faults, and takes the others to last.
 func (l *Log) Add(faults List) { l.merge(faults, l.standing) }
@@ -64,26 +65,23 @@ type Standing struct {
 
 // Standing lists the faults that there are now, the oldest first.
 func (l *Log) Standing() []Standing {
-	all := make([]Standing, 0, len(l.standing))
-	for f, since := range l.standing {
-		all = append(all, Standing{f, since})
-	}
+	all := slices.AppendSeq(make([]Standing, 0, len(l.standing)), maps.Values(l.standing))
 	slices.SortFunc(all, func(a, b Standing) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Text, b.Text)) })
 	return all
 }
 
-func (l *Log) merge(faults List, standing map[Fault]time.Time) {
+func (l *Log) merge(faults List, standing map[Key]Standing) {
 	now := time.Now()
 	l.endSpells(now)
 	var fresh []line
 	for _, f := range faults {
-		since := cmp.Or(l.standing[f], standing[f])
-		if since.IsZero() {
-			if since = now; !l.countRepeat(f, now) {
+		held := cmp.Or(l.standing[f.Key()], standing[f.Key()])
+		if held.Since.IsZero() {
+			if held = (Standing{f, now}); !l.countRepeat(f, now) {
 				fresh = append(fresh, line{Fault: f})
 			}
 		}
-		standing[f] = since
+		standing[f.Key()] = held
 	}
 	l.standing = standing
 	l.write(fresh)
@@ -95,13 +93,13 @@ func (l *Log) countRepeat(f Fault, now time.Time) bool {
 	if f.Code == OtherMaster || f.Code == Managers || f.Code == LinkDown {
 		return false
 	}
-	spell, isQuiet := l.quiet[f]
+	spell, isQuiet := l.quiet[f.Key()]
 	if isQuiet {
 		spell.repeats++
 	} else {
-		spell.end = now.Add(quietTime)
+		spell.fault, spell.end = f, now.Add(quietTime)
 	}
-	l.quiet[f] = spell
+	l.quiet[f.Key()] = spell
 	return isQuiet
 }
 
@@ -112,16 +110,16 @@ func (l *Log) endSpells(now time.Time) {
 	}
 	var counts []line
 	l.nextEnd = now.Add(quietTime)
-	for f, spell := range l.quiet {
+	for key, spell := range l.quiet {
 		switch {
 		case now.Before(spell.end):
 			if spell.end.Before(l.nextEnd) {
 				l.nextEnd = spell.end
 			}
 		case spell.repeats == 0:
-			delete(l.quiet, f)
+			delete(l.quiet, key)
 		default:
-			counts, l.quiet[f] = append(counts, line{f, spell.repeats}), quietSpell{end: now.Add(quietTime)}
+			counts, l.quiet[key] = append(counts, line{spell.fault, spell.repeats}), quietSpell{fault: spell.fault, end: now.Add(quietTime)}
 		}
 	}
 	slices.SortFunc(counts, func(a, b line) int { return cmp.Or(cmp.Compare(b.repeats, a.repeats), cmp.Compare(a.Text, b.Text)) })
@@ -137,7 +135,7 @@ func (l *Log) write(lines []line) {
 	}
 	for _, code := range slices.Sorted(maps.Keys(seen)) {
 		if more := seen[code] - linesPerCode; more > 0 {
-			l.writeLine(line{Fault: Fault{code, fmt.Sprintf("and %d more of this kind", more)}})
+			l.writeLine(line{Fault: Fault{Code: code, Text: fmt.Sprintf("and %d more of this kind", more)}})
 		}
 	}
 }

@@ -13,7 +13,7 @@ func (s *Subnet) Link(from fabric.PortID) api.Link {
 	p := &s.Ports[from]
 	link := api.Link{
 		A: s.End(from), B: s.End(p.Peer), State: stateName(s.LinkState(from)), Speed: s.speed(from), Gbps: gbps(s.Rate(from)),
-		Unhealthy: p.Avoided == fabric.AvoidUnhealthy,
+		Unhealthy: p.Unhealthy,
 	}
 	link.Erroring = link.Unhealthy
 	if _, best, throttled := s.Throttled(from); throttled {

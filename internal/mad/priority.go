@@ -17,3 +17,11 @@ func (n *Notice) IsPriorityChange() bool {
 	var change LocalChange
 	return n.Generic && n.Trap == TrapLocalChange && Decode(&change, n.Details[:]) == nil && change.OtherChanges && change.Flags&priorityChangedFlag != 0
 }
+
+// IsDescriptionChange reports whether the trap is about nothing but the node's description, given the capabilities that its port had.
+func (n *Notice) IsDescriptionChange(had CapMask) bool {
+	const descriptionChangedFlag = 0x01
+	var change LocalChange
+	return n.Generic && n.Trap == TrapLocalChange && Decode(&change, n.Details[:]) == nil &&
+		change.OtherChanges && change.Flags == descriptionChangedFlag && change.CapMask == had
+}

@@ -115,7 +115,7 @@ func (r *run) warn(code fault.Code, format string, args ...any) {
 func warningsOf(faults fault.List) []Warning {
 	warnings := make([]Warning, len(faults))
 	for i, f := range faults {
-		warnings[i] = Warning(f)
+		warnings[i] = Warning{Code: f.Code, Text: f.Text}
 	}
 	return warnings
 }

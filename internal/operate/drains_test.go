@@ -254,3 +254,20 @@ func TestMulticastLeavesADrainedSwitch(t *testing.T) {
 		}
 	})
 }
+
+func TestAnErroringLinkThatIsDrainedHasBothConditions(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		for range 5 {
+			s.must(s.Unlink("L1", 3))
+			s.wait()
+			s.must(s.Relink("L1", 3))
+			s.wait()
+		}
+		_, err := b.Drain(s.t.Context(), "L1:3", "")
+		s.must(err)
+		links, err := b.Links(api.LinkFilter{Erroring: true})
+		if s.must(err); len(links) != 1 || !links[0].Drained || !links[0].Unhealthy {
+			s.t.Errorf("the erroring links are %+v", links)
+		}
+	})
+}

@@ -64,6 +64,9 @@ func (s *Server) Publish(view *View) {
 	signal(s.searches.wake)
 }
 
+// Withdraw ends the view of a manager that has lost its link. Registrations stay, in case that is back before another manager is.
+func (s *Server) Withdraw() { s.view.Store(nil) }
+
 // View is what was last published.
 func (s *Server) View() *View { return s.view.Load() }
 

@@ -33,7 +33,7 @@ func (l *loop) endAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.
 	}
 	if holding := a.groupsRemain(f); holding != a.holding {
 		// Either kind of plan starts from what the switches hold.
-		a.holding, l.routes = holding, nil
+		a.holding, l.routing.routes = holding, nil
 	}
 	if id := loneStuckSpine(f); id != fabric.NoSwitch {
 		f.Switches[id].Drained = true
@@ -45,7 +45,7 @@ func (l *loop) endAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.
 func (l *loop) finishAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.List) error {
 	finished, err := l.turnAdaptiveOff(ctx, f, faults)
 	if finished {
-		l.RequestSweep()
+		l.m.RequestSweep()
 	}
 	l.adaptive.report(f, faults)
 	return err

@@ -8,32 +8,23 @@ import (
 	"weft/internal/ib"
 )
 
-// aliasState is the loop's part in alias GUIDs. Tables are by physical port.
-type aliasState struct {
-	// aliases are those that the ports' tables were planned with.
-	aliases      map[ib.GUID][]ib.GUID
-	aliasVersion uint64
-	// storedAliases are the store's.
-	storedAliases map[ib.GUID][]ib.GUID
-}
-
 func (l *loop) loadAliases() {
 	var damage fault.List
-	l.storedAliases, damage = l.Store.LoadAliases()
+	l.registry.storedAliases, damage = l.m.Store.LoadAliases()
 	l.faults.Add(damage)
-	l.sa.ReserveAliases(l.storedAliases)
+	l.m.sa.ReserveAliases(l.registry.storedAliases)
 }
 
 // saveAliases is called each second, and at the end.
 func (l *loop) saveAliases() {
-	if l.Store == nil || !l.leading || !l.published || maps.EqualFunc(l.aliases, l.storedAliases, slices.Equal) {
+	if l.m.Store == nil || !l.isMaster() || !l.published || maps.EqualFunc(l.registry.aliases, l.registry.storedAliases, slices.Equal) {
 		return
 	}
-	if err := l.Store.SaveAliases(l.aliases); err != nil {
+	if err := l.m.Store.SaveAliases(l.registry.aliases); err != nil {
 		l.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store the alias GUIDs: " + err.Error()}})
 		return
 	}
-	l.storedAliases = l.aliases
+	l.registry.storedAliases = l.registry.aliases
 }
 
 // namedAliases maps to its port each alias that brings a membership, and so a change of P_Keys, with it.
@@ -46,8 +37,8 @@ func (l *loop) namedAliases(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]ib.GUID {
 		if !p.IsEnd {
 			continue
 		}
-		for _, alias := range l.policy.Member(l.fabric, id, aliases[p.GUID]).Aliases {
-			if alias != p.GUID && l.policy.Partitions.Names(alias) {
+		for _, alias := range l.wanted.policy.Member(l.fabric, id, aliases[p.GUID]).Aliases {
+			if alias != p.GUID && l.wanted.policy.Partitions.Names(alias) {
 				named[alias] = p.GUID
 			}
 		}

@@ -63,13 +63,13 @@ func (m *Manager) Applied() *Applied { return m.applied.Load() }
 // publishApplied is called after each sweep.
 func (l *loop) publishApplied(report *Report) {
 	next := &Applied{final: report.isFinal(), superseded: make(chan struct{})}
-	if l.leading && l.published {
-		next.View, next.File, next.Aliases = l.sa.View(), l.base.Policy.Partitions, l.aliases
-		next.KeptIn, next.Copies = l.partitions.keptIn(), l.copies.LeftOut()
-		next.edition, next.routes = l.taken.edition, l.routes
-		next.Intent, next.Guessed = l.taken.state, l.surveyed != nil
+	if l.isMaster() && l.published {
+		next.View, next.File, next.Aliases = l.m.sa.View(), l.wanted.base.Policy.Partitions, l.registry.aliases
+		next.KeptIn, next.Copies = l.wanted.partitions.keptIn(), l.discovery.copies.LeftOut()
+		next.edition, next.routes = l.wanted.taken.edition, l.routing.routes
+		next.Intent, next.Guessed = l.wanted.taken.state, l.wanted.surveyed != nil
 	}
-	close(l.applied.Swap(next).superseded)
+	close(l.m.applied.Swap(next).superseded)
 }
 
 // Change stores what edit makes of the intent, and waits for a sweep by it in which inForce finds no fault.

@@ -18,8 +18,8 @@ type copies struct {
 
 // identities is for a discovery that is about to begin.
 func (l *loop) identities() *discover.Identities {
-	c := &l.copies
-	c.stored, c.LIDs = l.keeper.kept.Load().state, l.book
+	c := &l.discovery.copies
+	c.stored, c.LIDs = l.m.keeper.kept.Load().state, l.lids.book
 	c.IsCopy = func(claim intent.Copy) bool { return c.stored.HasCopy(claim) || c.unstored.HasCopy(claim) }
 	return &c.Identities
 }
@@ -27,19 +27,19 @@ func (l *loop) identities() *discover.Identities {
 // takeCopies stores those that two discoveries have seen. It reports whether
 // the stored ones have changed since the discovery, which is then out of date.
 func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) {
-	c, latest := &l.copies, l.keeper.kept.Load()
+	c, latest := &l.discovery.copies, l.m.keeper.kept.Load()
 	if !maps.Equal(c.stored.Copies, latest.state.Copies) {
 		return true
 	}
 	c.unstored = c.unstored.AddCopies(c.Confirmed()...)
 	c.forgetStored(latest.state)
 	// A store that is known to be down is not waited for. A sweep follows its return.
-	if len(c.unstored.Copies) == 0 || l.Intents == nil || latest.stateErr != nil {
+	if len(c.unstored.Copies) == 0 || l.m.Intents == nil || latest.stateErr != nil {
 		return false
 	}
 	found := c.unstored.SortedCopies()
 	e := &errand{edit: func(state intent.State) (intent.State, error) { return state.AddCopies(found...), nil }}
-	if l.keeper.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
+	if l.m.keeper.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
 		return false
 	}
 	if c.forgetStored(e.result.state); len(c.unstored.Copies) > 0 {

@@ -52,16 +52,16 @@ func (l *loop) dumpRoutes(routes *plan.Routes) {
 
 // dumpView is dumpRoutes with the same routes, for what joins and leaves have changed since.
 func (l *loop) dumpView() {
-	d, view, files := &l.dumps, l.sa.View(), dumpFiles(l.config)
-	if view == nil || d.routes.Graph == nil || files == nil && !l.ListLinks || d.offered.subnet != nil && d.offered.subnet.Fabric == view.Fabric {
+	d, view, files := &l.dumps, l.m.sa.View(), dumpFiles(l.config)
+	if view == nil || d.routes.Graph == nil || files == nil && !l.m.ListLinks || d.offered.subnet != nil && d.offered.subnet.Fabric == view.Fabric {
 		return
 	}
 	unasked := files == nil
-	if l.ListLinks && !slices.Contains(files, dump.Links) {
+	if l.m.ListLinks && !slices.Contains(files, dump.Links) {
 		files = append(files, dump.Links)
 	}
 	if d.jobs == nil {
-		d.start(l.Log)
+		d.start(l.m.Log)
 	}
 	select {
 	case <-d.jobs:

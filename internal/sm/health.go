@@ -44,7 +44,7 @@ func (l *loop) judgeLinks(ctx context.Context, f, previous *fabric.Fabric, fault
 	if previous != nil {
 		l.countFlaps(f, previous)
 	}
-	for _, mark := range l.health.list((*health.Ports).Unhealthy) {
+	for _, mark := range l.m.health.list((*health.Ports).Unhealthy) {
 		if id := f.FindPort(mark.Node, mark.Num); id != fabric.NoPort {
 			f.Avoid(id, fabric.AvoidUnhealthy)
 		}
@@ -93,8 +93,8 @@ func (l *loop) countFlaps(f, previous *fabric.Fabric) {
 		for _, was := range ends {
 			if end := f.FindPort(previous.NodeOf(was).Info.NodeGUID, previous.Ports[was].Num); end != fabric.NoPort {
 				if dropped(previous, was, f.Ports[end].Info.State) {
-					l.health.record(f, end, health.Flaps, now)
-					l.dropped = append(l.dropped, health.Port{Node: f.NodeOf(end).Info.NodeGUID, Num: f.Ports[end].Num})
+					l.m.health.record(f, end, health.Flaps, now)
+					l.announced.dropped = append(l.announced.dropped, health.Port{Node: f.NodeOf(end).Info.NodeGUID, Num: f.Ports[end].Num})
 				}
 				break
 			}
@@ -111,15 +111,15 @@ func dropped(previous *fabric.Fabric, was fabric.PortID, now ib.PortState) bool 
 
 // clearQuietPorts reports whether any port has become healthy.
 func (l *loop) clearQuietPorts() bool {
-	cleared := l.health.list(func(ports *health.Ports) []health.Mark { return ports.Expire(time.Now()) })
+	cleared := l.m.health.list(func(ports *health.Ports) []health.Mark { return ports.Expire(time.Now()) })
 	if len(cleared) > 0 {
-		l.Log.Info("unhealthy ports have been quiet, and count as healthy again", "ports", len(cleared), "first", cleared[0].Name)
+		l.m.Log.Info("unhealthy ports have been quiet, and count as healthy again", "ports", len(cleared), "first", cleared[0].Name)
 	}
 	return len(cleared) > 0
 }
 
 // healthChanged is called each second between a master's sweeps, and reports whether one is due.
 func (l *loop) healthChanged() bool {
-	disabled := l.config.Health.DisableBabbling && l.disableBabbling(l.health.list((*health.Ports).TakeBabbling))
+	disabled := l.config.Health.DisableBabbling && l.disableBabbling(l.m.health.list((*health.Ports).TakeBabbling))
 	return l.clearQuietPorts() || disabled
 }

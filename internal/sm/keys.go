@@ -55,8 +55,8 @@ type portKeys struct {
 
 // loadKeys is called once, before the first request.
 func (l *loop) loadKeys() (fault.List, error) {
-	k := &l.keys
-	k.loading.Do(l.readKeys)
+	k := &l.m.keys
+	k.loading.Do(l.m.readKeys)
 	k.ring.StartAt(l.config.GUID)
 	l.client.UseKeys(k.ring, func(lock mkey.Lock) { k.own.Store(&lock) })
 	return k.damage, k.unreadable
@@ -81,21 +81,21 @@ func (m *Manager) readKeys() {
 // forgetRoutes is called before each discovery. One that asks every port renews its lease.
 func (l *loop) forgetRoutes(asksAll bool) {
 	l.adoptKeys()
-	if l.keys.ring.Forget(); asksAll {
-		l.keys.renewed = time.Now()
+	if l.m.keys.ring.Forget(); asksAll {
+		l.m.keys.renewed = time.Now()
 	}
 }
 
 // learnKeys is called after each discovery, also a standby's.
 func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
-	k := &l.keys
+	k := &l.m.keys
 	k.publish(f)
 	k.nameLocked(f, faults)
 	k.ring.RememberConfigured()
-	if l.Store == nil {
+	if l.m.Store == nil {
 		return
 	}
-	if err := k.ring.SaveLinks(l.Store.SaveLinks); err != nil {
+	if err := k.ring.SaveLinks(l.m.Store.SaveLinks); err != nil {
 		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", err)
 	}
 	l.saveKeys(faults)
@@ -128,11 +128,11 @@ func (k *portKeys) nameLocked(f *fabric.Fabric, faults *fault.List) {
 }
 
 func (l *loop) saveKeys(faults *fault.List) bool {
-	k := &l.keys
-	if l.Store == nil {
+	k := &l.m.keys
+	if l.m.Store == nil {
 		return true
 	}
-	err := k.ring.SaveKeys(l.Store.SaveKeys)
+	err := k.ring.SaveKeys(l.m.Store.SaveKeys)
 	if k.unsaved = (time.Time{}); err != nil {
 		k.unsaved = time.Now()
 		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", err)
@@ -165,7 +165,7 @@ func leaseOf(p *fabric.Port) time.Duration {
 
 // changeKeys is called in each of a master's sweeps, after the ports' other settings.
 func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Round, faults *fault.List) error {
-	k, want := &l.keys, l.config.Lock()
+	k, want := &l.m.keys, l.config.Lock()
 	if want.Key == 0 && l.config.Keys.Level != 0 {
 		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
 	}
@@ -199,7 +199,7 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 // renewLeases is called each second between a master's sweeps, and reports whether one is due.
 // A port's lease starts to run with a request that lacks its key, and stops with one that has it.
 func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
-	k, f := &l.keys, l.fabric
+	k, f := &l.m.keys, l.fabric
 	if k.unshared && l.sharingFault() == nil || !k.unsaved.IsZero() && time.Since(k.unsaved) >= lastRetry && l.saveKeys(new(fault.List)) {
 		// The keys that were held back can now be set.
 		return true, nil

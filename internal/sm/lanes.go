@@ -12,7 +12,7 @@ func (l *loop) settleLanes(ctx context.Context, round *apply.Round, awaiting *pl
 	if !awaiting.AwaitsRoutes {
 		return nil
 	}
-	settings := awaiting.WithPaths(l.paths)
+	settings := awaiting.WithPaths(l.routing.paths)
 	if err := round.Lanes(ctx, settings); err != nil {
 		return err
 	}

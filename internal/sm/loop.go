@@ -8,95 +8,46 @@ import (
 
 	"weft/internal/apply"
 	"weft/internal/config"
-	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
-	"weft/internal/plan"
 	"weft/internal/smp"
 )
 
-const (
-	// watchInterval is how often a master looks at its own port, and at the other managers.
-	watchInterval = time.Second
-	// overdueWatch is how long sweeps may put that off.
-	overdueWatch = 5 * time.Second
-	// idlePollInterval stands in for the sweep interval, when that is off, while a device is silent.
-	idlePollInterval = 10 * time.Second
-	// A sweep that left work undone is repeated after a pause that doubles between these.
-	firstRetry, lastRetry = 50 * time.Millisecond, 10 * time.Second
-	// sweepGap is the least pause between sweeps, in which a burst of traps becomes one.
-	sweepGap = 10 * time.Millisecond
-	// joinBatch is how long joins are gathered before the first of them is written.
-	joinBatch = 2 * time.Millisecond
-	// onceAttempts is how many failed sweeps a manager that runs once puts up with.
-	onceAttempts = 8
-)
+// onceAttempts is how many failed sweeps a manager that runs once puts up with.
+const onceAttempts = 8
 
 // loop is the state of the one goroutine that talks to the devices.
 type loop struct {
-	*Manager
+	m      *Manager
 	client *smp.Client
 	writer *apply.Writer
 	faults *fault.Log
-	role
+
+	schedule scheduler
+	election electionState
 	// config is what the last sweep began with.
 	config *config.Config
-
 	// fabric is the last one seen, with whatever devices have confirmed since.
 	fabric *fabric.Fabric
-	// doubts are the faults of the last discovery.
-	doubts map[fault.Fault]bool
-	// unacknowledged says that the last discovery left a PortStateChange set.
-	unacknowledged bool
 	// published says that the SA's view was taken of fabric.
 	published bool
 
-	book plan.Book
-	// bookSaved is false while the store is behind the book.
-	bookSaved bool
-	// bookUnread is why the stored book could not be loaded, or nil.
-	bookUnread error
-	// lostRegistrations says that those to be restored were damaged, so hosts must register again whatever is configured.
-	lostRegistrations bool
-	// reassign is true until LIDs have been given out anew, if that was asked for.
-	reassign bool
-	// look is what has been asked since the last sweep, or nil. If it suffices, the next asks only about new links.
-	look         *discover.Look
-	lookSuffices bool
-	counting
-	intents
-	adaptive adaptive
-	planes   discover.Planes
-	// routes is the last plan of this term, or nil. reviewDue says that it has not been reviewed.
-	routes *plan.Routes
-	// paths are the lanes and service levels of those routes.
-	paths     *plan.Paths
-	reviewDue bool
-	// multicast is nil while there are no routes to hang trees on.
-	multicast *plan.Multicast
-	aliasState
-	// dumpDue says that registrations may have changed since they were stored.
-	dumpDue, dumpFailed bool
-	dumps               dumper
-	// up is whether the last sweep left the subnet up.
-	up bool
-	announced
-	polls   int
-	watched time.Time
-	// serving counts the calls of Sweep that the last full one has served.
-	serving uint64
-	// dropped gathers the next Status's.
-	dropped []health.Port
-	// yields counts the turns in a row that news has cut short.
-	yields int
+	discovery discoveryState
+	wanted    intents
+	lids      lidMap
+	routing   routingState
+	adaptive  adaptive
+	registry  registryState
+	dumps     dumper
+	counting  counting
+	announced announced
 }
 
 func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
-		Manager: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log),
-		config: m.latest.Load(), reassign: m.Config.ReassignLIDs, bookSaved: true, watched: time.Now(),
+		m: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log), config: m.latest.Load(),
+		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true},
 		announced: announced{state: ib.SMDiscovering},
 	}
 }
@@ -108,12 +59,11 @@ func (l *loop) run(ctx context.Context) error {
 	l.announceStart()
 	defer l.faults.Flush()
 	defer func() {
-		l.dumpDue = true
+		l.registry.dumpDue = true
 		l.dumpRegistry()
 	}()
 	defer l.dumps.stop(ctx)
-	failures, retry := 0, firstRetry
-	for {
+	for failures := 0; ; {
 		report, err := l.sweep(ctx)
 		if err != nil {
 			return err
@@ -121,33 +71,113 @@ func (l *loop) run(ctx context.Context) error {
 		l.publishApplied(&report)
 		l.announce(&report)
 		l.dumpRoutes(&report.Routes)
-		pause := time.Duration(0)
-		switch {
-		case report.Up && l.Once:
-			l.congestion.Settle(ctx)
-			return nil
-		case l.follows() && l.Once:
-			return errors.New("another manager is master of this subnet, so nothing was configured")
-		case l.machine.IsUnfit() && l.Once:
-			return errors.New(l.planes.Refusal)
-		case l.machine.State() == ib.SMNotActive && l.Once:
-			return errors.New("this manager is inactive, so nothing was configured")
-		case report.OutOfLIDs && l.Once:
-			l.congestion.Settle(ctx)
-			return errors.New("the subnet is up but for the ports that found no LID; the log names them")
-		case report.isFinal():
-			failures, retry = 0, firstRetry
-		default:
-			if l.fabric == nil || !l.writer.Training(l.fabric) {
-				failures++
-			}
-			if l.Once && failures == onceAttempts {
-				return fmt.Errorf("the subnet did not come up in %d sweeps; the log says why", failures)
-			}
-			pause, retry = retry, min(2*retry, lastRetry)
+		if !report.isFinal() && (l.fabric == nil || !l.writer.Training(l.fabric)) {
+			failures++
+		} else if report.isFinal() {
+			failures = 0
 		}
-		if err := l.await(ctx, pause); err != nil {
+		if l.m.Once {
+			if over, err := l.endOnce(ctx, &report, failures); over {
+				return err
+			}
+		}
+		l.schedule.swept(report.isFinal(), l.cadence(), time.Now())
+		if err := l.workUntilSweep(ctx); err != nil {
 			return err
 		}
 	}
 }
+
+// endOnce reports whether a manager that runs once has done what it can.
+func (l *loop) endOnce(ctx context.Context, report *Report, failures int) (over bool, err error) {
+	switch role := l.schedule.role; {
+	case role == standby:
+		return true, errors.New("another manager is master of this subnet, so nothing was configured")
+	case role == unfit:
+		return true, errors.New(l.discovery.planes.Refusal)
+	case role == inactive:
+		return true, errors.New("this manager is inactive, so nothing was configured")
+	case report.OutOfLIDs:
+		l.m.congestion.Settle(ctx)
+		return true, errors.New("the subnet is up but for the ports that found no LID; the log names them")
+	case report.Up:
+		l.m.congestion.Settle(ctx)
+		return true, nil
+	default:
+		return failures == onceAttempts, fmt.Errorf("the subnet did not come up in %d sweeps; the log says why", failures)
+	}
+}
+
+// workUntilSweep does the scheduler's tasks until one of them calls for a sweep.
+func (l *loop) workUntilSweep(ctx context.Context) error {
+	l.m.requester.BePatient(l.isMaster())
+	for {
+		t, err := l.awaitTask(ctx)
+		if err != nil {
+			return err
+		}
+		sweep, err := l.perform(ctx, t)
+		if l.schedule.done(t, time.Now()); sweep || err != nil {
+			return err
+		}
+	}
+}
+
+// awaitTask tells the scheduler what other goroutines have asked for, and waits until it has a task.
+func (l *loop) awaitTask(ctx context.Context) (task, error) {
+	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.keeper.changed, taskJoins: l.m.sa.Changed()}
+	for {
+		for t, signal := range signals {
+			select {
+			case <-signal:
+				l.schedule.ask(task(t), time.Now())
+			default:
+			}
+		}
+		t, wake := l.schedule.next(time.Now())
+		if t != noTask {
+			return t, ctx.Err()
+		}
+		select {
+		case <-ctx.Done():
+			return noTask, ctx.Err()
+		case <-l.m.Pulse.Asked():
+		case <-time.After(time.Until(wake)):
+		case <-signals[taskSweep]:
+			t = taskSweep
+		case <-signals[taskTraps]:
+			t = taskTraps
+		case <-signals[taskIntent]:
+			t = taskIntent
+		case <-signals[taskJoins]:
+			t = taskJoins
+		}
+		if t != noTask {
+			l.schedule.ask(t, time.Now())
+		}
+	}
+}
+
+// perform reports whether a sweep is to follow at once.
+func (l *loop) perform(ctx context.Context, t task) (sweep bool, err error) {
+	switch t {
+	case taskTraps:
+		return l.followTraps(ctx)
+	case taskIntent:
+		return l.followIntent(), nil
+	case taskJoins:
+		sweep, err = l.followRegistry(ctx)
+		return sweep && !l.schedule.isBackingOff(), err
+	case taskWatch:
+		l.faults.Tick()
+		l.dumpRegistry()
+		l.dumpView()
+		return l.watch(ctx)
+	case taskLightSweep:
+		return l.lightSweep(ctx)
+	default:
+		return true, nil
+	}
+}
+
+func (l *loop) isMaster() bool { return l.schedule.role == master }

@@ -91,21 +91,17 @@ type Manager struct {
 	activity atomic.Uint32
 	keys     portKeys
 	health   linkHealth
-	// wake says that there is news. Any number of signals become one.
-	wake chan struct{}
-	news news
-	// toReview is filled by the loop, and holds the newest routes only.
-	toReview chan *plan.Routes
-	// routesSpent is the review's request for a full routing.
-	routesSpent atomic.Bool
-	keeper      *keeper
+	pending  pending
+	reviewer reviewer
+	keeper   *keeper
 	// applied is never nil. The loop writes it.
 	applied atomic.Pointer[Applied]
 }
 
 // New returns a manager that has not started.
 func New(options Options) *Manager {
-	m := &Manager{Options: options, mux: transport.NewMux(options.Port), wake: make(chan struct{}, 1), toReview: make(chan *plan.Routes, 1)}
+	m := &Manager{Options: options, mux: transport.NewMux(options.Port)}
+	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.keeper = newKeeper()
@@ -152,18 +148,7 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 func (m *Manager) View() *sa.View { return m.sa.View() }
 
 // RequestSweep asks for a full sweep soon. It never blocks.
-func (m *Manager) RequestSweep() {
-	m.news.addEverywhere()
-	m.wakeLoop()
-}
-
-func (m *Manager) wakeLoop() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
-	m.requester.Urge()
-}
+func (m *Manager) RequestSweep() { m.askLoop(func(p *pendingTraps) { p.everywhere = true }) }
 
 // Run manages the subnet until ctx ends, which is no error, or the port fails.
 func (m *Manager) Run(ctx context.Context) error {

@@ -26,9 +26,9 @@ const (
 
 // watchMaster is a standby's poll. It reports whether an election is due.
 func (l *loop) watchMaster(ctx context.Context) (bool, error) {
-	master := l.peer(l.decision.Other)
-	if master == nil {
-		return time.Since(l.elected) >= searchInterval || l.patienceOver(), nil
+	leader := l.election.peer(l.election.decision.Other)
+	if leader == nil {
+		return time.Since(l.election.elected) >= searchInterval || l.election.patienceOver(), nil
 	}
 	// Reading it shows the M_Key that the master has given this port, which SMInfo is checked against.
 	// A new LID calls for a new look: a handover cannot be asked for without one.
@@ -37,30 +37,30 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 		renumbered = err == nil && own.LID != l.fabric.Ports[l.fabric.Local].Info.LID
 	})
 	asked := time.Now()
-	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{master.Port})
+	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{leader.Port})
 	if err != nil {
 		return false, err
 	}
 	if len(now) == 1 && !now[0].Silent {
 		if now[0].Info.State == ib.SMMaster {
-			l.machine.Heard(master.Info.GUID)
-			if own.MasterSMLID.IsUnicast() && own.MasterSMLID != own.LID && l.machine.Prove(master.Info.GUID) {
-				l.decision.Until = time.Time{}
+			l.m.machine.Heard(leader.Info.GUID)
+			if own.MasterSMLID.IsUnicast() && own.MasterSMLID != own.LID && l.m.machine.Prove(leader.Info.GUID) {
+				l.election.decision.Until = time.Time{}
 			}
 		}
 		l.urgeHandover(l.fabric)
-		return renumbered || differs(&now[0], master) || l.patienceOver(), nil
+		return renumbered || differs(&now[0], leader) || l.election.patienceOver(), nil
 	}
 	sign := discover.Dead
 	if len(now) == 1 {
-		sign, err = discover.SignOfLife(ctx, l.client, l.fabric, master.Port)
+		sign, err = discover.SignOfLife(ctx, l.client, l.fabric, leader.Port)
 	}
 	if sign == discover.Dead {
-		l.decision = election.Decision{}
+		l.schedule.role, l.election.decision = discovering, election.Decision{}
 		return true, err
 	}
-	search := sign == discover.OutOfReach && (!master.Silent || time.Since(l.elected) >= searchInterval)
-	return l.machine.Outwaited(&l.config.Election, master.Info.GUID, asked) || search, err
+	search := sign == discover.OutOfReach && (!leader.Silent || time.Since(l.election.elected) >= searchInterval)
+	return l.m.machine.Outwaited(&l.config.Election, leader.Info.GUID, asked) || search, err
 }
 
 // watchPeers is a master's look at the other managers, and reports whether one has changed.
@@ -68,46 +68,46 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 func (l *loop) watchPeers(ctx context.Context, silent bool) (bool, error) {
 	var known []discover.Manager
 	var ports []fabric.PortID
-	for _, p := range l.peers {
+	for _, p := range l.election.peers {
 		if p.Silent == silent {
 			known, ports = append(known, p), append(ports, p.Port)
 		}
 	}
 	now, err := discover.AskManagers(ctx, l.client, l.fabric, ports)
 	same := slices.EqualFunc(now, known, func(a, b discover.Manager) bool { return !differs(&a, &b) })
-	return !same || l.patienceOver(), err
+	return !same || l.election.patienceOver(), err
 }
 
 func differs(a, b *discover.Manager) bool {
 	return a.Silent != b.Silent || !a.Silent && (a.Info.State != b.Info.State || a.Info.Priority != b.Info.Priority || a.Info.Key != b.Info.Key)
 }
 
-func (r *role) patienceOver() bool {
+func (r *electionState) patienceOver() bool {
 	return !r.decision.Until.IsZero() && !time.Now().Before(r.decision.Until)
 }
 
 // urgeHandover tells a master of lower rank to look at this manager, with the trap for a change of priority.
 func (l *loop) urgeHandover(f *fabric.Fabric) {
-	master, self := l.peer(l.decision.Other), l.describeSelf()
-	if master == nil || master.Silent || master.Info.State != ib.SMMaster || !election.Outranks(&self, &master.Info) ||
-		l.config.Election.Distrust(&master.Peer) != "" || time.Since(l.urged) < urgeInterval {
+	leader, self := l.election.peer(l.election.decision.Other), l.m.describeSelf()
+	if leader == nil || leader.Silent || leader.Info.State != ib.SMMaster || !election.Outranks(&self, &leader.Info) ||
+		l.config.Election.Distrust(&leader.Peer) != "" || time.Since(l.election.urged) < urgeInterval {
 		return
 	}
-	own, to := &f.Ports[f.Local].Info, f.Ports[master.Port].Info.LID
+	own, to := &f.Ports[f.Local].Info, f.Ports[leader.Port].Info.LID
 	if !own.LID.IsUnicast() || !to.IsUnicast() {
 		return
 	}
-	l.urged = time.Now()
+	l.election.urged = time.Now()
 	notice := mad.PriorityChanged(f.NodeOf(f.Local).Info.Type, own)
 	trap := mad.NewSMP(mad.MethodTrap, mad.AttrNotice, 0)
 	trap.TID = mad.TID(transport.UnansweredTID)
 	mad.Encode(&notice, trap.Data[:])
 	// It is repeated, and masters also poll their standbys.
-	_ = l.Port.Send(transport.Packet{Peer: transport.Address{LID: to}, MAD: mad.Marshal(&trap)})
+	_ = l.m.Port.Send(transport.Packet{Peer: transport.Address{LID: to}, MAD: mad.Marshal(&trap)})
 }
 
 // otherManagers are those that the SA lists.
-func (r *role) otherManagers() (others []sa.Manager) {
+func (r *electionState) otherManagers() (others []sa.Manager) {
 	for _, p := range r.peers {
 		if !p.Silent {
 			others = append(others, sa.Manager{Port: p.Port, Info: p.Info})
@@ -118,9 +118,9 @@ func (r *role) otherManagers() (others []sa.Manager) {
 
 // reportManagers names every manager, the one that is in charge, and why.
 func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
-	self, winner := l.describeSelf(), f.PortName(f.Local)
+	self, winner := l.m.describeSelf(), f.PortName(f.Local)
 	list := []string{fmt.Sprintf("%s (this one, priority %d)", winner, self.Priority)}
-	for _, p := range l.peers {
+	for _, p := range l.election.peers {
 		name, state := f.PortName(p.Port), fmt.Sprintf("priority %d, %v", p.Info.Priority, p.Info.State)
 		if p.Silent {
 			state = "silent"
@@ -128,17 +128,17 @@ func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
 		list = append(list, fmt.Sprintf("%s (%s)", name, state))
 		if why := l.config.Election.Distrust(&p.Peer); why != "" {
 			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election: %s", name, state, why)
-		} else if l.machine.IsPretender(p.Info.GUID) {
+		} else if l.m.machine.IsPretender(p.Info.GUID) {
 			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election until a reload: it was master and managed nothing", name, state)
-		} else if l.decision.Step == election.Lead && !p.Silent && p.Info.State == ib.SMMaster {
+		} else if l.election.decision.Step == election.Lead && !p.Silent && p.Info.State == ib.SMMaster {
 			faults.Add(fault.StrayManager, "the manager on %s stays master although it has the lower rank; stop it", name)
 		}
 	}
-	other, otherName := l.peer(l.decision.Other), l.decision.Other.String()
+	other, otherName := l.election.peer(l.election.decision.Other), l.election.decision.Other.String()
 	if other != nil {
 		otherName = f.PortName(other.Port)
 	}
-	switch l.decision.Step {
+	switch l.election.decision.Step {
 	case election.Follow:
 		winner = otherName
 		faults.Add(fault.OtherMaster, "standing by: the manager on %s is in charge", otherName)
@@ -146,24 +146,24 @@ func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
 		faults.Add(fault.OtherMaster, "writing nothing until the second master, on %s, hands over", otherName)
 	default:
 	}
-	if l.electedFor = ""; len(l.peers) > 0 {
-		l.electedFor = l.reason(&self, other)
-		faults.Add(fault.Managers, "managers: %s; %s wins, as %s", strings.Join(list, ", "), winner, l.electedFor)
+	if l.election.electedFor = ""; len(l.election.peers) > 0 {
+		l.election.electedFor = l.reason(&self, other)
+		faults.Add(fault.Managers, "managers: %s; %s wins, as %s", strings.Join(list, ", "), winner, l.election.electedFor)
 	}
 }
 
 // reason says why the last election went as it did.
 func (l *loop) reason(self *mad.SMInfo, other *discover.Manager) string {
 	winner, losers := self, []*mad.SMInfo{}
-	if l.follows() {
+	if l.election.decision.Step == election.Follow {
 		if other == nil || other.Silent {
 			return "it is silent, but not known to be dead"
 		}
 		winner, losers = &other.Info, append(losers, self)
 	}
-	for i := range l.peers {
-		if p := &l.peers[i]; &p.Info != winner && !p.Silent && p.Info.State != ib.SMNotActive && l.config.Election.Distrust(&p.Peer) == "" &&
-			!l.machine.IsPretender(p.Info.GUID) {
+	for i := range l.election.peers {
+		if p := &l.election.peers[i]; &p.Info != winner && !p.Silent && p.Info.State != ib.SMNotActive && l.config.Election.Distrust(&p.Peer) == "" &&
+			!l.m.machine.IsPretender(p.Info.GUID) {
 			losers = append(losers, &p.Info)
 		}
 	}

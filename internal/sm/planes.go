@@ -13,17 +13,16 @@ const planesInterval = time.Minute
 // refusePlanes follows each discovery, and reports whether this manager is to stay out of the election.
 func (l *loop) refusePlanes(report *Report) bool {
 	switch {
-	case l.planes.Refusal != "":
-		l.machine.SetFitness(election.Unfit)
+	case l.discovery.planes.Refusal != "":
+		l.m.machine.SetFitness(election.Unfit)
 		// The planes of a port share its GUID, so discovery's other faults would mislead.
-		report.Faults, report.Waiting = fault.List{{Code: fault.Planes, Text: l.planes.Refusal}}, true
-		l.fabric, l.role = nil, role{followed: true, elected: time.Now()}
-		l.sa.Publish(nil)
+		report.Faults, report.Waiting = fault.List{{Code: fault.Planes, Text: l.discovery.planes.Refusal}}, true
+		l.withdraw(unfit)
 		return true
-	case l.planes.InService:
-		l.machine.SetFitness(election.Unproven)
+	case l.discovery.planes.InService:
+		l.m.machine.SetFitness(election.Unproven)
 	default:
-		l.machine.SetFitness(election.Fit)
+		l.m.machine.SetFitness(election.Fit)
 	}
 	return false
 }

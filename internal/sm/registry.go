@@ -18,10 +18,21 @@ import (
 	"weft/internal/store"
 )
 
+// registryState is the loop's part in what hosts have registered with the SA.
+type registryState struct {
+	// aliases are the GUID tables, by physical port, that the ports' were planned with. storedAliases are the store's.
+	aliases, storedAliases map[ib.GUID][]ib.GUID
+	aliasVersion           uint64
+	// dumpDue says that registrations may have changed since they were stored.
+	dumpDue, dumpFailed bool
+	// lost says that those to be restored were damaged, so hosts must register again whatever is configured.
+	lost bool
+}
+
 // followGroups plans, proves and writes the trees of the groups that changed, or of all.
 func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, faults *fault.List) error {
-	changed := l.sa.TakeGroups(all)
-	if l.multicast == nil || len(changed) == 0 && !all {
+	changed := l.m.sa.TakeGroups(all)
+	if l.routing.multicast == nil || len(changed) == 0 && !all {
 		return nil
 	}
 	groups, room := make([]plan.Group, len(changed)), l.fabric.MaxMLIDs()
@@ -33,33 +44,33 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 	}
 	var badTree *audit.TreeError
 	var loop *audit.ForwardingLoopError
-	switch err := l.multicast.Update(groups); {
+	switch err := l.routing.multicast.Update(groups); {
 	case err == nil:
 	case errors.As(err, &badTree) || errors.As(err, &loop):
 		faults.Add(fault.UnsoundRoutes, "the multicast trees failed their audit, and the old ones stay: %v", err)
-		l.multicast = nil
+		l.routing.multicast = nil
 		return nil
 	default:
 		faults.Add(fault.MulticastLoop, "the multicast trees and the routes together can deadlock: %v", err)
 	}
-	return round.Multicast(ctx, l.multicast)
+	return round.Multicast(ctx, l.routing.multicast)
 }
 
 // followRegistry writes what hosts have asked for since the last time. Joins
 // that arrive meanwhile make up the next batch. It reports whether a full sweep is due.
 func (l *loop) followRegistry(ctx context.Context) (bool, error) {
-	l.dumpDue = true
-	view := l.sa.View()
+	l.registry.dumpDue = true
+	view := l.m.sa.View()
 	if view == nil || !l.published {
 		return false, nil
 	}
 	var faults fault.List
 	round := l.writer.Begin(l.fabric, &faults)
-	if aliases, version := l.sa.Aliases(); version != l.aliasVersion {
-		if !maps.Equal(l.namedAliases(aliases), l.namedAliases(l.aliases)) {
+	if aliases, version := l.m.sa.Aliases(); version != l.registry.aliasVersion {
+		if !maps.Equal(l.namedAliases(aliases), l.namedAliases(l.registry.aliases)) {
 			return true, nil
 		}
-		l.aliases, l.aliasVersion = aliases, version
+		l.registry.aliases, l.registry.aliasVersion = aliases, version
 		if err := round.Aliases(ctx, aliases); err != nil {
 			return false, err
 		}
@@ -96,20 +107,20 @@ func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
-	l.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.policy, Rules: &l.config.SA, Paths: l.paths, Book: l.book, OtherManagers: l.otherManagers()})
+	l.m.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.wanted.policy, Rules: &l.config.SA, Paths: l.routing.paths, Book: l.lids.book, OtherManagers: l.election.otherManagers()})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.
 func (l *loop) dumpRegistry() {
 	l.saveAliases()
-	if !l.dumpDue || !l.config.DumpsSA() || l.sa.View() == nil {
+	if !l.registry.dumpDue || !l.config.DumpsSA() || l.m.sa.View() == nil {
 		return
 	}
-	err := store.Dir(l.config.DumpDir).SaveSA(l.sa.Dump())
-	if l.dumpDue = err != nil; l.dumpDue && !l.dumpFailed {
+	err := store.Dir(l.config.DumpDir).SaveSA(l.m.sa.Dump())
+	if l.registry.dumpDue = err != nil; l.registry.dumpDue && !l.registry.dumpFailed {
 		l.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store the SA's registrations: " + err.Error()}})
 	}
-	l.dumpFailed = err != nil
+	l.registry.dumpFailed = err != nil
 }
 
 // restoreRegistry comes before the first sweep. A damaged file is only among
@@ -119,7 +130,7 @@ func (l *loop) restoreRegistry() (fault.List, error) {
 	if text == "" {
 		return nil, err
 	}
-	faults, err := l.sa.Restore(l.config.SAFile, text)
+	faults, err := l.m.sa.Restore(l.config.SAFile, text)
 	if err != nil {
 		faults.Add(fault.StateFile, "%v; nothing is restored, and %s", err, store.KeepCopy(l.config.SAFile))
 	}

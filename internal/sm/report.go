@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weft/internal/fault"
+	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/plan"
@@ -46,37 +47,43 @@ type counting struct {
 
 // beginCounting does nothing if counting has begun.
 func (l *loop) beginCounting() {
-	if l.began.IsZero() {
-		l.began, l.before = time.Now(), l.client.Counts()
+	if l.counting.began.IsZero() {
+		l.counting.began, l.counting.before = time.Now(), l.client.Counts()
 	}
 }
 
 func (l *loop) endCounting(report *Report) {
-	report.Took, report.Requests, report.MendedIn = time.Since(l.began), l.client.Counts().Since(l.before), l.mendedIn
+	report.Took, report.Requests, report.MendedIn = time.Since(l.counting.began), l.client.Counts().Since(l.counting.before), l.counting.mendedIn
 	if report.Routes.Graph != nil {
-		report.Routes.Origin = l.origin
+		report.Routes.Origin = l.counting.origin
 	}
 	l.counting = counting{}
 }
 
-// announced is what the log last said of this manager.
+// announced is what the log and the status last said of this manager.
 type announced struct {
-	state ib.SMState
+	// up is whether the last sweep left the subnet up.
+	up bool
+	// serving counts the calls of Sweep that the last full one has served.
+	serving uint64
+	// dropped gathers the next Status's.
+	dropped []health.Port
+	state   ib.SMState
 	// upInState says that the subnet has been called up since.
 	upInState bool
 }
 
 func (l *loop) announceStart() {
-	if l.OnStart != nil {
-		l.OnStart()
+	if l.m.OnStart != nil {
+		l.m.OnStart()
 	}
 }
 
 // announceState uses the words that sites' scripts look for.
 func (l *loop) announceState() {
-	if state := l.machine.State(); state != l.state {
-		l.announced = announced{state: state}
-		l.Log.InfoContext(logging.Milestone(), "Entering "+strings.ToUpper(strings.ReplaceAll(state.String(), " ", ""))+" state")
+	if state := l.m.machine.State(); state != l.announced.state {
+		l.announced.state, l.announced.upInState = state, false
+		l.m.Log.InfoContext(logging.Milestone(), "Entering "+strings.ToUpper(strings.ReplaceAll(state.String(), " ", ""))+" state")
 	}
 }
 
@@ -84,27 +91,27 @@ func (l *loop) announceState() {
 func (l *loop) announce(report *Report) {
 	l.announceState()
 	l.faults.Update(report.Faults)
-	l.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
+	l.m.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
 		"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
-	if report.Up && (!l.up || report.Requests.Sets > 0) {
-		view := l.sa.View()
-		log := l.Log
+	if report.Up && (!l.announced.up || report.Requests.Sets > 0) {
+		view := l.m.sa.View()
+		log := l.m.Log
 		if report.MendedIn > 0 {
 			log = log.With("mended_in", report.MendedIn.Round(100*time.Microsecond))
 		}
 		ctx := context.Background()
-		if !l.upInState {
-			ctx, l.upInState = logging.Milestone(), true
+		if !l.announced.upInState {
+			ctx, l.announced.upInState = logging.Milestone(), true
 		}
 		log.InfoContext(ctx, "SUBNET UP",
 			"switches", len(view.Switches), "endpoints", len(view.Ends)-len(view.Switches), "routes", cmp.Or(string(report.Routes.Origin), "none"),
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}
-	l.up = report.Up
+	l.announced.up = report.Up
 	l.postStatus(report)
-	l.perf.Notify()
-	l.congestion.Notify()
-	if l.OnSweep != nil {
-		l.OnSweep(*report)
+	l.m.perf.Notify()
+	l.m.congestion.Notify()
+	if l.m.OnSweep != nil {
+		l.m.OnSweep(*report)
 	}
 }

@@ -3,6 +3,7 @@ package sm
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"weft/internal/apply"
@@ -10,6 +11,25 @@ import (
 	"weft/internal/fault"
 	"weft/internal/plan"
 )
+
+// routingState is the loop's plan of this term's routes.
+type routingState struct {
+	// routes is nil before the first. reviewDue says that it has not been reviewed.
+	routes    *plan.Routes
+	reviewDue bool
+	// paths are the VLs and SLs of those routes.
+	paths *plan.Paths
+	// multicast is nil while there are no routes to hang trees on.
+	multicast *plan.Multicast
+}
+
+// reviewer is what the loop shares with the goroutine that audits its repairs.
+type reviewer struct {
+	// routes is filled by the loop, and holds the newest only.
+	routes chan *plan.Routes
+	// spent asks the loop for a full routing.
+	spent atomic.Bool
+}
 
 // route plans, proves and writes the unicast routes, and returns the switches that hold them.
 func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
@@ -31,8 +51,8 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 		if unsound != nil {
 			report.Faults = append(report.Faults, routes.Faults...)
 			report.Faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", unsound)
-			if routes.CanMend() && l.routes.CanMend() {
-				l.routes = l.routes.Spent()
+			if routes.CanMend() && l.routing.routes.CanMend() {
+				l.routing.routes = l.routing.routes.Spent()
 			}
 			return nil, l.settleLanes(ctx, round, settings)
 		}
@@ -43,7 +63,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 		routed, err := round.Routes(ctx, routes, &l.config.Policy)
 		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
 			report.Routes, report.Faults = *routes, append(report.Faults, routes.Faults...)
-			l.multicast = plan.NewMulticast(f, routes)
+			l.routing.multicast = plan.NewMulticast(f, routes)
 			return routed, err
 		}
 	}
@@ -53,30 +73,30 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 const longestRouting = time.Hour
 
 func (l *loop) planRoutes(f *fabric.Fabric, routable plan.Routable) (*plan.Routes, error) {
-	defer l.Pulse.Excuse(longestRouting)()
-	return l.adaptive.unicast(f, routable, &l.config.Policy, l.routes)
+	defer l.m.Pulse.Excuse(longestRouting)()
+	return l.adaptive.unicast(f, routable, &l.config.Policy, l.routing.routes)
 }
 
 // takeRoutes makes routes the ones that the next are planned from.
 func (l *loop) takeRoutes(routes *plan.Routes) {
-	if l.origin != plan.New && routes.Origin != plan.Kept || l.origin == "" {
-		l.origin = routes.Origin
+	if l.counting.origin != plan.New && routes.Origin != plan.Kept || l.counting.origin == "" {
+		l.counting.origin = routes.Origin
 	}
-	l.reviewDue = l.reviewDue || l.routes == nil || routes.Proof != l.routes.Proof
-	l.routes, l.paths = routes, plan.NewPaths(routes.Graph, routes.Lanes)
+	l.routing.reviewDue = l.routing.reviewDue || l.routing.routes == nil || routes.Proof != l.routing.routes.Proof
+	l.routing.routes, l.routing.paths = routes, plan.NewPaths(routes.Graph, routes.Lanes)
 }
 
 // requestReview replaces the routes that are waiting for one, if any.
 func (l *loop) requestReview() {
-	if !l.reviewDue || l.routes == nil {
+	if !l.routing.reviewDue || l.routing.routes == nil {
 		return
 	}
 	select {
-	case <-l.toReview:
+	case <-l.m.reviewer.routes:
 	default:
 	}
-	l.toReview <- l.routes
-	l.reviewDue = false
+	l.m.reviewer.routes <- l.routing.routes
+	l.routing.reviewDue = false
 }
 
 // rebalanceAfter is how long a loss must last before it can cost a full routing. A cable that flaps or a switch that reboots is back by then.
@@ -91,7 +111,7 @@ func (m *Manager) review(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case routes := <-m.toReview:
+		case routes := <-m.reviewer.routes:
 			if routes.Drift() != latest.Drift() {
 				settled = time.After(rebalanceAfter)
 			}
@@ -106,7 +126,7 @@ func (m *Manager) review(ctx context.Context) error {
 			anew = m.View() != nil && latest.Lags()
 		}
 		if anew {
-			m.routesSpent.Store(true)
+			m.reviewer.spent.Store(true)
 			m.RequestSweep()
 		}
 	}

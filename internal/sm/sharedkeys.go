@@ -12,7 +12,7 @@ import (
 
 // adoptKeys takes up the entries that have changed in the shared store, and reports whether any was news.
 func (l *loop) adoptKeys() (news bool) {
-	k, latest := &l.keys, l.keeper.kept.Load()
+	k, latest := &l.m.keys, l.m.keeper.kept.Load()
 	if latest.keyEdition == k.sharedEdition {
 		return false
 	}
@@ -28,24 +28,24 @@ func (l *loop) adoptKeys() (news bool) {
 // shareKeys stores the keys of the ports in f for the other managers, and reports
 // whether they are stored. Only these ports are written, as the rest may have another master.
 func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.List) bool {
-	if l.SharedKeys == nil {
+	if l.m.SharedKeys == nil {
 		return true
 	}
-	latest, e := l.keeper.kept.Load(), &errand{keys: mkey.Keys{}}
+	latest, e := l.m.keeper.kept.Load(), &errand{keys: mkey.Keys{}}
 	for _, p := range f.AllPorts() {
-		if held := l.keys.ring.Held(p.GUID); p.IsEnd && l.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
+		if held := l.m.keys.ring.Held(p.GUID); p.IsEnd && l.m.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
 			e.keys[p.GUID] = held
 		}
 	}
 	// A store that is known to be down is not waited for. A sweep follows its return.
 	err := l.sharingFault()
 	if err == nil && len(e.keys) > 0 {
-		if err = l.keeper.send(ctx, e, storePatience); err == nil {
+		if err = l.m.keeper.send(ctx, e, storePatience); err == nil {
 			err = e.result.keysErr
 			l.adoptKeys()
 		}
 	}
-	if l.keys.unshared = err != nil && l.keys.ring.InUse(); l.keys.unshared {
+	if l.m.keys.unshared = err != nil && l.m.keys.ring.InUse(); l.m.keys.unshared {
 		faults.Add(fault.StoreDown, "cannot share the M_Keys, so no port is given a new one: %v", err)
 	}
 	return err == nil
@@ -53,8 +53,8 @@ func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.Li
 
 // sharingFault is nil if the shared keys have been read in this term, and their last use went well.
 func (l *loop) sharingFault() error {
-	latest := l.keeper.kept.Load()
-	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.keeper.term.Load() {
+	latest := l.m.keeper.kept.Load()
+	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.m.keeper.term.Load() {
 		return errStoreSlow
 	}
 	return latest.keysErr
@@ -62,10 +62,10 @@ func (l *loop) sharingFault() error {
 
 // isShared reports whether the other managers can know a key: it is in their store, or was before a port got it.
 func (l *loop) isShared(f *fabric.Fabric, key ib.MKey) bool {
-	if l.SharedKeys == nil {
+	if l.m.SharedKeys == nil {
 		return true
 	}
-	for _, held := range l.keys.shared {
+	for _, held := range l.m.keys.shared {
 		if held.Key == key || held.Next == key {
 			return true
 		}

@@ -17,7 +17,7 @@ func (l *loop) start(ctx context.Context) error {
 		return err
 	}
 	// Only another manager may know the key of this port. A store that does not answer is asked again.
-	_ = l.keeper.send(ctx, &errand{}, storeTimeout+storePatience)
+	_ = l.m.keeper.send(ctx, &errand{}, storeTimeout+storePatience)
 	info, err := l.identifyPort(ctx)
 	if err != nil {
 		return err
@@ -25,16 +25,16 @@ func (l *loop) start(ctx context.Context) error {
 	if want := l.config.GUID; want != 0 && want != info.PortGUID {
 		return fmt.Errorf("the port has GUID %v, not %v", info.PortGUID, want)
 	}
-	l.guid.Store(&info.PortGUID)
-	l.Log.InfoContext(logging.Milestone(), "starting", "port", info.PortGUID, "priority", l.config.Priority)
+	l.m.guid.Store(&info.PortGUID)
+	l.m.Log.InfoContext(logging.Milestone(), "starting", "port", info.PortGUID, "priority", l.config.Priority)
 	damage, err = l.restoreRegistry()
-	l.lostRegistrations = len(damage) > 0
+	l.registry.lost = len(damage) > 0
 	l.faults.Add(damage)
-	if err != nil || l.Store == nil {
+	if err != nil || l.m.Store == nil {
 		return err
 	}
 	l.loadAliases()
-	if err := l.loadBook(); !l.config.StayOnFatal {
+	if err := l.lids.load(l.faults); !l.config.StayOnFatal {
 		return err
 	}
 	return nil
@@ -49,7 +49,7 @@ func (l *loop) identifyPort(ctx context.Context) (info mad.NodeInfo, err error) 
 		if err := l.client.Wait(ctx); err != nil || asked == nil {
 			return info, err
 		}
-		if l.Once || !l.keys.ring.InUse() {
+		if l.m.Once || !l.m.keys.ring.InUse() {
 			return info, fmt.Errorf("%w: %w", discover.ErrLocalPort, asked)
 		}
 		l.faults.Add(fault.List{{Code: fault.LockedPort, Text: "this manager's own port answers to no known M_Key; waiting for it"}})

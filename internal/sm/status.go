@@ -84,7 +84,7 @@ func (m *Manager) Watch(watcher func(*Status)) {
 // Sweep waits for a full sweep that begins after the call, or until this manager is not the master. With reroute, the routes are made anew.
 func (m *Manager) Sweep(ctx context.Context, reroute bool) (*Status, error) {
 	if reroute {
-		m.routesSpent.Store(true)
+		m.reviewer.spent.Store(true)
 	}
 	ticket := m.board.asked.Add(1)
 	m.RequestSweep()
@@ -115,20 +115,20 @@ func (m *Manager) SetPriority(priority uint8) {
 // postStatus is called after each sweep.
 func (l *loop) postStatus(report *Report) {
 	status := &Status{
-		Report: *report, Ended: time.Now(), View: l.sa.View(), Reason: l.electedFor, Alarms: l.faults.Standing(), Dropped: l.dropped,
-		served: l.serving, next: make(chan struct{}),
+		Report: *report, Ended: time.Now(), View: l.m.sa.View(), Reason: l.election.electedFor, Alarms: l.faults.Standing(), Dropped: l.announced.dropped,
+		served: l.announced.serving, next: make(chan struct{}),
 	}
 	if f := l.fabric; f != nil {
-		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Ports[f.Local].Num, Info: l.describeSelf()}}
-		for _, p := range l.peers {
+		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Ports[f.Local].Num, Info: l.m.describeSelf()}}
+		for _, p := range l.election.peers {
 			status.Managers = append(status.Managers, Peer{*f.NodeOf(p.Port), f.Ports[p.Port].Num, p.Info, p.Silent})
 		}
 	}
-	l.dropped = nil
-	l.board.mu.Lock()
-	defer l.board.mu.Unlock()
-	for _, watcher := range l.board.watchers {
+	l.announced.dropped = nil
+	l.m.board.mu.Lock()
+	defer l.m.board.mu.Unlock()
+	for _, watcher := range l.m.board.watchers {
 		watcher(status)
 	}
-	close(l.board.latest.Swap(status).next)
+	close(l.m.board.latest.Swap(status).next)
 }

@@ -12,20 +12,36 @@ import (
 	"weft/internal/ib"
 )
 
-// sweep observes the fabric and mends it. Its only error is the context's.
+// discoveryState is what one discovery leaves for the next.
+type discoveryState struct {
+	// faults are those of the last.
+	faults map[fault.Key]bool
+	// unacknowledged says that it left a PortStateChange set.
+	unacknowledged bool
+	// look is what has been asked since, or nil. If it suffices, the next asks only about new links.
+	look         *discover.Look
+	lookSuffices bool
+	planes       discover.Planes
+	copies       copies
+	lightSweeps  int
+	// yields counts the turns in a row that pending traps have cut short.
+	yields int
+}
+
+// sweep observes the fabric and repairs it. Its only error is the context's.
 func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 	for whole := false; !whole && err == nil; {
 		l.beginCounting()
 		l.takeRequests()
-		whole, err = l.paced(ctx, func(ctx context.Context) error {
-			report, l.published, l.multicast = Report{}, false, nil
+		whole, err = l.aroundSlowAgents(ctx, func(ctx context.Context) error {
+			report, l.published, l.routing.multicast = Report{}, false, nil
 			return l.turn(ctx, &report)
 		})
 		if !whole && err == nil {
-			_, err = l.followNews(ctx)
+			_, err = l.followTraps(ctx)
 		}
 	}
-	l.copies.Learn(l.fabric)
+	l.discovery.copies.Learn(l.fabric)
 	l.endCounting(&report)
 	l.requestReview()
 	return report, err
@@ -33,29 +49,30 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 
 // takeRequests takes up whatever a sweep that begins now will serve.
 func (l *loop) takeRequests() {
-	if l.lookSuffices && l.latest.Load() == l.config {
+	if l.discovery.lookSuffices && l.m.latest.Load() == l.config {
 		return
 	}
-	l.lookSuffices = false
-	l.takeNews()
-	l.serving = l.board.asked.Load()
+	l.discovery.lookSuffices = false
+	l.takePending()
+	l.announced.serving = l.m.board.asked.Load()
 	select {
-	case <-l.commanded:
+	case <-l.m.commanded:
 	default:
 	}
-	if l.routesSpent.Swap(false) && l.routes != nil {
-		l.routes = l.routes.Spent()
+	if l.m.reviewer.spent.Swap(false) && l.routing.routes != nil {
+		l.routing.routes = l.routing.routes.Spent()
 	}
-	if latest := l.latest.Load(); latest != l.config {
-		l.rejoinChangedGroups(l.withAdded(cmp.Or(l.base, l.config)), l.withAdded(latest))
+	if latest := l.m.latest.Load(); latest != l.config {
+		l.rejoinChangedGroups(l.withAdded(cmp.Or(l.wanted.base, l.config)), l.withAdded(latest))
 		l.config = latest
 	}
 }
 
 func (l *loop) turn(ctx context.Context, report *Report) error {
-	if l.machine.State() == ib.SMNotActive && !l.machine.IsUnfit() {
+	if l.m.machine.State() == ib.SMNotActive && !l.m.machine.IsUnfit() {
 		report.Faults.Add(fault.OtherMaster, "inactive until a manager says to stand by, as with: sminfo -s 3 LID 4")
-		l.fabric, l.role, report.Waiting = nil, role{followed: true}, true
+		l.withdraw(inactive)
+		report.Waiting = true
 		return nil
 	}
 	f, certain, err := l.observe(ctx, &report.Faults)
@@ -71,8 +88,9 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		if report.Waiting = !l.writer.Training(f); report.Waiting {
 			report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
 		}
-		l.fabric, l.role = f, role{followed: l.followed}
-		l.machine.LoseLink()
+		l.fabric = f
+		l.withdraw(unlinked)
+		l.m.machine.LoseLink()
 		return nil
 	}
 	lead, err := l.elect(ctx, f, &report.Faults)
@@ -85,8 +103,8 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		report.Waiting = true
 		return nil
 	}
-	if l.unacknowledged {
-		l.RequestSweep()
+	if l.discovery.unacknowledged {
+		l.m.RequestSweep()
 	}
 	f.WithoutMulticastTop = l.config.Policy.WithoutMulticastTop
 	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
@@ -128,17 +146,17 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 // The result is certain unless that look found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
-	options := discover.Options{Renumber: l.reassign, ReadOnly: l.deferring(), Unsure: !l.leading, Names: l.config.NodeNames, Planes: &l.planes}
-	if options.Identities = l.identities(); l.leading {
+	options := discover.Options{Renumber: l.lids.reassign, ReadOnly: l.deferring(), Unsure: !l.isMaster(), Names: l.config.NodeNames, Planes: &l.discovery.planes}
+	if options.Identities = l.identities(); l.isMaster() {
 		options.Previous, options.LeftOut = l.fabric, l.adaptive.leftOut
 	}
-	if l.look != nil {
-		options.Earlier = l.look.Fabric
+	if l.discovery.look != nil {
+		options.Earlier = l.discovery.look.Fabric
 	}
-	if l.lookSuffices {
+	if l.discovery.lookSuffices {
 		options.Known = options.Earlier
 	}
-	l.look, l.lookSuffices = nil, false
+	l.discovery.look, l.discovery.lookSuffices = nil, false
 	for looks := 0; looks < 2 && !certain; options.Earlier, options.Known = f, nil {
 		l.forgetRoutes(options.Known == nil)
 		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
@@ -149,15 +167,15 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 			continue
 		}
 		looks, certain = looks+1, true
-		doubts := make(map[fault.Fault]bool, len(found))
-		for _, doubt := range found {
-			doubts[doubt], certain = true, certain && l.doubts[doubt]
+		keys := make(map[fault.Key]bool, len(found))
+		for _, each := range found {
+			keys[each.Key()], certain = true, certain && l.discovery.faults[each.Key()]
 		}
-		l.doubts = doubts
+		l.discovery.faults = keys
 	}
 	*faults = append(*faults, found...)
 	// If this manager comes to lead, it has those to clear, or they would hide the next change.
-	l.unacknowledged = slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
+	l.discovery.unacknowledged = slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
 		return sw.Info.PortStateChange && !options.Acknowledges(&f.Nodes[sw.Node].Info, &sw.Info)
 	})
 	l.learnKeys(f, faults)
@@ -169,7 +187,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 // It passes over those that found no LID, and their links.
 func (l *loop) firstOutOfService(f *fabric.Fabric) fabric.PortID {
 	lacksLID := func(id fabric.PortID) bool {
-		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.book[f.Ports[f.EndOf(id)].GUID].Base == 0
+		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.lids.book[f.Ports[f.EndOf(id)].GUID].Base == 0
 	}
 	for id, p := range f.AllPorts() {
 		// A manager with no neighbour has no subnet.

@@ -43,13 +43,13 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 	}
 	if wait, act := m.health.traps.reports.Admit(sender, now); act {
 		m.Log.Debug("trap", "number", sender.Trap, "lid", from)
-		after(wait, func() { m.sa.Forward(notice.WithoutMKey(), from) })
+		delay(wait, func() { m.sa.Forward(notice.WithoutMKey(), from) })
 	}
 	switch sender.Trap {
 	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
 		// Nothing but its trap tells of a manager that wants a handover.
 		if m.latest.Load().SweepOnTrap || notice.IsPriorityChange() {
-			m.sweepFor(sender, now)
+			m.sweepFor(sender, &notice, now)
 		}
 	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControl:
 		m.countPortError(&notice, from, now)
@@ -58,7 +58,7 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 	}
 }
 
-func after(wait time.Duration, act func()) {
+func delay(wait time.Duration, act func()) {
 	if wait == 0 {
 		act()
 	} else {
@@ -66,19 +66,20 @@ func after(wait time.Duration, act func()) {
 	}
 }
 
-func (m *Manager) sweepFor(sender health.Sender, now time.Time) {
+func (m *Manager) sweepFor(sender health.Sender, notice *mad.Notice, now time.Time) {
 	tell := m.RequestSweep
-	if sender.Trap == mad.TrapLinkStateChanged {
-		tell = func() {
-			m.news.addSender(sender.LID)
-			m.wakeLoop()
-		}
+	switch f, id := m.trapSender(sender.LID); {
+	case sender.Trap == mad.TrapLinkStateChanged:
+		tell = func() { m.askLoop(func(p *pendingTraps) { p.links[sender.LID] = true }) }
+	case id != fabric.NoPort && notice.IsDescriptionChange(f.Ports[id].Info.CapMask):
+		lid := f.Ports[id].Info.LID
+		tell = func() { m.askLoop(func(p *pendingTraps) { p.descriptions[lid] = true }) }
 	}
-	// News that is yet to be taken can carry this too, at no cost to its sender.
-	if len(m.wake) > 0 {
+	// What is yet to be taken can carry this too, at no cost to its sender.
+	if !m.pending.isEmpty() {
 		tell()
 	} else if wait, act := m.health.traps.sweeps.Admit(sender, now); act {
-		after(wait, tell)
+		delay(wait, tell)
 	}
 }
 

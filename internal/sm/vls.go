@@ -11,7 +11,7 @@ import (
 
 // linksShortOfVLs are the links between switches that wait for more VLs, if that is what keeps a named engine from routing.
 func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, routes *plan.Routes) []fabric.PortID {
-	isNew := l.routes == nil || routes.Proof != l.routes.Proof
+	isNew := l.routing.routes == nil || routes.Proof != l.routing.routes.Proof
 	if !settings.AwaitsRoutes || !isNew || engineFailures(routes) == 0 {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 		return nil
 	}
 	routable, _ := plan.FindRoutable(trial)
-	defer l.Pulse.Excuse(longestRouting)()
+	defer l.m.Pulse.Excuse(longestRouting)()
 	if better, unsound := plan.Unicast(trial, routable, &l.config.Policy, nil); unsound != nil || engineFailures(better) >= engineFailures(routes) {
 		return nil
 	}

@@ -1,0 +1,76 @@
+package sm
+
+import (
+	"maps"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/plan"
+)
+
+// lidMap is guid2lid as the loop has it.
+type lidMap struct {
+	// store may be nil.
+	store Store
+	book  plan.Book
+	// saved is false while the store is behind.
+	saved bool
+	// unread is why the stored map could not be loaded, or nil.
+	unread error
+	// reassign is true until LIDs have been given out anew, if that was asked for.
+	reassign bool
+}
+
+// planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
+func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
+	m := &l.lids
+	addresses := l.adaptive.lids(f, l.wanted.policy, m.book, m.reassign, faults)
+	m.saved = m.saved && maps.Equal(m.book, addresses.Book)
+	m.book, m.reassign = addresses.Book, false
+	if err := m.save(); err != nil {
+		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
+	}
+	return addresses
+}
+
+// load leaves the map as it is if the store cannot be read.
+func (m *lidMap) load(log *fault.Log) error {
+	book, damage, err := m.store.LoadLIDs()
+	log.Add(damage)
+	if m.unread = err; err == nil {
+		m.book = book
+	}
+	return err
+}
+
+func (m *lidMap) save() (err error) {
+	if m.unread != nil {
+		// What could not be read is not replaced, so that it can still be fixed.
+		return m.unread
+	}
+	if !m.saved && m.store != nil {
+		err = m.store.SaveLIDs(m.book)
+	}
+	m.saved = err == nil
+	return err
+}
+
+// inherit takes up the LIDs that another manager has given out: from its file if that is to be honoured, and otherwise from the ports.
+func (m *lidMap) inherit(f *fabric.Fabric, fromFile bool, log *fault.Log) {
+	if m.saved = false; fromFile && m.store != nil && m.load(log) == nil {
+		return
+	}
+	next, held := plan.Book{}, map[ib.LID]bool{}
+	for _, p := range f.AllPorts() {
+		if p.IsEnd && p.Info.LID.IsUnicast() && !held[p.Info.LID] {
+			next[p.GUID], held[p.Info.LID] = ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}, true
+		}
+	}
+	for guid, r := range m.book {
+		if !held[r.Base] && next[guid].Base == 0 {
+			next[guid] = r
+		}
+	}
+	m.book = next
+}

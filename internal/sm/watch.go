@@ -1,0 +1,70 @@
+package sm
+
+import (
+	"context"
+	"time"
+
+	"weft/internal/discover"
+	"weft/internal/ib"
+)
+
+const (
+	// watchInterval is how often a master looks at its own port, and at the other managers.
+	watchInterval = time.Second
+	// idleSweepInterval stands in for the sweep interval, when that is off, while a device is silent.
+	idleSweepInterval = 10 * time.Second
+)
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *loop) cadence() cadence {
+	switch {
+	case l.schedule.role == standby:
+		return cadence{watch: l.config.Election.Interval()}
+	case l.fabric == nil:
+		return cadence{watch: watchInterval}
+	case l.config.SweepInterval == 0 && len(l.fabric.Unanswered) > 0:
+		return cadence{watchInterval, idleSweepInterval}
+	default:
+		return cadence{watchInterval, l.config.SweepInterval}
+	}
+}
+
+// lightSweep reports whether a full one is due.
+func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
+	l.discovery.lightSweeps++
+	if due, err = discover.Poll(ctx, l.client, l.fabric, l.discovery.lightSweeps); due || err != nil || l.config.AlwaysSweepFully {
+		return true, err
+	}
+	due, err = l.watchPeers(ctx, true)
+	return due || !l.lids.saved && l.lids.save() == nil, err
+}
+
+func (l *loop) watch(ctx context.Context) (due bool, err error) {
+	switch role := l.schedule.role; {
+	case role == standby:
+		newKeys := l.adoptKeys()
+		due, err = l.watchMaster(ctx)
+		return due || newKeys || l.m.latest.Load() != l.config, err
+	case role == unfit:
+		return time.Since(l.election.elected) >= planesInterval, nil
+	case l.m.machine.State() == ib.SMNotActive:
+		return false, nil
+	case l.fabric == nil:
+		return true, nil
+	}
+	if due, err = l.renewLeases(ctx); due || err != nil || l.healthChanged() {
+		return true, err
+	}
+	if due, err = l.watchPeers(ctx, false); due || err != nil {
+		return due, err
+	}
+	return discover.LocalChanged(ctx, l.client, l.fabric)
+}
