@@ -39,7 +39,8 @@ func findFatTree(n *network) *fatTree {
 			onLeaves += len(n.hosts[at])
 		}
 	}
-	if 4*onLeaves < 3*hosts || 5*present < 4*all {
+	hasTooMany := func(uplinks []arc) bool { return len(uplinks) >= int(noUplink) }
+	if 4*onLeaves < 3*hosts || 5*present < 4*all || slices.ContainsFunc(t.uplinks, hasTooMany) {
 		return nil
 	}
 	// With no host to go by, a damaged spine may have been taken for a leaf.

@@ -3,7 +3,9 @@ package route
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
+	"time"
 
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
@@ -71,6 +73,15 @@ func TestRealFabricsAreSound(t *testing.T) {
 	}
 }
 
+// processorTime is that of all threads. It depends little on what else the machine is doing.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkAuto gives the figures in docs/routing.md.
 func BenchmarkAuto(b *testing.B) {
 	shapes := []string{
@@ -83,9 +94,11 @@ func BenchmarkAuto(b *testing.B) {
 			g := routetest.Load(b, spec, 0)
 			var tables graph.Tables
 			b.ReportAllocs()
+			began := processorTime(b)
 			for b.Loop() {
 				tables = Auto(g).Tables
 			}
+			b.ReportMetric((processorTime(b)-began).Seconds()/float64(b.N), "cpu-s/op")
 			if err := audit.Verify(g, tables); err != nil {
 				b.Fatal(err)
 			}
