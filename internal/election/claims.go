@@ -20,12 +20,9 @@ type claim struct {
 	handed bool
 }
 
-// settleClaims takes the pretenders out of the election. They stay out until they manage a switch, or the rules are reloaded.
+// settleClaims takes the pretenders out of the election. They stay out until they manage a switch.
 func (c *contest) settleClaims() {
-	if c.claimRules != c.rules {
-		c.claimRules = c.rules
-		clear(c.claims)
-	}
+	c.patience = c.rules.Patience()
 	for guid, held := range c.claims {
 		if !held.since.IsZero() {
 			held.spent, held.since = held.spent+max(c.now.Sub(held.since), c.rules.Patience()/handoversPerWait), time.Time{}
@@ -51,7 +48,7 @@ func (c *contest) follow(guid ib.GUID) {
 
 func (m *Machine) isPretender(guid ib.GUID) bool {
 	held, found := m.claims[guid]
-	return found && held.spent >= m.claimRules.Patience()
+	return found && held.spent >= m.patience
 }
 
 // IsPretender reports whether the last election left a peer out, as it has had the subnet and not managed it.

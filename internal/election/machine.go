@@ -41,9 +41,9 @@ type Machine struct {
 	predecessor ib.GUID
 	// waits says since when each manager has been waited for.
 	waits map[ib.GUID]time.Time
-	// claims were made under claimRules.
-	claims     map[ib.GUID]claim
-	claimRules *Rules
+	// claims are judged by patience, which is that of the last election.
+	claims   map[ib.GUID]claim
+	patience time.Duration
 }
 
 // NewMachine returns a manager that is discovering, or else inactive.

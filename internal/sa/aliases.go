@@ -13,8 +13,11 @@ import (
 // aliasKeep is how long the aliases of a port that has gone stay its own.
 const aliasKeep = time.Hour
 
-// setAlias changes an entry. The alias that was there leaves its groups, and the new one leaves its former port.
+// setAlias changes an entry. The alias that was there leaves its groups and services, and the new one leaves its former port.
 func (s *state) setAlias(port ib.GUID, index int, alias ib.GUID) {
+	if s.aliases.At(port, index) == alias {
+		return
+	}
 	if former, taken := s.aliases.Owner(alias); taken {
 		s.setAlias(former, slices.Index(s.aliases.Table(former), alias), 0)
 	}
@@ -23,6 +26,9 @@ func (s *state) setAlias(port ib.GUID, index int, alias ib.GUID) {
 			if m.GUID == old {
 				s.groups.Expel(g, m)
 			}
+		}
+		for service := range s.services.Under(old) {
+			s.services.Remove(service)
 		}
 	}
 	s.aliases.Set(port, index, alias)

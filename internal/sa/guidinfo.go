@@ -128,7 +128,7 @@ func deleteAliases(q *query) error {
 		}
 	}
 	for _, index := range c.indexes {
-		s.aliases.Set(port, index, 0)
+		s.setAlias(port, index, 0)
 	}
 	return c.respond()
 }

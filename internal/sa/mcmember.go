@@ -2,6 +2,7 @@ package sa
 
 import (
 	"cmp"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -131,7 +132,16 @@ func joinGroup(q *query) error {
 		State: m.want.JoinState, Proxy: port != q.requester,
 	}
 	g := q.findGroup(m.want.MGID, m.askedKey(), port)
-	if g == nil {
+	if g != nil && q.isConfined() && !q.seesGroup(g) && (!member.State.IsFull() || !m.mask.Has(mad.MemberCreate)) {
+		// Only a join that would create the group finds a stranger's, so the answer does not tell whether there is one.
+		g = nil
+	}
+	if g != nil {
+		m.followBroadcast(g, port)
+		m.takeOver(g, member)
+	}
+	// New parameters may have cost it its last member.
+	if g == nil || g.HasEnded() {
 		g, err = m.create(port, member)
 	} else {
 		member, err = m.join(g, port, member)
@@ -144,7 +154,6 @@ func joinGroup(q *query) error {
 }
 
 func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registry.Member) (registry.Member, error) {
-	m.followBroadcast(g, port)
 	held, isMember := g.Member(member.GUID)
 	if m.Rules.ValidateJoins && !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) ||
 		!m.admits(&g.Record, port) || isMember && !m.mayChange(g, held) {
@@ -169,6 +178,21 @@ func (m *memberQuery) followBroadcast(g *registry.Group, port fabric.PortID) {
 	}
 	if broadcast := m.state.groups.Find(mgid, fits); broadcast != nil && broadcast.Record.PKey.SamePartition(g.Record.PKey) {
 		m.state.retune(g, broadcast.Record)
+	}
+}
+
+// takeOver gives a limited member's group to the first full member that would have created it.
+// Limited members can talk only to such a one, so its keys count, and they all may know of the group.
+func (m *memberQuery) takeOver(g *registry.Group, member registry.Member) {
+	founder, key := m.state.ports[g.Founder], g.Record.PKey.Full()
+	if !m.hasTenants() || g.Permanent || founder == nil || g.HasEnded() || slices.Contains(founder.keys, key) || !m.isFullIn(key) ||
+		member.Proxy || member.State&mad.JoinFull == 0 || !m.mask.Has(mad.MemberCreate) || !m.want.PKey.SamePartition(key) {
+		return
+	}
+	m.state.groups.Attribute(g, member.By)
+	_, isIP := broadcastOf(g.Record.MGID)
+	if model, ok := m.newRecord(m.requester); ok && !isIP && (!m.agreesWith(&g.Record) || !m.withinBounds(&g.Record)) {
+		m.state.retune(g, model)
 	}
 }
 

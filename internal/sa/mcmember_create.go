@@ -45,19 +45,13 @@ func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*regist
 		}
 		return nil, mad.StatusInsufficientComponents
 	}
-	record, link := exactly(m.want), m.PortLimits(port)
-	var mtuOK, rateOK bool
-	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.MTU)
-	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.Rate))
-	if known := knownRate(&m.Ports[port].Info, record.Rate); m.rateBound().allows(known.Mbps()) {
-		record.Rate = known
-	}
+	record, fits := m.newRecord(port)
 	record.PortGID, record.ProxyJoin = ib.MakeGID(m.Policy.Prefix, first.GUID), false
 	if !m.mask.Has(mad.MemberMLID) {
 		record.MLID = 0
 	}
 	switch {
-	case !mtuOK || !rateOK || !m.admits(&record, port):
+	case !fits || !m.admits(&record, port):
 		return nil, mad.StatusRequestInvalid
 	case record.MGID == ib.GID{}:
 		record.MGID = m.assignMGID()
@@ -69,6 +63,18 @@ func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*regist
 		return nil, m.state.noRoom(err)
 	}
 	return g, nil
+}
+
+// newRecord is the group that the request describes, with the best MTU and rate that it and a port's link allow.
+func (m *memberQuery) newRecord(port fabric.PortID) (mad.MCMemberRecord, bool) {
+	record, link := exactly(m.want), m.PortLimits(port)
+	var mtuOK, rateOK bool
+	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.MTU)
+	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.Rate))
+	if known := knownRate(&m.Ports[port].Info, record.Rate); m.rateBound().allows(known.Mbps()) {
+		record.Rate = known
+	}
+	return record, mtuOK && rateOK
 }
 
 // fitsPartitionOfMGID reports whether a tenant's port has the P_Key that an IP group has in its MGID.

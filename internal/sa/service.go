@@ -168,12 +168,13 @@ func (q *query) likelyServices(want *mad.ServiceRecord) (found []*registry.Servi
 	return found
 }
 
-// dropServicesOf removes the services of ports in partitions that they have left.
-func (s *state) dropServicesOf(changed map[ib.GUID]bool) {
-	for service := range s.services.All() {
-		key, port := service.Record.PKey, service.Record.GID.GUID()
-		if changed[port] && key.IsValid() && !inPartition(s.ports[port].keys, key) {
-			s.services.Remove(service)
+// dropServicesOf removes a port's services in the partitions that it has left.
+func (s *state) dropServicesOf(port ib.GUID) {
+	for _, guid := range append([]ib.GUID{port}, s.aliases.Table(port)...) {
+		for service := range s.services.Under(guid) {
+			if key := service.Record.PKey; guid != 0 && key.IsValid() && !inPartition(s.ports[port].keys, key) {
+				s.services.Remove(service)
+			}
 		}
 	}
 }

@@ -76,6 +76,53 @@ func TestAServiceEndsWithItsPortsMembership(t *testing.T) {
 	expect(t, "after", serviceNames(t, c.trusted(), mad.ServiceRecord{}, 0), "")
 }
 
+func TestAServiceEndsWithItsAlias(t *testing.T) {
+	c := newCluster(t)
+	c.setAlias(blueHost, 1, someAlias)
+	service := c.service(blueHost, 1, "guest")
+	service.GID = ib.MakeGID(c.policy.Prefix, someAlias)
+	expect(t, "registering", c.register(blueHost, service), mad.StatusOK)
+	request, mask := aliasRequest(blueHost, 1, 0)
+	expect(t, "deleting the alias", statusOf(satest.Delete(c.from(blueHost), request, mask)), mad.StatusOK)
+	expect(t, "after", serviceNames(t, c.trusted(), mad.ServiceRecord{}, 0), "")
+}
+
+func TestAFullMemberRegistersForAnotherPortWithoutAPKey(t *testing.T) {
+	c := newCluster(t)
+	service := c.service(redHost, 1, "")
+	service.PKey = 0
+	expect(t, "by a full member", c.register(managerHost, service), mad.StatusOK)
+}
+
+// inDefault creates or joins a group in the default partition.
+func (c *cluster) inDefault(host, n int, qKey ib.QKey) (mad.MCMemberRecord, error) {
+	request := c.founding(host, plainMGID(n))
+	request.PKey, request.QKey = ib.DefaultPKey, qKey
+	return satest.Set(c.from(host), request, mad.MemberCreate)
+}
+
+func TestAStrangersGroupInTheDefaultPartition(t *testing.T) {
+	c := newCluster(t)
+	c.ok(c.inDefault(blueHost, 1, 7))
+	for _, state := range []mad.JoinState{mad.JoinFull, mad.JoinSendOnly} {
+		expect(t, "a join that could not create it", statusOf(c.join(redHost, plainMGID(1), state)), statusOf(c.join(redHost, plainMGID(2), state)))
+	}
+	expect(t, "a full member's Q_Key", c.ok(c.inDefault(managerHost, 1, 9)).QKey, 9)
+	c.ok(c.join(redHost, plainMGID(1), mad.JoinSendOnly))
+}
+
+func TestAGroupCountsAgainstWhoeverKeepsIt(t *testing.T) {
+	c := newCluster(t)
+	c.setRoom(64)
+	c.publish()
+	for n := range 50 {
+		c.ok(c.inDefault(blueHost, n, 7))
+		c.ok(c.inDefault(redHost, n, 7))
+		c.ok(c.leave(blueHost, plainMGID(n), mad.JoinFull))
+	}
+	expect(t, "one more for the keeper", statusOf(c.inDefault(redHost, 99, 7)), mad.StatusNoResources)
+}
+
 func TestTenantsMayUseOneMGID(t *testing.T) {
 	c := newCluster(t)
 	squatter := c.founding(redHost, plainMGID(1))

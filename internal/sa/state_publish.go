@@ -74,19 +74,15 @@ func (s *state) leaveAll(port ib.GUID) {
 // followPorts goes by all end ports, not by those in service: a host that
 // missed one Set is still running, and would never know to join again.
 func (s *state) followPorts(recountAll bool) {
-	v, changed := s.current, map[ib.GUID]bool{}
+	v := s.current
 	for id, p := range v.AllPorts() {
 		if p.IsEnd && (v.ByGUID(p.GUID) == id || v.ByGUID(p.GUID) == fabric.NoPort) {
 			if keysChanged := s.followPort(id, p); keysChanged || recountAll {
-				changed[p.GUID] = s.current.keysAreKnown(id)
 				s.groups.Recount(p.GUID)
 				s.services.Recount(p.GUID)
 				s.subscriptions.Recount(p.GUID)
 			}
 		}
-	}
-	if len(changed) > 0 {
-		s.dropServicesOf(changed)
 	}
 	for guid, h := range s.ports {
 		if !h.present {
@@ -119,6 +115,7 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) 
 	}
 	if keys := s.current.Keys(id); !slices.Equal(keys, h.keys) {
 		h.keys, keysChanged = keys, true
+		s.dropServicesOf(p.GUID)
 		for g, m := range s.groups.Of(p.GUID) {
 			if !inPartition(keys, g.Record.PKey) {
 				s.groups.Expel(g, m)

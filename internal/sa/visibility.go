@@ -29,7 +29,10 @@ func (q *query) mayActIn(key ib.PKey) bool {
 	if !q.isConfined() {
 		return q.trusted || !key.IsValid() || inPartition(q.Keys(q.requester), key)
 	}
-	return key.IsValid() && q.isFullIn(key)
+	if !key.IsValid() {
+		key = ib.DefaultPKey
+	}
+	return q.isFullIn(key)
 }
 
 // seesGUID is sees for a port that may be absent.

@@ -44,7 +44,7 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 	if len(now) == 1 && !now[0].Silent {
 		if now[0].Info.State == ib.SMMaster {
 			l.m.machine.Heard(leader.Info.GUID)
-			if own.MasterSMLID.IsUnicast() && own.MasterSMLID != own.LID && l.m.machine.Prove(leader.Info.GUID) {
+			if own.MasterSMLID.IsUnicast() && own.MasterSMLID == l.fabric.Ports[leader.Port].Info.LID && l.m.machine.Prove(leader.Info.GUID) {
 				l.election.decision.Until = time.Time{}
 			}
 		}
@@ -129,7 +129,7 @@ func (l *loop) reportManagers(f *fabric.Fabric, faults *fault.List) {
 		if why := l.config.Election.Distrust(&p.Peer); why != "" {
 			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election: %s", name, state, why)
 		} else if l.m.machine.IsPretender(p.Info.GUID) {
-			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election until a reload: it was master and managed nothing", name, state)
+			faults.Add(fault.StrayManager, "the manager on %s (%s) has no part in the election until weft restarts: it was master and managed nothing", name, state)
 		} else if l.election.decision.Step == election.Lead && !p.Silent && p.Info.State == ib.SMMaster {
 			faults.Add(fault.StrayManager, "the manager on %s stays master although it has the lower rank; stop it", name)
 		}

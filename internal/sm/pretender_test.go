@@ -75,6 +75,20 @@ func TestAStrayThatManagesTheSwitchesIsFollowed(t *testing.T) {
 	})
 }
 
+func TestADeadMastersLIDProvesNobody(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		first := c.startPeer("H2", 9)
+		first.awaitUp()
+		second := c.startPeer("H0", 5)
+		c.pretend("H3", 1, 0, alwaysMaster)
+		pass(time.Minute)
+		first.stop()
+		if out := second.outage(10 * time.Minute); out > 45*time.Second {
+			t.Errorf("the subnet had no master for %v", out)
+		}
+	})
+}
+
 func TestTheDefaultKeyBuysOneWait(t *testing.T) {
 	masterFor := func(d time.Duration) func(time.Duration) ib.SMState {
 		return func(since time.Duration) ib.SMState {
@@ -101,6 +115,7 @@ func TestTheDefaultKeyBuysOneWait(t *testing.T) {
 				c.bounce("H0", 1)
 				first += m.outage(5 * time.Minute)
 				c.bounce("H0", 1)
+				c.reload(m, site{})
 				if later := m.outage(10 * time.Minute); first > 90*time.Second || later > 2*time.Second {
 					t.Errorf("the subnet had no master for %v, and later for %v:\n%s", first, later, m.logText())
 				}

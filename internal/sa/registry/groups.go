@@ -30,7 +30,7 @@ type Group struct {
 	Record mad.MCMemberRecord
 	// Permanent groups exist without a full member.
 	Permanent bool
-	// Founder is the port whose join created it, or zero.
+	// Founder is the port that it counts against, at first the one whose join created it, or zero.
 	Founder ib.GUID
 	mlid    *mlid
 	members map[ib.GUID]Member
@@ -123,6 +123,9 @@ func (g *Group) Member(guid ib.GUID) (Member, bool) {
 // Members yields the memberships in no order. They may be ended meanwhile.
 func (g *Group) Members() iter.Seq[Member] { return maps.Values(g.members) }
 
+// HasEnded reports whether g is no more.
+func (g *Group) HasEnded() bool { return !g.Permanent && g.full == 0 }
+
 // HasPort reports whether a physical port is a member of g under any GUID.
 func (g *Group) HasPort(port ib.GUID, aliases []ib.GUID) bool {
 	_, found := g.members[port]
@@ -162,11 +165,16 @@ func (gs *Groups) Restore(record mad.MCMemberRecord) (*Group, bool) {
 	return g, err == nil
 }
 
-// Attribute counts a restored group against a port, as if that had created it.
+// Attribute counts a group against a port, as if that had created it.
 func (gs *Groups) Attribute(g *Group, founder ib.GUID) {
+	if g.Founder != 0 {
+		gs.founded.add(g.Founder, -1)
+	}
+	if g.mlid.payer == g.Founder {
+		gs.mlids.charge(g.mlid, founder)
+	}
 	g.Founder = founder
 	gs.founded.add(founder, 1)
-	gs.mlids.charge(g.mlid, founder)
 }
 
 // Recount follows a change of a port's tenancy.
@@ -242,9 +250,22 @@ func (gs *Groups) Leave(g *Group, guid ib.GUID, states mad.JoinState) mad.JoinSt
 		m := old
 		m.State &^= states
 		gs.replace(g, old, m)
+		if old.By == g.Founder && old.State.IsFull() && !m.State.IsFull() {
+			gs.passOn(g)
+		}
 		gs.tidy(g)
 	}
 	return g.members[guid].State
+}
+
+// passOn counts a group that its founder has left against a port that keeps it alive.
+func (gs *Groups) passOn(g *Group) {
+	for _, m := range g.members {
+		if m.State.IsFull() {
+			gs.Attribute(g, m.By)
+			return
+		}
+	}
 }
 
 // Expel ends a membership in all of its states.
@@ -281,7 +302,7 @@ func (gs *Groups) count(g *Group, m Member, n int) {
 }
 
 func (gs *Groups) tidy(g *Group) {
-	if g.Permanent || g.full > 0 {
+	if !g.HasEnded() {
 		return
 	}
 	for _, m := range g.members {

@@ -109,9 +109,12 @@ func (m *mlids) acquire(mgid ib.GID, wanted ib.LID, share bool, payer ib.GUID) (
 	return found, nil
 }
 
+// charge makes a port the payer, or with zero, nobody.
 func (m *mlids) charge(held *mlid, payer ib.GUID) {
-	if held.payer == 0 && payer != 0 {
-		held.payer = payer
+	if held.payer != 0 {
+		m.quota.add(held.payer, -1)
+	}
+	if held.payer = payer; payer != 0 {
 		m.quota.add(payer, 1)
 	}
 }
@@ -171,9 +174,7 @@ func (m *mlids) release(held *mlid, now time.Time) {
 	if m.families[held.family] == held {
 		delete(m.families, held.family)
 	}
-	if held.payer != 0 {
-		m.quota.add(held.payer, -1)
-	}
+	m.charge(held, 0)
 	delete(m.inUse, held.lid)
 	m.changed[held.lid] = true
 	m.resting = append(m.resting, restingMLID{held.lid, now.Add(mlidRest)})

@@ -14,7 +14,9 @@ import (
 type Services struct {
 	versioned
 	byIdentity map[serviceIdentity]*Service
-	quota      quota
+	// byGUID goes by the GUID in the GID.
+	byGUID map[ib.GUID]map[*Service]bool
+	quota  quota
 	// soonest is no later than the end of any lease, and zero only if no lease ends.
 	soonest time.Time
 }
@@ -54,7 +56,7 @@ func (s *Service) Lives(now time.Time) bool {
 
 // NewServices has none.
 func NewServices(tenancy Tenancy) *Services {
-	return &Services{byIdentity: map[serviceIdentity]*Service{}, quota: newQuota("services", MaxServicesPerPort, MaxServices, tenancy)}
+	return &Services{byIdentity: map[serviceIdentity]*Service{}, byGUID: map[ib.GUID]map[*Service]bool{}, quota: newQuota("services", MaxServicesPerPort, MaxServices, tenancy)}
 }
 
 // Recount follows a change of a port's tenancy.
@@ -84,6 +86,11 @@ func (ss *Services) Put(s *Service) error {
 	}
 	ss.version++
 	ss.byIdentity[identityOf(&s.Record)] = s
+	guid := s.Record.GID.GUID()
+	if ss.byGUID[guid] == nil {
+		ss.byGUID[guid] = map[*Service]bool{}
+	}
+	ss.byGUID[guid][s] = true
 	ss.quota.add(s.By, 1)
 	ss.watch(s)
 	return nil
@@ -99,8 +106,15 @@ func (ss *Services) watch(s *Service) {
 func (ss *Services) Remove(s *Service) {
 	ss.version++
 	delete(ss.byIdentity, identityOf(&s.Record))
+	guid := s.Record.GID.GUID()
+	if delete(ss.byGUID[guid], s); len(ss.byGUID[guid]) == 0 {
+		delete(ss.byGUID, guid)
+	}
 	ss.quota.add(s.By, -1)
 }
+
+// Under yields the services of a port GUID or an alias, which may be removed meanwhile.
+func (ss *Services) Under(guid ib.GUID) iter.Seq[*Service] { return maps.Keys(ss.byGUID[guid]) }
 
 // Expire removes the services whose leases have ended, and says when to call it again, if ever.
 func (ss *Services) Expire(now time.Time) (time.Time, bool) {
