@@ -25,6 +25,8 @@ type Options struct {
 	Config *config.Config
 	// Warnings are those from loading Config.
 	Warnings fault.List
+	// HasAPIPartitions says that commands have added some.
+	HasAPIPartitions bool
 	// Topology may be nil.
 	Topology *topofile.Topology
 	// All turns off the shortening of lists.

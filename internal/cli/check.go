@@ -2,10 +2,12 @@ package cli
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"weft/internal/check"
+	"weft/internal/store"
 	"weft/internal/topofile/shape"
 )
 
@@ -43,7 +45,9 @@ in which partition, which GUIDs are on no port, and who could not join a group.`
 					return err
 				}
 			}
-			options.Config, options.Warnings = &config, warnings
+			// Only the manager's user can read that state, and others get the rest of the report.
+			added, _ := store.FoldersFrom(os.Getenv).State.LoadIntent(cmd.Context())
+			options.Config, options.Warnings, options.HasAPIPartitions = &config, warnings, len(added.Partitions) > 0
 			return check.Write(cmd.OutOrStdout(), options)
 		},
 	}

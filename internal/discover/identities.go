@@ -21,6 +21,8 @@ type Identities struct {
 
 	// homes says, by port GUID, where each was last in service.
 	homes map[ib.GUID]home
+	// vacated has the ports that a GUID has moved from, until another is in service there.
+	vacated map[intent.Place]ib.GUID
 	// last and before are the copies that the last two discoveries have proved.
 	last, before []intent.Copy
 	leftOut      map[intent.Place]bool
@@ -38,7 +40,7 @@ func (m *Identities) Learn(f *fabric.Fabric) {
 		return
 	}
 	if m.homes == nil || len(m.homes) > maxHomes {
-		m.homes = map[ib.GUID]home{}
+		m.homes, m.vacated = map[ib.GUID]home{}, map[intent.Place]ib.GUID{}
 	}
 	for id, p := range f.AllPorts() {
 		if !p.IsEnd || !f.InUse(id) {
@@ -48,7 +50,12 @@ func (m *Identities) Learn(f *fabric.Fabric) {
 		if p.Peer != fabric.NoPort {
 			h.at = intent.Place{Node: f.NodeOf(p.Peer).Info.NodeGUID, Port: f.Ports[p.Peer].Num}
 		}
+		// One that is back where it was has been proved not to have moved.
+		if was, known := m.homes[p.GUID]; known && was.at != h.at && m.vacated[h.at] != p.GUID {
+			m.vacated[was.at] = p.GUID
+		}
 		m.homes[p.GUID] = h
+		delete(m.vacated, h.at)
 	}
 }
 

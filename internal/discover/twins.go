@@ -109,10 +109,10 @@ func (s *survey) bySeniority() []*device {
 }
 
 // claims are the reasons to let a device keep its GUIDs, the strongest first.
-func (s *survey) claims(d *device) [6]bool {
+func (s *survey) claims(d *device) [7]bool {
 	info, via, memory := &d.node.Info, s.via[d], s.options.Identities
 	if via == nil {
-		return [...]bool{true, true, true, true, true, true}
+		return [...]bool{true, true, true, true, true, true, true}
 	}
 	here := home{node: info.NodeGUID}
 	if !d.isSwitch() {
@@ -124,5 +124,7 @@ func (s *survey) claims(d *device) [6]bool {
 		inService = false
 	}
 	lid := memory.LIDs[info.PortGUID].Base
-	return [...]bool{false, d.isSwitch() && (atHome || inService), inService, atHome, lid != 0 && lid == d.end().info.LID, d.isSwitch()}
+	// If a GUID seemed to have moved, and is now at its old place too, it was taken while its owner was away.
+	returns := !d.isSwitch() && memory.vacated[here.at] == info.PortGUID
+	return [...]bool{false, d.isSwitch() && (atHome || inService), returns, inService, atHome, lid != 0 && lid == d.end().info.LID, d.isSwitch()}
 }

@@ -3,6 +3,7 @@ package operate_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,21 @@ func (s *site) wantCopyOut(b *operate.Backend, when string) {
 	if s.wait(); s.copyIsActive() || !b.Status().Up || !strings.Contains(alarms(b), "weft accept "+s.node("L0").NodeInfo.NodeGUID.String()+":2") {
 		s.t.Errorf("%s: the copy is active: %v; the status is %+v", when, s.copyIsActive(), b.Status())
 	}
+}
+
+func TestAGUIDThatWasTakenWhileItsOwnerWasAwayGoesBack(t *testing.T) {
+	onSite(t, "fattree:2x4", tenants, func(s *site, _ *operate.Backend) {
+		s.must(s.Unlink("H5", 1))
+		s.wait()
+		s.claim(s.portGUID("H5"))
+		s.must(s.Relink("H5", 1))
+		s.wait()
+		thief := s.node("H1").Ports[1]
+		usable := s.node(thief.Peer.Node).Ports[thief.Peer.Port].PKeys
+		if copies := s.stored().SortedCopies(); !s.talks("H5", "H6") || len(copies) != 1 || copies[0].At.Port != thief.Peer.Port || slices.ContainsFunc(usable, ib.PKey.IsValid) {
+			s.t.Errorf("the copies are %v, and the thief's switch port lets through %v", copies, usable)
+		}
+	})
 }
 
 func TestACopyStaysOutUntilItIsAccepted(t *testing.T) {

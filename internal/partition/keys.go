@@ -84,8 +84,8 @@ func combine(a, b grants, join func(grant, grant) grant) grants {
 	return append(append(merged, a...), b...)
 }
 
-func (list grants) areFull() bool {
-	return !slices.ContainsFunc(list, func(g grant) bool { return g.membership&full == 0 })
+func (list grants) areFullInDefault() bool {
+	return !slices.ContainsFunc(list, func(g grant) bool { return g.key == defaultKey && g.membership&full == 0 })
 }
 
 // KeysOf is the keys that a port gets. The first belongs at index 0, and the

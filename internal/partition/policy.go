@@ -94,16 +94,15 @@ func (p *Policy) Named() iter.Seq[ib.GUID] {
 func (p *Policy) Names(guid ib.GUID) bool { return len(p.byGUID[guid]) > 0 || len(p.added[guid]) > 0 }
 
 // IsOpen reports whether p isolates nobody: it has only the default partition, and every port is a full member.
-func (p *Policy) IsOpen() bool {
-	if len(p.Partitions) != 1 {
-		return false
-	}
+func (p *Policy) IsOpen() bool { return len(p.Partitions) == 1 && p.allAreFullInDefault() }
+
+func (p *Policy) allAreFullInDefault() bool {
 	for t := ib.Adapter; t <= ib.Router; t++ {
-		if !p.byType[t].areFull() {
+		if !p.byType[t].areFullInDefault() {
 			return false
 		}
 		for _, own := range p.byGUID {
-			if !combine(p.byType[t], own, grant.then).areFull() {
+			if !combine(p.byType[t], own, grant.then).areFullInDefault() {
 				return false
 			}
 		}

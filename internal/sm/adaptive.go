@@ -128,7 +128,7 @@ func (a *adaptive) report(f *fabric.Fabric, faults *fault.List) {
 		if sw.Adaptive.Failure == "" {
 			continue
 		}
-		state, cost := "may still route adaptively", "its packets may not follow the audited routes"
+		state, cost := "may still route adaptively", "its packets may not follow the audited routes, and it has no route to a port that gets a new LID"
 		if sw.Adaptive.IsStuck() {
 			state = "still routes adaptively"
 		}

@@ -35,5 +35,23 @@ func keepAddressing(f *fabric.Fabric, c *config.Config, last plan.Addressing, fa
 		faults.Add(fault.AddressingKept, "ports in service have %s, which no option names, and keep it; "+
 			"write that in opensm.conf to make it outlast a power cut, or another value there and restart to change it", strings.Join(lines, " and "))
 	}
+	reportChanged(f, kept, faults)
 	return kept
+}
+
+// reportChanged says how many ports in service are about to get another prefix or LMC.
+func reportChanged(f *fabric.Fabric, to plan.Addressing, faults *fault.List) {
+	count, first := 0, fabric.NoPort
+	for id, p := range f.AllPorts() {
+		if p.IsEnd && !f.OnSwitch(id) && f.InUse(id) && (p.Info.Prefix != to.Prefix && p.Info.Prefix != 0 || p.Info.LMC != to.LMC) {
+			if count++; first == fabric.NoPort {
+				first = id
+			}
+		}
+	}
+	if count > 0 {
+		had := &f.Ports[first].Info
+		faults.Add(fault.LIDChanged, "%d ports in service get subnet_prefix 0x%016x and lmc %d, as the options say or else most ports have, which breaks their connections; "+
+			"%s had 0x%016x and %d", count, uint64(to.Prefix), to.LMC, f.PortName(first), uint64(had.Prefix), had.LMC)
+	}
 }

@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -275,10 +276,10 @@ type memoryStore struct {
 	lids map[ib.GUID]ib.LIDRange
 	fail error
 	// unreadable is what LoadLIDs fails with.
-	unreadable error
-	keys       memoryKeys
-	partitions string
-	aliases    map[ib.GUID][]ib.GUID
+	unreadable           error
+	keys                 memoryKeys
+	partitions, replaced string
+	aliases              map[ib.GUID][]ib.GUID
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
@@ -302,11 +303,11 @@ func (s *memoryStore) LoadPartitions() (path, text string, err error) {
 	return "partitions.last", s.partitions, nil
 }
 
-func (s *memoryStore) SavePartitions(text string) error {
+func (s *memoryStore) SavePartitions(text, replaced string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.fail == nil {
-		s.partitions = text
+		s.partitions, s.replaced = text, cmp.Or(replaced, s.replaced)
 	}
 	return s.fail
 }

@@ -65,8 +65,9 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 
 // takeBase reports whether base has changed.
 func (l *loop) takeBase(f *fabric.Fabric, api apiPartitions, faults *fault.List) bool {
-	last := cmp.Or(l.wanted.base, l.config).Policy
-	addressing, partitions := keepAddressing(f, l.config, last.Addressing(), faults), l.wanted.partitions.follow(f, l.config, api, faults)
+	last, local := cmp.Or(l.wanted.base, l.config).Policy, &f.Ports[f.Local]
+	own := cmp.Or(local.Info.LID, l.lids.book[local.GUID].Base)
+	addressing, partitions := keepAddressing(f, l.config, last.Addressing(), faults), l.wanted.partitions.follow(f, own, l.config, api, faults)
 	if l.wanted.from == l.config && addressing == last.Addressing() && partitions == last.Partitions {
 		return false
 	}

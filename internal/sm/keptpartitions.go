@@ -44,8 +44,9 @@ type apiPartitions struct {
 	known    bool
 }
 
-// follow returns the partitions to go by. It is called in each of a master's sweeps, before anything is written.
-func (k *keptPartitions) follow(f *fabric.Fabric, c *config.Config, api apiPartitions, faults *fault.List) *partition.Policy {
+// follow returns the partitions to go by. It is called in each of a master's sweeps, before anything is
+// written. own is the LID that this manager has had.
+func (k *keptPartitions) follow(f *fabric.Fabric, own ib.LID, c *config.Config, api apiPartitions, faults *fault.List) *partition.Policy {
 	if c.PartitionFile != "" {
 		k.policy = nil
 		k.save(c.PartitionText, faults)
@@ -55,9 +56,11 @@ func (k *keptPartitions) follow(f *fabric.Fabric, c *config.Config, api apiParti
 		k.held, k.apiKnown = map[ib.GUID][]ib.PKey{}, api.known
 		k.load(c, faults)
 	}
-	if !k.survey(f, api) {
+	// Another master may have taken keys from ports that are away.
+	isStale := len(k.held) == 0 && !k.policy.IsOpen() && hadAnotherMaster(f, own)
+	if !k.survey(f, api, !isStale) {
 		// Describe writes nothing that does not parse.
-		_ = k.take(c, partition.Describe(k.held))
+		_ = k.take(c, partition.Describe(k.held, hasHostsInService(f), k.policy))
 	}
 	// Without the API's part, what was found is incomplete.
 	if api.known && (k.stored != "" || !k.policy.IsOpen()) {
@@ -104,7 +107,12 @@ func (k *keptPartitions) save(text string, faults *fault.List) {
 	if k.store == nil || text == k.stored {
 		return
 	}
-	if err := k.store.SavePartitions(text); err != nil {
+	// What was found is less than what somebody wrote.
+	replaced := ""
+	if strings.HasPrefix(text, partition.FoundTitle) && !strings.HasPrefix(k.stored, partition.FoundTitle) {
+		replaced = k.stored
+	}
+	if err := k.store.SavePartitions(text, replaced); err != nil {
 		faults.Add(fault.StateFile, "cannot store a copy of the partitions, for a start without their file: %v", err)
 		return
 	}
@@ -112,13 +120,13 @@ func (k *keptPartitions) save(text string, faults *fault.List) {
 }
 
 // survey notes the keys of the ports that it has not seen, and reports whether the policy gives those in service just what they hold.
-func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees bool) {
+func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions, current bool) (agrees bool) {
 	isAPIs := func(key ib.PKey) bool {
 		return k.policy.Find(key) == nil && api.ever[key.Partition()] || !api.known && !key.SamePartition(ib.DefaultPKey)
 	}
 	var merged *partition.Policy
 	var isolated []partition.Port
-	idle, agrees := map[ib.GUID][]ib.PKey{}, true
+	idle, agrees := map[ib.GUID][]ib.PKey{}, current
 	for id, p := range f.AllPorts() {
 		if _, seen := k.held[p.GUID]; !p.IsEnd || seen {
 			continue
@@ -144,7 +152,8 @@ func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions) (agrees boo
 				// The last master may have died before it wrote the isolation, or its end.
 				return sameKeys(withFullDefault(held), withFullDefault(given))
 			}
-			return sameKeys(held, given)
+			// A table that is full has had no room for the rest.
+			return sameKeys(held, given) || isFull(f, id) && !slices.ContainsFunc(held, func(key ib.PKey) bool { return !slices.Contains(given, key) })
 		}
 		fits := gives(false) || wasManager && gives(true)
 		// Aliases bring their partitions only to a port that may host guests.
@@ -183,6 +192,32 @@ func withFullDefault(keys []ib.PKey) []ib.PKey {
 		return keys
 	}
 	return slices.Insert(slices.DeleteFunc(slices.Clone(keys), key.SamePartition), at, key)
+}
+
+func hasHostsInService(f *fabric.Fabric) bool {
+	for id, p := range f.AllPorts() {
+		if p.IsEnd && id != f.Local && !f.OnSwitch(id) && f.InUse(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// hadAnotherMaster goes by the switches in service.
+func hadAnotherMaster(f *fabric.Fabric, own ib.LID) bool {
+	return slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
+		port0 := f.Nodes[sw.Node].Port0
+		return f.InUse(port0) && f.Ports[port0].Info.MasterSMLID != own
+	})
+}
+
+// isFull reports whether an end port's P_Key table, or its switch port's, has no free entry.
+func isFull(f *fabric.Fabric, id fabric.PortID) bool {
+	full := func(table []ib.PKey) bool {
+		return len(table) > 0 && !slices.ContainsFunc(table, func(key ib.PKey) bool { return !key.IsValid() })
+	}
+	p := &f.Ports[id]
+	return full(p.PKeys) || p.Peer != fabric.NoPort && f.Filters(p.Peer) && full(f.Ports[p.Peer].PKeys)
 }
 
 // keysInUse are those with which an end port can send now. The first is the one at index 0, or else the default key.

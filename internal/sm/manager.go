@@ -34,7 +34,7 @@ type Store interface {
 	SaveLIDs(map[ib.GUID]ib.LIDRange) error
 	// These keep the text of the partitions that were last in force, for a start without their file.
 	LoadPartitions() (path, text string, err error)
-	SavePartitions(text string) error
+	SavePartitions(text, replaced string) error
 	// These keep the GUID tables of ports with aliases, so that none is free for the taking after a restart.
 	LoadAliases() (map[ib.GUID][]ib.GUID, fault.List)
 	SaveAliases(map[ib.GUID][]ib.GUID) error

@@ -148,7 +148,7 @@ func TestAddressingThatNoOptionNamesIsKept(t *testing.T) {
 		}
 
 		m.stop()
-		c.bringUpWith(site{options: "lmc 0\nsubnet_prefix 0xfe80000000000000"})
+		c.bringUpWith(site{options: "lmc 0\nsubnet_prefix 0xfe80000000000000"}).wantLoggedOnce(fault.LIDChanged, "4 ports", "had 0xfec0000000000007 and 2")
 		if p := c.port("H2", 1); p.LMC != 0 || p.Prefix != ib.DefaultPrefix {
 			t.Errorf("asked for the defaults, H2 has LMC %d and prefix %v", p.LMC, p.Prefix)
 		}
@@ -201,6 +201,32 @@ func TestAHostThatWasAwayGainsNothingFromAMissingFile(t *testing.T) {
 		c.bringUpWith(site{})
 		if got := c.keys("H3"); !slices.Equal(got, []ib.PKey{0x7fff}) {
 			t.Errorf("by a copy that the fabric contradicts, H3 has %v", got)
+		}
+	})
+}
+
+func TestACopyOfTheFileOutlivesFullTablesAndAnotherMaster(t *testing.T) {
+	file := "Default=0x7fff: ALL=full, <H3>=limited;"
+	for key := range 8 {
+		file += fmt.Sprintf("p%d=%[1]d,ipoib,mtu=5: ALL=full;", 1+key)
+	}
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.bringUpWith(site{partitions: file}).stop()
+		own, copied, before := c.store, c.store.partitions, c.addresses()
+		c.reboot("H3")
+		c.bringUpWith(site{}).stop()
+		if c.wantAddresses(before); own.partitions != copied {
+			t.Errorf("as the switches hold only 8 keys, the copy has become:\n%s", own.partitions)
+		}
+
+		other := c.startPeer("H2", 0)
+		other.awaitUp()
+		other.stop()
+		c.reboot("H3")
+		c.store = own
+		c.bringUpWith(site{})
+		if group := c.join(broadcastGID(1), "H1"); group.MTU != ib.MTU4096 || !slices.Equal(c.keys("H3"), []ib.PKey{0x7fff}) || own.replaced != copied {
+			t.Errorf("after another master, H3 has %v, the group MTU %v, and the copy that is kept is %q", c.keys("H3"), group.MTU, own.replaced)
 		}
 	})
 }

@@ -56,8 +56,14 @@ type mirroredFile[M ~map[K]V, K, V comparable] struct {
 // the result in both folders. A missing entry erases nothing, as OpenSM may have started on an empty folder.
 func (f mirroredFile[M, K, V]) takeUp(m *Mirrored, own M, faults *fault.List) error {
 	theirs, err := m.mirror.read(f.name)
-	if err != nil {
+	if err != nil && len(own) == 0 {
 		return err
+	}
+	if err != nil {
+		// Had it been deleted, nothing would be lost either.
+		faults.Add(fault.StateFile, "%v; weft goes by its own, and %s", err, m.mirror.keepCopy(f.name))
+		m.export(f.name)
+		return nil
 	}
 	// The caller has reported a file that cannot be read. Without either of these, every entry counts as changed.
 	ours, _ := m.read(f.name)

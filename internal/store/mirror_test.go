@@ -196,7 +196,22 @@ func TestADamagedMirrorIsNamedAndKept(t *testing.T) {
 		t.Errorf("got %v, %v, %v, and kept %q", lids, faults, err, kept)
 	}
 	put(t, h.Mirror, "guid2mkey", binary, 0o600)
-	_, _, _, err = m.LoadKeys()
+	own, _ := content(t, h.State, "guid2mkey")
+	keys, _, faults, err := m.LoadKeys()
+	if kept, _ := content(t, h.Mirror, "guid2mkey.damaged"); len(keys) == 0 || len(faults) != 1 || kept != binary || err != nil {
+		t.Errorf("got %d keys, %v, %v, and kept %q", len(keys), faults, err, kept)
+	}
+	if text, _ := content(t, h.Mirror, "guid2mkey"); text != own {
+		t.Errorf("the mirror has %q", text)
+	}
+}
+
+func TestADamagedMirrorOfKeysThatWeftLacksIsAnError(t *testing.T) {
+	h, m := newUsedHost(t)
+	const binary = "\x7fELF\x02\x01\x01\x00\x00\x00\x00"
+	put(t, h.State, "guid2mkey", "", 0o600)
+	put(t, h.Mirror, "guid2mkey", binary, 0o600)
+	_, _, _, err := m.LoadKeys()
 	expect.Error(t, err, string(h.Mirror)+"/guid2mkey", "move it away")
 	m.Restore()
 	if text, _ := content(t, h.Mirror, "guid2mkey"); text != binary {

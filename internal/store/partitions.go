@@ -9,5 +9,12 @@ func (d Dir) LoadPartitions() (path, text string, err error) {
 	return d.path(partitionsFile), text, err
 }
 
-// SavePartitions replaces it.
-func (d Dir) SavePartitions(text string) error { return d.write(partitionsFile, []byte(text), private) }
+// SavePartitions replaces it. Unless replaced is empty, that text is first kept beside it.
+func (d Dir) SavePartitions(text, replaced string) error {
+	if replaced != "" {
+		if err := d.write(partitionsFile+".replaced", []byte(replaced), private); err != nil {
+			return err
+		}
+	}
+	return d.write(partitionsFile, []byte(text), private)
+}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"net"
 	"net/http"
@@ -45,6 +46,8 @@ type connection struct {
 	source   string
 	// refusals are being sent.
 	refusals atomic.Int32
+	// password is the digest of the last user and password that were let in on it.
+	password atomic.Pointer[[sha256.Size]byte]
 
 	// mu guards the rest.
 	mu sync.Mutex

@@ -95,7 +95,8 @@ func (g *gate) admit(w http.ResponseWriter, r *http.Request) (client string, err
 		if now, _ := g.file.current(); !g.passwords.knows(now, r) {
 			return "", errPassword
 		}
-		user, _, _ := r.BasicAuth()
+		user, password, _ := r.BasicAuth()
+		connectionOf(r).password.Store(new(digest(user, password)))
 		return userPrefix + user, nil
 	case !g.knowsHost(r):
 		return "", api.Errorf(api.Forbidden, "this listener has no password, so it answers only to its addresses and its own names; add %.100q with --web.host-name", hostOf(r))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/prometheus/common/config/secret"
 	"golang.org/x/crypto/bcrypt"
@@ -109,6 +110,7 @@ func TestGuessesDoNotHoldUpUsers(t *testing.T) {
 		for range maxLogins {
 			go func() { _ = check("shared", "old", "guess") }()
 		}
+		time.Sleep(guessDelay)
 		synctest.Wait()
 		if err := check("shared", "old", "guess"); !errors.Is(err, errLogins) {
 			t.Errorf("one more guess got %v", err)

@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -16,6 +17,10 @@ import (
 // maxLogins may wait for their passwords to be checked.
 const maxLogins = 128
 
+// A source that has had freeMisses wrong passwords for a user waits guessDelay for the cache's answer, until
+// missMemory after its last. Else it could guess as fast as it can ask. maxGuessers are remembered.
+const freeMisses, guessDelay, missMemory, maxGuessers = 8, time.Second, time.Minute, 4096
+
 var (
 	errPassword = api.Errorf(api.Forbidden, "this listener needs a user and password")
 	errLogins   = api.Errorf(api.Unavailable, "%d passwords are waiting to be checked; try again", maxLogins)
@@ -28,10 +33,18 @@ type passwords struct {
 	waiting *share.Places
 	// Sources take turns, and within one source the names that it asks for do, as a proxy is one source for all.
 	sources, names *share.Turns
+	// mu guards misses, which are by source and user.
+	mu     sync.Mutex
+	misses map[string]misses
+}
+
+type misses struct {
+	count int
+	last  time.Time
 }
 
 func newPasswords() *passwords {
-	return &passwords{waiting: share.NewPlaces(maxLogins), sources: share.NewTurns(1), names: share.NewTurns(maxLogins)}
+	return &passwords{waiting: share.NewPlaces(maxLogins), sources: share.NewTurns(1), names: share.NewTurns(maxLogins), misses: map[string]misses{}}
 }
 
 func digest(hash, password string) [sha256.Size]byte {
@@ -51,6 +64,13 @@ func (p *passwords) check(config *webConfig, w http.ResponseWriter, r *http.Requ
 	if !given {
 		return errPassword
 	}
+	if p.mayBeGuess(config, r) {
+		select {
+		case <-time.After(guessDelay):
+		case <-r.Context().Done():
+			return errPassword
+		}
+	}
 	if p.knows(config, r) {
 		return nil
 	}
@@ -64,6 +84,35 @@ func (p *passwords) check(config *webConfig, w http.ResponseWriter, r *http.Requ
 		})
 	})
 	return err
+}
+
+// mayBeGuess counts a miss of the cache, and reports whether the source has had too many.
+// A connection that was let in with this password is no guesser's.
+func (p *passwords) mayBeGuess(config *webConfig, r *http.Request) bool {
+	user, password, _ := r.BasicAuth()
+	if _, cached := p.good.Load(user); !cached {
+		return false
+	}
+	right, shown, now := p.knows(config, r), digest(user, password), time.Now()
+	if last := connectionOf(r).password.Load(); right && last != nil && *last == shown {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := share.Client(r.Context()) + "/" + user
+	held, known := p.misses[key]
+	if !known && len(p.misses) == maxGuessers {
+		if maps.DeleteFunc(p.misses, func(_ string, m misses) bool { return now.Sub(m.last) > missMemory }); len(p.misses) == maxGuessers {
+			return true
+		}
+	}
+	if now.Sub(held.last) > missMemory {
+		held = misses{}
+	}
+	if !right {
+		p.misses[key] = misses{held.count + 1, now}
+	}
+	return held.count >= freeMisses
 }
 
 func (p *passwords) compare(config *webConfig, r *http.Request) error {
