@@ -21,6 +21,8 @@ type Status struct {
 	Hosts    int    `json:"hosts"`
 	Links    int    `json:"links"`
 	Drains   int    `json:"drains"`
+	// Roots are the switches that updn ranks the others from.
+	Roots []string `json:"roots,omitempty"`
 	// LinksWaiting counts the links in service whose next training will change their MTU or VLs.
 	LinksWaiting int     `json:"links_waiting"`
 	Sweep        *Sweep  `json:"last_sweep"`

@@ -36,6 +36,7 @@ const (
 	EngineGaveUp  Code = "engine-gave-up"
 	StaticRouting Code = "static-routing"
 	CreditLoop    Code = "credit-loop"
+	Withdrawn     Code = "routes-withdrawn"
 	RoutingFile   Code = "routing-file"
 	DumpMismatch  Code = "dump-mismatch"
 

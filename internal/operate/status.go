@@ -10,6 +10,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/inspect"
+	"weft/internal/route"
 	"weft/internal/sm"
 )
 
@@ -28,6 +29,9 @@ func (b *Backend) Status() api.Status {
 	status := api.Status{
 		State: stateName(b.Manager.State()), Up: last.Up && b.Manager.View() != nil, Started: b.started, Reason: last.Reason, Engine: last.Routes.Engine,
 		Managers: []api.Manager{}, Alarms: []api.Alarm{}, JoinsWithoutGroup: b.Manager.SA().JoinsWithoutGroup(), LinksWaiting: last.WaitingLinks,
+	}
+	for _, root := range last.Routes.Roots {
+		status.Roots = append(status.Roots, route.SwitchName(last.Routes.Graph, root))
 	}
 	for i, peer := range last.Managers {
 		m := api.Manager{End: b.names().End(&peer.Node, peer.Port), Priority: int(peer.Info.Priority), State: stateName(peer.Info.State), IsSelf: i == 0}

@@ -30,8 +30,8 @@ func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
 	if withdrawn == 0 && previous != nil {
 		withdrawn = previous.withdrawn
 	}
-	if r.Faults = r.Faults.Without(fault.CreditLoop); withdrawn > 0 {
-		r.Faults.Add(fault.CreditLoop, "no order of writes was free of credit loops, so %d routes were withdrawn until their new ones were in place", withdrawn)
+	if r.Faults = r.Faults.Without(fault.Withdrawn); withdrawn > 0 {
+		r.Faults.Add(fault.Withdrawn, "no order of writes was free of credit loops, so %d routes were withdrawn until their new ones were in place", withdrawn)
 	}
 	if len(r.Stages) == 0 || t.Looped {
 		return nil

@@ -72,12 +72,12 @@ func TestATakeoverSaysWhenItWithdrawsRoutes(t *testing.T) {
 		c.config.Policy.Routing = &engine.Options{}
 		m := c.bringUp()
 		c.wantSound()
-		m.wantLoggedOnce(fault.CreditLoop, "withdrawn")
+		m.wantLoggedOnce(fault.Withdrawn, "withdrawn")
 		for range 2 {
 			m.RequestSweep()
 			pass(time.Second)
 		}
-		if faults := m.sweeps()[len(m.sweeps())-1].Faults; len(faults.Without(fault.CreditLoop)) < len(faults) {
+		if faults := m.sweeps()[len(m.sweeps())-1].Faults; len(faults.Without(fault.Withdrawn)) < len(faults) {
 			c.t.Errorf("the alarm stays: %v", faults)
 		}
 	})

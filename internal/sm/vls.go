@@ -38,5 +38,5 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 }
 
 func engineFailures(routes *plan.Routes) int {
-	return len(routes.Faults) - len(routes.Faults.Without(fault.EngineGaveUp).Without(fault.CreditLoop))
+	return len(routes.Faults) - len(routes.Faults.Without(fault.EngineGaveUp).Without(fault.CreditLoop).Without(fault.Withdrawn))
 }

@@ -16,6 +16,9 @@ func Status(w io.Writer, s api.Status) {
 		rows.add("Fabric", join(count(s.Switches, "switch", "switches"), count(s.Hosts, "host", "hosts"), count(s.Links, "link", "links"),
 			when(s.Drains > 0, count(s.Drains, "drain", "drains"))))
 		rows.add("Engine", orDash(s.Engine))
+		if len(s.Roots) > 0 {
+			rows.add("Roots", join(join(s.Roots[:min(len(s.Roots), 3)]...), when(len(s.Roots) > 3, "and "+count(len(s.Roots)-3, "other", "others"))))
+		}
 	}
 	if s.LinksWaiting > 0 {
 		rows.add("Waiting", count(s.LinksWaiting, "link", "links")+", for a new MTU or VLs at the next training")
