@@ -72,7 +72,9 @@ func TestWhoMayJoin(t *testing.T) {
 		}
 	}
 	p.join(untrusted(hostB), member(defaultBroadcast, hostA), mad.MemberJoin, rule{limitedMember, refused(mad.StatusRequestInvalid)})
-	p.join(untrusted(hostE), member(redBroadcast, hostA), mad.MemberJoin, rule{stranger, refused(mad.StatusRequestInvalid)})
+	// A stranger gets the answer that both give for a group that does not exist.
+	p.join(untrusted(hostE), member(gid("ff15::99"), hostA), mad.MemberJoin)
+	p.join(untrusted(hostE), member(redBroadcast, hostA), mad.MemberJoin, rule{stranger, refused(mad.StatusInsufficientComponents)})
 }
 
 func TestJoinComponents(t *testing.T) {
