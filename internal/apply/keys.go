@@ -11,8 +11,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/mkey"
 	"weft/internal/smp"
+	"weft/internal/smp/mkey"
 )
 
 var errLinkDown = errors.New("its link was down")

@@ -9,7 +9,7 @@ import (
 	"weft/internal/acm/daemon"
 	"weft/internal/acm/files"
 	"weft/internal/acm/host"
-	"weft/internal/detach"
+	"weft/internal/proc"
 	"weft/internal/transport"
 	"weft/internal/transport/ibsim"
 )
@@ -49,10 +49,10 @@ func (flags *acmFlags) run(cmd *cobra.Command) error {
 		Socket:    flags.socket, RunDir: "/run", Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	}
 	if flags.background && !flags.foreground && !flags.systemd {
-		if !detach.IsChild() {
-			return detach.Start()
+		if !proc.IsDetached() {
+			return proc.Detach()
 		}
-		config.DefaultLog, config.Ready = "/var/log/ibacm.log", detach.Done
+		config.DefaultLog, config.Ready = "/var/log/ibacm.log", proc.ReleaseParent
 	}
 	if flags.ibsim {
 		node, err := host.NewSimulated(func() (transport.Port, bool, error) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weft/internal/check"
+	"weft/internal/cli/check"
 	"weft/internal/store"
 	"weft/internal/topofile/shape"
 )

@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"weft/internal/cli/getopt"
 	"weft/internal/config"
 	"weft/internal/fault"
-	"weft/internal/getopt"
-	"weft/internal/version"
+	"weft/internal/proc"
 )
 
 // configFlags are OpenSM's flags. Their values are kept as text until the
@@ -38,7 +38,7 @@ func (c *configFlags) takeOpenSMFlags(cmd *cobra.Command) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case *showVersion:
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "weft", version.String())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "weft", proc.Version())
 			return err
 		case flags.Changed("create-config"):
 			return config.Create(*target, c.file, c.settings)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weft/internal/demo"
+	"weft/internal/cli/demo"
 	"weft/internal/topofile/shape"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weft/internal/api/control"
-	"weft/internal/getopt"
+	"weft/internal/cli/getopt"
 	"weft/internal/ib"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weft/internal/cli/offline"
 	"weft/internal/config"
 	"weft/internal/dump/lft"
-	"weft/internal/offline"
 	"weft/internal/route/jobs"
 	"weft/internal/textfile"
 	"weft/internal/topofile/shape"

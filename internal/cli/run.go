@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weft/internal/api/metrics"
+	"weft/internal/api/operate"
 	"weft/internal/api/server"
 	"weft/internal/api/web"
 	"weft/internal/config"
 	"weft/internal/daemon"
-	"weft/internal/metrics"
-	"weft/internal/operate"
 	"weft/internal/sm"
 	"weft/internal/store"
 	"weft/internal/transport"

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weft/internal/version"
+	"weft/internal/proc"
 )
 
 // addVersion gives the root both `weft version` and `weft --version`.
 func addVersion(root *cobra.Command) {
-	root.Version = fmt.Sprintf("%s (%s, %s/%s)", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root.Version = fmt.Sprintf("%s (%s, %s/%s)", proc.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	root.SetVersionTemplate("weft {{.Version}}\n")
 	root.AddCommand(&cobra.Command{
 		Use:               "version",

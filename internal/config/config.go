@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"weft/internal/congestion"
-	"weft/internal/election"
 	"weft/internal/ib"
 	"weft/internal/perf"
 	"weft/internal/plan"
 	"weft/internal/sa"
+	"weft/internal/sm/election"
 	"weft/internal/transport"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 // shortestLease, in seconds, leaves room for renewals that are a second apart.

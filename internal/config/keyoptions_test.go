@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"weft/internal/config"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 func loadKeyOptions(t *testing.T, text string) (config.Config, error) {

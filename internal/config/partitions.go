@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"weft/internal/fault"
-	"weft/internal/partition"
+	"weft/internal/policy/partition"
 )
 
 func (c *Config) loadPartitions(warnings *fault.List) error {

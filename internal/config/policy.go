@@ -6,7 +6,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/plan"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 	"weft/internal/sa"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"weft/internal/ib"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 )
 
 // fastestOriginalRate is 300 Gb/s, the last rate code from before HDR and 2x links.

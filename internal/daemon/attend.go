@@ -8,8 +8,8 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/proc"
 	"weft/internal/sm"
-	"weft/internal/supervisor"
 )
 
 // attend obeys signals, and keeps systemd's status line true, until ctx ends.
@@ -17,7 +17,7 @@ func (d *daemon) attend(ctx context.Context, manager *sm.Manager) {
 	for shown := ""; ; {
 		status := manager.Status()
 		if line := statusLine(manager.State(), status); line != shown {
-			supervisor.Status(line)
+			proc.NotifyStatus(line)
 			shown = line
 		}
 		select {
@@ -33,7 +33,7 @@ func (d *daemon) attend(ctx context.Context, manager *sm.Manager) {
 func (d *daemon) obey(received os.Signal, manager *sm.Manager) {
 	switch received {
 	case syscall.SIGHUP:
-		supervisor.Reload(func() { manager.Reload(d.Load) })
+		proc.NotifyReload(func() { manager.Reload(d.Load) })
 	case syscall.SIGCONT:
 		// Traps may have been lost while the process stood still.
 		manager.RequestSweep()

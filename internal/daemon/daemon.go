@@ -14,13 +14,10 @@ import (
 
 	"weft/internal/config"
 	"weft/internal/cores"
-	"weft/internal/detach"
 	"weft/internal/fault"
-	"weft/internal/logfile"
 	"weft/internal/logging"
-	"weft/internal/pidfile"
+	"weft/internal/proc"
 	"weft/internal/sm"
-	"weft/internal/supervisor"
 	"weft/internal/transport"
 )
 
@@ -41,7 +38,7 @@ type Options struct {
 
 type daemon struct {
 	Options
-	out     *logfile.File
+	out     *logging.File
 	log     *logging.Log
 	signals chan os.Signal
 }
@@ -64,12 +61,12 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	// systemd would take the parent's exit for the end of the service.
-	if cfg.Process.Background && !detach.IsChild() && !supervisor.IsListening() {
-		return detach.Start()
+	if cfg.Process.Background && !proc.IsDetached() && !proc.IsSupervised() {
+		return proc.Detach()
 	}
 	// Before the log, which a second daemon must not erase.
 	if cfg.Process.PIDFile != "" {
-		release, err := pidfile.Hold(cfg.Process.PIDFile)
+		release, err := proc.HoldPIDFile(cfg.Process.PIDFile)
 		if err != nil {
 			return fmt.Errorf("cannot take the pid file: %w", err)
 		}
@@ -105,7 +102,7 @@ func (d *daemon) fail(err error) error {
 func (d *daemon) manage(ctx context.Context, cfg *config.Config, port transport.Port) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
-	heart, err := supervisor.Watchdog(life)
+	heart, err := proc.Watchdog(life)
 	if err != nil {
 		_ = port.Close()
 		return err
@@ -115,9 +112,9 @@ func (d *daemon) manage(ctx context.Context, cfg *config.Config, port transport.
 		Port: port, Config: *cfg, Log: d.log.Logger, Pulse: heart, ListLinks: true,
 		OnReload: func(next *config.Config) { d.log.Apply(next.Process.Log) },
 		OnStart: sync.OnceFunc(func() {
-			supervisor.Ready()
-			if detach.IsChild() {
-				detach.Done()
+			proc.NotifyReady()
+			if proc.IsDetached() {
+				proc.ReleaseParent()
 			}
 			close(started)
 		}),
@@ -129,7 +126,7 @@ func (d *daemon) manage(ctx context.Context, cfg *config.Config, port transport.
 
 	var attendant sync.WaitGroup
 	attendant.Go(func() {
-		defer supervisor.Stopping()
+		defer proc.NotifyStopping()
 		select {
 		case <-started:
 			d.attend(life, manager)

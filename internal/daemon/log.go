@@ -5,9 +5,8 @@ import (
 	"path/filepath"
 
 	"weft/internal/config"
-	"weft/internal/detach"
-	"weft/internal/logfile"
 	"weft/internal/logging"
+	"weft/internal/proc"
 )
 
 const (
@@ -16,7 +15,7 @@ const (
 )
 
 func (d *daemon) openLog(cfg *config.Config) (err error) {
-	if d.out, err = logfile.Open(logName(cfg.LogFile, detach.IsChild()), d.Stdout, d.Stderr); err != nil {
+	if d.out, err = logging.Open(logName(cfg.LogFile, proc.IsDetached()), d.Stdout, d.Stderr); err != nil {
 		return err
 	}
 	if !cfg.Process.AppendLog {
@@ -24,7 +23,7 @@ func (d *daemon) openLog(cfg *config.Config) (err error) {
 			return errors.Join(err, d.out.Close())
 		}
 	}
-	if detach.IsChild() {
+	if proc.IsDetached() {
 		d.out.TakeCrashes()
 	}
 	d.log = logging.New(d.out, cfg.Process.Log)

@@ -5,8 +5,8 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/intent"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 )
 
 // maxHomes is twice the ports that a subnet has LIDs for.

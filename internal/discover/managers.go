@@ -3,10 +3,10 @@ package discover
 import (
 	"context"
 
-	"weft/internal/election"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sm/election"
 	"weft/internal/smp"
 )
 

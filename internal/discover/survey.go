@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"weft/internal/fault"
-	"weft/internal/intent"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 )
 
 // survey decides which of the explored devices make up the fabric. It depends

@@ -6,7 +6,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/intent"
+	"weft/internal/policy/intent"
 )
 
 // holders are the devices that keep their GUIDs.

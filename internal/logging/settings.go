@@ -1,4 +1,4 @@
-// Package logging shapes the daemon's log: its level, prefix and format, and the part that syslog gets.
+// Package logging shapes the daemon's log: its file, level, prefix and format, and the part that syslog gets.
 package logging
 
 import "log/slog"

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"weft/internal/fault"
-	"weft/internal/logfile"
 	"weft/internal/logging"
 )
 
@@ -21,7 +20,7 @@ func withSyslog(t *testing.T) (*logging.Log, net.PacketConn) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, err := logfile.Open("", nil, io.Discard)
+	out, err := logging.Open("", nil, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 )
 
 // LanePolicy has the QoS tables for each kind of port, with nothing left unset.

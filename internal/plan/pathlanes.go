@@ -6,7 +6,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 )
 
 // evenWeight lets each lane send a packet of the largest size in its turn.

@@ -8,7 +8,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/partition"
+	"weft/internal/policy/partition"
 )
 
 // PKeys plans the P_Key table of each end port, and of each switch port that

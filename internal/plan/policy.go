@@ -7,8 +7,8 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/partition"
-	"weft/internal/qos"
+	"weft/internal/policy/partition"
+	"weft/internal/policy/qos"
 	"weft/internal/route/engine"
 )
 

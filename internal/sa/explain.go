@@ -8,7 +8,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 	"weft/internal/sa/registry"
 )
 

@@ -3,7 +3,7 @@ package sa
 import (
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/qos"
+	"weft/internal/policy/qos"
 )
 
 // terms are what the route and the policy allow in one direction, before the query's selectors.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 
-	"weft/internal/election"
 	"weft/internal/mad"
+	"weft/internal/sm/election"
 	"weft/internal/transport"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
+	"weft/internal/sm/health"
 )
 
 // disableBabbling reports whether it may have taken a link down. It runs

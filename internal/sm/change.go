@@ -10,9 +10,9 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/intent"
-	"weft/internal/partition"
 	"weft/internal/plan"
+	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
 	"weft/internal/sa"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"weft/internal/discover"
 	"weft/internal/fault"
-	"weft/internal/intent"
+	"weft/internal/policy/intent"
 )
 
 // copies is the loop's memory of the ports that have claimed another's GUID.

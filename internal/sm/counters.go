@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/inspect"
 	"weft/internal/perf"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/intent"
 	"weft/internal/mad"
 	"weft/internal/plan"
+	"weft/internal/policy/intent"
 	"weft/internal/route/graph"
 )
 

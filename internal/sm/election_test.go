@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sim"
+	"weft/internal/sm/election"
 	"weft/internal/transport"
 	"weft/test/judge"
 )

@@ -10,8 +10,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/mkey"
 	"weft/internal/sim"
+	"weft/internal/smp/mkey"
 )
 
 // An upset happens to a port just before a PortInfo Set reaches it.

@@ -8,9 +8,9 @@ import (
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/plan"
+	"weft/internal/sm/health"
 )
 
 // linkHealth is the manager's memory of traps and links. Its zero value is ready.

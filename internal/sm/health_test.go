@@ -11,10 +11,10 @@ import (
 
 	"weft/internal/config"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sim"
+	"weft/internal/sm/health"
 	"weft/internal/transport"
 )
 

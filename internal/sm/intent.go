@@ -10,9 +10,9 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/intent"
-	"weft/internal/partition"
 	"weft/internal/plan"
+	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
 )
 
 // intents is the loop's part in what operators have asked for.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"weft/internal/ib"
-	"weft/internal/intent"
-	"weft/internal/mkey"
+	"weft/internal/policy/intent"
+	"weft/internal/smp/mkey"
 )
 
 const (

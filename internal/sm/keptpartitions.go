@@ -11,9 +11,9 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/intent"
 	"weft/internal/mad"
-	"weft/internal/partition"
+	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
 )
 
 // closedPartitions stands in for a stored copy that cannot be read.

@@ -14,8 +14,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/mkey"
 	"weft/internal/sim"
+	"weft/internal/smp/mkey"
 	"weft/internal/transport"
 )
 

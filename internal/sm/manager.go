@@ -15,7 +15,6 @@ import (
 	"weft/internal/api"
 	"weft/internal/config"
 	"weft/internal/congestion"
-	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -23,6 +22,7 @@ import (
 	"weft/internal/plan"
 	"weft/internal/pulse"
 	"weft/internal/sa"
+	"weft/internal/sm/election"
 	"weft/internal/smp"
 	"weft/internal/transport"
 )

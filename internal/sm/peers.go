@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"weft/internal/discover"
-	"weft/internal/election"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
+	"weft/internal/sm/election"
 	"weft/internal/transport"
 )
 

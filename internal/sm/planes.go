@@ -3,8 +3,8 @@ package sm
 import (
 	"time"
 
-	"weft/internal/election"
 	"weft/internal/fault"
+	"weft/internal/sm/election"
 )
 
 // planesInterval is how often a manager that has refused a fabric looks whether it still has planes.

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"weft/internal/election"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sim"
+	"weft/internal/sm/election"
 	"weft/internal/transport"
 )
 

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/plan"
+	"weft/internal/sm/health"
 	"weft/internal/smp"
 )
 

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"weft/internal/discover"
-	"weft/internal/election"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sm/election"
 )
 
 // handoverRetry is the pause after a handover that was not taken.

@@ -7,7 +7,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 // adoptKeys takes up the entries that have changed in the shared store, and reports whether any was news.

@@ -10,10 +10,10 @@ import (
 	"weft/internal/events"
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
+	"weft/internal/sm/health"
 )
 
 // Status is the manager as a sweep left it. It never changes.

@@ -7,9 +7,9 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/health"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sm/health"
 )
 
 // maxBadKeys bounds the senders and kinds of bad key that are remembered as logged. Further ones are not logged.

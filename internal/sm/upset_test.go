@@ -10,8 +10,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/mkey"
 	"weft/internal/sim"
+	"weft/internal/smp/mkey"
 )
 
 func reboot(c *cluster, node string, _ ib.PortNum) error { return c.Reboot(node) }

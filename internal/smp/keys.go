@@ -5,7 +5,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 	"weft/internal/transport"
 )
 

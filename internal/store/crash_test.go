@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"weft/internal/intent"
+	"weft/internal/policy/intent"
 	"weft/internal/textfile"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 const (

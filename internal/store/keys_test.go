@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 func TestKeyFilesArePrivateAndReadBack(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 // LoadLIDs is Dir's, with what OpenSM or an administrator has changed in the mirror.

@@ -8,7 +8,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 // mirroredFiles are those that OpenSM reads and writes too.

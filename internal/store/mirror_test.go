@@ -11,7 +11,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 	"weft/test/expect"
 )

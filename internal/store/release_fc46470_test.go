@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"weft/internal/ib"
-	"weft/internal/intent"
 	"weft/internal/mad"
-	"weft/internal/mkey"
+	"weft/internal/policy/intent"
 	"weft/internal/sa/registry"
+	"weft/internal/smp/mkey"
 	"weft/internal/transport"
 )
 

@@ -10,10 +10,10 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"weft/internal/intent"
 	"weft/internal/mad"
-	"weft/internal/mkey"
+	"weft/internal/policy/intent"
 	"weft/internal/sa/registry"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 	"weft/internal/store/etcd"
 	"weft/test/expect"

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"testing"
 
-	"weft/internal/mkey"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 )
 

@@ -1,5 +1,6 @@
 // Package textfile reads text files with any system's line ends. A byte-order
 // mark says that one is UTF-8 or UTF-16. No other encoding is guessed.
+// It also has what their parsers share: messages that point into a file, and numbers as OpenSM reads them.
 package textfile
 
 import (

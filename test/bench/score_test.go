@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"weft/internal/cli/offline"
 	"weft/internal/config"
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/offline"
 	"weft/internal/topofile"
 	"weft/internal/transport/ibsim"
 	"weft/test/judge"

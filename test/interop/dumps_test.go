@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"weft/internal/cli/offline"
 	"weft/internal/dump"
 	"weft/internal/dump/lft"
 	"weft/internal/ib"
-	"weft/internal/offline"
 	"weft/internal/topofile/shape"
 	"weft/test/rig"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"weft/internal/cli/offline"
 	"weft/internal/dump"
-	"weft/internal/offline"
 	"weft/internal/route/torus/torustest"
 	"weft/test/rig"
 )

@@ -22,8 +22,8 @@ import (
 	"weft/internal/acm/files"
 	"weft/internal/acm/host"
 	"weft/internal/fault"
-	"weft/internal/logfile"
-	"weft/internal/supervisor"
+	"weft/internal/logging"
+	"weft/internal/proc"
 )
 
 // kernelRetry is the pause between tries to reach the kernel, whose RDMA modules may come later.
@@ -72,7 +72,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	out, err := logfile.Open(cmp.Or(options.LogFile, config.DefaultLog), config.Stdout, config.Stderr)
+	out, err := logging.Open(cmp.Or(options.LogFile, config.DefaultLog), config.Stdout, config.Stderr)
 	if err != nil {
 		return fmt.Errorf("cannot open the log: %w; name another with log_file", err)
 	}
@@ -89,7 +89,7 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-func (d *daemon) run(ctx context.Context, book files.Book, out *logfile.File, signals <-chan os.Signal) (err error) {
+func (d *daemon) run(ctx context.Context, book files.Book, out *logging.File, signals <-chan os.Signal) (err error) {
 	defer func() {
 		for _, cleanup := range slices.Backward(d.cleanups) {
 			cleanup()
@@ -110,7 +110,7 @@ func (d *daemon) run(ctx context.Context, book files.Book, out *logfile.File, si
 			return err
 		}
 	}
-	heart, err := supervisor.Watchdog(ctx)
+	heart, err := proc.Watchdog(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (d *daemon) start(ctx context.Context, tasks *errgroup.Group, service *acm.
 		tasks.Go(func() error { return d.serveKernel(ctx, service, socket, err) })
 	}
 	d.log.Info("listening", "address", d.listeners[0].Addr().String())
-	supervisor.Ready()
+	proc.NotifyReady()
 	if d.Ready != nil {
 		d.Ready()
 	}
@@ -173,18 +173,18 @@ func (d *daemon) serveKernel(ctx context.Context, service *acm.Service, socket i
 	}
 }
 
-func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, service *acm.Service, out *logfile.File) error {
+func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, service *acm.Service, out *logging.File) error {
 	for {
 		select {
 		case <-ctx.Done():
-			supervisor.Stopping()
+			proc.NotifyStopping()
 			return nil
 		case received := <-signals:
 			if err := out.Reopen(); err != nil {
 				d.log.Error("cannot reopen the log: "+err.Error(), fault.LogFile.Attr())
 			}
 			if received == syscall.SIGHUP {
-				supervisor.Reload(func() { d.reload(service) })
+				proc.NotifyReload(func() { d.reload(service) })
 			}
 		}
 	}

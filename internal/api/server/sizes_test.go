@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"weft/internal/intent"
+	"weft/internal/policy/intent"
 )
 
 func TestListsAreCountedBeforeTheyAreExpanded(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"weft/internal/api/operate"
 	"weft/internal/api/server"
 	"weft/internal/api/web"
+	"weft/internal/cli/demo"
 	"weft/internal/config"
-	"weft/internal/demo"
-	"weft/internal/operate"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"

@@ -8,7 +8,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/route/graph"
-	"weft/internal/syntax"
+	"weft/internal/textfile"
 )
 
 // noPath is the hop count of a port that does not lead to a LID.
@@ -46,7 +46,7 @@ func ParseMatrix(name, text string) (*Matrix, error) {
 		case len(words) == 3 && strings.EqualFold(words[0], "Switch") && strings.EqualFold(words[1], "guid"):
 			at, err = parseGUID(words[2])
 		case at == 0:
-			err = fmt.Errorf("expected Switch: guid 0x..., not %s", syntax.Quote(strings.TrimSpace(line)))
+			err = fmt.Errorf("expected Switch: guid 0x..., not %s", textfile.Quote(strings.TrimSpace(line)))
 		default:
 			err = m.addRow(at, words, strings.Fields(comment))
 		}
@@ -61,9 +61,9 @@ func ParseMatrix(name, text string) (*Matrix, error) {
 }
 
 func (m *Matrix) addRow(at ib.GUID, words, comment []string) error {
-	lid, ok := syntax.Number(words[0])
+	lid, ok := textfile.Number(words[0])
 	if !ok || lid == 0 || lid >= uint64(ib.MinMulticastLID) {
-		return fmt.Errorf("expected a LID and its hop counts, not %s", syntax.Quote(words[0]))
+		return fmt.Errorf("expected a LID and its hop counts, not %s", textfile.Quote(words[0]))
 	}
 	best, err := fewestHops(words[1:])
 	if err != nil {
@@ -87,7 +87,7 @@ func fewestHops(counts []string) (best graph.PortSet, err error) {
 	for port, word := range counts {
 		hops, err := strconv.ParseUint(word, 16, 8)
 		if err != nil {
-			return best, fmt.Errorf("expected a hop count from 00 to ff, not %s", syntax.Quote(word))
+			return best, fmt.Errorf("expected a hop count from 00 to ff, not %s", textfile.Quote(word))
 		}
 		if hops < least {
 			best, least = graph.PortSet{}, hops

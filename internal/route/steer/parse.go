@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"weft/internal/ib"
-	"weft/internal/syntax"
 	"weft/internal/textfile"
 )
 
@@ -73,9 +72,9 @@ func (f Format) parseLine(words []string) (entry Entry, err error) {
 		if i == len(words) {
 			return entry, fmt.Errorf("expected %s, and the line ends", field.name)
 		}
-		value, ok := syntax.Number(words[i])
+		value, ok := textfile.Number(words[i])
 		if !ok || value < field.least || value > field.most {
-			return entry, fmt.Errorf("expected %s from %d to %d, not %s", field.name, field.least, field.most, syntax.Quote(words[i]))
+			return entry, fmt.Errorf("expected %s from %d to %d, not %s", field.name, field.least, field.most, textfile.Quote(words[i]))
 		}
 		if f == PortOrders && slices.Contains(entry.Values, value) {
 			return entry, fmt.Errorf("port %d is listed twice", value)
@@ -90,8 +89,8 @@ func (f Format) checkRest(words []string) error {
 	if len(words) == 0 {
 		return nil
 	}
-	if _, isNumber := syntax.Number(words[0]); isNumber && len(fields[f]) > 0 {
-		return fmt.Errorf("expected the end of the line, not %s", syntax.Quote(words[0]))
+	if _, isNumber := textfile.Number(words[0]); isNumber && len(fields[f]) > 0 {
+		return fmt.Errorf("expected the end of the line, not %s", textfile.Quote(words[0]))
 	}
 	if _, err := parseGUID(words[0]); err == nil && strings.HasPrefix(strings.ToLower(words[0]), "0x") {
 		return errors.New("expected one GUID on each line")
@@ -106,9 +105,9 @@ func parseGUID(word string) (ib.GUID, error) {
 	if bare := strings.ReplaceAll(word, ":", ""); len(bare) == digits && !strings.ContainsAny(bare, "xX") {
 		number = "0x" + bare
 	}
-	value, ok := syntax.Number(number)
+	value, ok := textfile.Number(number)
 	if !ok {
-		return 0, fmt.Errorf("expected a GUID such as 0x0002c90300001234, not %s", syntax.Quote(word))
+		return 0, fmt.Errorf("expected a GUID such as 0x0002c90300001234, not %s", textfile.Quote(word))
 	}
 	return ib.GUID(value), nil
 }

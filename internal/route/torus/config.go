@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"weft/internal/ib"
-	"weft/internal/syntax"
 	"weft/internal/textfile"
 )
 
@@ -78,12 +77,12 @@ func (p *parser) statement(line int, keyword string, args []string) error {
 		return p.readPortOrder(args)
 	case "portgroup_max_ports", "max_changes":
 		// They size OpenSM's arrays and its log. Nothing here has such a limit.
-		if _, ok := syntax.Number(first(args)); !ok {
-			return fmt.Errorf("%s needs a number, not %s", keyword, syntax.Quote(first(args)))
+		if _, ok := textfile.Number(first(args)); !ok {
+			return fmt.Errorf("%s needs a number, not %s", keyword, textfile.Quote(first(args)))
 		}
 		return nil
 	default:
-		return fmt.Errorf("unknown keyword %s", syntax.Quote(keyword))
+		return fmt.Errorf("unknown keyword %s", textfile.Quote(keyword))
 	}
 }
 
@@ -107,9 +106,9 @@ func (p *parser) readShape(line int, keyword string, args []string) error {
 		if suffix != "m" && suffix != "t" {
 			digits, suffix = word, keyword[:1]
 		}
-		radix, ok := syntax.Number(digits)
+		radix, ok := textfile.Number(digits)
 		if !ok || radix == 0 || radix > uint64(maxCells) {
-			return fmt.Errorf("%s is no radix: expected a number from 1 to %d, which m or t may follow", syntax.Quote(word), maxCells)
+			return fmt.Errorf("%s is no radix: expected a number from 1 to %d, which m or t may follow", textfile.Quote(word), maxCells)
 		}
 		p.radix[dim], p.isMesh[dim] = int(radix), suffix == "m"
 	}
@@ -123,12 +122,12 @@ func (p *parser) readShape(line int, keyword string, args []string) error {
 func (p *parser) readPortOrder(args []string) error {
 	p.portOrder = nil
 	for _, word := range args {
-		port, ok := syntax.Number(word)
+		port, ok := textfile.Number(word)
 		switch {
 		case !ok && (word[0] < '0' || word[0] > '9'):
 			return nil
 		case !ok || port > uint64(ib.MaxPortNum):
-			return fmt.Errorf("%s is no port: expected numbers up to %d, with spaces between them", syntax.Quote(word), ib.MaxPortNum)
+			return fmt.Errorf("%s is no port: expected numbers up to %d, with spaces between them", textfile.Quote(word), ib.MaxPortNum)
 		case !slices.Contains(p.portOrder, ib.PortNum(port)):
 			p.portOrder = append(p.portOrder, ib.PortNum(port))
 		}

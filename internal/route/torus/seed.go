@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"weft/internal/ib"
-	"weft/internal/syntax"
+	"weft/internal/textfile"
 )
 
 // seed is a few switches whose cells the file gives. No two share a GUID or a cell.
@@ -42,9 +42,9 @@ func (s *draft) readLink(line int, d direction, args []string) error {
 	}
 	var guids [2]ib.GUID
 	for i := range guids {
-		guid, ok := syntax.Number(args[i])
+		guid, ok := textfile.Number(args[i])
 		if !ok || guid == 0 {
-			return fmt.Errorf("%s is no GUID: expected one such as 0x0002c90200412740", syntax.Quote(args[i]))
+			return fmt.Errorf("%s is no GUID: expected one such as 0x0002c90200412740", textfile.Quote(args[i]))
 		}
 		guids[i] = ib.GUID(guid)
 	}
@@ -55,9 +55,9 @@ func (s *draft) readLink(line int, d direction, args []string) error {
 
 func (s *draft) readDateline(line, dim int, args []string) error {
 	digits, isNegative := strings.CutPrefix(strings.TrimPrefix(first(args), "+"), "-")
-	size, ok := syntax.Number(digits)
+	size, ok := textfile.Number(digits)
 	if !ok || size > uint64(maxCells) {
-		return fmt.Errorf("%s needs a number of switches, such as -2, not %s", datelineKeyword(dim), syntax.Quote(first(args)))
+		return fmt.Errorf("%s needs a number of switches, such as -2, not %s", datelineKeyword(dim), textfile.Quote(first(args)))
 	}
 	s.line = cmp.Or(s.line, line)
 	s.datelines[dim].line, s.datelines[dim].shift = line, int(size)

@@ -17,8 +17,8 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/intent"
-	"weft/internal/mkey"
+	"weft/internal/policy/intent"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 )
 

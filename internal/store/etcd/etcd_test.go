@@ -19,8 +19,8 @@ import (
 	"go.uber.org/zap"
 
 	"weft/internal/ib"
-	"weft/internal/intent"
-	"weft/internal/mkey"
+	"weft/internal/policy/intent"
+	"weft/internal/smp/mkey"
 	"weft/internal/store"
 	"weft/internal/store/etcd"
 	"weft/test/expect"

@@ -1,0 +1,119 @@
+package metrics
+
+import (
+	"bufio"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"weft/internal/api/inspect"
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/perf"
+)
+
+// text is a label's value. Printable also replaces what is not UTF-8, which Prometheus would refuse.
+func text(value string) string { return ib.Printable(value) }
+
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+var trafficFamilies = []struct {
+	counter    perf.Counter
+	name, help string
+}{
+	{perf.SentBytes, "weft_port_transmit_bytes_total", "Bytes sent."},
+	{perf.ReceivedBytes, "weft_port_receive_bytes_total", "Bytes received."},
+	{perf.SentPackets, "weft_port_transmit_packets_total", "Packets sent."},
+	{perf.ReceivedPackets, "weft_port_receive_packets_total", "Packets received."},
+	{perf.SendWait, "weft_port_transmit_wait_ticks_total", "Ticks in which there was data to send and none was sent."},
+}
+
+// family writes one metric's lines. The ports' series are not left to the
+// client library, which would build and sort half a million objects for each scrape.
+type family struct {
+	out              *bufio.Writer
+	name, kind, help string
+	begun            bool
+}
+
+func (f *family) line(labels, more string, value uint64) {
+	if !f.begun {
+		f.begun = true
+		fmt.Fprintf(f.out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.name, f.help, f.kind)
+	}
+	b := append(append(f.out.AvailableBuffer(), f.name...), '{')
+	b = append(append(append(b, labels...), more...), "} "...)
+	// The writer keeps its first error.
+	_, _ = f.out.Write(append(strconv.AppendUint(b, value, 10), '\n'))
+}
+
+func portLabels(prefix, guid string, num ib.PortNum) string {
+	return prefix + `guid="` + guid + `",` + prefix + `port="` + strconv.Itoa(int(num)) + `"`
+}
+
+// writePorts takes nil for counters while the performance manager is off.
+func writePorts(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names, counters *perf.Snapshot) {
+	writeCabling(out, view, names, counters)
+	if counters != nil {
+		writeCounters(out, counters.Ports)
+	}
+}
+
+func writeCabling(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names, counters *perf.Snapshot) {
+	guids, called := make([]string, len(view.Nodes)), make([]string, len(view.Nodes))
+	for i := range view.Nodes {
+		guids[i], called[i] = view.Nodes[i].Info.NodeGUID.String(), escaper.Replace(text(names.Of(&view.Nodes[i])))
+	}
+	labels := make([]string, len(view.Ports))
+	info := family{out: out, name: "weft_port_info", kind: "gauge", help: "A port's node, and the other end of its cable."}
+	for id, p := range view.AllPorts() {
+		if p.Peer == fabric.NoPort && counters.Find(view.NodeOf(id).Info.NodeGUID, p.Num) == nil {
+			continue
+		}
+		labels[id] = portLabels("", guids[p.Node], p.Num)
+		more := `,name="` + called[p.Node] + `"`
+		if p.Peer != fabric.NoPort {
+			peer := &view.Ports[p.Peer]
+			more += "," + portLabels("peer_", guids[peer.Node], peer.Num) + `,peer_name="` + called[peer.Node] + `"`
+		}
+		info.line(labels[id], more, 1)
+	}
+	speed := family{out: out, name: "weft_port_speed_bytes", kind: "gauge", help: "Bytes a second that a port's link is rated for, if it is Active."}
+	for id := range view.AllPorts() {
+		if view.LinkState(id) == ib.StateActive {
+			speed.line(labels[id], "", uint64(view.Rate(id).Mbps())*1_000_000/8)
+		}
+	}
+}
+
+func writeCounters(out *bufio.Writer, ports []perf.Port) {
+	labels := make([]string, len(ports))
+	var guid string
+	for i := range ports {
+		if i == 0 || ports[i].Node != ports[i-1].Node {
+			guid = ports[i].Node.String()
+		}
+		labels[i] = portLabels("", guid, ports[i].Num)
+	}
+	for _, traffic := range trafficFamilies {
+		f := family{out: out, name: traffic.name, kind: "counter", help: traffic.help}
+		for i := range ports {
+			if ports[i].Kept.Has(traffic.counter) {
+				f.line(labels[i], "", ports[i].Totals[traffic.counter])
+			}
+		}
+	}
+	sum := family{out: out, name: "weft_port_errors_total", kind: "counter", help: "The sum of a port's error counters."}
+	for i := range ports {
+		sum.line(labels[i], "", ports[i].Errors())
+	}
+	each := family{out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series."}
+	for counter := range perf.NumErrors {
+		more := `,counter="` + counter.String() + `"`
+		for i := range ports {
+			if total := ports[i].Totals[counter]; total > 0 {
+				each.line(labels[i], more, total)
+			}
+		}
+	}
+}

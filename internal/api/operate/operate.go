@@ -1,0 +1,138 @@
+// Package operate is the api.Backend of a running manager.
+package operate
+
+import (
+	"io"
+	"time"
+
+	"weft/internal/api"
+	"weft/internal/api/inspect"
+	"weft/internal/config"
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/sm"
+)
+
+// Options are what a Backend is made of.
+type Options struct {
+	// Manager is best given before it runs, so that no event is missed.
+	Manager *sm.Manager
+	// Load reads the configuration again. Without it, a reload is refused.
+	Load func() (config.Config, fault.List, error)
+}
+
+// Backend implements api.Backend.
+type Backend struct {
+	Options
+	started time.Time
+	history history
+	turns   turns
+}
+
+var _ api.Backend = (*Backend)(nil)
+
+// New starts to record the manager's events.
+func New(options Options) *Backend {
+	b := &Backend{Options: options, started: time.Now(), turns: turns{busy: map[entry]chan struct{}{}}}
+	b.history.log = options.Manager.Events()
+	options.Manager.Watch(func(status *sm.Status) { b.history.record(status, b.names()) })
+	return b
+}
+
+func (b *Backend) names() inspect.Names { return b.Manager.Settings().NodeNames }
+
+// subnet is the published view, or an error that names the master.
+func (b *Backend) subnet() (*inspect.Subnet, error) {
+	view := b.Manager.View()
+	if view == nil {
+		return nil, b.notMaster()
+	}
+	return &inspect.Subnet{View: view, Names: b.names(), Down: b.history.downLinks(view)}, nil
+}
+
+func (b *Backend) notMaster() error {
+	status := b.Status()
+	for _, m := range status.Managers {
+		if !m.IsSelf && m.State == ib.SMMaster.String() {
+			return api.Errorf(api.NotMaster, "this manager is %s; the master is on %s (%s)", status.State, inspect.EndName(m.End), m.Node)
+		}
+	}
+	if status.State == ib.SMMaster.String() {
+		return api.Errorf(api.Unavailable, "the subnet is still being brought up; see weft status")
+	}
+	return api.Errorf(api.NotMaster, "this manager is %s, and knows of no master; see weft status", status.State)
+}
+
+// annotator adds to a link what the view does not have. from is fabric.NoPort for a link that is down.
+func (b *Backend) annotator(*inspect.Subnet) func(link *api.Link, from fabric.PortID) {
+	counters := b.Manager.Counters()
+	asked := b.Manager.Intent()
+	return func(link *api.Link, _ fabric.PortID) {
+		addCounters(link, counters)
+		markDrained(link, asked)
+	}
+}
+
+// Nodes implements api.Backend.
+func (b *Backend) Nodes(text string) ([]api.Node, error) {
+	s, err := b.subnet()
+	if err != nil {
+		return nil, err
+	}
+	return s.ListNodes(text), nil
+}
+
+// Node implements api.Backend.
+func (b *Backend) Node(name string) (api.Node, error) {
+	s, err := b.subnet()
+	if err != nil {
+		return api.Node{}, err
+	}
+	place, err := s.Find(name)
+	if err != nil {
+		return api.Node{}, err
+	}
+	return s.DescribeNode(place.Node), nil
+}
+
+// Links implements api.Backend.
+func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
+	s, err := b.subnet()
+	if err != nil {
+		return nil, err
+	}
+	return s.ListLinks(filter, b.annotator(s))
+}
+
+// Path implements api.Backend.
+func (b *Backend) Path(from, to string, key ib.PKey) (api.Path, error) {
+	s, err := b.subnet()
+	if err != nil {
+		return api.Path{}, err
+	}
+	return s.Path(from, to, key, b.annotator(s))
+}
+
+// Groups implements api.Backend.
+func (b *Backend) Groups() ([]api.Group, error) {
+	s, err := b.subnet()
+	if err != nil {
+		return nil, err
+	}
+	return s.ListGroups(b.Manager.SA().Groups()), nil
+}
+
+// Topology implements api.Backend.
+func (b *Backend) Topology(w io.Writer, format string) error {
+	s, err := b.subnet()
+	if err != nil {
+		return err
+	}
+	return s.Export(w, format)
+}
+
+// Events implements api.Backend.
+func (b *Backend) Events(after uint64) ([]api.Event, <-chan struct{}) {
+	return b.Manager.Events().After(after)
+}

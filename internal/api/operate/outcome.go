@@ -1,0 +1,171 @@
+package operate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"weft/internal/api"
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
+	"weft/internal/sm"
+)
+
+// outcome gathers what a change of a partition did.
+type outcome struct {
+	backend *Backend
+	key     ib.PKey
+	guids   []ib.GUID
+	step    intent.Step
+	// applied is the last sweep before the change, and then the one that put it in force. present is its.
+	applied *sm.Applied
+	present map[ib.GUID]fabric.PortID
+}
+
+func (b *Backend) newOutcome(key ib.PKey, guids []ib.GUID) (*outcome, error) {
+	a, err := b.applied()
+	return &outcome{backend: b, key: key.Partition(), guids: guids, applied: a}, err
+}
+
+func (o *outcome) terms(guid ib.GUID) (before, after intent.Member, changed bool) {
+	before, was := o.step.Before.Partitions[o.key].Members[guid]
+	after, is := o.step.After.Partitions[o.key].Members[guid]
+	return before, after, was != is || before != after
+}
+
+func (o *outcome) inForce(a *sm.Applied) error {
+	o.applied, o.present = a, a.Present()
+	isolated := o.those(func(guid ib.GUID) bool { before, after, _ := o.terms(guid); return before.Isolated || after.Isolated })
+	return cmp.Or(a.CheckMembers(o.key, o.guids), a.CheckMembers(ib.DefaultPKey, isolated))
+}
+
+func (o *outcome) those(are func(ib.GUID) bool) []ib.GUID {
+	return slices.DeleteFunc(slices.Clone(o.guids), func(guid ib.GUID) bool { return !are(guid) })
+}
+
+// partitionPort is the port that has a GUID as its own, or else the GUID by itself, as an alias or an absent port is.
+func partitionPort(a *sm.Applied, present map[ib.GUID]fabric.PortID, guid ib.GUID) partition.Port {
+	if id, found := present[guid]; found && a.View.Ports[id].GUID == guid {
+		return a.Member(id)
+	}
+	return partition.Port{GUID: guid}
+}
+
+func (o *outcome) port(guid ib.GUID) partition.Port { return partitionPort(o.applied, o.present, guid) }
+
+func (o *outcome) keys(guid ib.GUID) []ib.PKey {
+	return o.applied.View.Policy.Partitions.KeysOf(o.port(guid))
+}
+
+func (o *outcome) isAlias(guid ib.GUID) bool {
+	id, found := o.present[guid]
+	return found && o.applied.View.Ports[id].GUID != guid
+}
+
+func (o *outcome) member(guid ib.GUID) api.Member {
+	_, terms, _ := o.terms(guid)
+	member := api.Member{GUID: guid.String(), Membership: membershipOf(o.keys(guid), o.key), Isolated: terms.Isolated}
+	var id fabric.PortID
+	if id, member.Present = o.present[guid]; member.Present {
+		node := o.applied.View.NodeOf(id)
+		member.Node, member.Name = node.Info.NodeGUID.String(), o.backend.names().Of(node)
+	}
+	return member
+}
+
+// someOf names the first of some GUIDs, and counts the rest.
+func (o *outcome) someOf(guids []ib.GUID) string {
+	if len(guids) == 0 {
+		return "no member"
+	}
+	first := guids[0].String()
+	if id, found := o.present[guids[0]]; found {
+		first = fmt.Sprintf("%s (%s)", o.backend.names().Of(o.applied.View.NodeOf(id)), first)
+	}
+	if len(guids) == 1 {
+		return first
+	}
+	return fmt.Sprintf("%s and %d more", first, len(guids)-1)
+}
+
+func (o *outcome) event(verb string) api.Event {
+	changed := o.those(func(guid ib.GUID) bool { _, _, changed := o.terms(guid); return changed })
+	if len(changed) == 0 {
+		return api.Event{Kind: "partition", Text: fmt.Sprintf("the API has changed partition %v", o.key)}
+	}
+	return api.Event{Kind: "partition", Text: fmt.Sprintf("the API has %s partition %v", fmt.Sprintf(verb, o.someOf(changed)), o.key)}
+}
+
+func (o *outcome) describe(notes []string) api.PartitionOutcome {
+	before, was := o.step.Before.Partitions[o.key]
+	after, is := o.step.After.Partitions[o.key]
+	result := api.PartitionOutcome{PKey: o.key.String(), Changed: []api.Member{}, Unchanged: []api.Member{}, Notes: append([]string{}, notes...)}
+	if p := o.applied.File.Find(o.key); p != nil {
+		result.Name = ib.Printable(p.Name)
+	} else {
+		result.Name, result.Created, result.Deleted = cmp.Or(after.Name, before.Name), is && !was, was && !is
+	}
+	for _, guid := range o.guids {
+		list := &result.Unchanged
+		if _, _, changed := o.terms(guid); changed {
+			list = &result.Changed
+		}
+		*list = append(*list, o.member(guid))
+	}
+	return result
+}
+
+// note is a sentence about those of the members that meet a condition, if any do.
+func (o *outcome) note(notes []string, text string, are func(ib.GUID) bool) []string {
+	if guids := o.those(are); len(guids) > 0 {
+		return append(notes, text+": "+o.someOf(guids))
+	}
+	return notes
+}
+
+func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
+	before, was := o.step.Before.Partitions[o.key]
+	if own := o.applied.File.Find(o.key); own != nil && asked.Name != "" && asked.Name != own.Name {
+		notes = append(notes, fmt.Sprintf("The partition stays %q, by %s", ib.Printable(own.Name), o.backend.origin(o.applied)))
+	} else if own == nil && was && asked.Name != "" && asked.Name != before.Name {
+		notes = append(notes, fmt.Sprintf("The partition is now called %q", asked.Name))
+	}
+	if was && asked.IPoIB && !before.IPoIB {
+		notes = append(notes, "The partition now has IPoIB")
+	}
+	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found })
+	notes = o.note(notes, "Not given the key, being an alias of a port that may not host guests", func(guid ib.GUID) bool {
+		return o.isAlias(guid) && !o.applied.View.Policy.HostsGuests(o.applied.Member(o.present[guid]))
+	})
+	notes = o.note(notes, "Index 0 keeps its key", func(guid ib.GUID) bool {
+		return asked.Index0 && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
+	})
+	isOpen := func(guid ib.GUID) bool {
+		return slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)
+	}
+	notes = o.note(notes, "Not kept apart from other hosts, being full in the default partition, which --isolate would make limited", isOpen)
+	if !asked.Isolate {
+		return notes
+	}
+	notes = o.note(notes, "Not isolated, being the manager's port or an alias", func(guid ib.GUID) bool { return o.port(guid).IsManager || o.isAlias(guid) })
+	var open []ib.GUID
+	for _, p := range o.applied.View.AllPorts() {
+		if p.IsEnd && p.Num != 0 && isOpen(p.GUID) {
+			open = append(open, p.GUID)
+		}
+	}
+	if len(open) > 0 {
+		notes = append(notes, "Still reaching every port, being full in the default partition: "+o.someOf(open))
+	}
+	return notes
+}
+
+func (o *outcome) notesOnRemoving() (notes []string) {
+	notes = o.note(notes, "Still in the partition, apart from the API", func(guid ib.GUID) bool { return slices.ContainsFunc(o.keys(guid), o.key.SamePartition) })
+	return o.note(notes, "No longer isolated, and full in the default partition again", func(guid ib.GUID) bool {
+		before, _, _ := o.terms(guid)
+		return before.Isolated && slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)
+	})
+}

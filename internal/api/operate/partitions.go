@@ -1,0 +1,107 @@
+package operate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"weft/internal/api"
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/policy/partition"
+	"weft/internal/sm"
+)
+
+// Partitions implements api.Backend.
+func (b *Backend) Partitions() ([]api.Partition, error) {
+	a, err := b.applied()
+	if err != nil {
+		return nil, err
+	}
+	// A client releases the GUIDs that it does not see, so part of the list is worse than none.
+	if a.Guessed {
+		return nil, api.Errorf(api.Unavailable, "the API's partitions are not known until the store can be read; see weft status")
+	}
+	members := b.membersOf(a)
+	list := []api.Partition{}
+	for _, p := range a.View.Policy.Partitions.Partitions {
+		_, added := a.Intent.Partitions[p.Key]
+		entry := api.Partition{PKey: p.Key.String(), Name: ib.Printable(p.Name), Source: sourceOf(a, a.File.Find(p.Key) != nil, added), Members: []api.Member{}}
+		entry.IPoIB = slices.ContainsFunc(p.Groups, func(g partition.Group) bool { return g.Broadcast })
+		for _, guid := range slices.Sorted(maps.Keys(members[p.Key])) {
+			entry.Members = append(entry.Members, members[p.Key][guid])
+		}
+		list = append(list, entry)
+	}
+	slices.SortFunc(list, func(a, b api.Partition) int { return cmp.Compare(a.PKey, b.PKey) })
+	return list, nil
+}
+
+func sourceOf(a *sm.Applied, file, added bool) string {
+	switch {
+	case file && added:
+		return "both"
+	case file && a.KeptIn != "":
+		return "kept"
+	case file:
+		return "file"
+	default:
+		return "api"
+	}
+}
+
+// membersOf lists by partition the ports that are present, and the GUIDs that the file or the API names. An alias stands for itself, not for its port.
+func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
+	present, ports := a.Present(), map[ib.GUID]partition.Port{}
+	for guid := range a.File.Named() {
+		ports[guid] = partition.Port{GUID: guid}
+	}
+	for _, p := range a.Intent.Partitions {
+		for guid := range p.Members {
+			ports[guid] = partition.Port{GUID: guid}
+		}
+	}
+	for guid, id := range present {
+		if port := a.Member(id); port.GUID == guid {
+			port.Aliases = nil
+			ports[guid] = port
+		}
+	}
+	members, names := map[ib.PKey]map[ib.GUID]api.Member{}, b.names()
+	for guid, port := range ports {
+		byFile, member := a.File.KeysOf(port), api.Member{GUID: guid.String()}
+		var id fabric.PortID
+		if id, member.Present = present[guid]; member.Present {
+			node := a.View.NodeOf(id)
+			member.Node, member.Name = node.Info.NodeGUID.String(), names.Of(node)
+		}
+		keys := a.View.Policy.Partitions.KeysOf(port)
+		for _, key := range keys {
+			terms, added := a.Intent.Partitions[key.Partition()].Members[guid]
+			// ALL is every port, not every GUID that is named somewhere.
+			if port.Type == 0 && !added && !a.File.NamesIn(guid, key) {
+				continue
+			}
+			member.Isolated = terms.Isolated
+			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition), added), membershipOf(keys, key)
+			if members[key.Partition()] == nil {
+				members[key.Partition()] = map[ib.GUID]api.Member{}
+			}
+			members[key.Partition()][guid] = member
+		}
+	}
+	return members
+}
+
+func membershipOf(keys []ib.PKey, key ib.PKey) string {
+	switch full := slices.Contains(keys, key.Full()); {
+	case full && slices.Contains(keys, key.Partition()):
+		return "both"
+	case full:
+		return "full"
+	case slices.Contains(keys, key.Partition()):
+		return "limited"
+	default:
+		return "none"
+	}
+}

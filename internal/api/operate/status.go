@@ -1,0 +1,123 @@
+package operate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"weft/internal/api"
+	"weft/internal/api/inspect"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/route"
+	"weft/internal/sm"
+)
+
+const maxPriority = 15
+
+func stateName(state ib.SMState) string {
+	if state == ib.SMNotActive {
+		return "inactive"
+	}
+	return state.String()
+}
+
+// Status implements api.Backend.
+func (b *Backend) Status() api.Status {
+	last := b.Manager.Status()
+	status := api.Status{
+		State: stateName(b.Manager.State()), Up: last.Up && b.Manager.View() != nil, Started: b.started, Reason: last.Reason, Engine: last.Routes.Engine,
+		Managers: []api.Manager{}, Alarms: []api.Alarm{}, JoinsWithoutGroup: b.Manager.SA().JoinsWithoutGroup(), LinksWaiting: last.WaitingLinks,
+	}
+	for _, root := range last.Routes.Roots {
+		status.Roots = append(status.Roots, route.SwitchName(last.Routes.Graph, root))
+	}
+	for i, peer := range last.Managers {
+		m := api.Manager{End: b.names().End(&peer.Node, peer.Port), Priority: int(peer.Info.Priority), State: stateName(peer.Info.State), IsSelf: i == 0}
+		if m.IsSelf {
+			m.State, m.Priority = status.State, int(b.Manager.Settings().Priority)
+		} else if peer.Silent {
+			m.State = "silent"
+		}
+		status.Managers = append(status.Managers, m)
+	}
+	for _, standing := range last.Alarms {
+		if isAlarm(standing.Code) {
+			status.Alarms = append(status.Alarms, alarmOf(standing.Fault, standing.Since))
+		}
+	}
+	if last.View != nil {
+		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.View}).Count()
+	}
+	status.Drains = len(b.Manager.Intent().Drains)
+	if !last.Ended.IsZero() {
+		status.Sweep = new(sweepOf(last))
+	}
+	return status
+}
+
+// isAlarm leaves out what is only news, and that a standby has a master.
+func isAlarm(code fault.Code) bool { return code.IsWarning() && code != fault.OtherMaster }
+
+func alarmOf(f fault.Fault, since time.Time) api.Alarm {
+	return api.Alarm{Code: string(f.Code), Text: ib.Printable(f.Text), Since: since, Blocks: f.Code.Blocks()}
+}
+
+func sweepOf(s *sm.Status) api.Sweep {
+	return api.Sweep{
+		Ended: s.Ended, Seconds: s.Took.Seconds(), MendSeconds: s.MendedIn.Seconds(),
+		Routes: cmp.Or(string(s.Routes.Origin), "none"), Gets: s.Requests.Gets, Sets: s.Requests.Sets,
+	}
+}
+
+// Sweep implements api.Backend.
+func (b *Backend) Sweep(ctx context.Context, reroute bool) (api.Sweep, error) {
+	if b.Manager.View() == nil {
+		return api.Sweep{}, b.notMaster()
+	}
+	status, err := b.Manager.Sweep(ctx, reroute)
+	switch {
+	case err != nil:
+		return api.Sweep{}, api.Errorf(api.Unavailable, "the sweep has not ended yet: %v", err)
+	case status.View == nil:
+		return api.Sweep{}, b.notMaster()
+	}
+	return sweepOf(status), nil
+}
+
+// Reload implements api.Backend.
+func (b *Backend) Reload(ctx context.Context) ([]api.Alarm, error) {
+	if b.Load == nil {
+		return nil, api.Errorf(api.Conflict, "this manager has no configuration to read again")
+	}
+	warnings, err := b.Manager.TryReload(b.Load)
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "the last good configuration stays: %s", ib.Printable(err.Error()))
+	}
+	alarms := []api.Alarm{}
+	for _, warning := range warnings {
+		if isAlarm(warning.Code) {
+			alarms = append(alarms, alarmOf(warning, time.Now()))
+		}
+	}
+	return alarms, b.settle(ctx)
+}
+
+// SetPriority implements api.Backend.
+func (b *Backend) SetPriority(ctx context.Context, priority int) error {
+	if priority < 0 || priority > maxPriority {
+		return api.Errorf(api.Invalid, "a priority is from 0 to %d, not %d", maxPriority, priority)
+	}
+	b.Manager.SetPriority(uint8(priority))
+	b.Manager.Events().Post(api.Event{Kind: "state", Text: fmt.Sprintf("this manager's priority is %d until the next reload", priority)})
+	return b.settle(ctx)
+}
+
+// settle waits for a master to act on its configuration.
+func (b *Backend) settle(ctx context.Context) error {
+	if _, err := b.Manager.Sweep(ctx, false); err != nil {
+		return api.Errorf(api.Unavailable, "the change is taken, but the sweep has not ended yet: %v", err)
+	}
+	return nil
+}
