@@ -14,7 +14,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/route/engine"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
 	"weft/internal/transport"
 	"weft/test/rig"
 )
@@ -73,7 +73,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,
 			Speeds: plan.DefaultPolicy().Speeds, Maps: plan.DefaultPolicy().Maps,
-			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: steer.Hints{NueLanes: 1}},
+			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: inputs.Hints{NueLanes: 1}},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
 			Trunk: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
 		},

@@ -10,18 +10,18 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/route/engine"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
 )
 
 // routingSources are the options that Load turns into engine.Options.
 type routingSources struct {
 	names []string
 	files map[engine.Input]*policyFile
-	hints steer.Hints
+	hints inputs.Hints
 }
 
 func defaultRoutingSources() routingSources {
-	s := routingSources{files: map[engine.Input]*policyFile{}, hints: steer.Hints{NueLanes: 1}}
+	s := routingSources{files: map[engine.Input]*policyFile{}, hints: inputs.Hints{NueLanes: 1}}
 	for _, input := range engine.Inputs {
 		s.files[input] = &policyFile{}
 	}

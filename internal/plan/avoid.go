@@ -6,6 +6,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/route"
 	"weft/internal/route/graph"
 )
 
@@ -22,23 +23,20 @@ type cable struct {
 // A drained switch keeps its links to one neighbour in each such part. So it
 // is still reached, and no route crosses it that has another way.
 func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
-	parts := make(parts, len(r.Switches))
-	for i := range parts {
-		parts[i] = graph.SwitchID(i)
-	}
+	parts := route.NewSets[graph.SwitchID](len(r.Switches))
 	avoided := r.joinBest(f, parts)
 	for _, rank := range slices.Sorted(maps.Keys(avoided)) {
 		var needed []cable
 		// neighbour is by drained switch and part.
 		neighbour := map[[2]graph.SwitchID]graph.SwitchID{}
 		leads := func(from, to graph.SwitchID) bool {
-			chosen, found := neighbour[[2]graph.SwitchID{from, parts.of(to)}]
+			chosen, found := neighbour[[2]graph.SwitchID{from, parts.Find(to)}]
 			return !found || chosen == to || !f.Switches[r.Switches[from]].Drained
 		}
 		for _, c := range avoided[rank] {
-			if parts.of(c.near) != parts.of(c.far) && leads(c.near, c.far) && leads(c.far, c.near) {
-				neighbour[[2]graph.SwitchID{c.near, parts.of(c.far)}] = c.far
-				neighbour[[2]graph.SwitchID{c.far, parts.of(c.near)}] = c.near
+			if parts.Find(c.near) != parts.Find(c.far) && leads(c.near, c.far) && leads(c.far, c.near) {
+				neighbour[[2]graph.SwitchID{c.near, parts.Find(c.far)}] = c.far
+				neighbour[[2]graph.SwitchID{c.far, parts.Find(c.near)}] = c.near
 				needed = append(needed, c)
 				continue
 			}
@@ -47,7 +45,7 @@ func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
 			*link = graph.Link{Peer: graph.NoSwitch}
 		}
 		for _, c := range needed {
-			parts.join(c.near, c.far)
+			parts.Join(c.near, c.far)
 		}
 	}
 }
@@ -76,7 +74,7 @@ func (r *Routable) live(f *fabric.Fabric) *graph.Graph {
 }
 
 // joinBest joins the parts at the ends of each link that is not avoided, and returns the others by rank, each once.
-func (r *Routable) joinBest(f *fabric.Fabric, parts parts) map[int][]cable {
+func (r *Routable) joinBest(f *fabric.Fabric, parts route.Sets[graph.SwitchID]) map[int][]cable {
 	avoided := map[int][]cable{}
 	for i, id := range r.Switches {
 		for here, p := range f.PortsOf(f.Switches[id].Node) {
@@ -89,7 +87,7 @@ func (r *Routable) joinBest(f *fabric.Fabric, parts parts) map[int][]cable {
 				continue
 			}
 			if rank := rankOf(p.Avoided, near, far); rank == 0 {
-				parts.join(c.near, c.far)
+				parts.Join(c.near, c.far)
 			} else {
 				avoided[rank] = append(avoided[rank], c)
 			}
@@ -113,16 +111,3 @@ func rankOf(why fabric.Avoidance, drainedEnds ...bool) int {
 	}
 	return rank
 }
-
-// parts are disjoint sets of switches. Each entry leads towards the switch that stands for its set.
-type parts []graph.SwitchID
-
-func (p parts) of(id graph.SwitchID) graph.SwitchID {
-	for p[id] != id {
-		p[id] = p[p[id]]
-		id = p[id]
-	}
-	return id
-}
-
-func (p parts) join(a, b graph.SwitchID) { p[p.of(a)] = p.of(b) }

@@ -5,8 +5,8 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
 	"weft/internal/route/repair"
@@ -97,7 +97,7 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 			r.Origin = Mended
 		}
 	case !previous.CanMend():
-		r.auto = repair.Start(g, route.Auto(g))
+		r.auto = repair.Start(g, auto.Route(g))
 	case previous.spent || reloaded && previous.auto.Strangers(g) > 0:
 		r.auto = previous.auto.Anew(g)
 	default:

@@ -7,35 +7,40 @@ import (
 	"weft/internal/route/graph"
 )
 
-// forest holds a tree for each LID: the tables, transposed so that a tree is contiguous.
-type forest struct {
+// Tree is every switch's port towards one destination.
+type Tree []ib.PortNum
+
+// Forest holds a tree for each LID: the tables, transposed so that a tree is contiguous.
+type Forest struct {
 	switches, lids int
 	// ports is a run of squares, each with as many trees as there are switches.
 	ports []ib.PortNum
 }
 
-func newForest(g *graph.Graph) *forest {
-	f := &forest{switches: len(g.Switches), lids: int(g.TopLID()) + 1}
+// NewForest has no routes.
+func NewForest(g *graph.Graph) *Forest {
+	f := &Forest{switches: len(g.Switches), lids: int(g.TopLID()) + 1}
 	f.ports = slices.Repeat([]ib.PortNum{ib.NoRoute}, f.squares()*f.switches*f.switches)
 	return f
 }
 
-func (f *forest) squares() int { return (f.lids + f.switches - 1) / f.switches }
+func (f *Forest) squares() int { return (f.lids + f.switches - 1) / f.switches }
 
-func (f *forest) line(i int) []ib.PortNum { return f.ports[i*f.switches:][:f.switches] }
+func (f *Forest) line(i int) []ib.PortNum { return f.ports[i*f.switches:][:f.switches] }
 
-func (f *forest) tree(lid ib.LID) tree { return f.line(int(lid)) }
+// Tree is one LID's, and may be changed in place.
+func (f *Forest) Tree(lid ib.LID) Tree { return f.line(int(lid)) }
 
-// tables leaves the forest as it is.
-func (f *forest) tables() graph.Tables {
-	clone := forest{switches: f.switches, lids: f.lids, ports: slices.Clone(f.ports)}
-	return clone.intoTables()
+// Tables leaves the forest as it is.
+func (f *Forest) Tables() graph.Tables {
+	clone := Forest{switches: f.switches, lids: f.lids, ports: slices.Clone(f.ports)}
+	return clone.IntoTables()
 }
 
-// intoTables uses up the forest. It transposes in place, as the tables of a large fabric take hundreds of megabytes.
-func (f *forest) intoTables() graph.Tables {
+// IntoTables uses up the forest. It transposes in place, as the tables of a large fabric take hundreds of megabytes.
+func (f *Forest) IntoTables() graph.Tables {
 	size, squares := f.switches, f.squares()
-	inParallel(squares, func(from, to int) {
+	InParallel(squares, func(from, to int) {
 		for square := from; square < to; square++ {
 			transpose(f.ports[square*size*size:], size)
 		}
@@ -64,7 +69,7 @@ func transpose(square []ib.PortNum, size int) {
 }
 
 // gatherRows puts each switch's lines, of which every square has one, side by side.
-func (f *forest) gatherRows() {
+func (f *Forest) gatherRows() {
 	squares, spare := f.squares(), make([]ib.PortNum, f.switches)
 	source := func(i int) int { return i%squares*f.switches + i/squares }
 	isPlaced := make([]bool, squares*f.switches)

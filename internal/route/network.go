@@ -1,107 +1,120 @@
+// Package route has what the routing engines share: a graph arranged for path finding, and a tree for each LID.
+// Neither it nor the packages below it do I/O.
 package route
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"weft/internal/ib"
 	"weft/internal/route/graph"
 )
 
-// channel numbers one direction of a cable, by the port that it leaves.
-type channel = int32
+// Channel numbers one direction of a cable, by the port that it leaves.
+type Channel = int32
 
-// arc is a channel and the switch that it leads to.
-type arc struct {
-	channel channel
-	to      graph.SwitchID
+// Arc is a channel and the switch that it leads to.
+type Arc struct {
+	Channel Channel
+	To      graph.SwitchID
 }
 
-// network is a graph arranged for path finding.
-type network struct {
+// Network is a graph arranged for path finding.
+type Network struct {
 	*graph.Graph
-	// first[s] is the channel of switch s's port 0. It has a last entry, the number of channels.
-	first []channel
-	// peer is the switch that each channel leads to.
-	peer []graph.SwitchID
-	// arcs lists each switch's cables to other switches, in order of switch, so that all switches break ties alike.
-	arcs [][]arc
-	// hosts and agents list each switch's Ends: those that carry the cluster's data, and the rest.
-	hosts, agents [][]*graph.End
-	// leaves are the switches that have hosts.
-	leaves []graph.SwitchID
+	// First[s] is the channel of switch s's port 0. It has a last entry, the number of channels.
+	First []Channel
+	// Peer is the switch that each channel leads to.
+	Peer []graph.SwitchID
+	// Arcs lists each switch's cables to other switches, in order of switch, so that all switches break ties alike.
+	Arcs [][]Arc
+	// Hosts and Agents list each switch's Ends: those that carry the cluster's data, and the rest.
+	Hosts, Agents [][]*graph.End
+	// Leaves are the switches that have hosts.
+	Leaves []graph.SwitchID
 }
 
-func newNetwork(g *graph.Graph) *network {
+// NewNetwork arranges g.
+func NewNetwork(g *graph.Graph) *Network {
 	size := len(g.Switches)
-	n := &network{
-		Graph: g, first: make([]channel, 1, size+1), arcs: make([][]arc, size),
-		hosts: make([][]*graph.End, size), agents: make([][]*graph.End, size),
+	n := &Network{
+		Graph: g, First: make([]Channel, 1, size+1), Arcs: make([][]Arc, size),
+		Hosts: make([][]*graph.End, size), Agents: make([][]*graph.End, size),
 	}
 	for at, sw := range g.Switches {
 		for _, link := range sw.Links {
 			if link.Peer != graph.NoSwitch && int(link.Peer) != at {
-				n.arcs[at] = append(n.arcs[at], arc{channel: channel(len(n.peer)), to: link.Peer})
+				n.Arcs[at] = append(n.Arcs[at], Arc{Channel: Channel(len(n.Peer)), To: link.Peer})
 			}
-			n.peer = append(n.peer, link.Peer)
+			n.Peer = append(n.Peer, link.Peer)
 		}
-		slices.SortStableFunc(n.arcs[at], func(a, b arc) int { return cmp.Compare(a.to, b.to) })
-		n.first = append(n.first, channel(len(n.peer)))
+		slices.SortStableFunc(n.Arcs[at], func(a, b Arc) int { return cmp.Compare(a.To, b.To) })
+		n.First = append(n.First, Channel(len(n.Peer)))
 	}
 	for i := range g.Ends {
 		if end := &g.Ends[i]; end.Kind == graph.Host {
-			n.hosts[end.Switch] = append(n.hosts[end.Switch], end)
+			n.Hosts[end.Switch] = append(n.Hosts[end.Switch], end)
 		} else {
-			n.agents[end.Switch] = append(n.agents[end.Switch], end)
+			n.Agents[end.Switch] = append(n.Agents[end.Switch], end)
 		}
 	}
-	for at, hosts := range n.hosts {
+	for at, hosts := range n.Hosts {
 		if len(hosts) > 0 {
-			n.leaves = append(n.leaves, graph.SwitchID(at))
+			n.Leaves = append(n.Leaves, graph.SwitchID(at))
 		}
 	}
 	return n
 }
 
-func (n *network) size() int { return len(n.Switches) }
+// Size is the number of switches.
+func (n *Network) Size() int { return len(n.Switches) }
 
-func (n *network) port(at graph.SwitchID, c channel) ib.PortNum { return ib.PortNum(c - n.first[at]) }
+// Port is the one by which a channel leaves its switch.
+func (n *Network) Port(at graph.SwitchID, c Channel) ib.PortNum { return ib.PortNum(c - n.First[at]) }
 
-func (n *network) link(at graph.SwitchID, a arc) graph.Link {
-	return n.Switches[at].Links[n.port(at, a.channel)]
+// Link is the cable of an arc.
+func (n *Network) Link(at graph.SwitchID, a Arc) graph.Link {
+	return n.Switches[at].Links[n.Port(at, a.Channel)]
 }
 
-// opposite is the other direction of an arc's cable.
-func (n *network) opposite(at graph.SwitchID, a arc) channel {
-	return n.first[a.to] + channel(n.link(at, a).PeerPort)
+// Opposite is the other direction of an arc's cable.
+func (n *Network) Opposite(at graph.SwitchID, a Arc) Channel {
+	return n.First[a.To] + Channel(n.Link(at, a).PeerPort)
 }
 
-func (n *network) arcCount() (count int64) {
-	for _, arcs := range n.arcs {
+// ArcCount is twice the number of cables between different switches.
+func (n *Network) ArcCount() (count int64) {
+	for _, arcs := range n.Arcs {
 		count += int64(len(arcs))
 	}
 	return count
 }
 
-// far is a distance beyond any real one, to which a few hops can still be added.
-const far = 1 << 29
+// Far is a distance beyond any real one, to which a few hops can still be added.
+const Far = 1 << 29
 
-// breadthFirst lists the switches from the nearest to root to the farthest, and gives their distances.
-func (n *network) breadthFirst(root graph.SwitchID) (nearestFirst []graph.SwitchID, distance []int32) {
-	distance = make([]int32, n.size())
+// BreadthFirst lists the switches from the nearest to root to the farthest, and gives their distances.
+func (n *Network) BreadthFirst(root graph.SwitchID) (nearestFirst []graph.SwitchID, distance []int32) {
+	distance = make([]int32, n.Size())
 	for at := range distance {
-		distance[at] = far
+		distance[at] = Far
 	}
 	distance[root] = 0
-	nearestFirst = append(make([]graph.SwitchID, 0, n.size()), root)
-	for i := 0; i < len(nearestFirst) && len(nearestFirst) < n.size(); i++ {
+	nearestFirst = append(make([]graph.SwitchID, 0, n.Size()), root)
+	for i := 0; i < len(nearestFirst) && len(nearestFirst) < n.Size(); i++ {
 		at := nearestFirst[i]
-		for _, a := range n.arcs[at] {
-			if distance[a.to] == far {
-				distance[a.to] = distance[at] + 1
-				nearestFirst = append(nearestFirst, a.to)
+		for _, a := range n.Arcs[at] {
+			if distance[a.To] == Far {
+				distance[a.To] = distance[at] + 1
+				nearestFirst = append(nearestFirst, a.To)
 			}
 		}
 	}
 	return nearestFirst, distance
+}
+
+// SwitchName is how messages name a switch.
+func SwitchName(g *graph.Graph, at graph.SwitchID) string {
+	return fmt.Sprintf("%q (%v)", g.Switches[at].Description, g.Switches[at].GUID)
 }

@@ -2,8 +2,8 @@ package route
 
 import "weft/internal/cores"
 
-// inParallel divides the numbers below count among the processors. The parts must not depend on each other.
-func inParallel(count int, work func(from, to int)) {
+// InParallel divides the numbers below count among the processors. The parts must not depend on each other.
+func InParallel(count int, work func(from, to int)) {
 	// Each part has scratch space to set up, which more than a few would not repay.
 	const maxParts = 8
 	parts := max(min(cores.Count(), count, maxParts), 1)

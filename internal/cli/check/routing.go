@@ -7,7 +7,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
 )
 
 // meanings say what the lines of each list are.
@@ -56,7 +56,7 @@ func (r *report) routingFile(o *engine.Options, input engine.Input) {
 	case file != nil:
 		r.line(2, "%s: %s", count(len(file.Entries), "line"), meanings[input])
 		if len(file.Entries) > 0 {
-			r.line(2, "%s", list(r, file.Entries, func(e steer.Entry) string { return e.GUID.String() }))
+			r.line(2, "%s", list(r, file.Entries, func(e inputs.Entry) string { return e.GUID.String() }))
 		}
 	case input == engine.TablesFile:
 		r.line(2, "the tables of %s, and the owners of %s", count(len(o.Tables.Switches), "switch"), count(len(o.Tables.Owners), "LID"))

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"weft/internal/fault"
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
 	"weft/internal/route/repair"
@@ -45,7 +45,7 @@ func (r *run) route(s *subnet, engines *engine.Options) *outcome {
 	step := "Routing with " + name
 	if engines.OnlyAuto() {
 		return r.prove(s, engine.Auto, func() graph.Routing {
-			return route.AutoWithProgress(s.Graph, func(done, total int) { r.Progress(step, done, total) })
+			return auto.RouteWithProgress(s.Graph, func(done, total int) { r.Progress(step, done, total) })
 		})
 	}
 	r.Progress(step, 0, 0)

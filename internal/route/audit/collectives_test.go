@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 )
@@ -58,7 +58,7 @@ func TestRingsAgreeWithANaiveTwin(t *testing.T) {
 // Two leaves of two hosts have one cable between them.
 func TestPatternsAcrossOneCable(t *testing.T) {
 	g := routetest.Load(t, "torus:2x1x1,hosts=2", 0)
-	tables, h := route.Auto(g).Tables, hostMachines(g)
+	tables, h := auto.Route(g).Tables, hostMachines(g)
 	score := func(job ...graph.Machine) Collectives {
 		mean, _ := ScoreJobs(g, tables, [][]graph.Job{{job}})
 		return mean

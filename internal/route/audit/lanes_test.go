@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
 	"weft/internal/route/graph"
+	"weft/internal/route/inputs"
 	"weft/internal/route/multicast"
+	"weft/internal/route/opensm"
 	"weft/internal/route/routetest"
-	"weft/internal/route/steer"
 	"weft/test/judge"
 )
 
@@ -107,7 +107,7 @@ func (w waits) agrees(verdict error) bool {
 func randomLanes(seed uint64) (*graph.Graph, graph.Routing, *rand.Rand) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	g := routetest.Random(random)
-	r, _ := route.SSSP(g, &steer.Hints{})
+	r, _ := opensm.SSSP(g, &inputs.Hints{})
 	detour(g, r.Tables, random)
 	lanes := &graph.Lanes{Count: 1 + random.IntN(4), Free: ib.SL(random.IntN(2) << random.IntN(4))}
 	for range g.Switches {

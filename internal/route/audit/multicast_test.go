@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/multicast"
 	"weft/internal/route/routetest"
@@ -147,7 +147,7 @@ func TestCreditLoopsComeAndGoWithTheTrees(t *testing.T) {
 
 func TestMalformedTreesAreRefused(t *testing.T) {
 	g, _ := ring(graph.Host)
-	m := NewMulticast(g, route.Auto(g).Tables)
+	m := NewMulticast(g, auto.Route(g).Tables)
 	one := []graph.Group{{MLID: 0xc001}}
 	for want, err := range map[string]error{
 		"1 multicast groups have 0 trees":                             m.Verify(one, nil),

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 )
@@ -91,7 +91,7 @@ func TestScoreAgreesWithANaiveTwin(t *testing.T) {
 
 func BenchmarkScore(b *testing.B) {
 	g := routetest.Load(b, "fattree:3x36", 0)
-	tables := route.Auto(g).Tables
+	tables := auto.Route(g).Tables
 	for b.Loop() {
 		Score(g, tables)
 	}

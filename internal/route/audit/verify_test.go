@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 )
@@ -17,7 +17,7 @@ import (
 func spoiled(seed uint64) (*graph.Graph, graph.Tables) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	g := routetest.Random(random)
-	t := route.Auto(g).Tables
+	t := auto.Route(g).Tables
 	if seed%2 == 0 {
 		detour(g, t, random)
 	}
@@ -168,7 +168,7 @@ func TestVerifyRefusesMissingTables(t *testing.T) {
 
 func BenchmarkVerify(b *testing.B) {
 	g := routetest.Load(b, "fattree:3x36", 0)
-	tables := route.Auto(g).Tables
+	tables := auto.Route(g).Tables
 	for b.Loop() {
 		if err := Verify(g, tables); err != nil {
 			b.Fatal(err)

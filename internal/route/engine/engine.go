@@ -13,7 +13,7 @@ import (
 	"weft/internal/route"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
 	"weft/internal/route/torus"
 )
 
@@ -26,10 +26,10 @@ type Options struct {
 	Engines []string
 	// NoFallback forbids auto as the last resort, unless it is listed or nothing is.
 	NoFallback bool
-	Hints      steer.Hints
+	Hints      inputs.Hints
 	// Tables and Matrix are what the engine named file takes, the first for choice. Either may be nil.
 	Tables *lft.Tables
-	Matrix *steer.Matrix
+	Matrix *inputs.Matrix
 	// Torus may be nil.
 	Torus *torus.Config
 	// Files has the name of each input that has been read.

@@ -7,7 +7,7 @@ import (
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/route/graph"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
 	"weft/internal/route/torus"
 	"weft/internal/textfile"
 )
@@ -34,31 +34,31 @@ const (
 var Inputs = []Input{RootFile, ComputeFile, IOFile, IDsFile, OrderFile, WeightsFile, IgnoreFile, SearchFile, TablesFile, MatrixFile, TorusFile}
 
 // list is where an input is kept, if it is a list of GUIDs, and its format.
-func (o *Options) list(input Input) (**steer.File, steer.Format) {
+func (o *Options) list(input Input) (**inputs.File, inputs.Format) {
 	switch h := &o.Hints; input {
 	case RootFile:
-		return &h.Roots, steer.Nodes
+		return &h.Roots, inputs.Nodes
 	case ComputeFile:
-		return &h.Compute, steer.Ports
+		return &h.Compute, inputs.Ports
 	case IOFile:
-		return &h.IO, steer.Ports
+		return &h.IO, inputs.Ports
 	case IDsFile:
-		return &h.IDs, steer.SwitchIDs
+		return &h.IDs, inputs.SwitchIDs
 	case OrderFile:
-		return &h.Order, steer.Ports
+		return &h.Order, inputs.Ports
 	case WeightsFile:
-		return &h.Weights, steer.PortWeights
+		return &h.Weights, inputs.PortWeights
 	case IgnoreFile:
-		return &h.Ignored, steer.SwitchPorts
+		return &h.Ignored, inputs.SwitchPorts
 	case SearchFile:
-		return &h.Search, steer.PortOrders
+		return &h.Search, inputs.PortOrders
 	default:
-		return new(*steer.File), 0
+		return new(*inputs.File), 0
 	}
 }
 
 // List is an input that is a list of GUIDs, or nil if it is another kind or was not given.
-func (o *Options) List(input Input) *steer.File {
+func (o *Options) List(input Input) *inputs.File {
 	file, _ := o.list(input)
 	return *file
 }
@@ -86,12 +86,12 @@ func (o *Options) Read(input Input, name string, r io.Reader) (err error) {
 	switch {
 	case err != nil:
 	case input == MatrixFile:
-		o.Matrix, err = steer.ParseMatrix(name, text)
+		o.Matrix, err = inputs.ParseMatrix(name, text)
 	case input == TorusFile:
 		o.Torus, err = torus.Parse(name, text)
 	default:
 		file, format := o.list(input)
-		*file, err = steer.Parse(name, text, format)
+		*file, err = inputs.Parse(name, text, format)
 	}
 	return err
 }
@@ -111,7 +111,7 @@ func Spreaders(names []string) []string { return Takers(IgnoreFile, names) }
 func (o *Options) only(e *engine) *Options {
 	kept := *o
 	if len(Spreaders([]string{e.name})) == 0 {
-		kept.Hints.Spread = steer.Spread{}
+		kept.Hints.Spread = inputs.Spread{}
 	}
 	for _, input := range Inputs {
 		if file, _ := kept.list(input); !slices.Contains(e.takes, input) {
@@ -123,11 +123,11 @@ func (o *Options) only(e *engine) *Options {
 
 // Strays reports the lines of the files that name nothing in g.
 func (o *Options) Strays(g *graph.Graph) (faults fault.List) {
-	var index *steer.Index
+	var index *inputs.Index
 	for _, input := range Inputs {
 		if file := o.List(input); file != nil {
 			if index == nil {
-				index = steer.NewIndex(g)
+				index = inputs.NewIndex(g)
 			}
 			faults = append(faults, index.Strays(file)...)
 		}

@@ -9,15 +9,15 @@ import (
 
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
+	"weft/internal/route/inputs"
 	"weft/internal/route/routetest"
-	"weft/internal/route/steer"
 )
 
 // twoRounds has three cables for six hosts.
 const twoRounds = "A-B A-B A-B A-a B-u B-v B-w B-x B-y B-z"
 
 // exits lists the ports by which A sends to some Ends.
-func (s *sketch) exits(o *Options, spread steer.Spread, names string) (ports string) {
+func (s *sketch) exits(o *Options, spread inputs.Spread, names string) (ports string) {
 	o.Hints.Spread = spread
 	row := mustRun(s.t, s.Graph, o).Tables[s.end("A").Switch]
 	for _, name := range names {
@@ -30,7 +30,7 @@ func TestShiftingStartsEachRoundFurtherOn(t *testing.T) {
 	s := draw(t, twoRounds)
 	for name, want := range map[string]string{"minhop": "123231", "updn": "123231", "dnup": "123231", "dor": "123231", "sssp": "123123"} {
 		o := s.options(name, files{RootFile: "<A>"})
-		if plain, shifted := s.exits(o, steer.Spread{}, "uvwxyz"), s.exits(o, steer.Spread{Shift: true}, "uvwxyz"); plain != "123123" || shifted != want {
+		if plain, shifted := s.exits(o, inputs.Spread{}, "uvwxyz"), s.exits(o, inputs.Spread{Shift: true}, "uvwxyz"); plain != "123123" || shifted != want {
 			t.Errorf("%s deals %s, and %s with shifting; want %s", name, plain, shifted, want)
 		}
 	}
@@ -40,14 +40,14 @@ func TestScatteringKeepsEachRoundEven(t *testing.T) {
 	s := draw(t, twoRounds)
 	o, deals, spared := s.options("minhop", files{OrderFile: "<u>\n<v>\n<w>"}), map[string]bool{}, map[string]bool{}
 	for seed := range uint32(40) {
-		deal := s.exits(o, steer.Spread{Seed: seed + 1}, "uvwxyz")
+		deal := s.exits(o, inputs.Spread{Seed: seed + 1}, "uvwxyz")
 		for round := range slices.Chunk([]byte(deal), 3) {
 			if slices.Sort(round); string(round) != "123" {
 				t.Errorf("seed %d deals %s", seed+1, deal)
 			}
 		}
 		deals[deal[:3]] = true
-		deal = s.exits(o, steer.Spread{Seed: seed + 1, SpareListed: true}, "uvwxyz")
+		deal = s.exits(o, inputs.Spread{Seed: seed + 1, SpareListed: true}, "uvwxyz")
 		if spared[deal] = true; deal[:3] != "123" {
 			t.Errorf("seed %d scatters the listed ports: %s", seed+1, deal)
 		}
@@ -60,13 +60,13 @@ func TestScatteringKeepsEachRoundEven(t *testing.T) {
 func TestSwitchesCanCountAsLoad(t *testing.T) {
 	s := draw(t, "A-B A-B B-C B-D A-a B-x B-y")
 	for _, c := range []struct {
-		spread      steer.Spread
+		spread      inputs.Spread
 		first, want string
 	}{
-		{steer.Spread{}, "", "12111"},
-		{steer.Spread{}, "<B>", "12111"},
-		{steer.Spread{CountSwitches: true}, "", "12121"},
-		{steer.Spread{CountSwitches: true}, "<B>", "21121"},
+		{inputs.Spread{}, "", "12111"},
+		{inputs.Spread{}, "<B>", "12111"},
+		{inputs.Spread{CountSwitches: true}, "", "12121"},
+		{inputs.Spread{CountSwitches: true}, "<B>", "21121"},
 	} {
 		if got := s.exits(s.options("minhop", files{OrderFile: c.first}), c.spread, "xyBCD"); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
@@ -84,7 +84,7 @@ func TestTuningBreaksNoPromise(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			o.Hints.Spread = steer.Spread{Shift: true, Seed: uint32(seed % 3), CountSwitches: seed%2 == 0}
+			o.Hints.Spread = inputs.Spread{Shift: true, Seed: uint32(seed % 3), CountSwitches: seed%2 == 0}
 			result := mustRun(t, g, o)
 			if name == "lash" && !reflect.DeepEqual(result.Routing, plain.Routing) {
 				t.Errorf("seed %d: lash heeds %+v", seed, o.Hints.Spread)

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
-	"weft/internal/route/steer"
+	"weft/internal/route/inputs"
+	"weft/internal/route/opensm"
 	"weft/internal/route/torus"
 )
 
@@ -33,23 +34,23 @@ var (
 )
 
 var engines = []engine{
-	{name: Auto, route: auto, promise: "balanced routes with no credit loop, on one lane"},
-	{name: "minhop", route: hinted(route.MinHop), takes: minHopFiles, promise: "shortest routes, which may have credit loops"},
-	{name: "updn", route: hinted(route.UpDown), takes: upDownFiles, promise: "routes that climb towards the roots and then descend"},
-	{name: "dnup", route: hinted(route.DownUp), takes: portFiles, promise: "routes that climb away from the hosts and then descend"},
-	{name: "ftree", route: hinted(route.FatTree), takes: treeFiles, promise: "routes for shift patterns, on a fat tree only"},
-	{name: "dor", route: hinted(route.DOR), takes: minHopFiles, promise: "shortest routes, by the lowest port first"},
-	{name: "sssp", route: hinted(route.SSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, which may have credit loops"},
-	{name: "dfsssp", route: hinted(route.DFSSSP), layers: true, takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
-	{name: "lash", route: hinted(route.LASH), layers: true, takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
-	{name: "nue", route: hinted(route.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
+	{name: Auto, route: routeAuto, promise: "balanced routes with no credit loop, on one lane"},
+	{name: "minhop", route: hinted(opensm.MinHop), takes: minHopFiles, promise: "shortest routes, which may have credit loops"},
+	{name: "updn", route: hinted(opensm.UpDown), takes: upDownFiles, promise: "routes that climb towards the roots and then descend"},
+	{name: "dnup", route: hinted(opensm.DownUp), takes: portFiles, promise: "routes that climb away from the hosts and then descend"},
+	{name: "ftree", route: hinted(opensm.FatTree), takes: treeFiles, promise: "routes for shift patterns, on a fat tree only"},
+	{name: "dor", route: hinted(opensm.DOR), takes: minHopFiles, promise: "shortest routes, by the lowest port first"},
+	{name: "sssp", route: hinted(opensm.SSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, which may have credit loops"},
+	{name: "dfsssp", route: hinted(opensm.DFSSSP), layers: true, takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
+	{name: "lash", route: hinted(opensm.LASH), layers: true, takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
+	{name: "nue", route: hinted(opensm.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
 	{name: "torus-2QoS", route: onTorus, layers: true, takes: []Input{TorusFile}, promise: "dimension order on a torus, with two QoS levels and SLs that outlast faults"},
 	{name: "file", route: fromFile, takes: append([]Input{TablesFile, MatrixFile}, portFiles...), promise: "the routes of a dump"},
-	{name: "ar_updn", route: hinted(route.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},
-	{name: "ar_ftree", route: hinted(route.FatTree), takes: treeFiles, standsIn: "ftree", promise: "ftree's static routes, without adaptive routing"},
+	{name: "ar_updn", route: hinted(opensm.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},
+	{name: "ar_ftree", route: hinted(opensm.FatTree), takes: treeFiles, standsIn: "ftree", promise: "ftree's static routes, without adaptive routing"},
 }
 
-func auto(g *graph.Graph, _ *Options) (graph.Routing, error) { return route.Auto(g), nil }
+func routeAuto(g *graph.Graph, _ *Options) (graph.Routing, error) { return auto.Route(g), nil }
 
 func onTorus(g *graph.Graph, o *Options) (graph.Routing, error) {
 	if o.Torus == nil {
@@ -61,15 +62,15 @@ func onTorus(g *graph.Graph, o *Options) (graph.Routing, error) {
 func fromFile(g *graph.Graph, o *Options) (graph.Routing, error) {
 	switch {
 	case o.Tables != nil:
-		return route.FromTables(g, o.Tables.Switches, o.Tables.Owners)
+		return opensm.FromTables(g, o.Tables.Switches, o.Tables.Owners)
 	case o.Matrix != nil:
-		return route.FromMatrix(g, &o.Hints, o.Matrix)
+		return opensm.FromMatrix(g, &o.Hints, o.Matrix)
 	default:
 		return graph.Routing{}, errors.New("it needs lfts_file or lid_matrix_dump_file")
 	}
 }
 
-func hinted(run func(*graph.Graph, *steer.Hints) (graph.Routing, error)) func(*graph.Graph, *Options) (graph.Routing, error) {
+func hinted(run func(*graph.Graph, *inputs.Hints) (graph.Routing, error)) func(*graph.Graph, *Options) (graph.Routing, error) {
 	return func(g *graph.Graph, o *Options) (graph.Routing, error) { return run(g, &o.Hints) }
 }
 

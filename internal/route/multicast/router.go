@@ -1,5 +1,5 @@
 // Package multicast builds forwarding trees that add no credit loop to the
-// routes of route.Auto. It does no I/O.
+// routes of auto.Route. It does no I/O.
 //
 // Each MLID has one spanning tree, whoever its members are, in which every
 // switch has a parent that is above it in the unicast order. A path in such a
@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"weft/internal/ib"
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 )
 
@@ -48,7 +48,7 @@ type Router struct {
 // NewRouter prepares for a graph, which must not change afterwards. topDown is the unicast order, or nil for auto's.
 func NewRouter(g *graph.Graph, topDown []graph.SwitchID) *Router {
 	if topDown == nil {
-		topDown = route.Order(g)
+		topDown = auto.Order(g)
 	}
 	size := len(g.Switches)
 	r := &Router{g: g, top: topDown[0], climbs: make([][]climb, size), depth: make([]int64, size), marks: make([]mark, size)}

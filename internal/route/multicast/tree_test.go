@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/routetest"
 )
@@ -64,7 +64,7 @@ func channels(trees ...graph.Tree) map[routetest.Channel]int {
 func TestTreesDeliverAndAddNoCreditLoop(t *testing.T) {
 	forRandomGroups(func(seed uint64, g *graph.Graph, groups []graph.Group) {
 		trees := treesFor(NewRouter(g, nil), groups)
-		if err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, trees); err != nil {
+		if err := audit.NewMulticast(g, auto.Route(g).Tables).Verify(groups, trees); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		for i := range groups {
@@ -79,7 +79,7 @@ func TestDamagedFabricsGetNoCreditLoop(t *testing.T) {
 	for _, spec := range []string{"fattree:3x8,cut=10,absent=10,shuffle", "torus:4x4x3,hosts=1", "dragonfly+:5x4", "random:40x4,hosts=2"} {
 		g := routetest.Load(t, spec, 0)
 		groups := broadcastGroups(g, 64)
-		if err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups)); err != nil {
+		if err := audit.NewMulticast(g, auto.Route(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups)); err != nil {
 			t.Errorf("%s: %v", spec, err)
 		}
 	}
@@ -122,7 +122,7 @@ func TestAJoinOnlyAddsAndHistoryDoesNotMatter(t *testing.T) {
 
 func TestFatTreesGetTheSmallestTree(t *testing.T) {
 	g := routetest.Load(t, "fattree:3x8,shuffle", 0)
-	r, tables := NewRouter(g, nil), route.Auto(g).Tables
+	r, tables := NewRouter(g, nil), auto.Route(g).Tables
 	for _, group := range broadcastGroups(g, 8) {
 		const leaves, pods = 32, 8
 		if got := len(r.Tree(group).Branches); got != leaves+pods+1 {
@@ -172,7 +172,7 @@ func TestParallelCablesShareMLIDsUnlessSlow(t *testing.T) {
 
 func TestSwitchesWithoutATableAreAvoided(t *testing.T) {
 	g := routetest.Load(t, "fattree:3x4", 0)
-	groups, tables := broadcastGroups(g, 16), route.Auto(g).Tables
+	groups, tables := broadcastGroups(g, 16), auto.Route(g).Tables
 	for at := range g.Switches {
 		g.Switches[at].NoMulticast = true
 		if err := audit.NewMulticast(g, tables).Verify(groups, treesFor(NewRouter(g, nil), groups)); err != nil {
@@ -188,7 +188,7 @@ func TestAnUnavoidableSwitchWithoutATableIsReported(t *testing.T) {
 		g.Switches[at].NoMulticast = !slices.ContainsFunc(routetest.Hosts(g), func(e graph.End) bool { return int(e.Switch) == at })
 	}
 	groups := broadcastGroups(g, 1)
-	err := audit.NewMulticast(g, route.Auto(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups))
+	err := audit.NewMulticast(g, auto.Route(g).Tables).Verify(groups, treesFor(NewRouter(g, nil), groups))
 	if e, ok := errors.AsType[*audit.TreeError](err); !ok || e.Fault != audit.Tableless {
 		t.Errorf("got %v", err)
 	}
@@ -197,7 +197,7 @@ func TestAnUnavoidableSwitchWithoutATableIsReported(t *testing.T) {
 func BenchmarkMulticast(b *testing.B) {
 	g := routetest.Load(b, "fattree:3x36", 0)
 	r, all := NewRouter(g, nil), broadcastGroups(g, 1)
-	proof, err := audit.Prove(g, route.Auto(g).Tables)
+	proof, err := audit.Prove(g, auto.Route(g).Tables)
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"weft/internal/ib"
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 )
 
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
 // anything. A cable that they leave idle gets its share. It routes afresh if that is clearly better.
 func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
-	fresh := route.Auto(g)
+	fresh := auto.Route(g)
 	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
 		return Start(g, fresh), same
 	}
@@ -26,7 +26,7 @@ func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
 		return kept.toward(best), false
 	}
 	if isIdle := idleCables(g, kept.Tables, fresh.Tables); isIdle != nil {
-		kept = kept.share(route.AutoWithin(g, kept.Order).Tables, isIdle)
+		kept = kept.share(auto.RouteWithin(g, kept.Order).Tables, isIdle)
 	}
 	if best.beats(kept, margin) {
 		if next := kept.toward(best); next == best || next.beats(kept, margin) {
@@ -51,7 +51,7 @@ func (p *Plan) isMostlyNew(held graph.Tables) bool {
 
 // Patch repairs the broken routes among any tables, and moves no other. It reports false unless they keep to an order, and go on doing so.
 func Patch(g *graph.Graph, held graph.Tables) (graph.Routing, bool) {
-	topDown := inferOrder(g, held, route.Order(g))
+	topDown := inferOrder(g, held, auto.Order(g))
 	if topDown == nil {
 		return graph.Routing{}, false
 	}

@@ -3,7 +3,7 @@ package repair
 import (
 	"slices"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 )
 
@@ -11,11 +11,11 @@ import (
 func (p *Plan) extendOrder(g *graph.Graph) []graph.SwitchID {
 	standing := p.orderIn(g)
 	if len(standing) == 0 {
-		return route.Order(g)
+		return auto.Order(g)
 	}
 	if len(standing) < len(g.Switches) {
 		// In a fat tree, a new switch's level says where it belongs.
-		if byLevel := route.TreeOrder(g, standing[0]); byLevel != nil {
+		if byLevel := auto.TreeOrder(g, standing[0]); byLevel != nil {
 			if topDown := p.reorderingTo(Start(g, graph.Routing{Order: byLevel})).order(); topDown != nil && len(peaks(g, topDown)) == 1 {
 				return topDown
 			}

@@ -9,18 +9,19 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
+	"weft/internal/route/inputs"
+	"weft/internal/route/opensm"
 	"weft/internal/route/repair"
 	"weft/internal/route/routetest"
-	"weft/internal/route/steer"
 )
 
 var histories = flag.Uint64("histories", 6, "random histories of each shape")
 
 // otherManagers give tables in another order, in none, and with credit loops.
-var otherManagers = []func(*graph.Graph, *steer.Hints) (graph.Routing, error){route.MinHop, route.DOR, route.UpDown, route.DownUp, route.SSSP}
+var otherManagers = []func(*graph.Graph, *inputs.Hints) (graph.Routing, error){opensm.MinHop, opensm.DOR, opensm.UpDown, opensm.DownUp, opensm.SSSP}
 
 func TestNoWriteOfAnyHistoryMakesACreditLoop(t *testing.T) {
 	for _, shape := range []string{"fattree:2x6", "fattree:3x4", "torus:4x4x1,hosts=1", "torus:3x3x2,hosts=1", "hyperx:4x3,hosts=1", "random:16x3,hosts=1", "odd"} {
@@ -74,7 +75,7 @@ func (all *tally) live(w *world, random *rand.Rand) error {
 			w.giveBack(random)
 			what, next = "a restart", adopt(w.graph(), holding(w.graph(), p.Graph, held).tables)
 		case 2:
-			if other, err := otherManagers[random.IntN(len(otherManagers))](p.Graph, &steer.Hints{}); err == nil {
+			if other, err := otherManagers[random.IntN(len(otherManagers))](p.Graph, &inputs.Hints{}); err == nil {
 				held = other.Tables
 			}
 			what, next, isOptional = "a takeover", adopt(p.Graph, held), false
@@ -124,7 +125,7 @@ func (w *world) giveBack(random *rand.Rand) {
 func TestWavesAloneCanMakeACreditLoop(t *testing.T) {
 	g := routetest.Load(t, "torus:5x5x1,hosts=1", 0)
 	p := start(g)
-	other := route.AutoWithin(g, nearestFirst(g, p.Order[len(p.Order)-1]))
+	other := auto.RouteWithin(g, nearestFirst(g, p.Order[len(p.Order)-1]))
 	s, waves := holding(g, g, other.Tables), repair.NewWaves(g, p.Routing, other.Tables)
 	var err error
 	for wave := waves.Next(s.tables, isNeverStuck); wave != nil && err == nil; wave = waves.Next(s.tables, isNeverStuck) {

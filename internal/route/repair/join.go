@@ -3,14 +3,14 @@ package repair
 import (
 	"slices"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 )
 
 // join takes new cables and switches into the order that stands. The result is the new home.
 func (p *Plan) join(g *graph.Graph) *Plan {
 	topDown, own := p.extendOrder(g), p.matchSwitches(g)
-	base, full := p.derive(g, topDown), route.AutoWithin(g, topDown)
+	base, full := p.derive(g, topDown), auto.RouteWithin(g, topDown)
 	if slices.Contains(own, graph.NoSwitch) {
 		base = Start(g, graph.Routing{Tables: complete(g, topDown, base.withNewSwitches(own, full.Tables)), Order: topDown, HostOrder: full.HostOrder})
 	}

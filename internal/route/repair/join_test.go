@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"weft/internal/route"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/repair"
 	"weft/internal/route/routetest"
@@ -94,7 +94,7 @@ func TestRoutesLeaveACableThatComesBackSlower(t *testing.T) {
 
 func TestTablesThatAreMostlyEmptyAreNotKept(t *testing.T) {
 	g := routetest.Load(t, "fattree:3x6", 0)
-	want := route.Auto(g).Tables
+	want := auto.Route(g).Tables
 	held := make(graph.Tables, len(want))
 	held[0] = want[0]
 	if p, adopted := repair.Adopt(g, held); adopted || changedEntries(p.Tables, want) > 0 {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"sync"
 
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 )
 
@@ -92,13 +92,13 @@ func (p *Plan) IsHome() bool { return p.home == p }
 func (p *Plan) IsFull() bool { return p.IsHome() && p.joined == 0 }
 
 // Anew is a full routing that follows p. It keeps the order that stands if there is no safe way to the best one.
-func (p *Plan) Anew(g *graph.Graph) *Plan { return p.toward(Start(g, route.Auto(g))) }
+func (p *Plan) Anew(g *graph.Graph) *Plan { return p.toward(Start(g, auto.Route(g))) }
 
 func (p *Plan) toward(best *Plan) *Plan {
 	if p.canReach(best) {
 		return best
 	}
-	return Start(best.g, route.AutoWithin(best.g, p.extendOrder(best.g)))
+	return Start(best.g, auto.RouteWithin(best.g, p.extendOrder(best.g)))
 }
 
 // Drift counts what has changed since the last full routing: the entries of switches with

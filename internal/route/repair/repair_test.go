@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"weft/internal/ib"
-	"weft/internal/route"
 	"weft/internal/route/audit"
+	"weft/internal/route/auto"
 	"weft/internal/route/graph"
 	"weft/internal/route/repair"
 	"weft/internal/route/routetest"
 )
 
-func start(g *graph.Graph) *repair.Plan { return repair.Start(g, route.Auto(g)) }
+func start(g *graph.Graph) *repair.Plan { return repair.Start(g, auto.Route(g)) }
 
 func TestAnyHistoryLeavesEveryStepSound(t *testing.T) {
 	for seed := range uint64(250) {
@@ -110,7 +110,7 @@ func changedEntries(a, b graph.Tables) (changed int) {
 
 func wantBandwidth(t *testing.T, p *repair.Plan, share float64) {
 	t.Helper()
-	if got, fresh := audit.Score(p.Graph, p.Tables).Bandwidth, audit.Score(p.Graph, route.Auto(p.Graph).Tables).Bandwidth; got < share*fresh {
+	if got, fresh := audit.Score(p.Graph, p.Tables).Bandwidth, audit.Score(p.Graph, auto.Route(p.Graph).Tables).Bandwidth; got < share*fresh {
 		t.Errorf("bandwidth is %.4f, and that of a full routing %.4f", got, fresh)
 	}
 }
@@ -138,7 +138,7 @@ func TestALongHistoryKeepsTheBalance(t *testing.T) {
 			}
 			wantBandwidth(t, p, 0.99)
 		}
-		if changed := changedEntries(p.Tables, route.Auto(p.Graph).Tables); changed > 0 {
+		if changed := changedEntries(p.Tables, auto.Route(p.Graph).Tables); changed > 0 {
 			t.Errorf("%s: with all back, %d entries are not those of a full routing", spec, changed)
 		}
 	}
@@ -178,7 +178,7 @@ func TestACrowdOfNewHostsGetsAFullRouting(t *testing.T) {
 			w.toggle(host)
 		}
 	}
-	if got := start(w.graph()).Follow(g); !slices.EqualFunc(got.Tables, route.Auto(g).Tables, slices.Equal) {
+	if got := start(w.graph()).Follow(g); !slices.EqualFunc(got.Tables, auto.Route(g).Tables, slices.Equal) {
 		t.Error("the routes are not those of a full routing")
 	}
 }
@@ -211,7 +211,7 @@ func TestAnyTablesCanBeAdopted(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		g := routetest.Random(random)
-		held := route.Auto(g).Tables
+		held := auto.Route(g).Tables
 		for range random.IntN(1 << random.IntN(9)) {
 			row := held[random.IntN(len(held))]
 			row[random.IntN(len(row))] = ib.PortNum(random.IntN(9) - 1)

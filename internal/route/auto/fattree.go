@@ -1,0 +1,101 @@
+package auto
+
+import (
+	"slices"
+
+	"weft/internal/route"
+	"weft/internal/route/graph"
+)
+
+// fatTree is a network seen as levels of switches. It may be oversubscribed, have parallel cables, and
+// lack cables, switches and hosts. Unless it is intact it only suggests routes, so a wrong guess costs no more than bandwidth.
+type fatTree struct {
+	*network
+	// tiers lists the switches of each level, from the leaves up.
+	tiers [][]graph.SwitchID
+	level []int
+	// uplinks are numbered so that climbs by the same numbers meet, from whichever leaf they start.
+	// One that is missing or slow keeps its number, and leads to graph.NoSwitch.
+	uplinks [][]route.Arc
+	// parentOf gives, for each of a switch's uplinks, the number of the first that leads to the same switch.
+	parentOf [][]int
+	// family is the first member of each switch's.
+	family []graph.SwitchID
+	intact bool
+	// isRegular says that the tree is intact and in its own order, so that no route needs a detour.
+	isRegular bool
+}
+
+// findFatTree returns nil unless three quarters of the hosts are on leaves, and four fifths of the uplinks are there and alike.
+func findFatTree(n *network) *fatTree {
+	t := &fatTree{network: n, uplinks: make([][]route.Arc, n.Size()), parentOf: make([][]int, n.Size()), family: make([]graph.SwitchID, n.Size())}
+	if !t.findTiers() {
+		return nil
+	}
+	present, all := t.numberUplinks()
+	all += t.dropShortcuts(all / 32)
+	var onLeaves, hosts int
+	for _, at := range n.Leaves {
+		if hosts += len(n.Hosts[at]); t.level[at] == 0 {
+			onLeaves += len(n.Hosts[at])
+		}
+	}
+	hasTooMany := func(uplinks []route.Arc) bool { return len(uplinks) >= int(noUplink) }
+	if 4*onLeaves < 3*hosts || 5*present < 4*all || slices.ContainsFunc(t.uplinks, hasTooMany) {
+		return nil
+	}
+	// With no host to go by, a damaged spine may have been taken for a leaf.
+	if t.intact = t.isIntact(); !t.intact && hosts == 0 {
+		return nil
+	}
+	t.isRegular = t.intact
+	return t
+}
+
+// dropShortcuts leaves out the cables within a level that has parents, unless they are over a limit, and returns how many
+// stay. One such cable would be the only shortest route between all the hosts below its ends.
+func (t *fatTree) dropShortcuts(limit int) (left int) {
+	pruned := *t.network
+	pruned.Arcs = slices.Clone(t.Arcs)
+	for at := range graph.SwitchID(t.Size()) {
+		isShortcut := func(a route.Arc) bool {
+			return t.level[a.To] == t.level[at] && len(t.uplinks[at]) > 0 && len(t.uplinks[a.To]) > 0
+		}
+		if slices.ContainsFunc(t.Arcs[at], isShortcut) {
+			pruned.Arcs[at] = slices.DeleteFunc(slices.Clone(t.Arcs[at]), isShortcut)
+		}
+	}
+	left = int(t.ArcCount()-pruned.ArcCount()) / 2
+	if reached, _ := pruned.BreadthFirst(0); left > max(limit, 1) || len(reached) < t.Size() {
+		return left
+	}
+	t.network = &pruned
+	return 0
+}
+
+// cablingRanks order the leaves as the ports above them are numbered, which installers fill in the order of the racks.
+func (t *fatTree) cablingRanks() []int {
+	ranks := make([]int, t.Size())
+	var above, ports []int
+	for _, tier := range slices.Backward(t.tiers) {
+		for _, at := range tier {
+			above, ports = above[:0], ports[:0]
+			for _, a := range t.uplinks[at] {
+				if a.To != graph.NoSwitch {
+					above, ports = append(above, ranks[a.To]), append(ports, int(t.Link(at, a).PeerPort))
+				}
+			}
+			ranks[at] = median(above)<<8 + median(ports)
+		}
+	}
+	return ranks
+}
+
+// median sorts values. It is 0 for none.
+func median(values []int) int {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}

@@ -1,0 +1,106 @@
+package auto
+
+import (
+	"math"
+	"slices"
+
+	"weft/internal/route"
+	"weft/internal/route/graph"
+)
+
+// order ranks the switches, and so says which turns are allowed: a route may
+// climb and then descend, but never climbs again. Routes that keep to one order
+// cannot make a credit loop: this is up*/down* routing.
+//
+// Every switch but the top has a neighbour above it, so a route exists between any two.
+type order struct {
+	topDown []graph.SwitchID
+	// up and down divide each switch's arcs.
+	up, down [][]route.Arc
+}
+
+func newOrder(n *network, topDown []graph.SwitchID) *order {
+	o := &order{topDown: topDown, up: make([][]route.Arc, n.Size()), down: make([][]route.Arc, n.Size())}
+	isAbove := make([]bool, n.Size())
+	for _, at := range topDown {
+		for _, a := range n.Arcs[at] {
+			if isAbove[a.To] {
+				o.up[at] = append(o.up[at], a)
+			} else {
+				o.down[at] = append(o.down[at], a)
+			}
+		}
+		isAbove[at] = true
+	}
+	return o
+}
+
+// Order lists the switches from the top down. Route's routes never climb in it
+// after descending, and every switch but the first has a neighbour before it.
+func Order(g *graph.Graph) []graph.SwitchID {
+	n := newNetwork(g)
+	return n.orderFor(findFatTree(n)).topDown
+}
+
+// orderFor takes the order of a fat tree, unless that is nil or its routes would be long.
+func (n *network) orderFor(t *fatTree) *order {
+	if t == nil {
+		return chooseOrder(n)
+	}
+	if o := newOrder(t.network, t.rank(t.topLeaf())); t.intact || o.hasShortRoutes(t.network) {
+		return o
+	}
+	return chooseOrder(t.network)
+}
+
+// chooseOrder finds an order that forbids few of the turns that hosts want.
+// On a sparse fabric that can make routes long; then ranking by distance from
+// the top is used, if that keeps them short.
+func chooseOrder(n *network) *order {
+	d := measureDemand(n)
+	top := centralLeaf(n, d)
+	peeled := peel(n, d, top)
+	improved := improve(n, d, peeled)
+	layered, _ := n.BreadthFirst(top)
+	for _, topDown := range [][]graph.SwitchID{improved, peeled, layered} {
+		if o := newOrder(n, topDown); o.hasShortRoutes(n) {
+			return o
+		}
+	}
+	return newOrder(n, improved)
+}
+
+// shortRoute is the most cables between switches that ibsim lets a packet cross.
+const shortRoute = 15
+
+// hasShortRoutes reports whether o allows a short route between any two switches.
+func (o *order) hasShortRoutes(n *network) bool {
+	f := newFlood(n, newInlets(n, o))
+	if allCanGoByTheTop := 2*f.fill(o.topDown[0]) <= shortRoute; allCanGoByTheTop {
+		return true
+	}
+	return !slices.ContainsFunc(o.topDown, func(target graph.SwitchID) bool { return f.fill(target) > shortRoute })
+}
+
+// centralLeaf is the leaf that is nearest to all switches. A fat tree's spines
+// cannot reach each other without a turn through a leaf; with that leaf at the
+// top, the turn is allowed, and so is every shortest route between leaves.
+func centralLeaf(n *network, d *demand) graph.SwitchID {
+	remoteness := slices.Repeat([]int{math.MaxInt}, n.Size())
+	route.InParallel(n.Size(), func(from, to int) {
+		for at := graph.SwitchID(from); int(at) < to; at++ {
+			if d.hosts[at] == 0 {
+				continue
+			}
+			_, distances := n.BreadthFirst(at)
+			// A spine that has a host is nearer to all than any leaf.
+			if remoteness[at] = 0; !n.hasRoomForHosts(at) {
+				remoteness[at] = math.MaxInt / 2
+			}
+			for _, distance := range distances {
+				remoteness[at] += int(distance)
+			}
+		}
+	})
+	return graph.SwitchID(slices.Index(remoteness, slices.Min(remoteness)))
+}

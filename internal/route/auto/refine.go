@@ -1,0 +1,113 @@
+package auto
+
+import (
+	"math"
+	"slices"
+
+	"weft/internal/ib"
+	"weft/internal/route"
+	"weft/internal/route/graph"
+)
+
+// detour is how many hops a route may add to the shortest. In a tree, the next longer routes have two more.
+const detour = 2
+
+// refiner makes the cheapest trees towards the switch that its choices are aimed at.
+//
+// A flow is as slow as its busiest channel, so one that it meets on several
+// channels in a row harms it only once. A route's cost is therefore the price of
+// its channels, less that of the routes that take the same turns.
+type refiner struct {
+	*network
+	*choices
+	// shared is the price of the routes that take a turn, at the index that turn gives.
+	shared []int64
+	stride int32
+	// portIn is the port by which each channel enters its switch.
+	portIn []ib.PortNum
+	// hopToll keeps routes from detours that gain next to nothing.
+	hopToll int64
+	// ways are the switches' routes, and descents their cheapest that only descend.
+	ways, descents []way
+	mustDescend    []bool
+	// longest is the most hops on a shortest route to the target.
+	longest int32
+}
+
+// way is a route from a switch.
+type way struct {
+	cost    int64
+	channel route.Channel
+	hops    int32
+}
+
+func newRefiner(n *network, c *choices, hopToll int64) *refiner {
+	size := n.Size()
+	r := &refiner{network: n, choices: c, hopToll: hopToll, ways: make([]way, size), descents: make([]way, size), mustDescend: make([]bool, size)}
+	for _, sw := range n.Switches {
+		r.stride = max(r.stride, int32(len(sw.Links)))
+		for _, link := range sw.Links {
+			r.portIn = append(r.portIn, link.PeerPort)
+		}
+	}
+	r.shared = make([]int64, len(n.Peer)*int(r.stride))
+	return r
+}
+
+func (r *refiner) turn(in, out route.Channel) int { return int(out)*int(r.stride) + int(r.portIn[in]) }
+
+func (r *refiner) face(target graph.SwitchID) {
+	r.aim(target, detour)
+	r.longest = slices.Max(r.hops)
+}
+
+// grow fills t, ending at a port of the target. As in a grower, switches decide from the top.
+// Only a base LID's tree takes detours and knows of turns: base LIDs carry most traffic.
+func (r *refiner) grow(t route.Tree, last ib.PortNum, price []int64, isBase bool) {
+	var slack int32
+	var turnMask int64
+	if isBase {
+		slack, turnMask = min(max(shortRoute-r.longest, 0), detour), -1
+	}
+	arrived := way{channel: r.First[r.target]}
+	r.descents[r.target] = arrived
+	for _, at := range r.above {
+		r.descents[at] = r.cheapest(r.descend[at], price, r.descents, r.downHops[at]+slack, turnMask)
+	}
+	clear(r.mustDescend)
+	for _, at := range r.topDown {
+		if at == r.target {
+			t[at], r.ways[at] = last, arrived
+			continue
+		}
+		best, limit := way{cost: noBid}, r.hops[at]+slack
+		canDescend := r.downHops[at] < route.Far && r.descents[at].hops <= limit
+		if !r.mustDescend[at] && len(r.climb[at]) > 0 {
+			best = r.cheapest(r.climb[at], price, r.ways, limit, turnMask)
+		}
+		if best.cost == noBid || canDescend && (r.descents[at].cost <= best.cost || best.hops > limit) {
+			best = r.descents[at]
+			r.mustDescend[r.Peer[best.channel]] = true
+		}
+		t[at], r.ways[at] = r.Port(at, best.channel), best
+	}
+}
+
+// cheapest keeps to a limit of hops if it can. A switch that was made to descend may leave no such route.
+func (r *refiner) cheapest(arcs []route.Arc, price []int64, onward []way, limit int32, turnMask int64) way {
+	const excessToll = siblingToll << 12
+	best := int64(math.MaxInt64)
+	for i, a := range arcs {
+		next := &onward[a.To]
+		cost := price[a.Channel] + next.cost - r.shared[r.turn(a.Channel, next.channel)]&turnMask
+		if next.hops >= limit {
+			cost += excessToll
+		}
+		best = min(best, cost<<indexBits|int64(i))
+	}
+	a, cost := arcs[best&(1<<indexBits-1)], best>>indexBits
+	if onward[a.To].hops >= limit {
+		cost -= excessToll
+	}
+	return way{cost: cost + r.hopToll, channel: a.Channel, hops: onward[a.To].hops + 1}
+}
