@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 	"weft/test/judge"
 )
 
-var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds TestChaos runs")
+var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds TestChaos runs; TestChaosOnATree runs a quarter")
 
 // foundBugs are seeds that have failed, and always run.
 var foundBugs = []uint64{304, 340, 576, 1499, 2174, 2259, 2330, 3814, 4200, 5141, 6152, 6861, 7939, 8222, 9105}
@@ -54,6 +55,28 @@ Switch 4 "C"
 [3] "A"[4]
 [4] "B"[4]
 `
+
+// uneven is five leaves on three spines, with a doubled cable and a missing one, so that routes have a real choice.
+func uneven() string {
+	var leaves, hosts strings.Builder
+	spines := make([]string, 3)
+	for i, leaf := range "ABCDE" {
+		fmt.Fprintf(&leaves, "\nSwitch 6 \"%c\"\n", leaf)
+		for j, host := range [][]int{{0, 1}, {2, 4}, {3, 5}, {6, 7}, {8}}[i] {
+			fmt.Fprintf(&leaves, "[%d] \"H%d\"[1]\n", j+1, host)
+			fmt.Fprintf(&hosts, "\nCa 1 \"H%d\"\n[1] \"%c\"[%d]\n", host, leaf, j+1)
+		}
+		for j, spine := range [][]int{{0, 1, 2, 0}, {0, 1, 2}, {0, 1, 2}, {0, 1, 2}, {1, 2}}[i] {
+			port := 1 + strings.Count(spines[spine], "\n")
+			fmt.Fprintf(&leaves, "[%d] \"S%d\"[%d]\n", j+3, spine, port)
+			spines[spine] += fmt.Sprintf("[%d] \"%c\"[%d]\n", port, leaf, j+3)
+		}
+	}
+	for i, ports := range spines {
+		fmt.Fprintf(&leaves, "\nSwitch 6 \"S%d\"\n%s", i, ports)
+	}
+	return hosts.String() + leaves.String()
+}
 
 // tenancy is a partitions.conf, and who can talk to whom in its partition 0x10.
 type tenancy struct{ members, pairs string }
@@ -147,7 +170,9 @@ func (c *chaos) strike() string {
 		return "reboot " + node.ID
 	case 3:
 		half := []string{"A", "B", "C"}[c.random.IntN(3)]
-		_, _ = c.Unlink(half, 3), c.Unlink(half, 4)
+		for uplink := ib.PortNum(3); uplink <= 6; uplink++ {
+			_ = c.Unlink(half, uplink)
+		}
 		return "split off " + half
 	case 4:
 		c.tenancy = c.random.IntN(len(tenancies))
@@ -249,22 +274,26 @@ func (c *chaos) run() {
 	c.wantOrder()
 }
 
-// The seed decides the faults and their times. To repeat one: -run 'Chaos/^17$' -seeds 18.
-func TestChaos(t *testing.T) {
+// The seed decides the faults and their times. To repeat one: -run 'Chaos$/^17$' -seeds 18.
+func TestChaos(t *testing.T) { runChaos(t, triangle, *chaosSeeds, foundBugs) }
+
+func TestChaosOnATree(t *testing.T) { runChaos(t, uneven(), *chaosSeeds/4, nil) }
+
+func runChaos(t *testing.T, topology string, seeds uint64, also []uint64) {
 	var configs []config.Config
-	simulate(t, triangle, sim.Options{}, func(c *cluster) {
+	simulate(t, topology, sim.Options{}, func(c *cluster) {
 		for _, tenancy := range tenancies {
 			files, _, err := c.loader(site{partitions: "Default=0x7fff: ALL=full;\ntenant=0x10: " + tenancy.members + ";"})()
 			c.must(err)
 			configs = append(configs, files)
 		}
 	})
-	for seed := range max(*chaosSeeds, slices.Max(foundBugs)+1) {
-		if seed >= *chaosSeeds && !slices.Contains(foundBugs, seed) {
+	for seed := range slices.Max(append(also, seeds)) + 1 {
+		if seed >= seeds && !slices.Contains(also, seed) {
 			continue
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			simulate(t, triangle, sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(cluster *cluster) {
+			simulate(t, topology, sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(cluster *cluster) {
 				c := &chaos{cluster: cluster, random: rand.New(rand.NewPCG(seed, 0)), configs: configs, key: oldKey}
 				c.level = uint8(c.random.IntN(3))
 				priorities := c.random.Perm(3)
