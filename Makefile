@@ -15,7 +15,7 @@ ROUNDS   ?= 7
 PARTS    ?= Speed|SlowAgents|FullSubnet|Growth|PathRecord
 RUNS     ?= 3
 
-.PHONY: build dist check-dist test peers lint race vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean
+.PHONY: build dist check-dist quick test peers lint race vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
@@ -26,6 +26,9 @@ dist: $(NFPM)
 
 check-dist: dist
 	scripts/check-dist
+
+quick:
+	scripts/quick $(LINT)
 
 test: peers lint race vm
 	@scripts/peers report
