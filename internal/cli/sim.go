@@ -33,6 +33,7 @@ stops the simulator, and the end of input does not.`,
 	flags := cmd.Flags()
 	flags.Uint64Var(&options.Seed, "seed", 1, "seed for every random choice")
 	flags.Float64Var(&options.Faults.Loss, "loss", 0, "probability that a packet is lost, from 0 to 1")
+	flags.BoolVar(&options.SilentLoss, "silent-loss", false, "say nothing of a lost request, as hardware does; programs under ibsim-run then wait for ever")
 	flags.DurationVar(&options.Faults.Delay, "delay", 0, "time that each packet travels, such as 2ms")
 	flags.DurationVar(&options.Faults.Jitter, "jitter", 0, "most time added to a packet at random, which reorders packets")
 	flags.DurationVar(&options.Agents.ServiceTime, "service-time", 0, "time that each device takes over a request, one at a time, such as 50us")

@@ -178,7 +178,7 @@ func (a *Attachment) setIsSM(isSM bool) {
 func (a *Attachment) ReportUndelivered(report bool) {
 	a.network.mu.Lock()
 	defer a.network.mu.Unlock()
-	a.reportUndelivered = report
+	a.reportUndelivered = report && !a.network.silentLoss
 }
 
 // NodeID is the ID of the attachment's node.

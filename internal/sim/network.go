@@ -25,6 +25,8 @@ type Options struct {
 	Agents Agents
 	// Punctual keeps delays of under a millisecond, with a goroutine that lasts until Close. It needs the real clock.
 	Punctual bool
+	// SilentLoss overrules Attachment.ReportUndelivered: as on hardware, only a timeout shows that a request was lost.
+	SilentLoss bool
 	// Customize may change each node's hardware before it is built.
 	Customize func(*Profile)
 }
@@ -32,9 +34,10 @@ type Options struct {
 // Network is a simulated fabric. Its methods may be called from any goroutine.
 type Network struct {
 	// These do not change after New.
-	nodes    []node
-	byID     map[string]*node
-	switches int
+	nodes      []node
+	byID       map[string]*node
+	switches   int
+	silentLoss bool
 
 	// interceptMu lets one call of the interceptor run at a time. It is taken without mu.
 	interceptMu sync.Mutex
@@ -71,6 +74,7 @@ func New(topology *topofile.Topology, options Options) (*Network, error) {
 	n := &Network{
 		nodes:       make([]node, len(topology.Nodes)),
 		byID:        make(map[string]*node, len(topology.Nodes)),
+		silentLoss:  options.SilentLoss,
 		random:      rand.New(rand.NewPCG(options.Seed, 0)),
 		faults:      options.Faults,
 		errorRates:  map[*port]errorRate{},

@@ -30,7 +30,12 @@ type trial struct {
 
 func newTrial(tb testing.TB, path string, isWeft bool) *trial {
 	tb.Helper()
-	t := &trial{TB: tb, isWeft: isWeft, sim: rig.Ibsim(tb, path)}
+	return newTrialOn(tb, rig.Ibsim(tb, path), isWeft)
+}
+
+func newTrialOn(tb testing.TB, sim *rig.Sim, isWeft bool) *trial {
+	tb.Helper()
+	t := &trial{TB: tb, isWeft: isWeft, sim: sim}
 	t.host, t.port = t.sim.On(""), t.attach("")
 	return t
 }
@@ -117,20 +122,25 @@ func (t *trial) findCable(leaf string) *cable {
 // pull times a repair, from the console command until every (leaf, host) route that used the cable is seen to arrive.
 // A few routes are watched. When those arrive, the manager and the clock are stopped while all are read.
 func (t *trial) pull(c *cable, before *judge.Fabric) (took time.Duration, routes int) {
-	probe, broken := judge.NewProbe(c.without, t.port), before.RoutesOver(before.Node(c.leaf).Ports[c.port])
+	broken := before.RoutesOver(before.Node(c.leaf).Ports[c.port])
+	return t.timeRepair("Unlink "+c.String(), c.without, broken, []judge.Route{broken[0], broken[len(broken)/2], broken[len(broken)-1]}), len(broken)
+}
+
+func (t *trial) timeRepair(commands string, without *judge.Fabric, broken, watched []judge.Route) (took time.Duration) {
+	probe := judge.NewProbe(without, t.port)
 	arrive := func(routes ...judge.Route) bool {
 		all, err := probe.AllArrive(routes)
 		t.must(err)
 		return all
 	}
-	t.sim.Type("Unlink " + c.String())
+	t.sim.Type(commands)
 	for step := time.Millisecond; ; step *= 2 {
-		took += t.until("repair", func() bool { return arrive(broken[0], broken[len(broken)/2], broken[len(broken)-1]) })
+		took += t.until("repair", func() bool { return arrive(watched...) })
 		t.manager.Signal(syscall.SIGSTOP)
 		mended, began := arrive(broken...), time.Now()
 		if t.manager.Signal(syscall.SIGCONT); mended {
 			t.manager.WaitIdle()
-			return took, len(broken)
+			return took
 		}
 		time.Sleep(step)
 		if took += time.Since(began); took > *limitFlag {

@@ -24,10 +24,15 @@ func check(t *testing.T, err error) {
 
 func serve(t *testing.T) *Server {
 	t.Helper()
+	return serveWith(t, sim.Options{})
+}
+
+func serveWith(t *testing.T, options sim.Options) *Server {
+	t.Helper()
 	topology, err := shape.Generate("fattree:2x4")
 	check(t, err)
 	topology.Nodes[0].Ports[1].GUID = 0xabc000
-	network, err := sim.New(topology, sim.Options{})
+	network, err := sim.New(topology, options)
 	check(t, err)
 	t.Cleanup(network.Close)
 	s, err := Listen(network, "weft-"+rand.Text()[:12])

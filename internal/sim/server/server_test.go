@@ -11,6 +11,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sim"
 	"weft/internal/transport"
 	"weft/internal/transport/simwire"
 	"weft/test/expect"
@@ -54,6 +55,15 @@ func TestLostRequestComesBack(t *testing.T) {
 	check(t, p.Send(transport.Packet{Peer: transport.Address{LID: 77}, MAD: mad.Marshal(&smp)}))
 	if packet, got := receive(t, p); !packet.Undelivered || packet.Peer.LID != 77 || got.Method != mad.MethodGet {
 		t.Errorf("got %+v from %+v, undelivered %v", got.Header, packet.Peer, packet.Undelivered)
+	}
+}
+
+func TestSilentLossSaysNothing(t *testing.T) {
+	p := open(t, serveWith(t, sim.Options{SilentLoss: true}), "H0", transport.Client)
+	check(t, p.Send(directedGet("\x01\x3f", mad.AttrNodeInfo, 1)))
+	check(t, p.Send(directedGet("\x01", mad.AttrNodeInfo, 2)))
+	if packet, got := receive(t, p); packet.Undelivered || uint32(got.TID) != 2 {
+		t.Errorf("the first to come is %+v, undelivered %v", got.Header, packet.Undelivered)
 	}
 }
 

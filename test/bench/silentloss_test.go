@@ -1,0 +1,98 @@
+package bench_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"weft/internal/ib"
+	"weft/test/judge"
+	"weft/test/rig"
+)
+
+// pickCables chooses cables between switches that carry routes, with no two at one switch.
+// The first is on the way of the last switch's traps, which is the worst case.
+func pickCables(f *judge.Fabric, count int, random *rand.Rand) (cables []*judge.Port, broken, watched []judge.Route) {
+	var all []*judge.Port
+	var last *judge.Node
+	for _, node := range f.Nodes {
+		for _, p := range node.Ports {
+			if node.Type == ib.Switch && p != nil && p.Peer != nil && p.Peer.Node.Type == ib.Switch {
+				all, last = append(all, p), node
+			}
+		}
+	}
+	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	managerLID := f.Nodes[0].Ports[1].Info.LID
+	for exit := last.Exit(managerLID); exit.Peer.Node.Type == ib.Switch; exit = exit.Peer.Node.Exit(managerLID) {
+		all[0] = exit
+	}
+	used := map[*judge.Node]bool{}
+	for _, p := range all {
+		if len(cables) == count {
+			break
+		}
+		if used[p.Node] || used[p.Peer.Node] {
+			continue
+		}
+		if routes := f.RoutesOver(p); len(routes) > 0 {
+			used[p.Node], used[p.Peer.Node] = true, true
+			cables, broken, watched = append(cables, p), append(broken, routes...), append(watched, routes[len(routes)/2])
+		}
+	}
+	return cables, broken, watched
+}
+
+// timeSilentRepairs pulls and puts back that many cables at once, several times, and returns the times in order.
+func timeSilentRepairs(tb testing.TB, tree string, count, rounds int) (times []time.Duration) {
+	tb.Helper()
+	t := newTrialOn(tb, rig.WeftSim(tb, tree, "--silent-loss"), true)
+	defer t.end()
+	t.start()
+	// A twin with no manager gives the directed routes that do without the cables.
+	twin := newTrialOn(tb, rig.WeftSim(tb, tree), true)
+	defer twin.end()
+	random := rand.New(rand.NewPCG(1, uint64(count)))
+	for range rounds {
+		cables, broken, watched := pickCables(settled(t.read), count, random)
+		var unlink, relink []string
+		for _, p := range cables {
+			place := fmt.Sprintf("%q[%d]", p.Node.Description, p.Number)
+			unlink, relink = append(unlink, "Unlink "+place), append(relink, "ReLink "+place)
+			twin.sim.Console("Unlink " + place)
+		}
+		times = append(times, t.timeRepair(strings.Join(unlink, "\n"), twin.read(), broken, watched))
+		ups := t.timesUp()
+		for _, command := range relink {
+			twin.sim.Console(command)
+		}
+		t.sim.Type(strings.Join(relink, "\n"))
+		t.until("sweep", func() bool { return t.timesUp() > ups })
+		// Traps that were lost come again after a second.
+		time.Sleep(1500 * time.Millisecond)
+		t.manager.WaitIdle()
+	}
+	slices.Sort(times)
+	return times
+}
+
+// BenchmarkRepairWithSilentLoss prints the table in docs/health.md.
+func BenchmarkRepairWithSilentLoss(b *testing.B) {
+	const rounds = 5
+	var table strings.Builder
+	table.WriteString("\n| Tree | Cables at once | Routes work again, median | Slowest |\n|---|--:|--:|--:|\n")
+	for _, count := range []int{1, 10} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			var times []time.Duration
+			for range b.N {
+				times = timeSilentRepairs(b, *treeFlag, count, rounds)
+			}
+			b.ReportMetric(float64(times[rounds/2].Microseconds())/1000, "ms/repair")
+			english.Fprintf(&table, "| `%s` | %d | %d ms | %d ms |\n", *treeFlag, count, times[rounds/2].Milliseconds(), times[rounds-1].Milliseconds())
+		})
+	}
+	fmt.Println(table.String())
+}
