@@ -15,8 +15,14 @@ import (
 type Look struct {
 	// Fabric loses each link that has left Active. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
-	// Changed says that some link has changed, and Lost that a link between switches is Down.
-	Changed, Lost bool
+	// Changed says that some link has changed.
+	Changed bool
+	// Losses counts the links between switches that have left Active, and are Down.
+	Losses int
+	// ReadOnly leaves PortStateChange set, for a discovery that is under way.
+	ReadOnly bool
+	// AsksMuted has Widen ask the muted switches. Without it, that takes a second loss.
+	AsksMuted bool
 	// Doubtful says that a device did not answer, or that more has changed than a Look can follow.
 	Doubtful bool
 
@@ -25,6 +31,10 @@ type Look struct {
 	read   map[fabric.SwitchID]bool
 	// beyond holds the unread switches at the far end of a link that was taken out.
 	beyond map[fabric.SwitchID]bool
+	// muted holds the switches whose traps have had no way to the manager since they were last asked.
+	muted map[fabric.SwitchID]bool
+	// trunksOut says that a link between switches was taken out since muted was brought up to date.
+	trunksOut bool
 }
 
 // NewLook changes f itself, as a copy would take as long as the repair.
@@ -32,7 +42,10 @@ func NewLook(client *smp.Client, f *fabric.Fabric) *Look {
 	for i := range f.Switches {
 		f.Switches[i].Info.PortStateChange = false
 	}
-	return &Look{Fabric: f, client: client, read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}, before: map[fabric.PortID]fabric.Port{}}
+	return &Look{
+		Fabric: f, client: client, before: map[fabric.PortID]fabric.Port{},
+		read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}, muted: map[fabric.SwitchID]bool{},
+	}
 }
 
 // Before is a copy of the fabric with its ports as they were, and its switches as they are.
@@ -52,8 +65,10 @@ func (l *Look) edit(id fabric.PortID) *fabric.Port {
 }
 
 // Ask reads the switches that have sent a trap, and learns enough to mend the routes. It
-// sends nothing that may cross a dead link, as a timeout takes far longer than the whole repair.
+// sends nothing over a link that it has reason to doubt.
 func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
+	defer l.noteMuted()
+	losses := l.Losses
 	for _, id := range senders {
 		// The trap has just come that way.
 		route, arrives := l.Fabric.WayBack(id)
@@ -62,7 +77,7 @@ func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
 		}
 		l.readSwitch(id, route)
 	}
-	if err := l.client.Wait(ctx); err != nil || !l.Lost {
+	if err := l.client.Wait(ctx); err != nil || l.Losses == losses {
 		return err
 	}
 	reached := l.Fabric.Reach(l.beyond)
@@ -76,20 +91,60 @@ func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
 	return err
 }
 
-// Widen reads the switches beyond each changed link, until no more changes.
+// Suspect has Widen ask switches that an earlier Look left muted.
+func (l *Look) Suspect(muted []fabric.SwitchID) {
+	for _, id := range muted {
+		l.muted[id], l.AsksMuted = true, true
+	}
+}
+
+// Muted has the LIDs of the switches whose trap may have been lost with a link, and which have not been asked.
+func (l *Look) Muted() (lids []ib.LID) {
+	for id := range l.muted {
+		lids = append(lids, l.Fabric.Ports[l.Fabric.Port0(id)].Info.LID)
+	}
+	return lids
+}
+
+// noteMuted comes before the routes are repaired, as it goes by those that the traps have taken.
+func (l *Look) noteMuted() {
+	if !l.trunksOut {
+		return
+	}
+	l.trunksOut = false
+	for id := range l.Fabric.Switches {
+		if _, arrives := l.Fabric.WayBack(fabric.SwitchID(id)); !arrives {
+			l.muted[fabric.SwitchID(id)] = true
+		}
+	}
+}
+
+// Widen reads the switches beyond each changed link, and those that are muted.
+// It stops at a new loss, whose repair is more urgent than the rest.
 func (l *Look) Widen(ctx context.Context) error {
-	for started := true; started && !l.Doubtful; {
+	for started, losses := true, l.Losses; started && l.Losses == losses; {
 		started = false
 		for id, reached := range l.Fabric.Reach(nil) {
-			if at := fabric.SwitchID(id); reached && l.beyond[at] {
-				started = true
-				l.readSwitch(at, l.Fabric.Ports[l.Fabric.Port0(at)].Route)
+			at := fabric.SwitchID(id)
+			switch route := l.Fabric.Ports[l.Fabric.Port0(at)].Route; {
+			case !reached:
+				continue
+			case l.beyond[at]:
+				l.readSwitch(at, route)
+			case l.muted[at] && (l.AsksMuted || l.Losses > 1):
+				l.readIfFlagged(at, route)
+			default:
+				continue
 			}
+			started = true
+			delete(l.muted, at)
 		}
 		if err := l.client.Wait(ctx); err != nil {
 			return err
 		}
+		l.noteMuted()
 	}
+	l.Fabric.Reach(nil)
 	for id := range l.read {
 		l.Doubtful = l.Doubtful || l.Fabric.Switches[id].Info.PortStateChange && !l.hasChangedPort(id)
 	}
@@ -110,8 +165,10 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 	f := l.Fabric
 	l.read[id] = true
 	delete(l.beyond, id)
-	readSwitchInfo(l.client, route, &f.Nodes[f.Switches[id].Node].Info, &f.Switches[id].Info, new(Options), func(err error) {
-		if err != nil {
+	sw := &f.Switches[id]
+	flagged := sw.Info.PortStateChange
+	readSwitchInfo(l.client, route, &f.Nodes[sw.Node].Info, &sw.Info, &Options{ReadOnly: l.ReadOnly}, func(err error) {
+		if sw.Info.PortStateChange = sw.Info.PortStateChange || flagged; err != nil {
 			l.Doubtful = true
 			return
 		}
@@ -120,6 +177,15 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 			if p.Num != 0 {
 				l.readPort(port, route, func() {})
 			}
+		}
+	})
+}
+
+func (l *Look) readIfFlagged(id fabric.SwitchID, route mad.Route) {
+	info := new(mad.SwitchInfo)
+	ask(l.client, route, 0, info, func(err error) {
+		if l.Doubtful = l.Doubtful || err != nil; err == nil && info.PortStateChange {
+			l.readSwitch(id, route)
 		}
 	})
 }
@@ -178,7 +244,9 @@ func (l *Look) takeOut(id fabric.PortID) {
 	if peer == fabric.NoPort {
 		return
 	}
-	l.Lost = l.Lost || f.IsTrunk(id) && !f.Ports[id].Info.IsUp()
+	if l.trunksOut = l.trunksOut || f.IsTrunk(id); f.IsTrunk(id) && !f.Ports[id].Info.IsUp() {
+		l.Losses++
+	}
 	l.Doubtful = l.Doubtful || peer == f.Local
 	for _, end := range []fabric.PortID{id, peer} {
 		l.edit(end).Peer = fabric.NoPort

@@ -30,7 +30,7 @@ func commonHops(a, b mad.Route) int {
 func (e *explorer) readByOtherWays() (started bool) {
 	for _, d := range e.all {
 		from := d.otherWay
-		if from == nil || d == e.local || d.triedOtherWay || !errors.Is(d.err, transport.ErrNoAnswer) {
+		if from == nil || d == e.local || d.triedOtherWay || !errors.Is(d.err, transport.ErrNoAnswer) && !errors.Is(d.err, transport.ErrLinkDown) {
 			continue
 		}
 		first := d.port(d.node.Info.LocalPort)

@@ -76,6 +76,25 @@ func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
 	return found.route, ok && found.route != route
 }
 
+// Around finds for a route to a switch a shortest one that does without the last link of each of the cuts.
+func (f *Fabric) Around(cuts []mad.Route) func(route mad.Route) (mad.Route, bool) {
+	down := make([]bool, len(f.Ports))
+	for _, cut := range cuts {
+		last := NoPort
+		if f.follow(cut, func(out PortID) { last = out }) != NoPort {
+			down[last], down[f.Ports[last].Peer] = true, true
+		}
+	}
+	routes, reached := f.shortestRoutes(func(out PortID, _ SwitchID) bool { return !down[out] })
+	return func(route mad.Route) (mad.Route, bool) {
+		at := f.follow(route, func(PortID) {})
+		if at == NoPort || !f.OnSwitch(at) {
+			return "", false
+		}
+		return routes[f.NodeOf(at).Switch], reached[f.NodeOf(at).Switch]
+	}
+}
+
 // WayBack is the directed route to a switch that retraces its packets to the manager, if they arrive.
 func (f *Fabric) WayBack(from SwitchID) (mad.Route, bool) {
 	var entries []byte
@@ -88,24 +107,40 @@ func (f *Fabric) WayBack(from SwitchID) (mad.Route, bool) {
 
 // Reach gives each switch that can be reached a shortest directed route, and marks it. No route leads to one that is shunned.
 func (f *Fabric) Reach(shunned map[SwitchID]bool) []bool {
-	reached, routes := make([]bool, len(f.Switches)), map[PortID]mad.Route{f.Local: ""}
-	if own := f.NodeOf(f.Local).Switch; own != NoSwitch {
-		reached[own] = true
-	}
-	for queue := []PortID{f.Local}; len(queue) > 0; queue = queue[1:] {
-		at, route := queue[0], routes[queue[0]]
-		for out, p := range f.PortsOf(f.Ports[at].Node) {
-			if f.EndOf(out) != at {
-				continue
-			}
-			if p.Route = route; p.Peer == NoPort || route.Hops() == mad.MaxHops {
-				continue
-			}
-			if next := f.NodeOf(p.Peer).Switch; next != NoSwitch && !reached[next] && !shunned[next] {
-				reached[next], routes[f.Port0(next)] = true, route.Then(p.Num)
-				queue = append(queue, f.Port0(next))
-			}
+	routes, reached := f.shortestRoutes(func(_ PortID, next SwitchID) bool { return !shunned[next] })
+	for id, sw := range f.Switches {
+		if !reached[id] {
+			continue
+		}
+		for _, p := range f.PortsOf(sw.Node) {
+			p.Route = routes[id]
 		}
 	}
 	return reached
+}
+
+// shortestRoutes has a directed route to each switch that can be reached over the links that are allowed.
+func (f *Fabric) shortestRoutes(allowed func(out PortID, next SwitchID) bool) (routes []mad.Route, reached []bool) {
+	routes, reached = make([]mad.Route, len(f.Switches)), make([]bool, len(f.Switches))
+	var queue []SwitchID
+	cross := func(route mad.Route, out PortID) {
+		p := &f.Ports[out]
+		if p.Peer == NoPort || route.Hops() == mad.MaxHops {
+			return
+		}
+		if next := f.NodeOf(p.Peer).Switch; next != NoSwitch && !reached[next] && allowed(out, next) {
+			reached[next], routes[next], queue = true, route.Then(p.Num), append(queue, next)
+		}
+	}
+	if own := f.NodeOf(f.Local).Switch; own == NoSwitch {
+		cross("", f.Local)
+	} else {
+		reached[own], queue = true, append(queue, own)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for out := range f.PortsOf(f.Switches[queue[0]].Node) {
+			cross(routes[queue[0]], out)
+		}
+	}
+	return routes, reached
 }

@@ -59,11 +59,13 @@ func (s *Snapshot) indexForwarders() {
 	}
 }
 
-// Trip is what a packet meets on the route that the switches hold. The rest has a meaning only if it Arrives.
+// Trip is what a packet meets on the route that the switches hold. Limits and Links have a meaning only if it Arrives.
 type Trip struct {
 	Limits
 	Links   int
 	Arrives bool
+	// Unsettled says that it does not for now: its route leads into a lost link, or an LFT block that is not confirmed.
+	Unsettled bool
 }
 
 // traveller is a Trip under way.
@@ -131,7 +133,10 @@ func (s *Snapshot) forward(t *traveller, out ib.PortNum) {
 	}
 	if sw := &s.forwarders[t.at]; out != 0 && out <= sw.numPorts && t.Links < mad.MaxHops {
 		t.leaveBy(s.exits[sw.port0+PortID(out)])
+		t.Unsettled = t.at == nowhere
 	} else {
+		table := &s.Switches[t.at].Table
+		t.Unsettled = out == ib.NoRoute && int(t.lid) < len(table.Entries) && !table.Knows(BlockOf(t.lid))
 		t.Arrives, t.at = out == 0 && t.at == t.goal, nowhere
 	}
 }

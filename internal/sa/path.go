@@ -27,12 +27,14 @@ type pathQuery struct {
 	sources, targets []endpoint
 	record           mad.PathRecord
 	levelEnds        [2]qos.Port
+	// unsettled says that a path was passed over because its route awaits a repair.
+	unsettled bool
 }
 
 // begin checks want, and reads its selectors.
 func (p *pathQuery) begin(q *query, mask mad.ComponentMask) error {
 	const mtu, rate = mad.PathMTUSelector | mad.PathMTU, mad.PathRateSelector | mad.PathRate
-	p.query, p.mask = q, mask
+	p.query, p.mask, p.unsettled = q, mask, false
 	p.mtu = boundIn(mask, mtu, p.want.MTUSelector, int(p.want.MTU))
 	p.rate = boundIn(mask, rate, p.want.RateSelector, p.want.Rate.Mbps())
 	p.lifetime = boundIn(mask, mad.PathLifetimeSelector|mad.PathLifetime, p.want.LifetimeSelector, int(p.want.Lifetime))
@@ -71,6 +73,10 @@ func pathRecords(q *query) error {
 				return err
 			}
 		}
+	}
+	// Linux fails a connection on "no records", and asks again after silence.
+	if p.unsettled && q.answer.count == 0 && namesBothEnds(p.mask) {
+		return errNotYet
 	}
 	return nil
 }
@@ -123,6 +129,7 @@ func (p *pathQuery) addPath(source, target *endpoint, i, j int, preference uint8
 func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok bool) {
 	slid, dlid := source.lids.Base+ib.LID(i), target.lids.Base+ib.LID(j)
 	route, routeBack := p.RoundTrip(source.port, target.port, slid, dlid)
+	p.unsettled = p.unsettled || route.Unsettled || routeBack.Unsettled
 	there, ok := p.termsOf(source.port, target.port, route)
 	if !ok {
 		return 0, false

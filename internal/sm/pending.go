@@ -9,9 +9,7 @@ import (
 
 	"weft/internal/discover"
 	"weft/internal/fabric"
-	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/plan"
 )
 
 // pending is what traps and commands have asked of the loop. Any goroutine may add to it, and the loop takes it.
@@ -20,6 +18,10 @@ type pending struct {
 	wake chan struct{}
 	mu   sync.Mutex
 	pendingTraps
+	// unread holds the senders of link traps that no repair has asked. A full sweep leaves them here, to be overtaken for.
+	unread map[ib.LID]bool
+	// muted holds the switches to ask whether they have sent one that was lost.
+	muted map[ib.LID]bool
 }
 
 // pendingTraps are by the LID of their sender.
@@ -32,18 +34,60 @@ type pendingTraps struct {
 
 // askLoop adds to what is pending, and cuts short what the loop may be waiting for.
 func (m *Manager) askLoop(add func(*pendingTraps)) {
-	p := &m.pending
+	p, asked := &m.pending, pendingTraps{links: map[ib.LID]bool{}, descriptions: map[ib.LID]bool{}}
+	add(&asked)
 	p.mu.Lock()
-	if p.links == nil {
-		p.links, p.descriptions = map[ib.LID]bool{}, map[ib.LID]bool{}
-	}
-	add(&p.pendingTraps)
+	p.links, p.descriptions, p.unread = union(p.links, asked.links), union(p.descriptions, asked.descriptions), union(p.unread, asked.links)
+	p.everywhere = p.everywhere || asked.everywhere
 	p.mu.Unlock()
+	if len(asked.links) > 0 {
+		m.requester.Alert()
+	}
 	select {
 	case p.wake <- struct{}{}:
 	default:
 	}
 	m.requester.Urge()
+}
+
+// seekLostTraps has the loop ask those switches soon.
+func (m *Manager) seekLostTraps(lids []ib.LID) {
+	if len(lids) == 0 {
+		return
+	}
+	time.AfterFunc(mutedDelay, func() {
+		p := &m.pending
+		p.mu.Lock()
+		p.muted = union(p.muted, nil)
+		for _, lid := range lids {
+			p.muted[lid] = true
+		}
+		p.mu.Unlock()
+		m.requester.Alert()
+		m.askLoop(func(*pendingTraps) {})
+	})
+}
+
+// union adds to a set that may be nil. The result is not.
+func union(set, more map[ib.LID]bool) map[ib.LID]bool {
+	if set == nil {
+		set = map[ib.LID]bool{}
+	}
+	maps.Copy(set, more)
+	return set
+}
+
+// takeUnread leaves the senders pending as well, since a repair does not do all that their traps call for.
+func (p *pending) takeUnread() []ib.LID { return p.take(&p.unread) }
+
+func (p *pending) takeMuted() []ib.LID { return p.take(&p.muted) }
+
+func (p *pending) take(set *map[ib.LID]bool) []ib.LID {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lids := slices.Sorted(maps.Keys(*set))
+	*set = nil
+	return lids
 }
 
 func (p *pending) isEmpty() bool {
@@ -69,6 +113,7 @@ func (l *loop) takePending() (taken pendingTraps) {
 // followTraps asks the switches that have sent a trap, and repairs at once the routes
 // that a loss has broken. It reports whether a sweep is due to do the rest.
 func (l *loop) followTraps(ctx context.Context) (due bool, err error) {
+	l.m.pending.takeUnread()
 	traps := l.takePending()
 	due, err = l.followLinks(ctx, slices.Sorted(maps.Keys(traps.links)), traps.everywhere)
 	switch {
@@ -101,45 +146,50 @@ func (l *loop) followDescriptions(ctx context.Context, senders map[ib.LID]bool) 
 
 func (l *loop) followLinks(ctx context.Context, lids []ib.LID, everywhere bool) (due bool, err error) {
 	senders, allKnown := l.switchesAt(lids)
-	if len(senders) == 0 {
+	muted, _ := l.switchesAt(l.m.pending.takeMuted())
+	if len(senders)+len(muted) == 0 {
 		return everywhere || !allKnown, nil
 	}
 	l.beginCounting()
 	look := discover.NewLook(l.client, l.fabric)
+	look.Suspect(muted)
 	l.discovery.look, l.discovery.lookSuffices = look, false
-	l.m.requester.Hurry()
 	defer func() {
 		if l.m.requester.BePatient(true); due {
 			l.fabric = look.Before()
 		}
 	}()
-	if err := look.Ask(ctx, senders); err != nil {
+	if err := l.repairLosses(ctx, look, senders, l.unreadSwitches); err != nil {
 		return false, err
 	}
-	if look.Lost && l.routing.routes.CanMend() {
-		if err := l.repair(ctx, look.Fabric); err != nil {
-			return false, err
-		}
+	if look.Losses > 0 {
+		l.m.seekLostTraps(look.Muted())
+	} else {
+		l.discovery.muted = append(l.discovery.muted, look.Muted()...)
 	}
 	// Devices that were silent or doubled are not in the fabric as they are, so they are asked again.
-	if everywhere || !allKnown || !l.announced.up || len(l.discovery.faults) > 0 || l.config.AlwaysSweepFully {
+	unsure := !l.announced.up || len(l.discovery.faults) > 0 || l.config.AlwaysSweepFully
+	if everywhere || !allKnown || unsure && (len(senders) > 0 || look.Changed) {
 		return true, nil
 	}
-	err = look.Widen(ctx)
 	if !look.Changed && !look.Doubtful {
 		l.discovery.look, l.counting = nil, counting{}
-		return false, err
+		return false, nil
 	}
 	l.discovery.lookSuffices = !look.Doubtful
-	return true, err
+	return true, nil
 }
 
 // switchesAt reports whether every LID is a switch's, in a fabric that this manager is in charge of, or a left-out one's.
 func (l *loop) switchesAt(lids []ib.LID) (switches []fabric.SwitchID, all bool) {
-	view := l.m.sa.View()
-	if !l.isMaster() || !l.published || view == nil {
+	if !l.isMaster() || !l.published || l.m.sa.View() == nil {
 		return nil, len(lids) == 0
 	}
+	return l.switchesInView(lids)
+}
+
+func (l *loop) switchesInView(lids []ib.LID) (switches []fabric.SwitchID, all bool) {
+	view := l.m.sa.View()
 	all = true
 	for _, lid := range lids {
 		if id := view.ByLID(lid); id != fabric.NoPort && view.OnSwitch(id) {
@@ -149,23 +199,4 @@ func (l *loop) switchesAt(lids []ib.LID) (switches []fabric.SwitchID, all bool) 
 		}
 	}
 	return switches, all
-}
-
-// repair writes the unicast routes and nothing else. What goes wrong is for the sweep that follows to find and say.
-func (l *loop) repair(ctx context.Context, f *fabric.Fabric) error {
-	routable, ok := plan.FindRoutable(f)
-	if !ok {
-		return nil
-	}
-	routes, unsound := l.planRoutes(f, routable)
-	if unsound != nil {
-		return nil //nolint:nilerr // The sweep meets it again.
-	}
-	l.takeRoutes(routes)
-	var faults fault.List
-	_, err := l.writer.Begin(f, &faults).Routes(ctx, routes, &l.config.Policy)
-	if err == nil && len(faults) == 0 {
-		l.counting.mendedIn = time.Since(l.counting.began)
-	}
-	return ctx.Err()
 }

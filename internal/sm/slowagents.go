@@ -20,6 +20,10 @@ func (l *loop) aroundSlowAgents(ctx context.Context, work func(context.Context) 
 	}
 	skipped := l.m.requester.Skipped()
 	l.m.requester.BePatient(canRecall && l.isMaster() && l.discovery.yields < maxYields)
+	if canRecall && l.discovery.yields >= maxYields {
+		// Broken routes come before even that.
+		defer l.m.requester.OvertakeWith(func() bool { return l.hasLostTrunk(ctx) })()
+	}
 	if err := work(ctx); err != nil {
 		return false, err
 	}

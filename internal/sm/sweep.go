@@ -24,6 +24,10 @@ type discoveryState struct {
 	planes       discover.Planes
 	copies       copies
 	lightSweeps  int
+	// repairable says that the fabric is as the last turn published it, under the same configuration.
+	repairable bool
+	// muted has the switches whose traps have no route until the sweep has brought a link back into service.
+	muted []ib.LID
 	// yields counts the turns in a row that pending traps have cut short.
 	yields int
 }
@@ -32,8 +36,10 @@ type discoveryState struct {
 func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 	for whole := false; !whole && err == nil; {
 		l.beginCounting()
+		config := l.config
 		l.takeRequests()
 		whole, err = l.aroundSlowAgents(ctx, func(ctx context.Context) error {
+			l.discovery.repairable, config = l.published && l.config == config, l.config
 			report, l.published, l.routing.multicast = Report{}, false, nil
 			return l.turn(ctx, &report)
 		})
@@ -41,6 +47,8 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 			_, err = l.followTraps(ctx)
 		}
 	}
+	l.m.seekLostTraps(l.discovery.muted)
+	l.discovery.muted = nil
 	l.discovery.copies.Learn(l.fabric)
 	l.endCounting(&report)
 	l.requestReview()
@@ -156,11 +164,16 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 	if l.discovery.lookSuffices {
 		options.Known = options.Earlier
 	}
-	l.discovery.look, l.discovery.lookSuffices = nil, false
+	urgent := l.newOvertaker()
+	l.discovery.look, l.discovery.lookSuffices, l.discovery.repairable = nil, false, false
 	for looks := 0; looks < 2 && !certain; options.Earlier, options.Known = f, nil {
 		l.forgetRoutes(options.Known == nil)
-		if f, found, err = discover.Fabric(ctx, l.client, options); err != nil {
+		outdated := urgent.during(ctx, func() { f, found, err = discover.Fabric(ctx, l.client, options) })
+		if err != nil {
 			return nil, false, err
+		}
+		if outdated {
+			continue
 		}
 		if options.Known != nil {
 			certain = len(found) == 0 && !discover.HasDeadLink(f)

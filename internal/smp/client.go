@@ -33,7 +33,11 @@ func (c Counts) Since(earlier Counts) Counts {
 }
 
 // NewClient sends through requester.
-func NewClient(requester *transport.Requester) *Client { return &Client{requester: requester} }
+func NewClient(requester *transport.Requester) *Client {
+	c := &Client{requester: requester}
+	requester.TraceWith(c.traceOverdue)
+	return c
+}
 
 // Counts is how many requests were queued so far.
 func (c *Client) Counts() Counts { return c.counts }

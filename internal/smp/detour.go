@@ -2,6 +2,8 @@ package smp
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -14,6 +16,8 @@ type Map interface {
 	Destination(route mad.Route) (guid ib.GUID, isSwitch bool)
 	// Alternate is another route to the switch that a route leads to.
 	Alternate(route mad.Route) (mad.Route, bool)
+	// Around is like Alternate, but does without the last link of each of the cuts.
+	Around(cuts []mad.Route) func(route mad.Route) (mad.Route, bool)
 }
 
 // detours lead to switches only. An adapter's port has one link, and a NodeInfo
@@ -24,6 +28,9 @@ type detours struct {
 	around map[mad.Route]*detour
 	// moved holds the routes on which NodeInfo has named another port than known does.
 	moved map[mad.Route]bool
+	// cuts are the routes whose last link was found Down, and aroundCuts is nil or known.Around of them.
+	cuts       []mad.Route
+	aroundCuts func(mad.Route) (mad.Route, bool)
 }
 
 type detour struct {
@@ -39,7 +46,9 @@ func (c *Client) UseMap(m Map) {
 }
 
 // ForgetDetours puts every request back on its own route.
-func (c *Client) ForgetDetours() { c.detours.around = map[mad.Route]*detour{} }
+func (c *Client) ForgetDetours() {
+	c.detours.around, c.detours.cuts, c.detours.aroundCuts = map[mad.Route]*detour{}, nil, nil
+}
 
 // isSilence is false for a request that was skipped: a detour would wait for the same slow agent.
 func isSilence(err error) bool {
@@ -61,10 +70,14 @@ func (c *Client) overAnyRoute(r request) {
 func (c *Client) overKnownRoutes(r request) {
 	for hops := r.route.Hops(); hops > 0 && len(c.detours.around) > 0; hops-- {
 		d := c.detours.around[r.route[:hops]]
-		if d != nil && d.proved && (hops < r.route.Hops() || r.attr.ID() != mad.AttrNodeInfo) && d.fits(r.route[hops:]) {
+		if d != nil && d.proved && !c.detours.isCut(d.route) && (hops < r.route.Hops() || r.attr.ID() != mad.AttrNodeInfo) && d.fits(r.route[hops:]) {
 			c.takeDetour(r, hops, d)
 			return
 		}
+	}
+	if last := c.detours.lastSwitchIfCut(&r); last != "" && !c.detourTo(last).failed {
+		c.proveDetour(r, last.Hops(), transport.ErrLinkDown)
+		return
 	}
 	direct := r
 	direct.done = func(err error) {
@@ -91,29 +104,66 @@ func (c *Client) noteMoved(route mad.Route, info *mad.NodeInfo, done func(error)
 
 // findDetour takes over a request that has met silence on its own route.
 func (c *Client) findDetour(r request, silence error) {
-	hops := r.route.Hops()
-	if _, isSwitch := c.detours.known.Destination(r.route); isSwitch && r.attr.ID() != mad.AttrNodeInfo {
+	hops := c.detours.lastSwitch(&r).Hops()
+	if hops == r.route.Hops() {
 		c.proveDetour(r, hops, silence)
 		return
 	}
-	if c.detourTo(r.route[:hops-1]).failed {
+	if c.detourTo(r.route[:hops]).failed {
 		r.done(silence)
 		return
 	}
 	// If the last switch answers, the fault is beyond it, where no detour helps. So a dead host costs no more time.
-	c.askGUID(r.route[:hops-1], func(_ ib.GUID, err error) {
+	c.askGUID(r.route[:hops], func(_ ib.GUID, err error) {
 		if isSilence(err) {
-			c.proveDetour(r, hops-1, silence)
+			c.proveDetour(r, hops, silence)
 		} else {
 			r.done(silence)
 		}
 	})
 }
 
+// lastSwitch is the part of a request's route that a detour may replace.
+func (d *detours) lastSwitch(r *request) mad.Route {
+	if _, isSwitch := d.known.Destination(r.route); isSwitch && r.attr.ID() != mad.AttrNodeInfo {
+		return r.route
+	}
+	return r.route[:r.route.Hops()-1]
+}
+
+// lastSwitchIfCut is lastSwitch, or empty if no cut is known on the way there.
+func (d *detours) lastSwitchIfCut(r *request) mad.Route {
+	if d.isCut(r.route) && d.isCut(d.lastSwitch(r)) {
+		return d.lastSwitch(r)
+	}
+	return ""
+}
+
+func (d *detours) isCut(route mad.Route) bool {
+	return slices.ContainsFunc(d.cuts, func(cut mad.Route) bool { return strings.HasPrefix(string(route), string(cut)) })
+}
+
+func (d *detours) alternate(route mad.Route) (mad.Route, bool) {
+	if !d.isCut(route) {
+		alternate, found := d.known.Alternate(route)
+		if !found || !d.isCut(alternate) {
+			return alternate, found
+		}
+	}
+	if d.aroundCuts == nil {
+		d.aroundCuts = d.known.Around(d.cuts)
+	}
+	alternate, found := d.aroundCuts(route)
+	if !found || alternate == route {
+		return "", false
+	}
+	return alternate, true
+}
+
 func (c *Client) detourTo(route mad.Route) *detour {
 	d := c.detours.around[route]
-	if d == nil {
-		alternate, found := c.detours.known.Alternate(route)
+	if d == nil || c.detours.isCut(d.route) {
+		alternate, found := c.detours.alternate(route)
 		d = &detour{route: alternate, failed: !found || c.detours.moved[route]}
 		c.detours.around[route] = d
 	}
@@ -140,8 +190,13 @@ func (c *Client) proveDetour(r request, hops int, silence error) {
 // takeDetour sends a request with its first hops replaced. A Set that goes on from the switch checks its own end first.
 func (c *Client) takeDetour(r request, hops int, d *detour) {
 	own, done := r.route, r.done
+	again := r
 	r.route = d.route + own[hops:]
 	r.done = func(err error) {
+		if isSilence(err) && c.detours.isCut(d.route) {
+			c.proveDetour(again, hops, err)
+			return
+		}
 		if isSilence(err) {
 			// Silence beyond the switch may be no fault of the detour's, which can be proved again.
 			d.proved, d.failed = false, d.failed || hops == own.Hops()

@@ -18,11 +18,13 @@ type laggards struct {
 	seen     map[string]bool
 	skipping bool
 	skipped  int
+	// byTraceOnly says that time alone makes no device a laggard.
+	byTraceOnly bool
 }
 
 // note leaves out the manager's own port, without which nothing can be done.
 func (l *laggards) note(device string) {
-	if device != "" {
+	if device != "" && !l.byTraceOnly {
 		l.seen[device] = true
 	}
 }

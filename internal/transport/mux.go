@@ -32,6 +32,7 @@ func (m *Mux) NewRequester(limits Limits) *Requester {
 		timer:    time.NewTimer(time.Hour),
 		finished: make(chan struct{}, 1),
 		urged:    make(chan struct{}, 1),
+		alert:    alert{raised: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)},
 		outcomes: make(chan outcome, 4*MaxInFlight),
 	}
 	m.requesters = append(m.requesters, r)

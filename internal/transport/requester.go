@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -26,6 +27,11 @@ type Requester struct {
 	buf    [mad.Size]byte
 	taken  outcome
 
+	alert alert
+	// asides counts the calls of aside under way, and deferred holds what has come for the windows that they suspend.
+	asides   int
+	deferred []deferredOutcome
+
 	// idle says that the owner sleeps in Wait. Whoever holds lending may then act for it, and signals finished after the last request.
 	lending  sync.Mutex
 	idle     bool
@@ -37,6 +43,19 @@ type Requester struct {
 
 // Hurry makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
 func (r *Requester) Hurry() { r.window.SkipLaggards(true) }
+
+// HurryAfresh is Hurry for work that is too urgent to leave a device out for its past,
+// as a pause of this host's makes many look slow. Until undo, only what a trace finds counts.
+func (r *Requester) HurryAfresh() (undo func()) {
+	l := &r.window.laggards
+	past := l.seen
+	l.seen, l.byTraceOnly = map[string]bool{}, true
+	r.Hurry()
+	return func() {
+		maps.Copy(past, l.seen)
+		l.seen, l.byTraceOnly = past, false
+	}
+}
 
 // BePatient undoes Hurry. With yields, that lasts until the next Urge.
 func (r *Requester) BePatient(yields bool) {
@@ -79,6 +98,7 @@ func (r *Requester) Wait(ctx context.Context) error {
 			return nil
 		}
 		r.await(ctx, nil)
+		r.attend(ctx)
 	}
 	return context.Cause(ctx)
 }
@@ -121,6 +141,12 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 	if r.yields {
 		urged = r.urged
 	}
+	var overdue <-chan time.Time
+	if r.isAlert() {
+		r.alert.timer.Reset(time.Until(r.alert.nextCheck))
+		defer r.alert.timer.Stop()
+		overdue = r.alert.timer.C
+	}
 	// Run has to feed after each response.
 	r.lend(more == nil)
 	select {
@@ -135,6 +161,8 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 		r.lend(false)
 		r.drain()
 		r.window.Expire(time.Now())
+	case <-overdue:
+	case <-r.alert.raised:
 	case <-r.finished:
 	case <-more:
 	case <-r.Probes:
@@ -158,7 +186,7 @@ func (r *Requester) lend(idle bool) {
 func (r *Requester) takeAtOnce(tid uint32, response []byte) bool {
 	r.lending.Lock()
 	defer r.lending.Unlock()
-	if !r.idle || response == nil || len(r.outcomes) > 0 {
+	if !r.idle || response == nil || len(r.outcomes) > 0 || r.isForSuspended(tid) {
 		return false
 	}
 	now := time.Now()
@@ -200,6 +228,12 @@ func (r *Requester) drain() bool {
 
 func (r *Requester) take(now time.Time) {
 	switch o := &r.taken; {
+	case r.isForSuspended(o.tid):
+		if len(r.deferred) < cap(r.outcomes) {
+			r.deferred = append(r.deferred, deferredOutcome{*o, now})
+		}
+	case o.length == 0 && r.isAlert() && r.window.holdForTrace(o.tid):
+		r.alert.nextCheck = now
 	case o.length == 0:
 		r.window.Lost(o.tid)
 	case o.long != nil:

@@ -30,6 +30,11 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 			r.Finish(ErrSkipped)
 			continue
 		}
+		if w.isCutOff(d) {
+			w.offerTurn(d)
+			r.Finish(ErrLinkDown)
+			continue
+		}
 		if d.failures >= giveUpAfter {
 			w.offerTurn(d)
 			r.Finish(ErrNoAnswer)

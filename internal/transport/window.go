@@ -50,6 +50,10 @@ type Window struct {
 	onWire, repeats int
 	laggards        laggards
 	backoff         backoff
+	// roundTrip is a moving average of the time that an answer takes.
+	roundTrip time.Duration
+	// cuts are the beginnings of the names of devices that cannot be reached.
+	cuts []string
 }
 
 type device struct {
@@ -73,7 +77,8 @@ type flight struct {
 	request Request
 	device  *device
 	serial  uint32
-	began   time.Time
+	// began and sent are when the first and the last try left.
+	began, sent time.Time
 	// try counts from 0, and moves on as soon as a try is known to have failed.
 	try int
 	// ahead and answersBefore are its device's onWire and answers when the last try left.
@@ -83,6 +88,10 @@ type flight struct {
 	isProbe              bool
 	// explained says that its loss has been put down to its device, or to other probes.
 	explained bool
+	// traced says that the last try has been overdue, and was looked into.
+	traced bool
+	// reported says that the port has given the first try up, and that its repeat waits for the trace.
+	reported bool
 }
 
 type timer struct {
@@ -104,11 +113,11 @@ func NewWindow(limits Limits) *Window {
 	return w
 }
 
-// Reset forgets every request without finishing it, and which devices were given up.
+// Reset forgets every request without finishing it, and which devices were given up or cut off.
 func (w *Window) Reset() {
 	w.backoff.whole.held, w.backoff.probes.held = nil, nil
 	*w = Window{
-		limits: w.limits, serial: w.serial, laggards: w.laggards, backoff: w.backoff,
+		limits: w.limits, serial: w.serial, laggards: w.laggards, backoff: w.backoff, roundTrip: w.roundTrip,
 		devices: map[string]*device{}, flights: map[uint32]*flight{},
 	}
 }
@@ -133,8 +142,12 @@ func (w *Window) Submit(r Request) {
 // Answered offers a response to the request that token belongs to.
 func (w *Window) Answered(token uint32, response []byte, now time.Time) {
 	if f, try := w.lookup(token); f != nil && f.request.Accept(response) {
-		if try == 0 && now.Sub(f.began) > w.limits.Timeout/slowPart {
+		switch took := now.Sub(f.began); {
+		case try > 0:
+		case took > w.limits.Timeout/slowPart:
 			w.laggards.note(f.device.name)
+		default:
+			w.roundTrip += (took - w.roundTrip) / roundTripWeight
 		}
 		f.device.failures = 0
 		f.device.answers++
@@ -187,7 +200,7 @@ func (w *Window) Expire(now time.Time) {
 }
 
 func (w *Window) start(f *flight, now time.Time) Try {
-	f.onWire = true
+	f.onWire, f.sent, f.traced = true, now, false
 	f.ahead, f.answersBefore = f.device.onWire, f.device.answers
 	f.device.onWire++
 	w.onWire++
