@@ -72,18 +72,27 @@ func (l *loop) hasLostTrunk(ctx context.Context) bool {
 // repair writes the unicast routes and nothing else, and reports whether all went well.
 // What goes wrong is for the sweep that follows to find and say.
 func (l *loop) repair(ctx context.Context, f *fabric.Fabric) bool {
-	routable, ok := plan.FindRoutable(f)
-	if !ok || !l.routing.routes.CanMend() {
-		return false
-	}
-	routes, unsound := l.planRoutes(f, routable)
-	if unsound != nil {
+	routes, ok := l.planRepair(f)
+	if !ok {
 		return false
 	}
 	l.takeRoutes(routes)
 	var faults fault.List
 	_, err := l.writer.Begin(f, &faults).Routes(ctx, routes, &l.config.Policy)
 	return err == nil && len(faults) == 0
+}
+
+func (l *loop) planRepair(f *fabric.Fabric) (*plan.Routes, bool) {
+	routable, ok := plan.FindRoutable(f)
+	switch {
+	case ok && l.routing.routes.CanMend():
+		routes, unsound := l.planRoutes(f, routable)
+		return routes, unsound == nil
+	case ok && !l.config.Policy.Routing.NoFallback:
+		// A named engine runs in the sweep that follows.
+		return plan.RepairFirst(f, routable, l.routing.routes)
+	}
+	return nil, false
 }
 
 // overtaker repairs routes while a discovery is under way, which has only read so far.
