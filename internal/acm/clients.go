@@ -17,10 +17,10 @@ const acceptPause = 100 * time.Millisecond
 // Serve answers clients until ctx ends, and then closes the listener.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	var board *switchboard
+	var board *poller
 	if _, isSocket := listener.(syscall.Conn); isSocket {
 		// Without one, answers only cost more.
-		if board, _ = newSwitchboard(); board != nil {
+		if board, _ = newPoller(); board != nil {
 			defer board.close()
 		}
 	}

@@ -243,7 +243,7 @@ func (c *cluster) serve(u setup, nodes ...string) *service {
 	}
 	options, _, err := files.ParseOptions("options", u.options)
 	c.must(err)
-	var book files.Book
+	var book files.AddressList
 	if book.Hosts, _ = files.ParseHosts("hosts", u.hosts); u.addresses != "" {
 		book.Own, _ = files.ParseAddresses("addresses", u.addresses, true)
 	}

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// line is one client's socket on a switchboard.
+// line is one client's socket on a poller.
 type line struct {
-	board *switchboard
+	board *poller
 	fd    int
 	inbox inbox
 	stall *time.Timer
@@ -30,7 +30,7 @@ type line struct {
 }
 
 // newLine is nil if conn is no socket, or descriptors have run out.
-func newLine(ctx context.Context, b *switchboard, s *Service, conn net.Conn) *line {
+func newLine(ctx context.Context, b *poller, s *Service, conn net.Conn) *line {
 	socket, ok := conn.(syscall.Conn)
 	if !ok {
 		return nil

@@ -220,7 +220,7 @@ func TestAReloadReplacesTheNames(t *testing.T) {
 		s := c.serve(setup{}, "H2")
 		s.wantEndpoints("0xffff node7 node7-1")
 		own, _ := files.ParseAddresses("", "me H2 1 7fff", false)
-		s.Reload(files.Book{Own: own, Hosts: map[wire.Address]ib.GID{{Name: "peer"}: c.gid("H5")}})
+		s.Reload(files.AddressList{Own: own, Hosts: map[wire.Address]ib.GID{{Name: "peer"}: c.gid("H5")}})
 		pass(10 * time.Millisecond)
 		s.wantLID(c.lid("H5"), address(source, "me"), address(destination, "peer"))
 		s.wantEndpoints("0xffff me")

@@ -12,8 +12,8 @@ import (
 	"weft/internal/acm/files"
 	"weft/internal/acm/wire"
 	"weft/internal/fault"
+	"weft/internal/heartbeat"
 	"weft/internal/ib"
-	"weft/internal/pulse"
 	"weft/internal/transport"
 )
 
@@ -28,19 +28,19 @@ const (
 // Options are what a Service is made of.
 type Options struct {
 	files.Options
-	Book files.Book
+	Book files.AddressList
 	Host Host
 	// Hostname names the ports if there is no address file.
 	Hostname string
 	Log      *slog.Logger
-	// Pulse may be nil.
-	Pulse *pulse.Pulse
+	// Heartbeat may be nil.
+	Heartbeat *heartbeat.Heartbeat
 }
 
 // Service resolves addresses and paths.
 type Service struct {
 	options Options
-	book    atomic.Pointer[files.Book]
+	book    atomic.Pointer[files.AddressList]
 	view    atomic.Pointer[view]
 	total   counters
 	seats   seats
@@ -83,7 +83,7 @@ func New(options Options) *Service {
 }
 
 // Reload replaces the addresses that files gave.
-func (s *Service) Reload(book files.Book) {
+func (s *Service) Reload(book files.AddressList) {
 	s.book.Store(&book)
 	signal(s.reloaded)
 }
@@ -104,7 +104,7 @@ func (s *Service) Run(ctx context.Context, ready func()) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-s.options.Pulse.Asked():
+		case <-s.options.Heartbeat.Asked():
 		case <-poll.C:
 			polls++
 			err = s.look(ctx, life, polls%thoroughPoll == 0)
@@ -165,7 +165,7 @@ func (s *Service) look(ctx, life context.Context, thorough bool) error {
 	return nil
 }
 
-func (s *Service) address(v *view, book *files.Book, statuses []transport.PortStatus) {
+func (s *Service) address(v *view, book *files.AddressList, statuses []transport.PortStatus) {
 	for i := range s.interfaces {
 		v.addInterface(&s.interfaces[i])
 	}

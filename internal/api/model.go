@@ -44,8 +44,8 @@ type Manager struct {
 type Sweep struct {
 	Ended   time.Time `json:"ended"`
 	Seconds float64   `json:"seconds"`
-	// MendSeconds is how long broken routes took to work again, or 0.
-	MendSeconds float64 `json:"mend_seconds"`
+	// RepairSeconds is how long broken routes took to work again, or 0.
+	RepairSeconds float64 `json:"mend_seconds"`
 	// Routes is "new", "mended", "kept" or "none".
 	Routes string `json:"routes"`
 	Gets   int    `json:"gets"`

@@ -10,14 +10,14 @@ import (
 	"weft/internal/mad"
 )
 
-// ActivateTrunks brings the links between switches into service. That comes
+// ActivateInterSwitchLinks brings the links between switches into service. That comes
 // before the routes, so that none leads into a link that will not come up, and
 // is harmless, since none leads into these links yet.
-func (r *Round) ActivateTrunks(ctx context.Context) error {
+func (r *Round) ActivateInterSwitchLinks(ctx context.Context) error {
 	f := r.fabric
 	var ports []fabric.PortID
 	for id := range f.AllPorts() {
-		if f.IsTrunk(id) && f.LinkReady(id) && f.LinkState(id) != ib.StateActive {
+		if f.IsInterSwitch(id) && f.LinkReady(id) && f.LinkState(id) != ib.StateActive {
 			ports = append(ports, id)
 		}
 	}

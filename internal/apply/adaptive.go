@@ -21,7 +21,7 @@ const switchesAtOnce = 32
 func (r *Round) EndAdaptive(ctx context.Context) (finished, turnedOff []fabric.SwitchID, err error) {
 	var due []fabric.SwitchID
 	for id := range r.fabric.Switches {
-		if sw := &r.fabric.Switches[id]; sw.Adaptive.IsDue() && sw.Table.Blocks() > 0 && len(sw.Table.Unknown()) == 0 {
+		if sw := &r.fabric.Switches[id]; sw.Adaptive.IsDue() && sw.LFT.Blocks() > 0 && len(sw.LFT.Unknown()) == 0 {
 			due = append(due, fabric.SwitchID(id))
 		}
 	}
@@ -61,7 +61,7 @@ type adaptiveEnd struct {
 
 // writeLFT stops at silence only: while groups are in use, a refusal or a wrong answer says nothing of what follows.
 func (e *adaptiveEnd) writeLFT() {
-	smp.Each(e.Table.AllBlocks(), func(b fabric.Block, done func(error)) { e.writeBlock(e.id, &e.Table, b, attempts, done) }, func(err error) {
+	smp.Each(e.LFT.AllBlocks(), func(b fabric.Block, done func(error)) { e.writeBlock(e.id, &e.LFT, b, attempts, done) }, func(err error) {
 		switch {
 		case err != nil:
 			e.putOff(err)
@@ -119,7 +119,7 @@ func (e *adaptiveEnd) set(name string, attr mad.Attribute, count *int) {
 func (e *adaptiveEnd) flattenSLToVL(then func()) {
 	var modifiers []uint32
 	for _, out := range e.fabric.PortsOf(e.Node) {
-		out.Lanes = nil
+		out.VLTables = nil
 		for in := 0; out.Num != 0 && in <= int(e.fabric.Nodes[e.Node].Info.NumPorts); in++ {
 			modifiers = append(modifiers, uint32(in)<<8|uint32(out.Num))
 		}
@@ -140,11 +140,11 @@ func (e *adaptiveEnd) flattenSLToVL(then func()) {
 // readBack leaves a block that is wrong to Routes, which writes it once more and reports a switch that does not keep it.
 func (e *adaptiveEnd) readBack() {
 	e.Adaptive.State = fabric.AdaptiveOff
-	smp.Stream(e.Table.AllBlocks(), func(b fabric.Block, next func()) {
+	smp.Stream(e.LFT.AllBlocks(), func(b fabric.Block, next func()) {
 		block := new(mad.LinearBlock)
 		e.client.Get(e.route, uint32(b), block, func(err error) {
-			if err != nil || !e.Table.Matches(b, block) {
-				e.Table.Doubt(b)
+			if err != nil || !e.LFT.Matches(b, block) {
+				e.LFT.Forget(b)
 			}
 			next()
 		})

@@ -20,7 +20,7 @@ var errLinkDown = errors.New("its link was down")
 // keysStep is the state of Round.Keys.
 type keysStep struct {
 	*Round
-	want mkey.Lock
+	want mkey.Settings
 	// field is what a port declines, with the key as its value.
 	field   string
 	refused []fabric.PortID
@@ -28,7 +28,7 @@ type keysStep struct {
 
 // Keys gives end ports their M_Key, protection level and lease. The old and
 // the new key of each have to be stored by now.
-func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Lock) error {
+func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Settings) error {
 	s := &keysStep{Round: r, want: want, field: fmt.Sprint("M_Key ", want.Level, want.Lease)}
 	for _, id := range ports {
 		if r.hasDeclined(id, s.field, uint64(s.want.Key)) {
@@ -66,7 +66,7 @@ func (s *keysStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool
 			}
 			declined := err == nil && (setErr == nil || smp.Refused(setErr))
 			switch {
-			case err == nil && (mkey.LockOf(info).Satisfies(s.want) || !p.IsAlive()):
+			case err == nil && (mkey.SettingsOf(info).Satisfies(s.want) || !p.IsAlive()):
 			case err == nil && info.LID != lid:
 				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
 			case declined && declinedBefore:

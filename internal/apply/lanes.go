@@ -22,19 +22,19 @@ type write struct {
 	excuse func()
 }
 
-// Lanes writes the SL to VL and arbitration tables of each port that has not
+// VLTables writes the SL to VL and arbitration tables of each port that has not
 // confirmed the planned ones. They are not read first, which would cost as much.
-func (r *Round) Lanes(ctx context.Context, settings *plan.Settings) error {
+func (r *Round) VLTables(ctx context.Context, settings *plan.Settings) error {
 	if settings.AwaitsRoutes {
 		return nil
 	}
 	due := make([][]fabric.PortID, len(r.fabric.Nodes))
 	for node := range due {
 		for id, p := range r.fabric.PortsOf(fabric.NodeID(node)) {
-			want := settings.Lanes(id)
+			want := settings.VLTables(id)
 			if want == nil {
-				p.Lanes = nil
-			} else if p.Ready && !p.Lanes.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
+				p.VLTables = nil
+			} else if p.Ready && !p.VLTables.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
 				due[node] = append(due[node], id)
 			}
 		}
@@ -58,13 +58,13 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 	mapped = map[fabric.PortID]bool{}
 	for _, sw := range r.fabric.Switches {
 		ports := slices.DeleteFunc(slices.Clone(due[sw.Node]), func(id fabric.PortID) bool {
-			want := settings.Lanes(id)
+			want := settings.VLTables(id)
 			return !sw.Info.TakesWildcardMaps() || !want.HasSLToVL || len(want.Exceptions) > 0
 		})
 		smp.Stream(ports, func(id fabric.PortID, next func()) {
 			p := &r.fabric.Ports[id]
-			p.Lanes = nil
-			r.client.Set(p.Route, mad.SLToVLAllInputs|uint32(p.Num), new(settings.Lanes(id).SLToVL), func(err error) {
+			p.VLTables = nil
+			r.client.Set(p.Route, mad.SLToVLAllInputs|uint32(p.Num), new(settings.VLTables(id).SLToVL), func(err error) {
 				mapped[id] = err == nil
 				next()
 			})
@@ -74,8 +74,8 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 }
 
 func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
-	p, want := &r.fabric.Ports[id], settings.Lanes(id)
-	p.Lanes = nil
+	p, want := &r.fabric.Ports[id], settings.VLTables(id)
+	p.VLTables = nil
 	var mapRefused, arbitrationRefused bool
 	writes := r.laneWrites(id, want, mapped, func() { mapRefused = true }, func() { arbitrationRefused = true })
 	r.writeInTurn(p.Route, writes, attempts, func(err error) {
@@ -86,7 +86,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 		case err == nil && mapRefused:
 			r.giveUp(id, lanesField, 0)
 		case err == nil:
-			p.Lanes = want
+			p.VLTables = want
 		default:
 			r.faults.Add(fault.SetFailed, "cannot set the QoS tables of %s: %v", r.fabric.PortName(id), err)
 			p.Ready = r.fabric.InUse(id)
@@ -96,7 +96,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 }
 
 // laneWrites leaves out the maps that a wildcard has written, if the port is mapped.
-func (r *Round) laneWrites(id fabric.PortID, want *fabric.Lanes, mapped bool, excuseMap, excuseArbitration func()) []write {
+func (r *Round) laneWrites(id fabric.PortID, want *fabric.VLTables, mapped bool, excuseMap, excuseArbitration func()) []write {
 	p := &r.fabric.Ports[id]
 	// Only a switch is told which ports are meant.
 	var out, lastIn uint32

@@ -19,7 +19,7 @@ type multicastStep struct {
 	stuck map[ib.LID]bool
 }
 
-// Multicast writes the cells of the multicast tables that differ from the plan.
+// Multicast writes the cells of the MFTs that differ from the plan.
 //
 // Part of an old tree and part of a new one can make a cycle, which copies
 // packets for ever. So first every tree is cut back to what both have, and
@@ -34,7 +34,7 @@ func (r *Round) Multicast(ctx context.Context, want *plan.Multicast) error {
 		}
 	}
 	faultsBefore := len(*r.faults)
-	for _, phase := range []func(fabric.SwitchID, fabric.MulticastTable){s.cut, s.grow} {
+	for _, phase := range []func(fabric.SwitchID, fabric.MFT){s.cut, s.grow} {
 		for _, i := range due {
 			phase(want.Switches[i], want.Tables[i])
 		}
@@ -55,7 +55,7 @@ type cellWrite struct {
 	content *mad.MulticastBlock
 }
 
-func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MulticastTable) {
+func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MFT) {
 	held := s.fabric.Switches[id].Multicast
 	var writes []cellWrite
 	for cell := range held.Cells(s.fabric.ForwardingBlocks(id)) {
@@ -75,19 +75,19 @@ func (s *multicastStep) cut(id fabric.SwitchID, want fabric.MulticastTable) {
 	s.writeCells(id, writes, func(failed fabric.MulticastCell, err error) {
 		s.reportCell(id, err)
 		most, _ := s.fabric.Switches[id].Multicast.AtMost(failed)
-		trunks := s.trunks(id, failed)
+		interSwitchPorts := s.interSwitchPorts(id, failed)
 		for i, wanted := range want.CellOrEmpty(failed) {
-			if most == nil || most[i]&^wanted&trunks != 0 {
+			if most == nil || most[i]&^wanted&interSwitchPorts != 0 {
 				s.stuck[failed.FirstMLID()+ib.LID(i)] = true
 			}
 		}
 	}, func() {})
 }
 
-// trunks marks the ports of a cell that lead to switches. Only those can be part of a cycle.
-func (s *multicastStep) trunks(id fabric.SwitchID, cell fabric.MulticastCell) (mask mad.PortMask) {
+// interSwitchPorts marks the ports of a cell that lead to switches. Only those can be part of a cycle.
+func (s *multicastStep) interSwitchPorts(id fabric.SwitchID, cell fabric.MulticastCell) (mask mad.PortMask) {
 	for portID, p := range s.fabric.PortsOf(s.fabric.Switches[id].Node) {
-		if uint8(p.Num/fabric.PortsPerPosition) == cell.Position && s.fabric.IsTrunk(portID) {
+		if uint8(p.Num/fabric.PortsPerPosition) == cell.Position && s.fabric.IsInterSwitch(portID) {
 			mask |= 1 << (p.Num % fabric.PortsPerPosition)
 		}
 	}
@@ -96,7 +96,7 @@ func (s *multicastStep) trunks(id fabric.SwitchID, cell fabric.MulticastCell) (m
 
 // grow writes what is missing, with every position of each block. What lies
 // above MulticastFDBTop may be anything, so it is written before that is raised.
-func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MulticastTable) {
+func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MFT) {
 	sw := &s.fabric.Switches[id]
 	blocks := want.Blocks()
 	report := func(_ fabric.MulticastCell, err error) { s.reportCell(id, err) }
@@ -118,7 +118,7 @@ func (s *multicastStep) grow(id fabric.SwitchID, want fabric.MulticastTable) {
 	}
 }
 
-func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MulticastTable, blocks uint16) []cellWrite {
+func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MFT, blocks uint16) []cellWrite {
 	held := s.fabric.Switches[id].Multicast
 	var writes []cellWrite
 	for cell := range held.Cells(blocks) {
@@ -135,10 +135,10 @@ func (s *multicastStep) missing(id fabric.SwitchID, want fabric.MulticastTable, 
 
 // holdBack is wanted, less the new cables of the trees that are stuck.
 func (s *multicastStep) holdBack(id fabric.SwitchID, cell fabric.MulticastCell, wanted mad.MulticastBlock) *mad.MulticastBlock {
-	held, trunks := s.fabric.Switches[id].Multicast.CellOrEmpty(cell), s.trunks(id, cell)
+	held, interSwitchPorts := s.fabric.Switches[id].Multicast.CellOrEmpty(cell), s.interSwitchPorts(id, cell)
 	for i := range wanted {
 		if s.stuck[cell.FirstMLID()+ib.LID(i)] {
-			wanted[i] &= held[i] | ^trunks
+			wanted[i] &= held[i] | ^interSwitchPorts
 		}
 	}
 	return &wanted
@@ -159,7 +159,7 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 				table.Record(w.cell, w.content)
 			} else {
 				if !smp.Refused(err) {
-					table.Doubt(w.cell, w.content)
+					table.Forget(w.cell, w.content)
 				}
 				failed(w.cell, cmp.Or(err, errNotKept))
 			}
@@ -190,7 +190,7 @@ func (r *Round) markMulticastRefusals() {
 			delete(r.withoutMFT, r.key(port0))
 		}
 		if sw.RefusesMFT = r.withoutMFT[r.key(port0)]; sw.RefusesMFT {
-			sw.Multicast = fabric.MulticastTable{}
+			sw.Multicast = fabric.MFT{}
 			r.faults.Add(fault.ValueNotKept, "%s refuses its MFT, so multicast goes round it and does not reach its hosts, until it reboots",
 				r.fabric.Nodes[sw.Node].Name())
 		}

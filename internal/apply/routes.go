@@ -27,7 +27,7 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 	inUse := make(graph.Tables, len(idle))
 	for i, id := range routes.Switches {
 		if idle[i] = !r.fabric.HasTraffic(id); !idle[i] {
-			inUse[i] = r.fabric.Switches[id].Table.Entries
+			inUse[i] = r.fabric.Switches[id].LFT.Entries
 		}
 	}
 	opening := repair.Opening(routes.Graph, stages[0], inUse)
@@ -78,7 +78,7 @@ func (s *tableStep) prepare(at graph.SwitchID, row []ib.PortNum, lifeTime uint8,
 		table := s.table(at)
 		if s.fabric.Switches[s.Switches[at]].Adaptive.IsDue() {
 			// One block may end adaptive routing, and expose all the others.
-			*table = fabric.Table{Entries: table.Entries}
+			*table = fabric.LFT{Entries: table.Entries}
 		}
 		if s.stuck[at] = false; whole {
 			*table = table.Toward(row)

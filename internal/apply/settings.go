@@ -62,7 +62,7 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 	return linksChanged, nil
 }
 
-// configureOwnAddress leaves the link's MTU and lanes for later.
+// configureOwnAddress leaves the link's MTU and VLs for later.
 func (s *settingsStep) configureOwnAddress() {
 	id := s.fabric.Local
 	if !s.settings.Manages(id) {

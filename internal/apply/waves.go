@@ -23,8 +23,8 @@ type tableStep struct {
 	stuck []bool
 }
 
-func (s *tableStep) table(at graph.SwitchID) *fabric.Table {
-	return &s.fabric.Switches[s.Switches[at]].Table
+func (s *tableStep) table(at graph.SwitchID) *fabric.LFT {
+	return &s.fabric.Switches[s.Switches[at]].LFT
 }
 
 // held is what the switches hold. Of a block that is not known it has the last
@@ -79,7 +79,7 @@ func (s *tableStep) writeEntries(at graph.SwitchID, want []ib.PortNum, lids []ib
 	if len(blocks)+len(lids) == 0 {
 		return
 	}
-	next, all := fabric.Table{Entries: want}, len(blocks) == int(held.Blocks())
+	next, all := fabric.LFT{Entries: want}, len(blocks) == int(held.Blocks())
 	if !all && !isLastWave(want, held.Entries, lids) {
 		next.Entries = slices.Clone(held.Entries)
 		for _, b := range blocks {
@@ -106,7 +106,7 @@ func isLastWave(want, held []ib.PortNum, lids []ib.LID) bool {
 }
 
 // writeBlocks makes next the switch's table. A block that fails is not known, and its old entries are the best guess.
-func (s *tableStep) writeBlocks(at graph.SwitchID, next fabric.Table, blocks []fabric.Block) {
+func (s *tableStep) writeBlocks(at graph.SwitchID, next fabric.LFT, blocks []fabric.Block) {
 	held, old, id := s.table(at), s.table(at).Entries, s.Switches[at]
 	held.Entries = next.Entries
 	smp.Stream(blocks, func(b fabric.Block, done func()) {
@@ -116,7 +116,7 @@ func (s *tableStep) writeBlocks(at graph.SwitchID, next fabric.Table, blocks []f
 				if !s.stuck[at] {
 					held.Entries, s.stuck[at] = slices.Clone(held.Entries), true
 				}
-				held.Doubt(b)
+				held.Forget(b)
 				copy(held.Slice(b), old[b.First():])
 			}
 			done()
@@ -124,7 +124,7 @@ func (s *tableStep) writeBlocks(at graph.SwitchID, next fabric.Table, blocks []f
 	})
 }
 
-func (r *Round) writeBlock(id fabric.SwitchID, table *fabric.Table, b fabric.Block, attemptsLeft int, done func(error)) {
+func (r *Round) writeBlock(id fabric.SwitchID, table *fabric.LFT, b fabric.Block, attemptsLeft int, done func(error)) {
 	block := new(mad.LinearBlock)
 	for i := copy(block[:], table.Slice(b)); i < len(block); i++ {
 		block[i] = ib.NoRoute

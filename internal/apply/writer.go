@@ -60,7 +60,7 @@ func (w *Writer) BeginTerm() { clear(w.registered) }
 // Unregister makes the next round tell a port's clients to register again.
 func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
 
-// Round is one sweep's writing. Its steps go in this order: Settings, FDR10, Lanes,
+// Round is one sweep's writing. Its steps go in this order: Settings, FDR10, VLs,
 // ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds, ReportDeclined. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {

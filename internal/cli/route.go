@@ -84,7 +84,7 @@ func (r *routeFlags) check(cmd *cobra.Command) error {
 	case r.options.Compare && r.dump != "":
 		return errors.New("--dump writes one engine's routes: choose it with -R, and leave out --compare")
 	case r.tables != "" && len(r.options.Lose) > 0:
-		return errors.New("--lose needs an engine to mend the routes, so it does not go with --tables")
+		return errors.New("--lose needs an engine to repair the routes, so it does not go with --tables")
 	case r.tables != "" && !r.options.Compare && changed("routing_engine"):
 		return errors.New("--tables runs no engine: add --compare to set those of -R beside the tables")
 	default:

@@ -75,7 +75,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 			Speeds: plan.DefaultPolicy().Speeds, Maps: plan.DefaultPolicy().Maps,
 			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: inputs.Hints{NueLanes: 1}},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
-			Trunk: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
+			InterSwitch: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
 		},
 	}
 	for _, text := range []string{

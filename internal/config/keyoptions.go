@@ -13,7 +13,7 @@ const shortestLease = 3
 
 // Keys are the options of M_Key protection.
 type Keys struct {
-	mkey.Lock
+	mkey.Settings
 	// Lookup allows the stored keys to be used.
 	Lookup bool
 }
@@ -39,11 +39,11 @@ var keyOptions = []Option{
 	},
 }
 
-// Lock is what every end port is to hold. As in OpenSM, a protected port's lease outlasts the sweep interval.
-func (c *Config) Lock() mkey.Lock {
-	lock := c.Keys.Lock
+// MKeySettings is what every end port is to hold. As in OpenSM, a protected port's lease outlasts the sweep interval.
+func (c *Config) MKeySettings() mkey.Settings {
+	lock := c.Keys.Settings
 	if lock.Key == 0 {
-		return mkey.Lock{}
+		return mkey.Settings{}
 	}
 	if lock.Level != 0 && lock.Lease != 0 {
 		lock.Lease = max(lock.Lease, shortestLease, uint16(min(c.SweepInterval/time.Second+1, math.MaxUint16)))

@@ -28,8 +28,8 @@ func TestLock(t *testing.T) {
 		"m_key_lease_period 1\nsweep_interval 0": 3, "m_key_lease_period 5\nsweep_interval 100000": 65535,
 	} {
 		c, err := loadKeyOptions(t, locked+text)
-		if want := (mkey.Lock{Key: 0xff00000000000001, Level: 2, Lease: lease}); err != nil || c.Lock() != want {
-			t.Errorf("%q gives %+v, %v", text, c.Lock(), err)
+		if want := (mkey.Settings{Key: 0xff00000000000001, Level: 2, Lease: lease}); err != nil || c.MKeySettings() != want {
+			t.Errorf("%q gives %+v, %v", text, c.MKeySettings(), err)
 		}
 	}
 }

@@ -35,7 +35,7 @@ var linkOptions = []Option{
 		set: fdr10Value(),
 	},
 	{
-		Name: "use_mfttop", Help: "limit each multicast table to the groups in use, with MulticastFDBTop",
+		Name: "use_mfttop", Help: "limit each MFT to the groups in use, with MulticastFDBTop",
 		set: opposite(func(c *Config) *bool { return &c.Policy.WithoutMulticastTop }),
 	},
 	{

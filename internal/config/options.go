@@ -27,7 +27,7 @@ var topics = []struct {
 	{"Sweeps and takeovers", "running.md", sweepOptions},
 	{"Routing", "engines.md", slices.Concat(routingOptions, spreadOptions)},
 	{"Partitions and the SA", "partitions.md", policyOptions},
-	{"Lanes", "qos.md", laneOptions()},
+	{"VLs", "qos.md", laneOptions()},
 	{"Congestion control", "congestion.md", congestionOptions},
 	{"Failover", "failover.md", electionOptions},
 	{"M_Keys", "keys.md", keyOptions},
@@ -96,7 +96,7 @@ var managerOptions = []Option{
 		set: number(0, 15, func(c *Config) *ib.SL { return &c.Policy.ManagerSL }),
 	},
 	{
-		Name: "max_op_vls", Help: "the most lanes on a link: 1, 2, 3, 4 and 5 stand for 1, 2, 4, 8 and 15",
+		Name: "max_op_vls", Help: "the most VLs on a link: 1, 2, 3, 4 and 5 stand for 1, 2, 4, 8 and 15",
 		set: number(ib.VLs1, 255, func(c *Config) *ib.VLs { return &c.Policy.MaxVLs }),
 	},
 	{
@@ -113,18 +113,18 @@ var managerOptions = []Option{
 	},
 	{
 		Name: "head_of_queue_lifetime", Help: "the time code for a packet's wait for the next switch",
-		set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.Trunk.HOQLife }),
+		set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.InterSwitch.HOQLife }),
 	},
 	{
 		Name: "leaf_head_of_queue_lifetime", Help: "the time code for a packet's wait for a host",
 		set: number(0, maxTimeCode, func(c *Config) *uint8 { return &c.Policy.Leaf.HOQLife }),
 	},
 	{
-		Name: "vl_stall_count", Help: "drops in a row before a lane to a switch counts as stalled",
-		set: number(0, maxStallCount, func(c *Config) *uint8 { return &c.Policy.Trunk.VLStallCount }),
+		Name: "vl_stall_count", Help: "drops in a row before a VL to a switch counts as stalled",
+		set: number(0, maxStallCount, func(c *Config) *uint8 { return &c.Policy.InterSwitch.VLStallCount }),
 	},
 	{
-		Name: "leaf_vl_stall_count", Help: "drops in a row before a lane to a host counts as stalled",
+		Name: "leaf_vl_stall_count", Help: "drops in a row before a VL to a host counts as stalled",
 		set: number(0, maxStallCount, func(c *Config) *uint8 { return &c.Policy.Leaf.VLStallCount }),
 	},
 	{

@@ -137,13 +137,13 @@ func laneOptions() []Option {
 				return set(kind.tables(c), value)
 			})})
 		}
-		add("max_vls", "the most data lanes", "0 to 15", "0", func(t *qos.Tables, value string) error {
+		add("max_vls", "the most data VLs", "0 to 15", "0", func(t *qos.Tables, value string) error {
 			n, err := parseNumber(value, 0, 15)
 			t.MaxVLs = uint8(n)
 			return err
 		})
 		limit := &options[len(options)-1]
-		limit.Standing, limit.Why = Needless, "OpenSM does not act on it either, and max_op_vls limits the lanes"
+		limit.Standing, limit.Why = Needless, "OpenSM does not act on it either, and max_op_vls limits the VLs"
 		add("high_limit", "the high-priority limit, in units of 4 KiB", "-1 to 255", "-1", func(t *qos.Tables, value string) error {
 			n, err := parseNumber(value, 0, 255)
 			t.HighLimit = int(n)
@@ -157,7 +157,7 @@ func laneOptions() []Option {
 			t.High, err = qos.ParseArbitration(value)
 			return err
 		})
-		add("sl2vl", "the lane of each service level", "VL,…", unset, func(t *qos.Tables, value string) (err error) {
+		add("sl2vl", "the VL of each service level", "VL,…", unset, func(t *qos.Tables, value string) (err error) {
 			t.SLToVL, err = qos.ParseSLToVL(value)
 			return err
 		})

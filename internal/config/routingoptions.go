@@ -19,7 +19,7 @@ var routingOptions = []Option{
 	routingFile(engine.WeightsFile, "hop_weights_file", "w", "read the costs of switch ports for minhop and dor from `FILE`"),
 	routingFile(engine.IgnoreFile, "ignore_guids", "i", "read the switch ports whose load minhop, updn, dnup and dor do not count from `FILE`"),
 	routingFile(engine.SearchFile, "port_search_ordering_file", "O", "read the order in which minhop, updn, dnup, dor and lash try ports from `FILE`"),
-	routingFile(engine.TablesFile, "lfts_file", "U", "read the forwarding tables of the engine named file from `FILE`"),
+	routingFile(engine.TablesFile, "lfts_file", "U", "read the LFTs of the engine named file from `FILE`"),
 	routingFile(engine.MatrixFile, "lid_matrix_file", "M", "read the hop counts of the engine named file from `FILE`"),
 	routingFile(engine.TorusFile, "torus_config", "", "read the shape for torus-2QoS from `FILE`"),
 	{

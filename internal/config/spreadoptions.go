@@ -23,7 +23,7 @@ var spreadOptions = []Option{
 	},
 	{
 		Name: "do_mesh_analysis", Flag: "do_mesh_analysis", IsSwitch: true,
-		Help: "let lash find the dimensions of a mesh or torus however it is cabled, to need fewer lanes",
+		Help: "let lash find the dimensions of a mesh or torus however it is cabled, to need fewer VLs",
 		set:  boolean(func(c *Config) *bool { return &c.sources.routing.hints.FindMesh }),
 	},
 	{
@@ -38,7 +38,7 @@ var spreadOptions = []Option{
 	},
 	{
 		Name: "use_ucast_cache", Flag: "ucast_cache", Short: "A", IsSwitch: true, Help: "keep the routes when hosts go and return",
-		Standing: Needless, Why: "a host that goes and returns never moves a route, and auto mends its routes in place",
+		Standing: Needless, Why: "a host that goes and returns never moves a route, and auto repairs its routes in place",
 		set: boolean(nowhere(false)),
 	},
 }

@@ -7,7 +7,7 @@ const windowNeverFills = "a quarter of max_wire_smps is kept from repeats, and d
 // sweepOptions decide how the manager starts, sweeps, and treats hosts and other managers.
 var sweepOptions = []Option{
 	{
-		Name: "force_heavy_sweep", Help: "discover the whole fabric at every poll and after every trap",
+		Name: "force_heavy_sweep", Help: "discover the whole fabric at every light sweep and after every trap",
 		set: boolean(func(c *Config) *bool { return &c.AlwaysSweepFully }),
 	},
 	{
@@ -21,7 +21,7 @@ var sweepOptions = []Option{
 	{
 		Name: "honor_guid2lid_file", Flag: "honor_guid2lid", Short: "x", IsSwitch: true,
 		Help: "read guid2lid again on taking over, and give its LIDs even to ports in service",
-		set:  boolean(func(c *Config) *bool { return &c.Policy.BookFirst }),
+		set:  boolean(func(c *Config) *bool { return &c.Policy.LIDMapFirst }),
 	},
 	{
 		Name: "exit_on_fatal", Flag: "stay_on_fatal", Short: "y", IsSwitch: true, IsNegative: true,

@@ -59,8 +59,8 @@ func (r *round) deviceAt(p *fabric.Port) *device {
 		d = &device{confirmed: map[slot]string{}}
 		r.devices[p.GUID] = d
 	}
-	if d.tenure != p.Tenure {
-		*d = device{tenure: p.Tenure, confirmed: map[slot]string{}, reported: d.reported}
+	if d.generation != p.Generation {
+		*d = device{generation: p.Generation, confirmed: map[slot]string{}, reported: d.reported}
 	}
 	return d
 }
@@ -69,7 +69,7 @@ func (r *round) run(ctx context.Context) error {
 	for range min(max(r.rules.InFlight, 1), MaxInFlight) {
 		r.nextVisit()
 	}
-	defer r.Requester.ForgetLaggards()
+	defer r.Requester.ForgetSlowAgents()
 	return r.Requester.Wait(ctx)
 }
 

@@ -16,9 +16,9 @@ const maxSilences = 3
 
 // device is what is known of the agent of one end port.
 type device struct {
-	// tenure is that of the port when the rest was learnt.
-	tenure   *fabric.Tenure
-	hasAgent bool
+	// generation is that of the port when the rest was learnt.
+	generation *fabric.Generation
+	hasAgent   bool
 	// confirmed has the data of each Set that the device took.
 	confirmed map[slot]string
 	// silences counts visits that ended with no answer. Once givenUp, there are no more.

@@ -109,7 +109,7 @@ func (d *daemon) manage(ctx context.Context, cfg *config.Config, port transport.
 	}
 	started := make(chan struct{})
 	manager, release, err := d.Assemble(ctx, sm.Options{
-		Port: port, Config: *cfg, Log: d.log.Logger, Pulse: heart, ListLinks: true,
+		Port: port, Config: *cfg, Log: d.log.Logger, Heartbeat: heart, ListLinks: true,
 		OnReload: func(next *config.Config) { d.log.Apply(next.Process.Log) },
 		OnStart: sync.OnceFunc(func() {
 			proc.NotifyReady()

@@ -52,7 +52,7 @@ func readUnicast(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, fault
 	case state == fabric.AdaptiveOff || !mayRouteAdaptively(&f.Nodes[r.Node].Info):
 		readLinearTable(client, f, id, faults)
 	case state == fabric.AdaptiveUnasked || state == fabric.AdaptiveUnread:
-		r.Table, r.Adaptive = fabric.Table{}, fabric.Adaptive{State: fabric.AdaptiveUnread}
+		r.LFT, r.Adaptive = fabric.LFT{}, fabric.Adaptive{State: fabric.AdaptiveUnread}
 		askCaps(client, r.route, &r.Adaptive.Caps, func(err error) {
 			if err != nil {
 				r.judge(nil, err)

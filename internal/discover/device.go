@@ -21,10 +21,10 @@ type device struct {
 	ports []port
 	// err is why the device could not be read in full.
 	err error
-	// recalled says that the device was silent, and that some of this is from the previous fabric.
-	recalled bool
-	// believed says that it was not asked, but taken from Options.Known.
-	believed bool
+	// cached says that the device was silent, and that some of this is from the previous fabric.
+	cached bool
+	// fromKnown says that it was not asked, but taken from Options.Known.
+	fromKnown bool
 	// otherWay is a port, besides the first, through which a switch has answered.
 	otherWay      *port
 	triedOtherWay bool
@@ -39,8 +39,8 @@ type port struct {
 	sees *port
 	// trouble is why an up port sees nothing.
 	trouble error
-	// recalled says that the probe went unanswered, and sees is from the previous fabric.
-	recalled bool
+	// cached says that the probe went unanswered, and sees is from the previous fabric.
+	cached bool
 }
 
 func newDevice(info *mad.NodeInfo, route mad.Route) *device {

@@ -22,7 +22,7 @@ var ErrLocalPort = errors.New("cannot read the manager's own port")
 type Options struct {
 	// Previous is the fabric as this manager left it, or nil.
 	Previous *fabric.Fabric
-	// Known, if not nil, is believed wherever a link is Active in it. Only the rest is asked.
+	// Known, if not nil, is used wherever a link is Active in it. Only the rest is asked.
 	Known *fabric.Fabric
 	// Earlier, if not nil, has the PortStateChange flags that have been cleared since the last sweep. The result gets them too.
 	Earlier *fabric.Fabric
@@ -109,7 +109,7 @@ func readSwitchInfo(client *smp.Client, route mad.Route, node *mad.NodeInfo, inf
 	})
 }
 
-// keepFlags gives the switches the PortStateChange flags that an earlier look has seen, and so cleared.
+// keepFlags gives the switches the PortStateChange flags that an earlier partial sweep has seen, and so cleared.
 func (e *explorer) keepFlags() {
 	if e.Earlier == nil {
 		return

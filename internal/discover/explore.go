@@ -25,8 +25,8 @@ type explorer struct {
 	// newcomer has the GUID of a switch in service, that switch is met first, and stays.
 	activeOnly bool
 	later      []*port
-	// believed devices wait here to be explored from.
-	believed []*device
+	// fromKnown devices wait here to be explored from.
+	fromKnown []*device
 }
 
 func (e *explorer) explore(ctx context.Context) error {
@@ -36,7 +36,7 @@ func (e *explorer) explore(ctx context.Context) error {
 			e.local = &device{err: err}
 			return
 		}
-		if e.local = e.add(info, ""); !e.believe(e.local) {
+		if e.local = e.add(info, ""); !e.useKnown(e.local) {
 			e.read(e.local)
 		}
 	})
@@ -82,7 +82,7 @@ func (e *explorer) probe(from *port) {
 	}
 	e.identify(from.device.route.Then(from.num), func(info *mad.NodeInfo, err error) {
 		if err != nil {
-			if info, from.recalled = peerIn(e.Previous, from); !from.recalled {
+			if info, from.cached = peerIn(e.Previous, from); !from.cached {
 				from.trouble = err
 				return
 			}
@@ -92,7 +92,7 @@ func (e *explorer) probe(from *port) {
 }
 
 // arrive records the node that was found behind a port.
-func (e *explorer) arrive(from *port, info *mad.NodeInfo, believed bool) {
+func (e *explorer) arrive(from *port, info *mad.NodeInfo, fromKnown bool) {
 	if e.Identities.staysOut(from, info) {
 		from.trouble = copyError{newDevice(info, "")}
 		return
@@ -101,12 +101,12 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo, believed bool) {
 		// A twin with more ports may name one that the known switch lacks. It stands for the twin all the same.
 		if from.sees = d.port(info.LocalPort); from.sees == nil {
 			from.sees = d.end()
-		} else if !from.recalled && from.sees.sees == nil {
+		} else if !from.cached && from.sees.sees == nil {
 			d.noteOtherWay(from)
 		}
-		if d.believed && !believed && !from.sees.info.IsUp() {
+		if d.fromKnown && !fromKnown && !from.sees.info.IsUp() {
 			// The other end of a new link.
-			d.believed = false
+			d.fromKnown = false
 			e.read(d)
 		}
 		return
@@ -114,9 +114,9 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo, believed bool) {
 	d := e.add(info, from.device.route.Then(from.num))
 	// The way by which a device is first met needs no confirming.
 	from.sees, d.port(info.LocalPort).sees = d.port(info.LocalPort), from
-	if from.recalled {
-		e.recall(d)
-	} else if !believed || !e.believe(d) {
+	if from.cached {
+		e.useCached(d)
+	} else if !fromKnown || !e.useKnown(d) {
 		e.read(d)
 	}
 }
@@ -167,8 +167,8 @@ func (e *explorer) read(d *device) {
 }
 
 func (e *explorer) fail(d *device, err error) {
-	if e.mayRecall(d, err) {
-		e.recall(d)
+	if e.mayUseCached(d, err) {
+		e.useCached(d)
 	} else {
 		d.err = err
 	}
@@ -184,7 +184,7 @@ func (e *explorer) readEndPort(d *device, then func()) {
 			e.fail(d, fmt.Errorf("PortInfo: %w", err))
 			return
 		}
-		p.info = p.info.Believable(p.num)
+		p.info = p.info.Meaningful(p.num)
 		then()
 	}
 	ask(e.client, d.route, mad.PortInfoModifier(p.num, mad.CapExtendedSpeeds), &p.info, func(err error) {
@@ -202,9 +202,9 @@ func (e *explorer) readSwitchPorts(d *device) {
 		ask(e.client, d.route, mad.PortInfoModifier(p.num, d.end().info.CapMask), &p.info, func(err error) {
 			switch {
 			case err == nil:
-				p.info = p.info.Believable(p.num)
-			case e.mayRecall(d, err):
-				p.info, d.recalled = e.Previous.Ports[e.before(p)].Info, true
+				p.info = p.info.Meaningful(p.num)
+			case e.mayUseCached(d, err):
+				p.info, d.cached = e.Previous.Ports[e.before(p)].Info, true
 			default:
 				// One bad port does not cost the switch.
 				p.trouble = unreadablePortError{err}

@@ -67,9 +67,9 @@ func (m *Identities) Confirmed() []intent.Copy {
 // LeftOut has the ports behind which the last discovery left a device out for its GUID. Nobody may change it.
 func (m *Identities) LeftOut() map[intent.Place]bool { return m.leftOut }
 
-// note takes what a discovery found. One that believed a known fabric has proved nothing.
-func (m *Identities) note(s *survey, believed bool) {
-	if m.before, m.last, m.leftOut = m.last, s.copies, s.leftOut; believed {
+// note takes what a discovery found. One that used a known fabric has proved nothing.
+func (m *Identities) note(s *survey, fromKnown bool) {
+	if m.before, m.last, m.leftOut = m.last, s.copies, s.leftOut; fromKnown {
 		m.last = nil
 	}
 }

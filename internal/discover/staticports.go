@@ -114,9 +114,9 @@ func (r *unicastReader) take(ports []ib.PortNum) {
 			ports[lid] = ib.NoRoute
 		}
 	}
-	r.Table = fabric.Table{Entries: ports}
-	for b := range r.Table.Blocks() {
-		r.Table.Confirm(b)
+	r.LFT = fabric.LFT{Entries: ports}
+	for b := range r.LFT.Blocks() {
+		r.LFT.Confirm(b)
 	}
 }
 

@@ -38,14 +38,14 @@ func newSurvey(local *device, options *Options) *survey {
 		for next := 0; next != len(s.kept); next++ { // The list grows on the way.
 			d := s.kept[next]
 			for n := range d.ports {
-				if p := &d.ports[n]; overSilent || !p.recalled && !d.recalled {
+				if p := &d.ports[n]; overSilent || !p.cached && !d.cached {
 					s.follow(p)
 				}
 			}
 		}
 	}
 	for _, d := range s.kept {
-		if d.recalled {
+		if d.cached {
 			s.faults.Add(fault.SilentPeer, "%s does not answer; its link is still Active, so it keeps its routes", d.node.Name())
 			s.unanswered = append(s.unanswered, d.route)
 		}
@@ -88,9 +88,9 @@ func (s *survey) explain(p *port) {
 	case p.sees == nil:
 	case p.sees.device.err != nil:
 		s.faults.AddAbout(p.sees.device.node.Info.NodeGUID.String(), fault.Unreadable, "cannot read %s: %v", p.sees.device.node.Name(), p.sees.device.err)
-	case p.device.recalled || p.sees.device.recalled:
-		// What is recalled may be out of date, and proves no twin.
-	case p.recalled:
+	case p.device.cached || p.sees.device.cached:
+		// What is cached may be out of date, and proves no twin.
+	case p.cached:
 		s.faults.Add(fault.SilentPeer, "no answer comes through %s, although its link is Active", p.name())
 	case p.isLinked():
 	case p.sees.trouble == nil:

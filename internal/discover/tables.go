@@ -23,9 +23,9 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		readMulticastTable(client, f, fabric.SwitchID(id), faults)
 		readUnicast(client, f, fabric.SwitchID(id), faults)
 	}
-	fresh := new(fabric.Tenure)
+	fresh := new(fabric.Generation)
 	for id, p := range f.AllPorts() {
-		p.Newcomer, p.Tenure = !f.InUse(id), cmp.Or(p.Tenure, fresh)
+		p.Newcomer, p.Generation = !f.InUse(id), cmp.Or(p.Generation, fresh)
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
 			readGUIDs(client, p)
 		}
@@ -64,10 +64,10 @@ func inherit(f, previous *fabric.Fabric) {
 				continue
 			}
 			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
-			p.Lanes, p.GUIDs, p.Tenure = was.Lanes, was.GUIDs, was.Tenure
+			p.VLTables, p.GUIDs, p.Generation = was.VLTables, was.GUIDs, was.Generation
 			if p.Num == 0 {
 				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
-					now.Table, now.Multicast, now.Adaptive = then.Table, then.Multicast, then.Adaptive
+					now.LFT, now.Multicast, now.Adaptive = then.LFT, then.Multicast, then.Adaptive
 				}
 			}
 		}
@@ -83,9 +83,9 @@ func sawLinkChange(f *fabric.Fabric, id fabric.PortID) bool {
 // comes before readLinearTable, as the two tables are inherited together.
 func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
 	sw := &f.Switches[id]
-	inherited := len(sw.Table.Entries) > 0
+	inherited := len(sw.LFT.Entries) > 0
 	if !inherited {
-		sw.Multicast = fabric.MulticastTable{}
+		sw.Multicast = fabric.MFT{}
 	}
 	sw.Multicast = sw.Multicast.Edit(f.Nodes[sw.Node].Positions())
 	blocks := f.ForwardingBlocks(id)
@@ -116,26 +116,26 @@ func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID
 func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
 	sw := &f.Switches[id]
 	if sw.Info.TopLID() == 0 {
-		sw.Table = fabric.Table{}
+		sw.LFT = fabric.LFT{}
 		return
 	}
 	size := int(sw.Info.TopLID()) + 1
-	if len(sw.Table.Entries) == size && len(sw.Table.Unknown()) == 0 {
+	if len(sw.LFT.Entries) == size && len(sw.LFT.Unknown()) == 0 {
 		return
 	}
 	// The old entries are shared, so the blocks are read into a copy.
 	entries := make([]ib.PortNum, size)
-	copy(entries, sw.Table.Entries)
-	sw.Table = sw.Table.Toward(entries)
-	smp.Stream(sw.Table.Unknown(), func(b fabric.Block, next func()) {
+	copy(entries, sw.LFT.Entries)
+	sw.LFT = sw.LFT.Toward(entries)
+	smp.Stream(sw.LFT.Unknown(), func(b fabric.Block, next func()) {
 		block := new(mad.LinearBlock)
 		ask(client, f.Ports[f.Port0(id)].Route, uint32(b), block, func(err error) {
 			if err != nil {
 				faults.Add(fault.Unreadable, "cannot read the forwarding table of %s: %v", f.Nodes[sw.Node].Name(), err)
 				return
 			}
-			copy(sw.Table.Slice(b), block[:])
-			sw.Table.Confirm(b)
+			copy(sw.LFT.Slice(b), block[:])
+			sw.LFT.Confirm(b)
 			next()
 		})
 	})

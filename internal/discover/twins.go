@@ -42,12 +42,12 @@ func (s *survey) dropTwins() {
 			h.add(d)
 			continue
 		}
-		// What is recalled may be out of date: the cable may have been moved.
-		proved := !s.isRecalled(d) && !s.isRecalled(other)
+		// What is cached may be out of date: the cable may have been moved.
+		proved := !s.isCached(d) && !s.isCached(other)
 		if proved {
 			s.addCopy(s.via[d], guid)
 		}
-		if port := d.node.Info.PortGUID; port != guid && h.byPort[port] != nil && proved && !s.isRecalled(h.byPort[port]) {
+		if port := d.node.Info.PortGUID; port != guid && h.byPort[port] != nil && proved && !s.isCached(h.byPort[port]) {
 			s.addCopy(s.via[d], port)
 		}
 		s.addTwin(guid, other, s.via[d], proved)
@@ -65,9 +65,9 @@ func (s *survey) dropTwins() {
 	s.drop(dropped)
 }
 
-func (s *survey) isRecalled(d *device) bool {
+func (s *survey) isCached(d *device) bool {
 	via := s.via[d]
-	return d.recalled || via != nil && (via.recalled || via.device.recalled)
+	return d.cached || via != nil && (via.cached || via.device.cached)
 }
 
 func (s *survey) addCopy(behind *port, guid ib.GUID) {

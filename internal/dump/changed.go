@@ -44,10 +44,10 @@ func (s *Subnet) sameLayout(old *Subnet) bool {
 }
 
 func sameUnicast(a, b fabric.Switch) bool {
-	x, y := a.Table.Entries, b.Table.Entries
+	x, y := a.LFT.Entries, b.LFT.Entries
 	// Rows that have not changed are mostly shared.
 	shared := len(x) == len(y) && len(x) > 0 && &x[0] == &y[0]
-	return (shared || slices.Equal(x, y)) && slices.Equal(a.Table.Unknown(), b.Table.Unknown())
+	return (shared || slices.Equal(x, y)) && slices.Equal(a.LFT.Unknown(), b.LFT.Unknown())
 }
 
 func sameMulticast(a, b fabric.Switch) bool {
@@ -63,5 +63,5 @@ func sameMulticast(a, b fabric.Switch) bool {
 }
 
 func sameLanes(a, b fabric.Port) bool {
-	return a.Lanes == b.Lanes || b.Lanes != nil && a.Lanes.Equal(b.Lanes)
+	return a.VLTables == b.VLTables || b.VLTables != nil && a.VLTables.Equal(b.VLTables)
 }

@@ -1,5 +1,5 @@
 // Package dump writes OpenSM's dump files, which ibdmchk, OpenSM's file engine
-// and sites' own scripts read. Package lft reads the forwarding tables back.
+// and sites' own scripts read. Package lft reads the LFTs back.
 package dump
 
 import (
@@ -26,7 +26,7 @@ type Subnet struct {
 	// Graph is what HostOrder and Levels refer to. Each of those may be nil.
 	Graph     *graph.Graph
 	HostOrder []int
-	Levels    *graph.Lanes
+	Levels    *graph.VLs
 }
 
 // File is the name of a dump file.

@@ -22,7 +22,7 @@ func (s *Subnet) writePathSLs(w *bufio.Writer) {
 			continue
 		}
 		done[from.NodeGUID] = true
-		source, row := from.NodeGUID.String(), s.Levels.Levels[from.Switch]
+		source, row := from.NodeGUID.String(), s.Levels.SLs[from.Switch]
 		for _, to := range s.Graph.Ends {
 			for _, lid := range lids[to.LID:][:to.LMC.Count()] {
 				writeParts(w, source, lid, levels[row[to.Switch]])
@@ -32,7 +32,7 @@ func (s *Subnet) writePathSLs(w *bufio.Writer) {
 }
 
 func (s *Subnet) hasLaneMaps() bool {
-	return s.Levels != nil || slices.ContainsFunc(s.Ports, func(p fabric.Port) bool { return p.Lanes != nil && p.Lanes.HasSLToVL })
+	return s.Levels != nil || slices.ContainsFunc(s.Ports, func(p fabric.Port) bool { return p.VLTables != nil && p.VLTables.HasSLToVL })
 }
 
 func (s *Subnet) writeSLToVL(w *bufio.Writer) {
@@ -73,8 +73,8 @@ func (s *Subnet) writeLaneMap(w *bufio.Writer, id fabric.PortID, in, out ib.Port
 
 func (s *Subnet) laneMap(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, known bool) {
 	p := &s.Ports[id]
-	if p.Lanes != nil && p.Lanes.HasSLToVL {
-		return p.Lanes.From(in), true
+	if p.VLTables != nil && p.VLTables.HasSLToVL {
+		return p.VLTables.From(in), true
 	}
 	if s.Levels == nil {
 		return lanes, false
@@ -83,7 +83,7 @@ func (s *Subnet) laneMap(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, know
 		return cmp.Compare(sw.GUID, guid)
 	})
 	if !isSwitch {
-		return (&graph.Lanes{Count: s.Levels.Count}).Table(graph.NoSwitch, 0, 0), true
+		return (&graph.VLs{Count: s.Levels.Count}).Table(graph.NoSwitch, 0, 0), true
 	}
 	return s.Levels.Table(graph.SwitchID(at), in, p.Num), true
 }

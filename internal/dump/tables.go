@@ -58,7 +58,7 @@ func (s *Subnet) writeLFTs(w *bufio.Writer) {
 		fmt.Fprintf(w, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n",
 			len(owners)-1, s.Ports[node.Port0].Info.LID, node.Info.NodeGUID, node.Description.String())
 		for lid := range owners {
-			if out := sw.Table.Lookup(ib.LID(lid)); out <= node.Info.NumPorts {
+			if out := sw.LFT.Lookup(ib.LID(lid)); out <= node.Info.NumPorts {
 				writeParts(w, lids[lid], ports[out], remarks[lid])
 			}
 		}
@@ -73,7 +73,7 @@ func (s *Subnet) writeFDBs(w *bufio.Writer) {
 		at, sw := fabric.SwitchID(i), &s.Switches[i]
 		fmt.Fprintf(w, "dump_ucast_routes: Switch %v\nLID    : Port : Hops : Optimal\n", s.Nodes[sw.Node].Info.NodeGUID)
 		for lid := 1; lid < len(owners); lid++ {
-			out := sw.Table.Lookup(ib.LID(lid))
+			out := sw.LFT.Lookup(ib.LID(lid))
 			if out == ib.NoRoute || owners[lid] == fabric.NoPort {
 				writeParts(w, lids[lid], "UNREACHABLE\n")
 				continue
@@ -103,7 +103,7 @@ func (s *Subnet) writeMulticast(w *bufio.Writer) {
 	}
 }
 
-func multicastPorts(table fabric.MulticastTable, offset int) (text []byte) {
+func multicastPorts(table fabric.MFT, offset int) (text []byte) {
 	for position := range table.Positions() {
 		cell := table.CellOrEmpty(fabric.MulticastCell{Block: uint16(offset / mad.MulticastBlockSize), Position: position})
 		for mask, bit := cell[offset%mad.MulticastBlockSize], 0; mask>>bit != 0; bit++ {

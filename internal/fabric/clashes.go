@@ -6,9 +6,9 @@ import (
 	"weft/internal/ib"
 )
 
-// DoubtClashingLIDs takes Ready from each end port whose LID is invalid or another's, so
+// MarkClashingLIDs takes Ready from each end port whose LID is invalid or another's, so
 // that routes are planned for sound LIDs only. A second master can change one at any time.
-func (f *Fabric) DoubtClashingLIDs() {
+func (f *Fabric) MarkClashingLIDs() {
 	taken := make([]bool, ib.MaxUnicastLID+1)
 	claim := func(p *Port) {
 		if !p.IsEnd || !p.Ready {

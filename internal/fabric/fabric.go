@@ -83,19 +83,19 @@ type Port struct {
 	FormerPKeys []ib.PKey
 	// Newcomer says that the port was not in service when its tables were read.
 	Newcomer bool
-	// Tenure is set along with the tables, and stays the same for as long as they can be carried over.
-	Tenure *Tenure
-	// Lanes is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
-	Lanes *Lanes
+	// Generation is set along with the tables, and stays the same for as long as they can be carried over.
+	Generation *Generation
+	// VLTables is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
+	VLTables *VLTables
 	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.
 	GUIDs []ib.GUID
 }
 
-// Tenure stands, by its address, for a time in which a port was neither reset nor another manager's.
-type Tenure struct{ _ byte }
+// Generation is compared by address. A port gets a new one when it is reset, or another SM configures it.
+type Generation struct{ _ byte }
 
-// Lanes are the QoS tables of one port.
-type Lanes struct {
+// VLTables are the QoS tables of one port.
+type VLTables struct {
 	// HasSLToVL is false for a device that cannot map service levels.
 	HasSLToVL bool
 	// SLToVL is for what leaves by this port, whichever way it came in.
@@ -112,8 +112,8 @@ type Lanes struct {
 type Switch struct {
 	Node      NodeID
 	Info      mad.SwitchInfo
-	Table     Table
-	Multicast MulticastTable
+	LFT       LFT
+	Multicast MFT
 	Adaptive  Adaptive
 	// Drained keeps off it the routes that have another way.
 	Drained bool
@@ -186,7 +186,7 @@ func (f *Fabric) PKeyModifier(id PortID, block int) uint32 {
 }
 
 // Observe records what a port said of itself.
-func (p *Port) Observe(info *mad.PortInfo) { p.Info = info.Believable(p.Num) }
+func (p *Port) Observe(info *mad.PortInfo) { p.Info = info.Meaningful(p.Num) }
 
 // Name is a node as people know it.
 func (n *Node) Name() string {

@@ -14,7 +14,7 @@ type InputMap struct {
 }
 
 // From is the map for packets that came in by a port. That of an adapter is From(0).
-func (l *Lanes) From(in ib.PortNum) mad.SLToVL {
+func (l *VLTables) From(in ib.PortNum) mad.SLToVL {
 	if in == 0 {
 		return l.FromPort0
 	}
@@ -27,7 +27,7 @@ func (l *Lanes) From(in ib.PortNum) mad.SLToVL {
 }
 
 // Equal reports whether both have the same tables. l may be nil.
-func (l *Lanes) Equal(other *Lanes) bool {
+func (l *VLTables) Equal(other *VLTables) bool {
 	return l == other || l != nil && l.HasSLToVL == other.HasSLToVL && l.SLToVL == other.SLToVL && l.FromPort0 == other.FromPort0 &&
 		l.Arbitration == other.Arbitration && slices.Equal(l.Exceptions, other.Exceptions)
 }

@@ -2,7 +2,7 @@ package fabric
 
 import "weft/internal/ib"
 
-// dropLane is the lane to which a service level is mapped to discard its packets.
+// dropLane is the VL to which a service level is mapped to discard its packets.
 const dropLane ib.VL = 15
 
 // Limits are what a port, a link or a route can carry.
@@ -23,7 +23,7 @@ func (l *Limits) Drops(sl ib.SL) bool { return l.Dropped>>sl&1 != 0 }
 
 // PortLimits are the MTU and rate of one port on its link.
 func (s *Snapshot) PortLimits(id PortID) Limits {
-	return Limits{MTU: s.briefs[id].mtu, Rate: s.briefs[id].rate}
+	return Limits{MTU: s.summaries[id].mtu, Rate: s.summaries[id].rate}
 }
 
 // linkMTU is the largest MTU that a port can use on its link.
@@ -36,12 +36,12 @@ func (p *Port) linkMTU() ib.MTU {
 
 // droppedLevels has a bit for each service level that a port discards when it leaves by it.
 func (p *Port) droppedLevels(fromPort0 bool) (dropped uint16) {
-	if p.Lanes == nil || !p.Lanes.HasSLToVL {
+	if p.VLTables == nil || !p.VLTables.HasSLToVL {
 		return 0
 	}
-	table := &p.Lanes.SLToVL
+	table := &p.VLTables.SLToVL
 	if fromPort0 {
-		table = &p.Lanes.FromPort0
+		table = &p.VLTables.FromPort0
 	}
 	for sl, vl := range table {
 		if vl == dropLane {

@@ -27,8 +27,8 @@ func (f *Fabric) LinkIsConfigured(id PortID) bool {
 	return p.Info.State > ib.StateInit || p.Peer != NoPort && f.Ports[p.Peer].Info.State > ib.StateInit
 }
 
-// IsTrunk reports whether a port's link joins two switches.
-func (f *Fabric) IsTrunk(id PortID) bool {
+// IsInterSwitch reports whether a port's link joins two switches.
+func (f *Fabric) IsInterSwitch(id PortID) bool {
 	peer := f.Ports[id].Peer
 	return peer != NoPort && f.OnSwitch(id) && f.OnSwitch(peer)
 }
@@ -72,14 +72,14 @@ func (f *Fabric) InUse(id PortID) bool {
 func (f *Fabric) HasTraffic(id SwitchID) bool {
 	for port, p := range f.PortsOf(f.Switches[id].Node) {
 		if f.LinkState(port) == ib.StateActive &&
-			(!f.IsTrunk(port) || slices.Contains(f.Switches[f.NodeOf(p.Peer).Switch].Table.Entries, f.Ports[p.Peer].Num)) {
+			(!f.IsInterSwitch(port) || slices.Contains(f.Switches[f.NodeOf(p.Peer).Switch].LFT.Entries, f.Ports[p.Peer].Num)) {
 			return true
 		}
 	}
 	return false
 }
 
-// Speed is what a port's lanes run at.
+// Speed is what a port's VLs run at.
 func (f *Fabric) Speed(id PortID) ib.Speed {
 	speed := f.Ports[id].Info.ActiveSpeed(&f.Ports[f.EndOf(id)].Info)
 	if speed == ib.QDR && f.Ports[id].FDR10.Active {
@@ -102,7 +102,7 @@ func (p *Port) MTUCap() ib.MTU {
 	return p.Info.MTUCap
 }
 
-// ArbitrationCaps are the lengths of a port's two arbitration tables. With one lane it has none.
+// ArbitrationCaps are the lengths of a port's two arbitration tables. With one VL it has none.
 func (p *Port) ArbitrationCaps() (low, high uint8) {
 	if p.VLCap() == ib.VLs1 {
 		return 0, 0
@@ -110,7 +110,7 @@ func (p *Port) ArbitrationCaps() (low, high uint8) {
 	return p.Info.VLArbLowCap, p.Info.VLArbHighCap
 }
 
-// VLCap is the most lanes that a port can do. One that reports nonsense gets one.
+// VLCap is the most VLs that a port can do. One that reports nonsense gets one.
 func (p *Port) VLCap() ib.VLs {
 	if !p.Info.VLCap.IsValid() {
 		return ib.VLs1

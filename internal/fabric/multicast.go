@@ -9,10 +9,10 @@ import (
 	"weft/internal/mad"
 )
 
-// PortsPerPosition is how many ports one mask of a multicast table covers.
+// PortsPerPosition is how many ports one mask of an MFT covers.
 const PortsPerPosition = 16
 
-// MulticastCell addresses what one SMP carries of a multicast table: 16 ports of 32 MLIDs.
+// MulticastCell addresses what one SMP carries of an MFT: 16 ports of 32 MLIDs.
 type MulticastCell struct {
 	Block    uint16
 	Position uint8
@@ -29,9 +29,9 @@ func (c MulticastCell) FirstMLID() ib.LID {
 // Positions is how many masks a node's ports need, port 0 included.
 func (n *Node) Positions() uint8 { return uint8(n.Info.NumPorts/PortsPerPosition) + 1 }
 
-// MulticastTable is what a switch is known to hold in its multicast table.
+// MFT is what a switch is known to hold in its multicast forwarding table.
 // Copies share their cells: Edit gives a table that may be changed.
-type MulticastTable struct {
+type MFT struct {
 	positions int
 	// cells is indexed by block and position.
 	cells []heldCell
@@ -48,16 +48,16 @@ type heldCell struct {
 var emptyCell mad.MulticastBlock
 
 // Edit is a copy of t for a switch with that many positions.
-func (t MulticastTable) Edit(positions uint8) MulticastTable {
-	return MulticastTable{positions: int(positions), cells: slices.Clone(t.cells)}
+func (t MFT) Edit(positions uint8) MFT {
+	return MFT{positions: int(positions), cells: slices.Clone(t.cells)}
 }
 
 // Blocks is the number of blocks up to the last that anything was ever known of.
-func (t MulticastTable) Blocks() uint16 { return uint16(len(t.cells) / max(t.positions, 1)) }
+func (t MFT) Blocks() uint16 { return uint16(len(t.cells) / max(t.positions, 1)) }
 
 // AtMost has the ports that the switch may have set in a cell, or is nil if
 // nothing is known. It must not be changed.
-func (t MulticastTable) AtMost(c MulticastCell) (most *mad.MulticastBlock, exact bool) {
+func (t MFT) AtMost(c MulticastCell) (most *mad.MulticastBlock, exact bool) {
 	if c.Block >= t.Blocks() || int(c.Position) >= t.positions {
 		return nil, false
 	}
@@ -66,7 +66,7 @@ func (t MulticastTable) AtMost(c MulticastCell) (most *mad.MulticastBlock, exact
 }
 
 // Cell is what the switch holds, or nil if that is not certain. It must not be changed.
-func (t MulticastTable) Cell(c MulticastCell) *mad.MulticastBlock {
+func (t MFT) Cell(c MulticastCell) *mad.MulticastBlock {
 	if most, exact := t.AtMost(c); exact {
 		return most
 	}
@@ -74,20 +74,20 @@ func (t MulticastTable) Cell(c MulticastCell) *mad.MulticastBlock {
 }
 
 // CellOrEmpty is Cell, with an empty cell for one that is not certain.
-func (t MulticastTable) CellOrEmpty(c MulticastCell) *mad.MulticastBlock {
+func (t MFT) CellOrEmpty(c MulticastCell) *mad.MulticastBlock {
 	return cmp.Or(t.Cell(c), &emptyCell)
 }
 
 // SeemsEmpty reports whether no cell is known to have, or to have been given, a port.
-func (t MulticastTable) SeemsEmpty() bool {
+func (t MFT) SeemsEmpty() bool {
 	return !slices.ContainsFunc(t.cells, func(cell heldCell) bool { return cell.most != nil && *cell.most != emptyCell })
 }
 
 // Positions is the number of cells in each block.
-func (t MulticastTable) Positions() uint8 { return uint8(t.positions) }
+func (t MFT) Positions() uint8 { return uint8(t.positions) }
 
 // Cells yields every cell of the first blocks.
-func (t MulticastTable) Cells(blocks uint16) iter.Seq[MulticastCell] {
+func (t MFT) Cells(blocks uint16) iter.Seq[MulticastCell] {
 	return func(yield func(MulticastCell) bool) {
 		for i := range int(blocks) * t.positions {
 			if !yield(MulticastCell{Block: uint16(i / t.positions), Position: uint8(i % t.positions)}) {
@@ -98,27 +98,27 @@ func (t MulticastTable) Cells(blocks uint16) iter.Seq[MulticastCell] {
 }
 
 // Extend makes the table span that many blocks. Nothing is known of the new ones.
-func (t *MulticastTable) Extend(blocks uint16) {
+func (t *MFT) Extend(blocks uint16) {
 	if missing := int(blocks)*t.positions - len(t.cells); missing > 0 {
 		t.cells = append(t.cells, make([]heldCell, missing)...)
 	}
 }
 
-func (t *MulticastTable) at(c MulticastCell) *heldCell {
+func (t *MFT) at(c MulticastCell) *heldCell {
 	t.Extend(c.Block + 1)
 	return &t.cells[int(c.Block)*t.positions+int(c.Position)]
 }
 
 // Record keeps what the switch has confirmed.
-func (t *MulticastTable) Record(c MulticastCell, held *mad.MulticastBlock) {
+func (t *MFT) Record(c MulticastCell, held *mad.MulticastBlock) {
 	if *held == emptyCell {
 		held = &emptyCell
 	}
 	*t.at(c) = heldCell{most: held, exact: true}
 }
 
-// Doubt records a write that may or may not have taken effect.
-func (t *MulticastTable) Doubt(c MulticastCell, written *mad.MulticastBlock) {
+// Forget records a write that may or may not have taken effect.
+func (t *MFT) Forget(c MulticastCell, written *mad.MulticastBlock) {
 	cell := t.at(c)
 	if cell.most != nil {
 		either := *cell.most
@@ -139,7 +139,7 @@ func (s *Switch) MulticastRoom() int {
 	return min(int(s.Info.MulticastFDBCap), allMLIDs)
 }
 
-// MulticastBlocks is the size of a switch's multicast table.
+// MulticastBlocks is the size of a switch's MFT.
 func (s *Switch) MulticastBlocks() uint16 { return blocksFor(s.MulticastRoom()) }
 
 func blocksFor(mlids int) uint16 {
@@ -160,7 +160,7 @@ func (f *Fabric) DropMulticastTop(id SwitchID) {
 	sw.Multicast.Extend(sw.MulticastBlocks())
 }
 
-// ForwardingBlocks is how many blocks of a switch's multicast table may be forwarding packets.
+// ForwardingBlocks is how many blocks of a switch's MFT may be forwarding packets.
 func (f *Fabric) ForwardingBlocks(id SwitchID) uint16 {
 	sw := &f.Switches[id]
 	if !f.HasMulticastTop(id) {
@@ -172,7 +172,7 @@ func (f *Fabric) ForwardingBlocks(id SwitchID) uint16 {
 	return min(blocksFor(int(sw.Info.MulticastFDBTop-ib.MinMulticastLID)+1), sw.MulticastBlocks())
 }
 
-// MaxMLIDs is how many groups every switch has room for. A switch with no multicast table sets no limit.
+// MaxMLIDs is how many groups every switch has room for. A switch with no MFT sets no limit.
 func (f *Fabric) MaxMLIDs() int {
 	most := allMLIDs
 	for i := range f.Switches {

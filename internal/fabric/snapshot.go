@@ -14,16 +14,16 @@ type Snapshot struct {
 	Ends   []PortID
 	byLID  []PortID
 	byGUID map[ib.GUID]PortID
-	// briefs and exits go by PortID, and forwarders by SwitchID.
-	briefs     []brief
+	// summaries and exits go by PortID, and forwarders by SwitchID.
+	summaries  []portSummary
 	exits      []exit
 	forwarders []forwarder
 	// keySets starts with the empty one. Neighbours with the same keys share a set.
 	keySets [][]ib.PKey
 }
 
-// brief is what a path query reads of a Port, packed to stay in a processor's cache.
-type brief struct {
+// portSummary is what a path query reads of a Port, packed to stay in a processor's cache.
+type portSummary struct {
 	guid        ib.GUID
 	place       place
 	keySet      int32
@@ -37,9 +37,9 @@ type brief struct {
 
 // NewSnapshot freezes a copy of f.
 func NewSnapshot(f *Fabric) *Snapshot {
-	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, briefs: make([]brief, len(f.Ports)), keySets: [][]ib.PKey{nil}}
+	s := &Snapshot{Fabric: f.Clone(), byGUID: map[ib.GUID]PortID{}, summaries: make([]portSummary, len(f.Ports)), keySets: [][]ib.PKey{nil}}
 	for id, p := range s.AllPorts() {
-		s.briefs[id] = brief{
+		s.summaries[id] = portSummary{
 			guid: p.GUID, num: p.Num, nodeType: f.Nodes[p.Node].Info.Type, place: f.placeOf(id),
 			lid: p.Info.LID, lmc: p.Info.LMC, mtuCap: p.MTUCap(), mtu: p.linkMTU(), rate: f.Rate(id),
 		}
@@ -49,7 +49,7 @@ func NewSnapshot(f *Fabric) *Snapshot {
 		if keys := f.UsableKeys(id); !slices.Equal(keys, s.keySets[len(s.keySets)-1]) {
 			s.keySets = append(s.keySets, keys)
 		}
-		s.byGUID[p.GUID], s.briefs[id].keySet = id, int32(len(s.keySets)-1)
+		s.byGUID[p.GUID], s.summaries[id].keySet = id, int32(len(s.keySets)-1)
 		first, end := int(p.Info.LID), int(p.Info.LID)+p.Info.LMC.Count()
 		for len(s.byLID) < end {
 			s.byLID = append(s.byLID, NoPort)
@@ -85,22 +85,22 @@ func (s *Snapshot) ByGUID(guid ib.GUID) PortID {
 }
 
 // Rate is a port's data rate, worked out in advance.
-func (s *Snapshot) Rate(id PortID) ib.Rate { return s.briefs[id].rate }
+func (s *Snapshot) Rate(id PortID) ib.Rate { return s.summaries[id].rate }
 
 // Identity is a port's GUID and number, and the type of its node.
 func (s *Snapshot) Identity(id PortID) (ib.GUID, ib.PortNum, ib.NodeType) {
-	b := &s.briefs[id]
+	b := &s.summaries[id]
 	return b.guid, b.num, b.nodeType
 }
 
 // LIDs are those of an end port.
 func (s *Snapshot) LIDs(id PortID) ib.LIDRange {
-	return ib.LIDRange{Base: s.briefs[id].lid, LMC: s.briefs[id].lmc}
+	return ib.LIDRange{Base: s.summaries[id].lid, LMC: s.summaries[id].lmc}
 }
 
 // Keys are the P_Keys that an end port can use: those that it has confirmed,
 // less any that its switch port would drop. There are none if either is not known.
-func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keySets[s.briefs[id].keySet] }
+func (s *Snapshot) Keys(id PortID) []ib.PKey { return s.keySets[s.summaries[id].keySet] }
 
 // Filters reports whether a port drops packets whose key it lacks.
 func (f *Fabric) Filters(id PortID) bool {

@@ -28,22 +28,22 @@ func (f *Fabric) Avoid(id PortID, why Avoidance) {
 // FDR10 is what a port's extended PortInfo says.
 type FDR10 struct{ Known, Supported, Enabled, Active bool }
 
-// Pace is a width and a speed.
-type Pace struct {
+// WidthAndSpeed is a width and a speed.
+type WidthAndSpeed struct {
 	Width ib.Width
 	Speed ib.Speed
 }
 
-func (p Pace) String() string { return p.Width.String() + " " + p.Speed.String() }
+func (p WidthAndSpeed) String() string { return p.Width.String() + " " + p.Speed.String() }
 
 // Throttled reports whether a port's link runs below the best width or speed that both ends enable.
-func (f *Fabric) Throttled(id PortID) (runs, best Pace, throttled bool) {
+func (f *Fabric) Throttled(id PortID) (runs, best WidthAndSpeed, throttled bool) {
 	if f.LinkState(id) < ib.StateInit {
 		return runs, best, false
 	}
 	p := &f.Ports[id]
 	// An end that does not declare extended speeds shows them as QDR.
-	runs = Pace{p.Info.WidthActive, max(f.Speed(id), f.Speed(p.Peer))}
+	runs = WidthAndSpeed{p.Info.WidthActive, max(f.Speed(id), f.Speed(p.Peer))}
 	best = runs
 	for _, width := range [...]ib.Width{ib.Width2x, ib.Width4x, ib.Width8x, ib.Width12x} {
 		if width.Lanes() > best.Width.Lanes() && f.enablesWidth(id, width) && f.enablesWidth(p.Peer, width) {

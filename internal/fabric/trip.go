@@ -40,7 +40,7 @@ func (s *Snapshot) indexExits() {
 	for id, p := range s.AllPorts() {
 		e := exit{to: nowhere}
 		if s.LinkReady(id) {
-			e = exit{s.PortLimits(id), s.briefs[p.Peer].place}
+			e = exit{s.PortLimits(id), s.summaries[p.Peer].place}
 			e.Narrow(s.PortLimits(p.Peer))
 			e.Dropped = p.droppedLevels(false)
 		}
@@ -53,8 +53,8 @@ func (s *Snapshot) indexForwarders() {
 	for id := range s.Switches {
 		sw := &s.Switches[id]
 		s.forwarders[id] = forwarder{port0: s.Nodes[sw.Node].Port0, numPorts: s.Nodes[sw.Node].Info.NumPorts}
-		if sw.Table.knowsAll() {
-			s.forwarders[id].entries = sw.Table.Entries
+		if sw.LFT.knowsAll() {
+			s.forwarders[id].entries = sw.LFT.Entries
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (s *Snapshot) RoundTrip(source, target PortID, slid, dlid ib.LID) (there, b
 }
 
 func (s *Snapshot) setOut(t *traveller, source, target PortID, lid ib.LID) {
-	from, to := &s.briefs[source], &s.briefs[target]
+	from, to := &s.summaries[source], &s.summaries[target]
 	t.Limits, t.at, t.goal, t.lid = Limits{MTU: from.mtuCap, Rate: from.rate}, from.place, to.place, lid
 	t.Narrow(Limits{MTU: to.mtuCap, Rate: to.rate})
 	if onSwitch := t.goal >= 0; onSwitch || source == target {
@@ -124,7 +124,7 @@ func (s *Snapshot) lookUp(at place, lid ib.LID) ib.PortNum {
 	if entries := s.forwarders[at].entries; int(lid) < len(entries) {
 		return entries[lid]
 	}
-	return s.Switches[at].Table.Lookup(lid)
+	return s.Switches[at].LFT.Lookup(lid)
 }
 
 func (s *Snapshot) forward(t *traveller, out ib.PortNum) {
@@ -135,7 +135,7 @@ func (s *Snapshot) forward(t *traveller, out ib.PortNum) {
 		t.leaveBy(s.exits[sw.port0+PortID(out)])
 		t.Unsettled = t.at == nowhere
 	} else {
-		table := &s.Switches[t.at].Table
+		table := &s.Switches[t.at].LFT
 		t.Unsettled = out == ib.NoRoute && int(t.lid) < len(table.Entries) && !table.Knows(BlockOf(t.lid))
 		t.Arrives, t.at = out == 0 && t.at == t.goal, nowhere
 	}

@@ -16,7 +16,7 @@ func (f *Fabric) Walk(source, target PortID, lid ib.LID, hop func(out PortID)) b
 		}
 		out := at
 		if node := f.NodeOf(at); node.Switch != NoSwitch {
-			num := f.Switches[node.Switch].Table.Lookup(lid)
+			num := f.Switches[node.Switch].LFT.Lookup(lid)
 			if num == 0 || num > node.Info.NumPorts {
 				return num == 0 && node.Port0 == target
 			}

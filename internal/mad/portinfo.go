@@ -140,9 +140,9 @@ func PortInfoModifier(port ib.PortNum, caps CapMask) uint32 {
 	return uint32(port)
 }
 
-// Believable is what has a meaning in p, which was read from that port. Of a
+// Meaningful is what has a meaning in p, which was read from that port. Of a
 // link that is Down, only the two states do.
-func (p *PortInfo) Believable(port ib.PortNum) PortInfo {
+func (p *PortInfo) Meaningful(port ib.PortNum) PortInfo {
 	if port != 0 && !p.IsUp() {
 		return PortInfo{State: ib.StateDown, PhysState: p.PhysState}
 	}

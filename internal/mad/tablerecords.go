@@ -43,7 +43,7 @@ func (r *SLToVLRecord) layout(c cursor) cursor {
 	return r.Table.layout(c)
 }
 
-// LinearTableRecord is a block of a switch's unicast table.
+// LinearTableRecord is a block of a switch's LFT.
 type LinearTableRecord struct {
 	LID      ib.LID
 	Block    uint16
@@ -61,7 +61,7 @@ func (r *LinearTableRecord) layout(c cursor) cursor {
 	return r.Table.layout(c)
 }
 
-// MulticastTableRecord is a block of a switch's multicast table, for the 16 ports at one position.
+// MulticastTableRecord is a block of a switch's MFT, for the 16 ports at one position.
 type MulticastTableRecord struct {
 	LID      ib.LID
 	Position uint8

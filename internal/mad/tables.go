@@ -11,7 +11,7 @@ const (
 	VLArbBlockSize     = 32
 )
 
-// LinearBlock is a block of the unicast table: the way out for each of 64
+// LinearBlock is a block of the LFT: the way out for each of 64
 // LIDs. The modifier is the block's number.
 type LinearBlock [LinearBlockSize]ib.PortNum
 
@@ -23,10 +23,10 @@ func (b *LinearBlock) layout(c cursor) cursor {
 	return c
 }
 
-// PortMask has a bit for each of the 16 ports at one position of the multicast table.
+// PortMask has a bit for each of the 16 ports at one position of the MFT.
 type PortMask uint16
 
-// MulticastBlock is a block of the multicast table: 16 ports for each of 32
+// MulticastBlock is a block of the MFT: 16 ports for each of 32
 // MLIDs. The modifier holds the position in bits 31 to 28 and the block in 8 to 0.
 type MulticastBlock [MulticastBlockSize]PortMask
 

@@ -75,7 +75,7 @@ func (r *round) newVisit(end fabric.PortID) *visit {
 func (r *round) run(ctx context.Context) error {
 	r.room = min(max(r.rules.InFlight, 1), MaxInFlight) - 1
 	r.nextVisit()
-	defer r.Requester.ForgetLaggards()
+	defer r.Requester.ForgetSlowAgents()
 	return r.Requester.Wait(ctx)
 }
 

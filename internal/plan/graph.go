@@ -66,7 +66,7 @@ func attachment(f *fabric.Fabric, id fabric.PortID) fabric.PortID {
 }
 
 func carriesRoutes(f *fabric.Fabric, id fabric.PortID) bool {
-	return f.IsTrunk(id) && f.LinkReady(id) && f.LinkState(id) == ib.StateActive
+	return f.IsInterSwitch(id) && f.LinkReady(id) && f.LinkState(id) == ib.StateActive
 }
 
 // reachableSwitches is in the fabric's order, which is that of GUID.

@@ -29,7 +29,7 @@ func HeldUnicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes)
 		return Unicast(f, r, policy, previous)
 	}
 	if previous != nil && !sameCables(g, previous.Graph) {
-		next.Origin = Mended
+		next.Origin = Repaired
 	}
 	var err error
 	next.auto, next.Engine, next.Routing = held, engine.Auto, held.Routing
@@ -39,7 +39,7 @@ func HeldUnicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes)
 
 // HeldLIDs is LIDs that moves none on request, and gives a new port none that old groups
 // may have an entry for: its packets would follow those of the former owner.
-func HeldLIDs(f *fabric.Fabric, policy *Policy, book Book, faults *fault.List) Addresses {
+func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.List) Addresses {
 	var top ib.LID
 	for i := range f.Switches {
 		if sw := &f.Switches[i]; !sw.Adaptive.UsesLFT() {
@@ -52,7 +52,7 @@ func HeldLIDs(f *fabric.Fabric, policy *Policy, book Book, faults *fault.List) A
 			owned[r.Base+ib.LID(offset)] = true
 		}
 	}
-	for _, r := range book {
+	for _, r := range lidMap {
 		own(r)
 	}
 	for _, p := range f.AllPorts() {
@@ -62,16 +62,16 @@ func HeldLIDs(f *fabric.Fabric, policy *Policy, book Book, faults *fault.List) A
 	}
 	// Each former owner is entered as an absent port, whose LID is given away last. No port has such a GUID.
 	formerOwner := func(lid ib.LID) ib.GUID { return math.MaxUint64 - ib.GUID(lid) }
-	padded := Book{}
-	maps.Copy(padded, book)
+	padded := LIDMap{}
+	maps.Copy(padded, lidMap)
 	for lid := ib.LID(1); lid <= top; lid++ {
 		if !owned[lid] {
 			padded[formerOwner(lid)] = ib.LIDRange{Base: lid}
 		}
 	}
 	heldFirst := *policy
-	heldFirst.BookFirst = false
+	heldFirst.LIDMapFirst = false
 	addresses := LIDs(f, &heldFirst, padded, false, faults)
-	maps.DeleteFunc(addresses.Book, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
+	maps.DeleteFunc(addresses.LIDMap, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
 	return addresses
 }

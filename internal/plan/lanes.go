@@ -23,7 +23,7 @@ type laneHardware struct {
 	maps            bool
 }
 
-// laneTables is nil if a port's lanes are not managed. A base port 0 has none.
+// laneTables is nil if a port's VLs are not managed. A base port 0 has none.
 func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 	node, policy := s.Fabric.NodeOf(id), &s.Policy.Lanes
 	switch {
@@ -50,9 +50,9 @@ func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
 	}
 }
 
-// Lanes is the QoS tables of a port, or nil if they are not managed. They are
-// folded onto the lanes that both ends of its link have confirmed as operational.
-func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
+// VLTables is the QoS tables of a port, or nil if they are not managed. They are
+// folded onto the VLs that both ends of its link have confirmed as operational.
+func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 	p := &s.Fabric.Ports[id]
 	hardware := laneHardware{
 		tables: s.laneTables(id), lanes: p.Info.OperationalVLs,
@@ -66,7 +66,7 @@ func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	}
 	hardware.lowCap, hardware.highCap = p.ArbitrationCaps()
 	if s.lanes == nil {
-		s.lanes = map[laneHardware]*fabric.Lanes{}
+		s.lanes = map[laneHardware]*fabric.VLTables{}
 	}
 	if s.lanes[hardware] == nil {
 		s.lanes[hardware] = s.makeLanes(hardware)
@@ -77,7 +77,7 @@ func (s *Settings) Lanes(id fabric.PortID) *fabric.Lanes {
 	return s.lanes[hardware]
 }
 
-// mask folds a lane onto those that the port has, whose count is a power of two, but for 15.
+// mask folds a VL onto those that the port has, whose count is a power of two, but for 15.
 func (h laneHardware) mask() ib.VL {
 	if h.lanes == ib.VLs15 {
 		return dropLane
@@ -85,9 +85,9 @@ func (h laneHardware) mask() ib.VL {
 	return ib.VL(max(h.lanes.Count(), 1) - 1)
 }
 
-func (s *Settings) makeLanes(h laneHardware) *fabric.Lanes {
+func (s *Settings) makeLanes(h laneHardware) *fabric.VLTables {
 	mask := h.mask()
-	lanes := &fabric.Lanes{HasSLToVL: h.maps}
+	lanes := &fabric.VLTables{HasSLToVL: h.maps}
 	if h.maps {
 		lanes.FromPort0 = foldMap(h.tables.SLToVL, mask)
 		if lanes.SLToVL = lanes.FromPort0; h.tables == &s.Policy.Lanes.Port0 {

@@ -9,39 +9,39 @@ import (
 	"weft/internal/ib"
 )
 
-// Book remembers the LIDs of ports by their GUID, whether they are present or not.
-type Book map[ib.GUID]ib.LIDRange
+// LIDMap remembers the LIDs of ports by their GUID, whether they are present or not.
+type LIDMap map[ib.GUID]ib.LIDRange
 
 // Addresses is the LID plan.
 type Addresses struct {
 	// Of is indexed by port. It is the zero range for a port that is no end port, or found no room.
 	Of []ib.LIDRange
-	// Book is the old book with this plan written into it.
-	Book Book
+	// LIDMap is the old LID map with this plan written into it.
+	LIDMap LIDMap
 }
 
 // LIDs gives each end port its LIDs. In order of right, a port gets the LID
-// that it carries traffic on, the one in the book, the one that it holds idly,
-// or the lowest free one. The book's LIDs of absent ports are given away last.
-// Policy.BookFirst swaps the first two. With reassign, only the last rule counts.
-func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fault.List) Addresses {
+// that it carries traffic on, the one in the LID map, the one that it holds idly,
+// or the lowest free one. The LID map's LIDs of absent ports are given away last.
+// Policy.LIDMapFirst swaps the first two. With reassign, only the last rule counts.
+func LIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, reassign bool, faults *fault.List) Addresses {
 	if reassign {
-		book = nil
+		lidMap = nil
 	}
 	a := &assigner{fabric: f, policy: policy, space: newLIDSpace(lidLimit(f)), of: make([]ib.LIDRange, len(f.Ports))}
 	a.waiting = endsByImportance(f)
 	held := func(id fabric.PortID) ib.LID { return f.Ports[id].Info.LID }
-	booked := func(id fabric.PortID) ib.LID { return book[f.Ports[id].GUID].Base }
+	mapped := func(id fabric.PortID) ib.LID { return lidMap[f.Ports[id].GUID].Base }
 
 	if !reassign {
-		// Where two ports use one LID, as after two subnets were joined, the book says whose it is.
-		a.offer(held, func(id fabric.PortID) bool { return held(id) == booked(id) && f.InUse(id) })
-		if policy.BookFirst {
-			a.offer(booked, always)
+		// Where two ports use one LID, as after two subnets were joined, the LID map says whose it is.
+		a.offer(held, func(id fabric.PortID) bool { return held(id) == mapped(id) && f.InUse(id) })
+		if policy.LIDMapFirst {
+			a.offer(mapped, always)
 		}
 		a.offer(held, f.InUse)
-		a.offer(booked, always)
-		a.reserveAbsent(book)
+		a.offer(mapped, always)
+		a.reserveAbsent(lidMap)
 		a.offer(held, always)
 	}
 	a.offer(a.lowestFree, always)
@@ -58,7 +58,7 @@ func LIDs(f *fabric.Fabric, policy *Policy, book Book, reassign bool, faults *fa
 				f.PortName(fabric.PortID(id)), p.Info.LID, r.Base)
 		}
 	}
-	return Addresses{Of: a.of, Book: a.rewrite(book)}
+	return Addresses{Of: a.of, LIDMap: a.rewrite(lidMap)}
 }
 
 func always(fabric.PortID) bool { return true }
@@ -118,10 +118,10 @@ func (a *assigner) lmc(id fabric.PortID) ib.LMC {
 
 func (a *assigner) lowestFree(id fabric.PortID) ib.LID { return a.space.lowestFree(a.lmc(id)) }
 
-// absent is the part of the book whose ports are not on the fabric.
-func (a *assigner) absent(book Book) Book {
-	absent := make(Book, len(book))
-	maps.Copy(absent, book)
+// absent is the part of the LID map whose ports are not on the fabric.
+func (a *assigner) absent(lidMap LIDMap) LIDMap {
+	absent := make(LIDMap, len(lidMap))
+	maps.Copy(absent, lidMap)
 	for _, p := range a.fabric.AllPorts() {
 		if p.IsEnd {
 			delete(absent, p.GUID)
@@ -130,16 +130,16 @@ func (a *assigner) absent(book Book) Book {
 	return absent
 }
 
-func (a *assigner) reserveAbsent(book Book) {
-	absent := a.absent(book)
+func (a *assigner) reserveAbsent(lidMap LIDMap) {
+	absent := a.absent(lidMap)
 	for _, guid := range slices.Sorted(maps.Keys(absent)) {
 		a.space.mark(absent[guid], reserved)
 	}
 }
 
-// rewrite is the new book: the plan, and the absent ports whose LIDs it did not take.
-func (a *assigner) rewrite(book Book) Book {
-	next := a.absent(book)
+// rewrite is the new LID map: the plan, and the absent ports whose LIDs it did not take.
+func (a *assigner) rewrite(lidMap LIDMap) LIDMap {
+	next := a.absent(lidMap)
 	maps.DeleteFunc(next, func(_ ib.GUID, r ib.LIDRange) bool { return a.space.anyTaken(r) })
 	for id, r := range a.of {
 		if r.Base != 0 {

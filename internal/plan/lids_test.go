@@ -40,24 +40,24 @@ func star(highest ib.LID, hosts ...host) *fabric.Fabric {
 
 func TestWhoGetsWhichLID(t *testing.T) {
 	for name, c := range map[string]struct {
-		hosts []host
-		book  plan.Book
-		lmc   ib.LMC
-		want  []ib.LID
+		hosts  []host
+		lidMap plan.LIDMap
+		lmc    ib.LMC
+		want   []ib.LID
 	}{
 		"a valid LID is kept":           {[]host{{7, false}, {9, true}}, nil, 0, []ib.LID{7, 9}},
 		"invalid ones are not":          {[]host{{0xffff, true}, {0xc001, false}, {16, true}}, nil, 0, []ib.LID{1, 2, 3}},
-		"a LID in use beats the book":   {[]host{{7, true}, {0, false}}, plan.Book{1: {Base: 5}, 2: {Base: 7}}, 0, []ib.LID{7, 1}},
-		"the book beats an idle LID":    {[]host{{7, false}}, plan.Book{1: {Base: 5}}, 0, []ib.LID{5}},
-		"the book settles a duplicate":  {[]host{{7, true}, {7, true}}, plan.Book{2: {Base: 7}}, 0, []ib.LID{1, 7}},
+		"a LID in use beats the book":   {[]host{{7, true}, {0, false}}, plan.LIDMap{1: {Base: 5}, 2: {Base: 7}}, 0, []ib.LID{7, 1}},
+		"the book beats an idle LID":    {[]host{{7, false}}, plan.LIDMap{1: {Base: 5}}, 0, []ib.LID{5}},
+		"the book settles a duplicate":  {[]host{{7, true}, {7, true}}, plan.LIDMap{2: {Base: 7}}, 0, []ib.LID{1, 7}},
 		"use settles a duplicate":       {[]host{{7, false}, {7, true}}, nil, 0, []ib.LID{1, 7}},
-		"an absent port keeps its LID":  {[]host{{0, false}, {3, false}}, plan.Book{50: {Base: 1}, 51: {Base: 3}}, 0, []ib.LID{2, 4}},
-		"until there is no other":       {[]host{{0, false}, {0, false}}, plan.Book{50: {Base: 4, LMC: 2}}, 2, []ib.LID{8, 4}},
+		"an absent port keeps its LID":  {[]host{{0, false}, {3, false}}, plan.LIDMap{50: {Base: 1}, 51: {Base: 3}}, 0, []ib.LID{2, 4}},
+		"until there is no other":       {[]host{{0, false}, {0, false}}, plan.LIDMap{50: {Base: 4, LMC: 2}}, 2, []ib.LID{8, 4}},
 		"a LID must be aligned for LMC": {[]host{{5, true}, {6, true}}, nil, 1, []ib.LID{2, 6}},
 	} {
 		var faults fault.List
 		var got []ib.LID
-		for _, r := range plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.book, false, &faults).Of[:len(c.hosts)] {
+		for _, r := range plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.lidMap, false, &faults).Of[:len(c.hosts)] {
 			got = append(got, r.Base)
 		}
 		if !slices.Equal(got, c.want) || faults.Blocks() {
@@ -73,13 +73,13 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		for i := range hosts {
 			hosts[i] = host{anyLID.Draw(t, "held"), rapid.Bool().Draw(t, "active")}
 		}
-		book := plan.Book{}
+		lidMap := plan.LIDMap{}
 		for _, guid := range rapid.SliceOf(rapid.IntRange(1, 30)).Draw(t, "booked") {
-			book[ib.GUID(guid)] = ib.LIDRange{Base: anyLID.Draw(t, "base"), LMC: anyLMC.Draw(t, "size")}
+			lidMap[ib.GUID(guid)] = ib.LIDRange{Base: anyLID.Draw(t, "base"), LMC: anyLMC.Draw(t, "size")}
 		}
 		f, policy := star(63, hosts...), &plan.Policy{LMC: anyLMC.Draw(t, "lmc")}
 		var faults fault.List
-		first := plan.LIDs(f, policy, book, rapid.Bool().Draw(t, "reassign"), &faults)
+		first := plan.LIDs(f, policy, lidMap, rapid.Bool().Draw(t, "reassign"), &faults)
 
 		owned, without := map[ib.LID]bool{}, 0
 		for id, r := range first.Of {
@@ -88,7 +88,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 				continue
 			}
 			for lid := r.Base; lid <= r.Last(); lid++ {
-				if !r.IsValid() || lid > 63 || owned[lid] || first.Book[f.Ports[id].GUID] != r {
+				if !r.IsValid() || lid > 63 || owned[lid] || first.LIDMap[f.Ports[id].GUID] != r {
 					t.Fatalf("port %d has %+v in %+v", id, r, first)
 				}
 				owned[lid] = true
@@ -98,7 +98,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		if without != len(faults) || without > 0 && policy.LMC == 0 {
 			t.Fatalf("%d ports have no LID: %v", without, faults)
 		}
-		if second := plan.LIDs(f, policy, first.Book, false, &faults); !slices.Equal(first.Of, second.Of) || !maps.Equal(first.Book, second.Book) {
+		if second := plan.LIDs(f, policy, first.LIDMap, false, &faults); !slices.Equal(first.Of, second.Of) || !maps.Equal(first.LIDMap, second.LIDMap) {
 			t.Fatalf("%+v became %+v", first, second)
 		}
 	})

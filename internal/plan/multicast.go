@@ -23,7 +23,7 @@ type Group struct {
 type Multicast struct {
 	Routable
 	// Tables is in the order of Switches. A cell that it lacks is empty.
-	Tables []fabric.MulticastTable
+	Tables []fabric.MFT
 	// Due marks, in the same order, the switches that may not hold their table. Whoever writes them clears it.
 	Due []bool
 
@@ -49,7 +49,7 @@ func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 	}
 	for _, id := range routes.Switches {
 		m.room, m.Due = append(m.room, f.Switches[id].MulticastRoom()), append(m.Due, true)
-		m.Tables = append(m.Tables, fabric.MulticastTable{}.Edit(f.Nodes[f.Switches[id].Node].Positions()))
+		m.Tables = append(m.Tables, fabric.MFT{}.Edit(f.Nodes[f.Switches[id].Node].Positions()))
 	}
 	return m
 }

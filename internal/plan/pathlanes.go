@@ -9,7 +9,7 @@ import (
 	"weft/internal/policy/qos"
 )
 
-// evenWeight lets each lane send a packet of the largest size in its turn.
+// evenWeight lets each VL send a packet of the largest size in its turn.
 const evenWeight = 64
 
 // WithPaths is s once the routes are planned.
@@ -25,9 +25,9 @@ func (s *Settings) ManagerLevel(id fabric.PortID) ib.SL {
 	return s.paths.Level(s.Fabric, id, s.Fabric.Local, s.Policy.ManagerSL)
 }
 
-// servePaths gives lanes the map that the routes need. The site's arbitration stays if it has
-// chosen one, and that gives each of those lanes a turn. Otherwise they share the link evenly.
-func (s *Settings) servePaths(lanes *fabric.Lanes, h laneHardware, mask ib.VL) {
+// servePaths gives VLs the map that the routes need. The site's arbitration stays if it has
+// chosen one, and that gives each of those VLs a turn. Otherwise they share the link evenly.
+func (s *Settings) servePaths(lanes *fabric.VLTables, h laneHardware, mask ib.VL) {
 	paths := s.paths.lanes
 	if paths.Map == nil && h.maps {
 		lanes.SLToVL = foldMap(new(mad.SLToVL(paths.Table(0, 0, 0))), mask)
@@ -45,15 +45,15 @@ func (s *Settings) servePaths(lanes *fabric.Lanes, h laneHardware, mask ib.VL) {
 	}
 }
 
-func hasTurn(lanes *fabric.Lanes, lane ib.VL) bool {
+func hasTurn(lanes *fabric.VLTables, lane ib.VL) bool {
 	return slices.ContainsFunc(lanes.Arbitration[:], func(block mad.VLArbBlock) bool {
 		return slices.ContainsFunc(block[:], func(turn mad.VLWeight) bool { return turn.VL == lane && turn.Weight > 0 })
 	})
 }
 
-// mapByPort is shared with a port's own maps, where the routes' lanes depend on the ports.
-// An adapter sends on the lanes on which its switch sends to it.
-func (s *Settings) mapByPort(id fabric.PortID, shared *fabric.Lanes, mask ib.VL) *fabric.Lanes {
+// mapByPort is shared with a port's own maps, where the routes' VLs depend on the ports.
+// An adapter sends on the VLs on which its switch sends to it.
+func (s *Settings) mapByPort(id fabric.PortID, shared *fabric.VLTables, mask ib.VL) *fabric.VLTables {
 	at, out, ok := s.paths.locate(s.Fabric, id)
 	if !ok {
 		return nil

@@ -6,15 +6,15 @@ import (
 	"weft/internal/route/graph"
 )
 
-// Paths are the service levels and lanes that routes need to be free of credit loops.
+// Paths are the service levels and VLs that routes need to be free of credit loops.
 // They name switches by GUID, and so outlast a sweep. Nil stands for routes that need none.
 type Paths struct {
-	lanes    *graph.Lanes
+	lanes    *graph.VLs
 	switches map[ib.GUID]graph.SwitchID
 }
 
 // NewPaths is nil if lanes is.
-func NewPaths(g *graph.Graph, lanes *graph.Lanes) *Paths {
+func NewPaths(g *graph.Graph, lanes *graph.VLs) *Paths {
 	if lanes == nil {
 		return nil
 	}

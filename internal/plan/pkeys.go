@@ -133,7 +133,7 @@ func (s *Settings) enforcement(id fabric.PortID) (inbound, outbound bool) {
 	return s.Policy.EnforceInbound && info.InboundEnforcementCap, s.Policy.EnforceOutbound && info.OutboundEnforcementCap
 }
 
-// reportUnknown names the members that were never seen. One that is merely switched off is in the book.
+// reportUnknown names the members that were never seen. One that is merely switched off is in the LID map.
 func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.List) {
 	isAlias := map[ib.GUID]bool{}
 	for _, table := range aliases {
@@ -142,7 +142,7 @@ func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.Li
 		}
 	}
 	for guid := range s.Policy.Partitions.Named() {
-		if _, seen := s.Addresses.Book[guid]; seen || isAlias[guid] {
+		if _, seen := s.Addresses.LIDMap[guid]; seen || isAlias[guid] {
 			continue
 		}
 		hint := ""

@@ -19,8 +19,8 @@ type Policy struct {
 	LMC    ib.LMC
 	// LMCOnEnhancedPort0 gives switches with an enhanced port 0 as many LIDs as adapters.
 	LMCOnEnhancedPort0 bool
-	// BookFirst gives a port the LID in the book even while it carries traffic on another.
-	BookFirst bool
+	// LIDMapFirst gives a port the LID in the LID map even while it carries traffic on another.
+	LIDMapFirst bool
 	// ManagerSL is the service level on which ports reach the manager.
 	ManagerSL ib.SL
 	MaxVLs    ib.VLs
@@ -31,8 +31,8 @@ type Policy struct {
 	SubnetTimeout uint8
 	// SwitchLifeTime is how long a packet may stay in a switch.
 	SwitchLifeTime uint8
-	// Trunk is for switch ports that face switches, and Leaf for those that face hosts.
-	Trunk, Leaf StallPolicy
+	// InterSwitch is for switch ports that face switches, and Leaf for those that face hosts.
+	InterSwitch, Leaf StallPolicy
 
 	PhyErrorLimit     uint8
 	OverrunErrorLimit uint8
@@ -45,7 +45,7 @@ type Policy struct {
 	EnforceInbound, EnforceOutbound bool
 	// PackPKeys lays each P_Key table out anew, whatever indexes are in use.
 	PackPKeys bool
-	// QoS says that lanes are managed. QoSPolicy is nil without it, or without a policy file.
+	// QoS says that VLs are managed. QoSPolicy is nil without it, or without a policy file.
 	QoS       bool
 	QoSPolicy *qos.Policy
 	Lanes     LanePolicy
@@ -89,7 +89,7 @@ func DefaultPolicy() Policy {
 		Maps:              MapWriting{WildcardTimeout: 500 * time.Millisecond},
 		SubnetTimeout:     18,
 		SwitchLifeTime:    18,
-		Trunk:             StallPolicy{HOQLife: 18, VLStallCount: 7},
+		InterSwitch:       StallPolicy{HOQLife: 18, VLStallCount: 7},
 		Leaf:              StallPolicy{HOQLife: 16, VLStallCount: 7},
 		PhyErrorLimit:     8,
 		OverrunErrorLimit: 8,

@@ -11,12 +11,12 @@ type Settings struct {
 	Fabric    *fabric.Fabric
 	Policy    *Policy
 	Addresses Addresses
-	// AwaitsRoutes says that lanes and MasterSMSL may depend on routes that are not planned yet. Ports keep theirs meanwhile.
+	// AwaitsRoutes says that VLs and MasterSMSL may depend on routes that are not planned yet. Ports keep theirs meanwhile.
 	AwaitsRoutes bool
 
 	paths *Paths
 	// lanes holds each distinct set of QoS tables once.
-	lanes map[laneHardware]*fabric.Lanes
+	lanes map[laneHardware]*fabric.VLTables
 }
 
 // Manages reports whether there is a plan for a port. One that is Down, has no
@@ -67,16 +67,16 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 	if peer.Info.IsUp() {
 		want.NeighborMTU, want.OperationalVLs = s.NextTraining(id)
 		if f.LinkIsConfigured(id) {
-			keep(&want.NeighborMTU, p.Info.NeighborMTU, peer.Info.NeighborMTU, f.IsTrunk(id))
-			keep(&want.OperationalVLs, p.Info.OperationalVLs, peer.Info.OperationalVLs, f.IsTrunk(id))
+			keep(&want.NeighborMTU, p.Info.NeighborMTU, peer.Info.NeighborMTU, f.IsInterSwitch(id))
+			keep(&want.OperationalVLs, p.Info.OperationalVLs, peer.Info.OperationalVLs, f.IsInterSwitch(id))
 		}
 	}
 	if f.OnSwitch(id) {
 		want.EnforceInbound, want.EnforceOutbound = s.enforcement(id)
 	}
 	switch kind := f.NodeOf(id).Info.Type; {
-	case f.IsTrunk(id):
-		want.HOQLife, want.VLStallCount = s.Policy.Trunk.HOQLife, s.Policy.Trunk.VLStallCount
+	case f.IsInterSwitch(id):
+		want.HOQLife, want.VLStallCount = s.Policy.InterSwitch.HOQLife, s.Policy.InterSwitch.VLStallCount
 	case kind == ib.Switch:
 		want.HOQLife, want.VLStallCount = s.Policy.Leaf.HOQLife, s.Policy.Leaf.VLStallCount
 	case kind == ib.Router:

@@ -18,9 +18,9 @@ type Origin string
 // The origins.
 const (
 	// Kept routes are the same, but for those to ports that came or went.
-	Kept   Origin = "kept"
-	Mended Origin = "mended"
-	New    Origin = "new"
+	Kept     Origin = "kept"
+	Repaired Origin = "mended"
+	New      Origin = "new"
 )
 
 // Routes is a unicast plan that the audit has proved. It never changes.
@@ -64,7 +64,7 @@ func (r *Routes) route(f *fabric.Fabric, previous *Routes) error {
 	}
 	switch {
 	case r.options.OnlyAuto():
-	case previous.CanMend() && !reloaded && previous.auto.Covers(g):
+	case previous.CanRepair() && !reloaded && previous.auto.Covers(g):
 		// The engines that gave up are not asked again after a loss.
 		r.Faults = previous.Faults
 	default:
@@ -89,14 +89,14 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 	g := r.Graph
 	switch {
 	// What an engine made before it gave up is taken over like another manager's.
-	case previous == nil || !previous.CanMend() && !reloaded:
+	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
 		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable)); adopted && previous == nil {
 			r.Origin = Kept
 		} else if adopted {
-			r.Origin = Mended
+			r.Origin = Repaired
 		}
-	case !previous.CanMend():
+	case !previous.CanRepair():
 		r.auto = repair.Start(g, auto.Route(g))
 	case previous.spent || reloaded && previous.auto.Strangers(g) > 0:
 		r.auto = previous.auto.Anew(g)
@@ -106,25 +106,25 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
 	if r.auto.IsHome() {
 		if !r.auto.IsFull() {
-			r.Origin = Mended
+			r.Origin = Repaired
 		}
 		r.Proof, err = audit.Prove(g, r.Tables)
 		return err
 	}
-	if r.Origin = Mended; sameCables(g, previous.Graph) {
+	if r.Origin = Repaired; sameCables(g, previous.Graph) {
 		r.Origin = Kept
 	}
 	r.Proof, err = previous.Proof.Amend(previous.Tables, g, r.Routing)
 	return err
 }
 
-// CanMend reports whether a loss would be mended in place. r may be nil.
-func (r *Routes) CanMend() bool { return r != nil && r.auto != nil }
+// CanRepair reports whether a loss would be repaired in place. r may be nil.
+func (r *Routes) CanRepair() bool { return r != nil && r.auto != nil }
 
 // Review does what a repair has no time for. It follows every route if only the
 // changed ones were proved, and prepares the next repair. Any goroutine may call it.
 func (r *Routes) Review() error {
-	if !r.CanMend() {
+	if !r.CanRepair() {
 		return nil
 	}
 	if r.auto.Prepare(); r.auto.IsHome() {
@@ -133,16 +133,16 @@ func (r *Routes) Review() error {
 	return audit.Verify(r.Graph, r.Tables)
 }
 
-// Drift is how many routes have been mended, and hosts added, since the last full routing.
+// Drift is how many routes have been repaired, and hosts added, since the last full routing.
 func (r *Routes) Drift() int {
-	if !r.CanMend() {
+	if !r.CanRepair() {
 		return 0
 	}
 	return r.auto.Drift()
 }
 
 // Lags reports whether a full routing would be measurably better. It is slow, and any goroutine may call it.
-func (r *Routes) Lags() bool { return r.CanMend() && r.auto.Lags() }
+func (r *Routes) Lags() bool { return r.CanRepair() && r.auto.Lags() }
 
 // Spent is r, to be followed by a full routing.
 func (r *Routes) Spent() *Routes {
@@ -163,7 +163,7 @@ func sameEnds(a, b *graph.Graph) bool { return a.Manager == b.Manager && slices.
 func heldTables(f *fabric.Fabric, r Routable) graph.Tables {
 	tables := make(graph.Tables, len(r.Switches))
 	for i, id := range r.Switches {
-		held := &f.Switches[id].Table
+		held := &f.Switches[id].LFT
 		if tables[i] = held.Entries; len(held.Unknown()) > 0 {
 			tables[i] = make([]ib.PortNum, len(held.Entries))
 			for lid := range tables[i] {

@@ -55,8 +55,8 @@ func enable[T ~uint8](enabled *T, asked, own, peer T) {
 	}
 }
 
-// paces are the widths and speeds that a port supports.
-type paces struct {
+// widthsAndSpeeds are the widths and speeds that a port supports.
+type widthsAndSpeeds struct {
 	widths    ib.Width
 	base      mad.BaseSpeeds
 	extended  mad.ExtSpeeds
@@ -64,9 +64,9 @@ type paces struct {
 }
 
 // supported leaves out what the node does not declare. A switch does that on port 0, for all of its ports.
-func (s *Settings) supported(id fabric.PortID) paces {
+func (s *Settings) supported(id fabric.PortID) widthsAndSpeeds {
 	info, declarer := &s.Fabric.Ports[id].Info, &s.Fabric.Ports[s.Fabric.EndOf(id)].Info
-	p := paces{widths: info.WidthSupported, base: info.SpeedSupported}
+	p := widthsAndSpeeds{widths: info.WidthSupported, base: info.SpeedSupported}
 	if s.Policy.Widths != AllWidths && !declarer.HasCap2(mad.Cap2Width2x) {
 		p.widths &^= ib.Width2x
 	}

@@ -44,7 +44,7 @@ func tablesInUse(f *fabric.Fabric, r Routable) graph.Tables {
 	tables := make(graph.Tables, len(r.Switches))
 	for i, id := range r.Switches {
 		if f.HasTraffic(id) {
-			tables[i] = f.Switches[id].Table.Entries
+			tables[i] = f.Switches[id].LFT.Entries
 		}
 	}
 	return tables
@@ -53,7 +53,7 @@ func tablesInUse(f *fabric.Fabric, r Routable) graph.Tables {
 // RepairFirst repairs the routes that a loss has broken among a named engine's, and leaves the engine to run at the next
 // Unicast. It reports false unless cables were lost, and the routes keep to an order on one VL, which proves the repair safe.
 func RepairFirst(f *fabric.Fabric, r Routable, previous *Routes) (*Routes, bool) {
-	if previous == nil || previous.CanMend() || previous.Order == nil || previous.Lanes != nil || countCables(r.Graph) >= countCables(previous.Graph) {
+	if previous == nil || previous.CanRepair() || previous.Order == nil || previous.VLs != nil || countCables(r.Graph) >= countCables(previous.Graph) {
 		return nil, false
 	}
 	routing, ok := repair.Patch(r.Graph, heldTables(f, r))
@@ -62,7 +62,7 @@ func RepairFirst(f *fabric.Fabric, r Routable, previous *Routes) (*Routes, bool)
 	}
 	proof, err := audit.Prove(r.Graph, routing.Tables)
 	result := engine.Result{Routing: routing, Engine: previous.Engine, Proof: proof, Faults: previous.Faults}
-	return &Routes{Routable: r, Result: result, Origin: Mended, options: previous.options, spent: true}, err == nil
+	return &Routes{Routable: r, Result: result, Origin: Repaired, options: previous.options, spent: true}, err == nil
 }
 
 func countCables(g *graph.Graph) (ends int) {

@@ -9,8 +9,8 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
+	"weft/internal/heartbeat"
 	"weft/internal/ib"
-	"weft/internal/pulse"
 )
 
 // feedsPerPeriod leaves a loop at least half of the watchdog's period between two answers.
@@ -35,21 +35,21 @@ func NotifyReload(reload func()) {
 	NotifyReady()
 }
 
-// Watchdog feeds systemd's watchdog until ctx ends, as long as the Pulse beats. That is nil if there is no watchdog.
-func Watchdog(ctx context.Context) (*pulse.Pulse, error) {
+// Watchdog feeds systemd's watchdog until ctx ends, as long as the Heartbeat beats. That is nil if there is no watchdog.
+func Watchdog(ctx context.Context) (*heartbeat.Heartbeat, error) {
 	period, err := systemd.SdWatchdogEnabled(false)
 	if err != nil {
 		return nil, fmt.Errorf("cannot feed systemd's watchdog: %w", err)
 	}
-	var loop *pulse.Pulse
+	var loop *heartbeat.Heartbeat
 	if period > 0 {
-		loop = pulse.New()
+		loop = heartbeat.New()
 		go feed(ctx, loop, max(period/feedsPerPeriod, time.Millisecond))
 	}
 	return loop, nil
 }
 
-func feed(ctx context.Context, loop *pulse.Pulse, interval time.Duration) {
+func feed(ctx context.Context, loop *heartbeat.Heartbeat, interval time.Duration) {
 	for tick := time.Tick(interval); ; {
 		select {
 		case <-ctx.Done():

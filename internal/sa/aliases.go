@@ -68,12 +68,12 @@ func (s *state) isFreeGUID(guid ib.GUID) bool {
 
 // isDeviceGUID counts absent ports too: an alias of theirs would get their partitions.
 func (s *state) isDeviceGUID(guid ib.GUID) bool {
-	return belongsToDevice(s.current.Fabric, s.current.Book, guid) || s.ports[guid] != nil
+	return belongsToDevice(s.current.Fabric, s.current.LIDMap, guid) || s.ports[guid] != nil
 }
 
-func belongsToDevice(f *fabric.Fabric, book plan.Book, guid ib.GUID) bool {
+func belongsToDevice(f *fabric.Fabric, lidMap plan.LIDMap, guid ib.GUID) bool {
 	_, isNode := f.FindNode(guid)
-	_, hadLID := book[guid]
+	_, hadLID := lidMap[guid]
 	return isNode || hadLID
 }
 
@@ -94,7 +94,7 @@ func (s *state) ReserveAliases(tables map[ib.GUID][]ib.GUID) {
 // AdoptAliases takes over the aliases that the ports of f hold and that no view has had, as far as they are
 // free. A port that another manager has run has the last word. It comes before P_Keys are planned, so that a
 // restart takes no partition from a port that has it through an alias.
-func (s *state) AdoptAliases(f *fabric.Fabric, book plan.Book) {
+func (s *state) AdoptAliases(f *fabric.Fabric, lidMap plan.LIDMap) {
 	own := f.Ports[f.Local].Info.LID
 	s.change(func() {
 		for id, p := range f.AllPorts() {
@@ -107,7 +107,7 @@ func (s *state) AdoptAliases(f *fabric.Fabric, book plan.Book) {
 			}
 			for index, alias := range p.GUIDs {
 				owner, taken := s.aliases.Owner(alias)
-				if _, away := s.absentSince[owner]; index > 0 && alias != 0 && (!taken || away && wasAnothers) && !belongsToDevice(f, book, alias) {
+				if _, away := s.absentSince[owner]; index > 0 && alias != 0 && (!taken || away && wasAnothers) && !belongsToDevice(f, lidMap, alias) {
 					s.setAlias(p.GUID, index, alias)
 				}
 			}

@@ -13,12 +13,12 @@ func linearTableRecords(q *query) error {
 	}
 	matches := q.matcher(&want, mad.RecordLID)
 	for lid, sw := range q.visibleSwitches(want.LID) {
-		for block := range sw.Table.Blocks() {
-			if !sw.Table.Knows(block) {
+		for block := range sw.LFT.Blocks() {
+			if !sw.LFT.Knows(block) {
 				continue
 			}
 			record.LID, record.Block = lid, uint16(block)
-			for i := copy(record.Table[:], sw.Table.Slice(block)); i < len(record.Table); i++ {
+			for i := copy(record.Table[:], sw.LFT.Slice(block)); i < len(record.Table); i++ {
 				record.Table[i] = ib.NoRoute
 			}
 			if err := q.answer.add(&record, matches); err != nil {
@@ -54,7 +54,7 @@ func multicastTableRecords(q *query) error {
 }
 
 // blocksInUse is the number of blocks up to the last that forwards anything.
-func blocksInUse(table fabric.MulticastTable, positions uint8) uint16 {
+func blocksInUse(table fabric.MFT, positions uint8) uint16 {
 	for blocks := table.Blocks(); blocks > 0; blocks-- {
 		for position := range positions {
 			if cell := table.Cell(fabric.MulticastCell{Block: blocks - 1, Position: position}); cell != nil && *cell != (mad.MulticastBlock{}) {

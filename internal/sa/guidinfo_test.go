@@ -34,7 +34,7 @@ func (c *cluster) joinAs(host int, alias ib.GUID) (mad.MCMemberRecord, error) {
 
 func TestAliasesAreUniqueAndNoDevicesGUID(t *testing.T) {
 	c := newCluster(t)
-	c.book[0xab5e27] = ib.LIDRange{Base: 99}
+	c.lidMap[0xab5e27] = ib.LIDRange{Base: 99}
 	expect(t, "chosen", c.setAlias(blueHost, 2, someAlias), someAlias)
 	expect(t, "again", c.setAlias(blueHost, 2, someAlias), someAlias)
 	expect(t, "at another index", c.setAlias(blueHost, 3, someAlias), 0)

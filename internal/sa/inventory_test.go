@@ -134,8 +134,8 @@ func TestPortTableRecords(t *testing.T) {
 		t.Errorf("H1's keys are %v", keys)
 	}
 
-	s.port("A", 0).Lanes = &fabric.Lanes{SLToVL: mad.SLToVL{1}, FromPort0: mad.SLToVL{2}}
-	s.port("A", 3).Lanes = &fabric.Lanes{SLToVL: mad.SLToVL{3}, Arbitration: [4]mad.VLArbBlock{2: {{VL: 1, Weight: 64}}}}
+	s.port("A", 0).VLTables = &fabric.VLTables{SLToVL: mad.SLToVL{1}, FromPort0: mad.SLToVL{2}}
+	s.port("A", 3).VLTables = &fabric.VLTables{SLToVL: mad.SLToVL{3}, Arbitration: [4]mad.VLArbBlock{2: {{VL: 1, Weight: 64}}}}
 	show := func(r mad.SLToVLRecord) string { return fmt.Sprintf("%d>%d=%d", r.In, r.Out, r.Table[0]) }
 	const in, out = mad.RecordLID | mad.SLToVLRecordIn, mad.RecordLID | mad.SLToVLRecordOut
 	expect(t, "to port 0", list(table(s, mad.SLToVLRecord{LID: s.lid("A")}, out), show), "0>0=2 1>0=1 2>0=1 3>0=1 4>0=1")

@@ -14,7 +14,7 @@ import (
 // layer puts the paths from the first switch to the second on SL 2, and those back on SL 6.
 func (s subnet) layer(free ib.SL) {
 	routable, _ := plan.FindRoutable(s.Fabric)
-	s.Paths = plan.NewPaths(routable.Graph, &graph.Lanes{Count: 8, Levels: [][]ib.SL{{0, 2}, {6, 0}}, Free: free})
+	s.Paths = plan.NewPaths(routable.Graph, &graph.VLs{Count: 8, SLs: [][]ib.SL{{0, 2}, {6, 0}}, Free: free})
 }
 
 func TestRoutesOnLanesDecideTheServiceLevel(t *testing.T) {

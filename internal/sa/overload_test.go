@@ -190,5 +190,5 @@ func pathRoundTrip(t testing.TB, layered bool) func() {
 
 func TestAPathQueryAllocatesNothing(t *testing.T) {
 	expect(t, "allocations", testing.AllocsPerRun(1000, pathRoundTrip(t, false)), 0)
-	expect(t, "allocations with lanes", testing.AllocsPerRun(1000, pathRoundTrip(t, true)), 0)
+	expect(t, "allocations with VLs", testing.AllocsPerRun(1000, pathRoundTrip(t, true)), 0)
 }

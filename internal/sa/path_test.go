@@ -100,7 +100,7 @@ func TestPathsWithLMC(t *testing.T) {
 
 func TestAPathWithNoWayBackIsNotReversible(t *testing.T) {
 	s := newSubnet(t, setup{})
-	s.Switches[s.NodeOf(s.id("B", 0)).Switch].Table.Entries[s.lid("H0")] = ib.NoRoute
+	s.Switches[s.NodeOf(s.id("B", 0)).Switch].LFT.Entries[s.lid("H0")] = ib.NoRoute
 	reversible := func(r mad.PathRecord) string { return fmt.Sprint(r.Reversible) }
 	expect(t, "any path", list(s.paths("H0", "H2", mad.PathRecord{}, 0), reversible), "false")
 	expect(t, "a reversible one", list(s.paths("H0", "H2", mad.PathRecord{Reversible: true}, mad.PathReversible), reversible), "")

@@ -13,9 +13,9 @@ import (
 func TestARouteThatAwaitsItsRepairIsNotDenied(t *testing.T) {
 	s := newSubnet(t, setup{shape: "fattree:2x4"})
 	leaf := s.NodeOf(s.port("H7", 1).Peer).Switch
-	uplink := s.Port0(leaf) + fabric.PortID(s.Switches[leaf].Table.Lookup(s.lid("H0")))
+	uplink := s.Port0(leaf) + fabric.PortID(s.Switches[leaf].LFT.Lookup(s.lid("H0")))
 	for name, damage := range map[string]func(*fabric.Fabric){
-		"a block is not confirmed": func(f *fabric.Fabric) { f.Switches[leaf].Table.Doubt(0) },
+		"a block is not confirmed": func(f *fabric.Fabric) { f.Switches[leaf].LFT.Forget(0) },
 		"a link is lost":           func(f *fabric.Fabric) { f.Ports[uplink].Info.State = ib.StateDown },
 	} {
 		f, view, server := s.Clone(), *s.View, sa.NewServer(sa.Options{})

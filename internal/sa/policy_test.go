@@ -134,7 +134,7 @@ func TestServiceLevels(t *testing.T) {
 func TestNoPathUsesAServiceLevelThatIsDropped(t *testing.T) {
 	s := newSubnet(t, setup{partitions: threePartitions, qosPolicy: levels})
 	s.Policy.QoSPolicy = nil
-	s.port("A", 3).Lanes = &fabric.Lanes{HasSLToVL: true, SLToVL: mad.SLToVL{1: 15}}
+	s.port("A", 3).VLTables = &fabric.VLTables{HasSLToVL: true, SLToVL: mad.SLToVL{1: 15}}
 	s.Snapshot = fabric.NewSnapshot(s.Fabric)
 	show := func(r mad.PathRecord) string { return fmt.Sprint(r.SL, r.Reversible) }
 	expect(t, "through the port", list(s.paths("H0", "H2", mad.PathRecord{}, 0), show), "")

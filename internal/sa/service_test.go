@@ -34,12 +34,12 @@ func TestServiceLeases(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t).run()
 		names := func() string { return serviceNames(t, c.from(blueHost), mad.ServiceRecord{}, 0) }
-		brief, unleased := c.service(blueHost, 1, "brief"), c.service(blueHost, 2, "endless")
-		brief.Lease, unleased.Lease = 10, 1
-		expect(t, "leased", c.register(blueHost, brief), mad.StatusOK)
+		portSummary, unleased := c.service(blueHost, 1, "brief"), c.service(blueHost, 2, "endless")
+		portSummary.Lease, unleased.Lease = 10, 1
+		expect(t, "leased", c.register(blueHost, portSummary), mad.StatusOK)
 		expect(t, "unleased", statusOf(satest.Set(c.from(blueHost), unleased, wholeService&^mad.ServiceLease)), mad.StatusOK)
 		time.Sleep(9 * time.Second)
-		expect(t, "renewed", c.register(blueHost, brief), mad.StatusOK)
+		expect(t, "renewed", c.register(blueHost, portSummary), mad.StatusOK)
 		<-c.Changed()
 		time.Sleep(10*time.Second - time.Nanosecond)
 		expect(t, "just before the end", names(), "brief endless")

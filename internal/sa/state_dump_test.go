@@ -71,7 +71,7 @@ func TestARestoreWidensNoAccess(t *testing.T) {
 	}{
 		"absent":          {func(c *cluster) { c.port(blueHost).IsEnd = false }, "5", [4]int{3, 0, 2, 0}},
 		"without the key": {func(c *cluster) { c.port(blueHost).PKeys = []ib.PKey{0x7fff} }, "5", [4]int{3, 0, 3, 2}},
-		"a port's alias":  {func(c *cluster) { c.book[someAlias] = ib.LIDRange{Base: 99} }, "3 5", [4]int{4, 1, 3, 0}},
+		"a port's alias":  {func(c *cluster) { c.lidMap[someAlias] = ib.LIDRange{Base: 99} }, "3 5", [4]int{4, 1, 3, 0}},
 		"fewer MLIDs":     {func(c *cluster) { c.setRoom(3) }, "a 3 5", [4]int{2, 1, 3, 2}},
 	} {
 		c := restoredCluster(t, dump, x.edit)

@@ -58,7 +58,7 @@ type cluster struct {
 	fabric *fabric.Fabric
 	policy plan.Policy
 	rules  sa.Rules
-	book   plan.Book
+	lidMap plan.LIDMap
 	log    logbuffer.Buffer
 	wire   *reportWire
 	mux    *transport.Mux
@@ -71,7 +71,7 @@ func newCluster(t testing.TB) *cluster {
 }
 
 func unpublishedCluster(t testing.TB, hosts int) *cluster {
-	c := &cluster{t: t, fabric: &fabric.Fabric{Local: 1}, policy: plan.DefaultPolicy(), rules: sa.DefaultRules(), book: plan.Book{}}
+	c := &cluster{t: t, fabric: &fabric.Fabric{Local: 1}, policy: plan.DefaultPolicy(), rules: sa.DefaultRules(), lidMap: plan.LIDMap{}}
 	c.rules.Key = siteKey
 	for host := range hosts {
 		node := fabric.NodeID(host)
@@ -126,7 +126,7 @@ func (c *cluster) setRoom(mlids uint16) {
 
 func (c *cluster) publish() {
 	policy, rules := c.policy, c.rules
-	c.Publish(&sa.View{Snapshot: fabric.NewSnapshot(c.fabric), Policy: &policy, Rules: &rules, Book: c.book})
+	c.Publish(&sa.View{Snapshot: fabric.NewSnapshot(c.fabric), Policy: &policy, Rules: &rules, LIDMap: c.lidMap})
 }
 
 func (c *cluster) plugBlueHost(in bool) {

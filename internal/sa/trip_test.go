@@ -16,7 +16,7 @@ func walked(s *fabric.Snapshot, source, target fabric.PortID) fabric.Trip {
 	trip.Arrives = s.Walk(source, target, s.Ports[target].Info.LID, func(out fabric.PortID) {
 		trip.Narrow(s.PortLimits(out))
 		trip.Narrow(s.PortLimits(s.Ports[out].Peer))
-		if lanes := s.Ports[out].Lanes; lanes != nil {
+		if lanes := s.Ports[out].VLTables; lanes != nil {
 			trip.Dropped |= 1 << slices.Index(lanes.SLToVL[:], 15)
 		}
 		trip.Links++
@@ -27,12 +27,12 @@ func walked(s *fabric.Snapshot, source, target fabric.PortID) fabric.Trip {
 // damage makes loops, dead ends, unknown blocks, and links that are down, slow, or drop a level.
 func damage(f *fabric.Fabric, random *rand.Rand) {
 	for range 8 {
-		table := &f.Switches[random.IntN(len(f.Switches))].Table
+		table := &f.Switches[random.IntN(len(f.Switches))].LFT
 		table.Entries = slices.Clone(table.Entries)
 		table.Entries[random.IntN(len(table.Entries))] = ib.PortNum(random.IntN(6))
 		switch p := &f.Ports[random.IntN(len(f.Ports))]; random.IntN(8) {
 		case 0:
-			table.Doubt(0)
+			table.Forget(0)
 		case 1:
 			p.Ready = false
 		case 2:
@@ -43,8 +43,8 @@ func damage(f *fabric.Fabric, random *rand.Rand) {
 			p.Info.WidthActive = 1
 		default:
 			if !p.IsEnd {
-				p.Lanes = &fabric.Lanes{HasSLToVL: true}
-				p.Lanes.SLToVL[random.IntN(16)] = 15
+				p.VLTables = &fabric.VLTables{HasSLToVL: true}
+				p.VLTables.SLToVL[random.IntN(16)] = 15
 			}
 		}
 	}

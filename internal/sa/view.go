@@ -16,8 +16,8 @@ type View struct {
 	Rules  *Rules
 	// Paths is nil unless the routes need certain service levels.
 	Paths *plan.Paths
-	// Book has every port that was ever given a LID, absent ones too. No alias may take the GUID of one.
-	Book plan.Book
+	// LIDMap has every port that was ever given a LID, absent ones too. No alias may take the GUID of one.
+	LIDMap plan.LIDMap
 	// OtherManagers are as the last sweep found them.
 	OtherManagers []Manager
 }

@@ -61,7 +61,7 @@ func (n *Network) forward(from *port, pk *packet) (*port, Reason) {
 // crossing is told the sending end of each link, and says whether the packet arrives whole.
 type crossing func(out *port, pk *packet) bool
 
-// walk follows the unicast tables, and returns the port at which the packet stops.
+// walk follows the LFTs, and returns the port at which the packet stops.
 func (n *Network) walk(from *port, pk *packet, cross crossing) (*port, Reason) {
 	if pk.qp != ib.QP0 && from.info.State != ib.StateActive {
 		return from, NotActive

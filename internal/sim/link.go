@@ -6,7 +6,7 @@ func join(a, b *port) {
 	a.peer, b.peer, a.formerPeer, b.formerPeer = b, a, nil, nil
 	if a.node.isSwitch() && b.node.isSwitch() {
 		for _, p := range []*port{a, b} {
-			p.node.trunks[p.number/portsPerPosition] |= 1 << (p.number % portsPerPosition)
+			p.node.interSwitch[p.number/portsPerPosition] |= 1 << (p.number % portsPerPosition)
 		}
 	}
 }

@@ -14,7 +14,7 @@ const (
 	maxMulticastCap  = int(ib.PermissiveLID - ib.MinMulticastLID)
 )
 
-// tile names what one SMP carries of a multicast table: 16 ports of 32 MLIDs.
+// tile names what one SMP carries of an MFT: 16 ports of 32 MLIDs.
 type tile struct{ block, position int }
 
 type multicastTable struct {

@@ -49,7 +49,7 @@ func (s *loopSearch) addExits(in *port) {
 	for position := 0; position < nd.positions() && s.mlid <= nd.lastMLID(); position++ {
 		at, index := tileOf(s.mlid, position)
 		mask := nd.multicastMask(at, index, writtenOnly)
-		listed, s.exits = listed|mask, nd.appendPorts(s.exits, position, mask&nd.trunks[position])
+		listed, s.exits = listed|mask, nd.appendPorts(s.exits, position, mask&nd.interSwitch[position])
 	}
 	if listed == 0 {
 		byDefault, _ := nd.multicastExits(in, s.mlid, writtenOnly)

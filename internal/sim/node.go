@@ -29,8 +29,8 @@ type node struct {
 	vendor    vendorFeatures
 	// adaptive is nil until adaptive routing is turned on, and after a reboot.
 	adaptive *adaptiveState
-	// trunks marks, by position, the ports that have ever been cabled to a switch.
-	trunks [int(ib.MaxPortNum)/portsPerPosition + 1]mad.PortMask
+	// interSwitch marks, by position, the ports that have ever been cabled to a switch.
+	interSwitch [int(ib.MaxPortNum)/portsPerPosition + 1]mad.PortMask
 }
 
 type port struct {

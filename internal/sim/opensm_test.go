@@ -21,7 +21,7 @@ const tenants = `Default=0x7fff, ipoib : ALL=limited, SELF=full;
 blue=0x5, indx0, ipoib, sl=1 : %v=limited, %v=limited, %v=full;
 `
 
-// site is weft sim under stock OpenSM, on switches whose multicast tables have two positions.
+// site is weft sim under stock OpenSM, on switches whose MFTs have two positions.
 type site struct {
 	*programs.Sim
 	t     *testing.T

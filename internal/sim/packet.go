@@ -12,7 +12,7 @@ type packet struct {
 	Datagram
 	// qp is QP0 for an SMP. Any other packet needs Active ports.
 	qp ib.QP
-	// isProbe marks one that stands for any data, and so has no key or lane to check.
+	// isProbe marks one that stands for any data, and so has no key or VL to check.
 	isProbe bool
 }
 
@@ -20,7 +20,7 @@ func smpTo(lid ib.LID) *packet {
 	return &packet{Datagram: Datagram{DLID: lid, Size: mad.Size}, qp: ib.QP0}
 }
 
-// isChecked is false for SMPs, which have their own lane and belong to no partition.
+// isChecked is false for SMPs, which have their own VL and belong to no partition.
 func (pk *packet) isChecked() bool { return pk.qp != ib.QP0 && !pk.isProbe }
 
 // Reason is why a packet was dropped, as a phrase that follows a port's name.
@@ -90,7 +90,7 @@ func (p *port) lane(in *port, sl ib.SL) ib.VL {
 	return 0
 }
 
-// operates is never true of VL 15, as a port has at most 15 data lanes.
+// operates is never true of VL 15, as a port has at most 15 data VLs.
 func (p *port) operates(vl ib.VL) bool { return int(vl) < max(p.info.OperationalVLs.Count(), 1) }
 
 // accept hands a packet that entered its last node by p to the port that holds p's address.

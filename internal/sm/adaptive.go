@@ -142,11 +142,11 @@ func (a *adaptive) report(f *fabric.Fabric, faults *fault.List) {
 	}
 }
 
-func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, book plan.Book, reassign bool, faults *fault.List) plan.Addresses {
+func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, guid2lid plan.LIDMap, reassign bool, faults *fault.List) plan.Addresses {
 	if a.holding {
-		return plan.HeldLIDs(f, policy, book, faults)
+		return plan.HeldLIDs(f, policy, guid2lid, faults)
 	}
-	return plan.LIDs(f, policy, book, reassign, faults)
+	return plan.LIDs(f, policy, guid2lid, reassign, faults)
 }
 
 func (a *adaptive) unicast(f *fabric.Fabric, r plan.Routable, policy *plan.Policy, previous *plan.Routes) (*plan.Routes, error) {

@@ -34,7 +34,7 @@ func (l *loop) disableBabbling(babbling []health.Mark) (changed bool) {
 				faults.Add(fault.BabblingPort, "%s keeps reporting errors, and %s did not confirm that it is disabled: %v", mark.Name, f.PortName(id), err)
 				return
 			}
-			faults.Add(fault.BabblingPort, "%s has reported errors %d times, so %s is now disabled; mend the link, then enable it with ibportstate",
+			faults.Add(fault.BabblingPort, "%s has reported errors %d times, so %s is now disabled; fix the link, then enable it with ibportstate",
 				mark.Name, health.BabbleCount, f.PortName(id))
 		})
 	}

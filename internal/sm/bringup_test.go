@@ -212,14 +212,14 @@ func TestPolicyReachesThePorts(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		p := &c.config.Policy
 		p.Prefix, p.LMC, p.ManagerSL, p.MaxVLs, p.SubnetTimeout, p.SwitchLifeTime = 0xfec0<<48, 2, 3, ib.VLs2, 17, 15
-		p.Trunk.HOQLife, p.Trunk.VLStallCount, p.Leaf.HOQLife, p.Leaf.VLStallCount = 14, 5, 13, 4
+		p.InterSwitch.HOQLife, p.InterSwitch.VLStallCount, p.Leaf.HOQLife, p.Leaf.VLStallCount = 14, 5, 13, 4
 		p.PhyErrorLimit, p.OverrunErrorLimit = 6, 7
 		c.bringUp()
 		c.wantSound()
-		host, leaf, trunk := c.port("H2", 1), c.port("B", 1), c.port("B", 3)
-		got := fmt.Sprint(host.Prefix, host.LMC, host.LID%4, c.port("B", 0).LMC, host.MasterSMSL, host.OperationalVLs, trunk.OperationalVLs,
-			host.SubnetTimeout, c.node("B").SwitchInfo.LifeTime, trunk.HOQLife, trunk.VLStallCount, leaf.HOQLife, leaf.VLStallCount,
-			host.PhyErrorLimit, trunk.OverrunErrorLimit)
+		host, leaf, uplink := c.port("H2", 1), c.port("B", 1), c.port("B", 3)
+		got := fmt.Sprint(host.Prefix, host.LMC, host.LID%4, c.port("B", 0).LMC, host.MasterSMSL, host.OperationalVLs, uplink.OperationalVLs,
+			host.SubnetTimeout, c.node("B").SwitchInfo.LifeTime, uplink.HOQLife, uplink.VLStallCount, leaf.HOQLife, leaf.VLStallCount,
+			host.PhyErrorLimit, uplink.OverrunErrorLimit)
 		if want := "0xfec0000000000000 2 0 0 3 2 2 17 15 14 5 13 4 6 7"; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

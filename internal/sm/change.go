@@ -55,7 +55,7 @@ type Applied struct {
 }
 
 // Intent is what the store last said, which may not be in force yet.
-func (m *Manager) Intent() intent.State { return m.keeper.kept.Load().state }
+func (m *Manager) Intent() intent.State { return m.storeWorker.kept.Load().state }
 
 // Applied is that of the last sweep.
 func (m *Manager) Applied() *Applied { return m.applied.Load() }
@@ -76,7 +76,7 @@ func (l *loop) publishApplied(report *Report) {
 // If there is none, it takes the change back. edit may be called more than once, and on another goroutine.
 // Changes that are made at the same time share their write and their sweep. It needs Options.Intents.
 func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
-	e := &errand{edit: edit}
+	e := &storeRequest{edit: edit}
 	if err := m.store(ctx, e); err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.St
 	if e.step.After.Equal(e.step.Before) {
 		return fmt.Errorf("%w: %w", ErrNotApplied, lacking)
 	}
-	undo := &errand{undo: &e.step}
-	err := m.keeper.send(ctx, undo, 3*storeTimeout)
+	undo := &storeRequest{undo: &e.step}
+	err := m.storeWorker.send(ctx, undo, 3*storeTimeout)
 	if err == nil {
 		err = undo.refusal
 	}
@@ -107,7 +107,7 @@ func (m *Manager) Change(ctx context.Context, edit func(intent.State) (intent.St
 
 // Revoke is Change for one that takes keys away. It is never taken back, or a host could keep its key by not answering.
 func (m *Manager) Revoke(ctx context.Context, edit func(intent.State) (intent.State, error), inForce func(*Applied) error) error {
-	e := &errand{edit: edit}
+	e := &storeRequest{edit: edit}
 	if err := m.store(ctx, e); err != nil {
 		return err
 	}
@@ -117,13 +117,13 @@ func (m *Manager) Revoke(ctx context.Context, edit func(intent.State) (intent.St
 	return nil
 }
 
-func (m *Manager) store(ctx context.Context, e *errand) error {
+func (m *Manager) store(ctx context.Context, e *storeRequest) error {
 	if m.machine.State() != ib.SMMaster {
 		return ErrNotMaster
 	}
 	err := ctx.Err()
 	if err == nil {
-		err = m.keeper.send(context.WithoutCancel(ctx), e, 3*storeTimeout)
+		err = m.storeWorker.send(context.WithoutCancel(ctx), e, 3*storeTimeout)
 	}
 	if err == nil {
 		err = e.result.stateErr
@@ -150,7 +150,7 @@ func (m *Manager) awaitApplied(ctx context.Context, edition uint64, inForce func
 		}
 		select {
 		case <-a.superseded:
-		case <-m.keeper.stopped:
+		case <-m.storeWorker.stopped:
 			return errStopped
 		case <-ctx.Done():
 			return cmp.Or(lacking, errors.New("no sweep has got that far yet"))

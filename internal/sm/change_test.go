@@ -45,7 +45,7 @@ func TestPollingFindsWhatNoTrapReports(t *testing.T) {
 		c.must(c.Unlink("L1", 3))
 		pass(9 * time.Second)
 		if len(c.read().Problems()) == 0 {
-			t.Fatal("mended before the timer")
+			t.Fatal("repaired before the timer")
 		}
 		pass(2 * time.Second)
 		c.wantSound()

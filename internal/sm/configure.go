@@ -18,7 +18,7 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	l.writer.NoReregister = l.config.NoReregister && !l.registry.lost
 	round := l.writer.Begin(f, faults)
 	defer round.ReportDeclined()
-	l.m.sa.AdoptAliases(f, l.lids.book)
+	l.m.sa.AdoptAliases(f, l.lids.guid2lid)
 	l.registry.aliases, l.registry.aliasVersion = l.m.sa.Aliases()
 	for alias, port := range l.namedAliases(l.registry.aliases) {
 		if l.wanted.base.Policy.Partitions.Names(alias) {
@@ -35,10 +35,10 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	if err := round.FDR10(ctx, l.config.Policy.Speeds.FDR10); err != nil {
 		return false, err
 	}
-	if err := round.Lanes(ctx, settings); err != nil {
+	if err := round.VLTables(ctx, settings); err != nil {
 		return false, err
 	}
-	if err := round.ActivateTrunks(ctx); err != nil {
+	if err := round.ActivateInterSwitchLinks(ctx); err != nil {
 		return false, err
 	}
 	routed, err := l.route(ctx, settings, round, report)

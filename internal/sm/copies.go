@@ -19,7 +19,7 @@ type copies struct {
 // identities is for a discovery that is about to begin.
 func (l *loop) identities() *discover.Identities {
 	c := &l.discovery.copies
-	c.stored, c.LIDs = l.m.keeper.kept.Load().state, l.lids.book
+	c.stored, c.LIDs = l.m.storeWorker.kept.Load().state, l.lids.guid2lid
 	c.IsCopy = func(claim intent.Copy) bool { return c.stored.HasCopy(claim) || c.unstored.HasCopy(claim) }
 	return &c.Identities
 }
@@ -27,7 +27,7 @@ func (l *loop) identities() *discover.Identities {
 // takeCopies stores those that two discoveries have seen. It reports whether
 // the stored ones have changed since the discovery, which is then out of date.
 func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) {
-	c, latest := &l.discovery.copies, l.m.keeper.kept.Load()
+	c, latest := &l.discovery.copies, l.m.storeWorker.kept.Load()
 	if !maps.Equal(c.stored.Copies, latest.state.Copies) {
 		return true
 	}
@@ -38,8 +38,8 @@ func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) 
 		return false
 	}
 	found := c.unstored.SortedCopies()
-	e := &errand{edit: func(state intent.State) (intent.State, error) { return state.AddCopies(found...), nil }}
-	if l.m.keeper.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
+	e := &storeRequest{edit: func(state intent.State) (intent.State, error) { return state.AddCopies(found...), nil }}
+	if l.m.storeWorker.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
 		return false
 	}
 	if c.forgetStored(e.result.state); len(c.unstored.Copies) > 0 {

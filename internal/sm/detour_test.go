@@ -80,7 +80,7 @@ func TestANewSwitchIsReadByAnotherWay(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		c.Intercept(dropIf(func(e *sim.Exchange) bool { return crossesCable3(e) && e.SMP.Attr != mad.AttrNodeInfo }))
 		m := c.bringUp()
-		c.wantTrunks(4)
+		c.wantInterSwitch(4)
 		m.wantLoggedOnce(fault.SilentPeer, "port 3")
 	})
 }

@@ -77,7 +77,7 @@ func sendsHosts(f *fabric.Fabric, out fabric.PortID, lid ib.LID, hops int) bool 
 	if !f.OnSwitch(out) {
 		return isHost(f, out)
 	}
-	if hops == 0 || f.Switches[f.NodeOf(out).Switch].Table.Lookup(lid) != f.Ports[out].Num {
+	if hops == 0 || f.Switches[f.NodeOf(out).Switch].LFT.Lookup(lid) != f.Ports[out].Num {
 		return false
 	}
 	for id, p := range f.PortsOf(f.Ports[out].Node) {
@@ -139,7 +139,7 @@ func reach(f *fabric.Fabric, from fabric.NodeID, state intent.State) []bool {
 	reached[from] = true
 	for queue := []fabric.NodeID{from}; len(queue) > 0; queue = queue[1:] {
 		for id, p := range f.PortsOf(queue[0]) {
-			if !f.IsTrunk(id) || f.LinkState(id) != ib.StateActive {
+			if !f.IsInterSwitch(id) || f.LinkState(id) != ib.StateActive {
 				continue
 			}
 			far := &f.Ports[p.Peer]
@@ -162,7 +162,7 @@ func isHost(f *fabric.Fabric, id fabric.PortID) bool {
 func (a *Applied) CheckRoutes(place intent.Place) error {
 	v := a.View
 	for _, id := range linksAt(v.Fabric, place) {
-		if !v.IsTrunk(id) {
+		if !v.IsInterSwitch(id) {
 			continue
 		}
 		if a.routes == nil {
@@ -181,6 +181,6 @@ func (a *Applied) holdsRoutes(id fabric.SwitchID) bool {
 	i, routed := slices.BinarySearch(a.routes.Switches, id)
 	return routed && !slices.ContainsFunc(a.routes.Graph.Ends, func(end graph.End) bool {
 		planned := a.routes.Tables[i]
-		return int(end.LID) < len(planned) && planned[end.LID] != a.View.Switches[id].Table.Lookup(end.LID)
+		return int(end.LID) < len(planned) && planned[end.LID] != a.View.Switches[id].LFT.Lookup(end.LID)
 	})
 }

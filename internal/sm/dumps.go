@@ -45,7 +45,7 @@ type dumper struct {
 // dumpRoutes has the files show the published view, which holds these routes. It never blocks.
 func (l *loop) dumpRoutes(routes *plan.Routes) {
 	if routes.Graph != nil {
-		l.dumps.routes, l.dumps.offered = dump.Subnet{Graph: routes.Graph, HostOrder: routes.HostOrder, Levels: routes.Lanes}, dumpJob{}
+		l.dumps.routes, l.dumps.offered = dump.Subnet{Graph: routes.Graph, HostOrder: routes.HostOrder, Levels: routes.VLs}, dumpJob{}
 	}
 	l.dumpView()
 }

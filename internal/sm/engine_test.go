@@ -40,7 +40,7 @@ func TestAnEngineThatCannotRouteTheDamageGivesWayToAutoAndReturns(t *testing.T) 
 		m.wantLoggedOnce(fault.EngineGaveUp, "ftree gives up", "falling back to auto")
 		c.wantSound()
 		c.must(c.Unlink("L3", 3))
-		if pass(time.Second); last().Engine != engine.Auto || last().Origin != plan.Mended {
+		if pass(time.Second); last().Engine != engine.Auto || last().Origin != plan.Repaired {
 			t.Errorf("after another loss, %s made %s routes", last().Engine, last().Origin)
 		}
 		for _, leaf := range []string{"L1", "L2", "L3"} {

@@ -67,7 +67,7 @@ func (c *cluster) wantRoutesOnlyToSetLIDs(write *mad.SMP) {
 	}
 }
 
-func TestLostTableWritesAreMendedByTheNextSweep(t *testing.T) {
+func TestLostLFTWritesAreRepeatedByTheNextSweep(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		c.config.SweepInterval = 0
 		m := c.bringUp()

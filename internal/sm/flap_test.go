@@ -90,7 +90,7 @@ func TestAKeyChangeThatIsUndoneOnceIsRepeated(t *testing.T) {
 		})
 		c.reloadKey(m, thirdKey)
 		<-changed
-		c.intrude(thirdKey, mkey.Lock{Key: oldKey, Level: 2})
+		c.intrude(thirdKey, mkey.Settings{Key: oldKey, Level: 2})
 		pass(time.Minute)
 		if c.wantLocked(); len(m.lines(fault.KeyNotSet)) > 0 {
 			t.Error(m.logText())

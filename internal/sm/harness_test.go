@@ -14,9 +14,9 @@ import (
 
 	"weft/internal/config"
 	"weft/internal/fault"
+	"weft/internal/heartbeat"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/pulse"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"
@@ -37,8 +37,8 @@ type cluster struct {
 	alter func(*mad.SMP)
 	// lose, if set, picks SMPs that do not reach the next manager.
 	lose func(*mad.SMP) bool
-	// pulse, if set, is the next manager's.
-	pulse *pulse.Pulse
+	// heartbeat, if set, is the next manager's.
+	heartbeat *heartbeat.Heartbeat
 }
 
 type losingPort struct {
@@ -185,7 +185,7 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{
-		Port: port, Config: c.config, Store: c.store, Once: once, Pulse: c.pulse, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
+		Port: port, Config: c.config, Store: c.store, Once: once, Heartbeat: c.heartbeat, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()

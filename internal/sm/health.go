@@ -106,7 +106,7 @@ func (l *loop) countFlaps(f, previous *fabric.Fabric) {
 // state now. An adapter's link that the manager took down was not left Active.
 func dropped(previous *fabric.Fabric, was fabric.PortID, now ib.PortState) bool {
 	before := previous.LinkState(was)
-	return now >= ib.StateDown && now <= ib.StateInit && now < before && (before == ib.StateActive || previous.IsTrunk(was))
+	return now >= ib.StateDown && now <= ib.StateInit && now < before && (before == ib.StateActive || previous.IsInterSwitch(was))
 }
 
 // clearQuietPorts reports whether any port has become healthy.

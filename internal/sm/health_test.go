@@ -35,8 +35,8 @@ func (c *cluster) flapCable3(count int) {
 	}
 }
 
-// wantTrunks fails unless the tables of pair use just those of its two cables.
-func (c *cluster) wantTrunks(want ...ib.PortNum) {
+// wantInterSwitch fails unless the tables of pair use just those of its two cables.
+func (c *cluster) wantInterSwitch(want ...ib.PortNum) {
 	c.t.Helper()
 	tables := slices.Concat(c.node("A").LFT, c.node("B").LFT)
 	if got := slices.DeleteFunc([]ib.PortNum{3, 4}, func(num ib.PortNum) bool { return !slices.Contains(tables, num) }); !slices.Equal(got, want) {
@@ -87,7 +87,7 @@ func TestRoutesAvoidAnUnhealthyLinkUntilItIsQuiet(t *testing.T) {
 		for _, step := range []struct{ bad, good ib.PortNum }{{3, 4}, {4, 3}} {
 			c.raise("B", step.bad, mad.TrapBufferOverrun, 10)
 			pass(55 * time.Second)
-			c.wantTrunks(step.good)
+			c.wantInterSwitch(step.good)
 			if tree := c.node("A").MFT[group.MLID]; slices.Contains(tree, step.bad) {
 				t.Errorf("the tree has ports %v", tree)
 			}
@@ -103,7 +103,7 @@ func TestRoutesAvoidAnUnhealthyLinkUntilItIsQuiet(t *testing.T) {
 		c.raise("A", 3, mad.TrapFlowControl, 10)
 		c.raise("B", 4, mad.TrapFlowControl, 10)
 		pass(time.Second)
-		c.wantTrunks(3, 4)
+		c.wantInterSwitch(3, 4)
 		c.wantSound()
 	})
 }
@@ -112,9 +112,9 @@ func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		m := c.bringUp()
 		c.flapCable3(4)
-		c.wantTrunks(3, 4)
+		c.wantInterSwitch(3, 4)
 		c.flapCable3(1)
-		c.wantTrunks(4)
+		c.wantInterSwitch(4)
 		measure := func() (heap int64, goroutines int) {
 			// The harness keeps every report and line.
 			m.mu.Lock()
@@ -136,7 +136,7 @@ func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
 			t.Errorf("the heap went from %d to %d bytes, and goroutines from %d to %d", heap, laterHeap, goroutines, laterGoroutines)
 		}
 		pass(2 * time.Minute)
-		c.wantTrunks(3, 4)
+		c.wantInterSwitch(3, 4)
 	})
 }
 
@@ -176,7 +176,7 @@ func TestBabblingPortPolicy(t *testing.T) {
 			if disabled := c.port("A", 3).PhysState == ib.PhysDisabled; disabled != policy {
 				t.Errorf("with policy %v, disabled is %v", policy, disabled)
 			}
-			c.wantTrunks(4)
+			c.wantInterSwitch(4)
 			if policy {
 				m.wantLoggedOnce(fault.BabblingPort, "port 3")
 			}
@@ -257,10 +257,10 @@ func TestThrottledLinks(t *testing.T) {
 			}
 			m.wantLoggedOnce(fault.ThrottledLink, "port 3", "runs at "+test.width.String()+" "+test.speed.String(), "enable 4x "+test.best.String())
 			if test.avoid {
-				c.wantTrunks(4)
+				c.wantInterSwitch(4)
 				c.flapCable3(1)
 			}
-			c.wantTrunks(3, 4)
+			c.wantInterSwitch(3, 4)
 		})
 	}
 }

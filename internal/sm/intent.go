@@ -33,19 +33,19 @@ type intents struct {
 // takeIntent is called in each of a master's sweeps, when the tables have been read and nothing has been written.
 func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.List) {
 	if l.wanted.taken == nil {
-		l.m.keeper.term.Add(1)
+		l.m.storeWorker.term.Add(1)
 		l.wanted.added, l.wanted.surveyed, l.wanted.partitions = map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}, keptPartitions{store: l.m.Store}
 		// A failure shows in what is kept. A store that has failed is being asked anyway, and is not waited for.
-		if l.m.keeper.kept.Load().stateErr == nil {
-			_ = l.m.keeper.send(ctx, &errand{}, storePatience)
+		if l.m.storeWorker.kept.Load().stateErr == nil {
+			_ = l.m.storeWorker.send(ctx, &storeRequest{}, storePatience)
 		}
 	}
 	select {
-	case <-l.m.keeper.changed:
+	case <-l.m.storeWorker.changed:
 	default:
 	}
-	k := l.m.keeper.kept.Load()
-	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, isolated: k.everIsolated, known: k.term == l.m.keeper.term.Load()}
+	k := l.m.storeWorker.kept.Load()
+	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, isolated: k.everIsolated, known: k.term == l.m.storeWorker.term.Load()}
 	stale := l.takeBase(f, api, faults) || l.wanted.taken == nil || l.wanted.taken.edition != k.edition
 	if api.known {
 		l.wanted.added, l.wanted.surveyed = k.state.Partitions, nil
@@ -66,7 +66,7 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 // takeBase reports whether base has changed.
 func (l *loop) takeBase(f *fabric.Fabric, api apiPartitions, faults *fault.List) bool {
 	last, local := cmp.Or(l.wanted.base, l.config).Policy, &f.Ports[f.Local]
-	own := cmp.Or(local.Info.LID, l.lids.book[local.GUID].Base)
+	own := cmp.Or(local.Info.LID, l.lids.guid2lid[local.GUID].Base)
 	addressing, partitions := keepAddressing(f, l.config, last.Addressing(), faults), l.wanted.partitions.follow(f, own, l.config, api, faults)
 	if l.wanted.from == l.config && addressing == last.Addressing() && partitions == last.Partitions {
 		return false
@@ -148,13 +148,13 @@ func (l *loop) keepIsolated(guid ib.GUID) {
 // followIntent prepares the sweep that a change of intent needs, and reports whether one is due.
 // If the fabric is as the last sweep left it, that one asks no device what it is.
 func (l *loop) followIntent() (due bool) {
-	if !l.isMaster() || l.wanted.taken == nil || l.wanted.taken.edition == l.m.keeper.kept.Load().edition {
+	if !l.isMaster() || l.wanted.taken == nil || l.wanted.taken.edition == l.m.storeWorker.kept.Load().edition {
 		return false
 	}
 	// Only a port that has been asked can be given a key.
 	if !l.announced.up || !l.published || len(l.discovery.faults) > 0 || l.m.keys.unshared {
 		return true
 	}
-	l.discovery.look, l.discovery.lookSuffices = discover.NewLook(l.client, l.fabric), true
+	l.discovery.partial, l.discovery.partialSuffices = discover.NewPartialSweep(l.client, l.fabric), true
 	return true
 }

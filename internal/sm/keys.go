@@ -49,7 +49,7 @@ type portKeys struct {
 	unshared bool
 
 	// The loop writes these, and the agents read them.
-	own   atomic.Pointer[mkey.Lock]
+	own   atomic.Pointer[mkey.Settings]
 	byLID atomic.Pointer[map[ib.LID]ib.MKey]
 }
 
@@ -58,7 +58,7 @@ func (l *loop) loadKeys() (fault.List, error) {
 	k := &l.m.keys
 	k.loading.Do(l.m.readKeys)
 	k.ring.StartAt(l.config.GUID)
-	l.client.UseKeys(k.ring, func(lock mkey.Lock) { k.own.Store(&lock) })
+	l.client.UseKeys(k.ring, func(lock mkey.Settings) { k.own.Store(&lock) })
 	return k.damage, k.unreadable
 }
 
@@ -165,7 +165,7 @@ func leaseOf(p *fabric.Port) time.Duration {
 
 // changeKeys is called in each of a master's sweeps, after the ports' other settings.
 func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Round, faults *fault.List) error {
-	k, want := &l.m.keys, l.config.Lock()
+	k, want := &l.m.keys, l.config.MKeySettings()
 	if want.Key == 0 && l.config.Keys.Level != 0 {
 		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
 	}
@@ -174,7 +174,7 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 		if !p.IsEnd || !p.Ready || !k.ring.Seen(p.GUID) {
 			continue
 		}
-		if k.ring.Expect(p.GUID, want.Key); !mkey.LockOf(&p.Info).Satisfies(want) {
+		if k.ring.Expect(p.GUID, want.Key); !mkey.SettingsOf(&p.Info).Satisfies(want) {
 			due = append(due, id)
 		}
 	}
@@ -214,7 +214,7 @@ func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 		}
 		info := new(mad.PortInfo)
 		l.client.Get(p.Route, f.PortInfoModifier(id), info, func(err error) {
-			due = due || err == nil && mkey.LockOf(info) != mkey.LockOf(&p.Info)
+			due = due || err == nil && mkey.SettingsOf(info) != mkey.SettingsOf(&p.Info)
 		})
 	}
 	err = l.client.Wait(ctx)
@@ -227,7 +227,7 @@ func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 	own := m.keys.own.Load()
 	if own == nil {
 		// The asker repeats its request, and by then the port has been read.
-		own = &mkey.Lock{Key: configured, Level: mkey.LevelSilent}
+		own = &mkey.Settings{Key: configured, Level: mkey.LevelSilent}
 	}
 	switch {
 	// The master may have given a standby's port the configured key since it was read.

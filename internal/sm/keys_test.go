@@ -63,8 +63,8 @@ var pairEnds = map[string]ib.PortNum{"H0": 1, "H1": 1, "H2": 1, "H3": 1, "A": 0,
 func (c *cluster) lockWith(key ib.MKey, level uint8, lease uint16) *manager {
 	c.t.Helper()
 	c.must(c.config.Set(fmt.Sprintf("m_key %d\nm_key_protection_level %d\nm_key_lease_period %d", uint64(key), level, lease)))
-	if want := (mkey.Lock{Key: key, Level: level, Lease: lease}); c.config.Keys.Lock != want {
-		c.t.Fatalf("the options give %+v", c.config.Keys.Lock)
+	if want := (mkey.Settings{Key: key, Level: level, Lease: lease}); c.config.Keys.Settings != want {
+		c.t.Fatalf("the options give %+v", c.config.Keys.Settings)
 	}
 	return c.bringUp()
 }
@@ -79,8 +79,8 @@ func (c *cluster) wantLocked(except ...string) {
 	c.t.Helper()
 	for node, num := range pairEnds {
 		info := c.port(node, num)
-		if got := mkey.LockOf(&info); !slices.Contains(except, node) && (got != c.config.Keys.Lock || info.State != ib.StateActive) {
-			c.t.Errorf("%s is %v with %+v, want %+v", node, info.State, got, c.config.Keys.Lock)
+		if got := mkey.SettingsOf(&info); !slices.Contains(except, node) && (got != c.config.Keys.Settings || info.State != ib.StateActive) {
+			c.t.Errorf("%s is %v with %+v, want %+v", node, info.State, got, c.config.Keys.Settings)
 		}
 	}
 }
@@ -93,7 +93,7 @@ func (c *cluster) keyViolations() (count int) {
 }
 
 // intrude sets H3's lock behind the manager's back, with a request that carries key.
-func (c *cluster) intrude(key ib.MKey, lock mkey.Lock) {
+func (c *cluster) intrude(key ib.MKey, lock mkey.Settings) {
 	c.t.Helper()
 	port, err := c.Attach("H3", 0, transport.Client)
 	c.must(err)
@@ -226,7 +226,7 @@ func TestKeyThatCannotBeStoredIsNotSet(t *testing.T) {
 func TestStaleNeighbors(t *testing.T) {
 	atEachLevel(t, func(c *cluster, level uint8) {
 		c.lockWith(oldKey, level, 0).stop()
-		c.intrude(oldKey, mkey.Lock{Key: strangeKey, Level: level})
+		c.intrude(oldKey, mkey.Settings{Key: strangeKey, Level: level})
 		guid := c.node("H3").Ports[1].GUID
 		c.store.withKeys(func(k *memoryKeys) { k.keys[guid] = mkey.Held{Key: strangeKey} })
 		c.must(errors.Join(c.Unlink("H1", 1), c.Unlink("H3", 1), c.Link("H1", 1, "B", 2), c.Link("H3", 1, "A", 2)))
@@ -241,7 +241,7 @@ func TestStaleNeighbors(t *testing.T) {
 func TestPortWithAnUnknownKey(t *testing.T) {
 	atEachLevel(t, func(c *cluster, level uint8) {
 		c.bringUp().stop()
-		c.intrude(0, mkey.Lock{Key: strangeKey, Level: level})
+		c.intrude(0, mkey.Settings{Key: strangeKey, Level: level})
 		m := c.lockWith(oldKey, 2, 0)
 		if level == 0 {
 			c.wantLocked()
@@ -264,7 +264,7 @@ func TestPortWithAnUnknownKey(t *testing.T) {
 func TestProtectionWithoutAKeyIsNoLock(t *testing.T) {
 	atEachLevel(t, func(c *cluster, level uint8) {
 		c.bringUp().stop()
-		c.intrude(0, mkey.Lock{Level: level})
+		c.intrude(0, mkey.Settings{Level: level})
 		c.lockWith(oldKey, 1, 0).wantNoWarning()
 		c.wantLocked()
 	})
@@ -293,7 +293,7 @@ func TestLeasesAreRenewedWithoutSweeps(t *testing.T) {
 		c.config.SweepInterval, c.config.SweepOnTrap = 0, false
 		m := c.lockWith(oldKey, 2, 6)
 		for range 10 {
-			c.intrude(strangeKey, mkey.Lock{})
+			c.intrude(strangeKey, mkey.Settings{})
 			pass(6500 * time.Millisecond)
 			c.wantLocked()
 		}

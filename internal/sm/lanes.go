@@ -7,13 +7,13 @@ import (
 	"weft/internal/plan"
 )
 
-// settleLanes writes the lanes and the manager's service levels, if they had to wait for the routes to be planned.
+// settleLanes writes the VLs and the manager's service levels, if they had to wait for the routes to be planned.
 func (l *loop) settleLanes(ctx context.Context, round *apply.Round, awaiting *plan.Settings) error {
 	if !awaiting.AwaitsRoutes {
 		return nil
 	}
 	settings := awaiting.WithPaths(l.routing.paths)
-	if err := round.Lanes(ctx, settings); err != nil {
+	if err := round.VLTables(ctx, settings); err != nil {
 		return err
 	}
 	return round.ManagerLevels(ctx, settings)

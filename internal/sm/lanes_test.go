@@ -47,7 +47,7 @@ func (c *cluster) wantLanesKeepApart(levels map[[2]string]ib.SL) {
 		port := nodes[out.Node].Ports[out.Number]
 		lane := port.SLToVL[in.Number][level]
 		if !slices.ContainsFunc(slices.Concat(port.VLArbLow, port.VLArbHigh), func(turn mad.VLWeight) bool { return turn.VL == lane && turn.Weight > 0 }) {
-			c.t.Fatalf("lane %d of %v gets no turn", lane, out)
+			c.t.Fatalf("VL %d of %v gets no turn", lane, out)
 		}
 		return lane
 	}
@@ -85,7 +85,7 @@ func TestLayeredEnginesSetLanesAndLevels(t *testing.T) {
 
 			sets := c.Stats().Sets
 			if c.reload(m, site{options: options}); c.Stats().Sets != sets {
-				t.Errorf("%q: %d Sets for unchanged lanes", options, c.Stats().Sets-sets)
+				t.Errorf("%q: %d Sets for unchanged VLs", options, c.Stats().Sets-sets)
 			}
 			c.must(c.Reboot("T2"))
 			pass(time.Minute)

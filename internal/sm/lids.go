@@ -12,8 +12,8 @@ import (
 // lidMap is guid2lid as the loop has it.
 type lidMap struct {
 	// store may be nil.
-	store Store
-	book  plan.Book
+	store    Store
+	guid2lid plan.LIDMap
 	// saved is false while the store is behind.
 	saved bool
 	// unread is why the stored map could not be loaded, or nil.
@@ -25,9 +25,9 @@ type lidMap struct {
 // planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
 func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
 	m := &l.lids
-	addresses := l.adaptive.lids(f, l.wanted.policy, m.book, m.reassign, faults)
-	m.saved = m.saved && maps.Equal(m.book, addresses.Book)
-	m.book, m.reassign = addresses.Book, false
+	addresses := l.adaptive.lids(f, l.wanted.policy, m.guid2lid, m.reassign, faults)
+	m.saved = m.saved && maps.Equal(m.guid2lid, addresses.LIDMap)
+	m.guid2lid, m.reassign = addresses.LIDMap, false
 	if err := m.save(); err != nil {
 		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
 	}
@@ -36,10 +36,10 @@ func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
 
 // load leaves the map as it is if the store cannot be read.
 func (m *lidMap) load(log *fault.Log) error {
-	book, damage, err := m.store.LoadLIDs()
+	guid2lid, damage, err := m.store.LoadLIDs()
 	log.Add(damage)
 	if m.unread = err; err == nil {
-		m.book = book
+		m.guid2lid = guid2lid
 	}
 	return err
 }
@@ -50,7 +50,7 @@ func (m *lidMap) save() (err error) {
 		return m.unread
 	}
 	if !m.saved && m.store != nil {
-		err = m.store.SaveLIDs(m.book)
+		err = m.store.SaveLIDs(m.guid2lid)
 	}
 	m.saved = err == nil
 	return err
@@ -61,16 +61,16 @@ func (m *lidMap) inherit(f *fabric.Fabric, fromFile bool, log *fault.Log) {
 	if m.saved = false; fromFile && m.store != nil && m.load(log) == nil {
 		return
 	}
-	next, held := plan.Book{}, map[ib.LID]bool{}
+	next, held := plan.LIDMap{}, map[ib.LID]bool{}
 	for _, p := range f.AllPorts() {
 		if p.IsEnd && p.Info.LID.IsUnicast() && !held[p.Info.LID] {
 			next[p.GUID], held[p.Info.LID] = ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}, true
 		}
 	}
-	for guid, r := range m.book {
+	for guid, r := range m.guid2lid {
 		if !held[r.Base] && next[guid].Base == 0 {
 			next[guid] = r
 		}
 	}
-	m.book = next
+	m.guid2lid = next
 }

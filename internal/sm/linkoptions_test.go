@@ -69,8 +69,8 @@ func TestForcedSpeedsHoldFromTheNextTraining(t *testing.T) {
 				want    ib.Speed
 			}{{test.options, test.want}, {handsOff, test.want}, {"", test.best}} {
 				c.reload(m, site{options: step.options})
-				if trunk, host := c.retrained("A", 3), c.retrained("H2", 1); trunk != step.want || host != step.want {
-					t.Errorf("%q after %q: %v and %v, want %v", step.options, test.options, trunk, host, step.want)
+				if uplink, host := c.retrained("A", 3), c.retrained("H2", 1); uplink != step.want || host != step.want {
+					t.Errorf("%q after %q: %v and %v, want %v", step.options, test.options, uplink, host, step.want)
 				}
 			}
 			c.wantSound()
@@ -164,8 +164,8 @@ func TestFDR10IsDisabledBeforeALinkFallsToIt(t *testing.T) {
 			return sim.Deliver
 		})
 		c.bringUpWith(site{options: "fdr10 2\nforce_link_speed_ext 30"})
-		if trunk, host := c.retrained("A", 3), c.retrained("H2", 1); trunk != ib.QDR || host != ib.FDR10 {
-			t.Errorf("the trunk runs at %v, and the host that may not be asked at %v", trunk, host)
+		if uplink, host := c.retrained("A", 3), c.retrained("H2", 1); uplink != ib.QDR || host != ib.FDR10 {
+			t.Errorf("the uplink runs at %v, and the host that may not be asked at %v", uplink, host)
 		}
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"weft/internal/fault"
+	"weft/internal/heartbeat"
 	"weft/internal/ib"
-	"weft/internal/pulse"
 	"weft/internal/sim"
 	"weft/internal/sm"
 )
@@ -45,7 +45,7 @@ func TestAFaultThatComesAndGoesIsLoggedWithItsCountAndMappedName(t *testing.T) {
 
 func TestThePulseBeatsWhileTheLoopWaitsButNotWhileItHangs(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		want := func(p *pulse.Pulse, alive bool, who string) {
+		want := func(p *heartbeat.Heartbeat, alive bool, who string) {
 			t.Helper()
 			p.Beats()
 			for range 4 {
@@ -54,21 +54,21 @@ func TestThePulseBeatsWhileTheLoopWaitsButNotWhileItHangs(t *testing.T) {
 				}
 			}
 		}
-		c.config.Limits.Timeout, c.pulse = 2*time.Minute, pulse.New()
+		c.config.Limits.Timeout, c.heartbeat = 2*time.Minute, heartbeat.New()
 		master := c.bringUp()
-		want(master.Pulse, true, "an idle master")
+		want(master.Heartbeat, true, "an idle master")
 
-		c.pulse = pulse.New()
+		c.heartbeat = heartbeat.New()
 		c.config.Election.PollInterval = time.Hour
 		standby := c.startOn("H2", false)
-		want(standby.Pulse, true, "an idle standby")
+		want(standby.Heartbeat, true, "an idle standby")
 		if log := standby.logText(); !strings.Contains(log, "Entering STANDBY state") {
 			t.Error(log)
 		}
 
 		c.silence("H3")
 		master.RequestSweep()
-		want(master.Pulse, true, "a master that waits for a device")
+		want(master.Heartbeat, true, "a master that waits for a device")
 		c.silence()
 		pass(10 * time.Minute)
 
@@ -82,6 +82,6 @@ func TestThePulseBeatsWhileTheLoopWaitsButNotWhileItHangs(t *testing.T) {
 		})
 		master.RequestSweep()
 		pass(time.Second)
-		want(master.Pulse, false, "a master that hangs")
+		want(master.Heartbeat, false, "a master that hangs")
 	})
 }

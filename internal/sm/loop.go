@@ -110,7 +110,7 @@ func (l *loop) endOnce(ctx context.Context, report *Report, failures int) (over 
 
 // workUntilSweep does the scheduler's tasks until one of them calls for a sweep.
 func (l *loop) workUntilSweep(ctx context.Context) error {
-	l.m.requester.BePatient(l.isMaster())
+	l.m.requester.WaitForSlowAgents(l.isMaster())
 	for {
 		t, err := l.awaitTask(ctx)
 		if err != nil {
@@ -125,7 +125,7 @@ func (l *loop) workUntilSweep(ctx context.Context) error {
 
 // awaitTask tells the scheduler what other goroutines have asked for, and waits until it has a task.
 func (l *loop) awaitTask(ctx context.Context) (task, error) {
-	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.keeper.changed, taskJoins: l.m.sa.Changed()}
+	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.storeWorker.changed, taskJoins: l.m.sa.Changed()}
 	for {
 		for t, signal := range signals {
 			select {
@@ -141,7 +141,7 @@ func (l *loop) awaitTask(ctx context.Context) (task, error) {
 		select {
 		case <-ctx.Done():
 			return noTask, ctx.Err()
-		case <-l.m.Pulse.Asked():
+		case <-l.m.Heartbeat.Asked():
 		case <-time.After(time.Until(wake)):
 		case <-signals[taskSweep]:
 			t = taskSweep

@@ -16,11 +16,11 @@ import (
 	"weft/internal/config"
 	"weft/internal/congestion"
 	"weft/internal/fault"
+	"weft/internal/heartbeat"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/perf"
 	"weft/internal/plan"
-	"weft/internal/pulse"
 	"weft/internal/sa"
 	"weft/internal/sm/election"
 	"weft/internal/smp"
@@ -61,8 +61,8 @@ type Options struct {
 	OnStart func()
 	// OnReload, if set, is called with each configuration that a reload accepts.
 	OnReload func(*config.Config)
-	// Pulse may be nil.
-	Pulse *pulse.Pulse
+	// Heartbeat may be nil.
+	Heartbeat *heartbeat.Heartbeat
 	// ListLinks keeps the dump of the links unasked, where its folder can be written to.
 	ListLinks bool
 }
@@ -88,12 +88,12 @@ type Manager struct {
 	// commanded says that another manager has changed the machine's state.
 	commanded chan struct{}
 	// activity is SMInfo's count, which rises with each answer to it.
-	activity atomic.Uint32
-	keys     portKeys
-	health   linkHealth
-	pending  pending
-	reviewer reviewer
-	keeper   *keeper
+	activity    atomic.Uint32
+	keys        portKeys
+	health      linkHealth
+	pending     pending
+	reviewer    reviewer
+	storeWorker *storeWorker
 	// applied is never nil. The loop writes it.
 	applied atomic.Pointer[Applied]
 }
@@ -104,11 +104,11 @@ func New(options Options) *Manager {
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
-	m.keeper = newKeeper()
+	m.storeWorker = newStoreWorker()
 	m.applied.Store(&Applied{superseded: make(chan struct{})})
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
-	m.requester.Probes = options.Pulse.Asked()
+	m.requester.Probes = options.Heartbeat.Asked()
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
 	})

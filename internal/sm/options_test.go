@@ -13,9 +13,9 @@ import (
 )
 
 func TestEachOptionChangesWhatTheFabricHolds(t *testing.T) {
-	host, leaf, trunk := func(c *cluster) mad.PortInfo { return c.port("H2", 1) }, func(c *cluster) mad.PortInfo { return c.port("B", 1) }, func(c *cluster) mad.PortInfo { return c.port("B", 3) }
+	host, leaf, uplink := func(c *cluster) mad.PortInfo { return c.port("H2", 1) }, func(c *cluster) mad.PortInfo { return c.port("B", 1) }, func(c *cluster) mad.PortInfo { return c.port("B", 3) }
 	stalls := func(c *cluster) string {
-		return fmt.Sprint(trunk(c).HOQLife, trunk(c).VLStallCount, leaf(c).HOQLife, leaf(c).VLStallCount)
+		return fmt.Sprint(uplink(c).HOQLife, uplink(c).VLStallCount, leaf(c).HOQLife, leaf(c).VLStallCount)
 	}
 	errorLimits := func(c *cluster) string { return fmt.Sprint(host(c).PhyErrorLimit, host(c).OverrunErrorLimit) }
 	path := func(c *cluster) mad.PathRecord {
@@ -25,7 +25,7 @@ func TestEachOptionChangesWhatTheFabricHolds(t *testing.T) {
 	}
 	rate := func(c *cluster) string { return fmt.Sprint(path(c).Rate.Mbps()) }
 	for option, test := range map[string]struct {
-		look          func(*cluster) string
+		partial       func(*cluster) string
 		without, with string
 	}{
 		"head_of_queue_lifetime 9":                 {stalls, "18 7 16 7", "9 7 16 7"},
@@ -37,15 +37,15 @@ func TestEachOptionChangesWhatTheFabricHolds(t *testing.T) {
 		"subnet_timeout 12":                        {func(c *cluster) string { return fmt.Sprint(host(c).SubnetTimeout, path(c).Lifetime) }, "18 18", "12 12"},
 		"packet_life_time 12":                      {func(c *cluster) string { return fmt.Sprint(c.node("B").SwitchInfo.LifeTime) }, "18", "12"},
 		"sm_sl 3":                                  {func(c *cluster) string { return fmt.Sprint(host(c).MasterSMSL) }, "0", "3"},
-		"max_op_vls 2":                             {func(c *cluster) string { return fmt.Sprint(trunk(c).OperationalVLs.Count()) }, "8", "2"},
+		"max_op_vls 2":                             {func(c *cluster) string { return fmt.Sprint(uplink(c).OperationalVLs.Count()) }, "8", "2"},
 		"subnet_prefix 0xfec0000000000001":         {func(c *cluster) string { return fmt.Sprint(host(c).Prefix) }, "0xfe80000000000000", "0xfec0000000000001"},
 		"max_rate_enum 16":                         {rate, "400000", "100000"},
 		"use_original_extended_sa_rates_only TRUE": {rate, "400000", "300000"},
 	} {
 		for options, want := range map[string]string{"": test.without, option: test.with} {
 			simulate(t, strings.ReplaceAll(pair, "]\n", "] # \"peer\" lid 0 4xNDR\n"), sim.Options{}, func(c *cluster) {
-				if c.bringUpWith(site{options: options}); test.look(c) != want {
-					t.Errorf("%s, given as %q: got %s, want %s", option, options, test.look(c), want)
+				if c.bringUpWith(site{options: options}); test.partial(c) != want {
+					t.Errorf("%s, given as %q: got %s, want %s", option, options, test.partial(c), want)
 				}
 			})
 		}

@@ -121,7 +121,7 @@ func (l *loop) followTraps(ctx context.Context) (due bool, err error) {
 		return due, err
 	case due || !l.isMaster() || !l.published:
 		// A partial sweep would not read them.
-		l.discovery.lookSuffices = false
+		l.discovery.partialSuffices = false
 		return true, nil
 	default:
 		return false, l.followDescriptions(ctx, traps.descriptions)
@@ -151,32 +151,32 @@ func (l *loop) followLinks(ctx context.Context, lids []ib.LID, everywhere bool) 
 		return everywhere || !allKnown, nil
 	}
 	l.beginCounting()
-	look := discover.NewLook(l.client, l.fabric)
-	look.Suspect(muted)
-	l.discovery.look, l.discovery.lookSuffices = look, false
+	partial := discover.NewPartialSweep(l.client, l.fabric)
+	partial.Suspect(muted)
+	l.discovery.partial, l.discovery.partialSuffices = partial, false
 	defer func() {
-		if l.m.requester.BePatient(true); due {
-			l.fabric = look.Before()
+		if l.m.requester.WaitForSlowAgents(true); due {
+			l.fabric = partial.Before()
 		}
 	}()
-	if err := l.repairLosses(ctx, look, senders, l.unreadSwitches); err != nil {
+	if err := l.repairLosses(ctx, partial, senders, l.unreadSwitches); err != nil {
 		return false, err
 	}
-	if look.Losses > 0 {
-		l.m.seekLostTraps(look.Muted())
+	if partial.Losses > 0 {
+		l.m.seekLostTraps(partial.Muted())
 	} else {
-		l.discovery.muted = append(l.discovery.muted, look.Muted()...)
+		l.discovery.muted = append(l.discovery.muted, partial.Muted()...)
 	}
 	// Devices that were silent or doubled are not in the fabric as they are, so they are asked again.
 	unsure := !l.announced.up || len(l.discovery.faults) > 0 || l.config.AlwaysSweepFully
-	if everywhere || !allKnown || unsure && (len(senders) > 0 || look.Changed) {
+	if everywhere || !allKnown || unsure && (len(senders) > 0 || partial.Changed) {
 		return true, nil
 	}
-	if !look.Changed && !look.Doubtful {
-		l.discovery.look, l.counting = nil, counting{}
+	if !partial.Changed && !partial.Incomplete {
+		l.discovery.partial, l.counting = nil, counting{}
 		return false, nil
 	}
-	l.discovery.lookSuffices = !look.Doubtful
+	l.discovery.partialSuffices = !partial.Incomplete
 	return true, nil
 }
 

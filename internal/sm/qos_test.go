@@ -19,9 +19,9 @@ qos_swe_vlarb_low 0:9,5:8
 qos_high_limit 6`}
 	simulate(t, pair, customize("H2", func(p *sim.Profile) { p.Ports[1].VLCap = ib.VLs2 }), func(c *cluster) {
 		m := c.bringUpWith(files)
-		trunk, narrow := c.node("B").Ports[3], c.node("B").Ports[1]
-		got := fmt.Sprintf("%d %d %d %d %d %d %d %d", trunk.SLToVL[1][:8], narrow.SLToVL[8][:8], c.node("H1").Ports[1].SLToVL[0][:3], c.node("H2").Ports[1].SLToVL[0][:3],
-			trunk.VLArbLow[1].VL, narrow.VLArbLow[1].VL, narrow.VLArbLow[1].Weight, trunk.Info.VLHighLimit)
+		uplink, narrow := c.node("B").Ports[3], c.node("B").Ports[1]
+		got := fmt.Sprintf("%d %d %d %d %d %d %d %d", uplink.SLToVL[1][:8], narrow.SLToVL[8][:8], c.node("H1").Ports[1].SLToVL[0][:3], c.node("H2").Ports[1].SLToVL[0][:3],
+			uplink.VLArbLow[1].VL, narrow.VLArbLow[1].VL, narrow.VLArbLow[1].Weight, uplink.Info.VLHighLimit)
 		if want := "[0 1 2 3 4 5 6 15] [0 1 0 1 0 1 0 15] [0 3 3] [0 1 1] 5 1 8 6"; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
@@ -39,7 +39,7 @@ qos_high_limit 6`}
 		}
 		c.must(c.Reboot("B"))
 		pass(time.Second)
-		if again := c.node("B").Ports[3].SLToVL; len(again) == 0 || again[1] != trunk.SLToVL[1] {
+		if again := c.node("B").Ports[3].SLToVL; len(again) == 0 || again[1] != uplink.SLToVL[1] {
 			t.Errorf("after a reboot the switch has %v", again)
 		}
 	})

@@ -38,7 +38,7 @@ func factsOfModel(f *fabric.Fabric, lids []ib.LID) map[string]portFacts {
 		if p.Num == 0 {
 			facts.LFT = map[ib.LID]ib.PortNum{}
 			for _, lid := range lids {
-				facts.LFT[lid] = f.Switches[f.NodeOf(id).Switch].Table.Lookup(lid)
+				facts.LFT[lid] = f.Switches[f.NodeOf(id).Switch].LFT.Lookup(lid)
 			}
 		}
 		all[name(id)] = facts
@@ -53,7 +53,7 @@ func factsOfDevices(f *judge.Fabric, lids []ib.LID) map[string]portFacts {
 			if p == nil {
 				continue
 			}
-			facts := portFacts{Info: p.Info.Believable(p.Number)}
+			facts := portFacts{Info: p.Info.Meaningful(p.Number)}
 			if p.Peer != nil {
 				facts.Peer = portName(p.Peer.Node.GUID, p.Peer.Number)
 			}

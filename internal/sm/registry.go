@@ -107,7 +107,7 @@ func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 
 func (l *loop) publish(snapshot *fabric.Snapshot) {
 	l.published = true
-	l.m.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.wanted.policy, Rules: &l.config.SA, Paths: l.routing.paths, Book: l.lids.book, OtherManagers: l.election.otherManagers()})
+	l.m.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.wanted.policy, Rules: &l.config.SA, Paths: l.routing.paths, LIDMap: l.lids.guid2lid, OtherManagers: l.election.otherManagers()})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.

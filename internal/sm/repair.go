@@ -21,24 +21,24 @@ const (
 )
 
 // repairLosses asks the senders of traps, and repairs the routes until no more losses turn up. more gives those that have sent one since.
-func (l *loop) repairLosses(ctx context.Context, look *discover.Look, senders []fabric.SwitchID, more func() []fabric.SwitchID) error {
-	defer l.m.requester.HurryAfresh()()
+func (l *loop) repairLosses(ctx context.Context, partial *discover.PartialSweep, senders []fabric.SwitchID, more func() []fabric.SwitchID) error {
+	defer l.m.requester.SkipSlowAgentsAfresh()()
 	began := time.Now()
-	for repaired := look.Losses; ; senders = more() {
+	for repaired := partial.Losses; ; senders = more() {
 		before := repaired
-		if err := look.Ask(ctx, senders); err != nil {
+		if err := partial.Ask(ctx, senders); err != nil {
 			return err
 		}
-		if look.Losses > repaired {
+		if partial.Losses > repaired {
 			// Cables that are lost together cost one repair.
-			if err := look.Ask(ctx, more()); err != nil {
+			if err := partial.Ask(ctx, more()); err != nil {
 				return err
 			}
-			if repaired = look.Losses; l.repair(ctx, look.Fabric) {
-				l.counting.mendedIn = time.Since(began)
+			if repaired = partial.Losses; l.repair(ctx, partial.Fabric) {
+				l.counting.repairedIn = time.Since(began)
 			}
 		}
-		if err := look.Widen(ctx); err != nil || look.Losses == before {
+		if err := partial.Widen(ctx); err != nil || partial.Losses == before {
 			return err
 		}
 	}
@@ -54,8 +54,8 @@ func (l *loop) mutedSwitches() []fabric.SwitchID {
 	return switches
 }
 
-// hasLostTrunk asks the senders of traps whether a link between switches is Down. It changes nothing, and so may interrupt writes.
-func (l *loop) hasLostTrunk(ctx context.Context) bool {
+// hasLostInterSwitchLink asks the senders of traps whether a link between switches is Down. It changes nothing, and so may interrupt writes.
+func (l *loop) hasLostInterSwitchLink(ctx context.Context) bool {
 	if l.m.sa.View() == nil {
 		return false
 	}
@@ -63,10 +63,10 @@ func (l *loop) hasLostTrunk(ctx context.Context) bool {
 	if len(senders) == 0 {
 		return false
 	}
-	look := discover.NewLook(l.client, l.m.sa.View().Clone())
-	look.ReadOnly = true
-	l.m.requester.Hurry()
-	return look.Ask(ctx, senders) == nil && look.Losses > 0
+	partial := discover.NewPartialSweep(l.client, l.m.sa.View().Clone())
+	partial.ReadOnly = true
+	l.m.requester.SkipSlowAgents()
+	return partial.Ask(ctx, senders) == nil && partial.Losses > 0
 }
 
 // repair writes the unicast routes and nothing else, and reports whether all went well.
@@ -85,7 +85,7 @@ func (l *loop) repair(ctx context.Context, f *fabric.Fabric) bool {
 func (l *loop) planRepair(f *fabric.Fabric) (*plan.Routes, bool) {
 	routable, ok := plan.FindRoutable(f)
 	switch {
-	case ok && l.routing.routes.CanMend():
+	case ok && l.routing.routes.CanRepair():
 		routes, unsound := l.planRoutes(f, routable)
 		return routes, unsound == nil
 	case ok && !l.config.Policy.Routing.NoFallback:
@@ -100,17 +100,17 @@ type overtaker struct {
 	l *loop
 	// from is the fabric that the routes were last made for, or nil if there can be no repair.
 	from *fabric.Fabric
-	// look has a copy of it, as the discovery goes by the original. It is nil until a trap comes.
-	look     *discover.Look
+	// partial has a copy of it, as the discovery goes by the original. It is nil until a trap comes.
+	partial  *discover.PartialSweep
 	asked    map[fabric.SwitchID]int
 	restarts int
 }
 
 func (l *loop) newOvertaker() *overtaker {
 	o := &overtaker{l: l, asked: map[fabric.SwitchID]int{}}
-	if l.discovery.repairable && l.isMaster() && !l.m.Once && l.m.sa.View() != nil && l.routing.routes.CanMend() {
-		if o.from = l.fabric; l.discovery.look != nil {
-			o.from = l.discovery.look.Fabric
+	if l.discovery.repairable && l.isMaster() && !l.m.Once && l.m.sa.View() != nil && l.routing.routes.CanRepair() {
+		if o.from = l.fabric; l.discovery.partial != nil {
+			o.from = l.discovery.partial.Fabric
 		}
 	}
 	return o
@@ -136,19 +136,19 @@ func (o *overtaker) overtake(ctx context.Context) bool {
 	if len(senders)+len(muted) == 0 {
 		return false
 	}
-	if o.look == nil {
-		o.look = discover.NewLook(l.client, o.from.Clone())
-		o.look.ReadOnly, o.look.AsksMuted = true, true
+	if o.partial == nil {
+		o.partial = discover.NewPartialSweep(l.client, o.from.Clone())
+		o.partial.ReadOnly, o.partial.AsksMuted = true, true
 	}
-	o.look.Suspect(muted)
-	losses := o.look.Losses
+	o.partial.Suspect(muted)
+	losses := o.partial.Losses
 	// The discovery meets the context's error too.
-	_ = l.repairLosses(ctx, o.look, senders, o.senders)
-	if o.look.Losses == losses {
+	_ = l.repairLosses(ctx, o.partial, senders, o.senders)
+	if o.partial.Losses == losses {
 		return false
 	}
 	// The sweep takes the LFTs over from there.
-	copy(l.fabric.Switches, o.look.Fabric.Switches)
+	copy(l.fabric.Switches, o.partial.Fabric.Switches)
 	return true
 }
 

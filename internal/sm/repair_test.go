@@ -170,7 +170,7 @@ func TestAHigherTopLIDKeepsTheWaves(t *testing.T) {
 	})
 }
 
-func TestALossIsMendedWithoutATimeoutOrASweep(t *testing.T) {
+func TestALossIsRepairedWithoutATimeoutOrASweep(t *testing.T) {
 	for _, loss := range []struct {
 		node string
 		port ib.PortNum
@@ -208,7 +208,7 @@ func TestEverySwitchCanDieWithoutATimeout(t *testing.T) {
 		for _, id := range slices.DeleteFunc(c.switches(), func(id string) bool { return id == own }) {
 			c.must(c.Unlink(id, 0))
 			pass(50 * time.Millisecond)
-			if last := m.sweeps()[len(m.sweeps())-1]; len(c.read().Problems()) > 0 || !slices.ContainsFunc(m.sweeps()[len(m.sweeps())-2:], wasMended) {
+			if last := m.sweeps()[len(m.sweeps())-1]; len(c.read().Problems()) > 0 || !slices.ContainsFunc(m.sweeps()[len(m.sweeps())-2:], wasRepaired) {
 				c.t.Fatalf("%s: %v %s\n%s", id, c.read().Problems(), last.Routes.Origin, m.logText())
 			}
 			c.must(c.Reboot(id))
@@ -219,7 +219,7 @@ func TestEverySwitchCanDieWithoutATimeout(t *testing.T) {
 	})
 }
 
-func wasMended(r sm.Report) bool { return r.Routes.Origin == plan.Mended && r.MendedIn > 0 }
+func wasRepaired(r sm.Report) bool { return r.Routes.Origin == plan.Repaired && r.RepairedIn > 0 }
 
 func TestAHostThatComesOrGoesMovesNoOtherRoute(t *testing.T) {
 	simulate(t, "fattree:3x4", shuffled, func(c *cluster) {
@@ -282,7 +282,7 @@ func TestADeadSpineAgentStopsNoHostFromReturning(t *testing.T) {
 }
 
 func TestALossThatLastsIsRebalancedOnlyIfThatGainsBandwidth(t *testing.T) {
-	for spec, want := range map[string]plan.Origin{"torus:4x4x4,hosts=2": plan.New, "fattree:3x8": plan.Mended} {
+	for spec, want := range map[string]plan.Origin{"torus:4x4x4,hosts=2": plan.New, "fattree:3x8": plan.Repaired} {
 		simulate(t, spec, sim.Options{}, func(c *cluster) {
 			c.config.SweepInterval = 0
 			m := c.bringUp()
@@ -290,7 +290,7 @@ func TestALossThatLastsIsRebalancedOnlyIfThatGainsBandwidth(t *testing.T) {
 			for _, id := range c.switches()[20:24] {
 				c.must(c.Unlink(id, 6))
 			}
-			if pass(time.Minute); last() != plan.Mended {
+			if pass(time.Minute); last() != plan.Repaired {
 				c.t.Errorf("%s: after a minute the routes are %s", spec, last())
 			}
 			if pass(10 * time.Minute); last() != want {

@@ -29,8 +29,8 @@ type Report struct {
 	Routes   plan.Routes
 	Requests smp.Counts
 	Took     time.Duration
-	// MendedIn is how long after the first look the broken routes were written, or zero.
-	MendedIn time.Duration
+	// RepairedIn is how long after the first Get the broken routes were written, or zero.
+	RepairedIn time.Duration
 }
 
 // isFinal reports whether the next sweep can wait for something to change.
@@ -41,8 +41,8 @@ type counting struct {
 	began  time.Time
 	before smp.Counts
 	// origin is the furthest that the routes have come from those of the last report.
-	origin   plan.Origin
-	mendedIn time.Duration
+	origin     plan.Origin
+	repairedIn time.Duration
 }
 
 // beginCounting does nothing if counting has begun.
@@ -53,7 +53,7 @@ func (l *loop) beginCounting() {
 }
 
 func (l *loop) endCounting(report *Report) {
-	report.Took, report.Requests, report.MendedIn = time.Since(l.counting.began), l.client.Counts().Since(l.counting.before), l.counting.mendedIn
+	report.Took, report.Requests, report.RepairedIn = time.Since(l.counting.began), l.client.Counts().Since(l.counting.before), l.counting.repairedIn
 	if report.Routes.Graph != nil {
 		report.Routes.Origin = l.counting.origin
 	}
@@ -96,8 +96,8 @@ func (l *loop) announce(report *Report) {
 	if report.Up && (!l.announced.up || report.Requests.Sets > 0) {
 		view := l.m.sa.View()
 		log := l.m.Log
-		if report.MendedIn > 0 {
-			log = log.With("mended_in", report.MendedIn.Round(100*time.Microsecond))
+		if report.RepairedIn > 0 {
+			log = log.With("mended_in", report.RepairedIn.Round(100*time.Microsecond))
 		}
 		ctx := context.Background()
 		if !l.announced.upInState {

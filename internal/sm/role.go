@@ -164,7 +164,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 		l.m.sa.Publish(nil)
 	}
 	if l.election.followed {
-		l.lids.inherit(f, l.config.Policy.BookFirst, l.faults)
+		l.lids.inherit(f, l.config.Policy.LIDMapFirst, l.faults)
 	}
 	l.fabric, l.schedule.role, l.election.followed = nil, master, false
 	l.routing.routes, l.routing.paths, l.wanted.taken, l.adaptive = nil, nil, nil, adaptive{}

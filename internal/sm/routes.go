@@ -34,7 +34,7 @@ type reviewer struct {
 // route plans, proves and writes the unicast routes, and returns the switches that hold them.
 func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
 	f := settings.Fabric
-	f.DoubtClashingLIDs()
+	f.MarkClashingLIDs()
 	for mayRaise := true; ; {
 		routable, ok := plan.FindRoutable(f)
 		if !ok {
@@ -51,7 +51,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 		if unsound != nil {
 			report.Faults = append(report.Faults, routes.Faults...)
 			report.Faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", unsound)
-			if routes.CanMend() && l.routing.routes.CanMend() {
+			if routes.CanRepair() && l.routing.routes.CanRepair() {
 				l.routing.routes = l.routing.routes.Spent()
 			}
 			return nil, l.settleLanes(ctx, round, settings)
@@ -73,7 +73,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 const longestRouting = time.Hour
 
 func (l *loop) planRoutes(f *fabric.Fabric, routable plan.Routable) (*plan.Routes, error) {
-	defer l.m.Pulse.Excuse(longestRouting)()
+	defer l.m.Heartbeat.Excuse(longestRouting)()
 	return l.adaptive.unicast(f, routable, &l.config.Policy, l.routing.routes)
 }
 
@@ -83,7 +83,7 @@ func (l *loop) takeRoutes(routes *plan.Routes) {
 		l.counting.origin = routes.Origin
 	}
 	l.routing.reviewDue = l.routing.reviewDue || l.routing.routes == nil || routes.Proof != l.routing.routes.Proof
-	l.routing.routes, l.routing.paths = routes, plan.NewPaths(routes.Graph, routes.Lanes)
+	l.routing.routes, l.routing.paths = routes, plan.NewPaths(routes.Graph, routes.VLs)
 }
 
 // requestReview replaces the routes that are waiting for one, if any.
@@ -118,7 +118,7 @@ func (m *Manager) review(ctx context.Context) error {
 			latest = routes
 			if err := routes.Review(); err != nil {
 				var faults fault.List
-				faults.Add(fault.UnsoundRoutes, "mended routes failed the full audit, and are made anew: %v", err)
+				faults.Add(fault.UnsoundRoutes, "repaired routes failed the full audit, and are made anew: %v", err)
 				fault.NewLog(m.Log).Add(faults)
 				anew = true
 			}

@@ -12,7 +12,7 @@ import (
 
 // adoptKeys takes up the entries that have changed in the shared store, and reports whether any was news.
 func (l *loop) adoptKeys() (news bool) {
-	k, latest := &l.m.keys, l.m.keeper.kept.Load()
+	k, latest := &l.m.keys, l.m.storeWorker.kept.Load()
 	if latest.keyEdition == k.sharedEdition {
 		return false
 	}
@@ -31,7 +31,7 @@ func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.Li
 	if l.m.SharedKeys == nil {
 		return true
 	}
-	latest, e := l.m.keeper.kept.Load(), &errand{keys: mkey.Keys{}}
+	latest, e := l.m.storeWorker.kept.Load(), &storeRequest{keys: mkey.Keys{}}
 	for _, p := range f.AllPorts() {
 		if held := l.m.keys.ring.Held(p.GUID); p.IsEnd && l.m.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
 			e.keys[p.GUID] = held
@@ -40,7 +40,7 @@ func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.Li
 	// A store that is known to be down is not waited for. A sweep follows its return.
 	err := l.sharingFault()
 	if err == nil && len(e.keys) > 0 {
-		if err = l.m.keeper.send(ctx, e, storePatience); err == nil {
+		if err = l.m.storeWorker.send(ctx, e, storePatience); err == nil {
 			err = e.result.keysErr
 			l.adoptKeys()
 		}
@@ -53,8 +53,8 @@ func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.Li
 
 // sharingFault is nil if the shared keys have been read in this term, and their last use went well.
 func (l *loop) sharingFault() error {
-	latest := l.m.keeper.kept.Load()
-	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.m.keeper.term.Load() {
+	latest := l.m.storeWorker.kept.Load()
+	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.m.storeWorker.term.Load() {
 		return errStoreSlow
 	}
 	return latest.keysErr

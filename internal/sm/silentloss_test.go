@@ -68,26 +68,26 @@ func forEachLossOn(t *testing.T, shapes []string, prepare func(*cluster), scene 
 	t.Logf("at most %v", longest)
 }
 
-// trunk is a cable between two switches.
-type trunk struct {
+// cable is a cable between two switches.
+type cable struct {
 	node, peer string
 	port       ib.PortNum
 }
 
-// pickTrunks chooses up to that many, without which and the spared switches the rest still hang together. None ends at a spared one.
-func (l *loss) pickTrunks(count int, spared ...string) (picked []trunk) {
+// pickCables chooses up to that many, without which and the spared switches the rest still hang together. None ends at a spared one.
+func (l *loss) pickCables(count int, spared ...string) (picked []cable) {
 	switches := slices.DeleteFunc(l.switches(), func(id string) bool { return slices.Contains(spared, id) })
-	var left []trunk
+	var left []cable
 	for _, id := range switches {
 		for num, p := range l.node(id).Ports {
 			if id < p.Peer.Node && slices.Contains(switches, p.Peer.Node) {
-				left = append(left, trunk{id, p.Peer.Node, ib.PortNum(num)})
+				left = append(left, cable{id, p.Peer.Node, ib.PortNum(num)})
 			}
 		}
 	}
 	l.random.Shuffle(len(left), func(i, j int) { left[i], left[j] = left[j], left[i] })
 	for _, candidate := range slices.Clone(left) {
-		rest := slices.DeleteFunc(slices.Clone(left), func(t trunk) bool { return t == candidate })
+		rest := slices.DeleteFunc(slices.Clone(left), func(t cable) bool { return t == candidate })
 		reached := map[string]bool{switches[0]: true}
 		for range switches {
 			for _, t := range rest {
@@ -103,9 +103,9 @@ func (l *loss) pickTrunks(count int, spared ...string) (picked []trunk) {
 	return picked
 }
 
-func (l *loss) pull(trunks []trunk) {
-	l.story += fmt.Sprint(", pulled ", trunks)
-	for _, t := range trunks {
+func (l *loss) pull(cables []cable) {
+	l.story += fmt.Sprint(", pulled ", cables)
+	for _, t := range cables {
 		l.must(l.Unlink(t.node, t.port))
 	}
 }
@@ -155,7 +155,7 @@ func (l *loss) upTo(most time.Duration) time.Duration {
 func TestCablesLostTogetherWaitForNoTimeout(t *testing.T) {
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
-		l.pull(l.pickTrunks(2 + l.random.IntN(9)))
+		l.pull(l.pickCables(2 + l.random.IntN(9)))
 		return l.wantRepair()
 	})
 }
@@ -163,9 +163,9 @@ func TestCablesLostTogetherWaitForNoTimeout(t *testing.T) {
 func TestCablesLostDuringARepairWaitForNoTimeout(t *testing.T) {
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
-		for _, t := range l.pickTrunks(2 + l.random.IntN(9)) {
+		for _, t := range l.pickCables(2 + l.random.IntN(9)) {
 			pass(l.upTo(4 * time.Millisecond))
-			l.pull([]trunk{t})
+			l.pull([]cable{t})
 		}
 		return l.wantRepair()
 	})
@@ -176,7 +176,7 @@ func TestCablesLostDuringASweepWaitForNoTimeout(t *testing.T) {
 		defer l.wantOrder()
 		l.m.RequestSweep()
 		pass(l.upTo(10 * time.Millisecond))
-		l.pull(l.pickTrunks(1 + l.random.IntN(3)))
+		l.pull(l.pickCables(1 + l.random.IntN(3)))
 		return l.wantRepair()
 	})
 }
@@ -188,7 +188,7 @@ func TestARepairOvertakesALongSweep(t *testing.T) {
 		l.m.RequestSweep()
 		pass(l.upTo(20 * time.Millisecond))
 		sweeps := len(l.m.sweeps())
-		l.pull(l.pickTrunks(1))
+		l.pull(l.pickCables(1))
 		took := l.wantRepair()
 		if sweep := l.m.sweeps()[sweeps]; sweep.Took < repairTarget {
 			l.t.Errorf("the sweep took only %v", sweep.Took)
@@ -206,8 +206,8 @@ func TestACableLostBesideAHungAgentWaitsForNoTimeout(t *testing.T) {
 		l.story += fmt.Sprint(", ", hung, " hung for ", wait)
 		pass(wait)
 		var longest time.Duration
-		for _, t := range l.pickTrunks(3) {
-			l.pull([]trunk{t})
+		for _, t := range l.pickCables(3) {
+			l.pull([]cable{t})
 			longest = max(longest, l.wantRepair())
 		}
 		return longest
@@ -220,10 +220,10 @@ func TestACableLostAfterARebootWaitsForNoTimeout(t *testing.T) {
 		switches := slices.DeleteFunc(l.switches(), func(id string) bool { return id == l.node("H0").Ports[1].Peer.Node })
 		rebooted, wait := switches[l.random.IntN(len(switches))], l.upTo(20*time.Millisecond)
 		l.story += fmt.Sprint(", ", rebooted, " rebooted ", wait, " before")
-		trunks := l.pickTrunks(1, rebooted)
+		cables := l.pickCables(1, rebooted)
 		l.must(l.Reboot(rebooted))
 		pass(wait)
-		l.pull(trunks)
+		l.pull(cables)
 		return l.wantRepair()
 	})
 }
@@ -246,7 +246,7 @@ func TestMulticastWritesGoRoundACableThatIsPulled(t *testing.T) {
 			for i := 1; i < hop; i++ {
 				at = l.node(at).Ports[e.SMP.Path[i]].Peer.Node
 			}
-			l.pull([]trunk{{node: at, port: e.SMP.Path[hop]}})
+			l.pull([]cable{{node: at, port: e.SMP.Path[hop]}})
 			pulled.Store(true)
 			return sim.DropRequest
 		})
@@ -283,8 +283,8 @@ func TestACableLostBesideAHungSpineWaitsForNoTimeout(t *testing.T) {
 		l.story += fmt.Sprint(", ", hung, " hung for ", wait)
 		pass(wait)
 		var longest time.Duration
-		for _, t := range l.pickTrunks(3, hung) {
-			l.pull([]trunk{t})
+		for _, t := range l.pickCables(3, hung) {
+			l.pull([]cable{t})
 			longest = max(longest, l.wantRepair())
 		}
 		return longest
@@ -340,20 +340,20 @@ func TestNoHostIsDeniedWhileCablesArePulled(t *testing.T) {
 				if port, ok := l.m.Port.(*sim.Attachment); ok {
 					port.ReportUndelivered(reported)
 				}
-				client, trunks := l.client("H0"), l.pickTrunks(8)
+				client, cables := l.client("H0"), l.pickCables(8)
 				for range 2 {
-					for _, t := range trunks {
+					for _, t := range cables {
 						if l.random.IntN(2) == 0 {
 							l.m.RequestSweep()
 						}
 						l.watchPaths(client, l.upTo(20*time.Millisecond))
-						l.pull([]trunk{t})
+						l.pull([]cable{t})
 					}
-					for _, t := range trunks[:len(trunks)/2] {
+					for _, t := range cables[:len(cables)/2] {
 						l.watchPaths(client, l.upTo(20*time.Millisecond))
 						l.must(l.Relink(t.node, t.port))
 					}
-					trunks = trunks[:len(trunks)/2]
+					cables = cables[:len(cables)/2]
 				}
 				l.watchPaths(client, 2*time.Second)
 				return 0
@@ -362,24 +362,24 @@ func TestNoHostIsDeniedWhileCablesArePulled(t *testing.T) {
 	}
 }
 
-// lastTrunkOfTraps is the cable by which a switch's traps reach the manager's switch, or the zero trunk.
-func (l *loss) lastTrunkOfTraps(id string) trunk {
+// lastCableOfTraps is the cable by which a switch's traps reach the manager's switch, or the zero cable.
+func (l *loss) lastCableOfTraps(id string) cable {
 	hops, err := l.Trace(l.port(id, 0).LID, l.lid("H0"))
 	if l.must(err); len(hops) < 2 {
-		return trunk{}
+		return cable{}
 	}
 	last := hops[len(hops)-2]
-	return trunk{last.From.Node, last.To.Node, last.From.Port}
+	return cable{last.From.Node, last.To.Node, last.From.Port}
 }
 
 func TestALossWhoseTrapsAreLostIsFoundByAsking(t *testing.T) {
 	forEachLossOn(t, []string{"fattree:3x6", "torus:5x5x1,hosts=1"}, func(*cluster) {}, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		for range 100 {
-			hidden := l.pickTrunks(1)[0]
-			hiding := l.lastTrunkOfTraps(hidden.node)
-			if hiding == l.lastTrunkOfTraps(hidden.peer) && hiding.node != hidden.node && hiding.node != hidden.peer {
-				l.pull([]trunk{hiding, hidden})
+			hidden := l.pickCables(1)[0]
+			hiding := l.lastCableOfTraps(hidden.node)
+			if hiding == l.lastCableOfTraps(hidden.peer) && hiding.node != hidden.node && hiding.node != hidden.peer {
+				l.pull([]cable{hiding, hidden})
 				return l.wantRepair()
 			}
 		}

@@ -17,7 +17,7 @@ func (l *loop) start(ctx context.Context) error {
 		return err
 	}
 	// Only another manager may know the key of this port. A store that does not answer is asked again.
-	_ = l.m.keeper.send(ctx, &errand{}, storeTimeout+storePatience)
+	_ = l.m.storeWorker.send(ctx, &storeRequest{}, storeTimeout+storePatience)
 	info, err := l.identifyPort(ctx)
 	if err != nil {
 		return err

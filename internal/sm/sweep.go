@@ -18,12 +18,12 @@ type discoveryState struct {
 	faults map[fault.Key]bool
 	// unacknowledged says that it left a PortStateChange set.
 	unacknowledged bool
-	// look is what has been asked since, or nil. If it suffices, the next asks only about new links.
-	look         *discover.Look
-	lookSuffices bool
-	planes       discover.Planes
-	copies       copies
-	lightSweeps  int
+	// partial is what has been asked since, or nil. If it suffices, the next asks only about new links.
+	partial         *discover.PartialSweep
+	partialSuffices bool
+	planes          discover.Planes
+	copies          copies
+	lightSweeps     int
 	// repairable says that the fabric is as the last turn published it, under the same configuration.
 	repairable bool
 	// muted has the switches whose traps have no route until the sweep has brought a link back into service.
@@ -57,10 +57,10 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 
 // takeRequests takes up whatever a sweep that begins now will serve.
 func (l *loop) takeRequests() {
-	if l.discovery.lookSuffices && l.m.latest.Load() == l.config {
+	if l.discovery.partialSuffices && l.m.latest.Load() == l.config {
 		return
 	}
-	l.discovery.lookSuffices = false
+	l.discovery.partialSuffices = false
 	l.takePending()
 	l.announced.serving = l.m.board.asked.Load()
 	select {
@@ -150,22 +150,22 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 }
 
 // observe discovers the fabric. Something newly amiss may be a cable in
-// motion or a device that is busy, so it gets a second look.
-// The result is certain unless that look found something new again.
+// motion or a device that is busy, so it gets a second discovery.
+// The result is certain unless that found something new again.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
 	var found fault.List
 	options := discover.Options{Renumber: l.lids.reassign, ReadOnly: l.deferring(), Unsure: !l.isMaster(), Names: l.config.NodeNames, Planes: &l.discovery.planes}
 	if options.Identities = l.identities(); l.isMaster() {
 		options.Previous, options.LeftOut = l.fabric, l.adaptive.leftOut
 	}
-	if l.discovery.look != nil {
-		options.Earlier = l.discovery.look.Fabric
+	if l.discovery.partial != nil {
+		options.Earlier = l.discovery.partial.Fabric
 	}
-	if l.discovery.lookSuffices {
+	if l.discovery.partialSuffices {
 		options.Known = options.Earlier
 	}
 	urgent := l.newOvertaker()
-	l.discovery.look, l.discovery.lookSuffices, l.discovery.repairable = nil, false, false
+	l.discovery.partial, l.discovery.partialSuffices, l.discovery.repairable = nil, false, false
 	for looks := 0; looks < 2 && !certain; options.Earlier, options.Known = f, nil {
 		l.forgetRoutes(options.Known == nil)
 		outdated := urgent.during(ctx, func() { f, found, err = discover.Fabric(ctx, l.client, options) })
@@ -200,7 +200,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabri
 // It passes over those that found no LID, and their links.
 func (l *loop) firstOutOfService(f *fabric.Fabric) fabric.PortID {
 	lacksLID := func(id fabric.PortID) bool {
-		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.lids.book[f.Ports[f.EndOf(id)].GUID].Base == 0
+		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.lids.guid2lid[f.Ports[f.EndOf(id)].GUID].Base == 0
 	}
 	for id, p := range f.AllPorts() {
 		// A manager with no neighbour has no subnet.

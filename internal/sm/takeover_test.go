@@ -114,7 +114,7 @@ func TestLinksBetweenSwitchesGetTheVLsThatAnEngineNeeds(t *testing.T) {
 			m := c.bringUpWith(site{options: "qos TRUE\nrouting_engine " + engine})
 			view := m.View()
 			for id, p := range view.AllPorts() {
-				if view.IsTrunk(id) && p.Info.OperationalVLs != want || view.FacesHost(id) && p.Info.OperationalVLs != ib.VLs1 {
+				if view.IsInterSwitch(id) && p.Info.OperationalVLs != want || view.FacesHost(id) && p.Info.OperationalVLs != ib.VLs1 {
 					t.Fatalf("%s: %s has %v", engine, view.PortName(id), p.Info.OperationalVLs)
 				}
 			}

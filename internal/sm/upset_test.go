@@ -21,7 +21,7 @@ func (c *cluster) settingsOf() (settings []string) {
 	for _, node := range c.Inspect() {
 		for num, p := range node.Ports {
 			if i := &p.Info; i.IsUp() {
-				settings = append(settings, fmt.Sprint(node.ID, " ", num, ": ", i.State, mkey.LockOf(i), i.MasterSMSL, i.SubnetTimeout,
+				settings = append(settings, fmt.Sprint(node.ID, " ", num, ": ", i.State, mkey.SettingsOf(i), i.MasterSMSL, i.SubnetTimeout,
 					i.HOQLife, i.VLStallCount, i.PhyErrorLimit, i.OverrunErrorLimit, i.EnforceInbound, i.EnforceOutbound, i.OperationalVLs))
 			}
 		}
@@ -144,7 +144,7 @@ func TestAHostThatRebootsDuringRoutingIsTrainedAgain(t *testing.T) {
 	for _, options := range []string{"", "routing_engine lash\nlash_start_vl 2"} {
 		simulate(t, ringOfFive, quickLinks(smallMTU), func(c *cluster) {
 			c.strikeOnce(reboot, "H2", func(e *sim.Exchange) bool {
-				// With lanes, the hosts' SLs are written between the routing and the LFTs.
+				// With VLs, the hosts' SLs are written between the routing and the LFTs.
 				return isSet(e, e.Node, mad.AttrLinearTable) || isSet(e, e.Node, mad.AttrSLToVL)
 			})
 			c.bringUpWith(site{options: options})

@@ -20,7 +20,7 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 		_, vls := settings.NextTraining(id)
 		near := &trial.Ports[id]
 		far := &trial.Ports[near.Peer]
-		if !trial.IsTrunk(id) || vls <= min(near.Info.OperationalVLs, far.Info.OperationalVLs) {
+		if !trial.IsInterSwitch(id) || vls <= min(near.Info.OperationalVLs, far.Info.OperationalVLs) {
 			return true
 		}
 		near.Info.OperationalVLs, far.Info.OperationalVLs = vls, vls
@@ -30,7 +30,7 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 		return nil
 	}
 	routable, _ := plan.FindRoutable(trial)
-	defer l.m.Pulse.Excuse(longestRouting)()
+	defer l.m.Heartbeat.Excuse(longestRouting)()
 	if better, unsound := plan.Unicast(trial, routable, &l.config.Policy, nil); unsound != nil || engineFailures(better) >= engineFailures(routes) {
 		return nil
 	}

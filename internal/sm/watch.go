@@ -40,7 +40,7 @@ func (l *loop) cadence() cadence {
 // lightSweep reports whether a full one is due.
 func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 	l.discovery.lightSweeps++
-	if due, err = discover.Poll(ctx, l.client, l.fabric, l.discovery.lightSweeps); due || err != nil || l.config.AlwaysSweepFully {
+	if due, err = discover.LightSweep(ctx, l.client, l.fabric, l.discovery.lightSweeps); due || err != nil || l.config.AlwaysSweepFully {
 		return true, err
 	}
 	due, err = l.watchPeers(ctx, true)

@@ -15,11 +15,11 @@ var ErrLocked = errors.New("it is protected by an M_Key that is not known")
 type keyChooser struct {
 	// ring is nil in a client that sends no keys.
 	ring    *mkey.Ring
-	ownLock func(mkey.Lock)
+	ownLock func(mkey.Settings)
 }
 
 // UseKeys has ring choose each request's M_Key. ownLock is told whenever the local port shows its own.
-func (c *Client) UseKeys(ring *mkey.Ring, ownLock func(mkey.Lock)) {
+func (c *Client) UseKeys(ring *mkey.Ring, ownLock func(mkey.Settings)) {
 	c.keys = keyChooser{ring: ring, ownLock: ownLock}
 }
 
@@ -111,9 +111,9 @@ func (c *Client) readLock(r request, end mkey.End, into *mad.PortInfo) {
 	believable := func() bool { return end.Port == 0 || info.IsUp() }
 	accept := func() {
 		if *into = *info; believable() {
-			ring.Read(end.GUID, mkey.LockOf(info))
+			ring.Read(end.GUID, mkey.SettingsOf(info))
 			if r.route.Hops() == 0 {
-				c.keys.ownLock(mkey.LockOf(info))
+				c.keys.ownLock(mkey.SettingsOf(info))
 			}
 		}
 		done(nil)
@@ -151,7 +151,7 @@ func (c *Client) echoKey(r request, end mkey.End, set *mad.PortInfo) {
 	done := r.done
 	r.key, r.done = set.MKey, func(err error) {
 		if errors.Is(err, transport.ErrNoAnswer) {
-			c.keys.ring.Doubt(end.GUID)
+			c.keys.ring.ForgetHiding(end.GUID)
 		}
 		done(err)
 	}

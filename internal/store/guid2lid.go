@@ -19,7 +19,7 @@ const lidFile = "guid2lid"
 func (d Dir) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 	text, err := d.read(lidFile)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot read the stored LIDs: %w; mend the file, or move it away to start without", err)
+		return nil, nil, fmt.Errorf("cannot read the stored LIDs: %w; fix the file, or move it away to start without", err)
 	}
 	lids, problems := parseLIDs(text)
 	var faults fault.List

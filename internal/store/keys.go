@@ -28,7 +28,7 @@ const (
 func (d Dir) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 	text, err := d.read(keyFile)
 	if err != nil {
-		return nil, nil, nil, fmt.Errorf("cannot read the stored M_Keys: %w; mend the file, or move it away to start without", err)
+		return nil, nil, nil, fmt.Errorf("cannot read the stored M_Keys: %w; fix the file, or move it away to start without", err)
 	}
 	var faults fault.List
 	keys, problems := parseKeys(text)

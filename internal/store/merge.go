@@ -21,7 +21,7 @@ func (m *Mirrored) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 	}
 	file := mirroredFile[map[ib.GUID]ib.LIDRange, ib.GUID, ib.LIDRange]{lidFile, parseLIDs, formatLIDs, mergeLIDs}
 	if err := file.takeUp(m, lids, &faults); err != nil {
-		return nil, nil, fmt.Errorf("cannot read OpenSM's copy of the LIDs: %w; mend the file, or move it away", err)
+		return nil, nil, fmt.Errorf("cannot read OpenSM's copy of the LIDs: %w; fix the file, or move it away", err)
 	}
 	return lids, faults, nil
 }
@@ -36,7 +36,7 @@ func (m *Mirrored) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 	}
 	keysFile := mirroredFile[mkey.Keys, ib.GUID, mkey.Held]{keyFile, parseKeys, formatPortKeys, mergeKeys}
 	if err := keysFile.takeUp(m, keys, &faults); err != nil {
-		return nil, nil, nil, fmt.Errorf("cannot read OpenSM's copy of the M_Keys: %w; mend the file, or move it away", err)
+		return nil, nil, nil, fmt.Errorf("cannot read OpenSM's copy of the M_Keys: %w; fix the file, or move it away", err)
 	}
 	linksFile := mirroredFile[mkey.Links, mkey.End, mkey.End]{linkFile, parseLinks, formatLinks, maps.Copy[mkey.Links, mkey.Links]}
 	if err := linksFile.takeUp(m, links, &faults); err != nil {

@@ -56,8 +56,8 @@ func (r *Requester) Alert() {
 func (r *Requester) TraceWith(tracer Tracer) { r.alert.tracer = tracer }
 
 // OvertakeWith has Wait suspend its requests for urgent, after the first response and after each
-// Alert, until undo is called. urgent may Wait for requests of its own, and returns whether to Hurry.
-func (r *Requester) OvertakeWith(urgent func() (hurry bool)) (undo func()) {
+// Alert, until undo is called. urgent may Wait for requests of its own, and returns whether to skip slow agents.
+func (r *Requester) OvertakeWith(urgent func() (skip bool)) (undo func()) {
 	before := r.alert.overtake
 	r.alert.overtake, r.alert.overtakeDue = urgent, true
 	return func() { r.alert.overtake = before }
@@ -75,9 +75,9 @@ func (r *Requester) attend(ctx context.Context) {
 	}
 	if r.asides == 0 && a.overtakeDue && a.overtake != nil {
 		a.overtakeDue = false
-		hurry := false
-		if r.aside(r.window.limits, func() { hurry = a.overtake() }); hurry {
-			r.Hurry()
+		skip := false
+		if r.aside(r.window.limits, func() { skip = a.overtake() }); skip {
+			r.SkipSlowAgents()
 		}
 	}
 	if !r.isAlert() || time.Now().Before(a.nextCheck) {
@@ -99,15 +99,15 @@ func (r *Requester) trace(ctx context.Context, overdue []*flight) {
 	r.alert.tracing = true
 	r.aside(Limits{InFlight: w.limits.InFlight, Timeout: w.overdueAfter(), Retries: traceRetries}, func() {
 		r.window.backoff = newBackoff(w.limits.InFlight)
-		r.window.laggards.skipping, r.window.laggards.byTraceOnly = true, true
+		r.window.slowAgents.skipping, r.window.slowAgents.byTraceOnly = true, true
 		found = r.alert.tracer(ctx, requests)
 	})
 	r.alert.tracing = false
 	for _, device := range found.Silent {
-		w.laggards.seen[device] = true
+		w.slowAgents.seen[device] = true
 	}
 	w.cutOff(found.Cuts)
-	w.SkipLaggards(w.laggards.skipping)
+	w.SkipSlowAgents(w.slowAgents.skipping)
 	for _, f := range overdue {
 		// Only one try is cut short, so that a device which is slow at one attribute keeps most of its time.
 		lost := f.reported || w.limits.Retries > 0 && found.Lost[f.request]
@@ -127,7 +127,7 @@ func (r *Requester) aside(limits Limits, work func()) {
 	suspended, yields := r.window, r.yields
 	r.window = &Window{
 		limits: limits, serial: suspended.serial, roundTrip: suspended.roundTrip,
-		laggards: laggards{seen: suspended.laggards.seen}, backoff: suspended.backoff,
+		slowAgents: slowAgents{seen: suspended.slowAgents.seen}, backoff: suspended.backoff,
 	}
 	r.window.Reset()
 	r.asides, r.yields = r.asides+1, false

@@ -41,25 +41,25 @@ type Requester struct {
 	Probes <-chan struct{}
 }
 
-// Hurry makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
-func (r *Requester) Hurry() { r.window.SkipLaggards(true) }
+// SkipSlowAgents makes requests to devices that have been dead or slow fail at once, with ErrSkipped.
+func (r *Requester) SkipSlowAgents() { r.window.SkipSlowAgents(true) }
 
-// HurryAfresh is Hurry for work that is too urgent to leave a device out for its past,
+// SkipSlowAgentsAfresh is SkipSlowAgents for work that is too urgent to leave a device out for its past,
 // as a pause of this host's makes many look slow. Until undo, only what a trace finds counts.
-func (r *Requester) HurryAfresh() (undo func()) {
-	l := &r.window.laggards
+func (r *Requester) SkipSlowAgentsAfresh() (undo func()) {
+	l := &r.window.slowAgents
 	past := l.seen
 	l.seen, l.byTraceOnly = map[string]bool{}, true
-	r.Hurry()
+	r.SkipSlowAgents()
 	return func() {
 		maps.Copy(past, l.seen)
 		l.seen, l.byTraceOnly = past, false
 	}
 }
 
-// BePatient undoes Hurry. With yields, that lasts until the next Urge.
-func (r *Requester) BePatient(yields bool) {
-	r.window.SkipLaggards(false)
+// WaitForSlowAgents undoes SkipSlowAgents. With yields, that lasts until the next Urge.
+func (r *Requester) WaitForSlowAgents(yields bool) {
+	r.window.SkipSlowAgents(false)
 	r.yields = yields
 }
 
@@ -82,8 +82,8 @@ func (r *Requester) Calm() {
 // Skipped counts the requests that have ended with ErrSkipped.
 func (r *Requester) Skipped() int { return r.window.Skipped() }
 
-// ForgetLaggards forgets the devices that have not been dead or slow since it was last called.
-func (r *Requester) ForgetLaggards() { r.window.ForgetLaggards() }
+// ForgetSlowAgents forgets the devices that have not been dead or slow since it was last called.
+func (r *Requester) ForgetSlowAgents() { r.window.ForgetSlowAgents() }
 
 // Submit queues a request. Nothing is sent before Wait.
 func (r *Requester) Submit(request Request) { r.window.Submit(request) }
@@ -156,7 +156,7 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 		r.take(time.Now())
 	case <-urged:
 		r.lend(false)
-		r.Hurry()
+		r.SkipSlowAgents()
 	case <-expired:
 		r.lend(false)
 		r.drain()

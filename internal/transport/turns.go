@@ -19,13 +19,13 @@ func (w *Window) Next(now time.Time) (Try, bool) {
 		}
 		probe, ok := d.waiting.first().(Probe)
 		isProbe := ok && probe.IsProbe()
-		if isProbe && !mayProbe && !w.laggards.skips(d.name) {
+		if isProbe && !mayProbe && !w.slowAgents.skips(d.name) {
 			w.probers.push(d)
 			continue
 		}
 		r := d.waiting.pop()
-		if w.laggards.skips(d.name) {
-			w.laggards.skipped++
+		if w.slowAgents.skips(d.name) {
+			w.slowAgents.skipped++
 			w.offerTurn(d)
 			r.Finish(ErrSkipped)
 			continue

@@ -48,7 +48,7 @@ type Window struct {
 	serial uint32
 	// onWire counts the tries that may yet be answered in time, and repeats those that are not a first.
 	onWire, repeats int
-	laggards        laggards
+	slowAgents      slowAgents
 	backoff         backoff
 	// roundTrip is a moving average of the time that an answer takes.
 	roundTrip time.Duration
@@ -108,7 +108,7 @@ func NewWindow(limits Limits) *Window {
 		limits.InFlight = MaxInFlight
 	}
 	limits.Retries = min(limits.Retries, MaxRetries)
-	w := &Window{limits: limits, laggards: laggards{seen: map[string]bool{}}, backoff: newBackoff(limits.InFlight)}
+	w := &Window{limits: limits, slowAgents: slowAgents{seen: map[string]bool{}}, backoff: newBackoff(limits.InFlight)}
 	w.Reset()
 	return w
 }
@@ -117,13 +117,13 @@ func NewWindow(limits Limits) *Window {
 func (w *Window) Reset() {
 	w.backoff.whole.held, w.backoff.probes.held = nil, nil
 	*w = Window{
-		limits: w.limits, serial: w.serial, laggards: w.laggards, backoff: w.backoff, roundTrip: w.roundTrip,
+		limits: w.limits, serial: w.serial, slowAgents: w.slowAgents, backoff: w.backoff, roundTrip: w.roundTrip,
 		devices: map[string]*device{}, flights: map[uint32]*flight{},
 	}
 }
 
 func (w *Window) forgetIdleDevices() {
-	clear(w.laggards.seen)
+	clear(w.slowAgents.seen)
 	maps.DeleteFunc(w.devices, func(_ string, d *device) bool { return d.inFlight == 0 && d.waiting.len() == 0 })
 }
 
@@ -145,7 +145,7 @@ func (w *Window) Answered(token uint32, response []byte, now time.Time) {
 		switch took := now.Sub(f.began); {
 		case try > 0:
 		case took > w.limits.Timeout/slowPart:
-			w.laggards.note(f.device.name)
+			w.slowAgents.note(f.device.name)
 		default:
 			w.roundTrip += (took - w.roundTrip) / roundTripWeight
 		}
@@ -243,7 +243,7 @@ func (w *Window) failTry(f *flight) {
 		return
 	}
 	f.device.failures++
-	w.laggards.note(f.device.name)
+	w.slowAgents.note(f.device.name)
 	w.finish(f, ErrNoAnswer)
 }
 

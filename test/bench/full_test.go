@@ -16,7 +16,7 @@ var fullFlag = flag.String("full", "fattree:3x56", "the shape on which Benchmark
 const (
 	// joinsPerHost are the broadcast, all-hosts, all-nodes and solicited-node groups.
 	joinsPerHost = 4
-	// simulatedMLIDs is the size of a simulated switch's multicast table.
+	// simulatedMLIDs is the size of a simulated switch's MFT.
 	simulatedMLIDs = 4096
 	// overfull has a few more end ports than there are LIDs.
 	overfull = "fattree:3x56,hosts=29"

@@ -137,14 +137,14 @@ func (t *trial) timeRepair(commands string, without *judge.Fabric, broken, watch
 	for step := time.Millisecond; ; step *= 2 {
 		took += t.until("repair", func() bool { return arrive(watched...) })
 		t.manager.Signal(syscall.SIGSTOP)
-		mended, began := arrive(broken...), time.Now()
-		if t.manager.Signal(syscall.SIGCONT); mended {
+		repaired, began := arrive(broken...), time.Now()
+		if t.manager.Signal(syscall.SIGCONT); repaired {
 			t.manager.WaitIdle()
 			return took
 		}
 		time.Sleep(step)
 		if took += time.Since(began); took > *limitFlag {
-			t.Fatalf("the routes were not mended:\n%s", t.manager.Tail())
+			t.Fatalf("the routes were not repaired:\n%s", t.manager.Tail())
 		}
 	}
 }

@@ -103,7 +103,7 @@ func TestForwardingRecords(t *testing.T) {
 
 func TestPKeyTableRecords(t *testing.T) {
 	t.Parallel()
-	onEachLID(t, []rule{seesAll, realBlocks, noTrunkKeys}, func(p *pair, from asker, lid ib.LID) {
+	onEachLID(t, []rule{seesAll, realBlocks, noInterSwitchKeys}, func(p *pair, from asker, lid ib.LID) {
 		for _, number := range portNumbers(lid) {
 			for _, block := range []uint16{0, 1, 4} {
 				p.query(from, &mad.PKeyTableRecord{LID: lid, Port: number, Block: block}, mad.RecordLID|mad.PKeyTableRecordPort|mad.PKeyTableRecordBlock)

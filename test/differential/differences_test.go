@@ -44,7 +44,7 @@ var (
 	hiddenSwitch      = listed("Hidden switch")
 	limitedLink       = listed("Limited link")
 	keyBlocks         = listed("P_Key blocks")
-	trunkKeys         = listed("Keys between switches")
+	interSwitchKeys   = listed("Keys between switches")
 	firstLink         = listed("First link")
 	wayBack           = listed("Way back")
 	rateOrder         = listed("Order of rates")

@@ -50,11 +50,11 @@ func TestLaneTables(t *testing.T) {
 		{name: "QoS off", setup: setup{options: lanesByType + "qos FALSE\n"}},
 		{name: "general", setup: setup{options: generalLanes}},
 		{name: "by type", setup: setup{options: lanesByType}},
-		{name: "one lane", setup: setup{options: lanesByType + "max_op_vls 1\n"}, differs: []tableDifference{
+		{name: "one VL", setup: setup{options: lanesByType + "max_op_vls 1\n"}, differs: []tableDifference{
 			{port0Map, "S1[0] SL2VL from 0", "[0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 15]", "[0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0]"},
 		}},
-		{name: "two lanes", setup: setup{options: lanesByType + "max_op_vls 2\n"}},
-		{name: "four lanes", setup: setup{options: lanesByType + "max_op_vls 3\n"}},
+		{name: "two VLs", setup: setup{options: lanesByType + "max_op_vls 2\n"}},
+		{name: "four VLs", setup: setup{options: lanesByType + "max_op_vls 3\n"}},
 		{name: "max_vls", setup: setup{options: generalLanes + "qos_max_vls 2\nqos_ca_max_vls 4\n"}},
 		{name: "short map", setup: setup{options: "qos TRUE\nqos_sl2vl 0,1,2\n"}},
 		{name: "long arbitration", setup: setup{options: longArbitration()}},

@@ -109,7 +109,7 @@ func (s setup) start(t *testing.T) (opensm, weft *site) {
 	return opensm, weft
 }
 
-// sweepAgain lets OpenSM catch up with the lanes that its first sweep gave the links.
+// sweepAgain lets OpenSM catch up with the VLs that its first sweep gave the links.
 func (s *site) sweepAgain() {
 	s.t.Helper()
 	var signalled time.Time

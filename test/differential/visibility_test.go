@@ -122,6 +122,6 @@ func (s setup) keyBlocks(lid ib.LID, number ib.PortNum) int {
 	}
 }
 
-var noTrunkKeys = rule{trunkKeys, func(_ *pair, _ request, a *answer) {
+var noInterSwitchKeys = rule{interSwitchKeys, func(_ *pair, _ request, a *answer) {
 	a.drop(func(record mad.Attribute) bool { return portsOf(record)[0].isInner() })
 }}

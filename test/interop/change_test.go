@@ -72,14 +72,14 @@ func TestRestartChangesNothing(t *testing.T) {
 	}
 }
 
-// Tables that were mended have a history, which a manager that only routed afresh would lose.
-func TestRestartKeepsMendedTables(t *testing.T) {
+// Tables that were repaired have a history, which a manager that only routed afresh would lose.
+func TestRestartKeepsRepairedLFTs(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, rig.Shape(t, "fattree:2x8"))
 	host := s.On("")
 	manager := s.bringUp(host, "-s", "0")
 	s.Console(`Unlink "L3"[5]`)
-	s.mended(manager, 1)
+	s.repaired(manager, 1)
 	s.stop(manager)
 	before := s.read()
 	s.none(before.Problems())
@@ -99,7 +99,7 @@ func TestLIDsOutliveAPowerCut(t *testing.T) {
 	second.Console(`Unlink "H20"[1]`)
 	other := second.On("H31")
 	other.CacheDir = host.CacheDir
-	after := second.mended(second.bringUp(other), 2)
+	after := second.repaired(second.bringUp(other), 2)
 	second.none(judge.ChangedLIDs(first.sound(), after))
 }
 
@@ -127,7 +127,7 @@ func TestTakingOverFromOpenSM(t *testing.T) {
 }
 
 // With -s 0 no timer sweeps, so only a trap can tell the manager.
-func TestPulledCablesAreMended(t *testing.T) {
+func TestPulledCablesAreRepaired(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, shape, manager, cable string }{
 		{"uplink", "fattree:2x8", "H0", `"L3"[5]`},
@@ -141,9 +141,9 @@ func TestPulledCablesAreMended(t *testing.T) {
 			before := s.sound()
 			for range 2 {
 				s.Console("Unlink " + c.cable)
-				s.none(judge.ChangedLIDs(before, s.mended(manager, 1)))
+				s.none(judge.ChangedLIDs(before, s.repaired(manager, 1)))
 				s.Console("ReLink " + c.cable)
-				s.none(judge.ChangedLIDs(before, s.mended(manager, 0)))
+				s.none(judge.ChangedLIDs(before, s.repaired(manager, 0)))
 			}
 		})
 	}

@@ -122,7 +122,7 @@ func TestIbdmchkAcceptsRoutingsOnSeveralLanes(t *testing.T) {
 	check := func(t *testing.T, dir string) {
 		wantIbdmchkContent(t, dir, "-a", "-c", string(dump.PathSLs), "-d", string(dump.SLToVL))
 		if output := ibdmchk(t, dir, "-a"); !strings.Contains(output, "credit loops in routing") {
-			t.Errorf("the routes need no lanes, so this proves nothing:\n%s", output)
+			t.Errorf("the routes need no VLs, so this proves nothing:\n%s", output)
 		}
 	}
 	for _, engine := range []string{"dfsssp", "lash", "torus-2QoS"} {

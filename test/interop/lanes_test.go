@@ -42,7 +42,7 @@ func TestStockToolsFindLanesThatCannotDeadlock(t *testing.T) {
 			if f.CanDeadlock(level, lane) || !f.CanDeadlock(func(_, _ *judge.Port) ib.SL { return 0 }, lane) {
 				t.Errorf("the paths' levels can deadlock, or are not needed; the maps are %v", maps)
 			}
-			// ibsim's own map has a lane for each level.
+			// ibsim's own map has a VL for each level.
 			for out, lines := range maps {
 				if strings.Contains(lines[0][2], " 7|") {
 					t.Errorf("%v was not given a map: %s", out, lines[0][2])

@@ -83,9 +83,9 @@ func everyFlag(flags []string) (lines [3][]string) {
 		if !slices.Contains(flags, o.Flag) || slices.Contains([]string{"debug", "V", "verbose"}, o.Flag) {
 			continue
 		}
-		brief := o.Flag
-		for len(brief) > 2 && !slices.ContainsFunc(flags, func(f string) bool { return f != o.Flag && strings.HasPrefix(f, brief[:len(brief)-1]) }) {
-			brief = brief[:len(brief)-1]
+		portSummary := o.Flag
+		for len(portSummary) > 2 && !slices.ContainsFunc(flags, func(f string) bool { return f != o.Flag && strings.HasPrefix(f, portSummary[:len(portSummary)-1]) }) {
+			portSummary = portSummary[:len(portSummary)-1]
 		}
 		value := map[string]string{
 			"guid": "10", "smkey": "11", "subnet_prefix": "fec0000000000012", "part_enforce": "in", "console": "local", "routing_engine": "updn,dor",
@@ -97,7 +97,7 @@ func everyFlag(flags []string) (lines [3][]string) {
 		if value == "" {
 			value = fmt.Sprint(2 + i%6)
 		}
-		for j, spelling := range []string{"--" + o.Flag, "-" + brief, "-" + o.Short} {
+		for j, spelling := range []string{"--" + o.Flag, "-" + portSummary, "-" + o.Short} {
 			// OpenSM's help gives -J for --pidfile's letter, which its parser lacks.
 			if spelling != "-" && spelling != "-J" {
 				if lines[j] = append(lines[j], spelling); !o.IsSwitch {

@@ -157,7 +157,7 @@ func (in *inspection) smpquery() {
 	in.fields(map[string]string{"LinkSpeedExtActive": "25.78125 Gbps"}, "smpquery", "-x", "portinfo", in.lid("L1"), "3")
 	in.fields(map[string]string{"LinearFdbTop": "14", "LifeTime": "18"}, "smpquery", "switchinfo", in.lid("S0"))
 	wantLines(in.t, in.host.Run("smpquery", "pkeys", in.lid("H6")), " 0: 0xffff 0x0000")
-	// OpenSM's default map, folded onto the link's eight lanes.
+	// OpenSM's default map, folded onto the link's eight VLs.
 	wantLines(in.t, in.host.Run("smpquery", "sl2vl", in.lid("L1"), "3"), "in  1, out  3: | 0| 1| 2| 3| 4| 5| 6| 7| 0| 1| 2| 3| 4| 5| 6| 7|")
 	wantLines(in.t, in.host.Run("smpquery", "vlarb", in.lid("L1"), "3"), "WEIGHT: |0x0 |0x4 |0x4 |", "WEIGHT: |0x4 |0x0 |0x0 |")
 }

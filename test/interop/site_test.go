@@ -68,15 +68,15 @@ func (s *site) sound() *judge.Fabric {
 	return fabric
 }
 
-// mended waits for the manager to make a sound fabric, when that many cables are out.
-func (s *site) mended(manager *rig.Process, pulled int) (fabric *judge.Fabric) {
+// repaired waits for the manager to make a sound fabric, when that many cables are out.
+func (s *site) repaired(manager *rig.Process, pulled int) (fabric *judge.Fabric) {
 	s.t.Helper()
 	last := ""
 	manager.WaitUntil("mending the fabric", func() bool {
 		fabric = s.read()
 		problems := strings.Join(fabric.Problems(), "\n")
 		if problems != last && problems != "" {
-			s.t.Logf("not mended yet:\n%s", problems)
+			s.t.Logf("not repaired yet:\n%s", problems)
 		}
 		last = problems
 		return problems == ""

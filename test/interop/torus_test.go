@@ -31,7 +31,7 @@ func TestIbdmchkAcceptsTorus2QoS(t *testing.T) {
 			}
 			wantIbdmchkContent(t, dir, "-a", "-c", string(dump.PathSLs), "-d", string(dump.SLToVL))
 			if output := ibdmchk(t, dir, "-a"); !strings.Contains(output, "credit loops in routing") {
-				t.Errorf("the routes need no lanes, so this proves nothing:\n%s", output)
+				t.Errorf("the routes need no VLs, so this proves nothing:\n%s", output)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ type Node struct {
 	Description string
 	// Ports is indexed by port number. An adapter has nil for a port that was not reached.
 	Ports []*Port
-	// Table is a switch's forwarding table, indexed by LID, up to its LinearFDBTop.
+	// Table is a switch's LFT, indexed by LID, up to its LinearFDBTop.
 	Table []ib.PortNum
 
 	index        int

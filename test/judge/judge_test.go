@@ -95,7 +95,7 @@ func TestEachFaultIsFound(t *testing.T) {
 		want  []string
 	}{
 		"Armed port":        {func() { f.Node("S1").Ports[2].Info.State = ib.StateArmed }, []string{"not Active"}},
-		"unequal lanes":     {func() { host("H1").Info.OperationalVLs = ib.VLs1 }, []string{"lanes"}},
+		"unequal VLs":       {func() { host("H1").Info.OperationalVLs = ib.VLs1 }, []string{"lanes"}},
 		"no LID":            {func() { host("H1").Info.LID = 0 }, []string{"bad LID"}},
 		"multicast LID":     {func() { host("H1").Info.LID = 0xc000 }, []string{"bad LID"}},
 		"shared LID":        {func() { host("H1").Info.LID = host("H5").Info.LID }, []string{"LID twice", "unreachable"}},

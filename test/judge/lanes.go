@@ -6,7 +6,7 @@ import (
 	"weft/internal/ib"
 )
 
-// buffer is one lane of the link that leaves a port.
+// buffer is one VL of the link that leaves a port.
 type buffer struct {
 	port *Port
 	lane ib.VL

@@ -37,7 +37,7 @@ func (f *findings) all() []string {
 }
 
 // Problems is empty for a fabric that is up and sound on one VL. Each line
-// starts with "not Active", "lanes", "bad LID", "LID twice", "manager",
+// starts with "not Active", "VLs", "bad LID", "LID twice", "manager",
 // "unreachable" or "credit loop".
 func (f *Fabric) Problems() []string {
 	var found findings

@@ -114,7 +114,7 @@ func (r *reader) addPort(node *Node, number ib.PortNum, route mad.Route) *Port {
 	return port
 }
 
-// readNodes reads the descriptions and the forwarding tables.
+// readNodes reads the descriptions and the LFTs.
 func (r *reader) readNodes() error {
 	nodes := r.fabric.Nodes
 	descriptions, switches := make([]mad.NodeDescription, len(nodes)), make([]mad.SwitchInfo, len(nodes))

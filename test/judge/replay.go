@@ -10,7 +10,7 @@ import (
 // Replay follows a reading through the Sets that managers sent after it. It sees
 // every state that the fabric passed through, which no number of readings would.
 type Replay struct {
-	// Fabric is changed in place: its forwarding tables, and each port's MasterSMLID.
+	// Fabric is changed in place: its LFTs, and each port's MasterSMLID.
 	Fabric *Fabric
 	// Sets counts all, and Moves the table entries that they changed.
 	Sets, Moves int

@@ -22,7 +22,7 @@ func (f *Fabric) ReadTables(port transport.Port) ([]Tables, error) {
 	var all []Tables
 	for _, p := range f.ports(func(p *Port) bool { return p.Number == 0 || p.Peer != nil }) {
 		t := Tables{Port: p, PKeys: a.askPKeys(p)}
-		// A base port 0 has no lanes.
+		// A base port 0 has no VLs.
 		if p.Number != 0 || p.Node.switchInfo.EnhancedPort0 {
 			t.SLToVL = a.askSLToVL(p)
 			t.Low, t.High = a.askArbitration(p, 1, p.Info.VLArbLowCap), a.askArbitration(p, 3, p.Info.VLArbHighCap)
@@ -68,7 +68,7 @@ func (a *asker) askSLToVL(p *Port) []mad.SLToVL {
 }
 
 func (a *asker) askArbitration(p *Port, firstBlock int, capacity uint8) []mad.VLWeight {
-	// A port with one lane has nothing to arbitrate.
+	// A port with one VL has nothing to arbitrate.
 	if p.Info.VLCap == ib.VLs1 {
 		return nil
 	}

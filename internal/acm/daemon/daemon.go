@@ -68,7 +68,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	book, more, err := files.ReadBook(config.Addresses, &options)
+	book, more, err := files.ReadAddressList(config.Addresses, &options)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-func (d *daemon) run(ctx context.Context, book files.Book, out *logging.File, signals <-chan os.Signal) (err error) {
+func (d *daemon) run(ctx context.Context, book files.AddressList, out *logging.File, signals <-chan os.Signal) (err error) {
 	defer func() {
 		for _, cleanup := range slices.Backward(d.cleanups) {
 			cleanup()
@@ -115,7 +115,7 @@ func (d *daemon) run(ctx context.Context, book files.Book, out *logging.File, si
 		return err
 	}
 	hostname, _ := os.Hostname()
-	service := acm.New(acm.Options{Options: d.options, Book: book, Host: machine, Hostname: hostname, Log: d.log, Pulse: heart})
+	service := acm.New(acm.Options{Options: d.options, Book: book, Host: machine, Hostname: hostname, Log: d.log, Heartbeat: heart})
 	tasks.Go(func() error { return service.Run(ctx, func() { d.start(ctx, tasks, service) }) })
 	tasks.Go(func() error { return d.obey(ctx, signals, service, out) })
 	return tasks.Wait()
@@ -191,7 +191,7 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, service *ac
 }
 
 func (d *daemon) reload(service *acm.Service) {
-	book, warnings, err := files.ReadBook(d.Addresses, &d.options)
+	book, warnings, err := files.ReadAddressList(d.Addresses, &d.options)
 	if err != nil {
 		d.warn(fault.ReloadRefused, "the last good addresses stay: %v", err)
 		return

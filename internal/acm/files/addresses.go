@@ -22,16 +22,16 @@ type Assignment struct {
 	PKey ib.PKey
 }
 
-// Book is the addresses that files give.
-type Book struct {
+// AddressList is the addresses that files give.
+type AddressList struct {
 	// Own is nil if there is no address file.
 	Own []Assignment
 	// Hosts is ibacm_hosts.data.
 	Hosts map[wire.Address]ib.GID
 }
 
-// ReadBook skips the lines that it cannot use, with a warning.
-func ReadBook(addresses Source, options *Options) (book Book, warnings fault.List, err error) {
+// ReadAddressList skips the lines that it cannot use, with a warning.
+func ReadAddressList(addresses Source, options *Options) (book AddressList, warnings fault.List, err error) {
 	text, found, err := addresses.read()
 	if err != nil {
 		return book, nil, fmt.Errorf("cannot read the address file: %w", err)

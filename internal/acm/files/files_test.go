@@ -95,8 +95,8 @@ func TestOnlyAFileThatNobodyNamedMayBeMissing(t *testing.T) {
 	for _, named := range []bool{false, true} {
 		source := Source{Path: missing, Named: named}
 		_, _, optionsErr := ReadOptions(source)
-		book, _, addressErr := ReadBook(source, &Options{})
-		_, _, hostsErr := ReadBook(Source{Path: missing}, &Options{Hosts: source})
+		book, _, addressErr := ReadAddressList(source, &Options{})
+		_, _, hostsErr := ReadAddressList(Source{Path: missing}, &Options{Hosts: source})
 		if slices.ContainsFunc([]error{optionsErr, addressErr, hostsErr}, func(err error) bool { return (err != nil) != named }) || book.Own != nil {
 			t.Errorf("named %v: %v, %v, %v", named, optionsErr, addressErr, hostsErr)
 		}
@@ -110,7 +110,7 @@ func TestAddressesAndHosts(t *testing.T) {
 	}
 	hosts := saved(t, someHosts)
 	for i, source := range saved(t, someAddresses) {
-		book, warnings, err := ReadBook(source, &Options{IPsInAddressFile: true, Hosts: hosts[i]})
+		book, warnings, err := ReadAddressList(source, &Options{IPsInAddressFile: true, Hosts: hosts[i]})
 		if !slices.Equal(book.Own, want) || len(book.Hosts) != 3 || len(warnings) > 0 || err != nil {
 			t.Errorf("form %d: %+v %v %v", i, book, warnings, err)
 		}

@@ -43,7 +43,7 @@ func (s *Subnet) writeSlurm(out io.Writer) {
 		below := map[fabric.SwitchID][]string{}
 		for _, id := range tier {
 			for port, p := range s.PortsOf(s.Switches[id].Node) {
-				if !s.IsTrunk(port) {
+				if !s.IsInterSwitch(port) {
 					continue
 				}
 				if above := s.NodeOf(p.Peer).Switch; level[above] == 0 || level[above] == height {

@@ -70,7 +70,7 @@ func stateName(state ib.PortState) string {
 func gbps(rate ib.Rate) float64 { return float64(rate.Mbps()) / 1000 }
 
 func (s *Subnet) speed(id fabric.PortID) string {
-	return fabric.Pace{Width: s.Ports[id].Info.WidthActive, Speed: s.Speed(id)}.String()
+	return fabric.WidthAndSpeed{Width: s.Ports[id].Info.WidthActive, Speed: s.Speed(id)}.String()
 }
 
 // Count gives the switches, the hosts' ports and the links.

@@ -16,7 +16,7 @@ const noRoutes plan.Origin = "none"
 // sweeps adds up what each sweep reports.
 type sweeps struct {
 	count, smps *prometheus.CounterVec
-	took, mend  prometheus.Histogram
+	took, fix   prometheus.Histogram
 }
 
 func newSweeps(registry *prometheus.Registry) *sweeps {
@@ -25,11 +25,11 @@ func newSweeps(registry *prometheus.Registry) *sweeps {
 		count: with.NewCounterVec(prometheus.CounterOpts{Name: "weft_sweeps_total", Help: "Sweeps, by what became of the routes."}, []string{"routes"}),
 		smps:  with.NewCounterVec(prometheus.CounterOpts{Name: "weft_sweep_requests_total", Help: "Requests that sweeps and repairs made of devices."}, []string{"method"}),
 		took:  with.NewHistogram(prometheus.HistogramOpts{Name: "weft_sweep_duration_seconds", Help: "How long sweeps took.", Buckets: buckets}),
-		mend: with.NewHistogram(prometheus.HistogramOpts{
+		fix: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "weft_repair_duration_seconds", Help: "How long broken routes took to work again.", Buckets: buckets,
 		}),
 	}
-	for _, origin := range []plan.Origin{plan.New, plan.Mended, plan.Kept, noRoutes} {
+	for _, origin := range []plan.Origin{plan.New, plan.Repaired, plan.Kept, noRoutes} {
 		s.count.WithLabelValues(string(origin))
 	}
 	return s
@@ -43,7 +43,7 @@ func (s *sweeps) record(status *sm.Status) {
 	}
 	s.count.WithLabelValues(string(cmp.Or(status.Routes.Origin, noRoutes))).Inc()
 	s.took.Observe(status.Took.Seconds())
-	if status.MendedIn > 0 {
-		s.mend.Observe(status.MendedIn.Seconds())
+	if status.RepairedIn > 0 {
+		s.fix.Observe(status.RepairedIn.Seconds())
 	}
 }

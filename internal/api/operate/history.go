@@ -170,9 +170,9 @@ func (h *history) recordGains(before, after *inspect.Subnet) {
 
 func (h *history) recordRoutes(now *sm.Status) {
 	switch event := (api.Event{Kind: "routes"}); {
-	case now.MendedIn > 0:
-		h.post(event, "the broken routes were mended in %s", now.MendedIn.Round(100*time.Microsecond).String())
-	case now.Routes.Origin == plan.Mended:
+	case now.RepairedIn > 0:
+		h.post(event, "the broken routes were repaired in %s", now.RepairedIn.Round(100*time.Microsecond).String())
+	case now.Routes.Origin == plan.Repaired:
 		h.post(event, "the routes were adjusted to the links in use")
 	case now.Routes.Origin == plan.New:
 		h.post(event, "%s has routed the whole fabric", now.Routes.Engine)

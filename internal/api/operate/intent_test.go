@@ -208,7 +208,7 @@ func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 
 		s.must(os.WriteFile(path, good, 0o600))
 		if s.wait(); !s.talks("H3", "H2") {
-			s.t.Error("the mended file is not in force")
+			s.t.Error("the corrected file is not in force")
 		}
 	})
 }

@@ -81,7 +81,7 @@ func TestEventsAndLinksTellWhatChanged(t *testing.T) {
 		}
 		s.must(errors.Join(s.Unlink("L1", 3), s.Unlink("H5", 1)))
 		s.wait()
-		s.wantText(events(), "link-down: the link between L1 port 3 and S0 port 2 is down", "node-gone: H5 has left", "routes: the broken routes were mended in")
+		s.wantText(events(), "link-down: the link between L1 port 3 and S0 port 2 is down", "node-gone: H5 has left", "routes: the broken routes were repaired in")
 		if got := listed(api.LinkFilter{Down: true}); strings.Count(got, ";") != 2 || listed(api.LinkFilter{Node: "H5"}) != "H5:1-L2:2 down ;" {
 			s.t.Errorf("down are %s", got)
 		}

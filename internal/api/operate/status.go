@@ -66,7 +66,7 @@ func alarmOf(f fault.Fault, since time.Time) api.Alarm {
 
 func sweepOf(s *sm.Status) api.Sweep {
 	return api.Sweep{
-		Ended: s.Ended, Seconds: s.Took.Seconds(), MendSeconds: s.MendedIn.Seconds(),
+		Ended: s.Ended, Seconds: s.Took.Seconds(), RepairSeconds: s.RepairedIn.Seconds(),
 		Routes: cmp.Or(string(s.Routes.Origin), "none"), Gets: s.Requests.Gets, Sets: s.Requests.Sets,
 	}
 }

@@ -57,7 +57,7 @@ func (h *handler) topology(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// health does not fail for a fault in the fabric, as a supervisor would then restart the manager that is mending it.
+// health does not fail for a fault in the fabric, as a supervisor would then restart the manager that is fixing it.
 func (h *handler) health(w http.ResponseWriter, r *http.Request) error {
 	state := h.Backend.Status().State
 	if isSet(r, "master") && state != "master" {

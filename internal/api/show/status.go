@@ -66,7 +66,7 @@ func verdict(s api.Status) string {
 }
 
 func sweep(s api.Sweep) string {
-	return join("took "+duration(s.Seconds), "routes "+s.Routes+when(s.MendSeconds > 0, " in "+duration(s.MendSeconds)),
+	return join("took "+duration(s.Seconds), "routes "+s.Routes+when(s.RepairSeconds > 0, " in "+duration(s.RepairSeconds)),
 		count(s.Gets, "Get", "Gets"), count(s.Sets, "Set", "Sets"))
 }
 

@@ -33,18 +33,18 @@ func (r *report) lanes() {
 			}
 		}
 		if same[0] == types[i] {
-			r.line(1, "Lanes of %s", strings.Join(same, ", "))
+			r.line(1, "VLs of %s", strings.Join(same, ", "))
 			for _, line := range text {
 				r.line(2, "%s", line)
 			}
 		}
 	}
-	r.line(1, "A link with fewer lanes folds the higher ones onto those that it has.")
+	r.line(1, "A link with fewer VLs folds the higher ones onto those that it has.")
 }
 
 func describeTables(t *qos.Tables) []string {
 	high, low := turnBytes(t.High), turnBytes(t.Low)
-	sls, lanes := "SL  ", "lane"
+	sls, lanes := "SL  ", "VL  "
 	var dropped, starved []string
 	for sl, lane := range t.SLToVL {
 		sls, lanes = sls+fmt.Sprintf(" %2d", sl), lanes+fmt.Sprintf(" %2d", lane)
@@ -56,15 +56,15 @@ func describeTables(t *qos.Tables) []string {
 	}
 	lines := []string{sls, lanes, "high priority: " + describeTurns(high), "low priority: " + describeTurns(low), describeLimit(t.HighLimit)}
 	if len(dropped) > 0 {
-		lines = append(lines, "dropped, on lane 15: SL "+strings.Join(dropped, ", "))
+		lines = append(lines, "dropped, on VL 15: SL "+strings.Join(dropped, ", "))
 	}
 	if len(starved) > 0 {
-		lines = append(lines, "on a lane that has no turn in either table: SL "+strings.Join(starved, ", "))
+		lines = append(lines, "on a VL that has no turn in either table: SL "+strings.Join(starved, ", "))
 	}
 	return lines
 }
 
-// turnBytes is what each lane may send in one round of a table.
+// turnBytes is what each VL may send in one round of a table.
 func turnBytes(table []mad.VLWeight) (bytes [dropLane]int) {
 	for _, turn := range table {
 		bytes[turn.VL] += int(turn.Weight) * weightUnit
@@ -88,13 +88,13 @@ func describeTurns(bytes [dropLane]int) string {
 		}
 		share := fmt.Sprintf("%.0f%% (%d bytes a round)", 100*float64(bytes[first])/float64(total), bytes[first])
 		if first == last {
-			shares = append(shares, fmt.Sprintf("lane %d gets %s", first, share))
+			shares = append(shares, fmt.Sprintf("VL %d gets %s", first, share))
 		} else {
-			shares = append(shares, fmt.Sprintf("lanes %d to %d each get %s", first, last, share))
+			shares = append(shares, fmt.Sprintf("VLs %d to %d each get %s", first, last, share))
 		}
 	}
 	if total == 0 {
-		return "no lane"
+		return "no VL"
 	}
 	return strings.Join(shares, ", ")
 }

@@ -38,9 +38,9 @@ func (r *report) options() {
 		r.line(1, "%-32s %s", fmt.Sprintf("%s %d", name, value), fmt.Sprintf(format, args...))
 	}
 	option("lmc", uint8(p.LMC), "each adapter port has %s", count(p.LMC.Count(), "LID"))
-	option("max_op_vls", uint8(p.MaxVLs), "a link has up to %s", count(min(p.MaxVLs, ib.VLs15).Count(), "data lane"))
+	option("max_op_vls", uint8(p.MaxVLs), "a link has up to %s", count(min(p.MaxVLs, ib.VLs15).Count(), "data VL"))
 	option("subnet_timeout", p.SubnetTimeout, "hosts allow a packet %s to arrive", duration(p.SubnetTimeout))
 	option("packet_life_time", p.SwitchLifeTime, "a switch holds a packet %s", lifetime(p.SwitchLifeTime))
-	option("head_of_queue_lifetime", p.Trunk.HOQLife, "a packet waits for the next switch %s", lifetime(p.Trunk.HOQLife))
+	option("head_of_queue_lifetime", p.InterSwitch.HOQLife, "a packet waits for the next switch %s", lifetime(p.InterSwitch.HOQLife))
 	option("leaf_head_of_queue_lifetime", p.Leaf.HOQLife, "a packet waits for a host %s", lifetime(p.Leaf.HOQLife))
 }

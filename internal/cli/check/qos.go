@@ -12,7 +12,7 @@ import (
 
 func (r *report) qos() {
 	if !r.Config.Policy.QoS {
-		r.heading("QoS is off, so lanes are left as they are.")
+		r.heading("QoS is off, so VLs are left as they are.")
 		return
 	}
 	r.heading("QoS")

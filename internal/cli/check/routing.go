@@ -38,7 +38,7 @@ func (r *report) routing() {
 		r.line(1, "no_fallback: if that gives up, no routes are written")
 	}
 	if o.MayUseLanes() {
-		r.line(1, "Routes on several lanes set each path's SL and the SL to VL maps, over any QoS setting.")
+		r.line(1, "Routes on several VLs set each path's SL and the SL to VL maps, over any QoS setting.")
 	}
 	for _, input := range engine.Inputs {
 		if name, given := o.Files[input]; given {

@@ -99,13 +99,13 @@ func describeLinks(s *fabric.Snapshot) string {
 // invitation suggests what to try, with a cable that this topology has.
 func invitation(t *topofile.Topology, socketName string) string {
 	text := "\nType simulator commands here: Help lists them, and Quit ends the demo.\n"
-	if node, port, ok := firstTrunk(t); ok {
+	if node, port, ok := firstInterSwitchLink(t); ok {
 		text += fmt.Sprintf("  Pull a cable:    Unlink \"%[1]s\"[%[2]d]\n  Put it back:     ReLink \"%[1]s\"[%[2]d]\n", ib.Printable(node), port)
 	}
 	return text + fmt.Sprintf("  Stock tools too: IBSIM_SOCKNAME=%s ibsim-run iblinkinfo\n", socketName)
 }
 
-func firstTrunk(t *topofile.Topology) (node string, port int, ok bool) {
+func firstInterSwitchLink(t *topofile.Topology) (node string, port int, ok bool) {
 	for i := range t.Nodes {
 		for num, p := range t.Nodes[i].Ports {
 			if t.Nodes[i].Type == ib.Switch && p.IsCabled() && t.Nodes[p.Peer.Node].Type == ib.Switch {

@@ -89,7 +89,7 @@ func activeInfo(given *topofile.Port, vls ib.VLs) mad.PortInfo {
 func holding(f *fabric.Fabric, switches []fabric.SwitchID, tables graph.Tables) *fabric.Fabric {
 	f = f.Clone()
 	for i, id := range switches {
-		table := &f.Switches[id].Table
+		table := &f.Switches[id].LFT
 		table.Entries = tables[i]
 		for block := range table.Blocks() {
 			table.Confirm(block)

@@ -85,7 +85,7 @@ func unplug(t *topofile.Topology, port *topofile.Port) {
 }
 
 // compare takes the tables from before the loss to the graph after it. Entries for LIDs that have gone are not counted.
-func compare(before, after *graph.Graph, old, mended graph.Tables) *Change {
+func compare(before, after *graph.Graph, old, repaired graph.Tables) *Change {
 	rows := make(map[ib.GUID][]ib.PortNum, len(old))
 	for i, sw := range before.Switches {
 		rows[sw.GUID] = old[i]
@@ -96,7 +96,7 @@ func compare(before, after *graph.Graph, old, mended graph.Tables) *Change {
 		earlier := change.Entries
 		for _, end := range after.Ends {
 			for lid := int(end.LID); lid < int(end.LID)+end.LMC.Count(); lid++ {
-				if entry(stale[i], lid) != entry(mended[i], lid) {
+				if entry(stale[i], lid) != entry(repaired[i], lid) {
 					change.Entries++
 				}
 			}

@@ -128,7 +128,7 @@ func (r *Result) Dump(ctx context.Context, dir string) error {
 	}
 	files, err := (&dump.Subnet{
 		Fabric: holding(last.subnet.fabric, last.subnet.Switches, last.routes.Tables),
-		Graph:  last.subnet.Graph, HostOrder: last.routes.HostOrder, Levels: last.routes.Lanes,
+		Graph:  last.subnet.Graph, HostOrder: last.routes.HostOrder, Levels: last.routes.VLs,
 	}).Write(ctx, dir, dump.All())
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted; no dump file was written")

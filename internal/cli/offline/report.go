@@ -155,7 +155,7 @@ type Shift struct {
 
 // Change compares the routes after a loss with those before, among what is still connected.
 type Change struct {
-	// Repaired says that the old routes were mended, and not made anew.
+	// Repaired says that the old routes were repaired, and not made anew.
 	Repaired bool `json:"repaired"`
 	// BrokenRoutes start at a switch with hosts, and BrokenPaths at a host. Both lead to a host's LID.
 	BrokenRoutes int `json:"broken_routes"`

@@ -61,7 +61,7 @@ func (r *run) planLIDs(f *fabric.Fabric) error {
 
 // newSubnet leaves out the ports that have no LID of their own.
 func newSubnet(f *fabric.Fabric) (*subnet, error) {
-	f.DoubtClashingLIDs()
+	f.MarkClashingLIDs()
 	if !f.Ports[f.Local].Ready {
 		f.Local = fabric.PortID(slices.IndexFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Ready }))
 	}
@@ -74,19 +74,19 @@ func newSubnet(f *fabric.Fabric) (*subnet, error) {
 }
 
 // lids has each end's LIDs by its port GUID.
-func (s *subnet) lids() plan.Book {
-	book := make(plan.Book, len(s.Graph.Ends))
+func (s *subnet) lids() plan.LIDMap {
+	lidMap := make(plan.LIDMap, len(s.Graph.Ends))
 	for _, end := range s.Graph.Ends {
-		book[end.GUID] = ib.LIDRange{Base: end.LID, LMC: end.LMC}
+		lidMap[end.GUID] = ib.LIDRange{Base: end.LID, LMC: end.LMC}
 	}
-	return book
+	return lidMap
 }
 
-// setLIDs takes away the LID of each end port that is not in the book.
-func setLIDs(f *fabric.Fabric, book plan.Book) {
+// setLIDs takes away the LID of each end port that is not in the LID map.
+func setLIDs(f *fabric.Fabric, lidMap plan.LIDMap) {
 	for _, p := range f.AllPorts() {
 		if p.IsEnd {
-			p.Info.LID, p.Info.LMC = book[p.GUID].Base, book[p.GUID].LMC
+			p.Info.LID, p.Info.LMC = lidMap[p.GUID].Base, lidMap[p.GUID].LMC
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (s *subnet) summary() Summary {
 		}
 	}
 	for id, p := range f.AllPorts() {
-		if f.IsTrunk(id) && id < p.Peer {
+		if f.IsInterSwitch(id) && id < p.Peer {
 			sum.Cables++
 		}
 	}

@@ -21,7 +21,7 @@ func (r *run) takeLIDs(f *fabric.Fabric, tables *lft.Tables) error {
 	if err := r.checkSwitches(f, tables); err != nil {
 		return err
 	}
-	delivered, given := bookOf(lastHops(f, tables)), plan.Book{}
+	delivered, given := lidMapOf(lastHops(f, tables)), plan.LIDMap{}
 	agreeing := 0
 	for id, p := range f.AllPorts() {
 		if !p.IsEnd || !p.Info.LID.IsUnicast() {
@@ -41,7 +41,7 @@ func (r *run) takeLIDs(f *fabric.Fabric, tables *lft.Tables) error {
 	}
 	switch {
 	case len(tables.Owners) > 0:
-		setLIDs(f, bookOf(tables.Owners))
+		setLIDs(f, lidMapOf(tables.Owners))
 	case len(given) > 0:
 		setLIDs(f, given)
 		if agreeing < len(given)/2 {
@@ -93,12 +93,12 @@ func lastHops(f *fabric.Fabric, tables *lft.Tables) map[ib.LID]ib.GUID {
 	return owners
 }
 
-// bookOf gives each port the least aligned range that holds its first run of LIDs.
-func bookOf(owners map[ib.LID]ib.GUID) plan.Book {
-	book := plan.Book{}
+// lidMapOf gives each port the least aligned range that holds its first run of LIDs.
+func lidMapOf(owners map[ib.LID]ib.GUID) plan.LIDMap {
+	lidMap := plan.LIDMap{}
 	for first := ib.LID(1); first <= ib.MaxUnicastLID; first++ {
 		guid := owners[first]
-		if _, seen := book[guid]; seen || guid == 0 {
+		if _, seen := lidMap[guid]; seen || guid == 0 {
 			continue
 		}
 		last := first
@@ -106,9 +106,9 @@ func bookOf(owners map[ib.LID]ib.GUID) plan.Book {
 			last++
 		}
 		lmc := min(ib.LMC(bits.Len16(uint16(first^last))), ib.MaxLMC)
-		book[guid] = ib.LIDRange{Base: first >> lmc << lmc, LMC: lmc}
+		lidMap[guid] = ib.LIDRange{Base: first >> lmc << lmc, LMC: lmc}
 	}
-	return book
+	return lidMap
 }
 
 // excuseOmitted does not hold against the tables the one host that the dumping tool left out.

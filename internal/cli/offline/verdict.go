@@ -26,8 +26,8 @@ func (r *run) judge(o *outcome, unsound error, took time.Duration) {
 		v.HostRoutes = o.subnet.soundness(proveHosts(g, routes))
 		_, v.LostPaths = audit.Undelivered(g, routes.Tables)
 	}
-	if routes.Lanes != nil {
-		v.VLs = routes.Lanes.Count
+	if routes.VLs != nil {
+		v.VLs = routes.VLs.Count
 	}
 	var scores sync.WaitGroup
 	scores.Go(func() { v.WorstShift = worstShift(g, routes) })

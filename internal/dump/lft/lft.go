@@ -1,4 +1,4 @@
-// Package lft reads dumps of unicast forwarding tables: opensm-lfts.dump,
+// Package lft reads dumps of LFTs: opensm-lfts.dump,
 // opensm.fdbs, and what dump_fts, dump_lfts and ibroute print. It opens no file.
 package lft
 

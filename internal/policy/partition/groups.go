@@ -80,7 +80,7 @@ func (p *parser) group(address, rest token) error {
 		return nil
 	}
 	if flags.sl != 0 && !p.options.QoS {
-		p.file.Warn(fault.QoSOff, flags.slAt, "the group gets SL %d, but no lanes are set up for it while QoS is off: turn QoS on with -Q", flags.sl)
+		p.file.Warn(fault.QoSOff, flags.slAt, "the group gets SL %d, but no VLs are set up for it while QoS is off: turn QoS on with -Q", flags.sl)
 	}
 	if isIP(mgid) {
 		mgid = withKey(mgid, p.open.key)

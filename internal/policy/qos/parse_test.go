@@ -73,7 +73,7 @@ func TestErrors(t *testing.T) {
 		ulp("srp: 1"):                          `f:2:4: expected ','`,
 		ulp("sdp, port-num 65536: 1"):          `f:2:15: expected a port number`,
 		ulp("any, port-guid 5: 1"):             `f:2:6: expected service-id`,
-		strings.Replace(setup, ",14,7", "", 1): `f:11:1: expected 16 lanes`,
+		strings.Replace(setup, ",14,7", "", 1): `f:11:1: expected 16 VLs`,
 	} {
 		policy, warnings, err := qos.Parse("f", text, partitions(t))
 		if policy != nil || warnings != nil || err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -9,7 +9,7 @@ import (
 
 // setup checks the syntax of qos-setup, and keeps nothing of it.
 func (p *parser) setup(start int) {
-	p.warn(start, "qos-setup has no effect, as in OpenSM: lanes are set by the qos_ options of opensm.conf")
+	p.warn(start, "qos-setup has no effect, as in OpenSM: VLs are set by the qos_ options of opensm.conf")
 	p.block("qos-setup", start,
 		p.section("vlarb-tables", "vlarb-scope", p.arbitrationScope),
 		p.section("sl2vl-tables", "sl2vl-scope", p.laneScope),
@@ -49,8 +49,8 @@ func (p *parser) skipGroups(int) { p.groupNames(new([]name)) }
 
 func (p *parser) skipLanes(at int) {
 	count := 0
-	p.list(func() { p.number("a lane from 0 to 15", upTo(dataLanes)); count++ })
+	p.list(func() { p.number("a VL from 0 to 15", upTo(dataLanes)); count++ })
 	if count != len(mad.SLToVL{}) {
-		p.failAt(at, "expected 16 lanes, one for each SL, found %d", count)
+		p.failAt(at, "expected 16 VLs, one for each SL, found %d", count)
 	}
 }

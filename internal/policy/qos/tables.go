@@ -12,7 +12,7 @@ import (
 
 const (
 	maxSL = 15
-	// dataLanes is also the lane on which a packet is dropped.
+	// dataLanes is also the VL on which a packet is dropped.
 	dataLanes  = 15
 	maxWeights = 2 * mad.VLArbBlockSize
 )
@@ -29,7 +29,7 @@ type Tables struct {
 	SLToVL *mad.SLToVL
 }
 
-// DefaultTables are OpenSM's: each SL has its own lane, and lane 0 alone has high priority.
+// DefaultTables are OpenSM's: each SL has its own VL, and VL 0 alone has high priority.
 func DefaultTables() Tables {
 	const weight = 4
 	t := Tables{MaxVLs: dataLanes, SLToVL: &mad.SLToVL{maxSL: 7}}
@@ -62,11 +62,11 @@ func (t Tables) Or(fallback Tables) Tables {
 	return t
 }
 
-// ParseArbitration reads up to 64 pairs of lane and weight, such as 0:64,1:128.
+// ParseArbitration reads up to 64 pairs of VL and weight, such as 0:64,1:128.
 func ParseArbitration(text string) ([]mad.VLWeight, error) {
 	list := entries(text)
 	if len(list) > maxWeights {
-		return nil, fmt.Errorf("expected at most %d pairs of lane and weight, found %d", maxWeights, len(list))
+		return nil, fmt.Errorf("expected at most %d pairs of VL and weight, found %d", maxWeights, len(list))
 	}
 	table := make([]mad.VLWeight, len(list))
 	for i, entry := range list {
@@ -74,24 +74,24 @@ func ParseArbitration(text string) ([]mad.VLWeight, error) {
 		lane, isLane := numberUpTo(left, dataLanes-1)
 		weight, isWeight := numberUpTo(right, math.MaxUint8)
 		if !isLane || !isWeight {
-			return nil, fmt.Errorf("entry %d: expected a lane from 0 to 14, ':' and a weight from 0 to 255, found %s", i+1, textfile.Quote(entry))
+			return nil, fmt.Errorf("entry %d: expected a VL from 0 to 14, ':' and a weight from 0 to 255, found %s", i+1, textfile.Quote(entry))
 		}
 		table[i] = mad.VLWeight{VL: ib.VL(lane), Weight: weight}
 	}
 	return table, nil
 }
 
-// ParseSLToVL reads the lanes of SL 0 onwards, such as 0,1,1. The SLs that are left out get lane 0.
+// ParseSLToVL reads the VLs of SL 0 onwards, such as 0,1,1. The SLs that are left out get VL 0.
 func ParseSLToVL(text string) (*mad.SLToVL, error) {
 	var table mad.SLToVL
 	list := entries(text)
 	if len(list) > len(table) {
-		return nil, fmt.Errorf("expected at most %d lanes, one for each SL, found %d", len(table), len(list))
+		return nil, fmt.Errorf("expected at most %d VLs, one for each SL, found %d", len(table), len(list))
 	}
 	for sl, entry := range list {
 		lane, ok := numberUpTo(entry, dataLanes)
 		if !ok {
-			return nil, fmt.Errorf("SL %d: expected a lane from 0 to 15, found %s", sl, textfile.Quote(entry))
+			return nil, fmt.Errorf("SL %d: expected a VL from 0 to 15, found %s", sl, textfile.Quote(entry))
 		}
 		table[sl] = ib.VL(lane)
 	}

@@ -10,7 +10,7 @@ import (
 // With more than one entry in amendPart changed, following every route is as quick.
 const amendPart = 50
 
-// Amend is Prove for routes on one lane that differ little from those proved, which had the tables old.
+// Amend is Prove for routes on one VL that differ little from those proved, which had the tables old.
 //
 // A route that arrived still does, unless it meets a changed entry or a lost cable. So it follows
 // the changed entries only, and sees that no entry leads into a lost cable. There is no

@@ -59,8 +59,8 @@ func (d *dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
 	return nil
 }
 
-// laneTurns is the dependency graph of channels' lanes: turns[a][b] holds those
-// taken by packets that arrive on lane a and leave on lane b, or is nil.
+// laneTurns is the dependency graph of channels' VLs: turns[a][b] holds those
+// taken by packets that arrive on VL a and leave on VL b, or is nil.
 type laneTurns [][]*dependencies
 
 func oneLane(d *dependencies) laneTurns { return laneTurns{{d}} }
@@ -108,7 +108,7 @@ func (t laneTurns) findLoop(g *graph.Graph, w *wiring) *CreditLoopError {
 	return nil
 }
 
-// cycleSearch is a depth-first search of buffers, of which a channel has one for each lane.
+// cycleSearch is a depth-first search of buffers, of which a channel has one for each VL.
 type cycleSearch struct {
 	*wiring
 	g     *graph.Graph

@@ -77,7 +77,7 @@ const (
 type CreditLoopError struct {
 	// Cycle holds channels such that some route takes each and then the next, and the last and then the first.
 	Cycle []Hop
-	// Lanes has the lane of each of those channels. It is nil if the routes use no lanes of their own.
+	// Lanes has the VL of each of those channels. It is nil if the routes use no VLs of their own.
 	Lanes []ib.VL
 }
 
@@ -94,7 +94,7 @@ func (e *CreditLoopError) Describe(name func(Hop) string) string {
 	return strings.Join(names, " -> ")
 }
 
-// LaneError says that packets are mapped to a lane that their cable does not run, and so are dropped.
+// LaneError says that packets are mapped to a VL that their cable does not run, and so are dropped.
 type LaneError struct {
 	At    Hop
 	Level ib.SL

@@ -14,7 +14,7 @@ const (
 	dataLanes = 15
 )
 
-// laneSet has a bit for each lane, and levelSet one for each service level.
+// laneSet has a bit for each VL, and levelSet one for each service level.
 type (
 	laneSet  uint16
 	levelSet uint16
@@ -32,9 +32,9 @@ func (s levelSet) all(yield func(ib.SL) bool) {
 	}
 }
 
-// ProveRouting is Prove for routes that may have lanes of their own. A
+// ProveRouting is Prove for routes that may have VLs of their own. A
 // connection uses one SL in both directions, so the route from a to b counts on
-// Levels[a][b] and on Levels[b][a], with every value of the free bits.
+// SLs[a][b] and on Levels[b][a], with every value of the free bits.
 //
 // The error may also be a *LaneError. With a *CreditLoopError the proof is
 // returned all the same, as a site may insist on such routes.
@@ -53,8 +53,8 @@ func HostLoop(g *graph.Graph, r graph.Routing) *CreditLoopError {
 
 func proveRouting(g *graph.Graph, r graph.Routing, judge judgement) (*Proof, error) {
 	p, err := followAll(g, r.Tables, judge)
-	if err == nil && r.Lanes != nil {
-		p.lanes = r.Lanes
+	if err == nil && r.VLs != nil {
+		p.lanes = r.VLs
 		p.byLane, err = followLanes(g, r)
 	}
 	if err != nil {
@@ -78,28 +78,28 @@ func (p *Proof) laneTurns() laneTurns {
 type laneWalker struct {
 	*walker
 	g     *graph.Graph
-	lanes *graph.Lanes
+	lanes *graph.VLs
 	turns laneTurns
 	// entries has the ports of each switch's Ends.
 	entries [][]ib.PortNum
-	// starting has, by channel, the lanes on which each level of the switch's own Ends leaves. It is filled on demand.
+	// starting has, by channel, the VLs on which each level of the switch's own Ends leaves. It is filled on demand.
 	starting []*[levels]laneSet
-	// plain is every table, if the lanes have no map.
+	// plain is every table, if the VLs have no map.
 	plain [levels]ib.VL
 	// chosen has, for each level, those that the free bits can make of it.
 	chosen [levels]levelSet
-	// carried and leaving say, for one LID, which levels each switch sends on, and on which lanes.
+	// carried and leaving say, for one LID, which levels each switch sends on, and on which VLs.
 	carried []levelSet
 	leaving [][levels]laneSet
 }
 
 func followLanes(g *graph.Graph, r graph.Routing) (laneTurns, error) {
 	size := len(g.Switches)
-	if r.Lanes.Count < 1 || r.Lanes.Count > dataLanes || len(r.Lanes.Levels) != size ||
-		slices.ContainsFunc(r.Lanes.Levels, func(row []ib.SL) bool { return len(row) != size || slices.Max(row) >= levels }) {
-		return nil, errors.New("the lanes do not give a service level for each pair of switches")
+	if r.VLs.Count < 1 || r.VLs.Count > dataLanes || len(r.VLs.SLs) != size ||
+		slices.ContainsFunc(r.VLs.SLs, func(row []ib.SL) bool { return len(row) != size || slices.Max(row) >= levels }) {
+		return nil, errors.New("the VLs do not give a service level for each pair of switches")
 	}
-	w := newLaneWalker(g, r.Lanes)
+	w := newLaneWalker(g, r.VLs)
 	var sources []graph.SwitchID
 	for at, ports := range w.entries {
 		if len(ports) > 0 {
@@ -115,7 +115,7 @@ func followLanes(g *graph.Graph, r graph.Routing) (laneTurns, error) {
 	return w.turns, nil
 }
 
-func newLaneWalker(g *graph.Graph, lanes *graph.Lanes) *laneWalker {
+func newLaneWalker(g *graph.Graph, lanes *graph.VLs) *laneWalker {
 	size := len(g.Switches)
 	w := &laneWalker{
 		walker: newWalker(g), g: g, lanes: lanes, turns: newLaneTurns(dataLanes),
@@ -180,7 +180,7 @@ func (w *laneWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID)
 			}
 		}
 	}
-	own := w.chosen[w.lanes.Levels[at][to]] | w.chosen[w.lanes.Levels[to][at]]
+	own := w.chosen[w.lanes.SLs[at][to]] | w.chosen[w.lanes.SLs[to][at]]
 	w.carried[at] |= own
 	for level := range own.all {
 		w.leaving[at][level] |= (*starting)[level]
@@ -192,7 +192,7 @@ func (w *laneWalker) turn(at graph.SwitchID, channel int32, table [levels]ib.VL,
 	next := w.next[at]
 	w.carried[next] |= w.carried[at]
 	for level := range w.carried[at].all {
-		// A lane that is no data lane is refused when the next switch has its turn.
+		// A VL that is no data VL is refused when the next switch has its turn.
 		leaving := min(table[level], dataLanes)
 		if w.leaving[next][level] |= 1 << leaving; leaving == dataLanes {
 			continue

@@ -18,7 +18,7 @@ import (
 	"weft/test/judge"
 )
 
-// buffer is one lane of a channel.
+// buffer is one VL of a channel.
 type buffer struct {
 	routetest.Channel
 	lane ib.VL
@@ -27,21 +27,21 @@ type buffer struct {
 // waits is the naive twin of laneTurns, made by following each packet by itself.
 type waits struct {
 	g     *graph.Graph
-	lanes *graph.Lanes
+	lanes *graph.VLs
 	turns map[[2]buffer]bool
 	// lost has the buffers that packets are sent to, and that do not exist.
 	lost map[buffer]bool
 }
 
 func examineLanes(g *graph.Graph, r graph.Routing, counts func(graph.End) bool) waits {
-	w := waits{g: g, lanes: r.Lanes, turns: map[[2]buffer]bool{}, lost: map[buffer]bool{}}
+	w := waits{g: g, lanes: r.VLs, turns: map[[2]buffer]bool{}, lost: map[buffer]bool{}}
 	for _, from := range g.Ends {
 		for _, to := range g.Ends {
 			for _, lid := range routetest.LIDs(to) {
 				path, _ := routetest.Trace(g, r.Tables, from.Switch, to, lid)
-				there, back := r.Lanes.Levels[from.Switch][to.Switch], r.Lanes.Levels[to.Switch][from.Switch]
+				there, back := r.VLs.SLs[from.Switch][to.Switch], r.VLs.SLs[to.Switch][from.Switch]
 				for level := range ib.SL(16) {
-					if fixed := level &^ r.Lanes.Free; (fixed == there || fixed == back) && counts(from) && counts(to) {
+					if fixed := level &^ r.VLs.Free; (fixed == there || fixed == back) && counts(from) && counts(to) {
 						w.follow(path, from.Port, level)
 					}
 				}
@@ -109,13 +109,13 @@ func randomLanes(seed uint64) (*graph.Graph, graph.Routing, *rand.Rand) {
 	g := routetest.Random(random)
 	r, _ := opensm.SSSP(g, &inputs.Hints{})
 	detour(g, r.Tables, random)
-	lanes := &graph.Lanes{Count: 1 + random.IntN(4), Free: ib.SL(random.IntN(2) << random.IntN(4))}
+	lanes := &graph.VLs{Count: 1 + random.IntN(4), Free: ib.SL(random.IntN(2) << random.IntN(4))}
 	for range g.Switches {
 		row := make([]ib.SL, len(g.Switches))
 		for to := range row {
 			row[to] = ib.SL(random.IntN(4)*random.IntN(2)) &^ lanes.Free
 		}
-		lanes.Levels = append(lanes.Levels, row)
+		lanes.SLs = append(lanes.SLs, row)
 	}
 	if seed%2 == 0 {
 		lanes.Map = func(at graph.SwitchID, in, out ib.PortNum) (table [16]ib.VL) {
@@ -131,7 +131,7 @@ func randomLanes(seed uint64) (*graph.Graph, graph.Routing, *rand.Rand) {
 			links[port].VLs = 1
 		}
 	}
-	r.Lanes = lanes
+	r.VLs = lanes
 	return g, r, random
 }
 
@@ -145,7 +145,7 @@ func TestProveRoutingAgreesWithANaiveTwin(t *testing.T) {
 		}
 		verdicts[fmt.Sprintf("%T", err)]++
 		if err == nil && Verify(g, r.Tables) != nil {
-			verdicts["saved by lanes"]++
+			verdicts["saved by VLs"]++
 		}
 		if _, ok := errors.AsType[*CreditLoopError](err); ok {
 			byHosts := HostLoop(g, r) != nil
@@ -193,28 +193,28 @@ func TestMulticastOnLanesAgreesWithANaiveTwin(t *testing.T) {
 
 func TestProveRoutingNamesPlantedFaultsOfLanes(t *testing.T) {
 	for title, c := range map[string]struct {
-		plant func(*graph.Lanes)
+		plant func(*graph.VLs)
 		want  string
 	}{
-		"none":              {func(*graph.Lanes) {}, "<nil>"},
-		"the way back":      {func(l *graph.Lanes) { l.Levels[1][3] = 0 }, "credit loop: switch 0x0000000000000010 port 1 VL 0 -> "},
-		"one lane for both": {func(l *graph.Lanes) { l.Count = 1 }, "credit loop"},
-		"a free bit":        {func(l *graph.Lanes) { l.Free = 1 }, "port 1 VL 1 -> "},
-		"a lane too many":   {func(l *graph.Lanes) { l.Count, l.Levels[3][1] = 3, 2 }, "sends SL 2 on VL 2, which its link does not run"},
-		"the lane that dies": {func(l *graph.Lanes) {
+		"none":            {func(*graph.VLs) {}, "<nil>"},
+		"the way back":    {func(l *graph.VLs) { l.SLs[1][3] = 0 }, "credit loop: switch 0x0000000000000010 port 1 VL 0 -> "},
+		"one VL for both": {func(l *graph.VLs) { l.Count = 1 }, "credit loop"},
+		"a free bit":      {func(l *graph.VLs) { l.Free = 1 }, "port 1 VL 1 -> "},
+		"a VL too many":   {func(l *graph.VLs) { l.Count, l.SLs[3][1] = 3, 2 }, "sends SL 2 on VL 2, which its link does not run"},
+		"the VL that dies": {func(l *graph.VLs) {
 			l.Map = func(graph.SwitchID, ib.PortNum, ib.PortNum) [16]ib.VL { return [16]ib.VL{15} }
 		}, "on VL 15"},
-		"a missing row": {func(l *graph.Lanes) { l.Levels = l.Levels[1:] }, "each pair of switches"},
+		"a missing row": {func(l *graph.VLs) { l.SLs = l.SLs[1:] }, "each pair of switches"},
 	} {
-		// Routes go clockwise round the ring, and only those between switches 3 and 1 are on lane 1.
+		// Routes go clockwise round the ring, and only those between switches 3 and 1 are on VL 1.
 		g, tables := ring(graph.Host)
 		tables[2][1], tables[3][1], tables[3][2] = 1, 1, 1
 		for _, sw := range g.Switches {
 			sw.Links[1].VLs, sw.Links[2].VLs = 2, 2
 		}
-		lanes := &graph.Lanes{Count: 2, Levels: [][]ib.SL{{0, 0, 0, 0}, {0, 0, 0, 1}, {0, 0, 0, 0}, {0, 1, 0, 0}}}
+		lanes := &graph.VLs{Count: 2, SLs: [][]ib.SL{{0, 0, 0, 0}, {0, 0, 0, 1}, {0, 0, 0, 0}, {0, 1, 0, 0}}}
 		c.plant(lanes)
-		if _, err := ProveRouting(g, graph.Routing{Tables: tables, Lanes: lanes}); !strings.Contains(fmt.Sprint(err), c.want) {
+		if _, err := ProveRouting(g, graph.Routing{Tables: tables, VLs: lanes}); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %s", title, err, c.want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"weft/internal/route/graph"
 )
 
-// Multicast audits trees as they change, together with unicast tables that do
+// Multicast audits trees as they change, together with LFTs that do
 // not. One goroutine owns it.
 type Multicast struct {
 	unicast *Proof
@@ -41,10 +41,10 @@ func (p *Proof) Multicast() *Multicast {
 
 // Verify proves that each tree has no cycle, and takes a packet from any member
 // of the group at the same index to every other receiver once, and to nobody
-// else. Members on a switch with no multicast table do not count.
+// else. Members on a switch with no MFT do not count.
 //
 // It also proves that the tables and all current trees make no credit loop: on
-// one VL, or, if the routes have lanes, on those that each group's SL maps to.
+// one VL, or, if the routes have VLs, on those that each group's SL maps to.
 // Where the routes have a loop by themselves, that was said then, and no other is sought.
 // A tree is current, sound or not, until a later one has its MLID; one without
 // branches ends it. The caller must not change a current tree or its group.
@@ -149,7 +149,7 @@ func (m *Multicast) addFanOut(channel int32, arriving laneSet, branch graph.Bran
 	}
 }
 
-// entries has, for each branch, the ports by which the group's packets may come in. Only lanes depend on that.
+// entries has, for each branch, the ports by which the group's packets may come in. Only VLs depend on that.
 func (p *Proof) entries(tree groupTree) []graph.PortSet {
 	if p.lanes == nil {
 		return nil

@@ -1,4 +1,4 @@
-// Package audit proves forwarding tables sound, and scores them. It only
+// Package audit proves LFTs sound, and scores them. It only
 // follows the tables, and shares no path-finding code with the engines.
 package audit
 
@@ -26,10 +26,10 @@ func Verify(g *graph.Graph, t graph.Tables) error {
 type Proof struct {
 	g *graph.Graph
 	wiring
-	// turns takes no account of lanes.
+	// turns takes no account of VLs.
 	turns *dependencies
-	// lanes and byLane are nil for routes that use no lanes of their own.
-	lanes  *graph.Lanes
+	// lanes and byLane are nil for routes that use no VLs of their own.
+	lanes  *graph.VLs
 	byLane laneTurns
 	// hasLoop marks the proof of routes that reach everything, but can deadlock.
 	hasLoop bool

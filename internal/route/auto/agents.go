@@ -31,7 +31,7 @@ func newInlets(n *network, o *order) []inlets {
 	for i := range kinds {
 		kinds[i] = inlets{descend: i == fastDescents || i == slowDescents, into: make([][]inlet, n.Size())}
 	}
-	_, idle := tariff(n.Graph)
+	_, idle := linkWeights(n.Graph)
 	for at := range graph.SwitchID(n.Size()) {
 		for kind, arcs := range [][]route.Arc{fastDescents: o.up[at], fastClimbs: o.down[at]} {
 			for _, a := range arcs {

@@ -8,8 +8,8 @@ import (
 	"weft/internal/route/graph"
 )
 
-// siblingToll outweighs differences in load, and keeps a port's LIDs on different channels.
-const siblingToll = 1 << 40
+// siblingWeight outweighs differences in load, and keeps a port's LIDs on different channels.
+const siblingWeight = 1 << 40
 
 // balancer prices each channel by the routes on it, and gives each host a
 // cheap tree. Routes to one host never compete, as the host's own cable is
@@ -24,8 +24,8 @@ type balancer struct {
 	// detourer is nil unless base LIDs follow a deal.
 	detourer *detourer
 	// flow is the price of a channel with as many routes as there are hosts, which expects one flow of a permutation.
-	flow int64
-	toll []int32
+	flow   int64
+	weight []int32
 	// channels has a price for each offset from a base LID and each channel. Traffic
 	// tends to use one offset on all hosts, so each is balanced by itself.
 	channels ledger
@@ -49,11 +49,11 @@ func newBalancer(n *network, o *order, trees *route.Forest, refines bool) *balan
 	for at, hosts := range n.Hosts {
 		b.hostCount[at] = int32(len(hosts))
 		for _, host := range hosts {
-			b.flow, lmc = b.flow+fastestToll, max(lmc, host.LMC)
+			b.flow, lmc = b.flow+fastestWeight, max(lmc, host.LMC)
 		}
 	}
-	toll, idle := tariff(n.Graph)
-	b.toll, b.channels.prices = toll, slices.Repeat(idle, lmc.Count())
+	weight, idle := linkWeights(n.Graph)
+	b.weight, b.channels.prices = weight, slices.Repeat(idle, lmc.Count())
 	b.grower = newGrower(n, b.choices, b.flow/4)
 	if refines {
 		b.refiner = newRefiner(n, b.choices, b.flow/16)
@@ -103,9 +103,9 @@ func (b *balancer) rerouteLeaf(at graph.SwitchID) {
 func (b *balancer) place(host *graph.End, first int, grow func(t route.Tree, offset int)) {
 	for offset := first; offset < host.LMC.Count(); offset++ {
 		t := b.trees.Tree(host.LID + ib.LID(offset))
-		adjust(b.price(offset), b.siblings, siblingToll)
+		adjust(b.price(offset), b.siblings, siblingWeight)
 		grow(t, offset)
-		adjust(b.price(offset), b.siblings, -siblingToll)
+		adjust(b.price(offset), b.siblings, -siblingWeight)
 		b.charge(t, offset, +1)
 		b.siblings = append(b.siblings, b.crossings...)
 	}
@@ -117,18 +117,18 @@ func adjust(price []int64, crossings []crossing, amount int64) {
 	}
 }
 
-// charge counts a tree's routes on its channels, and on its turns at the toll of the faster channel.
+// charge counts a tree's routes on its channels, and on its turns at the weight of the faster channel.
 func (b *balancer) charge(t route.Tree, offset int, sign int64) {
 	b.cross(t)
 	for _, c := range b.crossings {
 		routes := sign * int64(c.routes)
-		b.channels.add(offset*len(b.Peer)+int(c.channel), routes*int64(b.toll[c.channel]))
+		b.channels.add(offset*len(b.Peer)+int(c.channel), routes*int64(b.weight[c.channel]))
 		if b.refiner == nil || offset > 0 {
 			continue
 		}
 		if at := b.Peer[c.channel]; at != b.target {
 			out := b.First[at] + route.Channel(t[at])
-			b.turns.add(b.refiner.turn(c.channel, out), routes*int64(min(b.toll[c.channel], b.toll[out])))
+			b.turns.add(b.refiner.turn(c.channel, out), routes*int64(min(b.weight[c.channel], b.weight[out])))
 		}
 	}
 }

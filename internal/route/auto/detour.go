@@ -33,7 +33,7 @@ func newDetourer(dealt *deal, b *balancer, breadth int) *detourer {
 		}
 	}
 	for c, routes := range d.routesUp {
-		d.prices[c] += routes * int64(b.toll[c])
+		d.prices[c] += routes * int64(b.weight[c])
 	}
 	for _, hosts := range d.Hosts {
 		for _, host := range hosts {
@@ -46,7 +46,7 @@ func newDetourer(dealt *deal, b *balancer, breadth int) *detourer {
 // priceWay counts the routes from all hosts on a host's way down.
 func (d *detourer) priceWay(host *graph.End, sign int64) {
 	for _, down := range d.wayDown(host.Switch, host.LID) {
-		d.prices[down] += sign * d.b.flow / fastestToll * int64(d.b.toll[down])
+		d.prices[down] += sign * d.b.flow / fastestWeight * int64(d.b.weight[down])
 	}
 }
 
@@ -124,7 +124,7 @@ func (d *detourer) charge(s sender) {
 	d.crowd(s.at)
 	for at := s.at; d.joins[at] != d.turn; {
 		c := d.First[at] + route.Channel(d.tree[at])
-		d.b.channels.add(int(c), s.hosts*int64(d.b.toll[c]))
+		d.b.channels.add(int(c), s.hosts*int64(d.b.weight[c]))
 		at = d.Peer[c]
 	}
 }

@@ -25,8 +25,8 @@ type refiner struct {
 	stride int32
 	// portIn is the port by which each channel enters its switch.
 	portIn []ib.PortNum
-	// hopToll keeps routes from detours that gain next to nothing.
-	hopToll int64
+	// hopWeight keeps routes from detours that gain next to nothing.
+	hopWeight int64
 	// ways are the switches' routes, and descents their cheapest that only descend.
 	ways, descents []way
 	mustDescend    []bool
@@ -41,9 +41,9 @@ type way struct {
 	hops    int32
 }
 
-func newRefiner(n *network, c *choices, hopToll int64) *refiner {
+func newRefiner(n *network, c *choices, hopWeight int64) *refiner {
 	size := n.Size()
-	r := &refiner{network: n, choices: c, hopToll: hopToll, ways: make([]way, size), descents: make([]way, size), mustDescend: make([]bool, size)}
+	r := &refiner{network: n, choices: c, hopWeight: hopWeight, ways: make([]way, size), descents: make([]way, size), mustDescend: make([]bool, size)}
 	for _, sw := range n.Switches {
 		r.stride = max(r.stride, int32(len(sw.Links)))
 		for _, link := range sw.Links {
@@ -95,19 +95,19 @@ func (r *refiner) grow(t route.Tree, last ib.PortNum, price []int64, isBase bool
 
 // cheapest keeps to a limit of hops if it can. A switch that was made to descend may leave no such route.
 func (r *refiner) cheapest(arcs []route.Arc, price []int64, onward []way, limit int32, turnMask int64) way {
-	const excessToll = siblingToll << 12
+	const excessWeight = siblingWeight << 12
 	best := int64(math.MaxInt64)
 	for i, a := range arcs {
 		next := &onward[a.To]
 		cost := price[a.Channel] + next.cost - r.shared[r.turn(a.Channel, next.channel)]&turnMask
 		if next.hops >= limit {
-			cost += excessToll
+			cost += excessWeight
 		}
 		best = min(best, cost<<indexBits|int64(i))
 	}
 	a, cost := arcs[best&(1<<indexBits-1)], best>>indexBits
 	if onward[a.To].hops >= limit {
-		cost -= excessToll
+		cost -= excessWeight
 	}
-	return way{cost: cost + r.hopToll, channel: a.Channel, hops: onward[a.To].hops + 1}
+	return way{cost: cost + r.hopWeight, channel: a.Channel, hops: onward[a.To].hops + 1}
 }

@@ -123,10 +123,10 @@ const favouriteLife = 8
 func (g *grower) bestClimb(at graph.SwitchID, offer bid, price []int64) bid {
 	if a := g.favourite[at]; a.To != graph.NoSwitch && (g.grown+int(at))%favouriteLife != 0 {
 		cost := price[a.Channel] + g.cost[a.To]
-		if offer.cost <= cost && offer.cost < siblingToll/2 {
+		if offer.cost <= cost && offer.cost < siblingWeight/2 {
 			return offer
 		}
-		if cost < siblingToll/2 && len(g.Hosts[at]) == 0 {
+		if cost < siblingWeight/2 && len(g.Hosts[at]) == 0 {
 			return bid{a, cost}
 		}
 	}

@@ -40,8 +40,8 @@ func TestEachNameKeepsItsPromisesOnRandomGraphs(t *testing.T) {
 			if err == nil {
 				err = checkRouting(g, result, promise.shortest, name == "dfsssp")
 			}
-			if err != nil || promise.loopFree && result.Loop != nil || result.Lanes != nil && (result.Lanes.Count > lanes || name == "nue" && result.Lanes.Count > 2) {
-				t.Fatalf("%s, seed %d: %v; loop %v; lanes %v", name, seed, err, result.Loop, result.Lanes)
+			if err != nil || promise.loopFree && result.Loop != nil || result.VLs != nil && (result.VLs.Count > lanes || name == "nue" && result.VLs.Count > 2) {
+				t.Fatalf("%s, seed %d: %v; loop %v; VLs %v", name, seed, err, result.Loop, result.VLs)
 			}
 			if again, _ := Run(g, o); !reflect.DeepEqual(again.Routing, result.Routing) {
 				t.Fatalf("%s, seed %d: a second run differs", name, seed)
@@ -49,12 +49,12 @@ func TestEachNameKeepsItsPromisesOnRandomGraphs(t *testing.T) {
 			if routed++; result.Loop != nil {
 				loops++
 			}
-			if result.Lanes != nil {
+			if result.VLs != nil {
 				layered++
 			}
 		}
 		if routed < promise.least || !promise.loopFree && loops == 0 || find(name).layers && layered == 0 {
-			t.Errorf("%s routed %d graphs, %d with a loop and %d on lanes", name, routed, loops, layered)
+			t.Errorf("%s routed %d graphs, %d with a loop and %d on VLs", name, routed, loops, layered)
 		}
 	}
 }
@@ -151,19 +151,19 @@ func TestLanesKeepATorusFromDeadlock(t *testing.T) {
 		o.Hints.NueLanes = 8
 		result := mustRun(t, g, o)
 		if _, ok := errors.AsType[*audit.CreditLoopError](audit.Verify(g, result.Tables)); !ok || result.Loop != nil {
-			t.Errorf("%s: the routes need no lanes, or have a loop on them: %v", name, result.Loop)
+			t.Errorf("%s: the routes need no VLs, or have a loop on them: %v", name, result.Loop)
 		}
 	}
 	o := options(t, "lash", nil)
 	o.Hints.FirstLane = 3
-	if lowest := slices.Min(slices.Concat(mustRun(t, g, o).Lanes.Levels...)); lowest != 3 {
+	if lowest := slices.Min(slices.Concat(mustRun(t, g, o).VLs.SLs...)); lowest != 3 {
 		t.Errorf("the lowest SL is %d", lowest)
 	}
 	o.Hints.FirstLane = 8
 	wantRefusal(t, g, o, "lash_start_vl is 8")
 
 	setLanes(g, 1)
-	wantRefusal(t, g, options(t, "dfsssp", nil), "more lanes than the 1")
+	wantRefusal(t, g, options(t, "dfsssp", nil), "more VLs than the 1")
 	o = options(t, "nue", nil)
 	o.Hints.NueLanes = 8
 	if err := audit.Verify(g, mustRun(t, g, o).Tables); err != nil {

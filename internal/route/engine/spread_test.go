@@ -134,20 +134,20 @@ func TestMeshAnalysisSavesLanes(t *testing.T) {
 			o := options(t, "lash", nil)
 			o.Hints.FindMesh = find
 			result, count := mustRun(t, c.g, o), 1
-			if result.Lanes != nil {
-				count = result.Lanes.Count
+			if result.VLs != nil {
+				count = result.VLs.Count
 			}
 			if lanes = append(lanes, count); result.Loop != nil {
 				t.Errorf("%s: %v", name, result.Loop)
 			}
 		}
 		if lanes[1] > c.most || lanes[1] >= lanes[0] {
-			t.Errorf("%s takes %d lanes, and %d with the analysis", name, lanes[0], lanes[1])
+			t.Errorf("%s takes %d VLs, and %d with the analysis", name, lanes[0], lanes[1])
 		}
 	}
 	g, o := shuffledMesh(t, 6), options(t, "lash", nil)
 	setLanes(g, 1)
-	wantRefusal(t, g, o, "more lanes than the 1")
+	wantRefusal(t, g, o, "more VLs than the 1")
 	if o.Hints.FindMesh = true; mustRun(t, g, o).Loop != nil {
 		t.Error("dimension order has a credit loop on a mesh")
 	}
@@ -162,7 +162,7 @@ func TestNueKeepsTheRoutesOfSwitchesFromDeadlock(t *testing.T) {
 	for lanes := 1; lanes <= 2; lanes++ {
 		o := s.options("nue", nil)
 		if o.Hints.NueLanes = lanes; mustRun(t, s.Graph, o).Loop != nil {
-			t.Errorf("a credit loop on %d lanes", lanes)
+			t.Errorf("a credit loop on %d VLs", lanes)
 		}
 	}
 }

@@ -19,7 +19,7 @@ type engine struct {
 	route   func(*graph.Graph, *Options) (graph.Routing, error)
 	// takes lists the files that it heeds. It is given no others.
 	takes []Input
-	// layers marks one that may spread its routes over lanes.
+	// layers marks one that may spread its routes over VLs.
 	layers bool
 	// standsIn names the static engine that does the work of an adaptive one.
 	standsIn string
@@ -34,16 +34,16 @@ var (
 )
 
 var engines = []engine{
-	{name: Auto, route: routeAuto, promise: "balanced routes with no credit loop, on one lane"},
+	{name: Auto, route: routeAuto, promise: "balanced routes with no credit loop, on one VL"},
 	{name: "minhop", route: hinted(opensm.MinHop), takes: minHopFiles, promise: "shortest routes, which may have credit loops"},
 	{name: "updn", route: hinted(opensm.UpDown), takes: upDownFiles, promise: "routes that climb towards the roots and then descend"},
 	{name: "dnup", route: hinted(opensm.DownUp), takes: portFiles, promise: "routes that climb away from the hosts and then descend"},
 	{name: "ftree", route: hinted(opensm.FatTree), takes: treeFiles, promise: "routes for shift patterns, on a fat tree only"},
 	{name: "dor", route: hinted(opensm.DOR), takes: minHopFiles, promise: "shortest routes, by the lowest port first"},
 	{name: "sssp", route: hinted(opensm.SSSP), takes: classFiles, promise: "shortest routes balanced over whole paths, which may have credit loops"},
-	{name: "dfsssp", route: hinted(opensm.DFSSSP), layers: true, takes: classFiles, promise: "shortest routes balanced over whole paths, on as many lanes as keep them from credit loops"},
-	{name: "lash", route: hinted(opensm.LASH), layers: true, takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many lanes as keep them from credit loops"},
-	{name: "nue", route: hinted(opensm.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls lanes"},
+	{name: "dfsssp", route: hinted(opensm.DFSSSP), layers: true, takes: classFiles, promise: "shortest routes balanced over whole paths, on as many VLs as keep them from credit loops"},
+	{name: "lash", route: hinted(opensm.LASH), layers: true, takes: []Input{SearchFile}, promise: "a shortest route for each pair of switches, on as many VLs as keep them from credit loops"},
+	{name: "nue", route: hinted(opensm.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls VLs"},
 	{name: "torus-2QoS", route: onTorus, layers: true, takes: []Input{TorusFile}, promise: "dimension order on a torus, with two QoS levels and SLs that outlast faults"},
 	{name: "file", route: fromFile, takes: append([]Input{TablesFile, MatrixFile}, portFiles...), promise: "the routes of a dump"},
 	{name: "ar_updn", route: hinted(opensm.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},

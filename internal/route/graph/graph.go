@@ -29,7 +29,7 @@ type Switch struct {
 	Description string
 	// Links is indexed by port number, from 0 to the switch's highest port.
 	Links []Link
-	// NoMulticast marks a switch that has no multicast table.
+	// NoMulticast marks a switch that has no MFT.
 	NoMulticast bool
 }
 
@@ -40,7 +40,7 @@ type Link struct {
 	Peer     SwitchID
 	PeerPort ib.PortNum
 	Rate     ib.Rate
-	// VLs is how many data lanes both ends run.
+	// VLs is how many data VLs both ends run.
 	VLs uint8
 }
 

@@ -13,29 +13,29 @@ type Routing struct {
 	// Parents is the one spanning tree that all multicast must keep to: each switch's parent, and NoSwitch
 	// for the root. It is nil if trees may follow Order.
 	Parents []SwitchID
-	// Lanes is nil if any service level and virtual lane will do.
-	Lanes *Lanes
+	// VLs is nil if any service level and virtual lane will do.
+	VLs *VLs
 	// HostOrder has the index in Graph.Ends of each host, in the order in which MPI ranks should be placed. It may be nil.
 	HostOrder []int
 	// Roots are the switches that updn ranked the others from, in order of GUID. Other engines have none.
 	Roots []SwitchID
 }
 
-// Lanes keep routes apart that would make a credit loop on one virtual lane.
-type Lanes struct {
+// VLs keep routes apart that would make a credit loop on one virtual lane.
+type VLs struct {
 	// Count is how many virtual lanes the routes need.
 	Count int
-	// Levels has the service level of each path, by the switch of its source and then that of its destination.
-	Levels [][]ib.SL
+	// SLs has the service level of each path, by the switch of its source and then that of its destination.
+	SLs [][]ib.SL
 	// Free marks the bits of a service level that the QoS policy may choose. They are clear in Levels.
 	Free ib.SL
-	// Map gives each service level's lane for packets that enter a switch by one port and leave by
+	// Map gives each service level's VL for packets that enter a switch by one port and leave by
 	// another. It is nil where that is the service level's own number, modulo Count.
 	Map func(at SwitchID, in, out ib.PortNum) [16]ib.VL
 }
 
-// Table is each service level's lane between two ports of a switch.
-func (l *Lanes) Table(at SwitchID, in, out ib.PortNum) (table [16]ib.VL) {
+// Table is each service level's VL between two ports of a switch.
+func (l *VLs) Table(at SwitchID, in, out ib.PortNum) (table [16]ib.VL) {
 	if l.Map != nil {
 		return l.Map(at, in, out)
 	}
@@ -46,6 +46,6 @@ func (l *Lanes) Table(at SwitchID, in, out ib.PortNum) (table [16]ib.VL) {
 }
 
 // Level is the service level of a path for which another was wanted. Only the free bits of that are kept.
-func (l *Lanes) Level(from, to SwitchID, wanted ib.SL) ib.SL {
-	return l.Levels[from][to] | wanted&l.Free
+func (l *VLs) Level(from, to SwitchID, wanted ib.SL) ib.SL {
+	return l.SLs[from][to] | wanted&l.Free
 }

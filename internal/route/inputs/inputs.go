@@ -21,7 +21,7 @@ type Hints struct {
 	MaxReverseHops int
 	// ConnectRoots lets any hosts that the ranks keep apart be joined in that way.
 	ConnectRoots bool
-	// FirstLane is the lowest lane that lash may use.
+	// FirstLane is the lowest VL that lash may use.
 	FirstLane int
 	// NueLanes is the most that nue may use. 0 is one.
 	NueLanes int

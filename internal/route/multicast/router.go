@@ -20,7 +20,7 @@ const (
 	hopCost = 1
 	// slowCost is added where the cable is slower than the typical host, since it would hold back the whole group.
 	slowCost = 4
-	// tablelessCost is added where the switch above has no multicast table. It outweighs any detour.
+	// tablelessCost is added where the switch above has no MFT. It outweighs any detour.
 	tablelessCost = 1 << 24
 )
 

@@ -23,7 +23,7 @@ type builder struct {
 
 // Tree connects a group's members. It depends only on the graph, the MLID and the set of members.
 //
-// Members on a switch with no multicast table are left out. A tree crosses
+// Members on a switch with no MFT are left out. A tree crosses
 // such a switch only where the order leaves no way round, and the audit says so.
 func (r *Router) Tree(group graph.Group) graph.Tree {
 	r.stamp++

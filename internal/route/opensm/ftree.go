@@ -102,15 +102,15 @@ const offTrunkCost = 1 << 24
 func (s *site) byTrunk(depth []int32, topDown []graph.SwitchID) chooser {
 	uplinks := s.uplinks(depth, topDown)
 	// Traffic tends to use one offset from the base LID on all hosts, so each is counted by itself.
-	var allTrunks, allUsed [][]int64
+	var allInterSwitch, allUsed [][]int64
 	// offTrunk is how many cables of each switch's route are not in the trunk.
 	down, offTrunk := make([]route.Channel, s.Size()), make([]int64, s.Size())
 	return func(f *fan, to *graph.End, t route.Tree, siblings []route.Tree) {
 		offset := len(siblings)
-		if offset == len(allTrunks) {
-			allTrunks, allUsed = append(allTrunks, make([]int64, len(s.Peer))), append(allUsed, make([]int64, len(s.Peer)))
+		if offset == len(allInterSwitch) {
+			allInterSwitch, allUsed = append(allInterSwitch, make([]int64, len(s.Peer))), append(allUsed, make([]int64, len(s.Peer)))
 		}
-		trunks, used := allTrunks[offset], allUsed[offset]
+		trunks, used := allInterSwitch[offset], allUsed[offset]
 		clear(down)
 		for at := f.target; len(uplinks[at]) > 0 && to.Kind == graph.Host; {
 			// Each offset starts dealing one uplink further on.

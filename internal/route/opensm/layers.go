@@ -11,29 +11,29 @@ import (
 	"weft/internal/route/inputs"
 )
 
-// maxLanes is how many data lanes a link can have.
+// maxLanes is how many data VLs a link can have.
 const maxLanes = 15
 
-// DFSSSP takes SSSP's routes, and parts them into lanes that have no credit loop. If those
+// DFSSSP takes SSSP's routes, and parts them into VLs that have no credit loop. If those
 // are too many, it lets management traffic take detours, and failing that takes LASH's routes.
 func DFSSSP(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
 	return s.layered(0, s.lanes(), s.shortestPaths, s.shortestBetweenHosts, s.balancedBySwitch, s.lowestPortBySwitch)
 }
 
-// LASH takes one shortest route between each two switches, and parts those into lanes that have no credit loop.
+// LASH takes one shortest route between each two switches, and parts those into VLs that have no credit loop.
 func LASH(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
 	if lanes := s.lanes(); hints.FirstLane >= lanes {
-		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no lane above %d", hints.FirstLane, lanes-1)
+		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no VL above %d", hints.FirstLane, lanes-1)
 	}
 	routing, err := s.lashAsCabled()
-	if !hints.FindMesh || err == nil && routing.Lanes == nil || !s.searchByDimension() {
+	if !hints.FindMesh || err == nil && routing.VLs == nil || !s.searchByDimension() {
 		return routing, err
 	}
 	fewer := s.lanes()
 	if err == nil {
-		fewer = routing.Lanes.Count - 1
+		fewer = routing.VLs.Count - 1
 	}
 	if byDimension, err := s.layered(hints.FirstLane, fewer, s.lowestPortBySwitch); err == nil {
 		return byDimension, nil
@@ -47,20 +47,20 @@ func (s *site) lashAsCabled() (graph.Routing, error) {
 	if err != nil {
 		return s.layered(first, s.lanes(), s.lowestPortBySwitch)
 	}
-	if balanced.Lanes == nil {
+	if balanced.VLs == nil {
 		return balanced, nil
 	}
 	// On a grid the lowest ports need fewer lanes, for about the same bandwidth.
 	const nearly = 95
 	hosts := auto.HostOrder(s.Network)
-	if plain, err := s.layered(first, balanced.Lanes.Count-1, s.lowestPortBySwitch); err == nil &&
+	if plain, err := s.layered(first, balanced.VLs.Count-1, s.lowestPortBySwitch); err == nil &&
 		(len(hosts) == 0 || 100*trial(s.Network, plain.Tables, hosts) >= nearly*trial(s.Network, balanced.Tables, hosts)) {
 		return plain, nil
 	}
 	return balanced, nil
 }
 
-// Nue never gives up, however few the lanes. It takes SSSP's routes if they fit
+// Nue never gives up, however few the VLs. It takes SSSP's routes if they fit
 // those that it may use, and otherwise Auto's, which take detours and need only one.
 func Nue(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
@@ -84,7 +84,7 @@ func (s *site) lanes() int {
 }
 
 // shortestBetweenHosts serves trees, where only the switches' own shortest routes need more than one
-// lane. It routes up and down, and gives nil if that is a detour between any two hosts.
+// VL. It routes up and down, and gives nil if that is a detour between any two hosts.
 func (s *site) shortestBetweenHosts() *route.Forest {
 	topDown := s.farthestFromHostsFirst(true)
 	trees := s.countingPaths(s.upDown(topDown))
@@ -118,14 +118,14 @@ func (s *site) balancedBySwitch() *route.Forest {
 	return trees
 }
 
-// lowestPortBySwitch takes few different turns, and so needs few lanes.
+// lowestPortBySwitch takes few different turns, and so needs few VLs.
 func (s *site) lowestPortBySwitch() *route.Forest {
 	trees := route.NewForest(s.Graph)
 	s.plant(trees, s.hostsFirst(), firstDimension(s.shortest(nil)), s.byPortCount())
 	return trees
 }
 
-// layered takes the first of the routings that fits the lanes from first to below limit. One may give nil.
+// layered takes the first of the routings that fits the VLs from first to below limit. One may give nil.
 func (s *site) layered(first, limit int, routings ...func() *route.Forest) (graph.Routing, error) {
 	topDown := auto.Order(s.Graph)
 	for _, grow := range routings {
@@ -134,21 +134,21 @@ func (s *site) layered(first, limit int, routings ...func() *route.Forest) (grap
 			continue
 		}
 		l := &layers{site: s, trees: trees, topDown: topDown, first: first, limit: limit}
-		// Multicast runs on lane 0 unless a site says otherwise. Its trees keep to topDown, so routes there should too.
+		// Multicast runs on VL 0 unless a site says otherwise. Its trees keep to topDown, so routes there should too.
 		fits := first == 0 && limit > 1 && l.assign(placesIn(topDown)) || l.assign(nil)
 		if !fits {
 			continue
 		}
 		routing := s.routing(trees)
 		if count := first + len(l.graphs); count > 1 {
-			routing.Lanes, routing.Order = &graph.Lanes{Count: count, Levels: l.levels}, nil
+			routing.VLs, routing.Order = &graph.VLs{Count: count, SLs: l.levels}, nil
 		}
 		return routing, nil
 	}
-	return graph.Routing{}, fmt.Errorf("shortest routes without a credit loop need more lanes than the %d that it can use", limit-first)
+	return graph.Routing{}, fmt.Errorf("shortest routes without a credit loop need more VLs than the %d that it can use", limit-first)
 }
 
-// layers puts all routes between two switches, in both directions, on the lowest lane where they close no cycle.
+// layers puts all routes between two switches, in both directions, on the lowest VL where they close no cycle.
 type layers struct {
 	*site
 	trees        *route.Forest
@@ -159,7 +159,7 @@ type layers struct {
 	bends        []bend
 }
 
-// assign reports whether the lanes are enough. With places, the lowest lane takes only routes that keep to that order.
+// assign reports whether the VLs are enough. With places, the lowest VL takes only routes that keep to that order.
 func (l *layers) assign(places []int) bool {
 	l.graphs, l.levels = nil, make([][]ib.SL, l.Size())
 	treesAt := make([][]route.Tree, l.Size())
@@ -169,7 +169,7 @@ func (l *layers) assign(places []int) bool {
 	for at := range l.levels {
 		l.levels[at] = slices.Repeat([]ib.SL{ib.SL(l.first)}, l.Size())
 	}
-	// Hosts go first, so that as many as possible stay on the lowest lane.
+	// Hosts go first, so that as many as possible stay on the lowest VL.
 	for _, amongHosts := range []bool{true, false} {
 		for a := range graph.SwitchID(l.Size()) {
 			for b := range a {

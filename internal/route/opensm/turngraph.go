@@ -20,7 +20,7 @@ const (
 // bend is two channels that a route takes one after the other.
 type bend struct{ from, to route.Channel }
 
-// turnGraph is the channel dependency graph of one lane, and never has a cycle. It keeps
+// turnGraph is the channel dependency graph of one VL, and never has a cycle. It keeps
 // the channels in topological order (Pearce and Kelly, 2006), so most turns need no search.
 type turnGraph struct {
 	*site

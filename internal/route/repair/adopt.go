@@ -59,7 +59,7 @@ func Patch(g *graph.Graph, held graph.Tables) (graph.Routing, bool) {
 	return patched, !slices.Contains((&Waves{network: newNetwork(g, topDown), want: patched.Tables, held: held}).findUnordered(), true)
 }
 
-// complete is held, less the entries for LIDs that nobody owns, and mended to keep to an order.
+// complete is held, less the entries for LIDs that nobody owns, and repaired to keep to an order.
 func complete(g *graph.Graph, topDown []graph.SwitchID, held graph.Tables) graph.Tables {
 	d := &draft{network: newNetwork(g, topDown), loads: newLoads(g, hostCounts(g))}
 	d.shareRows(held)
@@ -73,7 +73,7 @@ func complete(g *graph.Graph, topDown []graph.SwitchID, held graph.Tables) graph
 		}
 	}
 	d.dropUnowned()
-	m := newMender(d, topDown)
+	m := newRepairer(d, topDown)
 	for _, end := range missing {
 		m.placeEnd(end)
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // best is the cheapest of a switch's shortest ways up, or down. It is ib.NoRoute if there is none.
-func (m *mender) best(at graph.SwitchID, up bool) ib.PortNum {
+func (m *repairer) best(at graph.SwitchID, up bool) ib.PortNum {
 	var room [256]ib.PortNum
 	shortest, least := room[:0], int32(math.MaxInt32)
 	for i, link := range m.g.Switches[at].Links {
@@ -47,18 +47,18 @@ func (m *mender) best(at graph.SwitchID, up bool) ib.PortNum {
 	return best
 }
 
-func (m *mender) beats(at graph.SwitchID, port, other ib.PortNum) bool {
+func (m *repairer) beats(at graph.SwitchID, port, other ib.PortNum) bool {
 	a, b := m.length(at, port), m.length(at, other)
 	return a < b || a == b && m.price(at, port) < m.price(at, other)
 }
 
-func (m *mender) descends(at graph.SwitchID) bool {
+func (m *repairer) descends(at graph.SwitchID) bool {
 	next := m.beyond(at, m.port(at))
 	return at == m.to.Switch || next != graph.NoSwitch && !m.climbs(at, next)
 }
 
 // length is that of the route which starts with a port, in half hops and with the reluctance to change.
-func (m *mender) length(at graph.SwitchID, port ib.PortNum) int32 {
+func (m *repairer) length(at graph.SwitchID, port ib.PortNum) int32 {
 	length := 2 * m.hops(m.g.Switches[at].Links[port].Peer)
 	switch {
 	case m.placing || port == m.tables[at][m.lid]:
@@ -70,7 +70,7 @@ func (m *mender) length(at graph.SwitchID, port ib.PortNum) int32 {
 	}
 }
 
-func (m *mender) hops(at graph.SwitchID) int32 {
+func (m *repairer) hops(at graph.SwitchID) int32 {
 	s := &m.state[at]
 	if at == m.to.Switch {
 		return 0
@@ -82,7 +82,7 @@ func (m *mender) hops(at graph.SwitchID) int32 {
 }
 
 // price is that of the route which starts with a port. For light traffic, the first cable's is enough.
-func (m *mender) price(at graph.SwitchID, port ib.PortNum) (price int64) {
+func (m *repairer) price(at graph.SwitchID, port ib.PortNum) (price int64) {
 	for offset := range m.to.LMC.Count() {
 		if offset != m.to.offset && m.tables[at][m.to.LID+ib.LID(offset)] == port {
 			price += siblingPrice
@@ -90,7 +90,7 @@ func (m *mender) price(at graph.SwitchID, port ib.PortNum) (price int64) {
 	}
 	for {
 		link := &m.g.Switches[at].Links[port]
-		price += m.idle[link.Rate] + m.toll[link.Rate]*int64(m.loads.of(m.g, at, m.to.offset)[port])
+		price += m.idle[link.Rate] + m.weight[link.Rate]*int64(m.loads.of(m.g, at, m.to.offset)[port])
 		if m.state[at].trunk == port {
 			price -= m.hostShare / trunkPart
 		}

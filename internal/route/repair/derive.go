@@ -26,8 +26,8 @@ func (p *Plan) derive(g *graph.Graph, topDown []graph.SwitchID) *Plan {
 	d.shareRows(p.rowsFor(d.own))
 	kept := p.matchEnds(g)
 	d.dropEnds(kept)
-	m := newMender(d, topDown)
-	d.mendKept(m, kept)
+	m := newRepairer(d, topDown)
+	d.repairKept(m, kept)
 	d.addEnds(m, kept)
 
 	next := &Plan{Graph: g, network: d.network, home: p.home, moved: d.moved, joined: p.joined, load: func() *loads { return d.loads }}
@@ -92,8 +92,8 @@ func (d *draft) dropEnds(kept []int) {
 	d.loads = left.carryOver(d.g, d.own)
 }
 
-// mendKept mends the routes to the Ends that the source has too.
-func (d *draft) mendKept(m *mender, kept []int) {
+// repairKept repairs the routes to the Ends that the source has too.
+func (d *draft) repairKept(m *repairer, kept []int) {
 	suspects := d.findSuspects()
 	back := invert(d.own, len(d.source.Tables))
 	for i, was := range kept {
@@ -103,7 +103,7 @@ func (d *draft) mendKept(m *mender, kept []int) {
 		for offset := range d.g.Ends[i].LMC.Count() {
 			to := destination{&d.g.Ends[i], offset}
 			if len(suspects[to.lid()]) > 0 {
-				d.moved += m.mend(to, suspects[to.lid()], func(from graph.SwitchID) { d.discharge(from, to, back) })
+				d.moved += m.fix(to, suspects[to.lid()], func(from graph.SwitchID) { d.discharge(from, to, back) })
 			}
 		}
 	}
@@ -151,7 +151,7 @@ func (d *draft) findSuspects() [][]graph.SwitchID {
 }
 
 // addEnds gives an End that has returned its routes from the home, and places the others.
-func (d *draft) addEnds(m *mender, kept []int) {
+func (d *draft) addEnds(m *repairer, kept []int) {
 	if !slices.Contains(kept, noEnd) {
 		return
 	}

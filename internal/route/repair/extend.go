@@ -21,7 +21,7 @@ func (p *Plan) extendOrder(g *graph.Graph) []graph.SwitchID {
 			}
 		}
 	}
-	return mendOrder(g, insertRest(g, standing))
+	return repairOrder(g, insertRest(g, standing))
 }
 
 // insertRest puts each missing switch just below the middle one of its neighbours, so that routes can pass through it.

@@ -41,7 +41,7 @@ func inferOrder(g *graph.Graph, held graph.Tables, preferred []graph.SwitchID) [
 		copy(left[i:], left[i+1:])
 		left[len(left)-1], placed[at] = at, true
 	}
-	return mendOrder(g, topDown)
+	return repairOrder(g, topDown)
 }
 
 // turnsOf has, by switch and then the port of entry, the ports by which packets for owned LIDs leave.

@@ -98,16 +98,16 @@ type destination struct {
 
 func (d destination) lid() ib.LID { return d.LID + ib.LID(d.offset) }
 
-// tariff turns loads into prices. A route costs more on a slower channel, and one that is
+// linkWeights turns loads into prices. A route costs more on a slower channel, and one that is
 // slower than the typical host starts as if it had the load that would slow a flow as much.
-type tariff struct {
-	toll, idle [1 << 8]int64
+type linkWeights struct {
+	weight, idle [1 << 8]int64
 	// hostShare is the price of all the routes to one host.
 	hostShare int64
 }
 
-func newTariff(g *graph.Graph) *tariff {
-	const hostToll = 256
+func newLinkWeights(g *graph.Graph) *linkWeights {
+	const hostWeight = 256
 	var hostsAt [1 << 8]int64
 	var hosts, typical int64
 	for _, end := range g.Ends {
@@ -117,10 +117,10 @@ func newTariff(g *graph.Graph) *tariff {
 	}
 	mbps := func(rate int) int64 { return int64(max(ib.Rate(rate).Mbps(), ib.SlowestRate.Mbps())) }
 	typical = mbps(slices.Index(hostsAt[:], slices.Max(hostsAt[:])))
-	t := &tariff{hostShare: hosts * hostToll}
-	for rate := range t.toll {
-		t.toll[rate] = max(1, hostToll*typical/mbps(rate))
-		t.idle[rate] = max(0, t.toll[rate]-hostToll) * hosts
+	t := &linkWeights{hostShare: hosts * hostWeight}
+	for rate := range t.weight {
+		t.weight[rate] = max(1, hostWeight*typical/mbps(rate))
+		t.idle[rate] = max(0, t.weight[rate]-hostWeight) * hosts
 	}
 	return t
 }

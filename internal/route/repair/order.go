@@ -17,8 +17,8 @@ func peaks(g *graph.Graph, topDown []graph.SwitchID) (found []graph.SwitchID) {
 	return found
 }
 
-// mendOrder is topDown with one peak. If it can, it forbids no turn that topDown allows.
-func mendOrder(g *graph.Graph, topDown []graph.SwitchID) []graph.SwitchID {
+// repairOrder is topDown with one peak. If it can, it forbids no turn that topDown allows.
+func repairOrder(g *graph.Graph, topDown []graph.SwitchID) []graph.SwitchID {
 	for left := peaks(g, topDown); len(left) > 1; {
 		var lowered []graph.SwitchID
 		i := len(left)

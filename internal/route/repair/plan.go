@@ -2,7 +2,7 @@
 // as few of them as it can. It does no I/O.
 //
 // The last full routing is the home. When something is lost, only the routes
-// that it breaks are mended. When a cable or switch of the home returns, the
+// that it breaks are repaired. When a cable or switch of the home returns, the
 // routes are derived from the home again, so no history is left in them. Any
 // other cable or switch joins the routes that stand, and those become the home.
 package repair
@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// tolerance is how much more bandwidth a full routing must have to replace mended routes.
+	// tolerance is how much more bandwidth a full routing must have to replace repaired routes.
 	tolerance = 1.008
 	// wideTolerance is for routes that are to stay if they possibly can.
 	wideTolerance = 1.1
@@ -28,7 +28,7 @@ const (
 	crowdSize, crowdPart = 64, 4
 )
 
-// Plan is a routing, and what is needed to mend it. Any goroutine may use it, and it never changes.
+// Plan is a routing, and what is needed to fix it. Any goroutine may use it, and it never changes.
 type Plan struct {
 	// Routing has an Order, and every switch has a route to every End.
 	graph.Routing
@@ -63,11 +63,11 @@ func (p *Plan) Follow(g *graph.Graph) *Plan {
 	case p.meetsCrowd(g):
 		return p.Anew(g)
 	case p.covers(g):
-		return p.derive(g, mendOrder(g, p.orderIn(g)))
+		return p.derive(g, repairOrder(g, p.orderIn(g)))
 	case !p.home.covers(g):
 		return p.join(g)
 	}
-	if next := p.home.derive(g, mendOrder(g, p.home.orderIn(g))); p.canReach(next) {
+	if next := p.home.derive(g, repairOrder(g, p.home.orderIn(g))); p.canReach(next) {
 		return next
 	}
 	return p.home.derive(g, p.extendOrder(g))

@@ -188,7 +188,7 @@ func adopt(g *graph.Graph, held graph.Tables) *repair.Plan {
 	return p
 }
 
-func TestAdoptionKeepsMendedRoutes(t *testing.T) {
+func TestAdoptionKeepsRepairedRoutes(t *testing.T) {
 	w := newWorld(routetest.Load(t, "fattree:3x8", 0))
 	p := start(w.graph())
 	for _, lost := range w.parts() {
@@ -196,11 +196,11 @@ func TestAdoptionKeepsMendedRoutes(t *testing.T) {
 			continue
 		}
 		w.toggle(lost)
-		mended := p.Follow(w.graph())
-		if changed := changedEntries(mended.Tables, adopt(mended.Graph, mended.Tables).Tables); changed > 0 {
+		repaired := p.Follow(w.graph())
+		if changed := changedEntries(repaired.Tables, adopt(repaired.Graph, repaired.Tables).Tables); changed > 0 {
 			t.Errorf("%+v: %d entries changed", lost, changed)
 		}
-		if changed, least := changedEntries(p.Tables, adopt(mended.Graph, p.Tables).Tables), changedEntries(p.Tables, mended.Tables); changed > 2*least {
+		if changed, least := changedEntries(p.Tables, adopt(repaired.Graph, p.Tables).Tables), changedEntries(p.Tables, repaired.Tables); changed > 2*least {
 			t.Errorf("%+v: %d entries changed, where a repair changes %d", lost, changed, least)
 		}
 		w.toggle(lost)

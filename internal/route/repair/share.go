@@ -9,7 +9,7 @@ import (
 
 // sharer moves routes onto new cables.
 type sharer struct {
-	*mender
+	*repairer
 	full  graph.Tables
 	isNew []graph.PortSet
 	// model is the LID whose routes in full are being copied.
@@ -23,7 +23,7 @@ type sharer struct {
 func (p *Plan) share(full graph.Tables, isNew func(at graph.SwitchID, port int, link graph.Link) bool) *Plan {
 	d := &draft{network: p.network, loads: p.load().clone()}
 	d.shareRows(p.Tables)
-	s := &sharer{mender: newMender(d, p.Order), full: full, isNew: make([]graph.PortSet, len(full))}
+	s := &sharer{repairer: newRepairer(d, p.Order), full: full, isNew: make([]graph.PortSet, len(full))}
 	var ends []graph.SwitchID
 	for i, sw := range p.g.Switches {
 		for port, link := range sw.Links {

@@ -87,7 +87,7 @@ func (s *site) judge(r graph.Routing) {
 			}
 		}
 		for to := range s.cells {
-			if got, want := r.Lanes.Levels[from][to], s.datelines(s.cells[from], s.cells[to]); got != want {
+			if got, want := r.VLs.SLs[from][to], s.datelines(s.cells[from], s.cells[to]); got != want {
 				s.t.Fatalf("%+v: SL %d from %v to %v, want %d", *s.Torus, got, s.cells[from], s.cells[to], want)
 			}
 		}
@@ -123,14 +123,14 @@ func (s *site) auditMulticast(r graph.Routing, proof *audit.Proof) error {
 	return proof.Multicast().Verify(groups, trees)
 }
 
-// path lists the switches from one to another's own LID, and the lanes of the hops between them.
+// path lists the switches from one to another's own LID, and the VLs of the hops between them.
 func (s *site) path(r graph.Routing, from, to cell, wanted ib.SL) (cells []cell, lanes []ib.VL) {
 	end := s.g.Ends[slices.IndexFunc(s.g.Ends, func(end graph.End) bool { return end.Switch == s.at(to) && end.Port == 0 })]
 	hops, _ := routetest.Trace(s.g, r.Tables, s.at(from), end, end.LID)
 	var in ib.PortNum
 	for _, hop := range hops {
 		cells = append(cells, s.cells[hop.Switch])
-		lanes = append(lanes, r.Lanes.Table(hop.Switch, in, hop.Port)[r.Lanes.Level(s.at(from), s.at(to), wanted)])
+		lanes = append(lanes, r.VLs.Table(hop.Switch, in, hop.Port)[r.VLs.Level(s.at(from), s.at(to), wanted)])
 		in = s.g.Switches[hop.Switch].Links[hop.Port].PeerPort
 	}
 	return append(cells, to), lanes

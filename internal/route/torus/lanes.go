@@ -62,7 +62,7 @@ func (l *layout) laneCount() (count int, at graph.SwitchID, port ib.PortNum) {
 	return count, at, port
 }
 
-func (l *layout) lanes(count int) *graph.Lanes {
+func (l *layout) lanes(count int) *graph.VLs {
 	levels := make([][]ib.SL, len(l.nodes))
 	for from := range levels {
 		levels[from] = make([]ib.SL, len(l.nodes))
@@ -78,7 +78,7 @@ func (l *layout) lanes(count int) *graph.Lanes {
 			}
 		}
 	}
-	return &graph.Lanes{Count: count, Levels: levels, Free: qosLevel, Map: func(at graph.SwitchID, in, out ib.PortNum) [16]ib.VL {
+	return &graph.VLs{Count: count, SLs: levels, Free: qosLevel, Map: func(at graph.SwitchID, in, out ib.PortNum) [16]ib.VL {
 		return maps[l.nodes[at].heading(in)][l.nodes[at].heading(out)]
 	}}
 }

@@ -1,7 +1,7 @@
 // Package torus is the torus-2QoS engine, for tori and meshes of up to three dimensions. It does no I/O.
 //
 // A route goes along x, then y, then z. Its SL says which datelines it would cross if nothing had failed, and
-// each switch turns that into a lane, so that no ring makes a credit loop. Routes go the long way round a
+// each switch turns that into a VL, so that no ring makes a credit loop. Routes go the long way round a
 // broken ring and turn early before a failed switch, and neither changes their SL.
 package torus
 
@@ -38,7 +38,7 @@ func Route(g *graph.Graph, c *Config) (graph.Routing, error) {
 		return graph.Routing{}, fmt.Errorf("port %d of %s runs too few data VLs (%d): a torus needs 2, 4 once a switch has failed, and 8 for two QoS levels",
 			port, l.describe(at), count)
 	}
-	return graph.Routing{Tables: l.tables(ways, c.portOrder), Lanes: l.lanes(count), Parents: parents}, nil
+	return graph.Routing{Tables: l.tables(ways, c.portOrder), VLs: l.lanes(count), Parents: parents}, nil
 }
 
 // allWays is indexed by destination, and then by the switch that steers.

@@ -106,8 +106,8 @@ func TestFewLanes(t *testing.T) {
 			s := newSite(t, built, cell{})
 			if s.setVLs(vls); vls < least {
 				s.mustRefuse(fmt.Sprintf("runs too few data VLs (%d)", vls))
-			} else if lanes := s.mustRoute().Lanes; lanes.Count != int(min(vls, 8)) || lanes.Free != 8 {
-				t.Errorf("%d VLs give %d lanes, and free bits %d", vls, lanes.Count, lanes.Free)
+			} else if lanes := s.mustRoute().VLs; lanes.Count != int(min(vls, 8)) || lanes.Free != 8 {
+				t.Errorf("%d VLs give %d VLs, and free bits %d", vls, lanes.Count, lanes.Free)
 			}
 		}
 	}
@@ -120,12 +120,12 @@ func TestQoSLevelsShareNoLane(t *testing.T) {
 	links := s.g.Switches[0].Links
 	for in := range links {
 		for out, link := range links {
-			for sl, vl := range r.Lanes.Table(0, ib.PortNum(in), ib.PortNum(out)) {
+			for sl, vl := range r.VLs.Table(0, ib.PortNum(in), ib.PortNum(out)) {
 				if link.Peer != graph.NoSwitch {
 					vl /= 4
 				}
 				if int(vl) != sl/8 {
-					t.Fatalf("SL %d from port %d to %d is on the other level's lanes", sl, in, out)
+					t.Fatalf("SL %d from port %d to %d is on the other level's VLs", sl, in, out)
 				}
 			}
 		}

@@ -85,7 +85,7 @@ func (l *layout) earlyTurn(n *node, dim int, to cell) (best direction, least int
 }
 
 // detourCost goes in direction d until a ring along dim has a switch at the coordinate, and counts the
-// hops to that one. One hop is always safe, as the hop after a turn against the order has lanes of its own.
+// hops to that one. One hop is always safe, as the hop after a turn against the order has VLs of its own.
 func (l *layout) detourCost(n *node, d direction, maxSteps, dim, coordinate int) int {
 	for range min(maxSteps, n.reach[d]) {
 		n = &l.nodes[n.peers[d]]

@@ -8,13 +8,13 @@ import (
 	"weft/internal/route/graph"
 )
 
-// The QoS levels never mix, so the lanes of one stand for both. Parallel cables count as one.
+// The QoS levels never mix, so the VLs of one stand for both. Parallel cables count as one.
 const (
 	lanesPerLevel  = int(qosLane)
 	exitsPerSwitch = int(directions) * lanesPerLevel
 )
 
-// exit is a direction and a lane.
+// exit is a direction and a VL.
 type exit uint8
 
 func (e exit) direction() direction { return direction(int(e) / lanesPerLevel) }
@@ -42,7 +42,7 @@ func (w *waits) exit(in, out direction, sl ib.SL) exit {
 
 // addRoutes follows the packets of every switch to one. ways has each switch's direction for it.
 func (w *waits) addRoutes(to graph.SwitchID, ways []direction) {
-	// seen has a bit for each lane and SL with which packets have left a switch.
+	// seen has a bit for each VL and SL with which packets have left a switch.
 	seen := make([]uint32, len(ways))
 	for from := range ways {
 		at, sl := graph.SwitchID(from), w.level(w.nodes[from].cell, w.nodes[to].cell)

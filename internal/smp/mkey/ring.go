@@ -134,7 +134,7 @@ func (r *Ring) Worked(route mad.Route, key ib.MKey) {
 }
 
 // Read records the lock that an end port shows. Zero from a protected port says nothing of its key.
-func (r *Ring) Read(guid ib.GUID, lock Lock) {
+func (r *Ring) Read(guid ib.GUID, lock Settings) {
 	if lock.Key == 0 && lock.Level != 0 {
 		r.seen[guid] = true
 		return
@@ -186,8 +186,8 @@ func (r *Ring) Hiding(guid ib.GUID) (locked, probed bool) {
 	return locked, probed
 }
 
-// Doubt forgets that a port took Sets without a key.
-func (r *Ring) Doubt(guid ib.GUID) { delete(r.hiding, guid) }
+// ForgetHiding forgets that a port took Sets without a key.
+func (r *Ring) ForgetHiding(guid ib.GUID) { delete(r.hiding, guid) }
 
 // Forget is for the start of a discovery, as cables may have moved.
 func (r *Ring) Forget() {

@@ -68,7 +68,7 @@ function routing({ engine, last_sweep: sweep, started }) {
       sweep && `${clock(sweep.ended)}, in ${duration(sweep.seconds)}`,
       `routes ${sweep?.routes}, ${count(sweep?.sets ?? 0)} writes`,
     ],
-    ["Mended in", sweep?.mend_seconds ? duration(sweep.mend_seconds) : ""],
+    ["Repaired in", sweep?.mend_seconds ? duration(sweep.mend_seconds) : ""],
     ["Started", moment(started)],
   ]);
 }

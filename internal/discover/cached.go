@@ -11,7 +11,7 @@ import (
 
 // A link that drops comes back in Init, never Active. So behind a link that is
 // still Active is the device that was there before, and it still forwards, even
-// while its agent is silent. The explorer then recalls it from the previous
+// while its agent is silent. The explorer then takes it from the previous
 // fabric, instead of taking its routes away.
 
 // before is what a port was in the previous fabric, or fabric.NoPort.
@@ -46,8 +46,8 @@ func peerIn(f *fabric.Fabric, from *port) (*mad.NodeInfo, bool) {
 	return &info, true
 }
 
-// mayRecall reports whether err is the silence of a device that has stayed in service.
-func (e *explorer) mayRecall(d *device, err error) bool {
+// mayUseCached reports whether err is the silence of a device that has stayed in service.
+func (e *explorer) mayUseCached(d *device, err error) bool {
 	if smp.Refused(err) || d == e.local {
 		return false
 	}
@@ -56,18 +56,18 @@ func (e *explorer) mayRecall(d *device, err error) bool {
 	return ok && was.NodeGUID == d.node.Info.NodeGUID && e.before(entry) != fabric.NoPort
 }
 
-// recall takes all of a device from the previous fabric, and explores onward from it.
-func (e *explorer) recall(d *device) {
-	d.recalled = true
+// useCached takes all of a device from the previous fabric, and explores onward from it.
+func (e *explorer) useCached(d *device) {
+	d.cached = true
 	e.takeFrom(e.Previous, d)
 }
 
-// believe is recall for a device that there is no reason to ask. It reports whether the device is known.
-func (e *explorer) believe(d *device) bool {
-	if d.believed = portIn(e.Known, d.end()) != fabric.NoPort; d.believed {
+// useKnown is useCached for a device that there is no reason to ask. It reports whether the device is known.
+func (e *explorer) useKnown(d *device) bool {
+	if d.fromKnown = portIn(e.Known, d.end()) != fabric.NoPort; d.fromKnown {
 		e.takeFrom(e.Known, d)
 	}
-	return d.believed
+	return d.fromKnown
 }
 
 func (e *explorer) takeFrom(f *fabric.Fabric, d *device) {
@@ -79,9 +79,9 @@ func (e *explorer) takeFrom(f *fabric.Fabric, d *device) {
 	for i := range d.ports {
 		d.ports[i].info = f.Ports[was.Port0+fabric.PortID(d.ports[i].num)].Info
 	}
-	if d.believed {
+	if d.fromKnown {
 		// Exploring at once would go deep, and past the reach of a directed route.
-		e.believed = append(e.believed, d)
+		e.fromKnown = append(e.fromKnown, d)
 		return
 	}
 	e.probeAll(d)
@@ -93,13 +93,13 @@ func (e *explorer) probeAll(d *device) {
 	}
 }
 
-// wait is the client's, and also explores onward from the devices that are believed, the nearest first.
+// wait is the client's, and also explores onward from the devices that are taken from Options.Known, the nearest first.
 func (e *explorer) wait(ctx context.Context) error {
 	for {
-		for ; len(e.believed) > 0; e.believed = e.believed[1:] {
-			e.probeAll(e.believed[0])
+		for ; len(e.fromKnown) > 0; e.fromKnown = e.fromKnown[1:] {
+			e.probeAll(e.fromKnown[0])
 		}
-		if err := e.client.Wait(ctx); err != nil || len(e.believed) == 0 {
+		if err := e.client.Wait(ctx); err != nil || len(e.fromKnown) == 0 {
 			return err
 		}
 	}

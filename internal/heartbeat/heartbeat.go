@@ -1,23 +1,23 @@
-// Package pulse lets a watchdog tell whether a loop is alive: the loop takes a question wherever it waits.
-package pulse
+// Package heartbeat lets a watchdog tell whether a loop is alive: the loop takes a question wherever it waits.
+package heartbeat
 
 import (
 	"sync/atomic"
 	"time"
 )
 
-// Pulse joins one loop and one watchdog. A nil Pulse never asks.
-type Pulse struct {
+// Heartbeat joins one loop and one watchdog. A nil Heartbeat never asks.
+type Heartbeat struct {
 	asked chan struct{}
 	// excused is nil, or when the loop's excuse runs out.
 	excused atomic.Pointer[time.Time]
 }
 
-// New returns a Pulse whose loop counts as alive at the first question.
-func New() *Pulse { return &Pulse{asked: make(chan struct{}, 1)} }
+// New returns a Heartbeat whose loop counts as alive at the first question.
+func New() *Heartbeat { return &Heartbeat{asked: make(chan struct{}, 1)} }
 
 // Asked is for each select in which the loop may stay long. To receive is to answer.
-func (p *Pulse) Asked() <-chan struct{} {
+func (p *Heartbeat) Asked() <-chan struct{} {
 	if p == nil {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (p *Pulse) Asked() <-chan struct{} {
 }
 
 // Excuse has the loop count as alive while it computes, until end is called or limit has passed.
-func (p *Pulse) Excuse(limit time.Duration) (end func()) {
+func (p *Heartbeat) Excuse(limit time.Duration) (end func()) {
 	if p == nil {
 		return func() {}
 	}
@@ -35,7 +35,7 @@ func (p *Pulse) Excuse(limit time.Duration) (end func()) {
 }
 
 // Beats reports whether the loop has answered since the last call, or is excused. It asks again.
-func (p *Pulse) Beats() bool {
+func (p *Heartbeat) Beats() bool {
 	select {
 	case p.asked <- struct{}{}:
 		return true

@@ -15,18 +15,18 @@ func LocalChanged(ctx context.Context, client *smp.Client, f *fabric.Fabric) (bo
 	changed := false
 	was, now := &f.Ports[f.Local], new(mad.PortInfo)
 	ask(client, "", f.PortInfoModifier(f.Local), now, func(err error) {
-		info := now.Believable(was.Num)
+		info := now.Meaningful(was.Num)
 		changed = err != nil || info.State != was.Info.State || info.LID != was.Info.LID || info.MasterSMLID != was.Info.MasterSMLID
 	})
 	err := client.Wait(ctx)
 	return changed, err
 }
 
-// Poll reports whether the fabric may differ from f, with up to three Gets a switch.
+// LightSweep reports whether the fabric may differ from f, with up to three Gets a switch.
 // Traps get lost, so it looks at PortStateChange. It also compares one block of
-// each forwarding table, the next with each round, and forgets a table that
+// each LFT, the next with each round, and forgets a table that
 // someone else has written to.
-func Poll(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) (bool, error) {
+func LightSweep(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) (bool, error) {
 	// One change is enough, and behind it may be many routes that would each time out.
 	polling, changed := context.WithCancel(ctx)
 	defer changed()
@@ -47,13 +47,13 @@ func Poll(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) 
 				}
 			})
 		}
-		if sw.Table.Blocks() == 0 || !sw.Adaptive.UsesLFT() {
+		if sw.LFT.Blocks() == 0 || !sw.Adaptive.UsesLFT() {
 			continue
 		}
-		b, block := fabric.Block(round%int(sw.Table.Blocks())), new(mad.LinearBlock)
+		b, block := fabric.Block(round%int(sw.LFT.Blocks())), new(mad.LinearBlock)
 		client.Get(route, uint32(b), block, func(err error) {
-			if err == nil && !sw.Table.Matches(b, block) {
-				sw.Table, sw.Adaptive = fabric.Table{}, fabric.Adaptive{}
+			if err == nil && !sw.LFT.Matches(b, block) {
+				sw.LFT, sw.Adaptive = fabric.LFT{}, fabric.Adaptive{}
 				changed()
 			}
 		})

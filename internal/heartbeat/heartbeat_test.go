@@ -1,16 +1,16 @@
-package pulse_test
+package heartbeat_test
 
 import (
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"weft/internal/pulse"
+	"weft/internal/heartbeat"
 )
 
 func TestAnExcuseEndsWithTheWorkOrItsLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := pulse.New()
+		p := heartbeat.New()
 		want := func(alive bool, when string) {
 			t.Helper()
 			if p.Beats() != alive {

@@ -15,11 +15,11 @@ import (
 // lingerMS is how long the operator keeps its processor for the next request.
 const lingerMS = 10
 
-// switchboard answers the clients of one listener from one goroutine, the operator, with an epoll set of its own.
+// poller answers the clients of one listener from one goroutine, the operator, with an epoll set of its own.
 //
 // The runtime's poller would also wake it each time that a client reads, and costs more than a cached answer does.
 // An operator that has to wait for one client stays with that client, and a new operator takes the others.
-type switchboard struct {
+type poller struct {
 	epoll, closing int
 	// lingers needs a second processor, for the other goroutines.
 	lingers   bool
@@ -32,12 +32,12 @@ type switchboard struct {
 	lines map[int32]*line
 }
 
-func newSwitchboard() (*switchboard, error) {
+func newPoller() (*poller, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("epoll: %w", err)
 	}
-	b := &switchboard{epoll: epoll, lingers: runtime.GOMAXPROCS(0) > 1, lines: map[int32]*line{}}
+	b := &poller{epoll: epoll, lingers: runtime.GOMAXPROCS(0) > 1, lines: map[int32]*line{}}
 	if b.closing, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
 		return nil, errors.Join(fmt.Errorf("eventfd: %w", err), unix.Close(epoll))
 	}
@@ -49,21 +49,21 @@ func newSwitchboard() (*switchboard, error) {
 }
 
 // close is called once every connect has returned.
-func (b *switchboard) close() {
+func (b *poller) close() {
 	_, _ = unix.Write(b.closing, []byte{1, 1, 1, 1, 1, 1, 1, 1})
 	b.operators.Wait()
 	_, _ = unix.Close(b.closing), unix.Close(b.epoll)
 }
 
 // watch asks for one event if there is something to read, and one whenever more comes.
-func (b *switchboard) watch(operation, fd int) error {
+func (b *poller) watch(operation, fd int) error {
 	return unix.EpollCtl(b.epoll, operation, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(fd)})
 }
 
-func (b *switchboard) ignore(fd int) { _ = unix.EpollCtl(b.epoll, unix.EPOLL_CTL_DEL, fd, nil) }
+func (b *poller) ignore(fd int) { _ = unix.EpollCtl(b.epoll, unix.EPOLL_CTL_DEL, fd, nil) }
 
 // connect has the operator answer a client, and returns when it has gone. It is false, with conn untouched, if that cannot be done.
-func (b *switchboard) connect(ctx context.Context, s *Service, conn net.Conn) bool {
+func (b *poller) connect(ctx context.Context, s *Service, conn net.Conn) bool {
 	l := newLine(ctx, b, s, conn)
 	if l == nil {
 		return false
@@ -86,7 +86,7 @@ func (b *switchboard) connect(ctx context.Context, s *Service, conn net.Conn) bo
 	return true
 }
 
-func (b *switchboard) operate() {
+func (b *poller) operate() {
 	for {
 		for len(b.ready) == 0 {
 			b.ready = b.events[:b.wait()]
@@ -106,7 +106,7 @@ func (b *switchboard) operate() {
 
 // wait first sleeps without telling the runtime, whose monitor would take the processor away and then poll for a while.
 // The runtime's signals end that sleep.
-func (b *switchboard) wait() (events int) {
+func (b *poller) wait() (events int) {
 	if b.lingers {
 		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(b.epoll), uintptr(unsafe.Pointer(&b.events)), uintptr(len(b.events)), lingerMS, 0, 0)
 		if errno == 0 && n > 0 {

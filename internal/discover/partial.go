@@ -10,9 +10,9 @@ import (
 	"weft/internal/smp"
 )
 
-// Look is a fabric brought up to date by asking only the switches that have
+// PartialSweep is a fabric brought up to date by asking only the switches that have
 // reported a change of link, and those at the other ends of what changed.
-type Look struct {
+type PartialSweep struct {
 	// Fabric loses each link that has left Active. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
 	// Changed says that some link has changed.
@@ -23,8 +23,8 @@ type Look struct {
 	ReadOnly bool
 	// AsksMuted has Widen ask the muted switches. Without it, that takes a second loss.
 	AsksMuted bool
-	// Doubtful says that a device did not answer, or that more has changed than a Look can follow.
-	Doubtful bool
+	// Incomplete says that a device did not answer, or that more has changed than a partial sweep can follow.
+	Incomplete bool
 
 	client *smp.Client
 	before map[fabric.PortID]fabric.Port
@@ -37,19 +37,19 @@ type Look struct {
 	trunksOut bool
 }
 
-// NewLook changes f itself, as a copy would take as long as the repair.
-func NewLook(client *smp.Client, f *fabric.Fabric) *Look {
+// NewPartialSweep changes f itself, as a copy would take as long as the repair.
+func NewPartialSweep(client *smp.Client, f *fabric.Fabric) *PartialSweep {
 	for i := range f.Switches {
 		f.Switches[i].Info.PortStateChange = false
 	}
-	return &Look{
+	return &PartialSweep{
 		Fabric: f, client: client, before: map[fabric.PortID]fabric.Port{},
 		read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}, muted: map[fabric.SwitchID]bool{},
 	}
 }
 
 // Before is a copy of the fabric with its ports as they were, and its switches as they are.
-func (l *Look) Before() *fabric.Fabric {
+func (l *PartialSweep) Before() *fabric.Fabric {
 	f := l.Fabric.Clone()
 	for id, p := range l.before {
 		f.Ports[id] = p
@@ -57,16 +57,16 @@ func (l *Look) Before() *fabric.Fabric {
 	return f
 }
 
-func (l *Look) edit(id fabric.PortID) *fabric.Port {
+func (l *PartialSweep) edit(id fabric.PortID) *fabric.Port {
 	if _, kept := l.before[id]; !kept {
 		l.before[id] = l.Fabric.Ports[id]
 	}
 	return &l.Fabric.Ports[id]
 }
 
-// Ask reads the switches that have sent a trap, and learns enough to mend the routes. It
+// Ask reads the switches that have sent a trap, and learns enough to repair the routes. It
 // sends nothing over a link that it has reason to doubt.
-func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
+func (l *PartialSweep) Ask(ctx context.Context, senders []fabric.SwitchID) error {
 	defer l.noteMuted()
 	losses := l.Losses
 	for _, id := range senders {
@@ -91,15 +91,15 @@ func (l *Look) Ask(ctx context.Context, senders []fabric.SwitchID) error {
 	return err
 }
 
-// Suspect has Widen ask switches that an earlier Look left muted.
-func (l *Look) Suspect(muted []fabric.SwitchID) {
+// Suspect has Widen ask switches that an earlier partial sweep left muted.
+func (l *PartialSweep) Suspect(muted []fabric.SwitchID) {
 	for _, id := range muted {
 		l.muted[id], l.AsksMuted = true, true
 	}
 }
 
 // Muted has the LIDs of the switches whose trap may have been lost with a link, and which have not been asked.
-func (l *Look) Muted() (lids []ib.LID) {
+func (l *PartialSweep) Muted() (lids []ib.LID) {
 	for id := range l.muted {
 		lids = append(lids, l.Fabric.Ports[l.Fabric.Port0(id)].Info.LID)
 	}
@@ -107,7 +107,7 @@ func (l *Look) Muted() (lids []ib.LID) {
 }
 
 // noteMuted comes before the routes are repaired, as it goes by those that the traps have taken.
-func (l *Look) noteMuted() {
+func (l *PartialSweep) noteMuted() {
 	if !l.trunksOut {
 		return
 	}
@@ -121,7 +121,7 @@ func (l *Look) noteMuted() {
 
 // Widen reads the switches beyond each changed link, and those that are muted.
 // It stops at a new loss, whose repair is more urgent than the rest.
-func (l *Look) Widen(ctx context.Context) error {
+func (l *PartialSweep) Widen(ctx context.Context) error {
 	for started, losses := true, l.Losses; started && l.Losses == losses; {
 		started = false
 		for id, reached := range l.Fabric.Reach(nil) {
@@ -146,13 +146,13 @@ func (l *Look) Widen(ctx context.Context) error {
 	}
 	l.Fabric.Reach(nil)
 	for id := range l.read {
-		l.Doubtful = l.Doubtful || l.Fabric.Switches[id].Info.PortStateChange && !l.hasChangedPort(id)
+		l.Incomplete = l.Incomplete || l.Fabric.Switches[id].Info.PortStateChange && !l.hasChangedPort(id)
 	}
 	return nil
 }
 
 // hasChangedPort is false where a flagged change is not explained, as when a host has rebooted while it was being brought up.
-func (l *Look) hasChangedPort(id fabric.SwitchID) bool {
+func (l *PartialSweep) hasChangedPort(id fabric.SwitchID) bool {
 	for port, p := range l.Fabric.PortsOf(l.Fabric.Switches[id].Node) {
 		if was, read := l.before[port]; read && was.Info.State != p.Info.State {
 			return true
@@ -161,7 +161,7 @@ func (l *Look) hasChangedPort(id fabric.SwitchID) bool {
 	return false
 }
 
-func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
+func (l *PartialSweep) readSwitch(id fabric.SwitchID, route mad.Route) {
 	f := l.Fabric
 	l.read[id] = true
 	delete(l.beyond, id)
@@ -169,7 +169,7 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 	flagged := sw.Info.PortStateChange
 	readSwitchInfo(l.client, route, &f.Nodes[sw.Node].Info, &sw.Info, &Options{ReadOnly: l.ReadOnly}, func(err error) {
 		if sw.Info.PortStateChange = sw.Info.PortStateChange || flagged; err != nil {
-			l.Doubtful = true
+			l.Incomplete = true
 			return
 		}
 		l.checkAddress(f.Port0(id), route)
@@ -181,30 +181,30 @@ func (l *Look) readSwitch(id fabric.SwitchID, route mad.Route) {
 	})
 }
 
-func (l *Look) readIfFlagged(id fabric.SwitchID, route mad.Route) {
+func (l *PartialSweep) readIfFlagged(id fabric.SwitchID, route mad.Route) {
 	info := new(mad.SwitchInfo)
 	ask(l.client, route, 0, info, func(err error) {
-		if l.Doubtful = l.Doubtful || err != nil; err == nil && info.PortStateChange {
+		if l.Incomplete = l.Incomplete || err != nil; err == nil && info.PortStateChange {
 			l.readSwitch(id, route)
 		}
 	})
 }
 
 // checkAddress finds out a switch that has rebooted, and whose links a sweep has made Active again meanwhile.
-func (l *Look) checkAddress(port0 fabric.PortID, route mad.Route) {
+func (l *PartialSweep) checkAddress(port0 fabric.PortID, route mad.Route) {
 	was, now := &l.Fabric.Ports[port0].Info, new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(port0), now, func(err error) {
-		l.Doubtful = l.Doubtful || err != nil || now.LID != was.LID || now.MasterSMLID != was.MasterSMLID || now.MKey != was.MKey
+		l.Incomplete = l.Incomplete || err != nil || now.LID != was.LID || now.MasterSMLID != was.MasterSMLID || now.MKey != was.MKey
 	})
 }
 
 // askNeighbours tells a dead switch from one that has lost a cable, without waiting for it
 // to answer: if a second link to it is Down, all its neighbours are asked.
-func (l *Look) askNeighbours(id fabric.SwitchID, reached []bool) {
+func (l *PartialSweep) askNeighbours(id fabric.SwitchID, reached []bool) {
 	f := l.Fabric
 	var facing []fabric.PortID
 	for port, p := range f.PortsOf(f.Switches[id].Node) {
-		if f.IsTrunk(port) && reached[f.NodeOf(p.Peer).Switch] && !l.read[f.NodeOf(p.Peer).Switch] {
+		if f.IsInterSwitch(port) && reached[f.NodeOf(p.Peer).Switch] && !l.read[f.NodeOf(p.Peer).Switch] {
 			facing = append(facing, p.Peer)
 		}
 	}
@@ -220,11 +220,11 @@ func (l *Look) askNeighbours(id fabric.SwitchID, reached []bool) {
 }
 
 // readPort calls changed if the port is in another state than it was.
-func (l *Look) readPort(id fabric.PortID, route mad.Route, changed func()) {
+func (l *PartialSweep) readPort(id fabric.PortID, route mad.Route, changed func()) {
 	p, info := l.edit(id), new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(id), info, func(err error) {
 		if err != nil {
-			l.Doubtful = true
+			l.Incomplete = true
 			return
 		}
 		state, rate := p.Info.State, l.Fabric.Rate(id)
@@ -233,21 +233,21 @@ func (l *Look) readPort(id fabric.PortID, route mad.Route, changed func()) {
 			l.takeOut(id)
 			changed()
 		} else if l.Fabric.Rate(id) != rate {
-			l.Doubtful = true
+			l.Incomplete = true
 		}
 	})
 }
 
-func (l *Look) takeOut(id fabric.PortID) {
+func (l *PartialSweep) takeOut(id fabric.PortID) {
 	f := l.Fabric
 	peer := f.Ports[id].Peer
 	if peer == fabric.NoPort {
 		return
 	}
-	if l.trunksOut = l.trunksOut || f.IsTrunk(id); f.IsTrunk(id) && !f.Ports[id].Info.IsUp() {
+	if l.trunksOut = l.trunksOut || f.IsInterSwitch(id); f.IsInterSwitch(id) && !f.Ports[id].Info.IsUp() {
 		l.Losses++
 	}
-	l.Doubtful = l.Doubtful || peer == f.Local
+	l.Incomplete = l.Incomplete || peer == f.Local
 	for _, end := range []fabric.PortID{id, peer} {
 		l.edit(end).Peer = fabric.NoPort
 		if at := f.NodeOf(end).Switch; at != fabric.NoSwitch && !l.read[at] {
@@ -256,7 +256,7 @@ func (l *Look) takeOut(id fabric.PortID) {
 	}
 }
 
-// HasDeadLink reports whether a discovery that believed some devices has joined ports that are not up.
+// HasDeadLink reports whether a discovery that took some devices as known has joined ports that are not up.
 func HasDeadLink(f *fabric.Fabric) bool {
 	for id, p := range f.AllPorts() {
 		if p.Peer != fabric.NoPort && f.LinkState(id) < ib.StateInit {

@@ -36,9 +36,9 @@ type SharedKeyStore interface {
 	ShareKeys(ctx context.Context, entries mkey.Keys) (mkey.Keys, error)
 }
 
-// keeper is the goroutine that talks to those stores, so that a slow one holds up nobody else.
-type keeper struct {
-	errands chan *errand
+// storeWorker is the goroutine that talks to those stores, so that a slow one holds up nobody else.
+type storeWorker struct {
+	requests chan *storeRequest
 	// term counts this manager's terms as master. The loop writes it.
 	term atomic.Uint64
 	// kept is never nil. changed tells the loop that it has a new edition.
@@ -48,7 +48,7 @@ type keeper struct {
 	unshared mkey.Keys
 	// undo has the failed changes that the store may hold, oldest first. They are taken back before any other is made.
 	undo []intent.Step
-	// stopped is closed when the keeper has ended.
+	// stopped is closed when the store worker has ended.
 	stopped chan struct{}
 }
 
@@ -67,23 +67,23 @@ type kept struct {
 	stateErr, keysErr error
 }
 
-// errand is a change of state or of keys, or with neither a request to read both.
-type errand struct {
+// storeRequest is a change of state or of keys, or with neither a request to read both.
+type storeRequest struct {
 	edit func(intent.State) (intent.State, error)
 	keys mkey.Keys
 	// undo is a stored change to take back.
 	undo *intent.Step
 	// due is shortly before the sender stops waiting. An edit that is stored later is taken back.
 	due time.Time
-	// The keeper sets these, and then closes done.
+	// The storeWorker sets these, and then closes done.
 	step    intent.Step
 	refusal error
 	result  *kept
 	done    chan struct{}
 }
 
-func newKeeper() *keeper {
-	k := &keeper{errands: make(chan *errand), changed: make(chan struct{}, 1), stopped: make(chan struct{})}
+func newStoreWorker() *storeWorker {
+	k := &storeWorker{requests: make(chan *storeRequest), changed: make(chan struct{}, 1), stopped: make(chan struct{})}
 	k.kept.Store(&kept{})
 	return k
 }
@@ -93,13 +93,13 @@ var (
 	errStopped   = errors.New("the manager is stopping")
 )
 
-// send waits for an errand. After an error its keys may still be stored, but its edit does not stay.
-func (k *keeper) send(ctx context.Context, e *errand, patience time.Duration) error {
+// send waits for a request. After an error its keys may still be stored, but its edit does not stay.
+func (k *storeWorker) send(ctx context.Context, e *storeRequest, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	e.done, e.due = make(chan struct{}), time.Now().Add(patience-patience/10)
 	select {
-	case k.errands <- e:
+	case k.requests <- e:
 	case <-k.stopped:
 		return errStopped
 	case <-ctx.Done():
@@ -114,21 +114,21 @@ func (k *keeper) send(ctx context.Context, e *errand, patience time.Duration) er
 }
 
 func (m *Manager) keep(ctx context.Context) error {
-	defer close(m.keeper.stopped)
+	defer close(m.storeWorker.stopped)
 	for {
 		var poll <-chan time.Time
-		if m.SharedKeys != nil || m.keeper.kept.Load().stateErr != nil {
+		if m.SharedKeys != nil || m.storeWorker.kept.Load().stateErr != nil {
 			poll = time.After(storePoll)
 		}
-		var batch []*errand
+		var batch []*storeRequest
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case e := <-m.keeper.errands:
-			batch = m.keeper.gather(e)
+		case e := <-m.storeWorker.requests:
+			batch = m.storeWorker.gather(e)
 		case <-poll:
 		}
-		result := m.runErrands(ctx, batch)
+		result := m.runRequests(ctx, batch)
 		for _, e := range batch {
 			e.result = result
 			close(e.done)
@@ -136,12 +136,12 @@ func (m *Manager) keep(ctx context.Context) error {
 	}
 }
 
-// gather adds the errands that are waiting.
-func (k *keeper) gather(first *errand) []*errand {
-	batch := []*errand{first}
+// gather adds the requests that are waiting.
+func (k *storeWorker) gather(first *storeRequest) []*storeRequest {
+	batch := []*storeRequest{first}
 	for len(batch) < maxBatch {
 		select {
-		case e := <-k.errands:
+		case e := <-k.requests:
 			batch = append(batch, e)
 		default:
 			return batch
@@ -150,10 +150,10 @@ func (k *keeper) gather(first *errand) []*errand {
 	return batch
 }
 
-func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
+func (m *Manager) runRequests(ctx context.Context, batch []*storeRequest) *kept {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	old, term := m.keeper.kept.Load(), m.keeper.term.Load()
+	old, term := m.storeWorker.kept.Load(), m.storeWorker.term.Load()
 	next := *old
 	if m.SharedKeys != nil {
 		m.storeKeys(ctx, batch, &next)
@@ -171,9 +171,9 @@ func (m *Manager) runErrands(ctx context.Context, batch []*errand) *kept {
 	if next.term != old.term || failed(&next) != failed(old) || !next.state.Equal(old.state) {
 		next.edition++
 	}
-	if m.keeper.kept.Store(&next); next.edition != old.edition {
+	if m.storeWorker.kept.Store(&next); next.edition != old.edition {
 		select {
-		case m.keeper.changed <- struct{}{}:
+		case m.storeWorker.changed <- struct{}{}:
 		default:
 		}
 	}
@@ -195,8 +195,8 @@ func withKeysOf[K comparable, V any](set map[K]bool, more map[K]V) map[K]bool {
 	return grown
 }
 
-func (m *Manager) storeKeys(ctx context.Context, batch []*errand, next *kept) {
-	entries := m.keeper.unshared
+func (m *Manager) storeKeys(ctx context.Context, batch []*storeRequest, next *kept) {
+	entries := m.storeWorker.unshared
 	if entries == nil || m.machine.State() != ib.SMMaster {
 		entries = mkey.Keys{}
 	}
@@ -204,8 +204,8 @@ func (m *Manager) storeKeys(ctx context.Context, batch []*errand, next *kept) {
 		maps.Copy(entries, e.keys)
 	}
 	keys, err := m.SharedKeys.ShareKeys(ctx, entries)
-	if m.keeper.unshared = nil; err != nil {
-		m.keeper.unshared = entries
+	if m.storeWorker.unshared = nil; err != nil {
+		m.storeWorker.unshared = entries
 	}
 	if next.keysErr = err; err == nil && !maps.Equal(keys, next.keys) {
 		next.keys = keys
@@ -213,7 +213,7 @@ func (m *Manager) storeKeys(ctx context.Context, batch []*errand, next *kept) {
 	}
 }
 
-func (m *Manager) storeState(ctx context.Context, batch []*errand) (intent.State, error) {
+func (m *Manager) storeState(ctx context.Context, batch []*storeRequest) (intent.State, error) {
 	if m.Intents == nil {
 		return intent.State{}, nil
 	}
@@ -222,10 +222,10 @@ func (m *Manager) storeState(ctx context.Context, batch []*errand) (intent.State
 			e.refusal = ErrNotMaster
 		}
 		// The store is another master's by now, who may have made the same change.
-		m.keeper.undo = nil
+		m.storeWorker.undo = nil
 		return m.Intents.LoadIntent(ctx)
 	}
-	k := m.keeper
+	k := m.storeWorker
 	for _, e := range batch {
 		if e.undo != nil {
 			k.undo = append(k.undo, *e.undo)
@@ -246,7 +246,7 @@ func (m *Manager) storeState(ctx context.Context, batch []*errand) (intent.State
 		return made.After
 	})
 	if k.undo = left; err == nil {
-		if k.undo = nil; slices.ContainsFunc(batch, (*errand).isLate) {
+		if k.undo = nil; slices.ContainsFunc(batch, (*storeRequest).isLate) {
 			state, err = made.Before, errStoreSlow
 		}
 	}
@@ -257,7 +257,7 @@ func (m *Manager) storeState(ctx context.Context, batch []*errand) (intent.State
 	return state, err
 }
 
-func runEdits(state intent.State, batch []*errand) intent.State {
+func runEdits(state intent.State, batch []*storeRequest) intent.State {
 	for _, e := range batch {
 		if e.edit == nil {
 			continue
@@ -270,4 +270,4 @@ func runEdits(state intent.State, batch []*errand) intent.State {
 	return state
 }
 
-func (e *errand) isLate() bool { return e.edit != nil && time.Now().After(e.due) }
+func (e *storeRequest) isLate() bool { return e.edit != nil && time.Now().After(e.due) }

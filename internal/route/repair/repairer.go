@@ -8,10 +8,10 @@ import (
 	"weft/internal/route/graph"
 )
 
-// mender chooses anew for the switches whose route to one LID is broken, and leaves the others alone.
-type mender struct {
+// repairer chooses anew for the switches whose route to one LID is broken, and leaves the others alone.
+type repairer struct {
 	*draft
-	*tariff
+	*linkWeights
 	topDown []graph.SwitchID
 	to      destination
 	lid     ib.LID
@@ -32,13 +32,13 @@ type switchState struct {
 	hops, measured int32
 }
 
-func newMender(d *draft, topDown []graph.SwitchID) *mender {
-	return &mender{draft: d, tariff: newTariff(d.g), topDown: topDown, state: make([]switchState, len(topDown))}
+func newRepairer(d *draft, topDown []graph.SwitchID) *repairer {
+	return &repairer{draft: d, linkWeights: newLinkWeights(d.g), topDown: topDown, state: make([]switchState, len(topDown))}
 }
 
-// mend looks for broken routes from the suspects on, and returns how many entries of switches
+// fix looks for broken routes from the suspects on, and returns how many entries of switches
 // with hosts it changed. discharge takes away the load of a switch's old route.
-func (m *mender) mend(to destination, suspects []graph.SwitchID, discharge func(graph.SwitchID)) (moved int) {
+func (m *repairer) fix(to destination, suspects []graph.SwitchID, discharge func(graph.SwitchID)) (moved int) {
 	m.begin(to, false)
 	for _, at := range suspects {
 		if m.climbs(at, m.next(at)) {
@@ -70,8 +70,8 @@ func (m *mender) mend(to destination, suspects []graph.SwitchID, discharge func(
 	return moved
 }
 
-// restore mends a column that may hold anything, and charges nothing.
-func (m *mender) restore(to destination) {
+// restore repairs a column that may hold anything, and charges nothing.
+func (m *repairer) restore(to destination) {
 	m.begin(to, false)
 	m.findBroken(m.topDown)
 	m.chooseDescents()
@@ -79,7 +79,7 @@ func (m *mender) restore(to destination) {
 }
 
 // placeEnd routes and charges a new End.
-func (m *mender) placeEnd(end *graph.End) {
+func (m *repairer) placeEnd(end *graph.End) {
 	for offset := range end.LMC.Count() {
 		m.place(destination{end, offset})
 	}
@@ -88,7 +88,7 @@ func (m *mender) placeEnd(end *graph.End) {
 
 // place routes a new LID. A discount on one way
 // down from the top gathers its routes, so that later hosts need not share them.
-func (m *mender) place(to destination) {
+func (m *repairer) place(to destination) {
 	m.begin(to, true)
 	m.breakAll()
 	m.chooseDescents()
@@ -98,20 +98,20 @@ func (m *mender) place(to destination) {
 	m.finish()
 }
 
-func (m *mender) begin(to destination, placing bool) {
+func (m *repairer) begin(to destination, placing bool) {
 	m.to, m.lid, m.placing = to, to.lid(), placing
 	m.serial++
 	m.set(to.Switch, m.lid, to.Port)
 }
 
-func (m *mender) finish() {
+func (m *repairer) finish() {
 	for _, at := range m.broken {
 		m.choose(at)
 	}
 	m.commit()
 }
 
-func (m *mender) commit() {
+func (m *repairer) commit() {
 	for _, at := range m.broken {
 		m.set(at, m.lid, m.state[at].chosen)
 		m.state[at] = switchState{}
@@ -119,7 +119,7 @@ func (m *mender) commit() {
 	m.broken = m.broken[:0]
 }
 
-func (m *mender) port(at graph.SwitchID) ib.PortNum {
+func (m *repairer) port(at graph.SwitchID) ib.PortNum {
 	if m.state[at].isBroken {
 		return m.state[at].chosen
 	}
@@ -127,35 +127,35 @@ func (m *mender) port(at graph.SwitchID) ib.PortNum {
 }
 
 // next is where the entry that a switch has now leads.
-func (m *mender) next(at graph.SwitchID) graph.SwitchID { return m.beyond(at, m.tables[at][m.lid]) }
+func (m *repairer) next(at graph.SwitchID) graph.SwitchID { return m.beyond(at, m.tables[at][m.lid]) }
 
-func (m *mender) mark(at graph.SwitchID) {
+func (m *repairer) mark(at graph.SwitchID) {
 	if !m.state[at].isBroken && at != m.to.Switch {
 		m.state[at] = switchState{isBroken: true, chosen: ib.NoRoute}
 		m.broken = append(m.broken, at)
 	}
 }
 
-func (m *mender) breakAll() {
+func (m *repairer) breakAll() {
 	for _, at := range m.topDown {
 		m.mark(at)
 	}
 }
 
 // findBroken marks the suspects that lead nowhere or descend to a switch that climbs, and those that send to them.
-func (m *mender) findBroken(suspects []graph.SwitchID) {
+func (m *repairer) findBroken(suspects []graph.SwitchID) {
 	for _, at := range suspects {
 		if next := m.next(at); next == graph.NoSwitch || !m.climbs(at, next) && m.climbs(next, m.next(next)) {
 			m.mark(at)
 		}
 	}
 	for i := 0; i != len(m.broken); i++ { // The list grows on the way.
-		// What climbs to a mended switch arrives. Only a host's routes are worth making short again.
+		// What climbs to a repaired switch arrives. Only a host's routes are worth making short again.
 		m.markSenders(m.broken[i], m.to.Kind != graph.Host)
 	}
 }
 
-func (m *mender) markSenders(at graph.SwitchID, onlyFromAbove bool) {
+func (m *repairer) markSenders(at graph.SwitchID, onlyFromAbove bool) {
 	for _, link := range m.g.Switches[at].Links {
 		from := link.Peer
 		if from != graph.NoSwitch && !m.state[from].isBroken && (!onlyFromAbove || m.climbs(at, from)) && m.tables[from][m.lid] == link.PeerPort {
@@ -166,7 +166,7 @@ func (m *mender) markSenders(at graph.SwitchID, onlyFromAbove bool) {
 
 // chooseDescents gives each broken switch its best way down, if it has one. The top has no way up,
 // so if whole routes that climb block all its ways down, those choose again, a level at a time.
-func (m *mender) chooseDescents() {
+func (m *repairer) chooseDescents() {
 	slices.SortFunc(m.broken, func(a, b graph.SwitchID) int { return cmp.Compare(m.rank[a], m.rank[b]) })
 	for _, at := range slices.Backward(m.broken) {
 		m.take(at, m.best(at, false))
@@ -179,7 +179,7 @@ func (m *mender) chooseDescents() {
 }
 
 // markClimbersBelow need not mark those that send to them: they all climb, and so arrive whatever is chosen.
-func (m *mender) markClimbersBelow() {
+func (m *repairer) markClimbersBelow() {
 	for _, at := range slices.Clone(m.broken) {
 		for _, link := range m.g.Switches[at].Links {
 			if m.state[at].chosen == ib.NoRoute && link.Peer != graph.NoSwitch && m.climbs(link.Peer, at) {
@@ -191,7 +191,7 @@ func (m *mender) markClimbersBelow() {
 
 // choose is called from the top down. A table cannot see where a packet came
 // from, so a switch that any packet descends to must send all packets down.
-func (m *mender) choose(at graph.SwitchID) {
+func (m *repairer) choose(at graph.SwitchID) {
 	s := &m.state[at]
 	if !s.mustDescend {
 		if port := m.best(at, true); port != ib.NoRoute && (s.chosen == ib.NoRoute || m.beats(at, port, s.chosen)) {
@@ -204,6 +204,6 @@ func (m *mender) choose(at graph.SwitchID) {
 	}
 }
 
-func (m *mender) take(at graph.SwitchID, port ib.PortNum) {
+func (m *repairer) take(at graph.SwitchID, port ib.PortNum) {
 	m.state[at].chosen, m.state[at].measured = port, 0
 }

@@ -7,13 +7,13 @@ import (
 	"weft/internal/route/graph"
 )
 
-// fastestToll is what one route adds to the price of the fastest channel. Slower ones pay in proportion.
-const fastestToll = 16
+// fastestWeight is what one route adds to the price of the fastest channel. Slower ones pay in proportion.
+const fastestWeight = 16
 
-// tariff gives each channel's price for a route, and its price when empty. One
+// linkWeights gives each channel's price for a route, and its price when empty. One
 // that is slower than the typical host is a bottleneck even for a single flow,
 // so it starts as if it already had the load that would slow a flow as much.
-func tariff(g *graph.Graph) (toll []int32, idle []int64) {
+func linkWeights(g *graph.Graph) (weight []int32, idle []int64) {
 	var speeds, hostSpeeds []int64
 	for _, sw := range g.Switches {
 		for _, link := range sw.Links {
@@ -25,19 +25,19 @@ func tariff(g *graph.Graph) (toll []int32, idle []int64) {
 			hostSpeeds = append(hostSpeeds, mbps(end.Rate))
 		}
 	}
-	toll, idle = make([]int32, len(speeds)), make([]int64, len(speeds))
+	weight, idle = make([]int32, len(speeds)), make([]int64, len(speeds))
 	if len(hostSpeeds) == 0 {
-		return toll, idle
+		return weight, idle
 	}
 	slices.Sort(hostSpeeds)
-	scale := fastestToll * slices.Max(speeds)
-	hostToll := scale / hostSpeeds[len(hostSpeeds)/2]
+	scale := fastestWeight * slices.Max(speeds)
+	hostWeight := scale / hostSpeeds[len(hostSpeeds)/2]
 	for c, speed := range speeds {
-		toll[c] = int32(scale / speed)
+		weight[c] = int32(scale / speed)
 		// A channel with as many routes as there are hosts expects one flow.
-		idle[c] = max(0, int64(toll[c])-hostToll) * int64(len(hostSpeeds))
+		idle[c] = max(0, int64(weight[c])-hostWeight) * int64(len(hostSpeeds))
 	}
-	return toll, idle
+	return weight, idle
 }
 
 func mbps(rate ib.Rate) int64 { return int64(max(rate.Mbps(), ib.SlowestRate.Mbps())) }
