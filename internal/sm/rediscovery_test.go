@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -69,10 +70,20 @@ func factsOfDevices(f *judge.Fabric, lids []ib.LID) map[string]portFacts {
 	return all
 }
 
+// readBetweenSweeps reads again if a rebalance was being written meanwhile.
+func (c *cluster) readBetweenSweeps(m *manager) *judge.Fabric {
+	for {
+		view, devices := m.View(), c.read()
+		if pass(100 * time.Millisecond); m.View() == view {
+			return devices
+		}
+	}
+}
+
 // The manager follows traps by asking only the switches concerned. The judge discovers everything anew.
 func TestTheModelEqualsARediscovery(t *testing.T) {
-	// LocalPort depends on the way that the question came.
-	byRoute := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".LocalPort" }, cmp.Ignore())
+	// These are no state: one depends on the way that the question came, and the other is a command that a Set's answer repeats.
+	noState := cmpopts.IgnoreFields(mad.PortInfo{}, "LocalPort", "ClientReregister")
 	specs := []string{"fattree:2x4", "fattree:3x4", "torus:3x3x1,hosts=2", "fattree:2x8,cut=10"}
 	for seed := range uint64(24) {
 		simulate(t, specs[seed%4], shuffled, func(c *cluster) {
@@ -88,7 +99,7 @@ func TestTheModelEqualsARediscovery(t *testing.T) {
 					events = append(events, fmt.Sprint("degrade ", host, c.Degrade(host, 1, ib.Width1x, ib.SDR) == nil))
 				}
 				pass(45 * time.Second)
-				devices := c.read()
+				devices := c.readBetweenSweeps(m)
 				var lids []ib.LID
 				for _, p := range devices.Endpoints() {
 					lids = append(lids, p.Info.LID)
@@ -96,7 +107,7 @@ func TestTheModelEqualsARediscovery(t *testing.T) {
 				if problems := devices.Problems(); len(problems) > 0 {
 					c.t.Fatalf("seed %d, after %q: %v", seed, events, problems)
 				}
-				if diff := cmp.Diff(factsOfDevices(devices, lids), factsOfModel(m.View().Fabric, lids), byRoute, cmp.AllowUnexported(mad.PortInfo{})); diff != "" {
+				if diff := cmp.Diff(factsOfDevices(devices, lids), factsOfModel(m.View().Fabric, lids), noState, cmp.AllowUnexported(mad.PortInfo{})); diff != "" {
 					c.t.Fatalf("seed %d, after %q (-devices +model):\n%s", seed, events, diff)
 				}
 			}

@@ -192,6 +192,16 @@ func TestALossIsRepairedWithoutATimeoutOrASweep(t *testing.T) {
 			})
 			c.must(c.Unlink(loss.node, loss.port))
 			pass(50 * time.Millisecond)
+			// The search for lost traps follows. It may ask any switch, but only for its PortStateChange, once.
+			searched := map[string]bool{}
+			c.Intercept(func(e sim.Exchange) sim.Verdict {
+				if e.Node != "H0" && (e.SMP.Method != mad.MethodGet || e.SMP.Attr != mad.AttrSwitchInfo || searched[e.Node]) {
+					c.t.Errorf("%+v: after the repair, %s got method %v of attribute %v", loss, e.Node, e.SMP.Method, e.SMP.Attr)
+				}
+				searched[e.Node] = true
+				return sim.Deliver
+			})
+			pass(time.Second)
 			c.Intercept(nil)
 			c.wantSound()
 			if len(asked) > loss.asked || strings.Count(m.logText(), "routes=new") != 1 {
