@@ -33,8 +33,8 @@ type PartialSweep struct {
 	beyond map[fabric.SwitchID]bool
 	// muted holds the switches whose traps have had no way to the manager since they were last asked.
 	muted map[fabric.SwitchID]bool
-	// trunksOut says that a link between switches was taken out since muted was brought up to date.
-	trunksOut bool
+	// lostInterSwitch says that a link between switches was taken out since muted was brought up to date.
+	lostInterSwitch bool
 }
 
 // NewPartialSweep changes f itself, as a copy would take as long as the repair.
@@ -108,10 +108,10 @@ func (l *PartialSweep) Muted() (lids []ib.LID) {
 
 // noteMuted comes before the routes are repaired, as it goes by those that the traps have taken.
 func (l *PartialSweep) noteMuted() {
-	if !l.trunksOut {
+	if !l.lostInterSwitch {
 		return
 	}
-	l.trunksOut = false
+	l.lostInterSwitch = false
 	for id := range l.Fabric.Switches {
 		if _, arrives := l.Fabric.WayBack(fabric.SwitchID(id)); !arrives {
 			l.muted[fabric.SwitchID(id)] = true
@@ -244,7 +244,7 @@ func (l *PartialSweep) takeOut(id fabric.PortID) {
 	if peer == fabric.NoPort {
 		return
 	}
-	if l.trunksOut = l.trunksOut || f.IsInterSwitch(id); f.IsInterSwitch(id) && !f.Ports[id].Info.IsUp() {
+	if l.lostInterSwitch = l.lostInterSwitch || f.IsInterSwitch(id); f.IsInterSwitch(id) && !f.Ports[id].Info.IsUp() {
 		l.Losses++
 	}
 	l.Incomplete = l.Incomplete || peer == f.Local
