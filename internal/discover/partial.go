@@ -25,6 +25,8 @@ type PartialSweep struct {
 	AsksMuted bool
 	// Incomplete says that a device did not answer, or that more has changed than a partial sweep can follow.
 	Incomplete bool
+	// Foreign says that a switch has a LID or a master that this manager did not give it, so the LFTs may not be what Fabric has.
+	Foreign bool
 
 	client *smp.Client
 	before map[fabric.PortID]fabric.Port
@@ -195,6 +197,8 @@ func (l *PartialSweep) checkAddress(port0 fabric.PortID, route mad.Route) {
 	was, now := &l.Fabric.Ports[port0].Info, new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(port0), now, func(err error) {
 		l.Incomplete = l.Incomplete || err != nil || now.LID != was.LID || now.MasterSMLID != was.MasterSMLID || now.MKey != was.MKey
+		// One that has rebooted has neither.
+		l.Foreign = l.Foreign || err == nil && now.MasterSMLID.IsUnicast() && (now.LID != was.LID || now.MasterSMLID != was.MasterSMLID)
 	})
 }
 

@@ -34,7 +34,7 @@ func (l *loop) repairLosses(ctx context.Context, partial *discover.PartialSweep,
 			if err := partial.Ask(ctx, more()); err != nil {
 				return err
 			}
-			if repaired = partial.Losses; l.repair(ctx, partial.Fabric) {
+			if repaired = partial.Losses; !partial.Foreign && l.repair(ctx, partial.Fabric) {
 				l.counting.repairedIn = time.Since(began)
 			}
 		}
@@ -108,7 +108,7 @@ type overtaker struct {
 
 func (l *loop) newOvertaker() *overtaker {
 	o := &overtaker{l: l, asked: map[fabric.SwitchID]int{}}
-	if l.discovery.repairable && l.isMaster() && !l.m.Once && l.m.sa.View() != nil && l.routing.routes.CanRepair() {
+	if l.discovery.repairable && l.isMaster() && !l.m.Once && l.m.sa.View() != nil && l.routing.routes != nil {
 		if o.from = l.fabric; l.discovery.partial != nil {
 			o.from = l.discovery.partial.Fabric
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"weft/internal/fault"
@@ -60,8 +61,12 @@ func (f mirroredFile[M, K, V]) takeUp(m *Mirrored, own M, faults *fault.List) er
 		return err
 	}
 	if err != nil {
-		// Had it been deleted, nothing would be lost either.
-		faults.Add(fault.StateFile, "%v; weft goes by its own, and %s", err, m.mirror.keepCopy(f.name))
+		// It may hold the only copy of a key. A rename keeps even a file that cannot be opened.
+		kept := m.mirror.path(f.name + ".damaged")
+		if os.Rename(m.mirror.path(f.name), kept) != nil {
+			return err
+		}
+		faults.Add(fault.StateFile, "%v; weft goes by its own, and the file as it was is kept as %s", err, kept)
 		m.export(f.name)
 		return nil
 	}

@@ -218,3 +218,15 @@ func TestADamagedMirrorOfKeysThatWeftLacksIsAnError(t *testing.T) {
 		t.Errorf("it has been replaced by %q", text)
 	}
 }
+
+func TestAMirrorThatCannotBeOpenedIsKept(t *testing.T) {
+	h, m := newUsedHost(t)
+	// Not even root can read a link to itself.
+	path := string(h.Mirror) + "/guid2mkey"
+	expect.NoError(t, os.Remove(path))
+	expect.NoError(t, os.Symlink("guid2mkey", path))
+	_, _, faults, err := m.LoadKeys()
+	if target, _ := os.Readlink(path + ".damaged"); target != "guid2mkey" || len(faults) != 1 || err != nil {
+		t.Errorf("got %v and %v, and kept %q", faults, err, target)
+	}
+}
