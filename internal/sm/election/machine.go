@@ -130,6 +130,11 @@ func (m *Machine) LoseLink() {
 		m.state = ib.SMDiscovering
 	}
 	clear(m.waits)
+	// Without a link, this manager cannot see what a peer makes of its role.
+	for guid, held := range m.claims {
+		held.since = time.Time{}
+		m.claims[guid] = held
+	}
 }
 
 // Outwaited reports whether a manager that is silent now has been so for the full wait.

@@ -37,7 +37,8 @@ func parsePeer(t *testing.T, text string) election.Peer {
 	return p
 }
 
-// Each line is an election of the manager with GUID 5 and priority 5: "TIME: PEER, PEER => DECISION". Every handover is taken.
+// Each line is an election of the manager with GUID 5 and priority 5: "TIME: PEER, PEER => DECISION", or "TIME: link lost".
+// Every handover is taken.
 func TestTranscripts(t *testing.T) {
 	for name, transcript := range map[string]string{
 		"alone": `0s: => lead`,
@@ -71,6 +72,11 @@ func TestTranscripts(t *testing.T) {
 			41s: 7 9 master => lead
 			42s: 7 9 standby => lead
 			1h: 7 9 master manages => hand over to 7`,
+		"time without a link does not count against a successor": `0s: => lead
+			1s: 7 9 standby => hand over to 7
+			2s: link lost
+			1h: => lead
+			2h: 7 9 standby => hand over to 7`,
 	} {
 		machine, rules, start := election.NewMachine(false), election.DefaultRules(), time.Unix(1, 0)
 		for line := range strings.Lines(transcript) {
@@ -79,6 +85,10 @@ func TestTranscripts(t *testing.T) {
 			offset, err := time.ParseDuration(at)
 			if err != nil {
 				t.Fatal(err)
+			}
+			if seen == " link lost" {
+				machine.LoseLink()
+				continue
 			}
 			var peers []election.Peer
 			for text := range strings.SplitSeq(seen, ",") {
