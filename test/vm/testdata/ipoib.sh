@@ -8,6 +8,8 @@ EOF
 printf 'qos-ulps\n default : 0\n ipoib, pkey 0x10 : 3\nend-qos-ulps\n' >/tmp/qos-policy.conf
 # The partition's own SL is dropped, so its packets arrive only if the policy has replaced it.
 echo 'qos_sl2vl 0,15,2,3' >/tmp/opensm.conf
+# With tenants, only a site's own key lists a group's members.
+echo 'sa_key 0x5ec2e7' >>/tmp/opensm.conf
 start() { start_manager weft run -F /tmp/opensm.conf -P /tmp/partitions.conf -Q -Y /tmp/qos-policy.conf; }
 start
 
@@ -37,7 +39,7 @@ wait "$manager" || true
 sleep 1
 start
 grep -q 'routes=kept' /tmp/log || fail 'the routes were not kept'
-has_members() { [ "$(saquery -C vhca1 --smkey 1 MCMR --mgid ff12:401b:ffff::ffff:ffff | grep -c PortGid)" -eq 4 ]; }
+has_members() { [ "$(saquery -C vhca1 --smkey 0x5ec2e7 MCMR --mgid ff12:401b:ffff::ffff:ffff | grep -c PortGid)" -eq 4 ]; }
 eventually 'the hosts join again' has_members
 sleep 2
 killall ping
