@@ -23,13 +23,8 @@ var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 // them before they can forward it. One that fails is no longer Ready.
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
 	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
-	stages, idle := append(slices.Clone(routes.Stages), routes.Routing), make([]bool, len(routes.Switches))
-	inUse := make(graph.Tables, len(idle))
-	for i, id := range routes.Switches {
-		if idle[i] = !r.fabric.HasTraffic(id); !idle[i] {
-			inUse[i] = r.fabric.Switches[id].LFT.Entries
-		}
-	}
+	stages := append(slices.Clone(routes.Stages), routes.Routing)
+	inUse, idle := routes.TablesInUse(r.fabric)
 	opening := repair.Opening(routes.Graph, stages[0], inUse)
 	for _, first := range []bool{true, false} {
 		for i := range routes.Switches {

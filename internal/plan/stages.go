@@ -13,7 +13,8 @@ import (
 
 // lead adds the stages that take what the switches hold into the order of auto's routes, and proves all stages.
 func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
-	g, held, first := r.Graph, tablesInUse(f, r.Routable), r.Routing
+	g, first := r.Graph, r.Routing
+	held, _ := r.TablesInUse(f)
 	if len(r.Stages) > 0 {
 		first = r.Stages[0]
 	}
@@ -39,15 +40,16 @@ func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
 	return audit.VerifySteps(live, held, r.Stages, r.Order)
 }
 
-// tablesInUse is the best guess of what forwards packets now. A switch that no traffic reaches is given its table at once, so it has none here.
-func tablesInUse(f *fabric.Fabric, r Routable) graph.Tables {
-	tables := make(graph.Tables, len(r.Switches))
+// TablesInUse is the best guess of what forwards packets now. A switch that no traffic reaches is idle.
+// It is given its table at once, so it has none here.
+func (r *Routable) TablesInUse(f *fabric.Fabric) (tables graph.Tables, idle []bool) {
+	tables, idle = make(graph.Tables, len(r.Switches)), make([]bool, len(r.Switches))
 	for i, id := range r.Switches {
-		if f.HasTraffic(id) {
+		if idle[i] = !f.HasTraffic(id); !idle[i] {
 			tables[i] = f.Switches[id].LFT.Entries
 		}
 	}
-	return tables
+	return tables, idle
 }
 
 // RepairFirst repairs the routes that a loss has broken among a named engine's, and leaves the engine to run at the next
