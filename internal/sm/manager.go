@@ -148,7 +148,7 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 func (m *Manager) View() *sa.View { return m.sa.View() }
 
 // RequestSweep asks for a full sweep soon. It never blocks.
-func (m *Manager) RequestSweep() { m.askLoop(func(p *pendingTraps) { p.everywhere = true }) }
+func (m *Manager) RequestSweep() { m.askLoop(pendingTraps{everywhere: true}) }
 
 // Run manages the subnet until ctx ends, which is no error, or the port fails.
 func (m *Manager) Run(ctx context.Context) error {

@@ -33,9 +33,8 @@ type pendingTraps struct {
 }
 
 // askLoop adds to what is pending, and cuts short what the loop may be waiting for.
-func (m *Manager) askLoop(add func(*pendingTraps)) {
-	p, asked := &m.pending, pendingTraps{links: map[ib.LID]bool{}, descriptions: map[ib.LID]bool{}}
-	add(&asked)
+func (m *Manager) askLoop(asked pendingTraps) {
+	p := &m.pending
 	p.mu.Lock()
 	p.links, p.descriptions, p.unread = union(p.links, asked.links), union(p.descriptions, asked.descriptions), union(p.unread, asked.links)
 	p.everywhere = p.everywhere || asked.everywhere
@@ -64,7 +63,7 @@ func (m *Manager) seekLostTraps(lids []ib.LID) {
 		}
 		p.mu.Unlock()
 		m.requester.Alert()
-		m.askLoop(func(*pendingTraps) {})
+		m.askLoop(pendingTraps{})
 	})
 }
 

@@ -70,10 +70,10 @@ func (m *Manager) sweepFor(sender health.Sender, notice *mad.Notice, now time.Ti
 	tell := m.RequestSweep
 	switch f, id := m.trapSender(sender.LID); {
 	case sender.Trap == mad.TrapLinkStateChanged:
-		tell = func() { m.askLoop(func(p *pendingTraps) { p.links[sender.LID] = true }) }
+		tell = func() { m.askLoop(pendingTraps{links: map[ib.LID]bool{sender.LID: true}}) }
 	case id != fabric.NoPort && notice.IsDescriptionChange(f.Ports[id].Info.CapMask):
 		lid := f.Ports[id].Info.LID
-		tell = func() { m.askLoop(func(p *pendingTraps) { p.descriptions[lid] = true }) }
+		tell = func() { m.askLoop(pendingTraps{descriptions: map[ib.LID]bool{lid: true}}) }
 	}
 	// What is yet to be taken can carry this too, at no cost to its sender.
 	if !m.pending.isEmpty() {
