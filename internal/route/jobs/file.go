@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"weft/internal/hostlist"
 	"weft/internal/route/graph"
 )
 
@@ -36,7 +37,7 @@ func Parse(name, text string) (*File, error) {
 			continue
 		}
 		job, err := parseJob(fields)
-		if hosts += len(job.Hosts); hosts > 16*maxHosts {
+		if hosts += len(job.Hosts); hosts > 16*hostlist.MaxHosts {
 			err = errors.New("the jobs have over a million hosts in all")
 		}
 		if err != nil {
@@ -55,7 +56,7 @@ func parseJob(fields []string) (Listed, error) {
 	if len(fields) != 2 {
 		return Listed{}, fmt.Errorf("expected a job's name and its hosts, as in \"train gpu[01-16],gpu20\", but found %.80q", strings.Join(fields, " "))
 	}
-	hosts, err := Expand(fields[1])
+	hosts, err := hostlist.Expand(fields[1])
 	return Listed{Name: fields[0], Hosts: hosts}, err
 }
 
@@ -70,12 +71,12 @@ type Found struct {
 
 // Find fails if a machine is listed twice, as its flows would then share its own cables.
 func (f *File) Find(machines []Machine) (Found, error) {
-	found, index, owners := Found{Unknown: []string{}}, newIndex(machines), map[*Machine]int{}
+	found, index, owners := Found{Unknown: []string{}}, NewIndex(machines), map[*Machine]int{}
 	isUnknown := map[string]bool{}
 	for _, listed := range f.Jobs {
 		var job graph.Job
 		for _, host := range listed.Hosts {
-			switch m := index.find(host); {
+			switch m := index.Find(host); {
 			case m == nil && !isUnknown[host]:
 				isUnknown[host], found.Unknown = true, append(found.Unknown, host)
 			case m == nil || len(listed.Hosts) == 1:
@@ -92,11 +93,12 @@ func (f *File) Find(machines []Machine) (Found, error) {
 	return found, nil
 }
 
-// index has machines by name, and by short name. A short name that several have leads to nil.
-type index struct{ exact, short map[string]*Machine }
+// Index has machines by name, and by short name.
+type Index struct{ exact, short map[string]*Machine }
 
-func newIndex(machines []Machine) index {
-	x := index{exact: map[string]*Machine{}, short: map[string]*Machine{}}
+// NewIndex points into machines.
+func NewIndex(machines []Machine) Index {
+	x := Index{exact: map[string]*Machine{}, short: map[string]*Machine{}}
 	for i := range machines {
 		m := &machines[i]
 		_, taken := x.short[shortName(m.Name)]
@@ -107,7 +109,8 @@ func newIndex(machines []Machine) index {
 	return x
 }
 
-func (x index) find(host string) *Machine {
+// Find is nil for an unknown host, and for a short name that several have.
+func (x Index) Find(host string) *Machine {
 	if m := x.exact[host]; m != nil {
 		return m
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"weft/internal/hostlist"
 	"weft/internal/route/graph"
 )
 
@@ -63,16 +64,6 @@ func TestPlacementsShareNoMachine(t *testing.T) {
 	}
 }
 
-func TestExpand(t *testing.T) {
-	for list, want := range map[string]string{
-		"b,a": "b a", "gpu[08-10,7],x": "gpu08 gpu09 gpu10 gpu7 x", "r[1-2]n[9-10]-ib": "r1n9-ib r1n10-ib r2n9-ib r2n10-ib", ",a,,b,": "a b",
-	} {
-		if got, err := Expand(list); err != nil || strings.Join(got, " ") != want {
-			t.Errorf("%s: got %v and %v", list, got, err)
-		}
-	}
-}
-
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"# none\n": "f lists no job", "\n7\n": "f:2: expected a job's name and its hosts", "a n1 n2": "f:1: expected",
@@ -111,7 +102,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, job := range file.Jobs {
-			if again, err := Expand(strings.Join(job.Hosts, ",")); err != nil || !slices.Equal(again, job.Hosts) {
+			if again, err := hostlist.Expand(strings.Join(job.Hosts, ",")); err != nil || !slices.Equal(again, job.Hosts) {
 				t.Errorf("%q reads back as %q, %v", job.Hosts, again, err)
 			}
 		}

@@ -1,4 +1,5 @@
-package jobs
+// Package hostlist reads Slurm's host lists. It does no I/O.
+package hostlist
 
 import (
 	"fmt"
@@ -8,17 +9,17 @@ import (
 )
 
 const (
-	// maxHosts is more than a subnet has LIDs.
-	maxHosts = 1 << 16
-	// maxName is the length of a node description.
-	maxName = 64
+	// MaxHosts is more than a subnet has LIDs.
+	MaxHosts = 1 << 16
+	// MaxName is the length of a node description.
+	MaxName = 64
 )
 
 var (
 	// hostPattern is a name whose brackets are closed and not nested.
 	hostPattern  = regexp.MustCompile(`^(?:[^\[\],]|\[[^\[\]]*\])+`)
 	rangePattern = regexp.MustCompile(`^(\d{1,18})(?:-(\d{1,18}))?$`)
-	errTooMany   = fmt.Errorf("more than %d hosts", maxHosts)
+	errTooMany   = fmt.Errorf("more than %d hosts", MaxHosts)
 )
 
 // Expand reads a Slurm host list, such as gpu[01-04,7],login1 or r[1-2]n[1-8]. The hosts stay in its order.
@@ -38,9 +39,9 @@ func Expand(list string) (hosts []string, err error) {
 func appendHosts(hosts []string, prefix, pattern string) ([]string, error) {
 	text, rest, hasRanges := strings.Cut(pattern, "[")
 	switch prefix += text; {
-	case len(prefix) > maxName:
+	case len(prefix) > MaxName:
 		return nil, fmt.Errorf("the name %.80q is longer than a node description can be", prefix)
-	case len(hosts) == maxHosts:
+	case len(hosts) == MaxHosts:
 		return nil, errTooMany
 	case !hasRanges:
 		return append(hosts, prefix), nil
