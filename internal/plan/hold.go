@@ -18,23 +18,24 @@ import (
 // old groups beside a new order could make a credit loop that no LFT shows.
 // previous is nil, or was planned here too.
 func HeldUnicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
-	next, g := &Routes{Routable: r, Origin: Kept, options: policy.Routing}, r.Graph
-	if previous != nil && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
-		next.Result, next.auto = previous.Result, previous.auto
-		return next, nil
+	return unicast(f, r, policy, previous, (*Routes).hold)
+}
+
+func (r *Routes) hold(f *fabric.Fabric, policy *Policy, previous *Routes) (err error) {
+	if r.keep(previous) {
+		return nil
 	}
-	held, ordered := repair.Hold(g, heldTables(f, r))
+	held, ordered := repair.Hold(r.Graph, heldTables(f, r.Routable))
 	if !ordered && !policy.Routing.OnlyAuto() {
 		// There is no order to keep, and the configured engine is the likeliest to give the old routes.
-		return Unicast(f, r, policy, previous)
+		return r.route(f, policy, previous)
 	}
-	if previous != nil && !sameCables(g, previous.Graph) {
-		next.Origin = Repaired
+	if r.Origin = Kept; previous != nil && !sameCables(r.Graph, previous.Graph) {
+		r.Origin = Repaired
 	}
-	var err error
-	next.auto, next.Engine, next.Routing = held, engine.Auto, held.Routing
-	next.Proof, err = audit.Prove(g, next.Tables)
-	return next, err
+	r.auto, r.Engine, r.Routing, r.isHeld = held, engine.Auto, held.Routing, true
+	r.autoProof, err = audit.Prove(r.Graph, r.Tables)
+	return err
 }
 
 // HeldLIDs is LIDs that moves none on request, and gives a new port none that old groups

@@ -10,6 +10,7 @@ import (
 	"weft/internal/policy/partition"
 	"weft/internal/policy/qos"
 	"weft/internal/route/engine"
+	"weft/internal/route/jobroute"
 )
 
 // Policy is what an administrator has chosen. Times are in the
@@ -55,6 +56,8 @@ type Policy struct {
 
 	// Routing is never nil. A reload replaces it.
 	Routing *engine.Options
+	// Jobs get routes of their own from auto, oldest first.
+	Jobs []jobroute.Job
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.

@@ -9,6 +9,7 @@ import (
 	"weft/internal/route/auto"
 	"weft/internal/route/engine"
 	"weft/internal/route/graph"
+	"weft/internal/route/jobroute"
 	"weft/internal/route/repair"
 )
 
@@ -34,6 +35,11 @@ type Routes struct {
 	options *engine.Options
 	// auto is nil if another engine made the routes.
 	auto *repair.Plan
+	// autoProof is that of auto's tables. Those of the Result have the routes in jobs too.
+	autoProof *audit.Proof
+	jobs      *jobroute.Layout
+	// isHeld says that the routes are only repaired.
+	isHeld bool
 	// spent asks for a full routing next.
 	spent bool
 	// withdrawn counts the working routes that the stages take away for a moment.
@@ -43,17 +49,34 @@ type Routes struct {
 // Unicast plans the routes that follow previous. If that is nil, they follow
 // what the switches hold. An error is the audit's, or says that no engine may route.
 func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*Routes, error) {
+	return unicast(f, r, policy, previous, (*Routes).route)
+}
+
+// unicast has route make the tables, and then adds the jobs' routes and the stages.
+func unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes, route func(*Routes, *fabric.Fabric, *Policy, *Routes) error) (*Routes, error) {
 	next := &Routes{Routable: r, Origin: New, options: policy.Routing}
-	if err := next.route(f, previous); err != nil || next.auto == nil {
+	if err := route(next, f, policy, previous); err != nil || next.auto == nil {
+		return next, err
+	}
+	if err := next.layJobs(f, policy.Jobs, previous); err != nil {
 		return next, err
 	}
 	return next, next.lead(f, previous)
 }
 
-func (r *Routes) route(f *fabric.Fabric, previous *Routes) error {
+// keep takes the routes of previous, if they are for the same graph.
+func (r *Routes) keep(previous *Routes) bool {
+	if previous == nil || !sameCables(r.Graph, previous.Graph) || !sameEnds(r.Graph, previous.Graph) {
+		return false
+	}
+	r.Result, r.Origin = previous.Result, Kept
+	r.auto, r.autoProof, r.jobs, r.isHeld = previous.auto, previous.autoProof, previous.jobs, previous.isHeld
+	return true
+}
+
+func (r *Routes) route(f *fabric.Fabric, policy *Policy, previous *Routes) error {
 	g, reloaded := r.Graph, previous != nil && previous.options != r.options
-	if previous != nil && !reloaded && !previous.spent && sameCables(g, previous.Graph) && sameEnds(g, previous.Graph) {
-		r.Result, r.auto, r.Origin = previous.Result, previous.auto, Kept
+	if previous != nil && !reloaded && !previous.spent && r.keep(previous) {
 		return nil
 	}
 	if previous != nil && !reloaded {
@@ -82,16 +105,16 @@ func (r *Routes) route(f *fabric.Fabric, previous *Routes) error {
 		}
 		return nil
 	}
-	return r.routeByAuto(f, previous, reloaded)
+	return r.routeByAuto(f, policy.Jobs, previous, reloaded)
 }
 
-func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) (err error) {
+func (r *Routes) routeByAuto(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes, reloaded bool) (err error) {
 	g := r.Graph
 	switch {
 	// What an engine made before it gave up is taken over like another manager's.
 	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
-		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable)); adopted && previous == nil {
+		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable), jobroute.LIDs(g, jobs)...); adopted && previous == nil {
 			r.Origin = Kept
 		} else if adopted {
 			r.Origin = Repaired
@@ -99,22 +122,22 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, previous *Routes, reloaded bool) 
 	case !previous.CanRepair():
 		r.auto = repair.Start(g, auto.Route(g))
 	case previous.spent || reloaded && previous.auto.Strangers(g) > 0:
-		r.auto = previous.auto.Anew(g)
+		r.auto = previous.auto.Under(previous.Tables).Anew(g)
 	default:
-		r.auto = previous.auto.Follow(g)
+		r.auto = previous.auto.Under(previous.Tables).Follow(g)
 	}
 	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
 	if r.auto.IsHome() {
 		if !r.auto.IsFull() {
 			r.Origin = Repaired
 		}
-		r.Proof, err = audit.Prove(g, r.Tables)
+		r.autoProof, err = audit.Prove(g, r.Tables)
 		return err
 	}
 	if r.Origin = Repaired; sameCables(g, previous.Graph) {
 		r.Origin = Kept
 	}
-	r.Proof, err = previous.Proof.Amend(previous.Tables, g, r.Routing)
+	r.autoProof, err = previous.autoProof.Amend(previous.auto.Tables, g, r.Routing)
 	return err
 }
 
@@ -127,7 +150,7 @@ func (r *Routes) Review() error {
 	if !r.CanRepair() {
 		return nil
 	}
-	if r.auto.Prepare(); r.auto.IsHome() {
+	if r.auto.Prepare(); r.auto.IsHome() && r.jobs == nil {
 		return nil
 	}
 	return audit.Verify(r.Graph, r.Tables)

@@ -13,7 +13,7 @@ import (
 
 // lead adds the stages that take what the switches hold into the order of auto's routes, and proves all stages.
 func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
-	g, first := r.Graph, r.Routing
+	g, first := r.Graph, r.auto.Routing
 	held, _ := r.TablesInUse(f)
 	if len(r.Stages) > 0 {
 		first = r.Stages[0]

@@ -100,8 +100,10 @@ func (r jobRun) send(job graph.Job, partner func(int) int) (flows int) {
 	for rank, from := range job {
 		if other := partner(rank); other < len(job) {
 			for rail := range min(len(from), len(job[other])) {
-				r.add(&r.g.Ends[from[rail]], &r.g.Ends[job[other][rail]])
-				flows++
+				if to := job[other]; from[rail] != graph.NoEnd && to[rail] != graph.NoEnd {
+					r.add(&r.g.Ends[from[rail]], &r.g.Ends[to[rail]])
+					flows++
+				}
 			}
 		}
 	}

@@ -1,6 +1,9 @@
 package graph
 
-// Machine has the index in Graph.Ends of each of a computer's ports, which are its rails.
+// NoEnd is a rail whose port is not in the graph.
+const NoEnd = -1
+
+// Machine has the index in Graph.Ends of each of a computer's ports, which are its rails, or NoEnd.
 type Machine []int
 
 // Job is two or more machines, in order of rank.

@@ -10,30 +10,50 @@ import (
 
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
 // anything. A cable that they leave idle gets its share. It routes afresh if that is clearly better.
-func Adopt(g *graph.Graph, held graph.Tables) (p *Plan, adopted bool) {
+//
+// The entries for the LIDs in lent are jobs'. The plan has a full routing's instead, for when those end.
+func Adopt(g *graph.Graph, inForce graph.Tables, lent ...ib.LID) (p *Plan, adopted bool) {
 	fresh := auto.Route(g)
+	held := withColumns(inForce, fresh.Tables, lent)
 	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
 		return Start(g, fresh), same
 	}
 	// Routes that keep to an order may be another weft's, and repaired.
 	routing, margin := fresh, wideTolerance
-	if routing.Order = inferOrder(g, held, fresh.Order); routing.Order == nil {
+	if routing.Order = inferOrder(g, inForce, fresh.Order); routing.Order == nil {
 		routing.Order, margin = fresh.Order, tolerance
 	}
 	routing.Tables = complete(g, routing.Order, held)
 	kept, best := Start(g, routing), Start(g, fresh)
+	toward := func(best *Plan) *Plan {
+		if len(lent) > 0 {
+			return kept.Under(inForce).toward(best)
+		}
+		return kept.toward(best)
+	}
 	if kept.isMostlyNew(held) {
-		return kept.toward(best), false
+		return toward(best), false
 	}
 	if isIdle := idleCables(g, kept.Tables, fresh.Tables); isIdle != nil {
 		kept = kept.share(auto.RouteWithin(g, kept.Order).Tables, isIdle)
 	}
 	if best.beats(kept, margin) {
-		if next := kept.toward(best); next == best || next.beats(kept, margin) {
+		if next := toward(best); next == best || next.beats(kept, margin) {
 			return next, false
 		}
 	}
 	return kept, true
+}
+
+// withColumns is held with another routing's entries for some LIDs, as far as its rows reach.
+func withColumns(held, other graph.Tables, lids []ib.LID) graph.Tables {
+	d := &draft{tables: slices.Clone(held), shared: slices.Repeat([]bool{true}, len(held))}
+	for at, row := range other {
+		for _, lid := range lids {
+			d.set(graph.SwitchID(at), lid, row[lid])
+		}
+	}
+	return d.tables
 }
 
 // isMostlyNew reports whether held has less than half of the plan's entries for hosts on switches with hosts.

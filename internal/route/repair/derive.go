@@ -23,7 +23,7 @@ type draft struct {
 // derive keeps every route of p that g and the order leave whole.
 func (p *Plan) derive(g *graph.Graph, topDown []graph.SwitchID) *Plan {
 	d := &draft{network: newNetwork(g, topDown), source: p, own: p.matchSwitches(g), moved: p.moved}
-	d.shareRows(p.rowsFor(d.own))
+	d.shareRows(rowsFor(p.Tables, d.own))
 	kept := p.matchEnds(g)
 	d.dropEnds(kept)
 	m := newRepairer(d, topDown)
@@ -38,11 +38,11 @@ func (p *Plan) derive(g *graph.Graph, topDown []graph.SwitchID) *Plan {
 }
 
 // rowsFor has no row for a switch that own does not match.
-func (p *Plan) rowsFor(own []graph.SwitchID) graph.Tables {
+func rowsFor(tables graph.Tables, own []graph.SwitchID) graph.Tables {
 	rows := make(graph.Tables, len(own))
 	for at, was := range own {
 		if was != graph.NoSwitch {
-			rows[at] = p.Tables[was]
+			rows[at] = tables[was]
 		}
 	}
 	return rows

@@ -38,15 +38,15 @@ func TestNoWriteOfAnyHistoryMakesACreditLoop(t *testing.T) {
 					t.Fatalf("seed %d: %v", seed, err)
 				}
 			}
-			if t.Logf("%+v", all); all.staged == 0 {
-				t.Error("no change needed a transition")
+			if t.Logf("%+v", all); all.staged == 0 || all.withJobs == 0 {
+				t.Error("no change needed a transition, or none had jobs' routes")
 			}
 		})
 	}
 }
 
-// tally counts changes, and those that needed a transition, withdrew routes, or began with a credit loop.
-type tally struct{ changes, staged, withdrew, looped int }
+// tally counts changes, and those that needed a transition, withdrew routes, began with a credit loop, or had jobs' routes.
+type tally struct{ changes, staged, withdrew, looped, withJobs int }
 
 // live starts without some parts, which are later added.
 func (all *tally) live(w *world, random *rand.Rand) error {
@@ -54,42 +54,55 @@ func (all *tally) live(w *world, random *rand.Rand) error {
 		w.strike(random)
 	}
 	p := start(w.graph())
-	for step := range 16 {
-		held, isOptional := p.Tables, true
+	var running schedule
+	for step := range 24 {
+		held, isOptional, isNewManager := running.tables(p), true, false
+		under := p.Under(held)
 		var what string
 		var next *repair.Plan
 		var live *graph.Graph
-		switch random.IntN(10) {
+		switch random.IntN(14) {
+		case 10, 11, 12, 13:
+			running.change(p.Graph, random)
+			what, next = "a job", p
 		case 8, 9:
 			for _, cable := range w.cablesOf(p.Graph.Switches[random.IntN(len(p.Tables))].GUID) {
 				if random.IntN(2) == 0 {
 					w.lost[cable] = true
 				}
 			}
-			if what, next, isOptional = "a drain", p.Follow(w.graph()), false; len(next.Tables) == len(p.Tables) {
+			if what, next, isOptional = "a drain", under.Follow(w.graph()), false; len(next.Tables) == len(p.Tables) {
 				live = p.Graph
 			}
 		case 0:
-			what, next = "a rebalance", p.Anew(p.Graph)
+			what, next = "a rebalance", under.Anew(p.Graph)
 		case 1:
 			w.giveBack(random)
-			what, next = "a restart", adopt(w.graph(), holding(w.graph(), p.Graph, held).tables)
+			what, next, isNewManager = "a restart", running.adopt(w.graph(), holding(w.graph(), p.Graph, held).tables), true
 		case 2:
 			if other, err := otherManagers[random.IntN(len(otherManagers))](p.Graph, &inputs.Hints{}); err == nil {
 				held = other.Tables
 			}
-			what, next, isOptional = "a takeover", adopt(p.Graph, held), false
+			what, next, isOptional, isNewManager = "a takeover", running.adopt(p.Graph, held), false, true
 		case 3, 4:
 			w.giveBack(random)
-			what, next = "a return", p.Follow(w.graph())
+			what, next = "a return", under.Follow(w.graph())
 		default:
 			w.strike(random)
 			w.strike(random)
-			what, next, isOptional = "losses", p.Follow(w.graph()), false
+			what, next, isOptional = "losses", under.Follow(w.graph()), false
 		}
-		t, err := holding(cmp.Or(live, next.Graph), p.Graph, held).take(next, random)
+		s := holding(cmp.Or(live, next.Graph), p.Graph, held)
+		laid := running.lay(next, s.tables, isNewManager)
+		if next == p {
+			laid.Stages = nil
+		}
+		t, err := s.take(laid, next.Routing, random)
 		if err == nil {
-			err = checkPlan(next)
+			err = cmp.Or(checkPlan(next), checkPlan(laid), running.checkOwners(next))
+		}
+		if !slices.EqualFunc(laid.Tables, next.Tables, slices.Equal) {
+			all.withJobs++
 		}
 		if err == nil && (isOptional && t.Withdrawn > 0 || t.Looped && what != "a takeover") {
 			err = fmt.Errorf("%d routes are withdrawn; looped: %v", t.Withdrawn, t.Looped)
@@ -139,7 +152,7 @@ func TestWavesAloneCanMakeACreditLoop(t *testing.T) {
 			t.Errorf("the audit passes %d stages", len(stages))
 		}
 	}
-	if transition, err := holding(g, g, other.Tables).take(p, rand.New(rand.NewPCG(1, 1))); err != nil || len(transition.Stages) == 0 {
+	if transition, err := holding(g, g, other.Tables).take(p, p.Routing, rand.New(rand.NewPCG(1, 1))); err != nil || len(transition.Stages) == 0 {
 		t.Errorf("with %d stages: %v", len(transition.Stages), err)
 	}
 }

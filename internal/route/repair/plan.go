@@ -44,6 +44,8 @@ type Plan struct {
 	moved int
 	// joined counts the additions of cables since the last full routing.
 	joined int
+	// inForce is nil, or what the switches hold in place of Tables.
+	inForce graph.Tables
 }
 
 // Start makes a full routing the home. Its routes must keep to its Order.
@@ -51,6 +53,14 @@ func Start(g *graph.Graph, routing graph.Routing) *Plan {
 	p := &Plan{Routing: routing, Graph: g, network: newNetwork(g, routing.Order)}
 	p.home, p.load = p, sync.OnceValue(p.measure)
 	return p
+}
+
+// Under is p for switches that hold other tables in the same order, such as those with jobs' routes.
+// It is only to be followed: whether there is a safe way to another order is then judged from those.
+func (p *Plan) Under(inForce graph.Tables) *Plan {
+	under := *p
+	under.inForce = inForce
+	return &under
 }
 
 // Prepare does now the work that would delay the first Follow.
@@ -78,7 +88,11 @@ func (p *Plan) canReach(next *Plan) bool {
 	if p.leadTo(next) {
 		return true
 	}
-	_, found := lead(next.g, next.g, p.rowsFor(p.matchSwitches(next.g)), next.Routing, true)
+	held := p.Tables
+	if p.inForce != nil {
+		held = p.inForce
+	}
+	_, found := lead(next.g, next.g, rowsFor(held, p.matchSwitches(next.g)), next.Routing, true)
 	return found
 }
 

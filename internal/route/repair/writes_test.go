@@ -155,14 +155,14 @@ func (s *switches) writeWave(wave [][]ib.LID, want graph.Tables, random *rand.Ra
 	return nil
 }
 
-// take writes a plan as the manager does, one entry at a time.
-func (s *switches) take(p *repair.Plan, random *rand.Rand) (repair.Transition, error) {
+// take writes a plan as the manager does, one entry at a time. base is its routing without the jobs' routes.
+func (s *switches) take(p *repair.Plan, base graph.Routing, random *rand.Rand) (repair.Transition, error) {
 	stages := append(slices.Clone(p.Stages), p.Routing)
 	held := make(graph.Tables, len(s.tables))
 	for at, row := range s.tables {
 		held[at] = slices.Clone(row)
 	}
-	t := repair.Lead(p.Graph, s.g, held, stages[0])
+	t := repair.Lead(p.Graph, s.g, held, append(slices.Clone(p.Stages), base)[0])
 	if t.Looped {
 		if audit.HostLoop(s.g, graph.Routing{Tables: held}) == nil {
 			return t, errors.New("the held routes between hosts have no credit loop")

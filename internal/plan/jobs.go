@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/route/audit"
+	"weft/internal/route/graph"
+	"weft/internal/route/jobroute"
+)
+
+// layJobs puts the jobs' routes into auto's tables, which have been proved, and proves the result.
+func (r *Routes) layJobs(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes) (err error) {
+	if r.isHeld {
+		jobs = nil
+	}
+	switch {
+	case previous != nil && r.auto == previous.auto && r.jobs.IsFor(jobs):
+		return nil
+	case previous.CanRepair():
+		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, previous.jobs)
+	case previous == nil && r.Origin == Kept:
+		r.jobs = jobroute.Adopt(r.Graph, r.auto.Routing, jobs, heldTables(f, r.Routable))
+	default:
+		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, nil)
+	}
+	if r.Tables, r.Proof = r.auto.Tables, r.autoProof; r.jobs == nil {
+		return nil
+	}
+	r.Tables = r.jobs.Tables
+	if r.Proof, err = r.autoProof.Amend(r.auto.Tables, r.Graph, r.Routing); err != nil {
+		return fmt.Errorf("with the jobs' routes: %w", err)
+	}
+	return nil
+}
+
+// WhyNoJobs is nil if jobs get routes of their own.
+func (r *Routes) WhyNoJobs() error {
+	switch {
+	case r.auto == nil:
+		return fmt.Errorf("the routing engine %s is obeyed, and only auto routes for jobs", r.Engine)
+	case r.isHeld:
+		return errors.New("a switch still routes adaptively, so routes are only repaired")
+	default:
+		return nil
+	}
+}
+
+// CheckJobs says of each job why its routes are not in force on f, or nil.
+func (r *Routes) CheckJobs(f *fabric.Fabric, jobs []jobroute.Job) []error {
+	faults, held := make([]error, len(jobs)), heldTables(f, r.Routable)
+	// lagging has, for each LID that one has not confirmed, such a switch.
+	lagging := map[int]int{}
+	for at, row := range r.Tables {
+		for lid := range graph.Changes(row, held[at]) {
+			lagging[int(lid)] = at
+		}
+	}
+	for i, job := range jobroute.Find(r.Graph, jobs) {
+		if faults[i] = r.WhyNoJobs(); faults[i] == nil && !r.jobs.Has(jobs[i]) {
+			faults[i] = errors.New("there are no sound routes for it; the alarms say why")
+		}
+		for _, end := range slices.Concat(job...) {
+			if faults[i] != nil || end == graph.NoEnd {
+				continue
+			}
+			if at, lags := lagging[int(r.Graph.Ends[end].LID)]; lags {
+				faults[i] = fmt.Errorf("%s has not taken its routes; the alarms say why", r.Graph.Switches[at].Description)
+			}
+		}
+	}
+	return faults
+}
+
+// ScoreJobs runs all jobs at once on the tables that the switches of f have confirmed.
+func (r *Routes) ScoreJobs(f *fabric.Fabric, jobs []jobroute.Job) []audit.Collectives {
+	if len(jobs) == 0 {
+		return nil
+	}
+	_, each := audit.ScoreJobs(r.Graph, heldTables(f, r.Routable), [][]graph.Job{jobroute.Find(r.Graph, jobs)})
+	return each[0]
+}
