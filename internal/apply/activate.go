@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -16,7 +17,7 @@ import (
 func (r *Round) ActivateInterSwitchLinks(ctx context.Context) error {
 	f := r.fabric
 	var ports []fabric.PortID
-	for id := range f.AllPorts() {
+	for id := range r.ports() {
 		if f.IsInterSwitch(id) && f.LinkReady(id) && f.LinkState(id) != ib.StateActive {
 			ports = append(ports, id)
 		}
@@ -33,8 +34,8 @@ func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) b
 	}
 	f := r.fabric
 	var ports []fabric.PortID
-	for id, p := range f.AllPorts() {
-		if !p.IsEnd || !p.Ready {
+	for id, p := range r.ports() {
+		if !r.fabric.IsReadyEnd(id) {
 			continue
 		}
 		if p.Num == 0 {
@@ -57,7 +58,7 @@ func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) b
 	}
 	// What is left are the ports that were Active all along.
 	for _, id := range ports {
-		if r.needsReregister(id) && f.Ports[id].Info.State == ib.StateActive {
+		if r.needsReregister(id) && f.Port(id).Info.State == ib.StateActive {
 			r.askToReregister(id, attempts)
 		}
 	}
@@ -69,7 +70,7 @@ func (r *Round) ActivateEnds(ctx context.Context, routed func(fabric.SwitchID) b
 func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
 	f := r.fabric
 	mayActivate := func(id fabric.PortID) bool {
-		p := &f.Ports[id]
+		p := f.Port(id)
 		return p.Info.State == ib.StateArmed && (p.Num == 0 || f.LinkState(id) == ib.StateArmed)
 	}
 	goesFirst := func(id fabric.PortID) bool { return f.OnSwitch(id) || id == f.Local }
@@ -77,7 +78,7 @@ func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
 		state ib.PortState
 		due   func(fabric.PortID) bool
 	}{
-		{ib.StateArmed, func(id fabric.PortID) bool { return f.Ports[id].Info.State == ib.StateInit }},
+		{ib.StateArmed, func(id fabric.PortID) bool { return f.Port(id).Info.State == ib.StateInit }},
 		{ib.StateActive, func(id fabric.PortID) bool { return mayActivate(id) && goesFirst(id) }},
 		{ib.StateActive, func(id fabric.PortID) bool { return mayActivate(id) && !goesFirst(id) }},
 	} {
@@ -96,23 +97,26 @@ func (r *Round) bringUp(ctx context.Context, ports []fabric.PortID) error {
 // forgetAbsent follows the SA, which drops the registrations of a port that is
 // out of its sight. The port may return still Active, as when a split heals.
 func (r *Round) forgetAbsent() {
-	present := make(map[portKey]bool, len(r.registered))
-	for id, p := range r.fabric.AllPorts() {
-		if p.IsEnd && p.Ready && r.registered[r.key(id)] {
-			present[r.key(id)] = true
+	isAbsent := func(id fabric.PortID) bool { return id == fabric.NoPort || !r.fabric.IsReadyEnd(id) }
+	if r.Scope.IsEverything() {
+		maps.DeleteFunc(r.registered, func(at ib.NodePort, _ bool) bool { return isAbsent(r.fabric.FindPort(at.Node, at.Port)) })
+		return
+	}
+	for id := range r.ports() {
+		if isAbsent(id) {
+			delete(r.registered, r.fabric.NameOf(id))
 		}
 	}
-	r.registered = present
 }
 
 func (r *Round) needsReregister(id fabric.PortID) bool {
-	p := &r.fabric.Ports[id]
-	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.key(id)] &&
+	p := r.fabric.Port(id)
+	return !r.NoReregister && p.IsEnd && p.Info.CapMask.Has(mad.CapClientReregister) && !r.registered[r.fabric.NameOf(id)] &&
 		!r.hasDeclined(id, reregister.name, 1)
 }
 
 func (r *Round) askToReregister(id fabric.PortID, attemptsLeft int) {
-	r.setFields(id, &r.fabric.Ports[id].Info, difference{reregister}, func(err error) {
+	r.setFields(id, &r.fabric.Port(id).Info, difference{reregister}, func(err error) {
 		switch {
 		case err == nil:
 		case attemptsLeft > 1 && r.fabric.InUse(id):
@@ -125,7 +129,7 @@ func (r *Round) askToReregister(id fabric.PortID, attemptsLeft int) {
 
 // setState changes nothing else, so that no refusal of a setting can keep the port down.
 func (r *Round) setState(id fabric.PortID, state ib.PortState, attemptsLeft int) {
-	p := &r.fabric.Ports[id]
+	p := r.fabric.Port(id)
 	before, set := p.Info, unchanged(&p.Info)
 	set.State = state
 	r.setPort(id, set, func(err error) {
@@ -138,7 +142,7 @@ func (r *Round) setState(id fabric.PortID, state ib.PortState, attemptsLeft int)
 			r.faults.Add(fault.SetFailed, "cannot make %s %v, and it is %v: %v", r.fabric.PortName(id), state, p.Info.State, cmp.Or(err, errNotKept))
 		}
 		if p.Info.State == ib.StateActive {
-			delete(r.bounces, r.key(id))
+			delete(r.bounces, r.fabric.NameOf(id))
 		}
 	})
 }

@@ -29,7 +29,7 @@ func (r *Round) EndAdaptive(ctx context.Context) (finished, turnedOff []fabric.S
 		ends := make([]adaptiveEnd, len(batch))
 		for i, id := range batch {
 			sw := &r.fabric.Switches[id]
-			ends[i] = adaptiveEnd{Round: r, Switch: sw, id: id, route: r.fabric.Ports[r.fabric.Port0(id)].Route, wasOn: sw.Adaptive.State == fabric.AdaptiveOn}
+			ends[i] = adaptiveEnd{Round: r, Switch: sw, id: id, route: r.fabric.Switches[id].Route, wasOn: sw.Adaptive.State == fabric.AdaptiveOn}
 			ends[i].writeLFT()
 		}
 		if err := r.client.Wait(ctx); err != nil {
@@ -75,7 +75,7 @@ func (e *adaptiveEnd) writeLFT() {
 
 // putOff leaves the switch due, so that the next sweep starts over.
 func (e *adaptiveEnd) putOff(err error) {
-	e.faults.Add(fault.SetFailed, "cannot turn adaptive routing off on %s: %v", e.fabric.Nodes[e.Node].Name(), err)
+	e.faults.Add(fault.SetFailed, "cannot turn adaptive routing off on %s: %v", e.fabric.Node(e.Node).Name(), err)
 }
 
 func (e *adaptiveEnd) judge(now *discover.AdaptiveSettings, err error) {
@@ -120,7 +120,7 @@ func (e *adaptiveEnd) flattenSLToVL(then func()) {
 	var modifiers []uint32
 	for _, out := range e.fabric.PortsOf(e.Node) {
 		out.VLTables = nil
-		for in := 0; out.Num != 0 && in <= int(e.fabric.Nodes[e.Node].Info.NumPorts); in++ {
+		for in := 0; out.Num != 0 && in <= int(e.fabric.Node(e.Node).Info.NumPorts); in++ {
 			modifiers = append(modifiers, uint32(in)<<8|uint32(out.Num))
 		}
 	}

@@ -16,11 +16,11 @@ const aliasField = "GUIDInfo"
 // Aliases writes the blocks of ports' GUID tables that differ from the wanted
 // ones, which are by physical port. Blocks that never held an alias are left alone.
 func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error {
-	for id, p := range r.fabric.AllPorts() {
-		if !p.IsEnd || !p.Ready {
+	for id, p := range r.ports() {
+		if !r.fabric.IsReadyEnd(id) {
 			continue
 		}
-		if size := r.aliased[r.key(id)]; size > 0 && p.GUIDs == nil {
+		if size := r.aliased[r.fabric.NameOf(id)]; size > 0 && p.GUIDs == nil {
 			p.GUIDs = unknownGUIDs(p.GUID, size)
 		}
 		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.hasDeclined(id, aliasField, 0) {
@@ -31,7 +31,7 @@ func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error
 }
 
 func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
-	p := &r.fabric.Ports[id]
+	p := r.fabric.Port(id)
 	size := max(len(want), len(p.GUIDs))
 	var writes []write
 	for first := 0; first < size; first += mad.GUIDBlockSize {
@@ -39,15 +39,15 @@ func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
 			writes = append(writes, write{modifier: uint32(first / mad.GUIDBlockSize), attr: func() mad.Attribute { return new(block) }})
 		}
 	}
-	r.writeInTurn(p.Route, writes, attempts, func(err error) {
+	r.writeInTurn(r.fabric.Route(id), writes, attempts, func(err error) {
 		switch {
 		case err == nil:
-			p.GUIDs, r.aliased[r.key(id)] = want, len(want)
+			p.GUIDs, r.aliased[r.fabric.NameOf(id)] = want, len(want)
 		case smp.Refused(err):
 			r.giveUp(id, aliasField, 0)
 			r.faults.Add(fault.AliasNotWritten, "%s refuses alias GUIDs, so only the SA knows them: %v", r.fabric.PortName(id), err)
 		default:
-			p.GUIDs, r.aliased[r.key(id)] = unknownGUIDs(p.GUID, size), size
+			p.GUIDs, r.aliased[r.fabric.NameOf(id)] = unknownGUIDs(p.GUID, size), size
 			r.faults.Add(fault.SetFailed, "cannot set the alias GUIDs of %s: %v", r.fabric.PortName(id), err)
 		}
 	})

@@ -32,32 +32,32 @@ type bounce struct {
 // it did. It declines the fields and returns false if that has been tried too often.
 func (s *settingsStep) bounce(id fabric.PortID, want *mad.PortInfo, fields difference) bool {
 	f := s.fabric
-	p := &f.Ports[id]
-	if p.Peer == fabric.NoPort || s.bounces[s.key(id)] >= maxBounces {
+	p := f.Port(id)
+	if p.Peer == fabric.NoPort || s.bounces[s.fabric.NameOf(id)] >= maxBounces {
 		s.declineFields(id, want, fields)
 		return false
 	}
-	peer := &f.Ports[p.Peer]
-	if f.OnSwitch(p.Peer) && !peer.Ready {
+	peer := f.Port(p.Peer)
+	if f.OnSwitch(p.Peer) && !f.Ready(p.Peer) {
 		// The link would train to the switch's old values.
-		p.Ready = false
+		f.SetReady(id, false)
 		return true
 	}
 	set := toSet(&p.Info, want, fields)
 	set.State = ib.StateDown
-	s.client.Set(p.Route, f.PortInfoModifier(id), &set, func(err error) {
+	s.client.Set(f.Route(id), f.PortInfoModifier(id), &set, func(err error) {
 		if smp.Refused(err) {
 			s.retreat(id, want, fields)
 			return
 		}
-		s.bounces[s.key(id)]++
+		s.bounces[s.fabric.NameOf(id)]++
 		p.Info.State, peer.Info.State = ib.StateInit, ib.StateInit
 		// It is watched from the end that stays within reach.
 		near := p.Peer
 		if id == f.Local {
 			near = id
 		}
-		s.training[s.key(near)] = time.Now().Add(trainingTime)
+		s.training[s.fabric.NameOf(near)] = time.Now().Add(trainingTime)
 		s.faults.Add(fault.LinkReset, "the link of %s, which is not in service yet, is trained again for a new %v", f.PortName(id), fields)
 		s.bounced = append(s.bounced, bounce{id, want, err})
 	})
@@ -82,23 +82,23 @@ func (s *settingsStep) settle(ctx context.Context) (linksChanged bool, err error
 	for i, b := range s.bounced {
 		ports[i] = b.port
 	}
-	if linksChanged, err = discover.Settle(ctx, s.client, s.fabric, ports); err != nil {
+	if linksChanged, err = discover.Settle(ctx, s.client, s.fabric.Fabric, ports); err != nil {
 		return false, err
 	}
 	if len(s.bounced) > 0 && s.withdrawReset() {
 		linksChanged = true
 	}
 	for _, b := range s.bounced {
-		p := &s.fabric.Ports[b.port]
 		switch {
 		// Without the own link, Settle has read no other port.
-		case s.fabric.LinkState(b.port) < ib.StateInit || !s.fabric.Ports[s.fabric.Local].IsAlive():
-			p.Ready = false
+		case s.fabric.LinkState(b.port) < ib.StateInit || !s.fabric.Port(s.fabric.Local).IsAlive():
+			s.fabric.SetReady(b.port, false)
 		case b.err != nil:
 			s.judge(b.port, b.want, b.err)
-		case b.port == s.fabric.Local && s.bounces[s.key(b.port)] == 1 && s.differ(b.port, b.want) != nil:
+		case b.port == s.fabric.Local && s.bounces[s.fabric.NameOf(b.port)] == 1 && s.differ(b.port, b.want) != nil:
 			// The own port answers even if its link was down already, and ignores the Set. It gets a second one.
-			p.Ready, linksChanged = false, true
+			s.fabric.SetReady(b.port, false)
+			linksChanged = true
 		default:
 			// An adapter that has rebooted since lacks its LID too, so nothing of it is declined.
 			s.declineNotKept(b.port, b.want, nil)
@@ -113,15 +113,16 @@ func (s *settingsStep) settle(ctx context.Context) (linksChanged bool, err error
 // Settle has cleared PortStateChange, and a reboot leaves them in Init as they were, so nothing else would tell.
 func (s *settingsStep) withdrawReset() (found bool) {
 	f := s.fabric
-	for id, p := range f.AllPorts() {
-		if p.IsEnd || !p.Ready || p.Info.State != ib.StateInit {
+	for id, p := range s.ports() {
+		if p.IsEnd || !f.Ready(id) || p.Info.State != ib.StateInit {
 			continue
 		}
 		want := s.settings.Port(id)
 		if s.dropFilter(id, &want); s.differ(id, &want) != nil {
 			port0 := f.EndOf(id)
-			p.Ready, found = false, true
-			f.Ports[port0].Ready = f.Ports[port0].Ready && f.InUse(port0)
+			found = true
+			f.SetReady(id, false)
+			f.SetReady(port0, f.Ready(port0) && f.InUse(port0))
 		}
 	}
 	return found
@@ -134,15 +135,15 @@ func (r *Round) recheckBounced(ctx context.Context) error {
 		return nil
 	}
 	f := r.fabric
-	for id, p := range f.AllPorts() {
-		if !p.Ready || p.Info.State != ib.StateInit || r.bounces[r.key(id)] == 0 {
+	for id, p := range r.ports() {
+		if !f.Ready(id) || p.Info.State != ib.StateInit || r.bounces[r.fabric.NameOf(id)] == 0 {
 			continue
 		}
 		info := new(mad.PortInfo)
-		r.client.Get(p.Route, f.PortInfoModifier(id), info, func(err error) {
+		r.client.Get(r.fabric.Route(id), f.PortInfoModifier(id), info, func(err error) {
 			if err == nil && r.differ(id, info) != nil {
 				p.Observe(info)
-				p.Ready = false
+				f.SetReady(id, false)
 				r.faults.Add(fault.SetFailed, "cannot make %s Active: it has lost its settings meanwhile", f.PortName(id))
 			}
 		})
@@ -152,15 +153,10 @@ func (r *Round) recheckBounced(ctx context.Context) error {
 
 // Training reports whether a link of f that the manager took down has yet to come back.
 func (w *Writer) Training(f *fabric.Fabric) bool {
-	if len(w.training) == 0 {
-		return false
-	}
-	for id, p := range f.AllPorts() {
-		if p.Info.IsUp() {
-			delete(w.training, keyOf(f, id))
-		}
-	}
 	now := time.Now()
-	maps.DeleteFunc(w.training, func(_ portKey, deadline time.Time) bool { return now.After(deadline) })
+	maps.DeleteFunc(w.training, func(at ib.NodePort, deadline time.Time) bool {
+		id := f.FindPort(at.Node, at.Port)
+		return now.After(deadline) || id != fabric.NoPort && f.Port(id).Info.IsUp()
+	})
 	return len(w.training) > 0
 }

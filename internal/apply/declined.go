@@ -34,12 +34,12 @@ type notKept struct {
 }
 
 func (r *Round) hasDeclined(id fabric.PortID, field string, value uint64) bool {
-	return r.declined[r.key(id)].has(field, value)
+	return r.declined[r.fabric.NameOf(id)].has(field, value)
 }
 
 // giveUp is decline without a fault.
 func (r *Round) giveUp(id fabric.PortID, field string, value uint64) {
-	list := refusal{field, value, r.declined[r.key(id)]}
+	list := refusal{field, value, r.declined[r.fabric.NameOf(id)]}
 	if list.earlier.has(field, value) {
 		return
 	}
@@ -48,7 +48,7 @@ func (r *Round) giveUp(id fabric.PortID, field string, value uint64) {
 		shared = new(list)
 		r.refusals[list] = shared
 	}
-	r.declined[r.key(id)] = shared
+	r.declined[r.fabric.NameOf(id)] = shared
 }
 
 func (r *Round) decline(id fabric.PortID, field string, value uint64) {

@@ -89,11 +89,11 @@ type difference []*portField
 // differ leaves out the values that the port has declined.
 func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 	var d difference
-	declined := r.declined[r.key(id)]
+	declined := r.declined[r.fabric.NameOf(id)]
 	for i := range portFields {
 		field := &portFields[i]
 		value := field.get(want)
-		if value != field.get(&r.fabric.Ports[id].Info) && (r.isEssential(field) || !declined.has(field.name, value)) {
+		if value != field.get(&r.fabric.Port(id).Info) && (r.isEssential(field) || !declined.has(field.name, value)) {
 			d = append(d, field)
 		}
 	}

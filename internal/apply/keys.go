@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"weft/internal/fabric"
@@ -22,27 +23,27 @@ type keysStep struct {
 	*Round
 	want mkey.Settings
 	// field is what a port declines, with the key as its value.
-	field   string
-	refused []fabric.PortID
+	field string
 }
 
 // Keys gives end ports their M_Key, protection level and lease. The old and
 // the new key of each have to be stored by now.
 func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Settings) error {
 	s := &keysStep{Round: r, want: want, field: fmt.Sprint("M_Key ", want.Level, want.Lease)}
+	r.withoutMKey.Forget(r.Scope)
 	for _, id := range ports {
 		if r.hasDeclined(id, s.field, uint64(s.want.Key)) {
-			s.refused = append(s.refused, id)
+			r.withoutMKey[id] = true
 		} else {
 			s.write(id, attempts, false)
 		}
 	}
-	if err := r.client.Wait(ctx); err != nil || len(s.refused) == 0 {
+	if err := r.client.Wait(ctx); err != nil || len(r.withoutMKey) == 0 {
 		return err
 	}
-	where := r.fabric.PortName(slices.Min(s.refused))
-	if len(s.refused) > 1 {
-		where = fmt.Sprintf("%d ports, such as %s", len(s.refused), where)
+	where := r.fabric.PortName(slices.Min(slices.Collect(maps.Keys(r.withoutMKey))))
+	if len(r.withoutMKey) > 1 {
+		where = fmt.Sprintf("%d ports, such as %s", len(r.withoutMKey), where)
 	}
 	r.faults.Add(fault.KeyNotSet, "the configured M_Key, protection level or lease does not take effect on %s", where)
 	return nil
@@ -51,16 +52,16 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Setti
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 // A reset or another SM may come between the two, so a port has to decline twice in a row.
 func (s *keysStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool) {
-	p, modifier := &s.fabric.Ports[id], s.fabric.PortInfoModifier(id)
+	p, modifier := s.fabric.Port(id), s.fabric.PortInfoModifier(id)
 	set, lid := unchanged(&p.Info), p.Info.LID
 	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease
-	s.client.SetKey(p.Route, modifier, &set, func(setErr error) {
+	s.client.SetKey(s.fabric.Route(id), modifier, &set, func(setErr error) {
 		// A port ignores a Set while its link is down, and may be up again for the Get.
 		if setErr == nil && p.Num != 0 && set.State == ib.StateDown {
 			setErr = errLinkDown
 		}
 		info := new(mad.PortInfo)
-		s.client.Get(p.Route, modifier, info, func(err error) {
+		s.client.Get(s.fabric.Route(id), modifier, info, func(err error) {
 			if err == nil {
 				p.Observe(info)
 			}
@@ -71,7 +72,7 @@ func (s *keysStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool
 				s.faults.Add(fault.SetFailed, "cannot set the M_Key of %s: it has lost its LID meanwhile", s.fabric.PortName(id))
 			case declined && declinedBefore:
 				s.giveUp(id, s.field, uint64(s.want.Key))
-				s.refused = append(s.refused, id)
+				s.withoutMKey[id] = true
 			case attemptsLeft > 1:
 				s.write(id, attemptsLeft-1, declined)
 			default:

@@ -28,15 +28,17 @@ func (r *Round) VLTables(ctx context.Context, settings *plan.Settings) error {
 	if settings.AwaitsRoutes {
 		return nil
 	}
-	due := make([][]fabric.PortID, len(r.fabric.Nodes))
-	for node := range due {
-		for id, p := range r.fabric.PortsOf(fabric.NodeID(node)) {
-			want := settings.VLTables(id)
-			if want == nil {
-				p.VLTables = nil
-			} else if p.Ready && !p.VLTables.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
-				due[node] = append(due[node], id)
+	// due has a list for each node.
+	var due [][]fabric.PortID
+	for id, p := range r.ports() {
+		want := settings.VLTables(id)
+		if want == nil {
+			p.VLTables = nil
+		} else if r.fabric.Ready(id) && !p.VLTables.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
+			if len(due) == 0 || r.fabric.Port(due[len(due)-1][0]).Node != p.Node {
+				due = append(due, nil)
 			}
+			due[len(due)-1] = append(due[len(due)-1], id)
 		}
 	}
 	mapped, err := r.wildcardMaps(ctx, settings, due)
@@ -56,15 +58,15 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 		return mapped, nil
 	}
 	mapped = map[fabric.PortID]bool{}
-	for _, sw := range r.fabric.Switches {
-		ports := slices.DeleteFunc(slices.Clone(due[sw.Node]), func(id fabric.PortID) bool {
-			want := settings.VLTables(id)
-			return !sw.Info.TakesWildcardMaps() || !want.HasSLToVL || len(want.Exceptions) > 0
+	for _, ports := range due {
+		ports = slices.DeleteFunc(slices.Clone(ports), func(id fabric.PortID) bool {
+			want, sw := settings.VLTables(id), r.fabric.NodeOf(id).Switch
+			return sw == fabric.NoSwitch || !r.fabric.Switches[sw].Info.TakesWildcardMaps() || !want.HasSLToVL || len(want.Exceptions) > 0
 		})
 		smp.Stream(ports, func(id fabric.PortID, next func()) {
-			p := &r.fabric.Ports[id]
+			p := r.fabric.Port(id)
 			p.VLTables = nil
-			r.client.Set(p.Route, mad.SLToVLAllInputs|uint32(p.Num), new(settings.VLTables(id).SLToVL), func(err error) {
+			r.client.Set(r.fabric.Route(id), mad.SLToVLAllInputs|uint32(p.Num), new(settings.VLTables(id).SLToVL), func(err error) {
 				mapped[id] = err == nil
 				next()
 			})
@@ -74,11 +76,11 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 }
 
 func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
-	p, want := &r.fabric.Ports[id], settings.VLTables(id)
+	p, want := r.fabric.Port(id), settings.VLTables(id)
 	p.VLTables = nil
 	var mapRefused, arbitrationRefused bool
 	writes := r.laneWrites(id, want, mapped, func() { mapRefused = true }, func() { arbitrationRefused = true })
-	r.writeInTurn(p.Route, writes, attempts, func(err error) {
+	r.writeInTurn(r.fabric.Route(id), writes, attempts, func(err error) {
 		switch {
 		case err == nil && (arbitrationRefused || mapRefused && !settings.Policy.Maps.ExcuseRefusals):
 			// Traffic flows on the device's own tables, which is better than not at all.
@@ -89,7 +91,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 			p.VLTables = want
 		default:
 			r.faults.Add(fault.SetFailed, "cannot set the QoS tables of %s: %v", r.fabric.PortName(id), err)
-			p.Ready = r.fabric.InUse(id)
+			r.fabric.SetReady(id, r.fabric.InUse(id))
 		}
 		done()
 	})
@@ -97,7 +99,7 @@ func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped boo
 
 // laneWrites leaves out the maps that a wildcard has written, if the port is mapped.
 func (r *Round) laneWrites(id fabric.PortID, want *fabric.VLTables, mapped bool, excuseMap, excuseArbitration func()) []write {
-	p := &r.fabric.Ports[id]
+	p := r.fabric.Port(id)
 	// Only a switch is told which ports are meant.
 	var out, lastIn uint32
 	if r.fabric.OnSwitch(id) {

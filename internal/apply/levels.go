@@ -11,8 +11,8 @@ func (r *Round) ManagerLevels(ctx context.Context, settings *plan.Settings) erro
 	if err := r.recheckBounced(ctx); err != nil {
 		return err
 	}
-	for id, p := range r.fabric.AllPorts() {
-		if p.IsEnd && p.Ready {
+	for id, p := range r.ports() {
+		if r.fabric.IsReadyEnd(id) {
 			want := p.Info
 			want.MasterSMSL = settings.ManagerLevel(id)
 			r.update(id, &want)

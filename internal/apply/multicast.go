@@ -30,7 +30,7 @@ func (r *Round) Multicast(ctx context.Context, want *plan.Multicast) error {
 	for i, id := range want.Switches {
 		if sw := &r.fabric.Switches[id]; want.Due[i] {
 			// Snapshots share the table as it is now.
-			sw.Multicast, due = sw.Multicast.Edit(r.fabric.Nodes[sw.Node].Positions()), append(due, i)
+			sw.Multicast, due = sw.Multicast.Edit(r.fabric.Node(sw.Node).Positions()), append(due, i)
 		}
 	}
 	faultsBefore := len(*r.faults)
@@ -151,7 +151,7 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 		done()
 		return
 	}
-	table, route := &s.fabric.Switches[id].Multicast, s.fabric.Ports[s.fabric.Port0(id)].Route
+	table, route := &s.fabric.Switches[id].Multicast, s.fabric.Switches[id].Route
 	smp.Stream(writes, func(w cellWrite, next func()) {
 		answer := *w.content
 		s.client.Set(route, w.cell.Modifier(), &answer, func(err error) {
@@ -175,10 +175,10 @@ func (s *multicastStep) writeCells(id fabric.SwitchID, writes []cellWrite, faile
 func (s *multicastStep) reportCell(id fabric.SwitchID, err error) {
 	sw := &s.fabric.Switches[id]
 	if !smp.Refused(err) || !sw.Multicast.SeemsEmpty() {
-		s.faults.Add(fault.SetFailed, "cannot write the multicast table of %s: %v", s.fabric.Nodes[sw.Node].Name(), err)
+		s.faults.Add(fault.SetFailed, "cannot write the multicast table of %s: %v", s.fabric.Node(sw.Node).Name(), err)
 		return
 	}
-	s.withoutMFT[s.key(s.fabric.Port0(id))], s.Outdated = true, true
+	s.withoutMFT[s.fabric.NameOf(s.fabric.Port0(id))], s.Outdated = true, true
 }
 
 // markMulticastRefusals tells a new model what switches have refused before.
@@ -187,12 +187,12 @@ func (r *Round) markMulticastRefusals() {
 		id, sw := fabric.SwitchID(i), &r.fabric.Switches[i]
 		port0 := r.fabric.Port0(id)
 		if sw.Info.TopLID() == 0 {
-			delete(r.withoutMFT, r.key(port0))
+			delete(r.withoutMFT, r.fabric.NameOf(port0))
 		}
-		if sw.RefusesMFT = r.withoutMFT[r.key(port0)]; sw.RefusesMFT {
+		if sw.RefusesMFT = r.withoutMFT[r.fabric.NameOf(port0)]; sw.RefusesMFT {
 			sw.Multicast = fabric.MFT{}
 			r.faults.Add(fault.ValueNotKept, "%s refuses its MFT, so multicast goes round it and does not reach its hosts, until it reboots",
-				r.fabric.Nodes[sw.Node].Name())
+				r.fabric.Node(sw.Node).Name())
 		}
 		if r.hasDeclined(port0, multicastTopField, 0) {
 			r.fabric.DropMulticastTop(id)

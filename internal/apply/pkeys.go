@@ -9,6 +9,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/smp"
 )
 
@@ -16,9 +17,9 @@ import (
 // any gains a key. Otherwise two hosts that swap partitions could, for a
 // moment, share one that neither the old policy nor the new gives them both.
 // Where that fails, it takes the gains in that partition out of tables.
-func (r *Round) revokeKeys(ctx context.Context, tables [][]ib.PKey) error {
+func (r *Round) revokeKeys(ctx context.Context, tables plan.PKeyTables) error {
 	f := r.fabric
-	for id, p := range f.AllPorts() {
+	for id, p := range r.ports() {
 		if want := tables[id]; want != nil && p.PKeys != nil && len(excess(p, want)) > 0 && f.InUse(id) {
 			r.writePKeys(id, surviving(p.PKeys, want), func() {})
 		}
@@ -27,16 +28,16 @@ func (r *Round) revokeKeys(ctx context.Context, tables [][]ib.PKey) error {
 		return err
 	}
 	lingering := map[ib.PKey]bool{}
-	for id, p := range f.AllPorts() {
+	for id, p := range r.ports() {
 		// Behind a filter, a host's own table does not matter.
-		filtered := p.IsEnd && p.Peer != fabric.NoPort && f.Ports[p.Peer].Info.EnforceInbound && f.Ports[p.Peer].Info.EnforceOutbound
+		filtered := p.IsEnd && p.Peer != fabric.NoPort && f.Port(p.Peer).Info.EnforceInbound && f.Port(p.Peer).Info.EnforceOutbound
 		if tables[id] != nil && p.UnsurePKeys != nil && !filtered {
 			for _, key := range excess(p, tables[id]) {
 				lingering[key.Partition()] = !key.SamePartition(ib.DefaultPKey)
 			}
 		}
 	}
-	for id, p := range f.AllPorts() {
+	for id, p := range r.ports() {
 		// A host that is coming up is not kept from its partitions by another's fault.
 		if len(lingering) > 0 && tables[id] != nil && f.InUse(id) {
 			tables[id] = r.withhold(tables[id], p.PKeys, lingering)
@@ -85,7 +86,7 @@ const pKeysField = "the P_Key table"
 
 // mayKeepPKeys reports whether a port's table keeps no hosts apart, so that it can serve with any.
 func (r *Round) mayKeepPKeys(id fabric.PortID) bool {
-	return !r.partitioned || r.fabric.Ports[id].Num == 0
+	return !r.partitioned || r.fabric.Port(id).Num == 0
 }
 
 // keepsPKeys reports whether a port has refused its table, and may.
@@ -96,7 +97,7 @@ func (r *Round) keepsPKeys(id fabric.PortID) bool {
 // writePKeys writes the blocks of a port's table that differ from want, one
 // after another, and then calls done. While the table is unsure, every block differs.
 func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
-	p := &r.fabric.Ports[id]
+	p := r.fabric.Port(id)
 	held := p.PKeys
 	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys == nil || r.keepsPKeys(id) {
 		done()
@@ -119,7 +120,7 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 		}
 		block := new(mad.PKeyBlock)
 		copy(block[:], want[first:end])
-		r.client.Set(p.Route, r.fabric.PKeyModifier(id, first/mad.PKeyBlockSize), block, func(err error) {
+		r.client.Set(r.fabric.Route(id), r.fabric.PKeyModifier(id, first/mad.PKeyBlockSize), block, func(err error) {
 			switch {
 			case err == nil && slices.Equal(block[:end-first], want[first:end]):
 				writeFrom(end, attempts)
@@ -151,4 +152,21 @@ func lastHeld(former, held []ib.PKey) []ib.PKey {
 		}
 	}
 	return last
+}
+
+// Unfiltered is the ports that have declined their P_Key table or its enforcement. That matters only where there are partitions.
+func (w *Writer) Unfiltered(f *fabric.Fabric) fabric.Scope {
+	lax := map[*refusal]bool{}
+	for _, list := range w.refusals {
+		for r := list; r != nil; r = r.earlier {
+			lax[list] = lax[list] || r.field == pKeysField || slices.ContainsFunc(portFields, func(f portField) bool { return f.name == r.field && f.kind == enforcement })
+		}
+	}
+	var ports []fabric.PortID
+	for at, list := range w.declined {
+		if lax[list] {
+			ports = append(ports, f.FindPort(at.Node, at.Port))
+		}
+	}
+	return fabric.Scope{}.With(ports...)
 }

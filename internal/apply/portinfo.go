@@ -14,14 +14,14 @@ import (
 // have failed because an earlier try did, so then the port is read again.
 // done gets the Set's error, and judges by what the port now holds.
 func (r *Round) setPort(id fabric.PortID, set mad.PortInfo, done func(error)) {
-	p, modifier := &r.fabric.Ports[id], r.fabric.PortInfoModifier(id)
-	r.client.Set(p.Route, modifier, &set, func(setErr error) {
+	p, modifier := r.fabric.Port(id), r.fabric.PortInfoModifier(id)
+	r.client.Set(r.fabric.Route(id), modifier, &set, func(setErr error) {
 		if setErr == nil {
 			p.Observe(&set)
 			done(nil)
 			return
 		}
-		r.client.Get(p.Route, modifier, &set, func(err error) {
+		r.client.Get(r.fabric.Route(id), modifier, &set, func(err error) {
 			if err == nil {
 				p.Observe(&set)
 			}
@@ -33,14 +33,14 @@ func (r *Round) setPort(id fabric.PortID, set mad.PortInfo, done func(error)) {
 // setFields writes some fields of want. One bad field fails a whole Set, so after a refusal the
 // essential ones go by themselves, and then the others one by one. Those that are refused or not kept are declined.
 func (r *Round) setFields(id fabric.PortID, want *mad.PortInfo, fields difference, done func(error)) {
-	p := &r.fabric.Ports[id]
+	p := r.fabric.Port(id)
 	set := func(fields difference, done func(error)) {
 		_, unsent := r.differ(id, want).split(fields.contains)
 		r.setPort(id, toSet(&p.Info, want, fields), func(err error) {
 			if err == nil && p.IsAlive() {
 				r.declineNotKept(id, want, unsent)
 				if fields.contains(reregister) {
-					r.registered[r.key(id)] = true
+					r.registered[r.fabric.NameOf(id)] = true
 				}
 			}
 			done(err)
@@ -83,11 +83,11 @@ func (r *Round) declineNotKept(id fabric.PortID, want *mad.PortInfo, unsent diff
 // update writes what differs, where that does not bear on whether the port is Ready.
 func (r *Round) update(id fabric.PortID, want *mad.PortInfo) {
 	fields := r.differ(id, want)
-	if fields == nil || !r.fabric.Ports[id].IsAlive() {
+	if fields == nil || !r.fabric.Port(id).IsAlive() {
 		return
 	}
 	r.setFields(id, want, fields, func(err error) {
-		if left := r.differ(id, want); left != nil && r.fabric.Ports[id].IsAlive() {
+		if left := r.differ(id, want); left != nil && r.fabric.Port(id).IsAlive() {
 			r.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, r.fabric.PortName(id), cmp.Or(err, errNotKept))
 		}
 	})

@@ -24,7 +24,7 @@ var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
 	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
 	stages := append(slices.Clone(routes.Stages), routes.Routing)
-	inUse, idle := routes.TablesInUse(r.fabric)
+	inUse, idle := routes.TablesInUse(r.fabric.Fabric)
 	opening := repair.Opening(routes.Graph, stages[0], inUse)
 	for _, first := range []bool{true, false} {
 		for i := range routes.Switches {
@@ -93,8 +93,8 @@ func (r *Round) leaveOut(switches []fabric.SwitchID, failed func(i int) bool) (f
 	for i, id := range switches {
 		if failed(i) {
 			found = true
-			for _, p := range r.fabric.PortsOf(r.fabric.Switches[id].Node) {
-				p.Ready = false
+			for port := range r.fabric.PortsOf(r.fabric.Switches[id].Node) {
+				r.fabric.SetReady(port, false)
 			}
 		}
 	}

@@ -19,17 +19,20 @@ var errNotKept = errors.New("the device accepts the value and does not keep it")
 type settingsStep struct {
 	*Round
 	settings *plan.Settings
-	keys     [][]ib.PKey
+	keys     plan.PKeyTables
 	bounced  []bounce
 }
 
 // Settings gives every port its address, link settings and P_Keys, and marks
 // those that may now carry traffic as Ready. It reports whether links came or
 // went meanwhile, so that the fabric has to be looked at again.
-func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]ib.PKey) (linksChanged bool, err error) {
+func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys plan.PKeyTables) (linksChanged bool, err error) {
 	f := r.fabric
 	r.partitioned = !settings.Policy.Partitions.IsOpen()
 	r.markMulticastRefusals()
+	for id := range r.ports() {
+		f.SetReady(id, false)
+	}
 	s := &settingsStep{Round: r, settings: settings, keys: keys}
 
 	if err := r.revokeKeys(ctx, keys); err != nil {
@@ -37,7 +40,7 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 	}
 	// Every other port is about to be pointed at the manager's LID.
 	s.configureOwnAddress()
-	if err := r.client.Wait(ctx); err != nil || !f.Ports[f.Local].Ready {
+	if err := r.client.Wait(ctx); err != nil || !f.Ready(f.Local) {
 		return false, err
 	}
 	// Whatever takes a link down comes after all that has to cross it, and so the manager's own link last.
@@ -57,7 +60,7 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 	}
 	if !s.settings.Manages(f.Local) {
 		// The manager's own link is still training.
-		f.Ports[f.Local].Ready = false
+		f.SetReady(f.Local, false)
 	}
 	return linksChanged, nil
 }
@@ -65,10 +68,10 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys [][]
 // configureOwnAddress leaves the link's MTU and VLs for later.
 func (s *settingsStep) configureOwnAddress() {
 	id := s.fabric.Local
-	if !s.settings.Manages(id) {
+	if !s.Scope.Has(id) || !s.settings.Manages(id) {
 		return
 	}
-	p, want := &s.fabric.Ports[id], s.settings.Port(id)
+	p, want := s.fabric.Port(id), s.settings.Port(id)
 	if !s.fabric.OnSwitch(id) {
 		want.NeighborMTU, want.OperationalVLs = p.Info.NeighborMTU, p.Info.OperationalVLs
 	}
@@ -76,7 +79,7 @@ func (s *settingsStep) configureOwnAddress() {
 }
 
 func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortID) bool) error {
-	for id := range s.fabric.AllPorts() {
+	for id := range s.ports() {
 		if stage(id) && s.settings.Manages(id) {
 			want := s.settings.Port(id)
 			s.configure(id, &want, true)
@@ -88,10 +91,10 @@ func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortI
 // configure writes a port's P_Keys and then its PortInfo, each only if it differs.
 // With last, a port that is not Active yet is also told to register its clients, which saves a Set.
 func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool) {
-	p := &s.fabric.Ports[id]
+	p := s.fabric.Port(id)
 	comesUp := p.Num != 0 && p.Info.State != ib.StateActive
 	if comesUp || p.Info.MasterSMLID != want.MasterSMLID {
-		delete(s.registered, s.key(id))
+		delete(s.registered, s.fabric.NameOf(id))
 	}
 	s.writePKeys(id, s.keys[id], func() {
 		s.dropFilter(id, want)
@@ -101,14 +104,14 @@ func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool
 
 // dropFilter is for a switch port that has refused its P_Keys: it would filter by a table that is not the host's.
 func (s *settingsStep) dropFilter(id fabric.PortID, want *mad.PortInfo) {
-	if !s.fabric.Ports[id].IsEnd && s.keepsPKeys(id) {
+	if !s.fabric.Port(id).IsEnd && s.keepsPKeys(id) {
 		want.EnforceInbound, want.EnforceOutbound = false, false
 	}
 }
 
 func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, mayReregister bool, attemptsLeft int) {
 	f := s.fabric
-	p, fields := &f.Ports[id], s.differ(id, want)
+	p, fields := f.Port(id), s.differ(id, want)
 	var afterTraining difference
 	if !f.OnSwitch(id) && !f.LinkIsConfigured(id) {
 		afterTraining, fields = fields.split(isNegotiated)
@@ -133,9 +136,9 @@ func (s *settingsStep) writePortInfo(id fabric.PortID, want *mad.PortInfo, mayRe
 
 // judge decides whether a port is Ready, given the outcome of its last Set.
 func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
-	p := &s.fabric.Ports[id]
+	p := s.fabric.Port(id)
 	if !p.IsAlive() {
-		p.Ready = false
+		s.fabric.SetReady(id, false)
 		return
 	}
 	left := s.differ(id, want)
@@ -146,5 +149,5 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 	// A port whose keys are in doubt might be in any partition.
 	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys == nil)
 	// A port that is in service is not cut off for the sake of a lesser setting.
-	p.Ready = !left.has(address) && (settled || s.fabric.InUse(id))
+	s.fabric.SetReady(id, !left.has(address) && (settled || s.fabric.InUse(id)))
 }

@@ -87,7 +87,7 @@ func (r *Round) setMulticastTop(id fabric.SwitchID, top ib.LID, then func()) {
 
 func (r *Round) setSwitchInfo(id fabric.SwitchID, want mad.SwitchInfo, attemptsLeft int, done func(error)) {
 	answer := want
-	r.client.Set(r.fabric.Ports[r.fabric.Port0(id)].Route, 0, &answer, func(err error) {
+	r.client.Set(r.fabric.Switches[id].Route, 0, &answer, func(err error) {
 		if err != nil && !smp.Refused(err) && attemptsLeft > 1 {
 			r.setSwitchInfo(id, want, attemptsLeft-1, done)
 			return
@@ -100,5 +100,5 @@ func (r *Round) setSwitchInfo(id fabric.SwitchID, want mad.SwitchInfo, attemptsL
 }
 
 func (r *Round) reportSwitchInfo(id fabric.SwitchID, err error) {
-	r.faults.Add(fault.SetFailed, "cannot set SwitchInfo on %s: %v", r.fabric.Nodes[r.fabric.Switches[id].Node].Name(), err)
+	r.faults.Add(fault.SetFailed, "cannot set SwitchInfo on %s: %v", r.fabric.Node(r.fabric.Switches[id].Node).Name(), err)
 }

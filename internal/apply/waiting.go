@@ -11,13 +11,13 @@ import (
 
 // WaitingLinks has one end of each Active link whose next training will change its MTU or VLs.
 func (r *Round) WaitingLinks(settings *plan.Settings) (ends []fabric.PortID) {
-	for id, p := range r.fabric.AllPorts() {
+	for id, p := range r.ports() {
 		if p.Peer < id || r.fabric.LinkState(id) != ib.StateActive {
 			continue
 		}
 		mtu, vls := settings.NextTraining(id)
 		waits := func(end fabric.PortID) bool {
-			want := r.fabric.Ports[end].Info
+			want := r.fabric.Port(end).Info
 			if want.NeighborMTU == mtu && want.OperationalVLs == vls {
 				return false
 			}
@@ -36,8 +36,8 @@ func (r *Round) RaiseVLs(ctx context.Context, settings *plan.Settings, links []f
 	for _, id := range links {
 		_, vls := settings.NextTraining(id)
 		r.faults.Add(fault.LinkReset, "the link at %s gets %d VLs while in service, as the routing engine needs them", r.fabric.PortName(id), vls.Count())
-		for _, end := range [...]fabric.PortID{id, r.fabric.Ports[id].Peer} {
-			want := r.fabric.Ports[end].Info
+		for _, end := range [...]fabric.PortID{id, r.fabric.Port(id).Peer} {
+			want := r.fabric.Port(end).Info
 			want.OperationalVLs = vls
 			r.update(end, &want)
 		}

@@ -112,7 +112,7 @@ func (s *tableStep) writeBlocks(at graph.SwitchID, next fabric.LFT, blocks []fab
 	smp.Stream(blocks, func(b fabric.Block, done func()) {
 		s.writeBlock(id, &next, b, attempts, func(err error) {
 			if held.Confirm(b); err != nil {
-				s.faults.Add(fault.SetFailed, "cannot write the forwarding table of %s: %v", s.fabric.Nodes[s.fabric.Switches[id].Node].Name(), err)
+				s.faults.Add(fault.SetFailed, "cannot write the forwarding table of %s: %v", s.fabric.Node(s.fabric.Switches[id].Node).Name(), err)
 				if !s.stuck[at] {
 					held.Entries, s.stuck[at] = slices.Clone(held.Entries), true
 				}
@@ -129,7 +129,7 @@ func (r *Round) writeBlock(id fabric.SwitchID, table *fabric.LFT, b fabric.Block
 	for i := copy(block[:], table.Slice(b)); i < len(block); i++ {
 		block[i] = ib.NoRoute
 	}
-	r.client.Set(r.fabric.Ports[r.fabric.Port0(id)].Route, uint32(b), block, func(err error) {
+	r.client.Set(r.fabric.Switches[id].Route, uint32(b), block, func(err error) {
 		switch {
 		case err == nil && table.Matches(b, block):
 			done(nil)

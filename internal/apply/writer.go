@@ -4,6 +4,7 @@
 package apply
 
 import (
+	"iter"
 	"time"
 
 	"weft/internal/fabric"
@@ -20,37 +21,34 @@ type Writer struct {
 
 	client *smp.Client
 	// declined has each port's list, and refusals each distinct list once.
-	declined map[portKey]*refusal
+	declined map[ib.NodePort]*refusal
 	refusals map[refusal]*refusal
 	// bounces counts the times that an adapter's link was taken down since it was last Active.
-	bounces map[portKey]int
+	bounces map[ib.NodePort]int
 	// training says until when a port is expected back from being taken down.
-	training map[portKey]time.Time
+	training map[ib.NodePort]time.Time
 	// registered holds the ports whose clients were told to register with this manager.
-	registered map[portKey]bool
+	registered map[ib.NodePort]bool
 	// aliased has the length of the GUID table that a port was last given. It may keep that while it is away.
-	aliased map[portKey]int
+	aliased map[ib.NodePort]int
 	// withoutMFT holds port 0 of each switch that has refused its MFT since it last booted.
-	withoutMFT map[portKey]bool
-}
-
-// portKey names a port across sweeps, whose indexes differ.
-type portKey struct {
-	node ib.GUID
-	num  ib.PortNum
+	withoutMFT map[ib.NodePort]bool
+	// withoutMKey holds the ports that have declined their M_Key settings.
+	withoutMKey fabric.PortSet
 }
 
 // NewWriter writes through client.
 func NewWriter(client *smp.Client) *Writer {
 	return &Writer{
-		client:     client,
-		declined:   map[portKey]*refusal{},
-		refusals:   map[refusal]*refusal{},
-		bounces:    map[portKey]int{},
-		training:   map[portKey]time.Time{},
-		registered: map[portKey]bool{},
-		aliased:    map[portKey]int{},
-		withoutMFT: map[portKey]bool{},
+		client:      client,
+		declined:    map[ib.NodePort]*refusal{},
+		refusals:    map[refusal]*refusal{},
+		bounces:     map[ib.NodePort]int{},
+		training:    map[ib.NodePort]time.Time{},
+		registered:  map[ib.NodePort]bool{},
+		aliased:     map[ib.NodePort]int{},
+		withoutMFT:  map[ib.NodePort]bool{},
+		withoutMKey: fabric.PortSet{},
 	}
 }
 
@@ -58,14 +56,16 @@ func NewWriter(client *smp.Client) *Writer {
 func (w *Writer) BeginTerm() { clear(w.registered) }
 
 // Unregister makes the next round tell a port's clients to register again.
-func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, keyOf(f, id)) }
+func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, f.NameOf(id)) }
 
-// Round is one sweep's writing. Its steps go in this order: Settings, FDR10, VLs,
-// ActivateTrunks, Routes, Aliases, Multicast, ActivateEnds, ReportDeclined. Their errors are the context's; what
+// Round is one sweep's writing. Its steps go in this order: Settings, Keys, FDR10, VLTables,
+// ActivateInterSwitchLinks, Routes, Aliases, Multicast, ActivateEnds, ReportDeclined. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {
 	*Writer
-	fabric *fabric.Fabric
+	// Scope is the ports that its steps look at. Routes and Multicast go by their plans instead.
+	Scope  fabric.Scope
+	fabric *fabric.InForce
 	faults *fault.List
 	// notKept gathers this round's declined values by field, to report each field once.
 	notKept map[string]notKept
@@ -76,15 +76,11 @@ type Round struct {
 }
 
 // Begin starts a round on f.
-func (w *Writer) Begin(f *fabric.Fabric, faults *fault.List) *Round {
-	return &Round{Writer: w, fabric: f, faults: faults, notKept: map[string]notKept{}}
+func (w *Writer) Begin(f *fabric.InForce, scope fabric.Scope, faults *fault.List) *Round {
+	return &Round{Writer: w, Scope: scope, fabric: f, faults: faults, notKept: map[string]notKept{}}
 }
 
 // attempts is how often one round makes a write that goes unanswered, each with its own retries.
 const attempts = 2
 
-func keyOf(f *fabric.Fabric, id fabric.PortID) portKey {
-	return portKey{f.NodeOf(id).Info.NodeGUID, f.Ports[id].Num}
-}
-
-func (r *Round) key(id fabric.PortID) portKey { return keyOf(r.fabric, id) }
+func (r *Round) ports() iter.Seq2[fabric.PortID, *fabric.Port] { return r.fabric.PortsIn(r.Scope) }

@@ -45,7 +45,7 @@ func (c *captureFlags) own(index ib.PKeyIndex) capture.Own {
 	own := capture.Own{PKey: ib.DefaultPKey}
 	if manager := c.manager.Load(); manager != nil {
 		if view := manager.View(); view != nil {
-			port := &view.Ports[view.Local]
+			port := view.Port(view.Local)
 			if own.LID = port.Info.LID; int(index) < len(port.PKeys) {
 				own.PKey = port.PKeys[index]
 			}

@@ -10,7 +10,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -22,7 +22,7 @@ type Options struct {
 	// Requester has a window of MaxInFlight. The Manager owns it.
 	Requester *transport.Requester
 	// View is the subnet as the last sweep left it, or nil while it is not this manager's to write to.
-	View func() *sa.View
+	View func() *subnet.View
 	// Rules gives another pointer after each reload.
 	Rules func() *Rules
 	Warn  func(fault.Fault)

@@ -9,13 +9,13 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 )
 
 // round is one pass over the devices that lack something.
 type round struct {
 	*Manager
-	view  *sa.View
+	view  *subnet.View
 	rules *Rules
 	// waiting are the visits that have not begun.
 	waiting []*visit
@@ -30,7 +30,7 @@ func (r *round) plan() {
 	maps.DeleteFunc(r.devices, func(guid ib.GUID, d *device) bool { return d.reported == "" && r.view.ByGUID(guid) == fabric.NoPort })
 	settings := r.rules.settings()
 	for _, end := range r.view.Ends {
-		p := &r.view.Ports[end]
+		p := r.view.Port(end)
 		if !r.view.InUse(end) {
 			continue
 		}

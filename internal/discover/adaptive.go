@@ -47,9 +47,9 @@ func AskAdaptive(client *smp.Client, route mad.Route, caps *mad.VendorCaps, done
 
 // readUnicast reads what a switch forwards by. It asks about adaptive routing only when the LFT cannot be carried over.
 func readUnicast(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, faults *fault.List) {
-	r := &unicastReader{client: client, fabric: f, id: id, faults: faults, Switch: &f.Switches[id], route: f.Ports[f.Port0(id)].Route}
+	r := &unicastReader{client: client, fabric: f, id: id, faults: faults, Switch: &f.Switches[id], route: f.Switches[id].Route}
 	switch state := r.Adaptive.State; {
-	case state == fabric.AdaptiveOff || !mayRouteAdaptively(&f.Nodes[r.Node].Info):
+	case state == fabric.AdaptiveOff || !mayRouteAdaptively(&f.Node(r.Node).Info):
 		readLinearTable(client, f, id, faults)
 	case state == fabric.AdaptiveUnasked || state == fabric.AdaptiveUnread:
 		r.LFT, r.Adaptive = fabric.LFT{}, fabric.Adaptive{State: fabric.AdaptiveUnread}
@@ -95,5 +95,5 @@ func (r *unicastReader) judge(settings *AdaptiveSettings, err error) {
 
 func (r *unicastReader) giveUp(err error) {
 	r.Adaptive.State = fabric.AdaptiveUnread
-	r.faults.Add(fault.Unreadable, "cannot read the unicast routes of %s: %v", r.fabric.Nodes[r.Node].Name(), err)
+	r.faults.Add(fault.Unreadable, "cannot read the unicast routes of %s: %v", r.fabric.Node(r.Node).Name(), err)
 }

@@ -5,57 +5,36 @@ import (
 	"slices"
 
 	"weft/internal/fabric"
-	"weft/internal/fault"
-	"weft/internal/ib"
 )
 
-// assemble lays the explored devices out as a Fabric.
-func assemble(local *device, options *Options) (*fabric.Fabric, fault.List) {
-	s := newSurvey(local, options)
-	options.Identities.note(s, options.Known != nil)
-	f := &fabric.Fabric{Unanswered: s.unanswered}
-	devices := slices.SortedFunc(slices.Values(s.kept), func(a, b *device) int {
+// place adds devices to f. Of their links it makes those whose far end is on one of them, or is in f already.
+func place(f *fabric.Fabric, devices []*device) {
+	// In this order nothing has to move aside.
+	devices = slices.SortedFunc(slices.Values(devices), func(a, b *device) int {
 		return cmp.Or(cmp.Compare(a.node.Info.NodeGUID, b.node.Info.NodeGUID), cmp.Compare(a.end().num, b.end().num))
 	})
-	port0 := make(map[*device]fabric.PortID, len(devices))
-	slots := 0
-	for i, d := range devices {
-		if i == 0 || d.node.Info.NodeGUID != devices[i-1].node.Info.NodeGUID {
-			slots += int(d.node.Info.NumPorts) + 1
-		}
-		port0[d] = fabric.PortID(slots - int(d.node.Info.NumPorts) - 1)
-	}
-	idOf := func(p *port) fabric.PortID { return port0[p.device] + fabric.PortID(p.num) }
-
-	f.Ports = make([]fabric.Port, 0, slots)
 	for _, d := range devices {
-		if int(port0[d]) == len(f.Ports) {
-			addNode(f, d)
+		node := f.Node(f.Add(d.node, &d.switchInfo))
+		if d.port0, d.placed = node.Port0, true; d.isSwitch() {
+			f.Switches[node.Switch].Route = d.route
 		}
-		for i := range d.ports {
-			found := &d.ports[i]
-			p := &f.Ports[idOf(found)]
-			p.Route, p.Info = d.route, found.info
-			if found.isLinked() && s.isKept(found.sees.device) {
-				p.Peer = idOf(found.sees)
-			}
-		}
-		end := &f.Ports[idOf(d.end())]
+		end := f.Port(d.end().id())
 		end.IsEnd, end.GUID = true, d.node.Info.PortGUID
 	}
-	f.Local = idOf(local.end())
-	return f, s.faults
+	for _, d := range devices {
+		for i := range d.ports {
+			found := &d.ports[i]
+			f.Port(found.id()).Info = found.info
+			link(f, found)
+		}
+	}
 }
 
-func addNode(f *fabric.Fabric, d *device) {
-	id, node := fabric.NodeID(len(f.Nodes)), d.node
-	node.Port0, node.Switch = fabric.PortID(len(f.Ports)), fabric.NoSwitch
-	if d.isSwitch() {
-		node.Switch = fabric.SwitchID(len(f.Switches))
-		f.Switches = append(f.Switches, fabric.Switch{Node: id, Info: d.switchInfo})
-	}
-	f.Nodes = append(f.Nodes, node)
-	for num := range int(node.Info.NumPorts) + 1 {
-		f.Ports = append(f.Ports, fabric.Port{Node: id, Num: ib.PortNum(num), Peer: fabric.NoPort})
+func link(f *fabric.Fabric, p *port) {
+	if p.isLinked() && p.sees.device.placed {
+		f.Port(p.id()).Peer, f.Port(p.sees.id()).Peer = p.sees.id(), p.id()
 	}
 }
+
+// id is for a port of a device that is placed.
+func (p *port) id() fabric.PortID { return p.device.port0 + fabric.PortID(p.num) }

@@ -1,8 +1,6 @@
 package discover
 
 import (
-	"context"
-
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -27,7 +25,7 @@ func portIn(f *fabric.Fabric, p *port) fabric.PortID {
 	if !found {
 		return fabric.NoPort
 	}
-	was := &f.Nodes[id]
+	was := f.Node(id)
 	if was.Info.Type != now.Type || was.Info.NumPorts != now.NumPorts {
 		return fabric.NoPort
 	}
@@ -40,9 +38,9 @@ func peerIn(f *fabric.Fabric, from *port) (*mad.NodeInfo, bool) {
 	if id == fabric.NoPort || from.info.State != ib.StateActive || f.LinkState(id) != ib.StateActive {
 		return nil, false
 	}
-	peer := f.Ports[id].Peer
+	peer := f.Port(id).Peer
 	info := f.NodeOf(peer).Info
-	info.LocalPort, info.PortGUID = f.Ports[peer].Num, f.Ports[f.EndOf(peer)].GUID
+	info.LocalPort, info.PortGUID = f.Port(peer).Num, f.Port(f.EndOf(peer)).GUID
 	return &info, true
 }
 
@@ -58,49 +56,15 @@ func (e *explorer) mayUseCached(d *device, err error) bool {
 
 // useCached takes all of a device from the previous fabric, and explores onward from it.
 func (e *explorer) useCached(d *device) {
-	d.cached = true
-	e.takeFrom(e.Previous, d)
-}
-
-// useKnown is useCached for a device that there is no reason to ask. It reports whether the device is known.
-func (e *explorer) useKnown(d *device) bool {
-	if d.fromKnown = portIn(e.Known, d.end()) != fabric.NoPort; d.fromKnown {
-		e.takeFrom(e.Known, d)
-	}
-	return d.fromKnown
-}
-
-func (e *explorer) takeFrom(f *fabric.Fabric, d *device) {
-	was := f.NodeOf(portIn(f, d.end()))
-	d.node.Description = was.Description
-	if d.isSwitch() {
+	f := e.Previous
+	was := f.NodeOf(e.before(d.end()))
+	if d.cached, d.node.Description = true, was.Description; d.isSwitch() {
 		d.switchInfo = f.Switches[was.Switch].Info
 	}
 	for i := range d.ports {
-		d.ports[i].info = f.Ports[was.Port0+fabric.PortID(d.ports[i].num)].Info
+		d.ports[i].info = f.Port(was.Port0 + fabric.PortID(d.ports[i].num)).Info
 	}
-	if d.fromKnown {
-		// Exploring at once would go deep, and past the reach of a directed route.
-		e.fromKnown = append(e.fromKnown, d)
-		return
-	}
-	e.probeAll(d)
-}
-
-func (e *explorer) probeAll(d *device) {
 	for i := range d.ports {
 		e.probe(&d.ports[i])
-	}
-}
-
-// wait is the client's, and also explores onward from the devices that are taken from Options.Known, the nearest first.
-func (e *explorer) wait(ctx context.Context) error {
-	for {
-		for ; len(e.fromKnown) > 0; e.fromKnown = e.fromKnown[1:] {
-			e.probeAll(e.fromKnown[0])
-		}
-		if err := e.client.Wait(ctx); err != nil || len(e.fromKnown) == 0 {
-			return err
-		}
 	}
 }

@@ -23,8 +23,9 @@ type device struct {
 	err error
 	// cached says that the device was silent, and that some of this is from the previous fabric.
 	cached bool
-	// fromKnown says that it was not asked, but taken from Options.Known.
-	fromKnown bool
+	// placed says that it is in the new fabric, where its ports start at port0.
+	placed bool
+	port0  fabric.PortID
 	// otherWay is a port, besides the first, through which a switch has answered.
 	otherWay      *port
 	triedOtherWay bool

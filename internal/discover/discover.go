@@ -22,8 +22,8 @@ var ErrLocalPort = errors.New("cannot read the manager's own port")
 type Options struct {
 	// Previous is the fabric as this manager left it, or nil.
 	Previous *fabric.Fabric
-	// Known, if not nil, is used wherever a link is Active in it. Only the rest is asked.
-	Known *fabric.Fabric
+	// IDs, if not nil, is a fabric whose nodes and ports keep their IDs.
+	IDs *fabric.Fabric
 	// Earlier, if not nil, has the PortStateChange flags that have been cleared since the last sweep. The result gets them too.
 	Earlier *fabric.Fabric
 	// Renumber says that the LIDs in use are about to be replaced.
@@ -55,7 +55,7 @@ func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.F
 		return nil, nil, err
 	}
 	e.keepFlags()
-	doubts, err := e.surveyPlanes(ctx)
+	faults, err := e.surveyPlanes(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,8 +66,11 @@ func Fabric(ctx context.Context, client *smp.Client, options Options) (*fabric.F
 		e.excludeSmallSwitches()
 	}
 	e.excludeLeftOut()
-	f, faults := assemble(e.local, &e.Options)
-	return f, append(faults, doubts...), nil
+	s, f := newSurvey(e.local, &e.Options), options.IDs.Blank()
+	options.Identities.note(s)
+	place(f, s.kept)
+	f.Local, f.Unanswered = e.local.end().id(), s.unanswered
+	return f, append(s.faults, faults...), nil
 }
 
 // ask is a Get with a second round of tries, since a device that is wrongly
@@ -101,7 +104,7 @@ func readSwitchInfo(client *smp.Client, route mad.Route, node *mad.NodeInfo, inf
 			// If the bit stays set, the next poll only sweeps once more.
 			if err == nil {
 				*info = set
-				// The fabric keeps the news that a link changed.
+				// The fabric keeps the sign that a link changed.
 				info.PortStateChange = true
 			}
 			done(nil)
@@ -115,7 +118,7 @@ func (e *explorer) keepFlags() {
 		return
 	}
 	for _, was := range e.Earlier.Switches {
-		if d := e.switches[e.Earlier.Nodes[was.Node].Info.NodeGUID]; d != nil && was.Info.PortStateChange {
+		if d := e.switches[e.Earlier.Node(was.Node).Info.NodeGUID]; d != nil && was.Info.PortStateChange {
 			d.switchInfo.PortStateChange = true
 		}
 	}

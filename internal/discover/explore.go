@@ -25,8 +25,9 @@ type explorer struct {
 	// newcomer has the GUID of a switch in service, that switch is met first, and stays.
 	activeOnly bool
 	later      []*port
-	// fromKnown devices wait here to be explored from.
-	fromKnown []*device
+	// base is nil, or the fabric of a partial sweep. Its switches are not in all, and met has their ports that a probe has come to.
+	base *fabric.Fabric
+	met  []*port
 }
 
 func (e *explorer) explore(ctx context.Context) error {
@@ -36,11 +37,10 @@ func (e *explorer) explore(ctx context.Context) error {
 			e.local = &device{err: err}
 			return
 		}
-		if e.local = e.add(info, ""); !e.useKnown(e.local) {
-			e.read(e.local)
-		}
+		e.local = e.add(info, "")
+		e.read(e.local)
 	})
-	if err := e.wait(ctx); err != nil {
+	if err := e.client.Wait(ctx); err != nil {
 		return err
 	}
 	e.activeOnly = false
@@ -48,7 +48,7 @@ func (e *explorer) explore(ctx context.Context) error {
 		e.probe(p)
 	}
 	for {
-		if err := e.wait(ctx); err != nil || !e.readByOtherWays() {
+		if err := e.client.Wait(ctx); err != nil || !e.readByOtherWays() {
 			return err
 		}
 	}
@@ -76,10 +76,6 @@ func (e *explorer) probe(from *port) {
 		from.trouble = errTooFar
 		return
 	}
-	if info, known := peerIn(e.Known, from); known {
-		e.arrive(from, info, true)
-		return
-	}
 	e.identify(from.device.route.Then(from.num), func(info *mad.NodeInfo, err error) {
 		if err != nil {
 			if info, from.cached = peerIn(e.Previous, from); !from.cached {
@@ -87,12 +83,12 @@ func (e *explorer) probe(from *port) {
 				return
 			}
 		}
-		e.arrive(from, info, false)
+		e.arrive(from, info)
 	})
 }
 
 // arrive records the node that was found behind a port.
-func (e *explorer) arrive(from *port, info *mad.NodeInfo, fromKnown bool) {
+func (e *explorer) arrive(from *port, info *mad.NodeInfo) {
 	if e.Identities.staysOut(from, info) {
 		from.trouble = copyError{newDevice(info, "")}
 		return
@@ -104,10 +100,8 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo, fromKnown bool) {
 		} else if !from.cached && from.sees.sees == nil {
 			d.noteOtherWay(from)
 		}
-		if d.fromKnown && !fromKnown && !from.sees.info.IsUp() {
-			// The other end of a new link.
-			d.fromKnown = false
-			e.read(d)
+		if d.placed {
+			e.met = append(e.met, from.sees)
 		}
 		return
 	}
@@ -116,7 +110,7 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo, fromKnown bool) {
 	from.sees, d.port(info.LocalPort).sees = d.port(info.LocalPort), from
 	if from.cached {
 		e.useCached(d)
-	} else if !fromKnown || !e.useKnown(d) {
+	} else {
 		e.read(d)
 	}
 }
@@ -124,6 +118,9 @@ func (e *explorer) arrive(from *port, info *mad.NodeInfo, fromKnown bool) {
 // known is the device that info claims to be, if it is explored already.
 func (e *explorer) known(info *mad.NodeInfo) *device {
 	if info.Type == ib.Switch {
+		if e.switches[info.NodeGUID] == nil && e.base != nil {
+			return e.fromBase(info.NodeGUID)
+		}
 		return e.switches[info.NodeGUID]
 	}
 	if own := &e.local.node.Info; info.NodeGUID == own.NodeGUID && info.LocalPort == own.LocalPort && info.Type == own.Type {
@@ -204,7 +201,7 @@ func (e *explorer) readSwitchPorts(d *device) {
 			case err == nil:
 				p.info = p.info.Meaningful(p.num)
 			case e.mayUseCached(d, err):
-				p.info, d.cached = e.Previous.Ports[e.before(p)].Info, true
+				p.info, d.cached = e.Previous.Port(e.before(p)).Info, true
 			default:
 				// One bad port does not cost the switch.
 				p.trouble = unreadablePortError{err}

@@ -19,20 +19,20 @@ func hasExtPortInfo(info *mad.NodeInfo) bool {
 
 // FDR10 asks both ends of each link that shows as QDR, or of all, whether it could, and
 // does, run at FDR10. The answers hold for as long as the link stays Active.
-func FDR10(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, all bool) error {
-	for id, p := range f.AllPorts() {
+func FDR10(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, scope fabric.Scope, all bool) error {
+	for id, p := range f.PortsIn(scope) {
 		node := &f.NodeOf(id).Info
-		if f.LinkState(id) < ib.StateInit || !all && f.Speed(id) != ib.QDR || !hasExtPortInfo(node) || !hasExtPortInfo(&f.NodeOf(p.Peer).Info) {
+		if p.FDR10 = (fabric.FDR10{}); f.LinkState(id) < ib.StateInit || !all && f.Speed(id) != ib.QDR || !hasExtPortInfo(node) || !hasExtPortInfo(&f.NodeOf(p.Peer).Info) {
 			continue
 		}
 		if previous != nil && p.Info.State == ib.StateActive {
-			if was := previous.FindPort(node.NodeGUID, p.Num); was != fabric.NoPort && previous.Ports[was].FDR10.Known {
-				p.FDR10 = previous.Ports[was].FDR10
+			if was := previous.FindPort(node.NodeGUID, p.Num); was != fabric.NoPort && previous.Port(was).FDR10.Known {
+				p.FDR10 = previous.Port(was).FDR10
 				continue
 			}
 		}
 		info := new(mad.ExtPortInfo)
-		client.Get(p.Route, uint32(p.Num), info, func(err error) {
+		client.Get(f.Route(id), uint32(p.Num), info, func(err error) {
 			p.FDR10 = fabric.FDR10{
 				Known: err == nil || smp.Refused(err), Supported: info.FDR10Supported,
 				Enabled: info.FDR10Supported && info.FDR10Enabled, Active: info.FDR10Active,

@@ -34,21 +34,18 @@ type home struct {
 	at   intent.Place
 }
 
-// Learn notes where the ports of f, which may be nil, are in service.
-func (m *Identities) Learn(f *fabric.Fabric) {
-	if f == nil {
-		return
-	}
+// Learn notes where the ports of a scope are in service.
+func (m *Identities) Learn(f *fabric.Fabric, scope fabric.Scope) {
 	if m.homes == nil || len(m.homes) > maxHomes {
-		m.homes, m.vacated = map[ib.GUID]home{}, map[intent.Place]ib.GUID{}
+		m.homes, m.vacated, scope = map[ib.GUID]home{}, map[intent.Place]ib.GUID{}, fabric.Everything
 	}
-	for id, p := range f.AllPorts() {
+	for id, p := range f.PortsIn(scope) {
 		if !p.IsEnd || !f.InUse(id) {
 			continue
 		}
 		h := home{node: f.NodeOf(id).Info.NodeGUID}
 		if p.Peer != fabric.NoPort {
-			h.at = intent.Place{Node: f.NodeOf(p.Peer).Info.NodeGUID, Port: f.Ports[p.Peer].Num}
+			h.at = intent.Place{Node: f.NodeOf(p.Peer).Info.NodeGUID, Port: f.Port(p.Peer).Num}
 		}
 		// One that is back where it was has been proved not to have moved.
 		if was, known := m.homes[p.GUID]; known && was.at != h.at && m.vacated[h.at] != p.GUID {
@@ -67,12 +64,8 @@ func (m *Identities) Confirmed() []intent.Copy {
 // LeftOut has the ports behind which the last discovery left a device out for its GUID. Nobody may change it.
 func (m *Identities) LeftOut() map[intent.Place]bool { return m.leftOut }
 
-// note takes what a discovery found. One that used a known fabric has proved nothing.
-func (m *Identities) note(s *survey, fromKnown bool) {
-	if m.before, m.last, m.leftOut = m.last, s.copies, s.leftOut; fromKnown {
-		m.last = nil
-	}
-}
+// note takes what a discovery found.
+func (m *Identities) note(s *survey) { m.before, m.last, m.leftOut = m.last, s.copies, s.leftOut }
 
 // staysOut reports whether the device behind a port is a known copy.
 func (m *Identities) staysOut(behind *port, info *mad.NodeInfo) bool {

@@ -13,7 +13,7 @@ import (
 // trap can report that its link went down, or came back.
 func LocalChanged(ctx context.Context, client *smp.Client, f *fabric.Fabric) (bool, error) {
 	changed := false
-	was, now := &f.Ports[f.Local], new(mad.PortInfo)
+	was, now := f.Port(f.Local), new(mad.PortInfo)
 	ask(client, "", f.PortInfoModifier(f.Local), now, func(err error) {
 		info := now.Meaningful(was.Num)
 		changed = err != nil || info.State != was.Info.State || info.LID != was.Info.LID || info.MasterSMLID != was.Info.MasterSMLID
@@ -22,27 +22,35 @@ func LocalChanged(ctx context.Context, client *smp.Client, f *fabric.Fabric) (bo
 	return changed, err
 }
 
-// LightSweep reports whether the fabric may differ from f, with up to three Gets a switch.
-// Traps get lost, so it looks at PortStateChange. It also compares one block of
+// LightSweep looks whether the fabric may differ from f, with up to three Gets a switch. Traps get lost, so it looks
+// at PortStateChange, and returns the LIDs of switches that have it set; there may be more. other is any other sign.
+// It also compares one block of
 // each LFT, the next with each round, and forgets a table that
 // someone else has written to.
-func LightSweep(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) (bool, error) {
+func LightSweep(ctx context.Context, client *smp.Client, f *fabric.Fabric, round int) (flagged []ib.LID, other bool, err error) {
 	// One change is enough, and behind it may be many routes that would each time out.
-	polling, changed := context.WithCancel(ctx)
-	defer changed()
+	polling, enough := context.WithCancel(ctx)
+	defer enough()
+	changed := func() {
+		other = true
+		enough()
+	}
 	for id := range f.Switches {
-		sw, route := &f.Switches[id], f.Ports[f.Port0(fabric.SwitchID(id))].Route
+		sw, route := &f.Switches[id], f.Switches[fabric.SwitchID(id)].Route
 		info := new(mad.SwitchInfo)
 		client.Get(route, 0, info, func(err error) {
-			if err != nil || info.PortStateChange || info.LinearFDBTop != sw.Info.LinearFDBTop {
+			if err != nil || info.LinearFDBTop != sw.Info.LinearFDBTop {
 				changed()
+			} else if info.PortStateChange {
+				flagged = append(flagged, f.Port(f.Node(sw.Node).Port0).Info.LID)
+				enough()
 			}
 		})
 		// A manager that is starting may have cleared the bit, so the ports that were Down are looked at in turn.
 		if down := downPorts(f, sw); len(down) > 0 {
 			port := new(mad.PortInfo)
 			client.Get(route, f.PortInfoModifier(down[round%len(down)]), port, func(err error) {
-				if err == nil && port.IsUp() {
+				if err == nil && port.IsUp() && !info.PortStateChange {
 					changed()
 				}
 			})
@@ -65,7 +73,11 @@ func LightSweep(ctx context.Context, client *smp.Client, f *fabric.Fabric, round
 			}
 		})
 	}
-	return client.Wait(polling) != nil || polling.Err() != nil, ctx.Err()
+	if client.Wait(polling) != nil || polling.Err() != nil {
+		return flagged, other, ctx.Err()
+	}
+	f.Epoch++
+	return nil, false, nil
 }
 
 func downPorts(f *fabric.Fabric, sw *fabric.Switch) (down []fabric.PortID) {
@@ -75,4 +87,15 @@ func downPorts(f *fabric.Fabric, sw *fabric.Switch) (down []fabric.PortID) {
 		}
 	}
 	return down
+}
+
+// Moved reports whether the directed route to any of some switches now leads to another device. Cables may have been
+// swapped, with their traps yet to come, and one switch must not get another's LFT. Silence proves nothing.
+func Moved(ctx context.Context, client *smp.Client, f *fabric.Fabric, switches []fabric.SwitchID) (moved bool, err error) {
+	for _, id := range switches {
+		sw, info := &f.Switches[id], new(mad.NodeInfo)
+		client.Get(sw.Route, 0, info, func(err error) { moved = moved || err == nil && info.NodeGUID != f.Node(sw.Node).Info.NodeGUID })
+	}
+	err = client.Wait(ctx)
+	return moved, err
 }

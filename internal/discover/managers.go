@@ -16,11 +16,11 @@ type Manager struct {
 	election.Peer
 }
 
-// Managers asks each other port that has IsSM set about its manager. A port
+// Managers asks each other port of a scope that has IsSM set about its manager. A port
 // that refuses has none: the bit can outlive the program.
-func Managers(ctx context.Context, client *smp.Client, f *fabric.Fabric) ([]Manager, error) {
+func Managers(ctx context.Context, client *smp.Client, f *fabric.Fabric, scope fabric.Scope) ([]Manager, error) {
 	var ports []fabric.PortID
-	for id, p := range f.AllPorts() {
+	for id, p := range f.PortsIn(scope) {
 		if id != f.Local && p.IsEnd && p.Info.CapMask.Has(mad.CapIsSM) {
 			ports = append(ports, id)
 		}
@@ -32,7 +32,7 @@ func Managers(ctx context.Context, client *smp.Client, f *fabric.Fabric) ([]Mana
 func AskManagers(ctx context.Context, client *smp.Client, f *fabric.Fabric, ports []fabric.PortID) ([]Manager, error) {
 	infos, errs := make([]mad.SMInfo, len(ports)), make([]error, len(ports))
 	for i, id := range ports {
-		client.Get(f.Ports[id].Route, 0, &infos[i], func(err error) { errs[i] = err })
+		client.Get(f.Route(id), 0, &infos[i], func(err error) { errs[i] = err })
 	}
 	if err := client.Wait(ctx); err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func AskManagers(ctx context.Context, client *smp.Client, f *fabric.Fabric, port
 		if smp.Refused(errs[i]) {
 			continue
 		}
-		p, peer := &f.Ports[id], election.Peer{Info: infos[i], Silent: errs[i] != nil}
+		p, peer := f.Port(id), election.Peer{Info: infos[i], Silent: errs[i] != nil}
 		// The rank goes by the port, whatever its manager claims.
 		peer.Info.GUID = p.GUID
 		if peer.Silent && p.Info.LID != 0 && p.Info.MasterSMLID == p.Info.LID {
@@ -71,9 +71,9 @@ func SignOfLife(ctx context.Context, client *smp.Client, f *fabric.Fabric, id fa
 	// One sign is enough, and the other request may have to time out.
 	asking, enough := context.WithCancel(ctx)
 	defer enough()
-	sign, p := OutOfReach, &f.Ports[id]
+	sign, p := OutOfReach, f.Port(id)
 	var own, facing mad.PortInfo
-	client.Get(p.Route, f.PortInfoModifier(id), &own, func(err error) {
+	client.Get(f.Route(id), f.PortInfoModifier(id), &own, func(err error) {
 		if err == nil {
 			if sign = Dead; own.CapMask.Has(mad.CapIsSM) {
 				sign = Present
@@ -82,7 +82,7 @@ func SignOfLife(ctx context.Context, client *smp.Client, f *fabric.Fabric, id fa
 		}
 	})
 	if p.Peer != fabric.NoPort && f.OnSwitch(p.Peer) {
-		route := f.Ports[f.Port0(f.NodeOf(p.Peer).Switch)].Route
+		route := f.Switches[f.NodeOf(p.Peer).Switch].Route
 		client.Get(route, f.PortInfoModifier(p.Peer), &facing, func(err error) {
 			if err == nil && facing.State == ib.StateDown {
 				sign = Dead

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"weft/internal/fabric"
@@ -15,8 +16,6 @@ import (
 type PartialSweep struct {
 	// Fabric loses each link that has left Active. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
-	// Changed says that some link has changed.
-	Changed bool
 	// Losses counts the links between switches that have left Active, and are Down.
 	Losses int
 	// ReadOnly leaves PortStateChange set, for a discovery that is under way.
@@ -29,14 +28,17 @@ type PartialSweep struct {
 	Foreign bool
 
 	client *smp.Client
-	before map[fabric.PortID]fabric.Port
-	read   map[fabric.SwitchID]bool
+	// changed has the ports that have lost their peer, and with true those that are in another state than they were.
+	changed map[fabric.PortID]bool
+	read    map[fabric.NodeID]bool
 	// beyond holds the unread switches at the far end of a link that was taken out.
-	beyond map[fabric.SwitchID]bool
+	beyond map[fabric.NodeID]bool
 	// muted holds the switches whose traps have had no way to the manager since they were last asked.
-	muted map[fabric.SwitchID]bool
-	// lostInterSwitch says that a link between switches was taken out since muted was brought up to date.
-	lostInterSwitch bool
+	muted map[fabric.NodeID]bool
+	// takenOut counts the links that have left Active.
+	takenOut int
+	// rewired says that a link between switches has come or gone, and mutedIsStale that one has gone since muted was brought up to date.
+	rewired, mutedIsStale bool
 }
 
 // NewPartialSweep changes f itself, as a copy would take as long as the repair.
@@ -45,78 +47,91 @@ func NewPartialSweep(client *smp.Client, f *fabric.Fabric) *PartialSweep {
 		f.Switches[i].Info.PortStateChange = false
 	}
 	return &PartialSweep{
-		Fabric: f, client: client, before: map[fabric.PortID]fabric.Port{},
-		read: map[fabric.SwitchID]bool{}, beyond: map[fabric.SwitchID]bool{}, muted: map[fabric.SwitchID]bool{},
+		Fabric: f, client: client, changed: map[fabric.PortID]bool{},
+		read: map[fabric.NodeID]bool{}, beyond: map[fabric.NodeID]bool{}, muted: map[fabric.NodeID]bool{},
 	}
 }
 
-// Before is a copy of the fabric with its ports as they were, and its switches as they are.
-func (l *PartialSweep) Before() *fabric.Fabric {
-	f := l.Fabric.Clone()
-	for id, p := range l.before {
-		f.Ports[id] = p
-	}
-	return f
-}
+// Changed reports whether some link has changed.
+func (l *PartialSweep) Changed() bool { return len(l.changed) > 0 }
 
-func (l *PartialSweep) edit(id fabric.PortID) *fabric.Port {
-	if _, kept := l.before[id]; !kept {
-		l.before[id] = l.Fabric.Ports[id]
-	}
-	return &l.Fabric.Ports[id]
+// switchOf is NoSwitch for a node that is absent by now.
+func (l *PartialSweep) switchOf(node fabric.NodeID) fabric.SwitchID {
+	return l.Fabric.Node(node).Switch
 }
 
 // Ask reads the switches that have sent a trap, and learns enough to repair the routes. It
 // sends nothing over a link that it has reason to doubt.
-func (l *PartialSweep) Ask(ctx context.Context, senders []fabric.SwitchID) error {
+func (l *PartialSweep) Ask(ctx context.Context, senders []fabric.NodeID) error {
 	defer l.noteMuted()
-	losses := l.Losses
-	for _, id := range senders {
-		// The trap has just come that way.
-		route, arrives := l.Fabric.WayBack(id)
-		if !arrives {
-			route = l.Fabric.Ports[l.Fabric.Port0(id)].Route
+	f, losses := l.Fabric, l.Losses
+	for _, node := range senders {
+		if id := l.switchOf(node); id != fabric.NoSwitch {
+			// The trap has just come that way.
+			route, arrives := f.WayBack(id)
+			if !arrives {
+				route = f.Switches[id].Route
+			}
+			l.readSwitch(node, route)
 		}
-		l.readSwitch(id, route)
 	}
 	if err := l.client.Wait(ctx); err != nil || l.Losses == losses {
 		return err
 	}
-	reached := l.Fabric.Reach(l.beyond)
-	for id := range l.Fabric.Switches {
-		if l.beyond[fabric.SwitchID(id)] {
-			l.askNeighbours(fabric.SwitchID(id), reached)
-		}
+	reached := f.Reach(l.beyond)
+	for _, node := range slices.Sorted(maps.Keys(l.beyond)) {
+		l.askNeighbours(node, reached)
 	}
 	err := l.client.Wait(ctx)
-	l.Fabric.Reach(nil)
+	f.Reach(nil)
+	return err
+}
+
+// AskHosts reads again the ports of hosts that have reported a change of their own. More than one of settings or capabilities is for a full sweep.
+func (l *PartialSweep) AskHosts(ctx context.Context, hosts fabric.Scope) error {
+	f := l.Fabric
+	for id, p := range f.PortsIn(hosts) {
+		if p.Peer == fabric.NoPort {
+			continue
+		}
+		info, rate := new(mad.PortInfo), f.Rate(id)
+		l.changed[id] = true
+		ask(l.client, f.Route(id), f.PortInfoModifier(id), info, func(err error) {
+			same := err == nil && info.State == p.Info.State && info.LID == p.Info.LID && info.MasterSMLID == p.Info.MasterSMLID && !info.CapMask.Has(mad.CapIsSM)
+			if same {
+				p.Observe(info)
+			}
+			l.Incomplete = l.Incomplete || !same || f.Rate(id) != rate
+		})
+	}
+	_, err := Descriptions(ctx, l.client, f, hosts)
 	return err
 }
 
 // Suspect has Widen ask switches that an earlier partial sweep left muted.
-func (l *PartialSweep) Suspect(muted []fabric.SwitchID) {
-	for _, id := range muted {
-		l.muted[id], l.AsksMuted = true, true
+func (l *PartialSweep) Suspect(muted []fabric.NodeID) {
+	for _, node := range muted {
+		l.muted[node], l.AsksMuted = true, true
 	}
 }
 
 // Muted has the LIDs of the switches whose trap may have been lost with a link, and which have not been asked.
 func (l *PartialSweep) Muted() (lids []ib.LID) {
-	for id := range l.muted {
-		lids = append(lids, l.Fabric.Ports[l.Fabric.Port0(id)].Info.LID)
+	for node := range l.muted {
+		lids = append(lids, l.Fabric.Port(l.Fabric.Node(node).Port0).Info.LID)
 	}
 	return lids
 }
 
 // noteMuted comes before the routes are repaired, as it goes by those that the traps have taken.
 func (l *PartialSweep) noteMuted() {
-	if !l.lostInterSwitch {
+	if !l.mutedIsStale {
 		return
 	}
-	l.lostInterSwitch = false
+	l.mutedIsStale = false
 	for id := range l.Fabric.Switches {
 		if _, arrives := l.Fabric.WayBack(fabric.SwitchID(id)); !arrives {
-			l.muted[fabric.SwitchID(id)] = true
+			l.muted[l.Fabric.Switches[id].Node] = true
 		}
 	}
 }
@@ -124,58 +139,59 @@ func (l *PartialSweep) noteMuted() {
 // Widen reads the switches beyond each changed link, and those that are muted.
 // It stops at a new loss, whose repair is more urgent than the rest.
 func (l *PartialSweep) Widen(ctx context.Context) error {
-	for started, losses := true, l.Losses; started && l.Losses == losses; {
+	f, losses := l.Fabric, l.Losses
+	asksMuted := func() bool { return l.AsksMuted || l.Losses > 1 }
+	for started := len(l.beyond) > 0 || len(l.muted) > 0 && asksMuted(); started; {
 		started = false
-		for id, reached := range l.Fabric.Reach(nil) {
-			at := fabric.SwitchID(id)
-			switch route := l.Fabric.Ports[l.Fabric.Port0(at)].Route; {
-			case !reached:
+		for id, reached := range f.Reach(nil) {
+			switch sw := &f.Switches[id]; {
+			case !reached || l.Losses != losses:
 				continue
-			case l.beyond[at]:
-				l.readSwitch(at, route)
-			case l.muted[at] && (l.AsksMuted || l.Losses > 1):
-				l.readIfFlagged(at, route)
+			case l.beyond[sw.Node]:
+				l.readSwitch(sw.Node, sw.Route)
+			case l.muted[sw.Node] && asksMuted():
+				l.readIfFlagged(sw.Node, sw.Route)
 			default:
 				continue
 			}
 			started = true
-			delete(l.muted, at)
+			delete(l.muted, f.Switches[id].Node)
 		}
 		if err := l.client.Wait(ctx); err != nil {
 			return err
 		}
 		l.noteMuted()
 	}
-	l.Fabric.Reach(nil)
-	for id := range l.read {
-		l.Incomplete = l.Incomplete || l.Fabric.Switches[id].Info.PortStateChange && !l.hasChangedPort(id)
+	for node := range l.read {
+		l.Incomplete = l.Incomplete || f.Switches[l.switchOf(node)].Info.PortStateChange && !l.hasChangedPort(node)
 	}
 	return nil
 }
 
 // hasChangedPort is false where a flagged change is not explained, as when a host has rebooted while it was being brought up.
-func (l *PartialSweep) hasChangedPort(id fabric.SwitchID) bool {
-	for port, p := range l.Fabric.PortsOf(l.Fabric.Switches[id].Node) {
-		if was, read := l.before[port]; read && was.Info.State != p.Info.State {
+func (l *PartialSweep) hasChangedPort(node fabric.NodeID) bool {
+	for id := range l.Fabric.PortsOf(node) {
+		if l.changed[id] {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *PartialSweep) readSwitch(id fabric.SwitchID, route mad.Route) {
+func (l *PartialSweep) readSwitch(id fabric.NodeID, route mad.Route) {
 	f := l.Fabric
 	l.read[id] = true
 	delete(l.beyond, id)
-	sw := &f.Switches[id]
+	node := f.Node(id)
+	sw := &f.Switches[node.Switch]
 	flagged := sw.Info.PortStateChange
-	readSwitchInfo(l.client, route, &f.Nodes[sw.Node].Info, &sw.Info, &Options{ReadOnly: l.ReadOnly}, func(err error) {
+	readSwitchInfo(l.client, route, &node.Info, &sw.Info, &Options{ReadOnly: l.ReadOnly}, func(err error) {
 		if sw.Info.PortStateChange = sw.Info.PortStateChange || flagged; err != nil {
 			l.Incomplete = true
 			return
 		}
-		l.checkAddress(f.Port0(id), route)
-		for port, p := range f.PortsOf(f.Switches[id].Node) {
+		l.checkAddress(node.Port0, route)
+		for port, p := range f.PortsOf(id) {
 			if p.Num != 0 {
 				l.readPort(port, route, func() {})
 			}
@@ -183,7 +199,7 @@ func (l *PartialSweep) readSwitch(id fabric.SwitchID, route mad.Route) {
 	})
 }
 
-func (l *PartialSweep) readIfFlagged(id fabric.SwitchID, route mad.Route) {
+func (l *PartialSweep) readIfFlagged(id fabric.NodeID, route mad.Route) {
 	info := new(mad.SwitchInfo)
 	ask(l.client, route, 0, info, func(err error) {
 		if l.Incomplete = l.Incomplete || err != nil; err == nil && info.PortStateChange {
@@ -194,7 +210,7 @@ func (l *PartialSweep) readIfFlagged(id fabric.SwitchID, route mad.Route) {
 
 // checkAddress finds out a switch that has rebooted, and whose links a sweep has made Active again meanwhile.
 func (l *PartialSweep) checkAddress(port0 fabric.PortID, route mad.Route) {
-	was, now := &l.Fabric.Ports[port0].Info, new(mad.PortInfo)
+	was, now := &l.Fabric.Port(port0).Info, new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(port0), now, func(err error) {
 		l.Incomplete = l.Incomplete || err != nil || now.LID != was.LID || now.MasterSMLID != was.MasterSMLID || now.MKey != was.MKey
 		// One that has rebooted has neither.
@@ -204,28 +220,28 @@ func (l *PartialSweep) checkAddress(port0 fabric.PortID, route mad.Route) {
 
 // askNeighbours tells a dead switch from one that has lost a cable, without waiting for it
 // to answer: if a second link to it is Down, all its neighbours are asked.
-func (l *PartialSweep) askNeighbours(id fabric.SwitchID, reached []bool) {
+func (l *PartialSweep) askNeighbours(id fabric.NodeID, reached []bool) {
 	f := l.Fabric
 	var facing []fabric.PortID
-	for port, p := range f.PortsOf(f.Switches[id].Node) {
-		if f.IsInterSwitch(port) && reached[f.NodeOf(p.Peer).Switch] && !l.read[f.NodeOf(p.Peer).Switch] {
+	for port, p := range f.PortsOf(id) {
+		if f.IsInterSwitch(port) && reached[f.NodeOf(p.Peer).Switch] && !l.read[f.Port(p.Peer).Node] {
 			facing = append(facing, p.Peer)
 		}
 	}
 	if len(facing) == 0 {
 		return
 	}
-	slices.SortStableFunc(facing, func(a, b fabric.PortID) int { return f.Ports[a].Route.Hops() - f.Ports[b].Route.Hops() })
-	l.readPort(facing[0], f.Ports[facing[0]].Route, func() {
+	slices.SortStableFunc(facing, func(a, b fabric.PortID) int { return f.Route(a).Hops() - f.Route(b).Hops() })
+	l.readPort(facing[0], f.Route(facing[0]), func() {
 		for _, port := range facing[1:] {
-			l.readPort(port, f.Ports[port].Route, func() {})
+			l.readPort(port, f.Route(port), func() {})
 		}
 	})
 }
 
 // readPort calls changed if the port is in another state than it was.
 func (l *PartialSweep) readPort(id fabric.PortID, route mad.Route, changed func()) {
-	p, info := l.edit(id), new(mad.PortInfo)
+	p, info := l.Fabric.Port(id), new(mad.PortInfo)
 	ask(l.client, route, l.Fabric.PortInfoModifier(id), info, func(err error) {
 		if err != nil {
 			l.Incomplete = true
@@ -233,10 +249,11 @@ func (l *PartialSweep) readPort(id fabric.PortID, route mad.Route, changed func(
 		}
 		state, rate := p.Info.State, l.Fabric.Rate(id)
 		if p.Observe(info); p.Info.State != state {
-			l.Changed = true
+			l.changed[id] = true
 			l.takeOut(id)
 			changed()
-		} else if l.Fabric.Rate(id) != rate {
+		} else if l.Fabric.Rate(id) != rate || p.Peer != fabric.NoPort && l.Fabric.Port(p.Peer).Info.WidthActive != p.Info.WidthActive {
+			// A sweep may have read one end before the change.
 			l.Incomplete = true
 		}
 	})
@@ -244,28 +261,20 @@ func (l *PartialSweep) readPort(id fabric.PortID, route mad.Route, changed func(
 
 func (l *PartialSweep) takeOut(id fabric.PortID) {
 	f := l.Fabric
-	peer := f.Ports[id].Peer
+	peer := f.Port(id).Peer
 	if peer == fabric.NoPort {
 		return
 	}
-	if l.lostInterSwitch = l.lostInterSwitch || f.IsInterSwitch(id); f.IsInterSwitch(id) && !f.Ports[id].Info.IsUp() {
-		l.Losses++
+	if l.takenOut++; f.IsInterSwitch(id) {
+		if l.rewired, l.mutedIsStale = true, true; !f.Port(id).Info.IsUp() {
+			l.Losses++
+		}
 	}
 	l.Incomplete = l.Incomplete || peer == f.Local
 	for _, end := range []fabric.PortID{id, peer} {
-		l.edit(end).Peer = fabric.NoPort
-		if at := f.NodeOf(end).Switch; at != fabric.NoSwitch && !l.read[at] {
-			l.beyond[at] = true
+		p := f.Port(end)
+		if p.Peer, l.changed[end] = fabric.NoPort, l.changed[end] || !f.OnSwitch(end); f.OnSwitch(end) && !l.read[p.Node] {
+			l.beyond[p.Node] = true
 		}
 	}
-}
-
-// HasDeadLink reports whether a discovery that took some devices as known has joined ports that are not up.
-func HasDeadLink(f *fabric.Fabric) bool {
-	for id, p := range f.AllPorts() {
-		if p.Peer != fabric.NoPort && f.LinkState(id) < ib.StateInit {
-			return true
-		}
-	}
-	return false
 }

@@ -18,13 +18,13 @@ func Settle(ctx context.Context, client *smp.Client, f *fabric.Fabric, bounced [
 	}
 	s := settler{client: client, fabric: f}
 	// Behind a link that is still training there is nobody to ask, so this works outward.
-	s.reread(f.Local, f.Ports[f.Local].Info.State)
-	if err := client.Wait(ctx); err != nil || !f.OnSwitch(f.Local) && !f.Ports[f.Local].Info.IsUp() {
+	s.reread(f.Local, f.Port(f.Local).Info.State)
+	if err := client.Wait(ctx); err != nil || !f.OnSwitch(f.Local) && !f.Port(f.Local).Info.IsUp() {
 		return true, err
 	}
 	asked := map[fabric.SwitchID]bool{fabric.NoSwitch: true}
 	for _, id := range bounced {
-		if sw := f.NodeOf(f.Ports[id].Peer).Switch; !asked[sw] {
+		if sw := f.NodeOf(f.Port(id).Peer).Switch; !asked[sw] {
 			asked[sw] = true
 			s.rereadSwitch(sw)
 		}
@@ -36,11 +36,11 @@ func Settle(ctx context.Context, client *smp.Client, f *fabric.Fabric, bounced [
 		if id == f.Local {
 			continue
 		}
-		if f.Ports[f.Ports[id].Peer].Info.IsUp() {
+		if f.Port(f.Port(id).Peer).Info.IsUp() {
 			s.reread(id, ib.StateInit)
 		}
 		// What the port held before it went down no longer counts, unless it says so again.
-		f.Ports[id].Observe(&mad.PortInfo{State: ib.StateDown})
+		f.Port(id).Observe(&mad.PortInfo{State: ib.StateDown})
 	}
 	err = client.Wait(ctx)
 	return s.changed, err
@@ -54,8 +54,8 @@ type settler struct {
 
 // reread leaves a port that does not answer as it was, for the next sweep to judge.
 func (s *settler) reread(id fabric.PortID, expected ib.PortState) {
-	p, info := &s.fabric.Ports[id], new(mad.PortInfo)
-	ask(s.client, p.Route, s.fabric.PortInfoModifier(id), info, func(err error) {
+	p, info := s.fabric.Port(id), new(mad.PortInfo)
+	ask(s.client, s.fabric.Route(id), s.fabric.PortInfoModifier(id), info, func(err error) {
 		if err == nil {
 			p.Observe(info)
 		}
@@ -65,7 +65,7 @@ func (s *settler) reread(id fabric.PortID, expected ib.PortState) {
 
 func (s *settler) rereadSwitch(id fabric.SwitchID) {
 	f := s.fabric
-	readSwitchInfo(s.client, f.Ports[f.Port0(id)].Route, &f.Nodes[f.Switches[id].Node].Info, &f.Switches[id].Info, new(Options), func(err error) {
+	readSwitchInfo(s.client, f.Switches[id].Route, &f.Node(f.Switches[id].Node).Info, &f.Switches[id].Info, new(Options), func(err error) {
 		if err != nil {
 			s.changed = true
 			return

@@ -92,7 +92,7 @@ func (r *unicastReader) readFromLFT() {
 // port 0, and that of each host in service on it to the host's port.
 func (r *unicastReader) isPlausible(ports []ib.PortNum) bool {
 	f := r.fabric
-	own := f.Ports[f.Port0(r.id)].Info.LID
+	own := f.Port(f.Port0(r.id)).Info.LID
 	// A table of zeros would pass that alone.
 	if own == 0 || int(own) >= len(ports) || ports[own] != 0 || slices.Max(ports) == 0 {
 		return false
@@ -101,7 +101,7 @@ func (r *unicastReader) isPlausible(ports []ib.PortNum) bool {
 		if !f.FacesHost(id) || f.LinkState(id) != ib.StateActive {
 			continue
 		}
-		if lid := f.Ports[p.Peer].Info.LID; lid != 0 && int(lid) < len(ports) && ports[lid] != p.Num {
+		if lid := f.Port(p.Peer).Info.LID; lid != 0 && int(lid) < len(ports) && ports[lid] != p.Num {
 			return false
 		}
 	}
@@ -110,7 +110,7 @@ func (r *unicastReader) isPlausible(ports []ib.PortNum) bool {
 
 func (r *unicastReader) take(ports []ib.PortNum) {
 	for lid, port := range ports {
-		if port > r.fabric.Nodes[r.Node].Info.NumPorts {
+		if port > r.fabric.Node(r.Node).Info.NumPorts {
 			ports[lid] = ib.NoRoute
 		}
 	}
@@ -174,8 +174,8 @@ func (r *unicastReader) holdStaticPorts(groups map[uint16]mad.ARMask, entries []
 }
 
 func (r *unicastReader) isActive(port ib.PortNum) bool {
-	node := &r.fabric.Nodes[r.Node]
-	return port <= node.Info.NumPorts && r.fabric.Ports[node.Port0+fabric.PortID(port)].Info.State == ib.StateActive
+	node := r.fabric.Node(r.Node)
+	return port <= node.Info.NumPorts && r.fabric.Port(node.Port0+fabric.PortID(port)).Info.State == ib.StateActive
 }
 
 func (r *unicastReader) firstActive(group mad.ARMask, otherwise ib.PortNum) ib.PortNum {

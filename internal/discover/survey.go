@@ -103,11 +103,6 @@ func (s *survey) explain(p *port) {
 	}
 }
 
-func (s *survey) isKept(d *device) bool {
-	_, kept := s.via[d]
-	return kept
-}
-
 // drop removes devices, with whatever was reached through them.
 func (s *survey) drop(dropped map[*device]bool) {
 	s.kept = slices.DeleteFunc(s.kept, func(d *device) bool {

@@ -12,22 +12,26 @@ import (
 	"weft/internal/smp"
 )
 
-// Tables fills in f's forwarding, P_Key and GUID tables. It takes from previous,
+// Tables fills in the forwarding, P_Key and GUID tables of a scope. It takes from previous,
 // which may be nil, what devices confirmed then and cannot have lost since,
 // and reads the rest. A table that cannot be read stays unknown.
-func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, faults *fault.List) error {
-	if previous != nil {
-		inherit(f, previous)
-	}
-	for id := range f.Switches {
-		readMulticastTable(client, f, fabric.SwitchID(id), faults)
-		readUnicast(client, f, fabric.SwitchID(id), faults)
+func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, scope fabric.Scope, faults *fault.List) error {
+	epoch := f.Epoch
+	if scope.IsEverything() {
+		f.Epoch++
 	}
 	fresh := new(fabric.Generation)
-	for id, p := range f.AllPorts() {
-		p.Newcomer, p.Generation = !f.InUse(id), cmp.Or(p.Generation, fresh)
+	for id, p := range f.PortsIn(scope) {
+		inherit(f, previous, id, epoch)
+		if p.Newcomer, p.Generation = f.Epoch, cmp.Or(p.Generation, fresh); f.InUse(id) {
+			p.Newcomer = 0
+		}
+		if p.IsEnd && p.Num == 0 {
+			readMulticastTable(client, f, f.NodeOf(id).Switch, faults)
+			readUnicast(client, f, f.NodeOf(id).Switch, faults)
+		}
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
-			readGUIDs(client, p)
+			readGUIDs(client, f.Route(id), p)
 		}
 		if (p.IsEnd || f.FacesHost(id) || f.FiltersStranger(id)) && (p.PKeys == nil || p.UnsurePKeys != nil) && p.IsAlive() {
 			readPKeys(client, f, id, faults)
@@ -36,41 +40,46 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 	return client.Wait(ctx)
 }
 
-func inherit(f, previous *fabric.Fabric) {
-	for id := range f.Nodes {
-		node := &f.Nodes[id]
-		oldID, found := previous.FindNode(node.Info.NodeGUID)
-		if !found {
-			continue
-		}
-		old := &previous.Nodes[oldID]
-		if old.Info.Type != node.Info.Type || old.Info.NumPorts != node.Info.NumPorts {
-			continue
-		}
+// inherit gives a port, and with port 0 its switch, the tables that it cannot have lost, and no others.
+func inherit(f, previous *fabric.Fabric, id fabric.PortID, epoch fabric.Epoch) {
+	p, was, then := f.Port(id), &fabric.Port{}, &fabric.Switch{}
+	old := unchangedSince(f, previous, id, epoch)
+	if old != fabric.NoPort {
+		was = previous.Port(old)
+	}
+	p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
+	p.VLTables, p.GUIDs, p.Generation = was.VLTables, was.GUIDs, was.Generation
+	if p.Num != 0 || !f.OnSwitch(id) {
+		return
+	}
+	now := &f.Switches[f.NodeOf(id).Switch]
+	if old != fabric.NoPort && now.Info.TopLID() == previous.Switches[previous.NodeOf(old).Switch].Info.TopLID() {
+		then = &previous.Switches[previous.NodeOf(old).Switch]
+	}
+	now.LFT, now.Multicast, now.Adaptive = then.LFT, then.Multicast, then.Adaptive
+}
+
+// unchangedSince is what a port was in previous, or NoPort if it may have been reset since, or set up by another manager.
+func unchangedSince(f, previous *fabric.Fabric, id fabric.PortID, epoch fabric.Epoch) fabric.PortID {
+	// A reboot takes a device's links out of service.
+	if previous == nil || !f.InUse(id) {
+		return fabric.NoPort
+	}
+	node, p := f.NodeOf(id), f.Port(id)
+	old := previous.FindPort(node.Info.NodeGUID, p.Num)
+	if old == fabric.NoPort || previous.NodeOf(old).Info.Type != node.Info.Type || previous.NodeOf(old).Info.NumPorts != node.Info.NumPorts {
+		return fabric.NoPort
+	}
+	switch end, oldEnd := &f.Port(f.EndOf(id)).Info, &previous.Port(previous.EndOf(old)).Info; {
+	// Another manager leaves its LID behind.
+	case end.LID != oldEnd.LID || end.MasterSMLID != oldEnd.MasterSMLID,
 		// A switch that rebooted during a sweep may have been given back its LID and links, but not its tables.
-		if node.Switch != fabric.NoSwitch && f.Switches[node.Switch].Info.TopLID() == 0 && previous.Switches[old.Switch].Info.TopLID() != 0 {
-			continue
-		}
-		for portID, p := range f.PortsOf(fabric.NodeID(id)) {
-			oldPort := old.Port0 + fabric.PortID(p.Num)
-			end, oldEnd := &f.Ports[f.EndOf(portID)].Info, &previous.Ports[previous.EndOf(oldPort)].Info
-			// A reboot takes a device's links out of service, and another manager leaves its LID behind.
-			if !f.InUse(portID) || end.LID != oldEnd.LID || end.MasterSMLID != oldEnd.MasterSMLID {
-				continue
-			}
-			was := &previous.Ports[oldPort]
-			// A device that rebooted while it was being brought up has taken the later writes, and lost its tables.
-			if was.Newcomer && (sawLinkChange(f, portID) || sawLinkChange(f, p.Peer)) {
-				continue
-			}
-			p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
-			p.VLTables, p.GUIDs, p.Generation = was.VLTables, was.GUIDs, was.Generation
-			if p.Num == 0 {
-				if now, then := &f.Switches[node.Switch], &previous.Switches[old.Switch]; now.Info.TopLID() == then.Info.TopLID() {
-					now.LFT, now.Multicast, now.Adaptive = then.LFT, then.Multicast, then.Adaptive
-				}
-			}
-		}
+		node.Switch != fabric.NoSwitch && f.Switches[node.Switch].Info.TopLID() == 0 && previous.Switches[previous.NodeOf(old).Switch].Info.TopLID() != 0,
+		// A device that rebooted while it was being brought up has taken the later writes, and lost its tables.
+		previous.Port(old).Newcomer == epoch && (sawLinkChange(f, id) || sawLinkChange(f, p.Peer)):
+		return fabric.NoPort
+	default:
+		return old
 	}
 }
 
@@ -87,7 +96,7 @@ func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID
 	if !inherited {
 		sw.Multicast = fabric.MFT{}
 	}
-	sw.Multicast = sw.Multicast.Edit(f.Nodes[sw.Node].Positions())
+	sw.Multicast = sw.Multicast.Edit(f.Node(sw.Node).Positions())
 	blocks := f.ForwardingBlocks(id)
 	// A switch that no manager has routed has an empty table. In another's, any MLID may be in use.
 	if !inherited && !f.HasMulticastTop(id) && sw.Info.TopLID() != 0 {
@@ -102,9 +111,9 @@ func readMulticastTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID
 	}
 	smp.Stream(unknown, func(cell fabric.MulticastCell, next func()) {
 		block := new(mad.MulticastBlock)
-		ask(client, f.Ports[f.Port0(id)].Route, cell.Modifier(), block, func(err error) {
+		ask(client, f.Switches[id].Route, cell.Modifier(), block, func(err error) {
 			if err != nil {
-				faults.Add(fault.Unreadable, "cannot read the multicast table of %s: %v", f.Nodes[sw.Node].Name(), err)
+				faults.Add(fault.Unreadable, "cannot read the multicast table of %s: %v", f.Node(sw.Node).Name(), err)
 				return
 			}
 			sw.Multicast.Record(cell, block)
@@ -129,9 +138,9 @@ func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, f
 	sw.LFT = sw.LFT.Toward(entries)
 	smp.Stream(sw.LFT.Unknown(), func(b fabric.Block, next func()) {
 		block := new(mad.LinearBlock)
-		ask(client, f.Ports[f.Port0(id)].Route, uint32(b), block, func(err error) {
+		ask(client, f.Switches[id].Route, uint32(b), block, func(err error) {
 			if err != nil {
-				faults.Add(fault.Unreadable, "cannot read the forwarding table of %s: %v", f.Nodes[sw.Node].Name(), err)
+				faults.Add(fault.Unreadable, "cannot read the forwarding table of %s: %v", f.Node(sw.Node).Name(), err)
 				return
 			}
 			copy(sw.LFT.Slice(b), block[:])
@@ -142,7 +151,7 @@ func readLinearTable(client *smp.Client, f *fabric.Fabric, id fabric.SwitchID, f
 }
 
 func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *fault.List) {
-	p := &f.Ports[id]
+	p := f.Port(id)
 	keys := make([]ib.PKey, f.PKeyCap(id))
 	var readFrom func(index int)
 	readFrom = func(index int) {
@@ -151,7 +160,7 @@ func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *f
 			return
 		}
 		block := new(mad.PKeyBlock)
-		ask(client, p.Route, f.PKeyModifier(id, index/mad.PKeyBlockSize), block, func(err error) {
+		ask(client, f.Route(id), f.PKeyModifier(id, index/mad.PKeyBlockSize), block, func(err error) {
 			if err != nil {
 				faults.Add(fault.Unreadable, "cannot read the P_Key table of %s: %v", f.PortName(id), err)
 				return
@@ -163,7 +172,7 @@ func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *f
 }
 
 // readGUIDs finds the aliases that an earlier manager gave a port. One that will not tell counts as having none.
-func readGUIDs(client *smp.Client, p *fabric.Port) {
+func readGUIDs(client *smp.Client, route mad.Route, p *fabric.Port) {
 	var table []ib.GUID
 	var readNext func()
 	readNext = func() {
@@ -174,7 +183,7 @@ func readGUIDs(client *smp.Client, p *fabric.Port) {
 			return
 		}
 		block := new(mad.GUIDBlock)
-		ask(client, p.Route, uint32(len(table)/mad.GUIDBlockSize), block, func(err error) {
+		ask(client, route, uint32(len(table)/mad.GUIDBlockSize), block, func(err error) {
 			if err == nil {
 				table = append(table, block[:]...)
 				readNext()

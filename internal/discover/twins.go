@@ -15,6 +15,10 @@ type holders struct {
 	byNumber       map[intent.Place]*device
 }
 
+func newHolders() *holders {
+	return &holders{map[ib.GUID]*device{}, map[ib.GUID]*device{}, map[intent.Place]*device{}}
+}
+
 func (h *holders) add(d *device) {
 	h.byNode[d.node.Info.NodeGUID], h.byPort[d.node.Info.PortGUID], h.byNumber[d.end().place()] = d, d, d
 }
@@ -34,7 +38,7 @@ func (h *holders) rival(d *device) (ib.GUID, *device) {
 // dropTwins leaves out each adapter port that repeats the identity of another device, and
 // names the known copies. Switches with one node GUID are told apart by their links, not here.
 func (s *survey) dropTwins() {
-	h := holders{map[ib.GUID]*device{}, map[ib.GUID]*device{}, map[intent.Place]*device{}}
+	h := newHolders()
 	dropped := map[*device]bool{}
 	for _, d := range s.bySeniority() {
 		guid, other := h.rival(d)

@@ -8,7 +8,11 @@ import (
 
 // Changed lists the files that may differ from those of an earlier subnet, which may be nil.
 func (s *Subnet) Changed(old *Subnet) (files []File) {
-	if old == nil || !s.sameLayout(old) {
+	if old == nil {
+		return All()
+	}
+	changed := s.ChangedSince(old.Snapshot)
+	if !s.sameLinks(old, changed) {
 		return All()
 	}
 	if !slices.EqualFunc(s.Switches, old.Switches, sameUnicast) {
@@ -20,22 +24,22 @@ func (s *Subnet) Changed(old *Subnet) (files []File) {
 	if !slices.EqualFunc(s.HostOrder, old.HostOrder, func(a, b int) bool { return s.Graph.Ends[a] == old.Graph.Ends[b] }) {
 		files = append(files, HostOrder)
 	}
-	if s.Levels != old.Levels || !slices.EqualFunc(s.Ports, old.Ports, sameLanes) {
+	if s.Levels != old.Levels || !s.sameVLTables(old, changed) {
 		files = append(files, PathSLs, SLToVL)
 	}
 	return files
 }
 
-func (s *Subnet) sameLayout(old *Subnet) bool {
-	sameNode := func(a, b fabric.Node) bool {
-		return a.Info.NodeGUID == b.Info.NodeGUID && a.Description == b.Description && a.Port0 == b.Port0 && a.Switch == b.Switch
-	}
-	if s.Local != old.Local || len(s.Ports) != len(old.Ports) || !slices.EqualFunc(s.Nodes, old.Nodes, sameNode) {
+func (s *Subnet) sameLinks(old *Subnet, changed fabric.Scope) bool {
+	if s.Local != old.Local || s.PortIDs() != old.PortIDs() || changed.IsEverything() && s.NumNodes() != old.NumNodes() {
 		return false
 	}
-	for id, p := range s.AllPorts() {
-		was := &old.Ports[id]
-		if p.Peer != was.Peer || p.GUID != was.GUID || p.Ready != was.Ready || p.Info.LID != was.Info.LID || p.Info.LMC != was.Info.LMC ||
+	for id, p := range s.PortsIn(changed) {
+		was, a, b := old.Port(id), s.NodeOf(id), old.NodeOf(id)
+		if s.NameOf(id) != old.NameOf(id) || a.Description != b.Description || a.Absent != b.Absent || a.Switch != b.Switch {
+			return false
+		}
+		if p.Peer != was.Peer || p.GUID != was.GUID || s.Ready(id) != old.Ready(id) || p.Info.LID != was.Info.LID || p.Info.LMC != was.Info.LMC ||
 			p.Info.State != was.Info.State || p.Info.WidthActive != was.Info.WidthActive || s.Speed(id) != old.Speed(id) {
 			return false
 		}
@@ -62,6 +66,11 @@ func sameMulticast(a, b fabric.Switch) bool {
 	return true
 }
 
-func sameLanes(a, b fabric.Port) bool {
-	return a.VLTables == b.VLTables || b.VLTables != nil && a.VLTables.Equal(b.VLTables)
+func (s *Subnet) sameVLTables(old *Subnet, changed fabric.Scope) bool {
+	for id, p := range s.PortsIn(changed) {
+		if was := old.Port(id).VLTables; p.VLTables != was && (was == nil || !p.VLTables.Equal(was)) {
+			return false
+		}
+	}
+	return true
 }

@@ -53,13 +53,13 @@ func (d *distances) from(first fabric.SwitchID) []int16 {
 func (d *distances) via(at fabric.SwitchID, out ib.PortNum, end fabric.PortID) (hops, least int, best ib.PortNum) {
 	exit, lastCable := end, 0
 	if !d.OnSwitch(end) {
-		exit, lastCable = d.Ports[end].Peer, 1
+		exit, lastCable = d.Port(end).Peer, 1
 	}
 	if exit == fabric.NoPort || !d.OnSwitch(exit) {
 		return unknown, unknown, 0
 	}
 	last := d.NodeOf(exit).Switch
-	if at == last && out == d.Ports[exit].Num {
+	if at == last && out == d.Port(exit).Num {
 		return lastCable, lastCable, out
 	}
 	toLast, neighbours := d.between[last], d.beyond[at]
@@ -71,7 +71,7 @@ func (d *distances) via(at fabric.SwitchID, out ib.PortNum, end fabric.PortID) (
 	case hops == least:
 		return hops, least, out
 	case at == last:
-		return hops, least, d.Ports[exit].Num
+		return hops, least, d.Port(exit).Num
 	default:
 		nearer := func(next fabric.SwitchID) bool { return next != fabric.NoSwitch && toLast[next] < toLast[at] }
 		return hops, least, ib.PortNum(slices.IndexFunc(neighbours, nearer))

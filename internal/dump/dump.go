@@ -21,8 +21,8 @@ import (
 
 // Subnet is what the files describe. Nothing in it may change while they are written.
 type Subnet struct {
-	// Fabric has the tables. Only what its devices have confirmed is written.
-	*fabric.Fabric
+	// Snapshot has the tables. Only what devices have confirmed is written.
+	*fabric.Snapshot
 	// Graph is what HostOrder and Levels refer to. Each of those may be nil.
 	Graph     *graph.Graph
 	HostOrder []int

@@ -17,13 +17,14 @@ import (
 func (s *Subnet) writePathSLs(w *bufio.Writer) {
 	lids, levels := texts(int(s.Graph.TopLID())+1, " %d "), texts(16, "%d\n")
 	done := map[ib.GUID]bool{}
-	for _, from := range s.Graph.Ends {
+	present := slices.DeleteFunc(slices.Clone(s.Graph.Ends), func(end graph.End) bool { return s.FindEnd(end.GUID) == fabric.NoPort })
+	for _, from := range present {
 		if done[from.NodeGUID] || failed(w) {
 			continue
 		}
 		done[from.NodeGUID] = true
 		source, row := from.NodeGUID.String(), s.Levels.SLs[from.Switch]
-		for _, to := range s.Graph.Ends {
+		for _, to := range present {
 			for _, lid := range lids[to.LID:][:to.LMC.Count()] {
 				writeParts(w, source, lid, levels[row[to.Switch]])
 			}
@@ -32,7 +33,12 @@ func (s *Subnet) writePathSLs(w *bufio.Writer) {
 }
 
 func (s *Subnet) hasLaneMaps() bool {
-	return s.Levels != nil || slices.ContainsFunc(s.Ports, func(p fabric.Port) bool { return p.VLTables != nil && p.VLTables.HasSLToVL })
+	for _, p := range s.AllPorts() {
+		if p.VLTables != nil && p.VLTables.HasSLToVL {
+			return true
+		}
+	}
+	return s.Levels != nil
 }
 
 func (s *Subnet) writeSLToVL(w *bufio.Writer) {
@@ -72,7 +78,7 @@ func (s *Subnet) writeLaneMap(w *bufio.Writer, id fabric.PortID, in, out ib.Port
 }
 
 func (s *Subnet) laneMap(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, known bool) {
-	p := &s.Ports[id]
+	p := s.Port(id)
 	if p.VLTables != nil && p.VLTables.HasSLToVL {
 		return p.VLTables.From(in), true
 	}

@@ -36,21 +36,21 @@ func (s *Subnet) writeLinks(w *bufio.Writer) {
 }
 
 func (s *Subnet) writeLinkEnd(w *bufio.Writer, id fabric.PortID, vendorDigits int) {
-	node, end := s.NodeOf(id), &s.Ports[s.EndOf(id)]
+	node, end := s.NodeOf(id), s.Port(s.EndOf(id))
 	info, role := &node.Info, ""
 	if s.EndOf(id) == s.Local {
 		role = "-SM"
 	}
 	fmt.Fprintf(w, "{ %s%s Ports:%02X SystemGUID:%016x NodeGUID:%016x PortGUID:%016x VenID:%0*X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ",
 		shortTypes[info.Type], role, info.NumPorts, uint64(info.SystemImageGUID), uint64(info.NodeGUID), uint64(end.GUID),
-		vendorDigits, info.VendorID, info.DeviceID, info.Revision, withoutBraces.Replace(node.Description.String()), end.Info.LID, s.Ports[id].Num)
+		vendorDigits, info.VendorID, info.DeviceID, info.Revision, withoutBraces.Replace(node.Description.String()), end.Info.LID, s.Port(id).Num)
 }
 
 func (s *Subnet) writeHostOrder(w *bufio.Writer) {
 	for _, index := range s.HostOrder {
 		host := &s.Graph.Ends[index]
 		if node, found := s.FindNode(host.NodeGUID); found {
-			fmt.Fprintf(w, "0x%04x\t%s\n", host.LID, s.Nodes[node].Description.String())
+			fmt.Fprintf(w, "0x%04x\t%s\n", host.LID, s.Node(node).Description.String())
 		}
 	}
 }

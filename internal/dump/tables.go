@@ -13,7 +13,7 @@ import (
 func (s *Subnet) owners() []fabric.PortID {
 	owners := []fabric.PortID{fabric.NoPort}
 	for id, p := range s.AllPorts() {
-		if !p.IsEnd || !p.Ready {
+		if !s.IsReadyEnd(id) {
 			continue
 		}
 		for offset := range p.Info.LMC.Count() {
@@ -49,14 +49,14 @@ func (s *Subnet) writeLFTs(w *bufio.Writer) {
 	for lid, id := range owners {
 		if remarks[lid] = "unknown node and type\n"; id != fabric.NoPort {
 			node := s.NodeOf(id)
-			remarks[lid] = fmt.Sprintf("%s portguid %v: '%s'\n", longTypes[node.Info.Type], s.Ports[id].GUID, node.Description.String())
+			remarks[lid] = fmt.Sprintf("%s portguid %v: '%s'\n", longTypes[node.Info.Type], s.Port(id).GUID, node.Description.String())
 		}
 	}
 	for i := 0; i < len(s.Switches) && !failed(w); i++ {
 		sw := &s.Switches[i]
-		node := &s.Nodes[sw.Node]
+		node := s.Node(sw.Node)
 		fmt.Fprintf(w, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n",
-			len(owners)-1, s.Ports[node.Port0].Info.LID, node.Info.NodeGUID, node.Description.String())
+			len(owners)-1, s.Port(node.Port0).Info.LID, node.Info.NodeGUID, node.Description.String())
 		for lid := range owners {
 			if out := sw.LFT.Lookup(ib.LID(lid)); out <= node.Info.NumPorts {
 				writeParts(w, lids[lid], ports[out], remarks[lid])
@@ -71,7 +71,7 @@ func (s *Subnet) writeFDBs(w *bufio.Writer) {
 	lids, ports, counts := texts(len(owners), "0x%04X : "), texts(256, "%03d  : "), texts(len(s.Switches)+2, "%02d   : ")
 	for i := 0; i < len(s.Switches) && !failed(w); i++ {
 		at, sw := fabric.SwitchID(i), &s.Switches[i]
-		fmt.Fprintf(w, "dump_ucast_routes: Switch %v\nLID    : Port : Hops : Optimal\n", s.Nodes[sw.Node].Info.NodeGUID)
+		fmt.Fprintf(w, "dump_ucast_routes: Switch %v\nLID    : Port : Hops : Optimal\n", s.Node(sw.Node).Info.NodeGUID)
 		for lid := 1; lid < len(owners); lid++ {
 			out := sw.LFT.Lookup(ib.LID(lid))
 			if out == ib.NoRoute || owners[lid] == fabric.NoPort {
@@ -93,7 +93,7 @@ func (s *Subnet) writeFDBs(w *bufio.Writer) {
 func (s *Subnet) writeMulticast(w *bufio.Writer) {
 	for i := range s.Switches {
 		sw := &s.Switches[i]
-		heading := fmt.Sprintf("\nSwitch %v\nLID    : Out Port(s)\n", s.Nodes[sw.Node].Info.NodeGUID)
+		heading := fmt.Sprintf("\nSwitch %v\nLID    : Out Port(s)\n", s.Node(sw.Node).Info.NodeGUID)
 		for offset := range int(s.ForwardingBlocks(fabric.SwitchID(i))) * mad.MulticastBlockSize {
 			if ports := multicastPorts(sw.Multicast, offset); ports != nil {
 				fmt.Fprintf(w, "%s0x%04X :%s\n", heading, int(ib.MinMulticastLID)+offset, ports)

@@ -7,13 +7,21 @@ import (
 	"weft/internal/mad"
 )
 
-// FindPort looks a port up by its node's GUID, and is NoPort if there is none.
-func (f *Fabric) FindPort(node ib.GUID, num ib.PortNum) PortID {
-	id, found := f.FindNode(node)
-	if !found || num > f.Nodes[id].Info.NumPorts {
-		return NoPort
+// nowhereRoute names a port that no device has.
+const nowhereRoute mad.Route = "\xff"
+
+// Route leads to the agent that answers for a port.
+func (f *Fabric) Route(id PortID) mad.Route {
+	switch sw, peer := f.NodeOf(id).Switch, f.Port(id).Peer; {
+	case sw != NoSwitch:
+		return f.Switches[sw].Route
+	case id == f.Local:
+		return ""
+	case peer == NoPort || peer != f.Local && !f.OnSwitch(peer):
+		return nowhereRoute
+	default:
+		return f.Route(peer).Then(f.Port(peer).Num)
 	}
-	return f.Nodes[id].Port0 + PortID(num)
 }
 
 // follow is the end port that a directed route leads to, or NoPort. It calls hop with each port that it leaves by.
@@ -22,11 +30,11 @@ func (f *Fabric) follow(route mad.Route, hop func(out PortID)) PortID {
 	for i := range route.Hops() {
 		node, num := f.NodeOf(at), ib.PortNum(route[i])
 		out := node.Port0 + PortID(num)
-		if num > node.Info.NumPorts || f.Ports[out].Peer == NoPort || node.Switch == NoSwitch && (i > 0 || out != at) {
+		if num > node.Info.NumPorts || f.Port(out).Peer == NoPort || node.Switch == NoSwitch && (i > 0 || out != at) {
 			return NoPort
 		}
 		hop(out)
-		at = f.EndOf(f.Ports[out].Peer)
+		at = f.EndOf(f.Port(out).Peer)
 	}
 	return at
 }
@@ -37,7 +45,7 @@ func (f *Fabric) Destination(route mad.Route) (guid ib.GUID, isSwitch bool) {
 	if at == NoPort {
 		return 0, false
 	}
-	return f.Ports[at].GUID, f.OnSwitch(at)
+	return f.Port(at).GUID, f.OnSwitch(at)
 }
 
 // What a link costs an alternate route, beyond one for the hop. Each outweighs any number of the lesser.
@@ -47,9 +55,9 @@ const (
 )
 
 // Alternate is another directed route to the switch that route leads to, with as few of its links as can be.
-func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
+func (f *Fabric) Alternate(route mad.Route, unhealthy func(PortID) bool) (mad.Route, bool) {
 	shared := map[PortID]bool{}
-	target := f.follow(route, func(out PortID) { shared[out], shared[f.Ports[out].Peer] = true, true })
+	target := f.follow(route, func(out PortID) { shared[out], shared[f.Port(out).Peer] = true, true })
 	type way struct {
 		route mad.Route
 		cost  int
@@ -57,14 +65,14 @@ func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
 	best := map[PortID]way{f.Local: {}}
 	for queue := []PortID{f.Local}; len(queue) > 0; queue = queue[1:] {
 		at, from := queue[0], best[queue[0]]
-		for out, p := range f.PortsOf(f.Ports[at].Node) {
+		for out, p := range f.PortsOf(f.Port(at).Node) {
 			if f.EndOf(out) != at || f.LinkState(out) < ib.StateInit || !f.OnSwitch(p.Peer) || from.route.Hops() == mad.MaxHops {
 				continue
 			}
 			next, cost := f.EndOf(p.Peer), from.cost+1
 			if shared[out] {
 				cost += sharedCost
-			} else if p.Avoided >= AvoidUnhealthy {
+			} else if unhealthy(out) {
 				cost += unhealthyCost
 			}
 			if known, seen := best[next]; !seen || cost < known.cost {
@@ -78,11 +86,11 @@ func (f *Fabric) Alternate(route mad.Route) (mad.Route, bool) {
 
 // Around finds for a route to a switch a shortest one that does without the last link of each of the cuts.
 func (f *Fabric) Around(cuts []mad.Route) func(route mad.Route) (mad.Route, bool) {
-	down := make([]bool, len(f.Ports))
+	down := make([]bool, f.PortIDs())
 	for _, cut := range cuts {
 		last := NoPort
 		if f.follow(cut, func(out PortID) { last = out }) != NoPort {
-			down[last], down[f.Ports[last].Peer] = true, true
+			down[last], down[f.Port(last).Peer] = true, true
 		}
 	}
 	routes, reached := f.shortestRoutes(func(out PortID, _ SwitchID) bool { return !down[out] })
@@ -98,22 +106,19 @@ func (f *Fabric) Around(cuts []mad.Route) func(route mad.Route) (mad.Route, bool
 // WayBack is the directed route to a switch that retraces its packets to the manager, if they arrive.
 func (f *Fabric) WayBack(from SwitchID) (mad.Route, bool) {
 	var entries []byte
-	arrives := f.Walk(f.Port0(from), f.Local, f.Ports[f.Local].Info.LID, func(out PortID) {
-		entries = append(entries, byte(f.Ports[f.Ports[out].Peer].Num))
+	arrives := f.walk(f.Port0(from), f.Local, f.Port(f.Local).Info.LID, func(out PortID) bool { return f.LinkState(out) == ib.StateActive }, func(out PortID) {
+		entries = append(entries, byte(f.Port(f.Port(out).Peer).Num))
 	})
 	slices.Reverse(entries)
 	return mad.Route(entries), arrives && len(entries) <= mad.MaxHops
 }
 
 // Reach gives each switch that can be reached a shortest directed route, and marks it. No route leads to one that is shunned.
-func (f *Fabric) Reach(shunned map[SwitchID]bool) []bool {
-	routes, reached := f.shortestRoutes(func(_ PortID, next SwitchID) bool { return !shunned[next] })
-	for id, sw := range f.Switches {
-		if !reached[id] {
-			continue
-		}
-		for _, p := range f.PortsOf(sw.Node) {
-			p.Route = routes[id]
+func (f *Fabric) Reach(shunned map[NodeID]bool) []bool {
+	routes, reached := f.shortestRoutes(func(_ PortID, next SwitchID) bool { return !shunned[f.Switches[next].Node] })
+	for id := range f.Switches {
+		if reached[id] {
+			f.Switches[id].Route = routes[id]
 		}
 	}
 	return reached
@@ -124,7 +129,7 @@ func (f *Fabric) shortestRoutes(allowed func(out PortID, next SwitchID) bool) (r
 	routes, reached = make([]mad.Route, len(f.Switches)), make([]bool, len(f.Switches))
 	var queue []SwitchID
 	cross := func(route mad.Route, out PortID) {
-		p := &f.Ports[out]
+		p := f.Port(out)
 		if p.Peer == NoPort || route.Hops() == mad.MaxHops {
 			return
 		}

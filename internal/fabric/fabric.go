@@ -1,29 +1,26 @@
-// Package fabric is the model of a subnet: what its devices have said that
-// they are and hold. It lives in flat slices, in order of GUID, so that it is
-// the same however discovery went.
+// Package fabric is the model of a subnet: what its devices have said that they
+// are and hold. Loops go in order of GUID, so nothing depends on how discovery went.
 package fabric
 
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
 )
 
-// Indexes into one Fabric's slices.
 type (
-	// NodeID is an index into Fabric.Nodes.
+	// NodeID stays a node's from sweep to sweep, also while it is absent.
 	NodeID int32
-	// PortID is an index into Fabric.Ports.
+	// PortID stays a port's in the same way.
 	PortID int32
-	// SwitchID is an index into Fabric.Switches.
+	// SwitchID is an index into Fabric.Switches, and so changes when a switch comes or goes.
 	SwitchID int32
 )
 
-// The indexes of nothing.
+// The IDs of nothing.
 const (
 	NoPort   PortID   = -1
 	NoSwitch SwitchID = -1
@@ -31,8 +28,7 @@ const (
 
 // Fabric is everything that can be reached from the manager's port.
 type Fabric struct {
-	Nodes    []Node
-	Ports    []Port
+	// Switches are those that are present, in order of GUID.
 	Switches []Switch
 	// Local is the manager's own port.
 	Local PortID
@@ -40,7 +36,24 @@ type Fabric struct {
 	Unanswered []mad.Route
 	// WithoutMulticastTop says that a switch whose MulticastFDBTop is not in use is to stay so.
 	WithoutMulticastTop bool
+	// Epoch rises with each sweep, light or full, that has looked at every switch's PortStateChange.
+	Epoch Epoch
+
+	layout *layout
+	nodes  pages[Node]
+	ports  pages[Port]
+	// order has the nodes by GUID, absent ones too.
+	order []NodeID
 }
+
+// Epoch is zero before the first sweep.
+type Epoch uint32
+
+// Node is the node with that ID.
+func (f *Fabric) Node(id NodeID) *Node { return f.nodes.at(int(id)) }
+
+// Port is the port with that ID.
+func (f *Fabric) Port(id PortID) *Port { return f.ports.at(int(id)) }
 
 // Node is a switch, an adapter or a router.
 type Node struct {
@@ -49,9 +62,11 @@ type Node struct {
 	Description mad.NodeDescription
 	// MappedName is the node name map's, or empty.
 	MappedName string
-	// Port0 is the first of the node's Info.NumPorts+1 entries in Ports. Only a switch uses it.
+	// Port0 is the first of the node's Info.NumPorts+1 ports. Only a switch uses it.
 	Port0  PortID
 	Switch SwitchID
+	// Absent marks a node that has left the fabric. Its ports have no link or address.
+	Absent bool
 }
 
 // Port is one port of a node. An adapter's port that was not reached has a zero Info.
@@ -62,17 +77,10 @@ type Port struct {
 	Num  ib.PortNum
 	// IsEnd marks a port that has an address: a switch's port 0, or a reached port of another node.
 	IsEnd bool
-	// Ready says that the port holds the settings without which it may not carry traffic.
-	Ready bool
-	// Avoided is the gravest reason to keep off the link, and Unhealthy says that ill health is one. Both ends have the same.
-	Avoided   Avoidance
-	Unhealthy bool
 	// FDR10 is known only of a link where it matters, between devices that can be asked.
 	FDR10 FDR10
 	// GUID is set on end ports.
 	GUID ib.GUID
-	// Route leads to the agent that answers for this port.
-	Route mad.Route
 	// Info is the device's last word. Of a port that is Down it has the two states only.
 	Info mad.PortInfo
 	// PKeys is the P_Key table, or nil if it is not known. It is replaced, never changed.
@@ -81,14 +89,25 @@ type Port struct {
 	UnsurePKeys []ib.PKey
 	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
 	FormerPKeys []ib.PKey
-	// Newcomer says that the port was not in service when its tables were read.
-	Newcomer bool
+	// Newcomer is the epoch in which the port's tables were read while it was not in service, or zero.
+	Newcomer Epoch
 	// Generation is set along with the tables, and stays the same for as long as they can be carried over.
 	Generation *Generation
 	// VLTables is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	VLTables *VLTables
 	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.
 	GUIDs []ib.GUID
+}
+
+func (p *Port) equal(q *Port) bool {
+	return p.Node == q.Node && p.Peer == q.Peer && p.Num == q.Num && p.IsEnd == q.IsEnd && p.FDR10 == q.FDR10 && p.GUID == q.GUID &&
+		p.Info == q.Info && p.Newcomer == q.Newcomer && p.Generation == q.Generation && p.VLTables == q.VLTables &&
+		sameTable(p.PKeys, q.PKeys) && sameTable(p.UnsurePKeys, q.UnsurePKeys) && sameTable(p.FormerPKeys, q.FormerPKeys) && sameTable(p.GUIDs, q.GUIDs)
+}
+
+// sameTable tells an empty table from one that is not known.
+func sameTable[T comparable](a, b []T) bool {
+	return len(a) == len(b) && (a == nil) == (b == nil) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
 // Generation is compared by address. A port gets a new one when it is reset, or another SM configures it.
@@ -110,51 +129,25 @@ type VLTables struct {
 
 // Switch is what a switch has beyond being a node.
 type Switch struct {
-	Node      NodeID
+	Node NodeID
+	// Route is the directed route to it.
+	Route     mad.Route
 	Info      mad.SwitchInfo
 	LFT       LFT
 	Multicast MFT
 	Adaptive  Adaptive
-	// Drained keeps off it the routes that have another way.
-	Drained bool
 	// RefusesMulticastTop and RefusesMFT say that it lacks what it declares.
 	RefusesMulticastTop, RefusesMFT bool
 }
 
-// Clone is a copy that later changes to f do not touch.
-func (f *Fabric) Clone() *Fabric {
-	c := *f
-	c.Ports, c.Switches = slices.Clone(f.Ports), slices.Clone(f.Switches)
-	return &c
-}
-
-// AllPorts yields every entry of Ports.
-func (f *Fabric) AllPorts() iter.Seq2[PortID, *Port] { return f.portRange(0, PortID(len(f.Ports))) }
-
-// PortsOf yields the ports of one node, from 0.
-func (f *Fabric) PortsOf(id NodeID) iter.Seq2[PortID, *Port] {
-	node := &f.Nodes[id]
-	return f.portRange(node.Port0, node.Port0+PortID(node.Info.NumPorts)+1)
-}
-
-func (f *Fabric) portRange(first, end PortID) iter.Seq2[PortID, *Port] {
-	return func(yield func(PortID, *Port) bool) {
-		for id := first; id < end; id++ {
-			if !yield(id, &f.Ports[id]) {
-				return
-			}
-		}
-	}
-}
-
 // NodeOf is the node that a port belongs to.
-func (f *Fabric) NodeOf(id PortID) *Node { return &f.Nodes[f.Ports[id].Node] }
+func (f *Fabric) NodeOf(id PortID) *Node { return f.Node(f.Port(id).Node) }
 
 // OnSwitch reports whether a port belongs to a switch.
 func (f *Fabric) OnSwitch(id PortID) bool { return f.NodeOf(id).Switch != NoSwitch }
 
 // Port0 is a switch's own port.
-func (f *Fabric) Port0(id SwitchID) PortID { return f.Nodes[f.Switches[id].Node].Port0 }
+func (f *Fabric) Port0(id SwitchID) PortID { return f.Node(f.Switches[id].Node).Port0 }
 
 // EndOf is the port that holds a port's address and capabilities: itself, or port 0 on a switch.
 func (f *Fabric) EndOf(id PortID) PortID {
@@ -164,17 +157,9 @@ func (f *Fabric) EndOf(id PortID) PortID {
 	return id
 }
 
-// FindNode looks a node up by its GUID.
-func (f *Fabric) FindNode(guid ib.GUID) (NodeID, bool) {
-	i, found := slices.BinarySearchFunc(f.Nodes, guid, func(n Node, guid ib.GUID) int {
-		return cmp.Compare(n.Info.NodeGUID, guid)
-	})
-	return NodeID(i), found
-}
-
 // PortInfoModifier addresses a port's PortInfo, with its extended speeds if it has them.
 func (f *Fabric) PortInfoModifier(id PortID) uint32 {
-	return mad.PortInfoModifier(f.Ports[id].Num, f.Ports[f.EndOf(id)].Info.CapMask)
+	return mad.PortInfoModifier(f.Port(id).Num, f.Port(f.EndOf(id)).Info.CapMask)
 }
 
 // PKeyModifier addresses a block of a port's P_Key table.
@@ -182,7 +167,7 @@ func (f *Fabric) PKeyModifier(id PortID, block int) uint32 {
 	if !f.OnSwitch(id) {
 		return mad.PKeyModifier(0, block)
 	}
-	return mad.PKeyModifier(f.Ports[id].Num, block)
+	return mad.PKeyModifier(f.Port(id).Num, block)
 }
 
 // Observe records what a port said of itself.
@@ -201,5 +186,5 @@ func (n *Node) Label() string { return cmp.Or(n.MappedName, n.Description.String
 
 // PortName is a port as people know it.
 func (f *Fabric) PortName(id PortID) string {
-	return fmt.Sprintf("%s port %d", f.NodeOf(id).Name(), f.Ports[id].Num)
+	return fmt.Sprintf("%s port %d", f.NodeOf(id).Name(), f.Port(id).Num)
 }

@@ -23,7 +23,7 @@ func (l *Limits) Drops(sl ib.SL) bool { return l.Dropped>>sl&1 != 0 }
 
 // PortLimits are the MTU and rate of one port on its link.
 func (s *Snapshot) PortLimits(id PortID) Limits {
-	return Limits{MTU: s.summaries[id].mtu, Rate: s.summaries[id].rate}
+	return Limits{MTU: s.summary(id).mtu, Rate: s.summary(id).rate}
 }
 
 // linkMTU is the largest MTU that a port can use on its link.

@@ -150,13 +150,13 @@ func blocksFor(mlids int) uint16 {
 func (f *Fabric) HasMulticastTop(id SwitchID) bool {
 	// A top that an earlier manager has set still counts, and would cut off the groups above it.
 	unused := f.WithoutMulticastTop && f.Switches[id].Info.MulticastFDBTop == 0
-	return !unused && !f.Switches[id].RefusesMulticastTop && f.Ports[f.Port0(id)].Info.CapMask.Has(mad.CapMulticastFDBTop)
+	return !unused && !f.Switches[id].RefusesMulticastTop && f.Port(f.Port0(id)).Info.CapMask.Has(mad.CapMulticastFDBTop)
 }
 
 // DropMulticastTop treats a switch as having none. Whatever its MFT holds then counts.
 func (f *Fabric) DropMulticastTop(id SwitchID) {
 	sw := &f.Switches[id]
-	sw.RefusesMulticastTop, sw.Multicast = true, sw.Multicast.Edit(f.Nodes[sw.Node].Positions())
+	sw.RefusesMulticastTop, sw.Multicast = true, sw.Multicast.Edit(f.Node(sw.Node).Positions())
 	sw.Multicast.Extend(sw.MulticastBlocks())
 }
 

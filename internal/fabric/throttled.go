@@ -5,26 +5,6 @@ import (
 	"weft/internal/mad"
 )
 
-// Avoidance is how much routes are to keep off a link.
-type Avoidance uint8
-
-// A link is used only where those before it in this order leave no way.
-const (
-	NotAvoided Avoidance = iota
-	AvoidThrottled
-	AvoidUnhealthy
-	AvoidDrained
-)
-
-// Avoid marks both ends of a port's link. A port whose peer is not known is never avoided.
-func (f *Fabric) Avoid(id PortID, why Avoidance) {
-	if p := &f.Ports[id]; p.Peer != NoPort {
-		p.Avoided = max(p.Avoided, why)
-		p.Unhealthy = p.Unhealthy || why == AvoidUnhealthy
-		f.Ports[p.Peer].Avoided, f.Ports[p.Peer].Unhealthy = p.Avoided, p.Unhealthy
-	}
-}
-
 // FDR10 is what a port's extended PortInfo says.
 type FDR10 struct{ Known, Supported, Enabled, Active bool }
 
@@ -41,7 +21,7 @@ func (f *Fabric) Throttled(id PortID) (runs, best WidthAndSpeed, throttled bool)
 	if f.LinkState(id) < ib.StateInit {
 		return runs, best, false
 	}
-	p := &f.Ports[id]
+	p := f.Port(id)
 	// An end that does not declare extended speeds shows them as QDR.
 	runs = WidthAndSpeed{p.Info.WidthActive, max(f.Speed(id), f.Speed(p.Peer))}
 	best = runs
@@ -59,12 +39,12 @@ func (f *Fabric) Throttled(id PortID) (runs, best WidthAndSpeed, throttled bool)
 }
 
 func (f *Fabric) enablesWidth(id PortID, width ib.Width) bool {
-	info := &f.Ports[id].Info
-	return info.WidthEnabled&info.WidthSupported&width != 0 && (width != ib.Width2x || f.Ports[f.EndOf(id)].Info.HasCap2(mad.Cap2Width2x))
+	info := &f.Port(id).Info
+	return info.WidthEnabled&info.WidthSupported&width != 0 && (width != ib.Width2x || f.Port(f.EndOf(id)).Info.HasCap2(mad.Cap2Width2x))
 }
 
 func (f *Fabric) enablesSpeed(id PortID, speed ib.Speed) bool {
-	p, declarer := &f.Ports[id], &f.Ports[f.EndOf(id)].Info
+	p, declarer := f.Port(id), &f.Port(f.EndOf(id)).Info
 	base := p.Info.SpeedEnabled & p.Info.SpeedSupported
 	var extended mad.ExtSpeeds
 	if declarer.CapMask.Has(mad.CapExtendedSpeeds) {

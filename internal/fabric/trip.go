@@ -34,25 +34,23 @@ type forwarder struct {
 	numPorts ib.PortNum
 }
 
-// indexExits needs the briefs.
-func (s *Snapshot) indexExits() {
-	s.exits = make([]exit, len(s.Ports))
-	for id, p := range s.AllPorts() {
-		e := exit{to: nowhere}
-		if s.LinkReady(id) {
-			e = exit{s.PortLimits(id), s.summaries[p.Peer].place}
-			e.Narrow(s.PortLimits(p.Peer))
-			e.Dropped = p.droppedLevels(false)
-		}
-		s.exits[id] = e
+// exitOf needs the summaries.
+func (s *Snapshot) exitOf(id PortID) exit {
+	if !s.LinkReady(id) {
+		return exit{to: nowhere}
 	}
+	p := s.Port(id)
+	e := exit{s.PortLimits(id), s.summary(p.Peer).place}
+	e.Narrow(s.PortLimits(p.Peer))
+	e.Dropped = p.droppedLevels(false)
+	return e
 }
 
 func (s *Snapshot) indexForwarders() {
 	s.forwarders = make([]forwarder, len(s.Switches))
 	for id := range s.Switches {
 		sw := &s.Switches[id]
-		s.forwarders[id] = forwarder{port0: s.Nodes[sw.Node].Port0, numPorts: s.Nodes[sw.Node].Info.NumPorts}
+		s.forwarders[id] = forwarder{port0: s.Node(sw.Node).Port0, numPorts: s.Node(sw.Node).Info.NumPorts}
 		if sw.LFT.knowsAll() {
 			s.forwarders[id].entries = sw.LFT.Entries
 		}
@@ -95,18 +93,18 @@ func (s *Snapshot) RoundTrip(source, target PortID, slid, dlid ib.LID) (there, b
 }
 
 func (s *Snapshot) setOut(t *traveller, source, target PortID, lid ib.LID) {
-	from, to := &s.summaries[source], &s.summaries[target]
+	from, to := s.summary(source), s.summary(target)
 	t.Limits, t.at, t.goal, t.lid = Limits{MTU: from.mtuCap, Rate: from.rate}, from.place, to.place, lid
 	t.Narrow(Limits{MTU: to.mtuCap, Rate: to.rate})
 	if onSwitch := t.goal >= 0; onSwitch || source == target {
-		t.Dropped = s.Ports[target].droppedLevels(onSwitch && source == target)
+		t.Dropped = s.Port(target).droppedLevels(onSwitch && source == target)
 	}
 	switch {
 	case t.at >= 0:
 	case source == target:
 		t.Arrives = true
 	default:
-		t.leaveBy(s.exits[source])
+		t.leaveBy(*s.exits.at(int(source)))
 	}
 }
 
@@ -132,7 +130,7 @@ func (s *Snapshot) forward(t *traveller, out ib.PortNum) {
 		return
 	}
 	if sw := &s.forwarders[t.at]; out != 0 && out <= sw.numPorts && t.Links < mad.MaxHops {
-		t.leaveBy(s.exits[sw.port0+PortID(out)])
+		t.leaveBy(*s.exits.at(int(sw.port0) + int(out)))
 		t.Unsettled = t.at == nowhere
 	} else {
 		table := &s.Switches[t.at].LFT

@@ -5,10 +5,7 @@ import (
 	"weft/internal/mad"
 )
 
-// Walk follows the switches' tables from an end port to a LID of the end port
-// target, and reports whether a packet arrives. It calls hop with the port by
-// which the packet leaves each node.
-func (f *Fabric) Walk(source, target PortID, lid ib.LID, hop func(out PortID)) bool {
+func (f *Fabric) walk(source, target PortID, lid ib.LID, carries func(out PortID) bool, hop func(out PortID)) bool {
 	at := source
 	for range mad.MaxHops + 1 {
 		if at == target && !f.OnSwitch(at) {
@@ -24,11 +21,11 @@ func (f *Fabric) Walk(source, target PortID, lid ib.LID, hop func(out PortID)) b
 		} else if at != source {
 			return false
 		}
-		if !f.LinkReady(out) {
+		if !carries(out) {
 			return false
 		}
 		hop(out)
-		at = f.Ports[out].Peer
+		at = f.Port(out).Peer
 	}
 	return false
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+
+	"weft/internal/ib"
 )
 
 // Code is a kind of fault.
@@ -130,6 +132,8 @@ type Fault struct {
 	Text string
 	// Subject is set where the text may vary while the fault lasts.
 	Subject string
+	// At is set where only a look at that port can tell whether the fault lasts.
+	At ib.NodePort
 }
 
 // Key tells faults apart.
@@ -152,6 +156,11 @@ func (l *List) Add(code Code, format string, args ...any) {
 // AddAbout is Add for a fault with a subject.
 func (l *List) AddAbout(subject string, code Code, format string, args ...any) {
 	*l = append(*l, Fault{Code: code, Text: fmt.Sprintf(format, args...), Subject: subject})
+}
+
+// AddAt is Add for a fault at a port.
+func (l *List) AddAt(at ib.NodePort, code Code, format string, args ...any) {
+	*l = append(*l, Fault{Code: code, Text: fmt.Sprintf(format, args...), At: at})
 }
 
 // Blocks reports whether any of the faults does.

@@ -48,6 +48,13 @@ func NewLog(logger *slog.Logger) *Log {
 // Update takes all the faults that there are now, and logs the new ones.
 func (l *Log) Update(faults List) { l.merge(faults, make(map[Key]Standing, len(faults))) }
 
+// UpdateSome is Update for a look at part of the fabric. The standing faults that are unseen last.
+func (l *Log) UpdateSome(faults List, unseen func(Fault) bool) {
+	lasting := maps.Clone(l.standing)
+	maps.DeleteFunc(lasting, func(_ Key, held Standing) bool { return !unseen(held.Fault) })
+	l.merge(faults, lasting)
+}
+
 // Add logs the new ones of some faults, and takes the others to last.
 func (l *Log) Add(faults List) { l.merge(faults, l.standing) }
 

@@ -7,17 +7,17 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
 // redirectedTo is the way to the queue pair that an agent has named.
-func redirectedTo(view *sa.View, to *mad.Destination) (transport.Address, error) {
+func redirectedTo(view *subnet.View, to *mad.Destination) (transport.Address, error) {
 	end := view.ByLID(to.LID)
 	if to.LID == 0 {
 		end = view.ByGUID(to.GID.GUID())
 	}
-	own := view.Ports[view.Local].PKeys
+	own := view.Port(view.Local).PKeys
 	index := slices.Index(own, to.PKey.Full())
 	if index < 0 {
 		index = slices.IndexFunc(own, to.PKey.SamePartition)
@@ -32,7 +32,7 @@ func redirectedTo(view *sa.View, to *mad.Destination) (transport.Address, error)
 	}
 	lid := to.LID
 	if lid == 0 {
-		lid = view.Ports[end].Info.LID
+		lid = view.Port(end).Info.LID
 	}
 	return transport.Address{LID: lid, QP: to.QP, PKeyIndex: ib.PKeyIndex(index), SL: view.Paths.Level(view.Fabric, view.Local, end, to.SL)}, nil
 }

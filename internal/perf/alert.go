@@ -100,7 +100,7 @@ func alerts(f *fabric.Fabric, findings []finding) []Alert {
 	var list []Alert
 	for _, found := range findings[:min(len(findings), maxAlerts)] {
 		ends := []fabric.PortID{found.port}
-		if peer := f.Ports[found.port].Peer; peer != fabric.NoPort {
+		if peer := f.Port(found.port).Peer; peer != fabric.NoPort {
 			ends = append(ends, peer)
 		}
 		list = append(list, Alert{f, ends, found.rose.String()})
@@ -109,8 +109,4 @@ func alerts(f *fabric.Fabric, findings []finding) []Alert {
 		list = append(list, Alert{Fabric: f, What: fmt.Sprintf("%d more ports passed a counter's threshold; `weft links --erroring` lists those with errors", rest)})
 	}
 	return list
-}
-
-func keyOf(f *fabric.Fabric, id fabric.PortID) Key {
-	return Key{f.NodeOf(id).Info.NodeGUID, f.Ports[id].Num}
 }

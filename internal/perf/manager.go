@@ -14,7 +14,7 @@ import (
 
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -33,7 +33,7 @@ type Options struct {
 	// Requester has a window of MaxInFlight. The Manager owns it.
 	Requester *transport.Requester
 	// View is nil while the subnet is not this manager's. It and Rules are called from any goroutine.
-	View  func() *sa.View
+	View  func() *subnet.View
 	Rules func() *Rules
 	// Alert is called on Run's goroutine, after the snapshot is published.
 	Alert func(Alert)
@@ -50,8 +50,8 @@ type Scope struct {
 }
 
 // Has reports whether a port is chosen.
-func (s Scope) Has(key Key) bool {
-	return s.Node == 0 || s.Node == key.Node && (!s.OnePort || s.Port == key.Num)
+func (s Scope) Has(key ib.NodePort) bool {
+	return s.Node == 0 || s.Node == key.Node && (!s.OnePort || s.Port == key.Port)
 }
 
 // order is a call of Read. Run sends its outcome on done, which has room for it.
@@ -70,8 +70,8 @@ type Manager struct {
 	orders           chan order
 
 	// The rest is Run's.
-	accounts map[Key]*account
-	agents   map[Key]*agent
+	accounts map[ib.NodePort]*account
+	agents   map[ib.NodePort]*agent
 	stats    Stats
 	// began is when the last round did, and swept the last that was of the whole fabric.
 	began, swept time.Time
@@ -81,7 +81,7 @@ type Manager struct {
 func New(options Options) *Manager {
 	m := &Manager{
 		Options: options, changed: make(chan struct{}, 1), stopped: make(chan struct{}), orders: make(chan order),
-		accounts: map[Key]*account{}, agents: map[Key]*agent{},
+		accounts: map[ib.NodePort]*account{}, agents: map[ib.NodePort]*agent{},
 	}
 	m.snapshot.Store(&Snapshot{})
 	return m
@@ -197,13 +197,13 @@ func (m *Manager) read(ctx context.Context, scope Scope, clearTotals bool) error
 	return nil
 }
 
-func (m *Manager) publish(view *sa.View, rules *Rules) {
+func (m *Manager) publish(view *subnet.View, rules *Rules) {
 	now := time.Now()
 	expired := func(seen time.Time) bool { return m.began.Sub(seen) > absentFor && m.began.Equal(m.swept) }
-	maps.DeleteFunc(m.agents, func(_ Key, a *agent) bool { return expired(a.seen) })
-	maps.DeleteFunc(m.accounts, func(_ Key, a *account) bool { return rules.HideAbsent && expired(a.seen) })
+	maps.DeleteFunc(m.agents, func(_ ib.NodePort, a *agent) bool { return expired(a.seen) })
+	maps.DeleteFunc(m.accounts, func(_ ib.NodePort, a *account) bool { return rules.HideAbsent && expired(a.seen) })
 	s := &Snapshot{Stats: m.stats, Ports: make([]Port, 0, len(m.accounts))}
-	for _, key := range slices.SortedFunc(maps.Keys(m.accounts), Key.compare) {
+	for _, key := range slices.SortedFunc(maps.Keys(m.accounts), ib.NodePort.Compare) {
 		a := m.accounts[key]
 		if _, present := view.FindNode(key.Node); a.Kept != 0 && (present || !rules.HideAbsent) {
 			a.Erroring = now.Sub(a.lastError) < rules.lately()

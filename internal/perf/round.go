@@ -6,13 +6,13 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 )
 
 // round is one reading of some or all of the fabric's ports.
 type round struct {
 	*Manager
-	view  *sa.View
+	view  *subnet.View
 	rules Rules
 	// waiting are the visits that have not begun. Room is how many more may, and starting guards the loop that begins them.
 	waiting  []*visit
@@ -29,14 +29,14 @@ func (r *round) plan(scope Scope) {
 	now := r.began
 	visits := map[fabric.PortID]*visit{}
 	for id, p := range r.view.AllPorts() {
-		key, end := keyOf(r.view.Fabric, id), r.view.EndOf(id)
+		key, end := r.view.NameOf(id), r.view.EndOf(id)
 		a := r.accounts[key]
 		// A switch's port is still read after it has lost its link, as that is when its counters say why.
 		if !scope.Has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit {
 			continue
 		}
 		if a == nil {
-			a = &account{Port: Port{Key: key}}
+			a = &account{Port: Port{NodePort: key}}
 			r.accounts[key] = a
 		}
 		a.seen = now
@@ -54,9 +54,9 @@ func (r *round) plan(scope Scope) {
 }
 
 func (r *round) canAsk(end fabric.PortID) bool {
-	p := &r.view.Ports[end]
+	p := r.view.Port(end)
 	ignored := r.rules.IgnoreAdapters && r.view.NodeOf(end).Info.Type == ib.Adapter
-	return p.IsEnd && p.Ready && p.Info.State == ib.StateActive && !ignored
+	return r.view.IsReadyEnd(end) && p.Info.State == ib.StateActive && !ignored
 }
 
 func (r *round) hasOwnCounters(port0 fabric.PortID) bool {
@@ -64,7 +64,7 @@ func (r *round) hasOwnCounters(port0 fabric.PortID) bool {
 }
 
 func (r *round) newVisit(end fabric.PortID) *visit {
-	key := keyOf(r.view.Fabric, end)
+	key := r.view.NameOf(end)
 	if r.agents[key] == nil {
 		r.agents[key] = &agent{}
 	}
@@ -97,7 +97,7 @@ func (r *round) nextVisit() {
 func (r *round) deposed() bool { return r.View() == nil }
 
 func (r *round) miss(port fabric.PortID, why error) {
-	r.accounts[keyOf(r.view.Fabric, port)].miss()
+	r.accounts[r.view.NameOf(port)].miss()
 	if r.unread++; r.unread == 1 {
 		r.trouble = fmt.Sprintf("%s: %v", r.view.PortName(port), why)
 	}

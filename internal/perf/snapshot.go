@@ -1,27 +1,15 @@
 package perf
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"weft/internal/ib"
 )
 
-// Key names a port in a way that outlasts sweeps.
-type Key struct {
-	// Node is the node's GUID.
-	Node ib.GUID
-	Num  ib.PortNum
-}
-
-func (k Key) compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Node, other.Node), cmp.Compare(k.Num, other.Num))
-}
-
 // Port is what is known of one port's counters.
 type Port struct {
-	Key
+	ib.NodePort
 	// Kept are the counters that the device keeps.
 	Kept Set
 	// Erroring says that an error counter has risen in the last five minutes, or the last two intervals if that is longer.
@@ -69,7 +57,7 @@ func (s *Snapshot) Find(node ib.GUID, num ib.PortNum) *Port {
 	if s == nil {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(s.Ports, Key{node, num}, func(p Port, key Key) int { return p.compare(key) })
+	i, found := slices.BinarySearchFunc(s.Ports, ib.NodePort{Node: node, Port: num}, func(p Port, key ib.NodePort) int { return p.Compare(key) })
 	if !found {
 		return nil
 	}

@@ -67,7 +67,7 @@ func (v *visit) nextPort() {
 		return
 	}
 	port := v.ports[0]
-	a := v.round.accounts[keyOf(v.round.view.Fabric, port)]
+	a := v.round.accounts[v.round.view.NameOf(port)]
 	if a.redirect == nil {
 		a.redirect = v.redirect
 	}
@@ -107,7 +107,7 @@ func (v *visit) readExtended(a *account, done func(error)) {
 // read takes one attribute into the account, and clears the counters that are filling up. It then reads
 // them again instead of assuming zeros, which is right whether or not the clear was lost, repeated or ignored.
 func (v *visit) read(a *account, from *attribute, mayClear bool, done func(error)) {
-	values := &mad.CounterValues{Set: from.CounterSet, Port: a.Num}
+	values := &mad.CounterValues{Set: from.CounterSet, Port: a.Port.Port}
 	v.ask(mad.MethodGet, values, &a.redirect, func(err error) {
 		if err != nil {
 			done(err)
@@ -120,7 +120,7 @@ func (v *visit) read(a *account, from *attribute, mayClear bool, done func(error
 			done(nil)
 			return
 		}
-		selection := &mad.CounterValues{Set: from.CounterSet, Port: a.Num, Select: uint16(full), Select2: uint8(full >> 16)}
+		selection := &mad.CounterValues{Set: from.CounterSet, Port: a.Port.Port, Select: uint16(full), Select2: uint8(full >> 16)}
 		v.ask(mad.MethodSet, selection, &a.redirect, func(error) { v.read(a, from, false, done) })
 	})
 }

@@ -10,6 +10,57 @@ import (
 	"weft/internal/route/graph"
 )
 
+// Avoid is what routes are to keep off. A link is named by either end, and a switch by port 0.
+type Avoid struct {
+	Unhealthy, Drained map[ib.NodePort]bool
+	// Throttled stands for every link that runs below what both its ends enable.
+	Throttled bool
+}
+
+// Equal reports whether both name the same.
+func (a *Avoid) Equal(b *Avoid) bool {
+	return a.Throttled == b.Throttled && maps.Equal(a.Unhealthy, b.Unhealthy) && maps.Equal(a.Drained, b.Drained)
+}
+
+// IsUnhealthy reports whether a port's link is.
+func (a *Avoid) IsUnhealthy(f *fabric.Fabric, id fabric.PortID) bool {
+	return hasLink(a.Unhealthy, f, id)
+}
+
+// IsDrained reports whether a port's link is, or for port 0 its switch.
+func (a *Avoid) IsDrained(f *fabric.Fabric, id fabric.PortID) bool {
+	return hasLink(a.Drained, f, id) || len(a.Drained) > 0 && f.Port(id).Num == 0 && f.OnSwitch(id) && a.Drained[f.NameOf(id)]
+}
+
+func hasLink(set map[ib.NodePort]bool, f *fabric.Fabric, id fabric.PortID) bool {
+	peer := f.Port(id).Peer
+	return len(set) > 0 && peer != fabric.NoPort && (set[f.NameOf(id)] || set[f.NameOf(peer)])
+}
+
+// avoidance is how much routes are to keep off a link. It is used only where those before it in this order leave no way.
+type avoidance uint8
+
+const (
+	notAvoided avoidance = iota
+	avoidThrottled
+	avoidUnhealthy
+	avoidDrained
+)
+
+func (a *Avoid) link(f *fabric.Fabric, id fabric.PortID) avoidance {
+	switch {
+	case a.IsDrained(f, id):
+		return avoidDrained
+	case a.IsUnhealthy(f, id):
+		return avoidUnhealthy
+	case a.Throttled:
+		if _, _, throttled := f.Throttled(id); throttled {
+			return avoidThrottled
+		}
+	}
+	return notAvoided
+}
+
 // cable is a link of the graph, seen from a drained switch if either end is one.
 type cable struct {
 	near, far graph.SwitchID
@@ -22,16 +73,22 @@ type cable struct {
 //
 // A drained switch keeps its links to one neighbour in each such part. So it
 // is still reached, and no route crosses it that has another way.
-func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
+func (r *Routable) leaveOutAvoided(f *fabric.Fabric, avoid *Avoid) {
 	parts := route.NewSets[graph.SwitchID](len(r.Switches))
-	avoided := r.joinBest(f, parts)
+	avoided := r.joinBest(f, avoid, parts)
+	if r.live = r.Graph; len(avoided) > 0 {
+		r.Graph = &graph.Graph{Switches: slices.Clone(r.live.Switches), Ends: r.live.Ends, Manager: r.live.Manager}
+		for i := range r.Graph.Switches {
+			r.Graph.Switches[i].Links = slices.Clone(r.Graph.Switches[i].Links)
+		}
+	}
 	for _, rank := range slices.Sorted(maps.Keys(avoided)) {
 		var needed []cable
 		// neighbour is by drained switch and part.
 		neighbour := map[[2]graph.SwitchID]graph.SwitchID{}
 		leads := func(from, to graph.SwitchID) bool {
 			chosen, found := neighbour[[2]graph.SwitchID{from, parts.Find(to)}]
-			return !found || chosen == to || !f.Switches[r.Switches[from]].Drained
+			return !found || chosen == to || !avoid.IsDrained(f, f.Port0(r.Switches[from]))
 		}
 		for _, c := range avoided[rank] {
 			if parts.Find(c.near) != parts.Find(c.far) && leads(c.near, c.far) && leads(c.far, c.near) {
@@ -50,31 +107,8 @@ func (r *Routable) leaveOutAvoided(f *fabric.Fabric) {
 	}
 }
 
-// live is the graph with its avoided links, which carry packets until the routes have left them. It is the graph itself if there are none.
-func (r *Routable) live(f *fabric.Fabric) *graph.Graph {
-	live := r.Graph
-	for at, id := range r.Switches {
-		port0 := f.Port0(id)
-		for port, link := range r.Graph.Switches[at].Links {
-			here := port0 + fabric.PortID(port)
-			if link.Peer != graph.NoSwitch || !carriesRoutes(f, here) {
-				continue
-			}
-			if live == r.Graph {
-				live = &graph.Graph{Switches: slices.Clone(live.Switches), Ends: live.Ends, Manager: live.Manager}
-			}
-			far := f.Ports[here].Peer
-			peer, _ := slices.BinarySearch(r.Switches, f.NodeOf(far).Switch)
-			sw := &live.Switches[at]
-			sw.Links = slices.Clone(sw.Links)
-			sw.Links[port] = graph.Link{Peer: graph.SwitchID(peer), PeerPort: f.Ports[far].Num}
-		}
-	}
-	return live
-}
-
 // joinBest joins the parts at the ends of each link that is not avoided, and returns the others by rank, each once.
-func (r *Routable) joinBest(f *fabric.Fabric, parts route.Sets[graph.SwitchID]) map[int][]cable {
+func (r *Routable) joinBest(f *fabric.Fabric, avoid *Avoid, parts route.Sets[graph.SwitchID]) map[int][]cable {
 	avoided := map[int][]cable{}
 	for i, id := range r.Switches {
 		for here, p := range f.PortsOf(f.Switches[id].Node) {
@@ -82,11 +116,11 @@ func (r *Routable) joinBest(f *fabric.Fabric, parts route.Sets[graph.SwitchID]) 
 			if c.far == graph.NoSwitch {
 				continue
 			}
-			near, far := f.Switches[id].Drained, f.Switches[r.Switches[c.far]].Drained
-			if far && !near || near == far && p.Peer < here {
+			near, far := avoid.IsDrained(f, f.Port0(id)), avoid.IsDrained(f, f.Port0(r.Switches[c.far]))
+			if far && !near || near == far && !f.IsLowerEnd(here) {
 				continue
 			}
-			if rank := rankOf(p.Avoided, near, far); rank == 0 {
+			if rank := rankOf(avoid.link(f, here), near, far); rank == 0 {
 				parts.Join(c.near, c.far)
 			} else {
 				avoided[rank] = append(avoided[rank], c)
@@ -98,10 +132,10 @@ func (r *Routable) joinBest(f *fabric.Fabric, parts route.Sets[graph.SwitchID]) 
 
 // rankOf orders links from the best, which is 0. A drained link is the last
 // resort, and a drained switch at either end outweighs poor health.
-func rankOf(why fabric.Avoidance, drainedEnds ...bool) int {
-	const perEnd = int(fabric.AvoidDrained)
+func rankOf(why avoidance, drainedEnds ...bool) int {
+	const perEnd = int(avoidDrained)
 	rank := int(why)
-	if why == fabric.AvoidDrained {
+	if why == avoidDrained {
 		rank = 3 * perEnd
 	}
 	for _, drained := range drainedEnds {

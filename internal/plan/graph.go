@@ -17,10 +17,12 @@ type Routable struct {
 	Graph *graph.Graph
 	// Switches maps the graph's switches to the fabric's.
 	Switches []fabric.SwitchID
+	// live is the graph with its avoided links, which carry packets until the routes have left them.
+	live *graph.Graph
 }
 
 // FindRoutable returns false if the manager's port is not in service on a switch.
-func FindRoutable(f *fabric.Fabric) (Routable, bool) {
+func FindRoutable(f *fabric.InForce, avoid *Avoid) (Routable, bool) {
 	entry := attachment(f, f.Local)
 	if entry == fabric.NoPort {
 		return Routable{}, false
@@ -33,28 +35,37 @@ func FindRoutable(f *fabric.Fabric) (Routable, bool) {
 	for _, id := range r.Switches {
 		r.Graph.Switches = append(r.Graph.Switches, graphSwitch(f, id, index))
 	}
-	r.leaveOutAvoided(f)
 	for id, p := range f.AllPorts() {
 		at := attachment(f, id)
 		if at == fabric.NoPort {
 			continue
 		}
 		if sw := index[f.NodeOf(at).Switch]; sw != graph.NoSwitch {
-			r.Graph.Ends = append(r.Graph.Ends, graph.End{
-				GUID: p.GUID, NodeGUID: f.NodeOf(id).Info.NodeGUID, Kind: endKind(f, id), LID: p.Info.LID, LMC: p.Info.LMC,
-				Switch: sw, Port: f.Ports[at].Num, Rate: f.Rate(id),
-			})
+			r.Graph.Ends = append(r.Graph.Ends, newEnd(f.Fabric, id, at, sw, ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}))
 		}
 	}
-	slices.SortFunc(r.Graph.Ends, func(a, b graph.End) int { return cmp.Compare(a.GUID, b.GUID) })
-	r.Graph.Manager = slices.IndexFunc(r.Graph.Ends, func(end graph.End) bool { return end.GUID == f.Ports[f.Local].GUID })
+	sortEnds(f.Fabric, r.Graph)
+	r.leaveOutAvoided(f.Fabric, avoid)
 	return r, true
 }
 
+func sortEnds(f *fabric.Fabric, g *graph.Graph) {
+	slices.SortFunc(g.Ends, func(a, b graph.End) int { return cmp.Compare(a.GUID, b.GUID) })
+	g.Manager = slices.IndexFunc(g.Ends, func(end graph.End) bool { return end.GUID == f.Port(f.Local).GUID })
+}
+
+// newEnd is an end port, which packets reach by the port at of a switch.
+func newEnd(f *fabric.Fabric, id, at fabric.PortID, sw graph.SwitchID, lids ib.LIDRange) graph.End {
+	return graph.End{
+		GUID: f.Port(id).GUID, NodeGUID: f.NodeOf(id).Info.NodeGUID, Kind: endKind(f, id), LID: lids.Base, LMC: lids.LMC,
+		Switch: sw, Port: f.Port(at).Num, Rate: f.Rate(id),
+	}
+}
+
 // attachment is the switch port by which packets leave for an end port that is ready, or NoPort.
-func attachment(f *fabric.Fabric, id fabric.PortID) fabric.PortID {
-	switch p := &f.Ports[id]; {
-	case !p.IsEnd || !p.Ready:
+func attachment(f *fabric.InForce, id fabric.PortID) fabric.PortID {
+	switch p := f.Port(id); {
+	case !f.IsReadyEnd(id):
 		return fabric.NoPort
 	case p.Num == 0:
 		return id
@@ -65,12 +76,12 @@ func attachment(f *fabric.Fabric, id fabric.PortID) fabric.PortID {
 	}
 }
 
-func carriesRoutes(f *fabric.Fabric, id fabric.PortID) bool {
+func carriesRoutes(f *fabric.InForce, id fabric.PortID) bool {
 	return f.IsInterSwitch(id) && f.LinkReady(id) && f.LinkState(id) == ib.StateActive
 }
 
 // reachableSwitches is in the fabric's order, which is that of GUID.
-func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchID {
+func reachableSwitches(f *fabric.InForce, first fabric.SwitchID) []fabric.SwitchID {
 	found, seen := []fabric.SwitchID{first}, make([]bool, len(f.Switches))
 	seen[first] = true
 	for i := 0; i < len(found); i++ {
@@ -88,17 +99,17 @@ func reachableSwitches(f *fabric.Fabric, first fabric.SwitchID) []fabric.SwitchI
 	return found
 }
 
-func graphSwitch(f *fabric.Fabric, id fabric.SwitchID, index []graph.SwitchID) graph.Switch {
+func graphSwitch(f *fabric.InForce, id fabric.SwitchID, index []graph.SwitchID) graph.Switch {
 	node := f.Switches[id].Node
-	sw := graph.Switch{GUID: f.Nodes[node].Info.NodeGUID, Description: f.Nodes[node].Label(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
-	sw.Links = make([]graph.Link, 0, int(f.Nodes[node].Info.NumPorts)+1)
+	sw := graph.Switch{GUID: f.Node(node).Info.NodeGUID, Description: f.Node(node).Label(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
+	sw.Links = make([]graph.Link, 0, int(f.Node(node).Info.NumPorts)+1)
 	for portID, p := range f.PortsOf(node) {
 		link := graph.Link{Peer: graph.NoSwitch}
 		if carriesRoutes(f, portID) {
 			link = graph.Link{
-				Peer: index[f.NodeOf(p.Peer).Switch], PeerPort: f.Ports[p.Peer].Num,
+				Peer: index[f.NodeOf(p.Peer).Switch], PeerPort: f.Port(p.Peer).Num,
 				Rate: f.Rate(portID).Slower(f.Rate(p.Peer)),
-				VLs:  uint8(min(p.Info.OperationalVLs, f.Ports[p.Peer].Info.OperationalVLs).Count()),
+				VLs:  uint8(min(p.Info.OperationalVLs, f.Port(p.Peer).Info.OperationalVLs).Count()),
 			}
 		}
 		sw.Links = append(sw.Links, link)

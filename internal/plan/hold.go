@@ -40,7 +40,7 @@ func (r *Routes) hold(f *fabric.Fabric, policy *Policy, previous *Routes) (err e
 
 // HeldLIDs is LIDs that moves none on request, and gives a new port none that old groups
 // may have an entry for: its packets would follow those of the former owner.
-func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.List) Addresses {
+func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.List) LIDMap {
 	var top ib.LID
 	for i := range f.Switches {
 		if sw := &f.Switches[i]; !sw.Adaptive.UsesLFT() {
@@ -72,7 +72,7 @@ func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.Lis
 	}
 	heldFirst := *policy
 	heldFirst.LIDMapFirst = false
-	addresses := LIDs(f, &heldFirst, padded, false, faults)
-	maps.DeleteFunc(addresses.LIDMap, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
-	return addresses
+	next := LIDs(f, &heldFirst, padded, false, faults)
+	maps.DeleteFunc(next, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
+	return next
 }

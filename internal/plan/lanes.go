@@ -33,7 +33,7 @@ func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 		return &policy.Adapter
 	case node.Info.Type == ib.Router:
 		return &policy.Router
-	case s.Fabric.Ports[id].Num != 0:
+	case s.Fabric.Port(id).Num != 0:
 		return &policy.SwitchPort
 	case s.Fabric.Switches[node.Switch].Info.EnhancedPort0:
 		return &policy.Port0
@@ -44,7 +44,7 @@ func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 
 func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
 	if tables := s.laneTables(id); tables != nil && s.Policy.QoS {
-		if want.VLHighLimit = uint8(tables.HighLimit); s.Fabric.Ports[id].VLCap() == ib.VLs1 {
+		if want.VLHighLimit = uint8(tables.HighLimit); s.Fabric.Port(id).VLCap() == ib.VLs1 {
 			want.VLHighLimit = 0
 		}
 	}
@@ -53,16 +53,16 @@ func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
 // VLTables is the QoS tables of a port, or nil if they are not managed. They are
 // folded onto the VLs that both ends of its link have confirmed as operational.
 func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
-	p := &s.Fabric.Ports[id]
+	p := s.Fabric.Port(id)
 	hardware := laneHardware{
 		tables: s.laneTables(id), lanes: p.Info.OperationalVLs,
-		maps: s.Fabric.Ports[s.Fabric.EndOf(id)].Info.CapMask.Has(mad.CapSLMapping),
+		maps: s.Fabric.Port(s.Fabric.EndOf(id)).Info.CapMask.Has(mad.CapSLMapping),
 	}
 	if hardware.tables == nil {
 		return nil
 	}
-	if p.Peer != fabric.NoPort && s.Fabric.Ports[p.Peer].Info.OperationalVLs.IsValid() {
-		hardware.lanes = min(hardware.lanes, s.Fabric.Ports[p.Peer].Info.OperationalVLs)
+	if p.Peer != fabric.NoPort && s.Fabric.Port(p.Peer).Info.OperationalVLs.IsValid() {
+		hardware.lanes = min(hardware.lanes, s.Fabric.Port(p.Peer).Info.OperationalVLs)
 	}
 	hardware.lowCap, hardware.highCap = p.ArbitrationCaps()
 	if s.lanes == nil {

@@ -12,26 +12,18 @@ import (
 // LIDMap remembers the LIDs of ports by their GUID, whether they are present or not.
 type LIDMap map[ib.GUID]ib.LIDRange
 
-// Addresses is the LID plan.
-type Addresses struct {
-	// Of is indexed by port. It is the zero range for a port that is no end port, or found no room.
-	Of []ib.LIDRange
-	// LIDMap is the old LID map with this plan written into it.
-	LIDMap LIDMap
-}
-
-// LIDs gives each end port its LIDs. In order of right, a port gets the LID
-// that it carries traffic on, the one in the LID map, the one that it holds idly,
+// LIDs gives each end port its LIDs, and returns the map with those written into it. A port that found no room has no entry.
+// In order of right, a port gets the LID that it carries traffic on, the one in the LID map, the one that it holds idly,
 // or the lowest free one. The LID map's LIDs of absent ports are given away last.
 // Policy.LIDMapFirst swaps the first two. With reassign, only the last rule counts.
-func LIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, reassign bool, faults *fault.List) Addresses {
+func LIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, reassign bool, faults *fault.List) LIDMap {
 	if reassign {
 		lidMap = nil
 	}
-	a := &assigner{fabric: f, policy: policy, space: newLIDSpace(lidLimit(f)), of: make([]ib.LIDRange, len(f.Ports))}
+	a := &assigner{fabric: f, policy: policy, space: newLIDSpace(lidLimit(f)), of: make([]ib.LIDRange, f.PortIDs())}
 	a.waiting = endsByImportance(f)
-	held := func(id fabric.PortID) ib.LID { return f.Ports[id].Info.LID }
-	mapped := func(id fabric.PortID) ib.LID { return lidMap[f.Ports[id].GUID].Base }
+	held := func(id fabric.PortID) ib.LID { return f.Port(id).Info.LID }
+	mapped := func(id fabric.PortID) ib.LID { return lidMap[f.Port(id).GUID].Base }
 
 	if !reassign {
 		// Where two ports use one LID, as after two subnets were joined, the LID map says whose it is.
@@ -53,12 +45,12 @@ func LIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, reassign bool, faults
 		faults.Add(fault.LIDsExhausted, "no LID is left for %s: with LMC %d, all up to %d are taken", f.PortName(id), policy.LMC, a.space.limit())
 	}
 	for id, r := range a.of {
-		if p := &f.Ports[id]; r.Base != 0 && r.Base != p.Info.LID && !reassign && p.Info.LID.IsUnicast() && f.InUse(fabric.PortID(id)) {
+		if p := f.Port(fabric.PortID(id)); r.Base != 0 && r.Base != p.Info.LID && !reassign && p.Info.LID.IsUnicast() && f.InUse(fabric.PortID(id)) {
 			faults.Add(fault.LIDChanged, "%s is in service, but its LID %d is another port's, out of range, not aligned to the LMC or overruled by guid2lid; it becomes %d",
 				f.PortName(fabric.PortID(id)), p.Info.LID, r.Base)
 		}
 	}
-	return Addresses{Of: a.of, LIDMap: a.rewrite(lidMap)}
+	return a.rewrite(lidMap)
 }
 
 func always(fabric.PortID) bool { return true }
@@ -143,7 +135,7 @@ func (a *assigner) rewrite(lidMap LIDMap) LIDMap {
 	maps.DeleteFunc(next, func(_ ib.GUID, r ib.LIDRange) bool { return a.space.anyTaken(r) })
 	for id, r := range a.of {
 		if r.Base != 0 {
-			next[a.fabric.Ports[id].GUID] = r
+			next[a.fabric.Port(fabric.PortID(id)).GUID] = r
 		}
 	}
 	return next

@@ -21,20 +21,20 @@ type host struct {
 
 // star is hosts with the GUIDs 1, 2, … on one switch, whose GUID is 1000 and whose LID is its highest.
 func star(highest ib.LID, hosts ...host) *fabric.Fabric {
-	f := &fabric.Fabric{}
-	add := func(guid ib.GUID, sw fabric.SwitchID, info mad.PortInfo) {
-		f.Nodes = append(f.Nodes, fabric.Node{Info: mad.NodeInfo{NodeGUID: guid}, Port0: fabric.PortID(len(f.Ports)), Switch: sw})
-		f.Ports = append(f.Ports, fabric.Port{Node: fabric.NodeID(len(f.Ports)), Peer: fabric.NoPort, IsEnd: true, GUID: guid, Info: info})
+	f := fabric.New()
+	add := func(guid ib.GUID, kind ib.NodeType, info mad.PortInfo) {
+		node := f.Add(fabric.Node{Info: mad.NodeInfo{NodeGUID: guid, Type: kind}}, &mad.SwitchInfo{LinearFDBCap: uint16(highest) + 1})
+		p := f.Port(f.Node(node).Port0)
+		p.IsEnd, p.GUID, p.Info = true, guid, info
 	}
 	for i, h := range hosts {
 		info := mad.PortInfo{LID: h.lid, State: ib.StateInit}
 		if h.active {
 			info.State = ib.StateActive
 		}
-		add(ib.GUID(i+1), fabric.NoSwitch, info)
+		add(ib.GUID(i+1), ib.Adapter, info)
 	}
-	add(1000, 0, mad.PortInfo{LID: highest})
-	f.Switches = []fabric.Switch{{Node: fabric.NodeID(len(hosts)), Info: mad.SwitchInfo{LinearFDBCap: uint16(highest) + 1}}}
+	add(1000, ib.Switch, mad.PortInfo{LID: highest})
 	return f
 }
 
@@ -57,8 +57,9 @@ func TestWhoGetsWhichLID(t *testing.T) {
 	} {
 		var faults fault.List
 		var got []ib.LID
-		for _, r := range plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.lidMap, false, &faults).Of[:len(c.hosts)] {
-			got = append(got, r.Base)
+		lids := plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.lidMap, false, &faults)
+		for i := range c.hosts {
+			got = append(got, lids[ib.GUID(i+1)].Base)
 		}
 		if !slices.Equal(got, c.want) || faults.Blocks() {
 			t.Errorf("%s: got %v, want %v; %v", name, got, c.want, faults)
@@ -82,13 +83,14 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		first := plan.LIDs(f, policy, lidMap, rapid.Bool().Draw(t, "reassign"), &faults)
 
 		owned, without := map[ib.LID]bool{}, 0
-		for id, r := range first.Of {
-			if f.Ports[id].Info.LID = r.Base; r.Base == 0 {
+		for id, p := range f.AllPorts() {
+			r := first[p.GUID]
+			if p.Info.LID = r.Base; r.Base == 0 {
 				without++
 				continue
 			}
 			for lid := r.Base; lid <= r.Last(); lid++ {
-				if !r.IsValid() || lid > 63 || owned[lid] || first.LIDMap[f.Ports[id].GUID] != r {
+				if !r.IsValid() || lid > 63 || owned[lid] {
 					t.Fatalf("port %d has %+v in %+v", id, r, first)
 				}
 				owned[lid] = true
@@ -98,7 +100,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		if without != len(faults) || without > 0 && policy.LMC == 0 {
 			t.Fatalf("%d ports have no LID: %v", without, faults)
 		}
-		if second := plan.LIDs(f, policy, first.LIDMap, false, &faults); !slices.Equal(first.Of, second.Of) || !maps.Equal(first.LIDMap, second.LIDMap) {
+		if second := plan.LIDs(f, policy, first, false, &faults); !maps.Equal(first, second) {
 			t.Fatalf("%+v became %+v", first, second)
 		}
 	})

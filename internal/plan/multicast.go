@@ -2,6 +2,7 @@ package plan
 
 import (
 	"iter"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -49,9 +50,18 @@ func NewMulticast(f *fabric.Fabric, routes *Routes) *Multicast {
 	}
 	for _, id := range routes.Switches {
 		m.room, m.Due = append(m.room, f.Switches[id].MulticastRoom()), append(m.Due, true)
-		m.Tables = append(m.Tables, fabric.MFT{}.Edit(f.Nodes[f.Switches[id].Node].Positions()))
+		m.Tables = append(m.Tables, fabric.MFT{}.Edit(f.Node(f.Switches[id].Node).Positions()))
 	}
 	return m
+}
+
+// Recheck makes the switches of a scope due, as their MFTs may have been read anew.
+func (m *Multicast) Recheck(f *fabric.Fabric, scope fabric.Scope) {
+	for id, p := range f.PortsIn(scope) {
+		if at, routed := slices.BinarySearch(m.Switches, f.NodeOf(id).Switch); routed && p.Num == 0 {
+			m.Due[at] = true
+		}
+	}
 }
 
 // Update replaces the trees of the groups. Members that are not routed are

@@ -14,13 +14,13 @@ const evenWeight = 64
 
 // WithPaths is s once the routes are planned.
 func (s *Settings) WithPaths(paths *Paths) *Settings {
-	return &Settings{Fabric: s.Fabric, Policy: s.Policy, Addresses: s.Addresses, paths: paths}
+	return &Settings{Fabric: s.Fabric, Policy: s.Policy, LIDs: s.LIDs, paths: paths}
 }
 
 // ManagerLevel is the MasterSMSL that an end port should have.
 func (s *Settings) ManagerLevel(id fabric.PortID) ib.SL {
 	if s.AwaitsRoutes {
-		return s.Fabric.Ports[id].Info.MasterSMSL
+		return s.Fabric.Port(id).Info.MasterSMSL
 	}
 	return s.paths.Level(s.Fabric, id, s.Fabric.Local, s.Policy.ManagerSL)
 }

@@ -41,10 +41,10 @@ func (p *Paths) Level(f *fabric.Fabric, from, to fabric.PortID, wanted ib.SL) ib
 // locate is the switch port that a port is, or is cabled to, if that switch is routed.
 func (p *Paths) locate(f *fabric.Fabric, id fabric.PortID) (at graph.SwitchID, port ib.PortNum, ok bool) {
 	if !f.OnSwitch(id) {
-		if id = f.Ports[id].Peer; id == fabric.NoPort {
+		if id = f.Port(id).Peer; id == fabric.NoPort {
 			return 0, 0, false
 		}
 	}
 	at, ok = p.switches[f.NodeOf(id).Info.NodeGUID]
-	return at, f.Ports[id].Num, ok
+	return at, f.Port(id).Num, ok
 }

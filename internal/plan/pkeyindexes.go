@@ -2,8 +2,10 @@ package plan
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 
+	"weft/internal/fabric"
 	"weft/internal/ib"
 )
 
@@ -22,37 +24,101 @@ func partitionsOf(keys []ib.PKey) partitionSet {
 	return partitionSet(set)
 }
 
-// commonLayouts has a P_Key table for each set of partitions, for the hosts with that set to follow:
+// Layouts counts, for each set of partitions, the hosts that have them at the same indexes. The zero value has none.
+type Layouts struct {
+	hosts map[partitionSet]map[partitionSet]int
+	of    map[fabric.PortID]layout
+}
+
+// layout is a set of partitions, and the start of a table that has them.
+type layout struct{ set, indexes partitionSet }
+
+func layoutOf(wanted, table []ib.PKey) layout {
+	for len(table) > 0 && !table[len(table)-1].IsValid() {
+		table = table[:len(table)-1]
+	}
+	return layout{partitionsOf(wanted), partitionsOf(table)}
+}
+
+func (l *Layouts) add(id fabric.PortID, wanted, table []ib.PKey) {
+	if len(wanted) < 2 {
+		return
+	}
+	own := layoutOf(wanted, table)
+	if l.hosts[own.set] == nil {
+		l.hosts[own.set] = map[partitionSet]int{}
+	}
+	l.of[id] = own
+	l.hosts[own.set][own.indexes]++
+}
+
+func (l *Layouts) forget(f *fabric.Fabric, scope fabric.Scope) {
+	if scope.IsEverything() || l.of == nil {
+		*l = Layouts{map[partitionSet]map[partitionSet]int{}, map[fabric.PortID]layout{}}
+		return
+	}
+	for id := range f.PortsIn(scope) {
+		if own, counted := l.of[id]; counted {
+			delete(l.of, id)
+			if l.hosts[own.set][own.indexes]--; l.hosts[own.set][own.indexes] == 0 {
+				delete(l.hosts[own.set], own.indexes)
+			}
+			if len(l.hosts[own.set]) == 0 {
+				delete(l.hosts, own.set)
+			}
+		}
+	}
+}
+
+func (set partitionSet) keys() []ib.PKey {
+	keys := make([]ib.PKey, len(set)/2)
+	for i := range keys {
+		keys[i] = ib.PKey(set[2*i])<<8 | ib.PKey(set[2*i+1])
+	}
+	return keys
+}
+
+// commonLayouts has a P_Key table for each set of partitions in a scope, for the hosts with that set to follow:
 // programs such as NCCL give one index to all of a job's hosts. It is the commonest table among the
-// hosts that have the fewest keys still to place. wanted is by port.
-func (s *Settings) commonLayouts(wanted [][]ib.PKey) map[partitionSet][]ib.PKey {
-	if s.Policy.PackPKeys {
+// hosts that have the fewest keys still to place. Those outside the scope have none, and others has their tables.
+func (s *Settings) commonLayouts(scope fabric.Scope, wanted PKeyTables, others *Layouts) map[partitionSet][]ib.PKey {
+	if others.forget(s.Fabric, scope); s.Policy.PackPKeys {
 		return nil
 	}
-	type layout struct{ set, indexes partitionSet }
 	type rank struct{ placed, hosts int }
-	layouts, best, hosts := map[partitionSet][]ib.PKey{}, map[partitionSet]rank{}, map[layout]int{}
-	for id, p := range s.Fabric.AllPorts() {
+	common, best, hosts := map[partitionSet][]ib.PKey{}, map[partitionSet]rank{}, map[layout]int{}
+	count := func(own layout, placed, more int) {
+		if hosts[own] += more; placed > best[own.set].placed || placed == best[own.set].placed && hosts[own] > best[own.set].hosts {
+			common[own.set], best[own.set] = own.indexes.keys(), rank{placed, hosts[own]}
+		}
+	}
+	counted := map[partitionSet]bool{}
+	for id, p := range s.Fabric.PortsIn(scope) {
 		set := partitionsOf(wanted[id])
 		if set == "" || p.PKeys == nil || s.Fabric.OnSwitch(id) {
 			continue
 		}
-		table := arrange(p.PKeys, p.FormerPKeys, nil, wanted[id])
-		used, placed := 0, 0
-		for i, key := range table {
-			if key.IsValid() {
-				used = i + 1
-			}
-			if key.IsValid() && key.SamePartition(p.PKeys[i]) {
-				placed++
+		if !counted[set] {
+			counted[set] = true
+			for _, indexes := range slices.Sorted(maps.Keys(others.hosts[set])) {
+				keys := indexes.keys()
+				count(layout{set, indexes}, countPlaced(keys, keys), others.hosts[set][indexes])
 			}
 		}
-		own := layout{set, partitionsOf(table[:used])}
-		if hosts[own]++; placed > best[set].placed || placed == best[set].placed && hosts[own] > best[set].hosts {
-			layouts[set], best[set] = table[:used], rank{placed, hosts[own]}
+		table := arrange(p.PKeys, p.FormerPKeys, nil, wanted[id])
+		count(layoutOf(wanted[id], table), countPlaced(table, p.PKeys), 1)
+	}
+	return common
+}
+
+// countPlaced counts the keys of table whose partitions held has at the same index.
+func countPlaced(table, held []ib.PKey) (placed int) {
+	for i, key := range table {
+		if key.IsValid() && key.SamePartition(held[i]) {
+			placed++
 		}
 	}
-	return layouts
+	return placed
 }
 
 // keptEmpty is no key, and takes a place while a table is arranged.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,19 +12,21 @@ import (
 	"weft/internal/policy/partition"
 )
 
-// PKeys plans the P_Key table of each end port, and of each switch port that
-// faces one. The result is indexed by port, and is nil where there is no plan.
-// aliases are by physical port.
-func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]ib.PKey {
+// PKeyTables are by port. One that has no plan has none.
+type PKeyTables map[fabric.PortID][]ib.PKey
+
+// PKeys plans the P_Key table of each end port in a scope, and of each switch port that
+// faces one. aliases are by physical port. layouts is brought up to date.
+func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layouts *Layouts, faults *fault.List) PKeyTables {
 	f := s.Fabric
-	tables, keys := make([][]ib.PKey, len(f.Ports)), make([][]ib.PKey, len(f.Ports))
-	for id, p := range f.AllPorts() {
+	tables, keys := PKeyTables{}, PKeyTables{}
+	for id, p := range f.PortsIn(scope) {
 		if p.IsEnd {
 			keys[id] = s.Policy.Partitions.KeysOf(s.Policy.Member(f, id, aliases[p.GUID]))
 		}
 	}
-	layouts := s.commonLayouts(keys)
-	for id, p := range f.AllPorts() {
+	common, distinct := s.commonLayouts(scope, keys, layouts), sharedTables{}
+	for id, p := range f.PortsIn(scope) {
 		if f.FiltersStranger(id) && p.PKeys != nil {
 			// Otherwise a host could keep its partitions by not answering.
 			tables[id] = make([]ib.PKey, len(p.PKeys))
@@ -39,19 +42,35 @@ func (s *Settings) PKeys(aliases map[ib.GUID][]ib.GUID, faults *fault.List) [][]
 			if s.Policy.PackPKeys {
 				held, former = make([]ib.PKey, len(held)), nil
 			}
-			own = arrange(held, former, layouts[partitionsOf(wanted)], wanted)
-			tables[id] = own
+			own = distinct.share(arrange(held, former, common[partitionsOf(wanted)], wanted))
+			if tables[id] = own; !f.OnSwitch(id) {
+				layouts.add(id, wanted, own)
+			}
 			s.reportLeftOut(id, id, wanted, own, faults)
 		}
-		if p.Peer != fabric.NoPort && s.filters(p.Peer) && f.Ports[p.Peer].PKeys != nil {
+		if p.Peer != fabric.NoPort && s.filters(p.Peer) && f.Port(p.Peer).PKeys != nil {
 			allowed := distinctPartitions(own)
-			tables[p.Peer] = pack(allowed, len(f.Ports[p.Peer].PKeys))
+			tables[p.Peer] = distinct.share(pack(allowed, len(f.Port(p.Peer).PKeys)))
 			s.reportLeftOut(id, p.Peer, allowed, tables[p.Peer], faults)
 		}
 	}
 	s.reportUnenforced(faults)
 	s.reportUnknown(aliases, faults)
 	return tables
+}
+
+// sharedTables holds each distinct table once, as thousands of ports have the same.
+type sharedTables map[string][]ib.PKey
+
+func (s sharedTables) share(table []ib.PKey) []ib.PKey {
+	key := make([]byte, 0, 2*len(table))
+	for _, entry := range table {
+		key = binary.BigEndian.AppendUint16(key, uint16(entry))
+	}
+	if s[string(key)] == nil {
+		s[string(key)] = table
+	}
+	return s[string(key)]
 }
 
 // filters reports whether a port is a switch's, faces a host, and is to hold that host's keys.
@@ -105,7 +124,7 @@ func (s *Settings) reportLeftOut(host, holder fabric.PortID, wanted, table []ib.
 	if holder != host {
 		where = s.Fabric.PortName(holder)
 	}
-	faults.Add(fault.PKeysLeftOut, "%s has %d keys, and %s holds %d; it cannot use %s",
+	faults.AddAt(s.Fabric.NameOf(host), fault.PKeysLeftOut, "%s has %d keys, and %s holds %d; it cannot use %s",
 		s.Fabric.PortName(host), len(wanted), where, len(table), strings.Join(missing, ", "))
 }
 
@@ -115,6 +134,9 @@ func (s *Settings) reportUnenforced(faults *fault.List) {
 		return
 	}
 	for i := range f.Switches {
+		if info := &f.Switches[i].Info; info.PartitionEnforcementCap > 0 && info.InboundEnforcementCap && info.OutboundEnforcementCap {
+			continue
+		}
 		for id := range f.PortsOf(f.Switches[i].Node) {
 			if inbound, outbound := s.enforcement(id); f.FacesHost(id) && !inbound && !outbound {
 				faults.Add(fault.NoEnforcement, "%s cannot enforce partitions, so its hosts are trusted to keep to their own", f.NodeOf(id).Name())
@@ -142,12 +164,12 @@ func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.Li
 		}
 	}
 	for guid := range s.Policy.Partitions.Named() {
-		if _, seen := s.Addresses.LIDMap[guid]; seen || isAlias[guid] {
+		if _, seen := s.LIDs[guid]; seen || isAlias[guid] {
 			continue
 		}
 		hint := ""
 		if id, isNode := s.Fabric.FindNode(guid); isNode {
-			hint = "; it is the node GUID of " + s.Fabric.Nodes[id].Name() + ", and the file needs port GUIDs"
+			hint = "; it is the node GUID of " + s.Fabric.Node(id).Name() + ", and the file needs port GUIDs"
 		}
 		faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port%s", guid, hint)
 	}
@@ -162,7 +184,7 @@ func (p *Policy) HostsGuests(port partition.Port) bool {
 
 // Member is an end port as the partitions see it, with those of its aliases that count.
 func (p *Policy) Member(f *fabric.Fabric, id fabric.PortID, aliases []ib.GUID) partition.Port {
-	port := partition.Port{GUID: f.Ports[id].GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
+	port := partition.Port{GUID: f.Port(id).GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
 	if len(aliases) > 0 && p.HostsGuests(port) {
 		port.Aliases = aliases
 	}

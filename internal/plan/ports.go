@@ -8,9 +8,9 @@ import (
 
 // Settings is the plan for everything but the routes.
 type Settings struct {
-	Fabric    *fabric.Fabric
-	Policy    *Policy
-	Addresses Addresses
+	Fabric *fabric.Fabric
+	Policy *Policy
+	LIDs   LIDMap
 	// AwaitsRoutes says that VLs and MasterSMSL may depend on routes that are not planned yet. Ports keep theirs meanwhile.
 	AwaitsRoutes bool
 
@@ -22,20 +22,20 @@ type Settings struct {
 // Manages reports whether there is a plan for a port. One that is Down, has no
 // LID or has no known peer is left as it is.
 func (s *Settings) Manages(id fabric.PortID) bool {
-	p := &s.Fabric.Ports[id]
+	p := s.Fabric.Port(id)
 	if p.IsEnd {
-		return s.Addresses.Of[id].Base != 0 && p.IsAlive()
+		return s.LIDs[p.GUID].Base != 0 && p.IsAlive()
 	}
 	return p.Peer != fabric.NoPort && p.Info.IsUp()
 }
 
 // Port is the PortInfo that a managed port should have: its own, with the planned fields replaced.
 func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
-	p := &s.Fabric.Ports[id]
+	p := s.Fabric.Port(id)
 	want := p.Info
 	if p.IsEnd {
-		want.LID, want.LMC = s.Addresses.Of[id].Base, s.Addresses.Of[id].LMC
-		want.MasterSMLID, want.MasterSMSL = s.Addresses.Of[s.Fabric.Local].Base, s.ManagerLevel(id)
+		want.LID, want.LMC = s.LIDs[p.GUID].Base, s.LIDs[p.GUID].LMC
+		want.MasterSMLID, want.MasterSMSL = s.LIDs[s.Fabric.Port(s.Fabric.Local).GUID].Base, s.ManagerLevel(id)
 		want.Prefix, want.SubnetTimeout = s.Policy.Prefix, s.Policy.SubnetTimeout
 	}
 	s.planHighLimit(id, &want)
@@ -62,8 +62,8 @@ func (s *Settings) planErrorLimits(want *mad.PortInfo) {
 
 func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 	f := s.Fabric
-	p := &f.Ports[id]
-	peer := &f.Ports[p.Peer]
+	p := f.Port(id)
+	peer := f.Port(p.Peer)
 	if peer.Info.IsUp() {
 		want.NeighborMTU, want.OperationalVLs = s.NextTraining(id)
 		if f.LinkIsConfigured(id) {
@@ -86,8 +86,8 @@ func (s *Settings) planLink(id fabric.PortID, want *mad.PortInfo) {
 
 // NextTraining is the MTU and VLs that a port's link gets when it is next in Init. The port has a peer.
 func (s *Settings) NextTraining(id fabric.PortID) (ib.MTU, ib.VLs) {
-	p := &s.Fabric.Ports[id]
-	peer := &s.Fabric.Ports[p.Peer]
+	p := s.Fabric.Port(id)
+	peer := s.Fabric.Port(p.Peer)
 	return min(p.MTUCap(), peer.MTUCap()), min(p.VLCap(), peer.VLCap(), s.Policy.MaxVLs)
 }
 

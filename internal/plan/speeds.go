@@ -34,7 +34,7 @@ func (p *SpeedPolicy) FDR10MattersEverywhere() bool {
 func (s *Settings) planPace(id fabric.PortID, want *mad.PortInfo) {
 	own := s.supported(id)
 	peer := own
-	if far := s.Fabric.Ports[id].Peer; far != fabric.NoPort && s.Fabric.Ports[far].Info.IsUp() {
+	if far := s.Fabric.Port(id).Peer; far != fabric.NoPort && s.Fabric.Port(far).Info.IsUp() {
 		peer = s.supported(far)
 	}
 	speeds := &s.Policy.Speeds
@@ -65,7 +65,7 @@ type widthsAndSpeeds struct {
 
 // supported leaves out what the node does not declare. A switch does that on port 0, for all of its ports.
 func (s *Settings) supported(id fabric.PortID) widthsAndSpeeds {
-	info, declarer := &s.Fabric.Ports[id].Info, &s.Fabric.Ports[s.Fabric.EndOf(id)].Info
+	info, declarer := &s.Fabric.Port(id).Info, &s.Fabric.Port(s.Fabric.EndOf(id)).Info
 	p := widthsAndSpeeds{widths: info.WidthSupported, base: info.SpeedSupported}
 	if s.Policy.Widths != AllWidths && !declarer.HasCap2(mad.Cap2Width2x) {
 		p.widths &^= ib.Width2x

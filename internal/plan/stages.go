@@ -23,7 +23,7 @@ func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
 			return fmt.Errorf("on the way to the new routes: %w", err)
 		}
 	}
-	live := r.live(f)
+	live := r.live
 	t := repair.Lead(g, live, held, first)
 	r.Stages, r.withdrawn = append(t.Stages, r.Stages...), t.Withdrawn
 	// A repair after a trap has no report of its own, so the next plan repeats this.

@@ -91,13 +91,13 @@ func (s *state) ReserveAliases(tables map[ib.GUID][]ib.GUID) {
 	})
 }
 
-// AdoptAliases takes over the aliases that the ports of f hold and that no view has had, as far as they are
+// AdoptAliases takes over the aliases that the ports of a scope hold and that no view has had, as far as they are
 // free. A port that another manager has run has the last word. It comes before P_Keys are planned, so that a
 // restart takes no partition from a port that has it through an alias.
-func (s *state) AdoptAliases(f *fabric.Fabric, lidMap plan.LIDMap) {
-	own := f.Ports[f.Local].Info.LID
+func (s *state) AdoptAliases(f *fabric.Fabric, scope fabric.Scope, lidMap plan.LIDMap) {
+	own := f.Port(f.Local).Info.LID
 	s.change(func() {
-		for id, p := range f.AllPorts() {
+		for id, p := range f.PortsIn(scope) {
 			if !p.IsEnd || s.ports[p.GUID] != nil || !f.InUse(id) {
 				continue
 			}
@@ -130,7 +130,7 @@ func (s *state) checkAliases() {
 			case s.isDeviceGUID(alias):
 				s.warn(fault.DuplicateGUID, alias.String(), "port %v loses its alias %v to a device with that GUID%s", port, alias, s.whereIs(port))
 				s.setAlias(port, index, 0)
-			case id != fabric.NoPort && index >= int(s.current.Ports[id].Info.GUIDCap):
+			case id != fabric.NoPort && index >= int(s.current.Port(id).Info.GUIDCap):
 				s.setAlias(port, index, 0)
 			}
 		}

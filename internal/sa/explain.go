@@ -39,8 +39,8 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 }
 
 func (p *pathQuery) refusal(source, target fabric.PortID, name func(fabric.PortID) string) string {
-	lid, at := p.Ports[target].Info.LID, source
-	if !p.Walk(source, target, lid, func(out fabric.PortID) { at = p.Ports[out].Peer }) {
+	lid, at := p.Port(target).Info.LID, source
+	if !p.Walk(source, target, lid, func(out fabric.PortID) { at = p.Port(out).Peer }) {
 		return fmt.Sprintf("the route from %s to LID %d ends at %s", name(source), lid, name(at))
 	}
 	level := p.levelOf(source, target)
@@ -118,7 +118,7 @@ func (p *pathQuery) slRule(level *qos.Level) string {
 // limitRules name the first port on the way there and back that sets each limit, if it is not every port's.
 func (p *pathQuery) limitRules(source, target fabric.PortID, level *qos.Level, name func(fabric.PortID) string) (mtu, rate string) {
 	ports := []fabric.PortID{source, target}
-	visit := func(out fabric.PortID) { ports = append(ports, out, p.Ports[out].Peer) }
+	visit := func(out fabric.PortID) { ports = append(ports, out, p.Port(out).Peer) }
 	p.Walk(source, target, p.record.DLID, visit)
 	p.Walk(target, source, p.record.SLID, visit)
 	narrowest := func(sets func(fabric.Limits) bool, otherwise string) string {

@@ -36,7 +36,7 @@ func multicastTableRecords(q *query) error {
 	}
 	matches := q.matcher(&want, mad.RecordLID)
 	for lid, sw := range q.visibleSwitches(want.LID) {
-		positions := q.Nodes[sw.Node].Positions()
+		positions := q.Node(sw.Node).Positions()
 		for block := range blocksInUse(sw.Multicast, positions) {
 			for position := range positions {
 				cell := sw.Multicast.Cell(fabric.MulticastCell{Block: block, Position: position})

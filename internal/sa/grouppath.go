@@ -51,7 +51,7 @@ func (p *pathQuery) visibleGroup() (mad.MCMemberRecord, bool) {
 	defer p.state.mu.RUnlock()
 	g := p.state.groups.Find(p.want.DGID, func(g *registry.Group) bool {
 		return p.seesGroup(g) && (!p.mask.Has(mad.PathPKey) || p.want.PKey.SamePartition(g.Record.PKey)) && !slices.ContainsFunc(sources, func(id fabric.PortID) bool {
-			return id == fabric.NoPort || !p.sees(id) || !g.HasPort(p.Ports[id].GUID, p.state.aliases.Table(p.Ports[id].GUID))
+			return id == fabric.NoPort || !p.sees(id) || !g.HasPort(p.Port(id).GUID, p.state.aliases.Table(p.Port(id).GUID))
 		})
 	})
 	if g == nil {

@@ -30,7 +30,7 @@ func guidRecords(q *query) error {
 		if !q.sees(id) {
 			continue
 		}
-		p := &q.Ports[id]
+		p := q.Port(id)
 		q.state.mu.RLock()
 		table := q.state.aliases.Table(p.GUID)
 		q.state.mu.RUnlock()
@@ -67,12 +67,12 @@ func newAliasChange(q *query) (*aliasChange, error) {
 		return nil, mad.StatusNoRecords
 	case id != q.requester && !q.trusted:
 		return nil, mad.StatusDenied
-	case int(c.want.Block) >= guidBlocks(int(q.Ports[id].Info.GUIDCap)):
+	case int(c.want.Block) >= guidBlocks(int(q.Port(id).Info.GUIDCap)):
 		return nil, mad.StatusNoRecords
 	case c.want.Block == 0 && mask.Has(mad.GUIDRecordFirst):
 		return nil, mad.StatusRequestInvalid
 	}
-	c.id, c.port = id, &q.Ports[id]
+	c.id, c.port = id, q.Port(id)
 	for i := range mad.GUIDBlockSize {
 		if index := int(c.want.Block)*mad.GUIDBlockSize + i; mask.Has(mad.GUIDRecordFirst<<i) && index < int(c.port.Info.GUIDCap) {
 			c.indexes = append(c.indexes, index)

@@ -43,7 +43,7 @@ func (q *query) seesIssuers(info *mad.InformInfo) bool {
 	if info.FirstLID == mad.AnyIssuer {
 		return true
 	}
-	top := q.Ports[q.Ends[len(q.Ends)-1]].Info
+	top := q.Port(q.Ends[len(q.Ends)-1]).Info
 	highest := ib.LIDRange{Base: top.LID, LMC: top.LMC}.Last()
 	for lid := info.FirstLID; lid <= min(cmp.Or(info.LastLID, info.FirstLID), highest); lid++ {
 		// A tenant cannot tell a LID that is free from a stranger's.
@@ -94,16 +94,21 @@ func (q *query) subscriptionsSeen(want *mad.InformInfoRecord) (records []mad.Inf
 }
 
 // followSubscribers keeps subscribers' addresses true of the current view.
-func (s *state) followSubscribers() {
+func (s *state) followSubscribers(changed fabric.Scope, ports []ib.GUID) {
 	v, before := s.current, s.localKeys
-	if keys := v.Ports[v.Local].PKeys; keys != nil {
+	if keys := v.Port(v.Local).PKeys; keys != nil {
 		s.localKeys = keys
 	}
 	if s.saKey != v.trustedKey() {
 		s.saKey = v.trustedKey()
 		s.subscriptions.Distrust()
 	}
-	for subscriber := range s.subscriptions.All() {
+	subscribers := s.subscriptions.All()
+	// Each address has an index into the manager's own P_Key table.
+	if !changed.IsEverything() && slices.Equal(before, s.localKeys) {
+		subscribers = s.subscriptions.On(ports)
+	}
+	for subscriber := range subscribers {
 		if s.ports[subscriber.Port] == nil && v.Rules.DropSubscriptions {
 			s.subscriptions.Drop(subscriber)
 			continue
@@ -125,10 +130,10 @@ func (s *state) resolve(port ib.GUID, address transport.Address, before []ib.PKe
 	theirs, id := []ib.PKey{former.Full()}, v.ByGUID(port)
 	if id != fabric.NoPort {
 		if theirs = s.ports[port].keys; v.ByLID(address.LID) != id {
-			address.LID = v.Ports[id].Info.LID
+			address.LID = v.Port(id).Info.LID
 		}
 	}
-	address.PathBits &= uint8(v.Ports[v.Local].Info.LMC.Count() - 1)
+	address.PathBits &= uint8(v.Port(v.Local).Info.LMC.Count() - 1)
 	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
 	if i := int(address.PKeyIndex); i < len(s.localKeys) && s.localKeys[i] == former && talks(former) {
 		return address, true

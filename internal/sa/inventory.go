@@ -7,6 +7,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/subnet"
 )
 
 func nodeRecords(q *query) error {
@@ -20,7 +21,7 @@ func nodeRecords(q *query) error {
 	}
 	matches, named := q.matcher(&want, mad.NodeRecordLID|mad.NodeRecordDescription), q.header.Mask.Has(mad.NodeRecordDescription)
 	for _, id := range ends {
-		p, node := &q.Ports[id], q.NodeOf(id)
+		p, node := q.Port(id), q.NodeOf(id)
 		if !q.sees(id) || named && !bytes.Equal(descriptionText(&node.Description), descriptionText(&want.Description)) {
 			continue
 		}
@@ -74,7 +75,7 @@ func portInfoRecords(q *query) error {
 }
 
 func (q *query) portInfoRecord(id fabric.PortID, options uint8) mad.PortInfoRecord {
-	p := &q.Ports[id]
+	p := q.Port(id)
 	record := mad.PortInfoRecord{LID: q.lidOf(id), Port: p.Num, Options: options, Info: p.Info}
 	if !q.trusted || !q.Rules.HasSecretKey() {
 		// The key goes before matching, or a client could find it by guessing.
@@ -109,7 +110,7 @@ func smInfoRecords(q *query) error {
 		return err
 	}
 	matches := q.matcher(&want, mad.RecordLID)
-	for _, m := range slices.Concat([]Manager{{Port: q.Local, Info: q.server.options.Self()}}, q.OtherManagers) {
+	for _, m := range slices.Concat([]subnet.Manager{{Port: q.Local, Info: q.server.options.Self()}}, q.OtherManagers) {
 		if !q.inService(m.Port) || !q.sees(m.Port) || q.header.Mask.Has(mad.RecordLID) && q.ByLID(want.LID) != m.Port {
 			continue
 		}
@@ -138,7 +139,7 @@ func linkRecords(q *query) error {
 		if !q.inService(p.Peer) || !q.seesPort(p.Peer) || q.header.Mask.Has(mad.LinkToLID) && q.ByLID(want.ToLID) != q.EndOf(p.Peer) {
 			continue
 		}
-		record := mad.LinkRecord{FromLID: q.lidOf(id), FromPort: p.Num, ToLID: q.lidOf(p.Peer), ToPort: q.Ports[p.Peer].Num}
+		record := mad.LinkRecord{FromLID: q.lidOf(id), FromPort: p.Num, ToLID: q.lidOf(p.Peer), ToPort: q.Port(p.Peer).Num}
 		if err := q.answer.add(&record, matches); err != nil {
 			return err
 		}

@@ -8,8 +8,8 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa"
 	"weft/internal/sa/satest"
+	published "weft/internal/subnet"
 )
 
 func TestNodeRecords(t *testing.T) {
@@ -86,7 +86,7 @@ func TestSwitchAndManagerRecords(t *testing.T) {
 	expect(t, "by LID", list(table(s, mad.SwitchInfoRecord{LID: s.lid("B")}, mad.RecordLID), name), "B:7")
 	expect(t, "by a host's LID", list(table(s, mad.SwitchInfoRecord{LID: s.lid("H0")}, mad.RecordLID), name), "")
 
-	s.OtherManagers = []sa.Manager{{Port: s.id("H1", 2), Info: mad.SMInfo{Priority: 9}}}
+	s.OtherManagers = []published.Manager{{Port: s.id("H1", 2), Info: mad.SMInfo{Priority: 9}}}
 	manager := func(r mad.SMInfoRecord) string { return fmt.Sprint(s.name(r.LID), ":", r.Info.Priority) }
 	const priority = 1 << 5
 	expect(t, "managers", list(table(s, mad.SMInfoRecord{}, 0), manager), "H0:3 H1/2:9")

@@ -13,7 +13,7 @@ import (
 
 // layer puts the paths from the first switch to the second on SL 2, and those back on SL 6.
 func (s subnet) layer(free ib.SL) {
-	routable, _ := plan.FindRoutable(s.Fabric)
+	routable, _ := plan.FindRoutable(s.InForce, new(plan.Avoid))
 	s.Paths = plan.NewPaths(routable.Graph, &graph.VLs{Count: 8, SLs: [][]ib.SL{{0, 2}, {6, 0}}, Free: free})
 }
 

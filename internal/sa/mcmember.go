@@ -128,7 +128,7 @@ func joinGroup(q *query) error {
 		return mad.StatusRequestInvalid
 	}
 	member := registry.Member{
-		GUID: m.want.PortGID.GUID(), Port: q.Ports[port].GUID, By: q.requesterGUID(),
+		GUID: m.want.PortGID.GUID(), Port: q.Port(port).GUID, By: q.requesterGUID(),
 		State: m.want.JoinState, Proxy: port != q.requester,
 	}
 	g := q.findGroup(m.want.MGID, m.askedKey(), port)

@@ -71,7 +71,7 @@ func (m *memberQuery) newRecord(port fabric.PortID) (mad.MCMemberRecord, bool) {
 	var mtuOK, rateOK bool
 	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.MTU)
 	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.Rate))
-	if known := knownRate(&m.Ports[port].Info, record.Rate); m.rateBound().allows(known.Mbps()) {
+	if known := knownRate(&m.Port(port).Info, record.Rate); m.rateBound().allows(known.Mbps()) {
 		record.Rate = known
 	}
 	return record, mtuOK && rateOK

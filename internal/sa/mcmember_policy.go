@@ -18,10 +18,12 @@ func (s *state) defineGroups() {
 		s.applyRules(g, defined[g.Record.MGID] != "")
 	}
 	changed := map[ib.GID]*registry.Group{}
+	s.lacksGroups = false
 	for _, record := range records {
 		g, err := s.groups.Define(record, v.Rules.ConsolidateIPv6)
 		if err != nil {
 			_ = s.noRoom(err) // There is no request to refuse.
+			s.lacksGroups = true
 			continue
 		}
 		if s.retune(g, record) {

@@ -51,7 +51,7 @@ func (s *Server) turnOf(lid ib.LID) ib.LID {
 		return lid
 	}
 	if id := view.ByLID(lid); id != fabric.NoPort {
-		return view.Ports[id].Info.LID
+		return view.Port(id).Info.LID
 	}
 	return 0
 }

@@ -163,9 +163,9 @@ func (p *pathQuery) chooseRate(most ib.Rate, source, target *endpoint, reversibl
 	if p.rate.selector == mad.LessThan {
 		rate, _ = p.rate.chooseRate(rate)
 	}
-	rate = knownRate(&p.Ports[source.port].Info, rate)
+	rate = knownRate(&p.Port(source.port).Info, rate)
 	if reversible {
-		rate = knownRate(&p.Ports[source.port].Info, knownRate(&p.Ports[target.port].Info, rate))
+		rate = knownRate(&p.Port(source.port).Info, knownRate(&p.Port(target.port).Info, rate))
 	}
 	return rate, rate.IsValid() && p.rate.allows(rate.Mbps())
 }

@@ -141,7 +141,7 @@ func (v *View) routerTo(prefix ib.Prefix) fabric.PortID {
 // firstRouter compares GUIDs from their last byte, so that a site keeps the router that OpenSM chose.
 func (v *View) firstRouter() fabric.PortID {
 	first := fabric.NoPort
-	rank := func(id fabric.PortID) uint64 { return bits.ReverseBytes64(uint64(v.Ports[id].GUID)) }
+	rank := func(id fabric.PortID) uint64 { return bits.ReverseBytes64(uint64(v.Port(id).GUID)) }
 	for _, id := range v.Ends {
 		if v.NodeOf(id).Info.Type == ib.Router && (first == fabric.NoPort || rank(id) < rank(first)) {
 			first = id

@@ -32,7 +32,7 @@ func (s subnet) askAtRandom(t testing.TB, method mad.Method, mask mad.ComponentM
 	var hosts []host
 	for _, id := range s.Ends {
 		if !s.OnSwitch(id) {
-			hosts = append(hosts, host{s.Ports[id].GUID, s.Ports[id].Info.LID})
+			hosts = append(hosts, host{s.Port(id).GUID, s.Port(id).Info.LID})
 		}
 	}
 	respond, random := s.server.Responder(), rand.New(rand.NewPCG(1, 0))
@@ -53,9 +53,9 @@ func (s subnet) askAtRandom(t testing.TB, method mad.Method, mask mad.ComponentM
 func TestNoFormOfPathQueryAllocates(t *testing.T) {
 	for _, u := range []setup{{}, {lmc: 2, partitions: threePartitions, qosPolicy: levels}} {
 		s := newSubnet(t, u)
-		for id := range s.Nodes {
+		for id := range s.AllNodes() {
 			// Go does not allocate a string of one byte, and may keep a short one on the stack.
-			copy(s.Nodes[id].Description[:], "a description that is longer than 32 bytes")
+			copy(s.Node(id).Description[:], "a description that is longer than 32 bytes")
 		}
 		for _, form := range pathForms {
 			ask := s.askAtRandom(t, form.method, form.mask)

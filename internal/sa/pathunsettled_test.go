@@ -16,10 +16,10 @@ func TestARouteThatAwaitsItsRepairIsNotDenied(t *testing.T) {
 	uplink := s.Port0(leaf) + fabric.PortID(s.Switches[leaf].LFT.Lookup(s.lid("H0")))
 	for name, damage := range map[string]func(*fabric.Fabric){
 		"a block is not confirmed": func(f *fabric.Fabric) { f.Switches[leaf].LFT.Forget(0) },
-		"a link is lost":           func(f *fabric.Fabric) { f.Ports[uplink].Info.State = ib.StateDown },
+		"a link is lost":           func(f *fabric.Fabric) { f.Port(uplink).Info.State = ib.StateDown },
 	} {
 		f, view, server := s.Clone(), *s.View, sa.NewServer(sa.Options{})
-		damage(f)
+		damage(f.Fabric)
 		view.Snapshot = fabric.NewSnapshot(f)
 		server.Publish(&view)
 		answer := func(from, to ib.LID) []byte {

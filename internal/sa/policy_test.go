@@ -135,7 +135,7 @@ func TestNoPathUsesAServiceLevelThatIsDropped(t *testing.T) {
 	s := newSubnet(t, setup{partitions: threePartitions, qosPolicy: levels})
 	s.Policy.QoSPolicy = nil
 	s.port("A", 3).VLTables = &fabric.VLTables{HasSLToVL: true, SLToVL: mad.SLToVL{1: 15}}
-	s.Snapshot = fabric.NewSnapshot(s.Fabric)
+	s.Snapshot = fabric.NewSnapshot(s.InForce)
 	show := func(r mad.PathRecord) string { return fmt.Sprint(r.SL, r.Reversible) }
 	expect(t, "through the port", list(s.paths("H0", "H2", mad.PathRecord{}, 0), show), "")
 	expect(t, "on another SL", list(s.paths("H0", "H2", mad.PathRecord{SL: 2}, mad.PathSL), show), "2 true")

@@ -52,7 +52,7 @@ func (s *state) postTrap(trap deviceTrap) {
 		id = v.ByLID(trap.from)
 	}
 	if id != fabric.NoPort {
-		guid := v.Ports[id].GUID
+		guid := v.Port(id).GUID
 		s.post(registry.Event{Notice: mad.SANotice{Notice: trap.notice, IssuerGID: ib.MakeGID(v.Policy.Prefix, guid)}, Port: guid, Keys: v.Keys(id)})
 	}
 }
@@ -74,7 +74,7 @@ func (s *state) announce(trap mad.TrapNumber, about ib.GID, port ib.GUID, keys [
 	if v == nil {
 		return
 	}
-	local := &v.Ports[v.Local]
+	local := v.Port(v.Local)
 	notice := mad.SANotice{IssuerGID: ib.MakeGID(v.Policy.Prefix, local.GUID), Notice: mad.Notice{
 		Generic: true, Type: mad.NoticeSubnetManagement, Producer: mad.ProducerClassManager, Trap: trap, IssuerLID: local.Info.LID,
 	}}

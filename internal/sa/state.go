@@ -45,6 +45,8 @@ type state struct {
 	mgidSerial uint32
 	// quiet is set during a first view: subscribers hear of changes, not of all that a new master finds.
 	quiet bool
+	// lacksGroups says that one of the policy's could not be made.
+	lacksGroups bool
 	// pending is a dump that waits for the first view.
 	pending *registry.Dump
 	warned  map[fault.Code][]string
@@ -209,7 +211,7 @@ func inPartition(keys []ib.PKey, key ib.PKey) bool {
 	return slices.ContainsFunc(keys, key.SamePartition)
 }
 
-func (q *query) requesterGUID() ib.GUID { return q.Ports[q.requester].GUID }
+func (q *query) requesterGUID() ib.GUID { return q.Port(q.requester).GUID }
 
 // Changed is signalled on any change of groups, aliases, services or subscriptions.
 func (s *state) Changed() <-chan struct{} { return s.changed }
@@ -232,6 +234,13 @@ func (s *state) Aliases() (map[ib.GUID][]ib.GUID, uint64) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.aliases.Tables(), s.aliases.Version()
+}
+
+// AliasVersion is that of Aliases.
+func (s *state) AliasVersion() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.aliases.Version()
 }
 
 // JoinsWithoutGroup counts the joins refused because their group did not exist, which is routine for IP senders.

@@ -40,7 +40,7 @@ func (s *state) saveAliases(d *registry.Dump) {
 	for guid, table := range s.aliases.Tables() {
 		port := &fabric.Port{GUID: guid}
 		if s.current != nil && s.current.ByGUID(guid) != fabric.NoPort {
-			port = &s.current.Ports[s.current.ByGUID(guid)]
+			port = s.current.Port(s.current.ByGUID(guid))
 		}
 		for block := range guidBlocks(len(table)) {
 			d.Aliases = append(d.Aliases, registry.AliasBlock{Port: guid, Record: guidRecord(port, table, block)})

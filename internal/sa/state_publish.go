@@ -12,7 +12,7 @@ import (
 
 // portHistory is what earlier views said of an end port.
 type portHistory struct {
-	present, active bool
+	active bool
 	// announced says that subscribers know it to be in service.
 	announced bool
 	// keys are the last that it was known to have.
@@ -31,24 +31,27 @@ func (s *state) publish(v *View) {
 			return
 		}
 		s.current, s.prefix = v, v.Policy.Prefix
-		if old == nil || old.Policy != v.Policy || old.Rules != v.Rules {
+		changed, newRules := fabric.Everything, old == nil || old.Policy != v.Policy || old.Rules != v.Rules
+		if old != nil && old.hasTenants() == v.hasTenants() && old.Rules == v.Rules {
+			changed = v.ChangedSince(old.Snapshot)
+		}
+		if newRules {
 			delete(s.warned, fault.GroupConflict)
-		} else if samePorts(old, v) {
+		} else if changed.IsEmpty() {
 			return
 		}
 		s.quiet = old == nil
 		s.groups.SetRoom(v.MaxMLIDs())
-		s.followPorts(old == nil || old.hasTenants() != v.hasTenants())
+		ports := s.followPorts(old, changed)
 		s.checkAliases()
-		s.followSubscribers()
+		s.followSubscribers(changed, ports)
 		s.restorePending()
-		s.defineGroups()
+		// A group that found no MLID is tried again.
+		if newRules || changed.IsEverything() || s.lacksGroups {
+			s.defineGroups()
+		}
 		s.quiet = false
 	})
-}
-
-func samePorts(a, b *View) bool {
-	return len(a.Ports) == len(b.Ports) && (len(a.Ports) == 0 || &a.Ports[0] == &b.Ports[0])
 }
 
 func (s *state) forgetPorts() {
@@ -73,24 +76,29 @@ func (s *state) leaveAll(port ib.GUID) {
 
 // followPorts goes by all end ports, not by those in service: a host that
 // missed one Set is still running, and would never know to join again.
-func (s *state) followPorts(recountAll bool) {
+// It returns the GUIDs of those that it has looked at.
+func (s *state) followPorts(old *View, changed fabric.Scope) (guids []ib.GUID) {
 	v := s.current
-	for id, p := range v.AllPorts() {
-		if p.IsEnd && (v.ByGUID(p.GUID) == id || v.ByGUID(p.GUID) == fabric.NoPort) {
-			if keysChanged := s.followPort(id, p); keysChanged || recountAll {
-				s.groups.Recount(p.GUID)
-				s.services.Recount(p.GUID)
-				s.subscriptions.Recount(p.GUID)
+	if old != nil {
+		for _, p := range old.PortsIn(changed) {
+			if h := s.ports[p.GUID]; p.IsEnd && h != nil && v.FindEnd(p.GUID) == fabric.NoPort {
+				s.announcePort(p.GUID, h, false)
+				s.forgetPort(p.GUID)
+				guids = append(guids, p.GUID)
 			}
 		}
 	}
-	for guid, h := range s.ports {
-		if !h.present {
-			s.announcePort(guid, h, false)
-			s.forgetPort(guid)
+	for id, p := range v.PortsIn(changed) {
+		if !p.IsEnd || v.FindEnd(p.GUID) != id {
+			continue
 		}
-		h.present = false
+		if guids = append(guids, p.GUID); s.followPort(id, p) || old == nil || old.hasTenants() != v.hasTenants() {
+			s.groups.Recount(p.GUID)
+			s.services.Recount(p.GUID)
+			s.subscriptions.Recount(p.GUID)
+		}
 	}
+	return guids
 }
 
 func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) {
@@ -99,7 +107,6 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) 
 		h = &portHistory{}
 		s.ports[p.GUID] = h
 	}
-	h.present = true
 	delete(s.absentSince, p.GUID)
 	// The state of a switch's port 0 need not mean anything.
 	switch linkState := p.Info.State; {
@@ -132,14 +139,14 @@ func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) 
 
 // keysAreKnown tells a port that has no keys from one whose table, or whose switch port's, could not be read.
 func (v *View) keysAreKnown(id fabric.PortID) bool {
-	p := &v.Ports[id]
-	if !p.Ready || p.PKeys == nil {
+	p := v.Port(id)
+	if !v.Ready(id) || p.PKeys == nil {
 		return false
 	}
 	if p.Peer == fabric.NoPort {
 		return true
 	}
-	filter := &v.Ports[p.Peer]
+	filter := v.Port(p.Peer)
 	return filter.PKeys != nil || !filter.Info.EnforceInbound && !filter.Info.EnforceOutbound
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -38,7 +39,7 @@ func TestMembersFollowTheirPorts(t *testing.T) {
 		"rebooted":      {func(c *cluster) { c.port(blueHost).Info.State = ib.StateInit }, "5"},
 		"lost its key":  {func(c *cluster) { c.port(blueHost).PKeys = []ib.PKey{0x7fff} }, "5"},
 		"made limited":  {func(c *cluster) { c.port(blueHost).PKeys = []ib.PKey{0x7fff, 1} }, "3 5"},
-		"missed a Set":  {func(c *cluster) { c.port(blueHost).Ready = false }, "3 5"},
+		"missed a Set":  {func(c *cluster) { c.fabric.SetReady(hostPort(blueHost), false) }, "3 5"},
 		"missed a read": {func(c *cluster) { c.port(blueHost).PKeys = nil }, "3 5"},
 		"not master":    {func(c *cluster) { c.Publish(nil) }, ""},
 	} {
@@ -135,7 +136,7 @@ func BenchmarkPublish(b *testing.B) {
 	first := c.View()
 	c.publish()
 	second, tables := *c.View(), *c.View()
-	tables.Snapshot = tables.WithSwitches(c.fabric)
+	tables.Snapshot = tables.Next(c.fabric, fabric.Scope{})
 	for name, views := range map[string][]*sa.View{"sweep": {first, &second}, "batch": {&tables, &second}} {
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {

@@ -63,7 +63,7 @@ func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
 		index := int(saved.Record.Block)*mad.GUIDBlockSize + i
 		switch {
 		case index == 0 || alias == 0 || alias == r.aliases.At(saved.Port, index):
-		case id == fabric.NoPort || index >= int(r.current.Ports[id].Info.GUIDCap) || !r.mayTake(id, alias, false):
+		case id == fabric.NoPort || index >= int(r.current.Port(id).Info.GUIDCap) || !r.mayTake(id, alias, false):
 			r.dropped++
 		default:
 			r.setAlias(saved.Port, index, alias)
@@ -94,7 +94,7 @@ func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) boo
 	if id == fabric.NoPort || saved.State == 0 || !inPartition(v.Keys(id), g.Record.PKey) || !v.carries(id, &g.Record) {
 		return false
 	}
-	port := v.Ports[id].GUID
+	port := v.Port(id).GUID
 	_, err := r.groups.Join(g, registry.Member{GUID: saved.GID.GUID(), Port: port, By: port, State: saved.State, Proxy: saved.Proxy})
 	if err == nil && g.Founder == 0 && saved.State.IsFull() {
 		r.groups.Attribute(g, port)
@@ -123,6 +123,6 @@ func (r *restoration) service(saved *registry.Service) bool {
 	} else if key := service.Record.PKey; id == fabric.NoPort || key.IsValid() && !inPartition(v.Keys(id), key) {
 		return false
 	}
-	service.By = v.Ports[id].GUID
+	service.By = v.Port(id).GUID
 	return service.Lives(time.Now()) && r.services.Put(&service) == nil
 }

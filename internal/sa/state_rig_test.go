@@ -19,6 +19,7 @@ import (
 	"weft/internal/policy/partition"
 	"weft/internal/sa"
 	"weft/internal/sa/satest"
+	published "weft/internal/subnet"
 	"weft/internal/transport"
 	"weft/test/logbuffer"
 )
@@ -55,7 +56,8 @@ func plainMGID(n int) ib.GID { return ib.MakeGID(0xff12000000000000, ib.GUID(n))
 type cluster struct {
 	*sa.Server
 	t      testing.TB
-	fabric *fabric.Fabric
+	fabric *fabric.InForce
+	last   *fabric.Snapshot
 	policy plan.Policy
 	rules  sa.Rules
 	lidMap plan.LIDMap
@@ -71,20 +73,18 @@ func newCluster(t testing.TB) *cluster {
 }
 
 func unpublishedCluster(t testing.TB, hosts int) *cluster {
-	c := &cluster{t: t, fabric: &fabric.Fabric{Local: 1}, policy: plan.DefaultPolicy(), rules: sa.DefaultRules(), lidMap: plan.LIDMap{}}
-	c.rules.Key = siteKey
+	c := &cluster{t: t, fabric: fabric.NewInForce(fabric.New()), policy: plan.DefaultPolicy(), rules: sa.DefaultRules(), lidMap: plan.LIDMap{}}
+	c.rules.Key, c.fabric.Local = siteKey, 1
 	for host := range hosts {
-		node := fabric.NodeID(host)
-		c.fabric.Nodes = append(c.fabric.Nodes, fabric.Node{
-			Info: mad.NodeInfo{Type: ib.Adapter, NodeGUID: hostGUID(host) - 1, NumPorts: 1}, Port0: fabric.PortID(2 * host), Switch: fabric.NoSwitch,
-		})
-		c.fabric.Ports = append(c.fabric.Ports, fabric.Port{Node: node, Peer: fabric.NoPort}, fabric.Port{
-			Node: node, Peer: fabric.NoPort, Num: 1, IsEnd: true, Ready: true, GUID: hostGUID(host), PKeys: []ib.PKey{0x7fff, blueKey},
+		node := c.fabric.Add(fabric.Node{Info: mad.NodeInfo{Type: ib.Adapter, NodeGUID: hostGUID(host) - 1, NumPorts: 1}}, nil)
+		c.fabric.SetReady(hostPort(host), true)
+		*c.port(host) = fabric.Port{
+			Node: node, Peer: fabric.NoPort, Num: 1, IsEnd: true, GUID: hostGUID(host), PKeys: []ib.PKey{0x7fff, blueKey},
 			Info: mad.PortInfo{
 				LID: hostLID(host), State: ib.StateActive, MTUCap: ib.MTU4096, NeighborMTU: ib.MTU2048,
 				WidthActive: ib.Width4x, SpeedActive: 4, GUIDCap: 12,
 			},
-		})
+		}
 	}
 	c.port(managerHost).PKeys = []ib.PKey{ib.DefaultPKey, blueKey}
 	c.port(limitedBlueHost).PKeys = []ib.PKey{0x7fff, blueKey.Partition()}
@@ -109,7 +109,9 @@ func (c *cluster) run() *cluster {
 	return c
 }
 
-func (c *cluster) port(host int) *fabric.Port { return &c.fabric.Ports[2*host+1] }
+func hostPort(host int) fabric.PortID { return fabric.PortID(2*host + 1) }
+
+func (c *cluster) port(host int) *fabric.Port { return c.fabric.Port(hostPort(host)) }
 
 func (c *cluster) gid(host int) ib.GID { return ib.MakeGID(c.policy.Prefix, hostGUID(host)) }
 
@@ -126,7 +128,8 @@ func (c *cluster) setRoom(mlids uint16) {
 
 func (c *cluster) publish() {
 	policy, rules := c.policy, c.rules
-	c.Publish(&sa.View{Snapshot: fabric.NewSnapshot(c.fabric), Policy: &policy, Rules: &rules, LIDMap: c.lidMap})
+	c.last = c.last.Next(c.fabric, fabric.Everything)
+	c.Publish(&sa.View{View: published.View{Snapshot: c.last, Policy: &policy, LIDMap: c.lidMap}, Rules: &rules})
 }
 
 func (c *cluster) plugBlueHost(in bool) {

@@ -125,7 +125,7 @@ func bringUp(t testing.TB, cfg config.Config, u setup) *sa.View {
 }
 
 func (s subnet) newServer(options sa.Options) *sa.Server {
-	options.Self = func() mad.SMInfo { return mad.SMInfo{GUID: s.Ports[s.Local].GUID, Key: 7, Priority: 3} }
+	options.Self = func() mad.SMInfo { return mad.SMInfo{GUID: s.Port(s.Local).GUID, Key: 7, Priority: 3} }
 	options.Reports = transport.NewMux(nil).NewRequester(config.Default().Limits)
 	server := sa.NewServer(options)
 	server.Publish(s.View)
@@ -149,17 +149,17 @@ func (s subnet) id(node string, num ib.PortNum) fabric.PortID {
 	return fabric.NoPort
 }
 
-func (s subnet) port(node string, num ib.PortNum) *fabric.Port { return &s.Ports[s.id(node, num)] }
+func (s subnet) port(node string, num ib.PortNum) *fabric.Port { return s.Port(s.id(node, num)) }
 
 // lid is that of a switch, or of a host's first port.
-func (s subnet) lid(node string) ib.LID { return s.Ports[s.EndOf(s.id(node, 1))].Info.LID }
+func (s subnet) lid(node string) ib.LID { return s.Port(s.EndOf(s.id(node, 1))).Info.LID }
 
 func (s subnet) gid(host string) ib.GID { return ib.MakeGID(s.Policy.Prefix, s.port(host, 1).GUID) }
 
 // name is the node that has a LID, with the number of any port but the first.
 func (s subnet) name(lid ib.LID) string {
 	id := s.ByLID(lid)
-	if num := s.Ports[id].Num; num > 1 {
+	if num := s.Port(id).Num; num > 1 {
 		return fmt.Sprintf("%v/%d", &s.NodeOf(id).Description, num)
 	}
 	return s.NodeOf(id).Description.String()

@@ -11,12 +11,12 @@ import (
 
 // walked is the trip that a Walk makes, from the ports themselves.
 func walked(s *fabric.Snapshot, source, target fabric.PortID) fabric.Trip {
-	trip := fabric.Trip{Limits: fabric.Limits{MTU: s.Ports[source].MTUCap(), Rate: s.Rate(source)}}
-	trip.Narrow(fabric.Limits{MTU: s.Ports[target].MTUCap(), Rate: s.Rate(target)})
-	trip.Arrives = s.Walk(source, target, s.Ports[target].Info.LID, func(out fabric.PortID) {
+	trip := fabric.Trip{Limits: fabric.Limits{MTU: s.Port(source).MTUCap(), Rate: s.Rate(source)}}
+	trip.Narrow(fabric.Limits{MTU: s.Port(target).MTUCap(), Rate: s.Rate(target)})
+	trip.Arrives = s.Walk(source, target, s.Port(target).Info.LID, func(out fabric.PortID) {
 		trip.Narrow(s.PortLimits(out))
-		trip.Narrow(s.PortLimits(s.Ports[out].Peer))
-		if lanes := s.Ports[out].VLTables; lanes != nil {
+		trip.Narrow(s.PortLimits(s.Port(out).Peer))
+		if lanes := s.Port(out).VLTables; lanes != nil {
 			trip.Dropped |= 1 << slices.Index(lanes.SLToVL[:], 15)
 		}
 		trip.Links++
@@ -25,16 +25,17 @@ func walked(s *fabric.Snapshot, source, target fabric.PortID) fabric.Trip {
 }
 
 // damage makes loops, dead ends, unknown blocks, and links that are down, slow, or drop a level.
-func damage(f *fabric.Fabric, random *rand.Rand) {
+func damage(f *fabric.InForce, random *rand.Rand) {
 	for range 8 {
 		table := &f.Switches[random.IntN(len(f.Switches))].LFT
 		table.Entries = slices.Clone(table.Entries)
 		table.Entries[random.IntN(len(table.Entries))] = ib.PortNum(random.IntN(6))
-		switch p := &f.Ports[random.IntN(len(f.Ports))]; random.IntN(8) {
+		id := fabric.PortID(random.IntN(f.PortIDs()))
+		switch p := f.Port(id); random.IntN(8) {
 		case 0:
 			table.Forget(0)
 		case 1:
-			p.Ready = false
+			f.SetReady(id, false)
 		case 2:
 			p.Info.State = ib.StateDown
 		case 3:
@@ -62,7 +63,7 @@ func TestARoundTripSumsUpTwoWalks(t *testing.T) {
 			}
 		}
 		damage(f, random)
-		s = s.WithSwitches(f)
+		s = s.Next(f, fabric.Scope{})
 		for _, a := range s.Ends {
 			for _, b := range s.Ends {
 				there, back := s.RoundTrip(a, b, s.LIDs(a).Base, s.LIDs(b).Base)

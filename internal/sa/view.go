@@ -3,29 +3,14 @@ package sa
 import (
 	"time"
 
-	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/mad"
-	"weft/internal/plan"
+	"weft/internal/subnet"
 )
 
 // View is what queries are answered from. Nothing in it changes once it is published.
 type View struct {
-	*fabric.Snapshot
-	Policy *plan.Policy
-	Rules  *Rules
-	// Paths is nil unless the routes need certain service levels.
-	Paths *plan.Paths
-	// LIDMap has every port that was ever given a LID, absent ones too. No alias may take the GUID of one.
-	LIDMap plan.LIDMap
-	// OtherManagers are as the last sweep found them.
-	OtherManagers []Manager
-}
-
-// Manager is a subnet manager, and the port that it runs on.
-type Manager struct {
-	Port fabric.PortID
-	Info mad.SMInfo
+	subnet.View
+	Rules *Rules
 }
 
 // Rules are the administrator's choices that concern only the SA. Each is named after its option.

@@ -54,7 +54,7 @@ func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {
 
 // seesPort is sees for any port. A switch's port goes with the host that it faces, or else with the switch.
 func (q *query) seesPort(id fabric.PortID) bool {
-	if peer := q.Ports[id].Peer; peer != fabric.NoPort && q.OnSwitch(id) && !q.OnSwitch(peer) {
+	if peer := q.Port(id).Peer; peer != fabric.NoPort && q.OnSwitch(id) && !q.OnSwitch(peer) {
 		return q.sees(peer)
 	}
 	return q.sees(q.EndOf(id))
@@ -82,7 +82,7 @@ func (q *query) endsByLID(component mad.ComponentMask, lid ib.LID) []fabric.Port
 func (q *query) visiblePorts(ends []fabric.PortID) iter.Seq2[fabric.PortID, *fabric.Port] {
 	return func(yield func(fabric.PortID, *fabric.Port) bool) {
 		for _, end := range ends {
-			for id, p := range q.PortsOf(q.Ports[end].Node) {
+			for id, p := range q.PortsOf(q.Port(end).Node) {
 				if q.EndOf(id) == end && q.seesPort(id) && !yield(id, p) {
 					return
 				}
@@ -103,4 +103,4 @@ func (q *query) visibleSwitches(lid ib.LID) iter.Seq2[ib.LID, *fabric.Switch] {
 }
 
 // lidOf is the base LID that a port goes by.
-func (v *View) lidOf(id fabric.PortID) ib.LID { return v.Ports[v.EndOf(id)].Info.LID }
+func (v *View) lidOf(id fabric.PortID) ib.LID { return v.Port(v.EndOf(id)).Info.LID }

@@ -26,9 +26,9 @@ type adaptive struct {
 
 // endAdaptive runs before anything is planned, so that LIDs and routes change only once the old groups are gone.
 // It reports whether a switch is now to be left out, for which the fabric has to be discovered again.
-func (l *loop) endAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.List) (again bool, err error) {
-	a := &l.adaptive
-	if _, err := l.turnAdaptiveOff(ctx, f, faults); err != nil || a.leaveOutStuck(f) {
+func (l *loop) endAdaptive(ctx context.Context, faults *fault.List) (again bool, err error) {
+	a, f := &l.adaptive, l.fabric.Fabric
+	if _, err := l.turnAdaptiveOff(ctx, faults); err != nil || a.leaveOutStuck(f) {
 		return err == nil, err
 	}
 	if holding := a.groupsRemain(f); holding != a.holding {
@@ -36,30 +36,30 @@ func (l *loop) endAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.
 		a.holding, l.routing.routes = holding, nil
 	}
 	if id := loneStuckSpine(f); id != fabric.NoSwitch {
-		f.Switches[id].Drained = true
+		l.routing.avoid.Drained[f.NameOf(f.Port0(id))] = true
 	}
 	return false, nil
 }
 
 // finishAdaptive runs after the routes, for the switches whose old ones could not be read.
-func (l *loop) finishAdaptive(ctx context.Context, f *fabric.Fabric, faults *fault.List) error {
-	finished, err := l.turnAdaptiveOff(ctx, f, faults)
+func (l *loop) finishAdaptive(ctx context.Context, faults *fault.List) error {
+	finished, err := l.turnAdaptiveOff(ctx, faults)
 	if finished {
 		l.m.RequestSweep()
 	}
-	l.adaptive.report(f, faults)
+	l.adaptive.report(l.fabric.Fabric, faults)
 	return err
 }
 
 // turnAdaptiveOff reports whether it has finished with any switch.
-func (l *loop) turnAdaptiveOff(ctx context.Context, f *fabric.Fabric, faults *fault.List) (bool, error) {
-	a := &l.adaptive
-	finished, turnedOff, err := l.writer.Begin(f, faults).EndAdaptive(ctx)
+func (l *loop) turnAdaptiveOff(ctx context.Context, faults *fault.List) (bool, error) {
+	a, f := &l.adaptive, l.fabric
+	finished, turnedOff, err := l.writer.Begin(f, fabric.Scope{}, faults).EndAdaptive(ctx)
 	for _, id := range turnedOff {
 		if a.turnedOff == nil {
 			a.turnedOff = map[ib.GUID]string{}
 		}
-		node := &f.Nodes[f.Switches[id].Node]
+		node := f.Node(f.Switches[id].Node)
 		a.turnedOff[node.Info.NodeGUID] = node.Name()
 	}
 	return len(finished) > 0, err
@@ -69,9 +69,9 @@ func (l *loop) turnAdaptiveOff(ctx context.Context, f *fabric.Fabric, faults *fa
 func (a *adaptive) leaveOutStuck(f *fabric.Fabric) (found bool) {
 	for id := range f.Switches {
 		sw, port0 := &f.Switches[id], f.Port0(fabric.SwitchID(id))
-		node := &f.Nodes[sw.Node]
+		node := f.Node(sw.Node)
 		// The manager cannot do without its own switch.
-		isOwn := port0 == f.Local || !f.OnSwitch(f.Local) && f.Ports[port0].Route.Hops() == 1
+		isOwn := port0 == f.Local || !f.OnSwitch(f.Local) && f.Route(port0).Hops() == 1
 		if !sw.Adaptive.IsStuck() || f.InUse(port0) || isOwn {
 			delete(a.leftOut, node.Info.NodeGUID)
 			delete(a.unrouted, node.Info.NodeGUID)
@@ -79,7 +79,7 @@ func (a *adaptive) leaveOutStuck(f *fabric.Fabric) (found bool) {
 			if found = true; a.leftOut == nil {
 				a.leftOut, a.unrouted = map[ib.GUID]string{}, map[ib.GUID]ib.LID{}
 			}
-			a.unrouted[node.Info.NodeGUID] = f.Ports[port0].Info.LID
+			a.unrouted[node.Info.NodeGUID] = f.Port(port0).Info.LID
 			a.leftOut[node.Info.NodeGUID] = fmt.Sprintf("%s still routes adaptively: %s; reboot it", node.Name(), sw.Adaptive.Failure)
 		}
 	}
@@ -138,11 +138,11 @@ func (a *adaptive) report(f *fabric.Fabric, faults *fault.List) {
 		if a.groupsRemain(f) {
 			cost += ", and weft moves no LID and only repairs the routes"
 		}
-		faults.Add(fault.AdaptiveStuck, "%s %s: %s. Until it is rebooted, %s", f.Nodes[sw.Node].Name(), state, sw.Adaptive.Failure, cost)
+		faults.Add(fault.AdaptiveStuck, "%s %s: %s. Until it is rebooted, %s", f.Node(sw.Node).Name(), state, sw.Adaptive.Failure, cost)
 	}
 }
 
-func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, guid2lid plan.LIDMap, reassign bool, faults *fault.List) plan.Addresses {
+func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, guid2lid plan.LIDMap, reassign bool, faults *fault.List) plan.LIDMap {
 	if a.holding {
 		return plan.HeldLIDs(f, policy, guid2lid, faults)
 	}

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -359,7 +358,7 @@ func TestAStuckSpineCostsOnlyItself(t *testing.T) {
 				pass(time.Minute)
 				c.wantAuditedRoutes(m)
 				c.wantSound()
-				if view := m.View(); m.hasAlarm(fault.AdaptiveStuck) || slices.ContainsFunc(view.Switches, func(sw fabric.Switch) bool { return sw.Drained }) {
+				if view := m.View(); m.hasAlarm(fault.AdaptiveStuck) || len(view.Avoid.Drained) > 0 {
 					t.Error("a reboot does not end it")
 				}
 			})

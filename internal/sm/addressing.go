@@ -50,7 +50,7 @@ func reportChanged(f *fabric.Fabric, to plan.Addressing, faults *fault.List) {
 		}
 	}
 	if count > 0 {
-		had := &f.Ports[first].Info
+		had := &f.Port(first).Info
 		faults.Add(fault.LIDChanged, "%d ports in service get subnet_prefix 0x%016x and lmc %d, as the options say or else most ports have, which breaks their connections; "+
 			"%s had 0x%016x and %d", count, uint64(to.Prefix), to.LMC, f.PortName(first), uint64(had.Prefix), had.LMC)
 	}

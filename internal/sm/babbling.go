@@ -15,21 +15,21 @@ func (l *loop) disableBabbling(babbling []health.Mark) (changed bool) {
 	f := l.fabric
 	var faults fault.List
 	for _, mark := range babbling {
-		id := f.FindPort(mark.Node, mark.Num)
-		if id == fabric.NoPort || !f.Ports[id].Info.IsUp() {
+		id := f.FindPort(mark.Node, mark.Port)
+		if id == fabric.NoPort || !f.Port(id).Info.IsUp() {
 			continue
 		}
-		peer := f.Ports[id].Peer
+		peer := f.Port(id).Peer
 		if id == f.Local || peer == f.Local {
 			continue
 		}
 		// The nearer end can still answer, and be enabled again.
-		if peer != fabric.NoPort && f.OnSwitch(peer) && (!f.OnSwitch(id) || f.Ports[peer].Route.Hops() < f.Ports[id].Route.Hops()) {
+		if peer != fabric.NoPort && f.OnSwitch(peer) && (!f.OnSwitch(id) || f.Route(peer).Hops() < f.Route(id).Hops()) {
 			id = peer
 		}
-		set := f.Ports[id].Info.ForSet()
+		set := f.Port(id).Info.ForSet()
 		set.PhysState, changed = ib.PhysDisabled, true
-		l.client.Set(f.Ports[id].Route, f.PortInfoModifier(id), &set, func(err error) {
+		l.client.Set(f.Route(id), f.PortInfoModifier(id), &set, func(err error) {
 			if err != nil {
 				faults.Add(fault.BabblingPort, "%s keeps reporting errors, and %s did not confirm that it is disabled: %v", mark.Name, f.PortName(id), err)
 				return

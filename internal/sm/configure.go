@@ -8,28 +8,36 @@ import (
 	"weft/internal/plan"
 )
 
-// configure plans and applies. It does so in two parts, addresses and then
+// portsState is what the plans of single ports have to know of all others.
+type portsState struct {
+	layouts plan.Layouts
+	// waiting has one end of each Active link whose next training will change its MTU or VLs.
+	waiting fabric.PortSet
+}
+
+// configure plans and applies the report's scope. It does so in two parts, addresses and then
 // routes, so that routes rest on what devices have confirmed. It reports
 // whether the links stayed as they were discovered.
-func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) (steady bool, err error) {
-	faults := &report.Faults
-	settings := &plan.Settings{Fabric: f, Policy: l.wanted.policy, Addresses: l.planLIDs(f, faults)}
+func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err error) {
+	f, scope, faults := l.fabric, report.scope, &report.Faults
+	if scope.IsEverything() {
+		l.routing.multicast = nil
+		l.planLIDs(faults)
+	}
+	l.saveLIDs(faults)
+	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid}
 	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
 	l.writer.NoReregister = l.config.NoReregister && !l.registry.lost
-	round := l.writer.Begin(f, faults)
+	round := l.writer.Begin(f, scope, faults)
 	defer round.ReportDeclined()
-	l.m.sa.AdoptAliases(f, l.lids.guid2lid)
-	l.registry.aliases, l.registry.aliasVersion = l.m.sa.Aliases()
-	for alias, port := range l.namedAliases(l.registry.aliases) {
-		if l.wanted.base.Policy.Partitions.Names(alias) {
-			faults.Add(fault.AliasMember, "port %v has the alias %v, and with it the partitions that the file gives that GUID", port, alias)
-		}
-	}
-	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(l.registry.aliases, faults))
-	if err != nil || !f.Ports[f.Local].Ready {
+	l.m.sa.AdoptAliases(f.Fabric, scope, l.lids.guid2lid)
+	l.takeAliases(scope)
+	l.reportAliasMembers(scope, faults)
+	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(scope, l.registry.aliases, &l.ports.layouts, faults))
+	if err != nil || !f.Ready(f.Local) {
 		return false, err
 	}
-	if err := l.changeKeys(ctx, f, round, faults); err != nil {
+	if err := l.changeKeys(ctx, round, faults); err != nil {
 		return false, err
 	}
 	if err := round.FDR10(ctx, l.config.Policy.Speeds.FDR10); err != nil {
@@ -41,24 +49,27 @@ func (l *loop) configure(ctx context.Context, f *fabric.Fabric, report *Report) 
 	if err := round.ActivateInterSwitchLinks(ctx); err != nil {
 		return false, err
 	}
-	routed, err := l.route(ctx, settings, round, report)
-	if err != nil {
+	if err := l.route(ctx, settings, round, report); err != nil {
 		return false, err
 	}
 	// Publishing also takes the ports that have gone, or lost a key, out of their groups.
-	l.publish(fabric.NewSnapshot(f))
+	l.publish(scope)
 	if err := round.Aliases(ctx, l.registry.aliases); err != nil {
 		return false, err
 	}
-	if err := l.followGroups(ctx, round, true, faults); err != nil {
+	if err := l.followGroups(ctx, round, scope.IsEverything(), faults); err != nil {
 		return false, err
 	}
-	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return routed[id] }); err != nil {
+	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return l.routing.routed[id] }); err != nil {
 		return false, err
 	}
-	l.publish(fabric.NewSnapshot(f))
-	if report.WaitingLinks = len(round.WaitingLinks(settings)); report.WaitingLinks > 0 {
+	l.publish(scope)
+	l.ports.waiting.Forget(scope)
+	for _, id := range round.WaitingLinks(settings) {
+		l.ports.waiting[id] = true
+	}
+	if report.WaitingLinks = len(l.ports.waiting); report.WaitingLinks > 0 {
 		faults.Add(fault.LinksWaiting, "links in service keep their MTU and VLs until they next train; weft status counts them, and ibportstate LID PORT reset trains one now")
 	}
-	return !linksChanged && !round.Outdated && !l.writer.Training(f), nil
+	return !linksChanged && !round.Outdated && !l.writer.Training(f.Fabric), nil
 }

@@ -1,11 +1,10 @@
 package sm
 
 import (
-	"weft/internal/api"
 	"weft/internal/congestion"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/sa"
+	"weft/internal/subnet"
 )
 
 func (m *Manager) newCongestion() *congestion.Manager {
@@ -18,14 +17,14 @@ func (m *Manager) newCongestion() *congestion.Manager {
 }
 
 // sweptView is nil unless the last sweep configured the subnet, and this manager is still its master.
-func (m *Manager) sweptView() *sa.View {
+func (m *Manager) sweptView() *subnet.View {
 	if m.State() != ib.SMMaster {
 		return nil
 	}
-	return m.applied.Load().View
+	return m.Status().Applied
 }
 
 func (m *Manager) reportCongestion(f fault.Fault) {
 	fault.NewLog(m.Log).Add(fault.List{f})
-	m.Events().Post(api.Event{Kind: "alarm", Warning: true, Code: string(f.Code), Text: f.Text})
+	m.post(subnet.Alarm{Fault: f})
 }

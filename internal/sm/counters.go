@@ -3,20 +3,26 @@ package sm
 import (
 	"context"
 
-	"weft/internal/api"
-	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/perf"
+	"weft/internal/subnet"
 )
 
 func (m *Manager) newPerf() *perf.Manager {
 	limits := m.Config.Limits
 	limits.InFlight = perf.MaxInFlight
 	return perf.New(perf.Options{
-		Requester: m.mux.NewRequester(limits), View: m.View, Alert: m.reportCounters, Log: m.Log,
+		Requester: m.mux.NewRequester(limits), View: m.subnetView, Alert: m.reportCounters, Log: m.Log,
 		Rules: func() *perf.Rules { return &m.latest.Load().Perf },
 	})
+}
+
+func (m *Manager) subnetView() *subnet.View {
+	if view := m.View(); view != nil {
+		return &view.View
+	}
+	return nil
 }
 
 // Counters are the ports' totals and rates as last read, or nil while the performance manager is off.
@@ -29,14 +35,11 @@ func (m *Manager) ReadCounters(ctx context.Context, scope perf.Scope, clearTotal
 
 func (m *Manager) reportCounters(alert perf.Alert) {
 	fault.NewLog(m.Log).Add(fault.List{{Code: fault.PortErrors, Text: alert.Text(alert.Fabric.PortName)}})
-	end := func(id fabric.PortID) api.End {
-		return inspect.Names(m.Settings().NodeNames).End(alert.Fabric.NodeOf(id), alert.Fabric.Ports[id].Num)
-	}
-	event := api.Event{
-		Kind: "errors", Warning: true, Code: string(fault.PortErrors), Text: alert.Text(func(id fabric.PortID) string { return inspect.EndName(end(id)) }),
-	}
+	event := subnet.PortErrors{Text: func(name func(subnet.End) string) string {
+		return alert.Text(func(id fabric.PortID) string { return name(subnet.EndAt(alert.Fabric, id)) })
+	}}
 	for _, id := range alert.Ends {
-		event.Ends = append(event.Ends, end(id))
+		event.Ends = append(event.Ends, subnet.EndAt(alert.Fabric, id))
 	}
-	m.Events().Post(event)
+	m.post(event)
 }

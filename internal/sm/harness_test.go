@@ -17,6 +17,7 @@ import (
 	"weft/internal/heartbeat"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"
@@ -185,7 +186,7 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	m.Manager = sm.New(sm.Options{
-		Port: port, Config: c.config, Store: c.store, Once: once, Heartbeat: c.heartbeat, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
+		Port: port, Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()
@@ -280,6 +281,20 @@ type memoryStore struct {
 	keys                 memoryKeys
 	partitions, replaced string
 	aliases              map[ib.GUID][]ib.GUID
+	intent               intent.State
+}
+
+func (s *memoryStore) LoadIntent(context.Context) (intent.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.intent, nil
+}
+
+func (s *memoryStore) UpdateIntent(_ context.Context, edit func(intent.State) intent.State) (intent.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.intent = edit(s.intent)
+	return s.intent, nil
 }
 
 func (s *memoryStore) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {

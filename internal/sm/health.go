@@ -23,7 +23,7 @@ type linkHealth struct {
 
 // record counts an event, and reports whether it makes the port unhealthy.
 func (h *linkHealth) record(f *fabric.Fabric, id fabric.PortID, symptom health.Symptom, now time.Time) bool {
-	port, name := health.Port{Node: f.NodeOf(id).Info.NodeGUID, Num: f.Ports[id].Num}, f.PortName(id)
+	port, name := f.NameOf(id), f.PortName(id)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.ports.Record(port, name, symptom, now)
@@ -35,19 +35,16 @@ func (h *linkHealth) list(marks func(*health.Ports) []health.Mark) []health.Mark
 	return marks(&h.ports)
 }
 
-// planDetours is called after each discovery, with what it found.
-func (l *loop) planDetours(f *fabric.Fabric) { l.client.UseMap(f) }
-
-// judgeLinks is called in each of a master's sweeps, before anything is planned. previous may be nil.
-func (l *loop) judgeLinks(ctx context.Context, f, previous *fabric.Fabric, faults *fault.List) error {
+// judgeLinks is called in each of a master's sweeps, before anything is planned.
+func (l *loop) judgeLinks(ctx context.Context, seen *observation, faults *fault.List) error {
 	l.clearQuietPorts()
-	if previous != nil {
-		l.countFlaps(f, previous)
+	if seen.previous != nil {
+		l.countFlaps(seen.Fabric, seen.previous, seen.scope)
 	}
+	avoid := &l.routing.avoid
+	avoid.Unhealthy, avoid.Throttled = map[ib.NodePort]bool{}, l.config.Health.AvoidThrottled
 	for _, mark := range l.m.health.list((*health.Ports).Unhealthy) {
-		if id := f.FindPort(mark.Node, mark.Num); id != fabric.NoPort {
-			f.Avoid(id, fabric.AvoidUnhealthy)
-		}
+		avoid.Unhealthy[mark.NodePort] = true
 		symptom := "keeps reporting errors (traps 129 to 131)"
 		if mark.Symptom == health.Flaps {
 			symptom = "keeps losing its link"
@@ -56,34 +53,29 @@ func (l *loop) judgeLinks(ctx context.Context, f, previous *fabric.Fabric, fault
 			mark.Name, symptom, mark.Symptom.Rule().Quiet.Seconds())
 	}
 	if speeds := &l.config.Policy.Speeds; speeds.FDR10 != plan.IgnoreFDR10 {
-		if err := discover.FDR10(ctx, l.client, f, previous, speeds.FDR10MattersEverywhere()); err != nil {
-			return err
-		}
+		return discover.FDR10(ctx, l.client, seen.Fabric, seen.previous, seen.scope, speeds.FDR10MattersEverywhere())
 	}
-	l.findThrottled(f, faults)
 	return nil
 }
 
-func (l *loop) findThrottled(f *fabric.Fabric, faults *fault.List) {
-	for id, p := range f.AllPorts() {
-		if p.Peer < id {
+func (l *loop) findThrottled(scope fabric.Scope, faults *fault.List) {
+	f := l.fabric
+	for id, p := range f.PortsIn(scope) {
+		if !f.IsLowerEnd(id) {
 			continue
 		}
 		if runs, best, throttled := f.Throttled(id); throttled {
-			faults.Add(fault.ThrottledLink, "the link from %s to %s runs at %v, although both ends enable %v", f.PortName(id), f.PortName(p.Peer), runs, best)
-			if l.config.Health.AvoidThrottled {
-				f.Avoid(id, fabric.AvoidThrottled)
-			}
+			faults.AddAt(f.NameOf(id), fault.ThrottledLink, "the link from %s to %s runs at %v, although both ends enable %v", f.PortName(id), f.PortName(p.Peer), runs, best)
 		}
 	}
 }
 
 // countFlaps counts each link that has dropped since the previous sweep, at one
 // end: a switch's before an adapter's, and otherwise the first that is in reach.
-func (l *loop) countFlaps(f, previous *fabric.Fabric) {
+func (l *loop) countFlaps(f, previous *fabric.Fabric, scope fabric.Scope) {
 	now := time.Now()
-	for id, p := range previous.AllPorts() {
-		if p.Peer < id {
+	for id, p := range previous.PortsIn(scope) {
+		if !previous.IsLowerEnd(id) {
 			continue
 		}
 		ends := [2]fabric.PortID{id, p.Peer}
@@ -91,10 +83,10 @@ func (l *loop) countFlaps(f, previous *fabric.Fabric) {
 			ends = [2]fabric.PortID{p.Peer, id}
 		}
 		for _, was := range ends {
-			if end := f.FindPort(previous.NodeOf(was).Info.NodeGUID, previous.Ports[was].Num); end != fabric.NoPort {
-				if dropped(previous, was, f.Ports[end].Info.State) {
+			if end := f.FindPort(previous.NodeOf(was).Info.NodeGUID, previous.Port(was).Num); end != fabric.NoPort {
+				if dropped(previous, was, f.Port(end).Info.State) {
 					l.m.health.record(f, end, health.Flaps, now)
-					l.announced.dropped = append(l.announced.dropped, health.Port{Node: f.NodeOf(end).Info.NodeGUID, Num: f.Ports[end].Num})
+					l.announced.dropped = append(l.announced.dropped, f.NameOf(end))
 				}
 				break
 			}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"weft/internal/config"
-	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -31,7 +30,8 @@ type intents struct {
 }
 
 // takeIntent is called in each of a master's sweeps, when the tables have been read and nothing has been written.
-func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.List) {
+// It returns the ports that are wanted otherwise than in the sweep before.
+func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, seen fabric.Scope, faults *fault.List) (changed fabric.Scope) {
 	if l.wanted.taken == nil {
 		l.m.storeWorker.term.Add(1)
 		l.wanted.added, l.wanted.surveyed, l.wanted.partitions = map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}, keptPartitions{store: l.m.Store}
@@ -46,28 +46,75 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, faults *fault.L
 	}
 	k := l.m.storeWorker.kept.Load()
 	api := apiPartitions{current: k.state.Partitions, ever: k.everPartitions, isolated: k.everIsolated, known: k.term == l.m.storeWorker.term.Load()}
-	stale := l.takeBase(f, api, faults) || l.wanted.taken == nil || l.wanted.taken.edition != k.edition
+	was := l.wanted
+	stale := l.takeBase(f, seen, api, faults) || was.taken == nil || was.taken.edition != k.edition
 	if api.known {
 		l.wanted.added, l.wanted.surveyed = k.state.Partitions, nil
 		if k.stateErr != nil {
 			faults.Add(fault.StoreDown, "partitions and drains stay as they are, and cannot be changed: %v", k.stateErr)
 		}
 	} else {
-		stale = l.keepHeldKeys(f, k.state) || stale
+		stale = l.keepHeldKeys(f, seen, k.state) || stale
 		faults.Add(fault.StoreDown, "the API's partitions are not known, so ports keep the keys that they hold and gain only the file's: %v",
 			cmp.Or(k.stateErr, errStoreSlow))
 	}
 	if l.wanted.taken = k; stale {
 		l.wanted.policy = &l.withAdded(l.wanted.base).Policy
 	}
-	markDrains(f, k.state)
+	l.routing.avoid.Drained = map[ib.NodePort]bool{}
+	for place := range k.state.Drains {
+		l.routing.avoid.Drained[ib.NodePort(place)] = true
+	}
+	switch {
+	case !stale:
+		return fabric.Scope{}
+	case seen.IsEverything() || was.base != l.wanted.base || was.surveyed != nil || !api.known:
+		return fabric.Everything
+	default:
+		return l.changedMembers(&was)
+	}
+}
+
+// changedMembers is the scope of a change of the stored state. It is small if only partitions have changed.
+func (l *loop) changedMembers(was *intents) fabric.Scope {
+	before, after := was.taken.state, l.wanted.taken.state
+	guids := map[ib.GUID]bool{}
+	for _, pair := range [...][2]intent.State{{before, after}, {after, before}} {
+		for key, p := range pair[0].Partitions {
+			others := pair[1].Partitions[key].Members
+			for guid, terms := range p.Members {
+				if other, found := others[guid]; !found || other != terms {
+					guids[guid] = true
+				}
+			}
+		}
+	}
+	if before.Partitions = after.Partitions; !before.Equal(after) {
+		return fabric.Everything
+	}
+	var ports []fabric.PortID
+	for guid := range guids {
+		ports = append(ports, l.snapshot.FindEnd(guid))
+	}
+	for port, table := range l.registry.aliases {
+		if slices.ContainsFunc(table, func(alias ib.GUID) bool { return guids[alias] }) {
+			ports = append(ports, l.snapshot.FindEnd(port))
+		}
+	}
+	if was.policy.Partitions.IsOpen() != l.wanted.policy.Partitions.IsOpen() {
+		return l.writer.Unfiltered(l.fabric.Fabric).With(ports...)
+	}
+	return fabric.Scope{}.With(ports...)
 }
 
 // takeBase reports whether base has changed.
-func (l *loop) takeBase(f *fabric.Fabric, api apiPartitions, faults *fault.List) bool {
-	last, local := cmp.Or(l.wanted.base, l.config).Policy, &f.Ports[f.Local]
+func (l *loop) takeBase(f *fabric.Fabric, seen fabric.Scope, api apiPartitions, faults *fault.List) bool {
+	last, local := cmp.Or(l.wanted.base, l.config).Policy, f.Port(f.Local)
 	own := cmp.Or(local.Info.LID, l.lids.guid2lid[local.GUID].Base)
-	addressing, partitions := keepAddressing(f, l.config, last.Addressing(), faults), l.wanted.partitions.follow(f, own, l.config, api, faults)
+	addressing, partitions := last.Addressing(), l.wanted.partitions.follow(f, seen, own, l.config, api, faults)
+	if seen.IsEverything() {
+		addressing = keepAddressing(f, l.config, addressing, faults)
+	}
 	if l.wanted.from == l.config && addressing == last.Addressing() && partitions == last.Partitions {
 		return false
 	}
@@ -94,10 +141,10 @@ func (l *loop) withAdded(c *config.Config) *config.Config {
 // lack members, or have some that were taken out since, so the members are
 // taken to be the ports in service that hold a key which the file does not
 // give them. It reports whether it has found more.
-func (l *loop) keepHeldKeys(f *fabric.Fabric, lastCopy intent.State) (more bool) {
+func (l *loop) keepHeldKeys(f *fabric.Fabric, seen fabric.Scope, lastCopy intent.State) (more bool) {
 	wasIsolated := lastCopy.Isolated()
-	for id, p := range f.AllPorts() {
-		if !p.IsEnd || l.wanted.surveyed[p.GUID] || p.PKeys == nil || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Ports[p.Peer].PKeys == nil {
+	for id, p := range f.PortsIn(seen) {
+		if !p.IsEnd || l.wanted.surveyed[p.GUID] || p.PKeys == nil || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Port(p.Peer).PKeys == nil {
 			continue
 		}
 		if l.wanted.surveyed[p.GUID] = true; seemsIsolated(f, id, wasIsolated[p.GUID]) {
@@ -146,15 +193,10 @@ func (l *loop) keepIsolated(guid ib.GUID) {
 }
 
 // followIntent prepares the sweep that a change of intent needs, and reports whether one is due.
-// If the fabric is as the last sweep left it, that one asks no device what it is.
 func (l *loop) followIntent() (due bool) {
 	if !l.isMaster() || l.wanted.taken == nil || l.wanted.taken.edition == l.m.storeWorker.kept.Load().edition {
 		return false
 	}
-	// Only a port that has been asked can be given a key.
-	if !l.announced.up || !l.published || len(l.discovery.faults) > 0 || l.m.keys.unshared {
-		return true
-	}
-	l.discovery.partial, l.discovery.partialSuffices = discover.NewPartialSweep(l.client, l.fabric), true
+	l.sweepKnown()
 	return true
 }

@@ -46,19 +46,19 @@ type apiPartitions struct {
 
 // follow returns the partitions to go by. It is called in each of a master's sweeps, before anything is
 // written. own is the LID that this manager has had.
-func (k *keptPartitions) follow(f *fabric.Fabric, own ib.LID, c *config.Config, api apiPartitions, faults *fault.List) *partition.Policy {
+func (k *keptPartitions) follow(f *fabric.Fabric, seen fabric.Scope, own ib.LID, c *config.Config, api apiPartitions, faults *fault.List) *partition.Policy {
 	if c.PartitionFile != "" {
 		k.policy = nil
 		k.save(c.PartitionText, faults)
 		return c.Policy.Partitions
 	}
 	if k.policy == nil || k.apiKnown != api.known {
-		k.held, k.apiKnown = map[ib.GUID][]ib.PKey{}, api.known
+		k.held, k.apiKnown, seen = map[ib.GUID][]ib.PKey{}, api.known, fabric.Everything
 		k.load(c, faults)
 	}
 	// Another master may have taken keys from ports that are away.
 	isStale := len(k.held) == 0 && !k.policy.IsOpen() && hadAnotherMaster(f, own)
-	if !k.survey(f, api, !isStale) {
+	if !k.survey(f, seen, api, !isStale) {
 		// Describe writes nothing that does not parse.
 		_ = k.take(c, partition.Describe(k.held, hasHostsInService(f), k.policy))
 	}
@@ -120,14 +120,14 @@ func (k *keptPartitions) save(text string, faults *fault.List) {
 }
 
 // survey notes the keys of the ports that it has not seen, and reports whether the policy gives those in service just what they hold.
-func (k *keptPartitions) survey(f *fabric.Fabric, api apiPartitions, current bool) (agrees bool) {
+func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPartitions, current bool) (agrees bool) {
 	isAPIs := func(key ib.PKey) bool {
 		return k.policy.Find(key) == nil && api.ever[key.Partition()] || !api.known && !key.SamePartition(ib.DefaultPKey)
 	}
 	var merged *partition.Policy
 	var isolated []partition.Port
 	idle, agrees := map[ib.GUID][]ib.PKey{}, current
-	for id, p := range f.AllPorts() {
+	for id, p := range f.PortsIn(scope) {
 		if _, seen := k.held[p.GUID]; !p.IsEnd || seen {
 			continue
 		}
@@ -206,8 +206,8 @@ func hasHostsInService(f *fabric.Fabric) bool {
 // hadAnotherMaster goes by the switches in service.
 func hadAnotherMaster(f *fabric.Fabric, own ib.LID) bool {
 	return slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
-		port0 := f.Nodes[sw.Node].Port0
-		return f.InUse(port0) && f.Ports[port0].Info.MasterSMLID != own
+		port0 := f.Node(sw.Node).Port0
+		return f.InUse(port0) && f.Port(port0).Info.MasterSMLID != own
 	})
 }
 
@@ -216,19 +216,19 @@ func isFull(f *fabric.Fabric, id fabric.PortID) bool {
 	full := func(table []ib.PKey) bool {
 		return len(table) > 0 && !slices.ContainsFunc(table, func(key ib.PKey) bool { return !key.IsValid() })
 	}
-	p := &f.Ports[id]
-	return full(p.PKeys) || p.Peer != fabric.NoPort && f.Filters(p.Peer) && full(f.Ports[p.Peer].PKeys)
+	p := f.Port(id)
+	return full(p.PKeys) || p.Peer != fabric.NoPort && f.Filters(p.Peer) && full(f.Port(p.Peer).PKeys)
 }
 
 // keysInUse are those with which an end port can send now. The first is the one at index 0, or else the default key.
 func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
-	p := &f.Ports[id]
+	p := f.Port(id)
 	var keys []ib.PKey
 	switch filtered := p.Peer != fabric.NoPort && f.Filters(p.Peer); {
 	case !f.InUse(id):
 	case filtered && p.PKeys == nil:
-		keys = f.Ports[p.Peer].PKeys
-	case filtered && f.Ports[p.Peer].PKeys == nil:
+		keys = f.Port(p.Peer).PKeys
+	case filtered && f.Port(p.Peer).PKeys == nil:
 		keys = p.PKeys
 	default:
 		keys = f.UsableKeys(id)

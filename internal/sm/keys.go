@@ -49,8 +49,10 @@ type portKeys struct {
 	unshared bool
 
 	// The loop writes these, and the agents read them.
-	own   atomic.Pointer[mkey.Settings]
-	byLID atomic.Pointer[map[ib.LID]ib.MKey]
+	own atomic.Pointer[mkey.Settings]
+	// mu guards byLID, which is nil before the first discovery.
+	mu    sync.Mutex
+	byLID map[ib.LID]ib.MKey
 }
 
 // loadKeys is called once, before the first request.
@@ -87,10 +89,10 @@ func (l *loop) forgetRoutes(asksAll bool) {
 }
 
 // learnKeys is called after each discovery, also a standby's.
-func (l *loop) learnKeys(f *fabric.Fabric, faults *fault.List) {
+func (l *loop) learnKeys(seen *observation, faults *fault.List) {
 	k := &l.m.keys
-	k.publish(f)
-	k.nameLocked(f, faults)
+	k.publish(seen.Fabric, seen.previous, seen.scope)
+	k.nameLocked(seen.Fabric, faults)
 	k.ring.RememberConfigured()
 	if l.m.Store == nil {
 		return
@@ -111,7 +113,7 @@ func (k *portKeys) nameLocked(f *fabric.Fabric, faults *fault.List) {
 		unanswered[route] = true
 	}
 	for id, p := range f.AllPorts() {
-		route := p.Route.Then(p.Num)
+		route := f.Route(id).Then(p.Num)
 		if !p.Info.IsUp() || !unanswered[route] {
 			continue
 		}
@@ -140,19 +142,28 @@ func (l *loop) saveKeys(faults *fault.List) bool {
 	return err == nil
 }
 
-func (k *portKeys) publish(f *fabric.Fabric) {
-	byLID := map[ib.LID]ib.MKey{}
-	k.lease = 0
-	for _, p := range f.AllPorts() {
+// publish takes the keys of a scope, in place of those that its ports had in previous.
+func (k *portKeys) publish(f, previous *fabric.Fabric, scope fabric.Scope) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if scope.IsEverything() {
+		k.byLID, k.lease = map[ib.LID]ib.MKey{}, 0
+	} else {
+		for _, p := range previous.PortsIn(scope) {
+			if p.IsEnd {
+				delete(k.byLID, p.Info.LID)
+			}
+		}
+	}
+	for _, p := range f.PortsIn(scope) {
 		if !p.IsEnd || p.Info.MKey == 0 {
 			continue
 		}
-		byLID[p.Info.LID] = p.Info.MKey
+		k.byLID[p.Info.LID] = p.Info.MKey
 		if lease := leaseOf(p); lease != 0 && (k.lease == 0 || lease < k.lease) {
 			k.lease = lease
 		}
 	}
-	k.byLID.Store(&byLID)
 }
 
 // leaseOf is zero for a port that has no protection to lose.
@@ -164,26 +175,26 @@ func leaseOf(p *fabric.Port) time.Duration {
 }
 
 // changeKeys is called in each of a master's sweeps, after the ports' other settings.
-func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Round, faults *fault.List) error {
-	k, want := &l.m.keys, l.config.MKeySettings()
+func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault.List) error {
+	k, f, want := &l.m.keys, l.fabric.Fabric, l.config.MKeySettings()
 	if want.Key == 0 && l.config.Keys.Level != 0 {
 		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
 	}
 	var due []fabric.PortID
-	for id, p := range f.AllPorts() {
-		if !p.IsEnd || !p.Ready || !k.ring.Seen(p.GUID) {
+	for id, p := range f.PortsIn(round.Scope) {
+		if !l.fabric.IsReadyEnd(id) || !k.ring.Seen(p.GUID) {
 			continue
 		}
 		if k.ring.Expect(p.GUID, want.Key); !mkey.SettingsOf(&p.Info).Satisfies(want) {
 			due = append(due, id)
 		}
 	}
-	defer k.publish(f)
-	if saved := l.saveKeys(faults); !l.shareKeys(ctx, f, faults) || !saved {
+	defer k.publish(f, f, round.Scope)
+	if saved := l.saveKeys(faults); !l.shareKeys(ctx, round.Scope, faults) || !saved {
 		stored := k.ring.IsStored(want.Key) && l.isShared(f, want.Key)
 		// A port that has rebooted must not stay open for want of a write that would add no key.
 		due = slices.DeleteFunc(due, func(id fabric.PortID) bool {
-			held := f.Ports[id].Info.MKey
+			held := f.Port(id).Info.MKey
 			return !stored || held != 0 && held != want.Key
 		})
 	}
@@ -191,7 +202,7 @@ func (l *loop) changeKeys(ctx context.Context, f *fabric.Fabric, round *apply.Ro
 		return err
 	}
 	if l.saveKeys(faults); len(due) > 0 {
-		l.shareKeys(ctx, f, faults)
+		l.shareKeys(ctx, round.Scope, faults)
 	}
 	return nil
 }
@@ -213,7 +224,7 @@ func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 			continue
 		}
 		info := new(mad.PortInfo)
-		l.client.Get(p.Route, f.PortInfoModifier(id), info, func(err error) {
+		l.client.Get(f.Route(id), f.PortInfoModifier(id), info, func(err error) {
 			due = due || err == nil && mkey.SettingsOf(info) != mkey.SettingsOf(&p.Info)
 		})
 	}
@@ -244,9 +255,11 @@ func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 func (m *Manager) keyOf(lid ib.LID) ib.MKey {
 	k := &m.keys
 	k.loading.Do(m.readKeys)
-	if byLID := k.byLID.Load(); byLID != nil {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.byLID != nil {
 		// A sender that holds no key is not told one.
-		return (*byLID)[lid]
+		return k.byLID[lid]
 	}
 	return cmp.Or(k.commonest, m.latest.Load().Keys.Key)
 }

@@ -174,15 +174,11 @@ func TestUnderANamedEngineARebootMovesNothing(t *testing.T) {
 	for _, name := range []string{"minhop", "dfsssp", "ftree"} {
 		simulate(t, "fattree:3x4,shuffle", sim.Options{}, func(c *cluster) {
 			m := c.bringUpWith(site{options: "routing_engine no_fallback," + name})
-			before, levels, lid := c.read(), c.pathLevels(mad.PathRecord{}, 0), c.lid("H3")
+			before, levels := c.read(), c.pathLevels(mad.PathRecord{}, 0)
 			c.must(c.Unlink("H3", 1))
 			pass(time.Minute)
 			for _, node := range c.read().Nodes {
-				want := slices.Clone(before.Node(node.Description).Table)
-				if want != nil {
-					want[lid] = ib.NoRoute
-				}
-				if !slices.Equal(node.Table, want[:len(node.Table)]) {
+				if want := before.Node(node.Description).Table; !slices.Equal(node.Table, want) {
 					t.Errorf("%s: %s has %v, want %v", name, node.Description, node.Table, want)
 				}
 			}

@@ -22,16 +22,18 @@ type lidMap struct {
 	reassign bool
 }
 
-// planLIDs stores the LIDs before any port is given one, so that a crash cannot forget one that is in use.
-func (l *loop) planLIDs(f *fabric.Fabric, faults *fault.List) plan.Addresses {
+func (l *loop) planLIDs(faults *fault.List) {
 	m := &l.lids
-	addresses := l.adaptive.lids(f, l.wanted.policy, m.guid2lid, m.reassign, faults)
-	m.saved = m.saved && maps.Equal(m.guid2lid, addresses.LIDMap)
-	m.guid2lid, m.reassign = addresses.LIDMap, false
-	if err := m.save(); err != nil {
+	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, m.guid2lid, m.reassign, faults)
+	m.saved = m.saved && maps.Equal(m.guid2lid, next)
+	m.guid2lid, m.reassign = next, false
+}
+
+// saveLIDs comes before any port is given one, so that a crash cannot forget one that is in use.
+func (l *loop) saveLIDs(faults *fault.List) {
+	if err := l.lids.save(); err != nil {
 		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
 	}
-	return addresses
 }
 
 // load leaves the map as it is if the store cannot be read.

@@ -8,6 +8,7 @@ import (
 
 	"weft/internal/apply"
 	"weft/internal/config"
+	"weft/internal/dump"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -29,17 +30,19 @@ type loop struct {
 	// config is what the last sweep began with.
 	config *config.Config
 	// fabric is the last one seen, with whatever devices have confirmed since.
-	fabric *fabric.Fabric
-	// published says that the SA's view was taken of fabric.
+	fabric *fabric.InForce
+	// snapshot is the last that was published, and published says that fabric is still so, but for its switches' tables.
+	snapshot  *fabric.Snapshot
 	published bool
 
 	discovery discoveryState
 	wanted    intents
 	lids      lidMap
+	ports     portsState
 	routing   routingState
 	adaptive  adaptive
 	registry  registryState
-	dumps     dumper
+	dumps     dump.Worker
 	counting  counting
 	announced announced
 }
@@ -48,6 +51,8 @@ func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		m: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log), config: m.latest.Load(),
 		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true},
+		dumps:     dump.Worker{Log: m.Log},
+		ports:     portsState{waiting: fabric.PortSet{}},
 		announced: announced{state: ib.SMDiscovering},
 	}
 }
@@ -62,16 +67,15 @@ func (l *loop) run(ctx context.Context) error {
 		l.registry.dumpDue = true
 		l.dumpRegistry()
 	}()
-	defer l.dumps.stop(ctx)
+	defer l.dumps.Stop(ctx)
 	for failures := 0; ; {
 		report, err := l.sweep(ctx)
 		if err != nil {
 			return err
 		}
-		l.publishApplied(&report)
 		l.announce(&report)
-		l.dumpRoutes(&report.Routes)
-		if !report.isFinal() && (l.fabric == nil || !l.writer.Training(l.fabric)) {
+		l.dumpView()
+		if !report.isFinal() && (l.fabric == nil || !l.writer.Training(l.fabric.Fabric)) {
 			failures++
 		} else if report.isFinal() {
 			failures = 0

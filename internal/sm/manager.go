@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"weft/internal/api"
 	"weft/internal/config"
 	"weft/internal/congestion"
 	"weft/internal/fault"
@@ -24,6 +23,7 @@ import (
 	"weft/internal/sa"
 	"weft/internal/sm/election"
 	"weft/internal/smp"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -94,8 +94,6 @@ type Manager struct {
 	pending     pending
 	reviewer    reviewer
 	storeWorker *storeWorker
-	// applied is never nil. The loop writes it.
-	applied atomic.Pointer[Applied]
 }
 
 // New returns a manager that has not started.
@@ -105,7 +103,6 @@ func New(options Options) *Manager {
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.storeWorker = newStoreWorker()
-	m.applied.Store(&Applied{superseded: make(chan struct{})})
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
 	m.requester.Probes = options.Heartbeat.Asked()
@@ -131,7 +128,7 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 	}
 	if err != nil {
 		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})
-		m.Events().Post(api.Event{Kind: "reload", Warning: true, Code: string(fault.ReloadRefused), Text: "a reload was refused: " + ib.Printable(err.Error())})
+		m.post(subnet.Reloaded{Refusal: err})
 		return nil, err
 	}
 	if m.OnReload != nil {
@@ -140,7 +137,7 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 	m.Log.Info("reloaded the configuration")
 	fault.NewLog(m.Log).Update(warnings)
 	m.latest.Store(&next)
-	m.Events().Post(api.Event{Kind: "reload", Text: "the configuration was reloaded"})
+	m.post(subnet.Reloaded{})
 	return warnings, nil
 }
 

@@ -12,8 +12,8 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
-	"weft/internal/sa"
 	"weft/internal/sm/election"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -34,26 +34,26 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 	// A new LID calls for a new look: a handover cannot be asked for without one.
 	own, renumbered := new(mad.PortInfo), false
 	l.client.Get("", l.fabric.PortInfoModifier(l.fabric.Local), own, func(err error) {
-		renumbered = err == nil && own.LID != l.fabric.Ports[l.fabric.Local].Info.LID
+		renumbered = err == nil && own.LID != l.fabric.Port(l.fabric.Local).Info.LID
 	})
 	asked := time.Now()
-	now, err := discover.AskManagers(ctx, l.client, l.fabric, []fabric.PortID{leader.Port})
+	now, err := discover.AskManagers(ctx, l.client, l.fabric.Fabric, []fabric.PortID{leader.Port})
 	if err != nil {
 		return false, err
 	}
 	if len(now) == 1 && !now[0].Silent {
 		if now[0].Info.State == ib.SMMaster {
 			l.m.machine.Heard(leader.Info.GUID)
-			if own.MasterSMLID.IsUnicast() && own.MasterSMLID == l.fabric.Ports[leader.Port].Info.LID && l.m.machine.Prove(leader.Info.GUID) {
+			if own.MasterSMLID.IsUnicast() && own.MasterSMLID == l.fabric.Port(leader.Port).Info.LID && l.m.machine.Prove(leader.Info.GUID) {
 				l.election.decision.Until = time.Time{}
 			}
 		}
-		l.urgeHandover(l.fabric)
+		l.urgeHandover(l.fabric.Fabric)
 		return renumbered || differs(&now[0], leader) || l.election.patienceOver(), nil
 	}
 	sign := discover.Dead
 	if len(now) == 1 {
-		sign, err = discover.SignOfLife(ctx, l.client, l.fabric, leader.Port)
+		sign, err = discover.SignOfLife(ctx, l.client, l.fabric.Fabric, leader.Port)
 	}
 	if sign == discover.Dead {
 		l.schedule.role, l.election.decision = discovering, election.Decision{}
@@ -73,7 +73,7 @@ func (l *loop) watchPeers(ctx context.Context, silent bool) (bool, error) {
 			known, ports = append(known, p), append(ports, p.Port)
 		}
 	}
-	now, err := discover.AskManagers(ctx, l.client, l.fabric, ports)
+	now, err := discover.AskManagers(ctx, l.client, l.fabric.Fabric, ports)
 	same := slices.EqualFunc(now, known, func(a, b discover.Manager) bool { return !differs(&a, &b) })
 	return !same || l.election.patienceOver(), err
 }
@@ -93,7 +93,7 @@ func (l *loop) urgeHandover(f *fabric.Fabric) {
 		l.config.Election.Distrust(&leader.Peer) != "" || time.Since(l.election.urged) < urgeInterval {
 		return
 	}
-	own, to := &f.Ports[f.Local].Info, f.Ports[leader.Port].Info.LID
+	own, to := &f.Port(f.Local).Info, f.Port(leader.Port).Info.LID
 	if !own.LID.IsUnicast() || !to.IsUnicast() {
 		return
 	}
@@ -107,10 +107,10 @@ func (l *loop) urgeHandover(f *fabric.Fabric) {
 }
 
 // otherManagers are those that the SA lists.
-func (r *electionState) otherManagers() (others []sa.Manager) {
+func (r *electionState) otherManagers() (others []subnet.Manager) {
 	for _, p := range r.peers {
 		if !p.Silent {
-			others = append(others, sa.Manager{Port: p.Port, Info: p.Info})
+			others = append(others, subnet.Manager{Port: p.Port, Info: p.Info})
 		}
 	}
 	return others

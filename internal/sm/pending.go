@@ -10,6 +10,7 @@ import (
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/mad"
 )
 
 // pending is what traps and commands have asked of the loop. Any goroutine may add to it, and the loop takes it.
@@ -26,8 +27,8 @@ type pending struct {
 
 // pendingTraps are by the LID of their sender.
 type pendingTraps struct {
-	// links have reported a change of link, and descriptions one of their description.
-	links, descriptions map[ib.LID]bool
+	// links have reported a change of link, descriptions one of their description, and hosts any other of their own port.
+	links, descriptions, hosts map[ib.LID]bool
 	// everywhere asks for a full sweep.
 	everywhere bool
 }
@@ -37,7 +38,7 @@ func (m *Manager) askLoop(asked pendingTraps) {
 	p := &m.pending
 	p.mu.Lock()
 	p.links, p.descriptions, p.unread = union(p.links, asked.links), union(p.descriptions, asked.descriptions), union(p.unread, asked.links)
-	p.everywhere = p.everywhere || asked.everywhere
+	p.hosts, p.everywhere = union(p.hosts, asked.hosts), p.everywhere || asked.everywhere
 	p.mu.Unlock()
 	if len(asked.links) > 0 {
 		m.requester.Alert()
@@ -114,7 +115,7 @@ func (l *loop) takePending() (taken pendingTraps) {
 func (l *loop) followTraps(ctx context.Context) (due bool, err error) {
 	l.m.pending.takeUnread()
 	traps := l.takePending()
-	due, err = l.followLinks(ctx, slices.Sorted(maps.Keys(traps.links)), traps.everywhere)
+	due, err = l.followLinks(ctx, slices.Sorted(maps.Keys(traps.links)), slices.Sorted(maps.Keys(traps.hosts)), traps.everywhere)
 	switch {
 	case len(traps.descriptions) == 0 || err != nil:
 		return due, err
@@ -128,37 +129,36 @@ func (l *loop) followTraps(ctx context.Context) (due bool, err error) {
 }
 
 func (l *loop) followDescriptions(ctx context.Context, senders map[ib.LID]bool) error {
-	view := l.m.sa.View()
 	var ports []fabric.PortID
 	for lid := range senders {
-		if id := view.ByLID(lid); id != fabric.NoPort {
-			ports = append(ports, id)
-		}
+		ports = append(ports, l.snapshot.ByLID(lid))
 	}
-	changed, err := discover.Descriptions(ctx, l.client, l.fabric, ports)
+	scope := fabric.Scope{}.With(ports...)
+	changed, err := discover.Descriptions(ctx, l.client, l.fabric.Fabric, scope)
 	if changed {
-		l.publish(view.WithSwitches(l.fabric))
+		l.publish(scope)
 		l.postStatus(&l.m.Status().Report)
 	}
 	return err
 }
 
-func (l *loop) followLinks(ctx context.Context, lids []ib.LID, everywhere bool) (due bool, err error) {
+func (l *loop) followLinks(ctx context.Context, lids, hosts []ib.LID, everywhere bool) (due bool, err error) {
 	senders, allKnown := l.switchesAt(lids)
 	muted, _ := l.switchesAt(l.m.pending.takeMuted())
-	if len(senders)+len(muted) == 0 {
+	ports, areHosts := l.hostsAt(hosts)
+	everywhere = everywhere || !areHosts
+	if len(senders)+len(muted)+len(ports) == 0 {
 		return everywhere || !allKnown, nil
 	}
 	l.beginCounting()
-	partial := discover.NewPartialSweep(l.client, l.fabric)
+	partial := discover.NewPartialSweep(l.client, l.fabric.Fabric)
 	partial.Suspect(muted)
 	l.discovery.partial, l.discovery.partialSuffices = partial, false
-	defer func() {
-		if l.m.requester.WaitForSlowAgents(true); due {
-			l.fabric = partial.Before()
-		}
-	}()
-	if err := l.repairLosses(ctx, partial, senders, l.unreadSwitches); err != nil {
+	defer l.m.requester.WaitForSlowAgents(true)
+	if err := l.repairLosses(ctx, l.fabric, partial, senders, l.unreadSwitches); err != nil {
+		return false, err
+	}
+	if err := partial.AskHosts(ctx, fabric.Scope{}.With(ports...)); err != nil {
 		return false, err
 	}
 	if partial.Losses > 0 {
@@ -166,12 +166,11 @@ func (l *loop) followLinks(ctx context.Context, lids []ib.LID, everywhere bool) 
 	} else {
 		l.discovery.muted = append(l.discovery.muted, partial.Muted()...)
 	}
-	// Devices that were silent or doubled are not in the fabric as they are, so they are asked again.
-	unsure := !l.announced.up || len(l.discovery.faults) > 0 || l.config.AlwaysSweepFully
-	if everywhere || !allKnown || unsure && (len(senders) > 0 || partial.Changed) {
+	unsure := !l.knowsAll() || l.config.AlwaysSweepFully
+	if everywhere || !allKnown || unsure && (len(senders) > 0 || partial.Changed()) {
 		return true, nil
 	}
-	if !partial.Changed && !partial.Incomplete {
+	if !partial.Changed() && !partial.Incomplete {
 		l.discovery.partial, l.counting = nil, counting{}
 		return false, nil
 	}
@@ -179,20 +178,46 @@ func (l *loop) followLinks(ctx context.Context, lids []ib.LID, everywhere bool) 
 	return true, nil
 }
 
+// knowsAll reports whether the last sweep left everything up. Devices that were silent or doubled are not in the fabric as they are.
+func (l *loop) knowsAll() bool { return l.announced.up && l.published && len(l.discovery.faults) == 0 }
+
+// sweepKnown has the next sweep ask no device what it is, if the fabric is as the last one left it.
+func (l *loop) sweepKnown() {
+	// Only a port that has been asked can be given a key.
+	if l.knowsAll() && !l.m.keys.unshared {
+		l.discovery.partial, l.discovery.partialSuffices = discover.NewPartialSweep(l.client, l.fabric.Fabric), true
+	}
+}
+
+// hostsAt reports whether every LID is that of a host which runs no manager. One that does is a matter for an election.
+func (l *loop) hostsAt(lids []ib.LID) (ports []fabric.PortID, all bool) {
+	if !l.isMaster() || !l.knowsAll() {
+		return nil, len(lids) == 0
+	}
+	for _, lid := range lids {
+		id := l.snapshot.ByLID(lid)
+		if id == fabric.NoPort || id == l.snapshot.Local || l.snapshot.OnSwitch(id) || l.snapshot.Port(id).Info.CapMask.Has(mad.CapIsSM) {
+			return nil, false
+		}
+		ports = append(ports, id)
+	}
+	return ports, true
+}
+
 // switchesAt reports whether every LID is a switch's, in a fabric that this manager is in charge of, or a left-out one's.
-func (l *loop) switchesAt(lids []ib.LID) (switches []fabric.SwitchID, all bool) {
+func (l *loop) switchesAt(lids []ib.LID) (switches []fabric.NodeID, all bool) {
 	if !l.isMaster() || !l.published || l.m.sa.View() == nil {
 		return nil, len(lids) == 0
 	}
 	return l.switchesInView(lids)
 }
 
-func (l *loop) switchesInView(lids []ib.LID) (switches []fabric.SwitchID, all bool) {
+func (l *loop) switchesInView(lids []ib.LID) (switches []fabric.NodeID, all bool) {
 	view := l.m.sa.View()
 	all = true
 	for _, lid := range lids {
 		if id := view.ByLID(lid); id != fabric.NoPort && view.OnSwitch(id) {
-			switches = append(switches, view.NodeOf(id).Switch)
+			switches = append(switches, view.Port(id).Node)
 		} else if !l.adaptive.isLeftOut(lid) {
 			all = false
 		}

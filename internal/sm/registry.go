@@ -3,7 +3,6 @@ package sm
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"weft/internal/apply"
@@ -16,6 +15,7 @@ import (
 	"weft/internal/route/audit"
 	"weft/internal/sa"
 	"weft/internal/store"
+	"weft/internal/subnet"
 )
 
 // registryState is the loop's part in what hosts have registered with the SA.
@@ -32,7 +32,7 @@ type registryState struct {
 // followGroups plans, proves and writes the trees of the groups that changed, or of all.
 func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, faults *fault.List) error {
 	changed := l.m.sa.TakeGroups(all)
-	if l.routing.multicast == nil || len(changed) == 0 && !all {
+	if l.routing.multicast == nil || len(changed) == 0 && !slices.Contains(l.routing.multicast.Due, true) && !all {
 		return nil
 	}
 	groups, room := make([]plan.Group, len(changed)), l.fabric.MaxMLIDs()
@@ -57,28 +57,31 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 }
 
 // followRegistry writes what hosts have asked for since the last time. Joins
-// that arrive meanwhile make up the next batch. It reports whether a full sweep is due.
+// that arrive meanwhile make up the next batch. It reports whether a sweep is due.
 func (l *loop) followRegistry(ctx context.Context) (bool, error) {
 	l.registry.dumpDue = true
-	view := l.m.sa.View()
-	if view == nil || !l.published {
+	if l.m.sa.View() == nil || !l.published {
 		return false, nil
 	}
 	var faults fault.List
-	round := l.writer.Begin(l.fabric, &faults)
-	if aliases, version := l.m.sa.Aliases(); version != l.registry.aliasVersion {
-		if !maps.Equal(l.namedAliases(aliases), l.namedAliases(l.registry.aliases)) {
+	scope, planned := l.changedAliases(), l.registry.aliases
+	l.takeAliases(scope)
+	for id, p := range l.fabric.PortsIn(scope) {
+		if !slices.Equal(l.namedAliases(id, planned[p.GUID]), l.namedAliases(id, l.registry.aliases[p.GUID])) {
+			// The sweep has to find them changed.
+			l.registry.aliases, l.registry.aliasVersion = planned, 0
+			l.sweepKnown()
 			return true, nil
 		}
-		l.registry.aliases, l.registry.aliasVersion = aliases, version
-		if err := round.Aliases(ctx, aliases); err != nil {
-			return false, err
-		}
+	}
+	round := l.writer.Begin(l.fabric, scope, &faults)
+	if err := round.Aliases(ctx, l.registry.aliases); err != nil {
+		return false, err
 	}
 	if err := l.followGroups(ctx, round, false, &faults); err != nil {
 		return false, err
 	}
-	l.publish(view.WithSwitches(l.fabric))
+	l.publish(scope)
 	round.ReportDeclined()
 	l.faults.Add(faults)
 	return faults.Blocks() || round.Outdated, nil
@@ -100,14 +103,20 @@ func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 	}
 	for id, p := range l.fabric.AllPorts() {
 		if slices.ContainsFunc(p.PKeys, func(key ib.PKey) bool { return changed[key.Partition()] }) {
-			l.writer.Unregister(l.fabric, id)
+			l.writer.Unregister(l.fabric.Fabric, id)
 		}
 	}
 }
 
-func (l *loop) publish(snapshot *fabric.Snapshot) {
-	l.published = true
-	l.m.sa.Publish(&sa.View{Snapshot: snapshot, Policy: l.wanted.policy, Rules: &l.config.SA, Paths: l.routing.paths, LIDMap: l.lids.guid2lid, OtherManagers: l.election.otherManagers()})
+// publish is for a fabric whose ports differ from those last published only within a scope.
+func (l *loop) publish(scope fabric.Scope) {
+	l.published, l.snapshot = true, l.snapshot.Next(l.fabric, scope)
+	r, w := &l.routing, &l.wanted
+	l.m.sa.Publish(&sa.View{Rules: &l.config.SA, View: subnet.View{
+		Snapshot: l.snapshot, Policy: w.policy, Routes: r.routes, Paths: r.paths, Avoid: r.avoid, LIDMap: l.lids.guid2lid, Aliases: l.registry.aliases,
+		OtherManagers: l.election.otherManagers(), File: w.base.Policy.Partitions, KeptIn: w.partitions.keptIn(),
+		Intent: w.taken.state, Guessed: w.surveyed != nil, Copies: l.discovery.copies.LeftOut(),
+	}})
 }
 
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.

@@ -21,7 +21,7 @@ const (
 )
 
 // repairLosses asks the senders of traps, and repairs the routes until no more losses turn up. more gives those that have sent one since.
-func (l *loop) repairLosses(ctx context.Context, partial *discover.PartialSweep, senders []fabric.SwitchID, more func() []fabric.SwitchID) error {
+func (l *loop) repairLosses(ctx context.Context, f *fabric.InForce, partial *discover.PartialSweep, senders []fabric.NodeID, more func() []fabric.NodeID) error {
 	defer l.m.requester.SkipSlowAgentsAfresh()()
 	began := time.Now()
 	for repaired := partial.Losses; ; senders = more() {
@@ -34,7 +34,7 @@ func (l *loop) repairLosses(ctx context.Context, partial *discover.PartialSweep,
 			if err := partial.Ask(ctx, more()); err != nil {
 				return err
 			}
-			if repaired = partial.Losses; !partial.Foreign && l.repair(ctx, partial.Fabric) {
+			if repaired = partial.Losses; !partial.Foreign && l.repair(ctx, f) {
 				l.counting.repairedIn = time.Since(began)
 			}
 		}
@@ -44,12 +44,12 @@ func (l *loop) repairLosses(ctx context.Context, partial *discover.PartialSweep,
 	}
 }
 
-func (l *loop) unreadSwitches() []fabric.SwitchID {
+func (l *loop) unreadSwitches() []fabric.NodeID {
 	switches, _ := l.switchesInView(l.m.pending.takeUnread())
 	return switches
 }
 
-func (l *loop) mutedSwitches() []fabric.SwitchID {
+func (l *loop) mutedSwitches() []fabric.NodeID {
 	switches, _ := l.switchesInView(l.m.pending.takeMuted())
 	return switches
 }
@@ -63,7 +63,7 @@ func (l *loop) hasLostInterSwitchLink(ctx context.Context) bool {
 	if len(senders) == 0 {
 		return false
 	}
-	partial := discover.NewPartialSweep(l.client, l.m.sa.View().Clone())
+	partial := discover.NewPartialSweep(l.client, l.m.sa.View().Fabric.Clone())
 	partial.ReadOnly = true
 	l.m.requester.SkipSlowAgents()
 	return partial.Ask(ctx, senders) == nil && partial.Losses > 0
@@ -71,26 +71,26 @@ func (l *loop) hasLostInterSwitchLink(ctx context.Context) bool {
 
 // repair writes the unicast routes and nothing else, and reports whether all went well.
 // What goes wrong is for the sweep that follows to find and say.
-func (l *loop) repair(ctx context.Context, f *fabric.Fabric) bool {
+func (l *loop) repair(ctx context.Context, f *fabric.InForce) bool {
 	routes, ok := l.planRepair(f)
 	if !ok {
 		return false
 	}
 	l.takeRoutes(routes)
 	var faults fault.List
-	_, err := l.writer.Begin(f, &faults).Routes(ctx, routes, &l.config.Policy)
+	_, err := l.writer.Begin(f, fabric.Scope{}, &faults).Routes(ctx, routes, &l.config.Policy)
 	return err == nil && len(faults) == 0
 }
 
-func (l *loop) planRepair(f *fabric.Fabric) (*plan.Routes, bool) {
-	routable, ok := plan.FindRoutable(f)
+func (l *loop) planRepair(f *fabric.InForce) (*plan.Routes, bool) {
+	routable, ok := l.findRoutable(f)
 	switch {
 	case ok && l.routing.routes.CanRepair():
-		routes, unsound := l.planRoutes(f, routable)
+		routes, unsound := l.planRoutes(f.Fabric, routable)
 		return routes, unsound == nil
 	case ok && !l.config.Policy.Routing.NoFallback:
 		// A named engine runs in the sweep that follows.
-		return plan.RepairFirst(f, routable, l.routing.routes)
+		return plan.RepairFirst(f.Fabric, routable, l.routing.routes)
 	}
 	return nil, false
 }
@@ -98,27 +98,26 @@ func (l *loop) planRepair(f *fabric.Fabric) (*plan.Routes, bool) {
 // overtaker repairs routes while a discovery is under way, which has only read so far.
 type overtaker struct {
 	l *loop
-	// from is the fabric that the routes were last made for, or nil if there can be no repair.
-	from *fabric.Fabric
-	// partial has a copy of it, as the discovery goes by the original. It is nil until a trap comes.
+	// previous is what the discovery takes the tables from, or nil if there can be no repair.
+	previous *fabric.Fabric
+	// partial works on a copy of the loop's fabric, as the discovery may go by the original. Both are nil until a trap comes.
 	partial  *discover.PartialSweep
-	asked    map[fabric.SwitchID]int
+	repaired *fabric.InForce
+	asked    map[fabric.NodeID]int
 	restarts int
 }
 
-func (l *loop) newOvertaker() *overtaker {
-	o := &overtaker{l: l, asked: map[fabric.SwitchID]int{}}
+func (l *loop) newOvertaker(previous *fabric.Fabric) *overtaker {
+	o := &overtaker{l: l, asked: map[fabric.NodeID]int{}}
 	if l.discovery.repairable && l.isMaster() && !l.m.Once && l.m.sa.View() != nil && l.routing.routes != nil {
-		if o.from = l.fabric; l.discovery.partial != nil {
-			o.from = l.discovery.partial.Fabric
-		}
+		o.previous = previous
 	}
 	return o
 }
 
 // during runs a discovery, and reports whether that may have read a link before its loss.
 func (o *overtaker) during(ctx context.Context, discovery func()) (outdated bool) {
-	if o.from != nil && o.restarts < maxRestarts {
+	if o.previous != nil && o.restarts < maxRestarts {
 		defer o.l.m.requester.OvertakeWith(func() bool {
 			outdated = o.overtake(ctx) || outdated
 			return outdated
@@ -137,23 +136,28 @@ func (o *overtaker) overtake(ctx context.Context) bool {
 		return false
 	}
 	if o.partial == nil {
-		o.partial = discover.NewPartialSweep(l.client, o.from.Clone())
+		o.repaired = l.fabric.Clone()
+		o.partial = discover.NewPartialSweep(l.client, o.repaired.Fabric)
 		o.partial.ReadOnly, o.partial.AsksMuted = true, true
 	}
 	o.partial.Suspect(muted)
 	losses := o.partial.Losses
 	// The discovery meets the context's error too.
-	_ = l.repairLosses(ctx, o.partial, senders, o.senders)
+	_ = l.repairLosses(ctx, o.repaired, o.partial, senders, o.senders)
 	if o.partial.Losses == losses {
 		return false
 	}
 	// The sweep takes the LFTs over from there.
-	copy(l.fabric.Switches, o.partial.Fabric.Switches)
+	for _, sw := range o.repaired.Switches {
+		if node, known := o.previous.FindNode(o.repaired.Node(sw.Node).Info.NodeGUID); known && o.previous.Node(node).Switch != fabric.NoSwitch {
+			o.previous.Switches[o.previous.Node(node).Switch] = sw
+		}
+	}
 	return true
 }
 
-func (o *overtaker) senders() []fabric.SwitchID {
-	return slices.DeleteFunc(o.l.unreadSwitches(), func(id fabric.SwitchID) bool {
+func (o *overtaker) senders() []fabric.NodeID {
+	return slices.DeleteFunc(o.l.unreadSwitches(), func(id fabric.NodeID) bool {
 		o.asked[id]++
 		return o.asked[id] > maxOvertakes
 	})

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/plan"
-	"weft/internal/sm/health"
 	"weft/internal/smp"
 )
 
@@ -31,6 +31,11 @@ type Report struct {
 	Took     time.Duration
 	// RepairedIn is how long after the first Get the broken routes were written, or zero.
 	RepairedIn time.Duration
+
+	// scope is what the sweep planned and applied.
+	scope fabric.Scope
+	// partial says that what it observed was less than everything, and rediscovered that it asked every device.
+	partial, rediscovered bool
 }
 
 // isFinal reports whether the next sweep can wait for something to change.
@@ -67,7 +72,7 @@ type announced struct {
 	// serving counts the calls of Sweep that the last full one has served.
 	serving uint64
 	// dropped gathers the next Status's.
-	dropped []health.Port
+	dropped []ib.NodePort
 	state   ib.SMState
 	// upInState says that the subnet has been called up since.
 	upInState bool
@@ -87,10 +92,25 @@ func (l *loop) announceState() {
 	}
 }
 
+// isOutside reports whether a sweep has not looked at what a fault is about.
+func (l *loop) isOutside(report *Report, f fault.Fault) bool {
+	switch {
+	case f.Code == fault.AddressingKept && report.partial:
+		return true
+	case report.scope.IsEverything():
+		return false
+	case f.At != ib.NodePort{}:
+		id := l.fabric.FindPort(f.At.Node, f.At.Port)
+		return id != fabric.NoPort && !report.scope.Has(id)
+	default:
+		return f.Code == fault.MLIDsExhausted || f.Code == fault.MulticastLoop
+	}
+}
+
 // announce logs what is new. A sweep that finds all well and changes nothing logs nothing.
 func (l *loop) announce(report *Report) {
 	l.announceState()
-	l.faults.Update(report.Faults)
+	l.faults.UpdateSome(report.Faults, func(f fault.Fault) bool { return l.isOutside(report, f) })
 	l.m.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
 		"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	if report.Up && (!l.announced.up || report.Requests.Sets > 0) {

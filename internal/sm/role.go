@@ -36,7 +36,7 @@ func (l *loop) withdraw(to role) {
 	if to == unlinked {
 		l.m.sa.Withdraw()
 	} else {
-		l.fabric = nil
+		l.fabric, l.discovery.before = nil, nil
 		l.m.sa.Publish(nil)
 	}
 }
@@ -52,8 +52,11 @@ func (r *electionState) peer(guid ib.GUID) *discover.Manager {
 }
 
 // elect decides whether this manager is to configure f. faults has those of its discovery.
-func (l *loop) elect(ctx context.Context, f *fabric.Fabric, faults *fault.List) (lead bool, err error) {
-	if l.election.peers, err = discover.Managers(ctx, l.client, f); err != nil {
+func (l *loop) elect(ctx context.Context, f *fabric.Fabric, scope fabric.Scope, faults *fault.List) (lead bool, err error) {
+	for _, peer := range l.election.peers {
+		scope = scope.With(peer.Port)
+	}
+	if l.election.peers, err = discover.Managers(ctx, l.client, f, scope); err != nil {
 		return false, err
 	}
 	if guid := l.m.machine.TakePredecessor(); guid != 0 {
@@ -101,7 +104,7 @@ func (l *loop) candidates(f *fabric.Fabric, faults fault.List) []election.Peer {
 	if l.election.decision.Step != election.Follow || l.election.peer(l.election.decision.Other) != nil {
 		return peers
 	}
-	seen := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == l.election.decision.Other && p.Info.IsUp() })
+	seen := f.AnyEnd(func(p *fabric.Port) bool { return p.GUID == l.election.decision.Other && p.Info.IsUp() })
 	if !seen && (len(f.Unanswered) > 0 || faults.Blocks()) {
 		peers = append(peers, election.Peer{Silent: true, Manages: true, Info: mad.SMInfo{GUID: l.election.decision.Other, State: ib.SMMaster}})
 	}
@@ -110,8 +113,8 @@ func (l *loop) candidates(f *fabric.Fabric, faults fault.List) []election.Peer {
 
 // manages reports whether a switch, or this manager's own port, names a port as its master's.
 func manages(f *fabric.Fabric, id fabric.PortID) bool {
-	lid := f.Ports[id].Info.LID
-	names := func(port fabric.PortID) bool { return lid.IsUnicast() && f.Ports[port].Info.MasterSMLID == lid }
+	lid := f.Port(id).Info.LID
+	names := func(port fabric.PortID) bool { return lid.IsUnicast() && f.Port(port).Info.MasterSMLID == lid }
 	for sw := range f.Switches {
 		if port0 := f.Port0(fabric.SwitchID(sw)); port0 != id && names(port0) {
 			return true
@@ -128,7 +131,7 @@ func (l *loop) command(ctx context.Context, f *fabric.Fabric, to ib.GUID, comman
 	}
 	info := l.m.describeSelf()
 	info.Key, info.State = l.config.Election.Key, as
-	l.client.Set(f.Ports[peer.Port].Route, uint32(command), &info, func(err error) { confirmed = err == nil })
+	l.client.Set(f.Route(peer.Port), uint32(command), &info, func(err error) { confirmed = err == nil })
 	err = l.client.Wait(ctx)
 	return confirmed, err
 }
@@ -155,9 +158,9 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 
 // beginTerm forgets what another manager may have changed, and has every host register again.
 func (l *loop) beginTerm(f *fabric.Fabric) {
-	own := f.Ports[f.Local].Info.LID
-	usurped := slices.ContainsFunc(f.Ports, func(p fabric.Port) bool {
-		return p.IsEnd && p.Info.MasterSMLID.IsUnicast() && p.Info.MasterSMLID != own
+	own := f.Port(f.Local).Info.LID
+	usurped := f.AnyEnd(func(p *fabric.Port) bool {
+		return p.Info.MasterSMLID.IsUnicast() && p.Info.MasterSMLID != own
 	})
 	if usurped {
 		// Hosts have left groups without a word to this manager.

@@ -1,12 +1,14 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"weft/internal/apply"
+	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/plan"
@@ -21,6 +23,10 @@ type routingState struct {
 	paths *plan.Paths
 	// multicast is nil while there are no routes to hang trees on.
 	multicast *plan.Multicast
+	// routed has the switches that hold them.
+	routed map[fabric.SwitchID]bool
+	// avoid is what routes are to keep off, and avoided what these do.
+	avoid, avoided plan.Avoid
 }
 
 // reviewer is what the loop shares with the goroutine that audits its repairs.
@@ -31,19 +37,26 @@ type reviewer struct {
 	spent atomic.Bool
 }
 
-// route plans, proves and writes the unicast routes, and returns the switches that hold them.
-func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) (map[fabric.SwitchID]bool, error) {
-	f := settings.Fabric
+// route plans, proves and writes the unicast routes. In a scope that is not everything, they stay as they are.
+func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) error {
+	f, r := l.fabric, &l.routing
+	if !report.scope.IsEverything() {
+		l.counting.origin = cmp.Or(l.counting.origin, plan.Kept)
+		report.Routes, report.Faults = *r.routes, append(report.Faults, r.routes.Faults...)
+		r.multicast.Recheck(f.Fabric, report.scope)
+		return l.settleLanes(ctx, round, settings)
+	}
+	r.routed = nil
 	f.MarkClashingLIDs()
 	for mayRaise := true; ; {
-		routable, ok := plan.FindRoutable(f)
+		routable, ok := l.findRoutable(f)
 		if !ok {
-			return nil, l.settleLanes(ctx, round, settings)
+			return l.settleLanes(ctx, round, settings)
 		}
-		routes, unsound := l.planRoutes(f, routable)
+		routes, unsound := l.planRoutes(f.Fabric, routable)
 		if links := l.linksShortOfVLs(settings, round, routes); mayRaise && len(links) > 0 {
 			if err := round.RaiseVLs(ctx, settings, links); err != nil {
-				return nil, err
+				return err
 			}
 			mayRaise = false
 			continue
@@ -54,19 +67,44 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 			if routes.CanRepair() && l.routing.routes.CanRepair() {
 				l.routing.routes = l.routing.routes.Spent()
 			}
-			return nil, l.settleLanes(ctx, round, settings)
+			return l.settleLanes(ctx, round, settings)
+		}
+		if !report.rediscovered {
+			if moved, err := l.haveSwitchesMoved(ctx, f.Fabric, routes); moved || err != nil {
+				round.Outdated = true
+				return err
+			}
 		}
 		l.takeRoutes(routes)
 		if err := l.settleLanes(ctx, round, settings); err != nil {
-			return nil, err
+			return err
 		}
 		routed, err := round.Routes(ctx, routes, &l.config.Policy)
 		if !errors.Is(err, apply.ErrSwitchesLeftOut) {
 			report.Routes, report.Faults = *routes, append(report.Faults, routes.Faults...)
-			l.routing.multicast = plan.NewMulticast(f, routes)
-			return routed, err
+			r.multicast, r.routed, r.avoided = plan.NewMulticast(f.Fabric, routes), routed, r.avoid
+			return err
 		}
 	}
+}
+
+// haveSwitchesMoved asks those that are to get other routes whether they are still where the last discovery found them.
+func (l *loop) haveSwitchesMoved(ctx context.Context, f *fabric.Fabric, routes *plan.Routes) (bool, error) {
+	var changing []fabric.SwitchID
+	for at, id := range routes.Switches {
+		if held, want := f.Switches[id].LFT.Entries, routes.Tables[at]; len(held) != len(want) || &held[0] != &want[0] {
+			changing = append(changing, id)
+		}
+	}
+	return discover.Moved(ctx, l.client, f, changing)
+}
+
+func (l *loop) findRoutable(f *fabric.InForce) (plan.Routable, bool) {
+	routable, ok := plan.FindRoutable(f, &l.routing.avoid)
+	if ok {
+		routable.KeepAbsentHosts(f.Fabric, l.wanted.policy, l.routing.routes)
+	}
+	return routable, ok
 }
 
 // longestRouting is when a watchdog takes an engine to be stuck.
@@ -83,7 +121,7 @@ func (l *loop) takeRoutes(routes *plan.Routes) {
 		l.counting.origin = routes.Origin
 	}
 	l.routing.reviewDue = l.routing.reviewDue || l.routing.routes == nil || routes.Proof != l.routing.routes.Proof
-	l.routing.routes, l.routing.paths = routes, plan.NewPaths(routes.Graph, routes.VLs)
+	l.routing.routes, l.routing.paths, l.routing.multicast = routes, plan.NewPaths(routes.Graph, routes.VLs), nil
 }
 
 // requestReview replaces the routes that are waiting for one, if any.

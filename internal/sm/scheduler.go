@@ -128,10 +128,10 @@ func (s *scheduler) next(now time.Time) (task, time.Time) {
 
 // done follows each task that next has given, before any sweep that it ends in.
 func (s *scheduler) done(t task, now time.Time) {
-	switch t {
-	case taskWatch:
+	switch {
+	case t == taskWatch:
 		s.due[t] = after(now, s.cadence.watch)
-	case taskLightSweep:
+	case t == taskLightSweep && s.due[t].IsZero():
 		s.due[t] = after(now, s.cadence.lightSweep)
 	default:
 	}

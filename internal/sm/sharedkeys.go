@@ -2,7 +2,6 @@ package sm
 
 import (
 	"context"
-	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -10,29 +9,29 @@ import (
 	"weft/internal/smp/mkey"
 )
 
-// adoptKeys takes up the entries that have changed in the shared store, and reports whether any was news.
-func (l *loop) adoptKeys() (news bool) {
+// adoptKeys takes up the entries that have changed in the shared store, and reports whether any was new.
+func (l *loop) adoptKeys() (changed bool) {
 	k, latest := &l.m.keys, l.m.storeWorker.kept.Load()
 	if latest.keyEdition == k.sharedEdition {
 		return false
 	}
 	for guid, held := range latest.keys {
 		if k.shared[guid] != held {
-			news = k.ring.Adopt(guid, held) || news
+			changed = k.ring.Adopt(guid, held) || changed
 		}
 	}
 	k.shared, k.sharedEdition = latest.keys, latest.keyEdition
-	return news
+	return changed
 }
 
-// shareKeys stores the keys of the ports in f for the other managers, and reports
+// shareKeys stores the keys of the ports in a scope for the other managers, and reports
 // whether they are stored. Only these ports are written, as the rest may have another master.
-func (l *loop) shareKeys(ctx context.Context, f *fabric.Fabric, faults *fault.List) bool {
+func (l *loop) shareKeys(ctx context.Context, scope fabric.Scope, faults *fault.List) bool {
 	if l.m.SharedKeys == nil {
 		return true
 	}
 	latest, e := l.m.storeWorker.kept.Load(), &storeRequest{keys: mkey.Keys{}}
-	for _, p := range f.AllPorts() {
+	for _, p := range l.fabric.PortsIn(scope) {
 		if held := l.m.keys.ring.Held(p.GUID); p.IsEnd && l.m.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
 			e.keys[p.GUID] = held
 		}
@@ -70,5 +69,5 @@ func (l *loop) isShared(f *fabric.Fabric, key ib.MKey) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Info.MKey == key })
+	return f.AnyEnd(func(p *fabric.Port) bool { return p.Info.MKey == key })
 }

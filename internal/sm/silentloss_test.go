@@ -14,9 +14,11 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 	"weft/internal/sa"
 	"weft/internal/sa/satest"
 	"weft/internal/sim"
+	"weft/internal/subnet"
 )
 
 // In process, the simulator says nothing of a lost request. One timeout is twice repairTarget.
@@ -384,6 +386,46 @@ func TestALossWhoseTrapsAreLostIsFoundByAsking(t *testing.T) {
 			}
 		}
 		l.t.Fatal("no cable hides another")
+		return 0
+	})
+}
+
+func TestADrainAfterAnUnreportedSwapGivesNoSwitchAnothersLFT(t *testing.T) {
+	var deaf atomic.Bool
+	forEachLossOn(t, []string{"fattree:2x8"}, func(c *cluster) {
+		c.lose = func(p *mad.SMP) bool { return p.Method == mad.MethodTrap && deaf.Load() }
+	}, func(l *loss) time.Duration {
+		leaf := l.node("H0").Ports[1].Peer.Node
+		a, b := l.node(leaf).Ports[5].Peer, l.node(leaf).Ports[6].Peer
+		lids := map[string]int{}
+		for _, id := range l.switches() {
+			lids[id] = int(l.port(id, 0).LID)
+		}
+		l.Intercept(func(e sim.Exchange) sim.Verdict {
+			if isSet(&e, e.Node, mad.AttrLinearTable) && e.SMP.Modifier == 0 {
+				for id, lid := range lids {
+					if id != e.Node && e.SMP.Data[lid] == 0 {
+						l.t.Errorf("%s: %s got the LFT of %s", l.story, e.Node, id)
+					}
+				}
+			}
+			return sim.Deliver
+		})
+		deaf.Store(true)
+		l.must(l.Unlink(leaf, 5))
+		l.must(l.Unlink(leaf, 6))
+		l.must(l.Link(leaf, 5, b.Node, b.Port))
+		l.must(l.Link(leaf, 6, a.Node, a.Port))
+		pass(100 * time.Millisecond)
+		place := intent.Place{Node: l.node(l.node(leaf).Ports[7].Peer.Node).NodeInfo.NodeGUID}
+		l.must(l.m.Change(l.t.Context(), func(s intent.State) (intent.State, error) { return s.Drain(place, intent.Drain{}) },
+			func(v *subnet.View) error { return v.CheckRoutes(place) }))
+		deaf.Store(false)
+		pass(20 * time.Second)
+		if err := l.brokenRoute(); err != nil {
+			l.t.Error(l.story, err)
+		}
+		l.wantOrder()
 		return 0
 	})
 }

@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"weft/internal/config"
-	"weft/internal/events"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
-	"weft/internal/sm/health"
+	"weft/internal/subnet"
 )
 
 // Status is the manager as a sweep left it. It never changes.
@@ -23,15 +22,19 @@ type Status struct {
 	Ended time.Time
 	// View is nil unless this manager is the master.
 	View *sa.View
+	// Applied is the same, but nil unless this sweep got as far as to publish it.
+	Applied *subnet.View
 	// Managers starts with this one, once it has seen its own port. Reason says why the master won, if there are others.
 	Managers []Peer
 	Reason   string
 	Alarms   []fault.Standing
-	// Dropped has one end of each link that has gone down since the sweep before, even if it is back.
-	Dropped []health.Port
+	// Changes are those of links and nodes since the Status before.
+	Changes []subnet.Event
 
 	// served counts the calls of Sweep that have had theirs.
 	served uint64
+	// edition is that of the stored state which Applied goes by.
+	edition uint64
 	// next is closed when there is a newer Status.
 	next chan struct{}
 }
@@ -51,11 +54,11 @@ type Peer struct {
 type statusBoard struct {
 	latest atomic.Pointer[Status]
 	// asked counts the calls of Sweep.
-	asked  atomic.Uint64
-	events events.Log
-	// mu guards watchers, and is held while they are called.
-	mu       sync.Mutex
-	watchers []func(*Status)
+	asked atomic.Uint64
+	// mu guards watchers and listeners, and is held while they are called.
+	mu        sync.Mutex
+	watchers  []func(*Status)
+	listeners []func(subnet.Event)
 }
 
 // Status is the latest.
@@ -64,8 +67,20 @@ func (m *Manager) Status() *Status { return m.board.latest.Load() }
 // State is the manager's part in the election at this moment.
 func (m *Manager) State() ib.SMState { return m.machine.State() }
 
-// Events is the log of what has changed. Anyone may post to it.
-func (m *Manager) Events() *events.Log { return &m.board.events }
+// Listen calls listener, on any goroutine, with each event that comes from no sweep.
+func (m *Manager) Listen(listener func(subnet.Event)) {
+	m.board.mu.Lock()
+	defer m.board.mu.Unlock()
+	m.board.listeners = append(m.board.listeners, listener)
+}
+
+func (m *Manager) post(event subnet.Event) {
+	m.board.mu.Lock()
+	defer m.board.mu.Unlock()
+	for _, listener := range m.board.listeners {
+		listener(event)
+	}
+}
 
 // Settings is the last good configuration.
 func (m *Manager) Settings() *config.Config { return m.latest.Load() }
@@ -115,14 +130,20 @@ func (m *Manager) SetPriority(priority uint8) {
 // postStatus is called after each sweep.
 func (l *loop) postStatus(report *Report) {
 	status := &Status{
-		Report: *report, Ended: time.Now(), View: l.m.sa.View(), Reason: l.election.electedFor, Alarms: l.faults.Standing(), Dropped: l.announced.dropped,
+		Report: *report, Ended: time.Now(), View: l.m.sa.View(), Reason: l.election.electedFor, Alarms: l.faults.Standing(),
 		served: l.announced.serving, next: make(chan struct{}),
 	}
 	if f := l.fabric; f != nil {
-		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Ports[f.Local].Num, Info: l.m.describeSelf()}}
+		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Port(f.Local).Num, Info: l.m.describeSelf()}}
 		for _, p := range l.election.peers {
-			status.Managers = append(status.Managers, Peer{*f.NodeOf(p.Port), f.Ports[p.Port].Num, p.Info, p.Silent})
+			status.Managers = append(status.Managers, Peer{*f.NodeOf(p.Port), f.Port(p.Port).Num, p.Info, p.Silent})
 		}
+	}
+	if l.isMaster() && l.published {
+		status.Applied, status.edition = &status.View.View, l.wanted.taken.edition
+	}
+	if before := l.m.Status().View; before != nil && status.View != nil {
+		status.Changes = status.View.Since(&before.View, l.announced.dropped)
 	}
 	l.announced.dropped = nil
 	l.m.board.mu.Lock()

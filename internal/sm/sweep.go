@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"weft/internal/discover"
 	"weft/internal/fabric"
@@ -18,12 +17,16 @@ type discoveryState struct {
 	faults map[fault.Key]bool
 	// unacknowledged says that it left a PortStateChange set.
 	unacknowledged bool
-	// partial is what has been asked since, or nil. If it suffices, the next asks only about new links.
+	// partial is what has been asked since, or nil. If it suffices, the next turn goes on from there.
 	partial         *discover.PartialSweep
 	partialSuffices bool
-	planes          discover.Planes
-	copies          copies
-	lightSweeps     int
+	// before is the fabric as it was when partial began, with its switches' tables as they are. It is nil once there is a newer.
+	before      *fabric.Fabric
+	planes      discover.Planes
+	copies      copies
+	lightSweeps int
+	// wasFlagged says that the last of those found a PortStateChange.
+	wasFlagged bool
 	// repairable says that the fabric is as the last turn published it, under the same configuration.
 	repairable bool
 	// muted has the switches whose traps have no route until the sweep has brought a link back into service.
@@ -40,7 +43,7 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 		l.takeRequests()
 		whole, err = l.aroundSlowAgents(ctx, func(ctx context.Context) error {
 			l.discovery.repairable, config = l.published && l.config == config, l.config
-			report, l.published, l.routing.multicast = Report{}, false, nil
+			report, l.published = Report{scope: fabric.Everything}, false
 			return l.turn(ctx, &report)
 		})
 		if !whole && err == nil {
@@ -49,7 +52,9 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 	}
 	l.m.seekLostTraps(l.discovery.muted)
 	l.discovery.muted = nil
-	l.discovery.copies.Learn(l.fabric)
+	if l.fabric != nil {
+		l.discovery.copies.Learn(l.fabric.Fabric, report.scope)
+	}
 	l.endCounting(&report)
 	l.requestReview()
 	return report, err
@@ -83,7 +88,7 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		report.Waiting = true
 		return nil
 	}
-	f, certain, err := l.observe(ctx, &report.Faults)
+	seen, err := l.observe(ctx, &report.Faults)
 	if errors.Is(err, discover.ErrLocalPort) {
 		report.Faults.Add(fault.Unreadable, "%v", err)
 		return nil
@@ -91,121 +96,95 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 	if err != nil || l.refusePlanes(report) {
 		return err
 	}
-	if local := &f.Ports[f.Local]; local.Num != 0 && !local.Info.IsUp() {
-		// A link that the manager took down itself is no news for a while.
+	f := seen.Fabric
+	if local := f.Port(f.Local); local.Num != 0 && !local.Info.IsUp() {
+		// A link that the manager took down itself is not reported for a while.
 		if report.Waiting = !l.writer.Training(f); report.Waiting {
 			report.Faults.Add(fault.LinkDown, "%s has no link; waiting for one (check its cable and the device at the other end)", f.PortName(f.Local))
 		}
-		l.fabric = f
+		l.fabric, l.discovery.before = seen.InForce, nil
 		l.withdraw(unlinked)
 		l.m.machine.LoseLink()
 		return nil
 	}
-	lead, err := l.elect(ctx, f, &report.Faults)
+	lead, err := l.elect(ctx, f, seen.scope, &report.Faults)
 	if err != nil {
 		return err
 	}
-	previous := l.fabric
-	l.fabric = f
-	if !lead {
+	if l.fabric == nil {
+		// A term has begun.
+		seen.previous, seen.scope = nil, fabric.Everything
+	}
+	if l.fabric, l.discovery.before = seen.InForce, nil; !lead {
 		report.Waiting = true
 		return nil
 	}
-	if l.discovery.unacknowledged {
-		l.m.RequestSweep()
-	}
-	f.WithoutMulticastTop = l.config.Policy.WithoutMulticastTop
-	if err := discover.Tables(ctx, l.client, f, previous, &report.Faults); err != nil {
-		return err
-	}
-	l.takeIntent(ctx, f, &report.Faults)
-	if l.takeCopies(ctx, &report.Faults) {
-		*report = Report{}
-		return l.turn(ctx, report)
-	}
-	if err := l.judgeLinks(ctx, f, previous, &report.Faults); err != nil {
-		return err
-	}
-	again, err := l.endAdaptive(ctx, f, &report.Faults)
-	if err != nil {
-		return err
-	}
+	again, err := l.lead(ctx, &seen, report)
 	if again {
-		*report = Report{}
+		*report = Report{scope: fabric.Everything}
 		return l.turn(ctx, report)
-	}
-	steady, err := l.configure(ctx, f, report)
-	if err == nil {
-		err = l.finishAdaptive(ctx, f, &report.Faults)
-	}
-	if certain && steady && !report.Faults.Blocks() {
-		id := l.firstOutOfService(f)
-		if report.Up = id == fabric.NoPort; !report.Up {
-			report.Faults.Add(fault.NotActive, "%s is not in service: it is %v", f.PortName(id), f.Ports[id].Info.State)
-		}
-	} else if certain && steady && !report.Faults.Without(fault.LIDsExhausted).Blocks() {
-		report.OutOfLIDs = l.firstOutOfService(f) == fabric.NoPort
 	}
 	return err
 }
 
-// observe discovers the fabric. Something newly amiss may be a cable in
-// motion or a device that is busy, so it gets a second discovery.
-// The result is certain unless that found something new again.
-func (l *loop) observe(ctx context.Context, faults *fault.List) (f *fabric.Fabric, certain bool, err error) {
-	var found fault.List
-	options := discover.Options{Renumber: l.lids.reassign, ReadOnly: l.deferring(), Unsure: !l.isMaster(), Names: l.config.NodeNames, Planes: &l.discovery.planes}
-	if options.Identities = l.identities(); l.isMaster() {
-		options.Previous, options.LeftOut = l.fabric, l.adaptive.leftOut
+// lead is the rest of a master's turn. It reports whether the fabric has to be discovered again.
+func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (again bool, err error) {
+	f, faults := seen.Fabric, &report.Faults
+	if l.discovery.unacknowledged {
+		l.m.RequestSweep()
 	}
-	if l.discovery.partial != nil {
-		options.Earlier = l.discovery.partial.Fabric
+	f.WithoutMulticastTop = l.config.Policy.WithoutMulticastTop
+	if err := discover.Tables(ctx, l.client, f, seen.previous, seen.scope, faults); err != nil {
+		return false, err
 	}
-	if l.discovery.partialSuffices {
-		options.Known = options.Earlier
+	scope := seen.scope.Union(l.takeIntent(ctx, f, seen.scope, faults))
+	if l.takeCopies(ctx, faults) {
+		return true, nil
 	}
-	urgent := l.newOvertaker()
-	l.discovery.partial, l.discovery.partialSuffices, l.discovery.repairable = nil, false, false
-	for looks := 0; looks < 2 && !certain; options.Earlier, options.Known = f, nil {
-		l.forgetRoutes(options.Known == nil)
-		outdated := urgent.during(ctx, func() { f, found, err = discover.Fabric(ctx, l.client, options) })
-		if err != nil {
-			return nil, false, err
-		}
-		if outdated {
-			continue
-		}
-		if options.Known != nil {
-			certain = len(found) == 0 && !discover.HasDeadLink(f)
-			continue
-		}
-		looks, certain = looks+1, true
-		keys := make(map[fault.Key]bool, len(found))
-		for _, each := range found {
-			keys[each.Key()], certain = true, certain && l.discovery.faults[each.Key()]
-		}
-		l.discovery.faults = keys
+	if err := l.judgeLinks(ctx, seen, faults); err != nil {
+		return false, err
 	}
-	*faults = append(*faults, found...)
-	// If this manager comes to lead, it has those to clear, or they would hide the next change.
-	l.discovery.unacknowledged = slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool {
-		return sw.Info.PortStateChange && !options.Acknowledges(&f.Nodes[sw.Node].Info, &sw.Info)
-	})
-	l.learnKeys(f, faults)
-	l.planDetours(f)
-	return f, certain, nil
+	if again, err = l.endAdaptive(ctx, faults); again || err != nil {
+		return again, err
+	}
+	report.scope, report.partial, report.rediscovered = l.widen(scope), !seen.scope.IsEverything(), seen.rediscovered
+	l.findThrottled(report.scope, faults)
+	steady, err := l.configure(ctx, report)
+	if err == nil {
+		err = l.finishAdaptive(ctx, faults)
+	}
+	if seen.certain && steady && !faults.Blocks() {
+		id := l.firstOutOfService(report.scope)
+		if report.Up = id == fabric.NoPort; !report.Up {
+			faults.Add(fault.NotActive, "%s is not in service: it is %v", f.PortName(id), f.Port(id).Info.State)
+		}
+	} else if seen.certain && steady && !faults.Without(fault.LIDsExhausted).Blocks() {
+		report.OutOfLIDs = l.firstOutOfService(report.scope) == fabric.NoPort
+	}
+	return false, err
+}
+
+// widen is the scope to plan and apply. A small one needs routes and trees that stay as they are.
+func (l *loop) widen(scope fabric.Scope) fabric.Scope {
+	r, f := &l.routing, l.fabric.Fabric
+	scope = f.WithPeers(scope.Union(l.changedAliases()))
+	if r.multicast == nil || !r.avoided.Equal(&r.avoid) || l.m.keys.unshared || !r.routes.Serve(f, scope, l.lids.guid2lid) {
+		return fabric.Everything
+	}
+	return scope
 }
 
 // firstOutOfService is a port that keeps the subnet from being up, or fabric.NoPort.
 // It passes over those that found no LID, and their links.
-func (l *loop) firstOutOfService(f *fabric.Fabric) fabric.PortID {
+func (l *loop) firstOutOfService(scope fabric.Scope) fabric.PortID {
+	f := l.fabric
 	lacksLID := func(id fabric.PortID) bool {
-		return id != fabric.NoPort && f.Ports[f.EndOf(id)].IsEnd && l.lids.guid2lid[f.Ports[f.EndOf(id)].GUID].Base == 0
+		return id != fabric.NoPort && f.Port(f.EndOf(id)).IsEnd && l.lids.guid2lid[f.Port(f.EndOf(id)).GUID].Base == 0
 	}
-	for id, p := range f.AllPorts() {
+	for id, p := range f.PortsIn(scope) {
 		// A manager with no neighbour has no subnet.
 		linked := p.Peer != fabric.NoPort || id == f.Local && p.Num != 0
-		if (linked && f.LinkState(id) != ib.StateActive || p.IsEnd && !p.Ready) && !lacksLID(id) && !lacksLID(p.Peer) {
+		if (linked && f.LinkState(id) != ib.StateActive || p.IsEnd && !f.Ready(id)) && !lacksLID(id) && !lacksLID(p.Peer) {
 			return id
 		}
 	}

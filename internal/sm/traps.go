@@ -71,9 +71,12 @@ func (m *Manager) sweepFor(sender health.Sender, notice *mad.Notice, now time.Ti
 	switch f, id := m.trapSender(sender.LID); {
 	case sender.Trap == mad.TrapLinkStateChanged:
 		tell = func() { m.askLoop(pendingTraps{links: map[ib.LID]bool{sender.LID: true}}) }
-	case id != fabric.NoPort && notice.IsDescriptionChange(f.Ports[id].Info.CapMask):
-		lid := f.Ports[id].Info.LID
+	case id != fabric.NoPort && notice.IsDescriptionChange(f.Port(id).Info.CapMask):
+		lid := f.Port(id).Info.LID
 		tell = func() { m.askLoop(pendingTraps{descriptions: map[ib.LID]bool{lid: true}}) }
+	case sender.Trap == mad.TrapLocalChange && !notice.IsPriorityChange():
+		// Linux sends these as it boots.
+		tell = func() { m.askLoop(pendingTraps{hosts: map[ib.LID]bool{sender.LID: true}}) }
 	}
 	// What is yet to be taken can carry this too, at no cost to its sender.
 	if !m.pending.isEmpty() {
@@ -134,7 +137,7 @@ func (m *Manager) logBadKey(sender badKey, now time.Time) {
 			id += fabric.PortID(sender.port)
 		}
 		if name = f.PortName(id); f.FacesHost(id) {
-			name += ", which faces " + f.PortName(f.Ports[id].Peer) + ","
+			name += ", which faces " + f.PortName(f.Port(id).Peer) + ","
 		}
 	}
 	kind := [...]string{"M_Key", "P_Key", "Q_Key", "P_Key"}[sender.Trap-mad.TrapBadMKey]

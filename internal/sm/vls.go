@@ -15,11 +15,11 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 	if !settings.AwaitsRoutes || !isNew || engineFailures(routes) == 0 {
 		return nil
 	}
-	trial := settings.Fabric.Clone()
+	trial := l.fabric.Clone()
 	links := slices.DeleteFunc(round.WaitingLinks(settings), func(id fabric.PortID) bool {
 		_, vls := settings.NextTraining(id)
-		near := &trial.Ports[id]
-		far := &trial.Ports[near.Peer]
+		near := trial.Port(id)
+		far := trial.Port(near.Peer)
 		if !trial.IsInterSwitch(id) || vls <= min(near.Info.OperationalVLs, far.Info.OperationalVLs) {
 			return true
 		}
@@ -29,9 +29,9 @@ func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, rout
 	if len(links) == 0 {
 		return nil
 	}
-	routable, _ := plan.FindRoutable(trial)
+	routable, _ := l.findRoutable(trial)
 	defer l.m.Heartbeat.Excuse(longestRouting)()
-	if better, unsound := plan.Unicast(trial, routable, &l.config.Policy, nil); unsound != nil || engineFailures(better) >= engineFailures(routes) {
+	if better, unsound := plan.Unicast(trial.Fabric, routable, &l.config.Policy, nil); unsound != nil || engineFailures(better) >= engineFailures(routes) {
 		return nil
 	}
 	return links

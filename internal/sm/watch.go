@@ -37,11 +37,20 @@ func (l *loop) cadence() cadence {
 	}
 }
 
-// lightSweep reports whether a full one is due.
+// lightSweep reports whether a sweep is due. A flag mostly means that a trap is on its way, so it counts as one.
+// Another light sweep then follows at once, and if that finds more, traps are being lost, and the sweep is a full one.
 func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
-	l.discovery.lightSweeps++
-	if due, err = discover.LightSweep(ctx, l.client, l.fabric, l.discovery.lightSweeps); due || err != nil || l.config.AlwaysSweepFully {
+	d := &l.discovery
+	d.lightSweeps++
+	flagged, other, err := discover.LightSweep(ctx, l.client, l.fabric.Fabric, d.lightSweeps)
+	again := d.wasFlagged
+	if d.wasFlagged = false; other || err != nil || l.config.AlwaysSweepFully || len(flagged) > 0 && (again || !l.config.SweepOnTrap) {
 		return true, err
+	}
+	if len(flagged) > 0 {
+		d.wasFlagged = true
+		l.schedule.ask(taskLightSweep, time.Now())
+		return l.followLinks(ctx, flagged, nil, false)
 	}
 	due, err = l.watchPeers(ctx, true)
 	return due || !l.lids.saved && l.lids.save() == nil, err
@@ -66,5 +75,5 @@ func (l *loop) watch(ctx context.Context) (due bool, err error) {
 	if due, err = l.watchPeers(ctx, false); due || err != nil {
 		return due, err
 	}
-	return discover.LocalChanged(ctx, l.client, l.fabric)
+	return discover.LocalChanged(ctx, l.client, l.fabric.Fabric)
 }

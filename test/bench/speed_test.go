@@ -58,6 +58,9 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 		f.addTime("The same by LID", isWeft, byLID)
 		took, _ := t.pull(uplink, fabric)
 		f.addTime("A cable pulled, until its routes work", isWeft, took)
+		hosts := hostsOf(fabric)
+		f.addTime("A rebooted host, until it is Active", isWeft, t.reboot(hosts[len(hosts)/2].Node.Description))
+		f.addBytes("Peak memory so far", isWeft, t.manager.PeakMemory())
 		f.addTime("99th percentile of PathRecord latency while rerouting", isWeft, paths.latency(func() {
 			ups := t.timesUp()
 			t.sim.Type("ReLink " + uplink.String())
@@ -68,8 +71,6 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 			}
 		}))
 		t.manager.WaitIdle()
-		hosts := hostsOf(fabric)
-		f.addTime("A rebooted host, until it is Active", isWeft, t.reboot(hosts[len(hosts)/2].Node.Description))
 		f.addBytes("Peak memory after all of this", isWeft, t.manager.PeakMemory())
 	})
 }

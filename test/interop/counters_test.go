@@ -73,7 +73,7 @@ func TestTotalsAgreeWithPerfquery(t *testing.T) {
 			m := countingManager(t, s)
 			view := m.View()
 			own := view.Port0(0)
-			lid := fmt.Sprint(int(view.Ports[own].Info.LID))
+			lid := fmt.Sprint(int(view.Port(own).Info.LID))
 			// Nothing but requests to b passes port 2, and only the switch is read.
 			read := func() *perf.Port {
 				scope := perf.Scope{Node: view.NodeOf(own).Info.NodeGUID}

@@ -29,20 +29,23 @@ func (s *Subnet) Export(w io.Writer, format string) error {
 }
 
 func (s *Subnet) topology() *topofile.Topology {
-	t := &topofile.Topology{}
-	for id := range s.Nodes {
-		n := &s.Nodes[id]
+	t, index := &topofile.Topology{}, map[fabric.NodeID]int{}
+	for id := range s.AllNodes() {
+		index[id] = len(index)
+	}
+	for id := range s.AllNodes() {
+		n := s.Node(id)
 		prefix := map[ib.NodeType]string{ib.Switch: "S", ib.Adapter: "H", ib.Router: "R"}[n.Info.Type]
 		node := topofile.Node{
 			ID: fmt.Sprintf("%s-%016x", prefix, uint64(n.Info.NodeGUID)), Description: s.Names.Of(n), Type: n.Info.Type, GUID: n.Info.NodeGUID,
 			SystemImageGUID: n.Info.SystemImageGUID, VendorID: n.Info.VendorID, DeviceID: n.Info.DeviceID,
 			EnhancedPort0: n.Switch != fabric.NoSwitch && s.Switches[n.Switch].Info.EnhancedPort0,
 		}
-		for portID, p := range s.PortsOf(fabric.NodeID(id)) {
-			end := &s.Ports[s.EndOf(portID)]
+		for portID, p := range s.PortsOf(id) {
+			end := s.Port(s.EndOf(portID))
 			port := topofile.Port{GUID: end.GUID, LID: end.Info.LID, LMC: end.Info.LMC}
 			if p.Peer != fabric.NoPort {
-				port.Peer = topofile.Peer{Node: int(s.Ports[p.Peer].Node), Port: s.Ports[p.Peer].Num}
+				port.Peer = topofile.Peer{Node: index[s.Port(p.Peer).Node], Port: s.Port(p.Peer).Num}
 				port.Width, port.Speed = p.Info.WidthActive, s.Speed(portID)
 			}
 			node.Ports = append(node.Ports, port)
@@ -57,8 +60,8 @@ var inDOT = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 
 func (s *Subnet) writeDOT(out io.Writer) {
 	fmt.Fprintln(out, "graph fabric {")
-	for id := range s.Nodes {
-		node, shape := &s.Nodes[id], "ellipse"
+	for id := range s.AllNodes() {
+		node, shape := s.Node(id), "ellipse"
 		if node.Switch != fabric.NoSwitch {
 			shape = "box"
 		}

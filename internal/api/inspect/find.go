@@ -51,7 +51,7 @@ func (s *Subnet) Find(name string) (Place, error) {
 	case len(whole) == 1:
 		return whole[0].Place, nil
 	}
-	n := &s.Nodes[found[0].Node]
+	n := s.Node(found[0].Node)
 	if number > n.Info.NumPorts || number == 0 && n.Switch == fabric.NoSwitch {
 		return Place{}, api.Errorf(api.NotFound, "%s has no port %d: it has %d", s.Names.Of(n), number, n.Info.NumPorts)
 	}
@@ -84,17 +84,17 @@ func (s *Subnet) byNumber(name string) (found []candidate) {
 		if id, known := s.FindNode(guid); known {
 			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
 		}
-		port = fabric.PortID(slices.IndexFunc(s.Ports, func(p fabric.Port) bool { return p.IsEnd && p.GUID == guid }))
+		port = s.FindEnd(guid)
 	} else if lid, err := strconv.ParseUint(strings.TrimPrefix(name, "lid:"), 10, 16); err == nil {
 		port = s.ByLID(ib.LID(lid))
 	}
 	switch {
-	case port == fabric.NoPort || len(found) > 0 && found[0].Node == s.Ports[port].Node:
+	case port == fabric.NoPort || len(found) > 0 && found[0].Node == s.Port(port).Node:
 		return found
 	case s.OnSwitch(port):
-		return append(found, candidate{Place: Place{s.Ports[port].Node, fabric.NoPort}})
+		return append(found, candidate{Place: Place{s.Port(port).Node, fabric.NoPort}})
 	default:
-		return append(found, candidate{Place: Place{s.Ports[port].Node, port}})
+		return append(found, candidate{Place: Place{s.Port(port).Node, port}})
 	}
 }
 
@@ -134,9 +134,9 @@ func (s *Subnet) byName(name string) (found []candidate) {
 	if found != nil {
 		return found
 	}
-	for id := range s.Nodes {
-		if api.Fits(s.Nodes[id].Description.String(), name) {
-			found = append(found, candidate{Place: Place{fabric.NodeID(id), fabric.NoPort}})
+	for id := range s.AllNodes() {
+		if api.Fits(s.Node(id).Description.String(), name) {
+			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
 		}
 	}
 	for _, link := range s.linksOfGone(name) {

@@ -10,25 +10,16 @@ import (
 
 // Link is the cable on a port that has a peer, from that port.
 func (s *Subnet) Link(from fabric.PortID) api.Link {
-	p := &s.Ports[from]
+	p := s.Port(from)
 	link := api.Link{
 		A: s.End(from), B: s.End(p.Peer), State: stateName(s.LinkState(from)), Speed: s.speed(from), Gbps: gbps(s.Rate(from)),
-		Unhealthy: p.Unhealthy,
+		Unhealthy: s.Avoid.IsUnhealthy(s.Fabric, from),
 	}
 	link.Erroring = link.Unhealthy
 	if _, best, throttled := s.Throttled(from); throttled {
 		link.Slow, link.Expected = true, best.String()
 	}
 	return link
-}
-
-// IsFirstEnd picks one port of each link: a switch's before another node's.
-func (s *Subnet) IsFirstEnd(id fabric.PortID) bool {
-	peer := s.Ports[id].Peer
-	if peer == fabric.NoPort || s.OnSwitch(id) == s.OnSwitch(peer) {
-		return peer > id
-	}
-	return s.OnSwitch(id)
 }
 
 // ListLinks has those of a node or port with that end first. annotate adds what only others know, before the filter is applied.
@@ -45,11 +36,11 @@ func (s *Subnet) ListLinks(filter api.LinkFilter, annotate func(link *api.Link, 
 		}
 		ports = s.PortsOf(place.Node)
 		isWanted = func(id fabric.PortID) bool {
-			return s.Ports[id].Peer != fabric.NoPort && (place.Port == fabric.NoPort || place.Port == id)
+			return s.Port(id).Peer != fabric.NoPort && (place.Port == fabric.NoPort || place.Port == id)
 		}
-		guid := s.Nodes[place.Node].Info.NodeGUID.String()
+		guid := s.Node(place.Node).Info.NodeGUID.String()
 		isAt = func(e api.End) bool {
-			return e.Node == guid && (place.Port == fabric.NoPort || e.Port == int(s.Ports[place.Port].Num))
+			return e.Node == guid && (place.Port == fabric.NoPort || e.Port == int(s.Port(place.Port).Num))
 		}
 	}
 	links := []api.Link{}

@@ -13,8 +13,8 @@ import (
 // ListNodes has the switches first, and each kind by name.
 func (s *Subnet) ListNodes(text string) []api.Node {
 	nodes, text := []api.Node{}, strings.ToLower(text)
-	for id := range s.Nodes {
-		node := s.summary(fabric.NodeID(id))
+	for id := range s.AllNodes() {
+		node := s.summary(id)
 		if strings.Contains(strings.ToLower(node.Name+"\n"+node.Description+"\n"+node.GUID), text) {
 			nodes = append(nodes, node)
 		}
@@ -25,9 +25,9 @@ func (s *Subnet) ListNodes(text string) []api.Node {
 }
 
 func (s *Subnet) summary(id fabric.NodeID) api.Node {
-	n := &s.Nodes[id]
+	n := s.Node(id)
 	node := api.Node{GUID: n.Info.NodeGUID.String(), Name: s.Names.Of(n), Description: n.Description.String(), Type: nodeType(n), PortCount: int(n.Info.NumPorts)}
-	node.Drained = n.Switch != fabric.NoSwitch && s.Switches[n.Switch].Drained
+	node.Drained = s.Avoid.IsDrained(s.Fabric, n.Port0)
 	for _, p := range s.PortsOf(id) {
 		if p.IsEnd && node.LID == 0 {
 			node.LID = int(p.Info.LID)

@@ -54,7 +54,7 @@ func (s *Subnet) findEnd(name string, end *api.End, lid *int) (id fabric.PortID,
 		id = s.firstEnd(place.Node)
 	}
 	id = s.EndOf(id)
-	p := &s.Ports[id]
+	p := s.Port(id)
 	*end, *lid = s.End(id), int(p.Info.LID)
 	switch {
 	case !p.IsEnd:

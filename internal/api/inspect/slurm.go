@@ -86,14 +86,14 @@ func sortedSet(names []string) []string {
 func (s *Subnet) switchNames() []string {
 	names, uses := make([]string, len(s.Switches)), map[string]int{}
 	for id, sw := range s.Switches {
-		names[id] = strings.Trim(notInName.ReplaceAllString(s.Names.Of(&s.Nodes[sw.Node]), "_"), "_-")
+		names[id] = strings.Trim(notInName.ReplaceAllString(s.Names.Of(s.Node(sw.Node)), "_"), "_-")
 		uses[names[id]]++
 	}
 	const prefix = "ibsw-"
 	for id, name := range names {
 		if uses[name] > 1 || name == "" || strings.HasPrefix(name, prefix) {
 			// The suffix keeps Slurm from reading the digits as a number in a range.
-			names[id] = fmt.Sprintf("%s%016x-g", prefix, uint64(s.Nodes[s.Switches[id].Node].Info.NodeGUID))
+			names[id] = fmt.Sprintf("%s%016x-g", prefix, uint64(s.Node(s.Switches[id].Node).Info.NodeGUID))
 		}
 	}
 	return names

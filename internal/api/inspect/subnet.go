@@ -38,7 +38,7 @@ type Subnet struct {
 }
 
 // End is a port as the API has it.
-func (s *Subnet) End(id fabric.PortID) api.End { return s.Names.End(s.NodeOf(id), s.Ports[id].Num) }
+func (s *Subnet) End(id fabric.PortID) api.End { return s.Names.End(s.NodeOf(id), s.Port(id).Num) }
 
 func (s *Subnet) portName(id fabric.PortID) string { return EndName(s.End(id)) }
 
@@ -70,7 +70,7 @@ func stateName(state ib.PortState) string {
 func gbps(rate ib.Rate) float64 { return float64(rate.Mbps()) / 1000 }
 
 func (s *Subnet) speed(id fabric.PortID) string {
-	return fabric.WidthAndSpeed{Width: s.Ports[id].Info.WidthActive, Speed: s.Speed(id)}.String()
+	return fabric.WidthAndSpeed{Width: s.Port(id).Info.WidthActive, Speed: s.Speed(id)}.String()
 }
 
 // Count gives the switches, the hosts' ports and the links.

@@ -60,11 +60,11 @@ func writePorts(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names, c
 }
 
 func writeCabling(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names, counters *perf.Snapshot) {
-	guids, called := make([]string, len(view.Nodes)), make([]string, len(view.Nodes))
-	for i := range view.Nodes {
-		guids[i], called[i] = view.Nodes[i].Info.NodeGUID.String(), escaper.Replace(text(names.Of(&view.Nodes[i])))
+	guids, called := make([]string, view.NodeIDs()), make([]string, view.NodeIDs())
+	for i := range view.AllNodes() {
+		guids[i], called[i] = view.Node(i).Info.NodeGUID.String(), escaper.Replace(text(names.Of(view.Node(i))))
 	}
-	labels := make([]string, len(view.Ports))
+	labels := make([]string, view.PortIDs())
 	info := family{out: out, name: "weft_port_info", kind: "gauge", help: "A port's node, and the other end of its cable."}
 	for id, p := range view.AllPorts() {
 		if p.Peer == fabric.NoPort && counters.Find(view.NodeOf(id).Info.NodeGUID, p.Num) == nil {
@@ -73,7 +73,7 @@ func writeCabling(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names,
 		labels[id] = portLabels("", guids[p.Node], p.Num)
 		more := `,name="` + called[p.Node] + `"`
 		if p.Peer != fabric.NoPort {
-			peer := &view.Ports[p.Peer]
+			peer := view.Port(p.Peer)
 			more += "," + portLabels("peer_", guids[peer.Node], peer.Num) + `,peer_name="` + called[peer.Node] + `"`
 		}
 		info.line(labels[id], more, 1)
@@ -93,7 +93,7 @@ func writeCounters(out *bufio.Writer, ports []perf.Port) {
 		if i == 0 || ports[i].Node != ports[i-1].Node {
 			guid = ports[i].Node.String()
 		}
-		labels[i] = portLabels("", guid, ports[i].Num)
+		labels[i] = portLabels("", guid, ports[i].Port)
 	}
 	for _, traffic := range trafficFamilies {
 		f := family{out: out, name: traffic.name, kind: "counter", help: traffic.help}

@@ -88,7 +88,7 @@ func eventful(t *testing.T, test func(*testing.T, *site)) {
 		expect.NoError(t, err)
 		view := s.manager.View()
 		query := mad.NewSARequest(mad.MethodGet, &mad.ClassPortInfo{}, 0)
-		expect.NoError(t, client.Send(transport.Packet{Peer: transport.Address{LID: view.Ports[view.Local].Info.LID, QP: ib.QP1}, MAD: query, ReplyWithin: time.Second}))
+		expect.NoError(t, client.Send(transport.Packet{Peer: transport.Address{LID: view.Port(view.Local).Info.LID, QP: ib.QP1}, MAD: query, ReplyWithin: time.Second}))
 		time.Sleep(time.Second)
 		_, err = s.manager.Sweep(t.Context(), false)
 		expect.NoError(t, err)

@@ -8,13 +8,13 @@ import (
 	"weft/internal/api"
 	"weft/internal/api/inspect"
 	"weft/internal/policy/intent"
-	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
-func (b *Backend) describeCopies(a *sm.Applied, copies []intent.Copy) []api.Copy {
+func (b *Backend) describeCopies(a *subnet.View, copies []intent.Copy) []api.Copy {
 	list := []api.Copy{}
 	for _, c := range copies {
-		entry := api.Copy{End: b.endOf(a.View.Fabric, c.At, c.At.Node.String()), GUID: c.GUID.String(), LeftOut: a.Copies[c.At]}
+		entry := api.Copy{End: b.endOf(a.Fabric, c.At, c.At.Node.String()), GUID: c.GUID.String(), LeftOut: a.Copies[c.At]}
 		if c.GUID == intent.AnyGUID {
 			entry.GUID = "any"
 		}
@@ -45,12 +45,12 @@ func findPort(s *inspect.Subnet, name string) (intent.Place, error) {
 	if err != nil {
 		return intent.Place{}, err
 	}
-	return intent.Place{Node: s.Nodes[found.Node].Info.NodeGUID, Port: port}, nil
+	return intent.Place{Node: s.Node(found.Node).Info.NodeGUID, Port: port}, nil
 }
 
 // Accept implements api.Backend.
 func (b *Backend) Accept(ctx context.Context, name string) (accepted []api.Copy, err error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (b *Backend) Accept(ctx context.Context, name string) (accepted []api.Copy,
 		}
 		return state.Accept(at), nil
 	}
-	c.inForce = func(a *sm.Applied) error {
+	c.inForce = func(a *subnet.View) error {
 		if a.Copies[at] {
 			return api.Errorf(api.Conflict, "the device behind %s is not accepted: another on the fabric still has its GUID; unplug that one, or change either GUID", inspect.EndName(end))
 		}

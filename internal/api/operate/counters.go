@@ -16,7 +16,7 @@ var errNoCounters = api.Errorf(api.Conflict, "%v", perf.ErrOff)
 
 // counterScope finds the ports that a name stands for, which for "" is all.
 func (b *Backend) counterScope(name string) (*inspect.Subnet, perf.Scope, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	switch {
 	case b.Manager.Counters() == nil:
 		return nil, perf.Scope{}, errNoCounters
@@ -27,9 +27,9 @@ func (b *Backend) counterScope(name string) (*inspect.Subnet, perf.Scope, error)
 	if err != nil {
 		return nil, perf.Scope{}, err
 	}
-	scope := perf.Scope{Node: s.Nodes[place.Node].Info.NodeGUID}
+	scope := perf.Scope{Node: s.Node(place.Node).Info.NodeGUID}
 	if place.Port != fabric.NoPort {
-		scope.Port, scope.OnePort = s.Ports[place.Port].Num, true
+		scope.Port, scope.OnePort = s.Port(place.Port).Num, true
 	}
 	return s, scope, nil
 }
@@ -46,7 +46,7 @@ func (b *Backend) Counters(name string) ([]api.Counters, error) {
 	}
 	list := []api.Counters{}
 	for i := range snapshot.Ports {
-		if p := &snapshot.Ports[i]; scope.Has(p.Key) {
+		if p := &snapshot.Ports[i]; scope.Has(p.NodePort) {
 			list = append(list, countersOf(s, p))
 		}
 	}
@@ -55,12 +55,12 @@ func (b *Backend) Counters(name string) ([]api.Counters, error) {
 
 func countersOf(s *inspect.Subnet, p *perf.Port) api.Counters {
 	c := api.Counters{
-		End:  api.End{Node: p.Node.String(), Name: p.Node.String(), Port: int(p.Num)},
+		End:  api.End{Node: p.Node.String(), Name: p.Node.String(), Port: int(p.Port)},
 		Read: p.Read, Totals: make(map[string]uint64, perf.NumCounters), SendRate: p.SendRate, ReceiveRate: p.ReceiveRate, Errors: p.Errors(),
 	}
-	if id := s.FindPort(p.Node, p.Num); id != fabric.NoPort {
-		if c.End = s.End(id); s.Ports[id].Peer != fabric.NoPort {
-			c.Peer = new(s.End(s.Ports[id].Peer))
+	if id := s.FindPort(p.Node, p.Port); id != fabric.NoPort {
+		if c.End = s.End(id); s.Port(id).Peer != fabric.NoPort {
+			c.Peer = new(s.End(s.Port(id).Peer))
 		}
 	}
 	for counter := range perf.NumCounters {

@@ -12,11 +12,11 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
-	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 func placeOf(f *fabric.Fabric, id fabric.PortID) intent.Place {
-	return intent.Place{Node: f.NodeOf(id).Info.NodeGUID, Port: f.Ports[id].Num}
+	return intent.Place{Node: f.NodeOf(id).Info.NodeGUID, Port: f.Port(id).Num}
 }
 
 // findPlaces is a switch, or a port and then the other end of its link if that is known.
@@ -25,15 +25,15 @@ func findPlaces(s *inspect.Subnet, name string) ([]intent.Place, error) {
 	if err != nil {
 		return nil, err
 	}
-	node := &s.Nodes[found.Node]
-	if found.Port == fabric.NoPort || s.Ports[found.Port].Num == 0 {
+	node := s.Node(found.Node)
+	if found.Port == fabric.NoPort || s.Port(found.Port).Num == 0 {
 		if node.Switch == fabric.NoSwitch {
 			return nil, api.Errorf(api.Invalid, "%s is no switch; name a switch, or a link as NODE:PORT", s.Names.Of(node))
 		}
 		return []intent.Place{{Node: node.Info.NodeGUID}}, nil
 	}
 	places := []intent.Place{placeOf(s.Fabric, found.Port)}
-	if peer := s.Ports[found.Port].Peer; peer != fabric.NoPort {
+	if peer := s.Port(found.Port).Peer; peer != fabric.NoPort {
 		return append(places, placeOf(s.Fabric, peer)), nil
 	}
 	for _, link := range s.Down {
@@ -53,15 +53,15 @@ func placeOfEnd(end api.End) intent.Place {
 // endOf has the node's name as it is now, or else as it was when it was drained.
 func (b *Backend) endOf(f *fabric.Fabric, place intent.Place, was string) api.End {
 	if id, found := f.FindNode(place.Node); found {
-		return b.names().End(&f.Nodes[id], place.Port)
+		return b.names().End(f.Node(id), place.Port)
 	}
 	return api.End{Node: place.Node.String(), Name: was, Port: int(place.Port)}
 }
 
-func (b *Backend) describeDrain(a *sm.Applied, place intent.Place) api.Drain {
+func (b *Backend) describeDrain(a *subnet.View, place intent.Place) api.Drain {
 	d := a.Intent.Drains[place]
-	_, present := a.View.FindNode(place.Node)
-	return api.Drain{End: b.endOf(a.View.Fabric, place, d.Name), Reason: d.Reason, Since: d.Since, Carrying: a.Carrying(place), Absent: !present}
+	_, present := a.FindNode(place.Node)
+	return api.Drain{End: b.endOf(a.Fabric, place, d.Name), Reason: d.Reason, Since: d.Since, Carrying: a.Carrying(place), Absent: !present}
 }
 
 // Drains implements api.Backend.
@@ -79,7 +79,7 @@ func (b *Backend) Drains() ([]api.Drain, error) {
 
 // Drain implements api.Backend.
 func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Drain, err error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return drain, err
 	}
@@ -107,20 +107,20 @@ func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Dra
 			return next, err
 		}
 		if from, to, parted := a.Parted(state, next); parted {
-			return state, b.refuseParting(a, end, &a.View.Nodes[from], &a.View.Nodes[to])
+			return state, b.refuseParting(a, end, a.Node(from), a.Node(to))
 		}
 		if empty = slices.DeleteFunc(state.Places(), a.Carrying); !a.HasHosts(place) {
 			empty = append(empty, place)
 		}
 		return next, nil
 	}
-	c.inForce = func(a *sm.Applied) error {
+	c.inForce = func(a *subnet.View) error {
 		drain = b.describeDrain(a, drained(a.Intent))
 		if err := a.CheckRoutes(places[0]); err != nil {
 			return err
 		}
 		if at := slices.IndexFunc(empty, a.Carrying); at >= 0 {
-			return fmt.Errorf("the routing sends hosts' traffic through %s", inspect.EndName(b.endOf(a.View.Fabric, empty[at], "")))
+			return fmt.Errorf("the routing sends hosts' traffic through %s", inspect.EndName(b.endOf(a.Fabric, empty[at], "")))
 		}
 		return nil
 	}
@@ -131,7 +131,7 @@ func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Dra
 	return drain, err
 }
 
-func (b *Backend) refuseParting(a *sm.Applied, end api.End, from, to *fabric.Node) error {
+func (b *Backend) refuseParting(a *subnet.View, end api.End, from, to *fabric.Node) error {
 	names := b.names()
 	if a.HasHosts(intent.Place{Node: to.Info.NodeGUID}) {
 		return api.Errorf(api.Conflict, "%s is not drained: the hosts of %s and %s would have no way between them but through a drain",
@@ -143,7 +143,7 @@ func (b *Backend) refuseParting(a *sm.Applied, end api.End, from, to *fabric.Nod
 
 // Undrain implements api.Backend.
 func (b *Backend) Undrain(ctx context.Context, name string) (ended api.Drain, err error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return ended, err
 	}
@@ -157,9 +157,9 @@ func (b *Backend) Undrain(ctx context.Context, name string) (ended api.Drain, er
 		was = state.Drains[places[0]]
 		return state.Undrain(places...), nil
 	}
-	c.inForce = func(a *sm.Applied) error {
+	c.inForce = func(a *subnet.View) error {
 		ended = b.describeDrain(a, places[0])
-		ended.End, ended.Reason, ended.Since = b.endOf(a.View.Fabric, places[0], was.Name), was.Reason, was.Since
+		ended.End, ended.Reason, ended.Since = b.endOf(a.Fabric, places[0], was.Name), was.Reason, was.Since
 		return a.CheckRoutes(places[0])
 	}
 	c.event = func() api.Event {
@@ -183,7 +183,7 @@ func findDrain(s *inspect.Subnet, state intent.State, name string) ([]intent.Pla
 		return absent, nil
 	case err == nil && len(present) == 0:
 		node, _ := s.FindNode(named[0].Node)
-		return nil, api.Errorf(api.NotFound, "%s is not drained", inspect.EndName(s.Names.End(&s.Nodes[node], named[0].Port)))
+		return nil, api.Errorf(api.NotFound, "%s is not drained", inspect.EndName(s.Names.End(s.Node(node), named[0].Port)))
 	default:
 		return present, err
 	}

@@ -10,13 +10,12 @@ import (
 	"weft/internal/api"
 	"weft/internal/api/inspect"
 	"weft/internal/events"
-	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/sa"
 	"weft/internal/sm"
-	"weft/internal/sm/health"
+	"weft/internal/subnet"
 )
 
 const (
@@ -28,7 +27,7 @@ const (
 
 // history turns the differences between sweeps into events, on the loop's goroutine.
 type history struct {
-	log  *events.Log
+	log  events.Log
 	last *sm.Status
 	// posted counts the events of this sweep by kind.
 	posted map[string]int
@@ -36,25 +35,12 @@ type history struct {
 	// mu guards down against readers.
 	mu sync.Mutex
 	// down has each link that has gone, under both of its ends.
-	down map[health.Port]*downLink
+	down map[ib.NodePort]*downLink
 }
 
 type downLink struct {
 	api.Link
-	ends [2]health.Port
-}
-
-func portOf(f *fabric.Fabric, id fabric.PortID) health.Port {
-	return health.Port{Node: f.NodeOf(id).Info.NodeGUID, Num: f.Ports[id].Num}
-}
-
-// peerOf is the other end of a port's link in a view, if it has one.
-func peerOf(v *sa.View, port health.Port) (health.Port, bool) {
-	id := v.FindPort(port.Node, port.Num)
-	if id == fabric.NoPort || v.Ports[id].Peer == fabric.NoPort {
-		return health.Port{}, false
-	}
-	return portOf(v.Fabric, v.Ports[id].Peer), true
+	ends [2]ib.NodePort
 }
 
 // downLinks leaves out those that a view which is newer than the last sweep has back.
@@ -62,7 +48,7 @@ func (h *history) downLinks(v *sa.View) (links []api.Link) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for port, link := range h.down {
-		if _, isBack := peerOf(v, port); port == link.ends[0] && !isBack {
+		if _, isBack := v.PeerOf(port); port == link.ends[0] && !isBack {
 			links = append(links, link.Link)
 		}
 	}
@@ -85,10 +71,10 @@ func (h *history) record(now *sm.Status, names inspect.Names) {
 	if h.last, h.posted = now, map[string]int{}; was == nil {
 		was = new(sm.Status)
 	}
-	if was.View != nil && now.View != nil && was.View.Fabric != now.View.Fabric {
-		before, after := &inspect.Subnet{View: was.View, Names: names}, &inspect.Subnet{View: now.View, Names: names}
-		h.recordLosses(before, after, now.Dropped)
-		h.recordGains(before, after)
+	for _, change := range now.Changes {
+		event := describe(change, names)
+		h.followLink(change, &event)
+		h.post(event, "%s", event.Text)
 	}
 	h.recordRoutes(now)
 	h.recordAlarms(was.Alarms, now.Alarms)
@@ -100,72 +86,27 @@ func (h *history) record(now *sm.Status, names inspect.Names) {
 	}
 }
 
-func between(link *api.Link) string {
-	return inspect.EndName(link.A) + " and " + inspect.EndName(link.B)
-}
-
-// eachOnlyIn finds the first end of each link, and each node, that one subnet has and the other lacks.
-func eachOnlyIn(one, other *inspect.Subnet, link func(fabric.PortID), node func(api.End)) {
-	for id := range one.Nodes {
-		n := &one.Nodes[id]
-		twin, isShared := other.FindNode(n.Info.NodeGUID)
-		for port, p := range one.PortsOf(fabric.NodeID(id)) {
-			if !one.IsFirstEnd(port) {
-				continue
-			}
-			peer := fabric.NoPort
-			if isShared && p.Num <= other.Nodes[twin].Info.NumPorts {
-				peer = other.Ports[other.Nodes[twin].Port0+fabric.PortID(p.Num)].Peer
-			}
-			if peer == fabric.NoPort || portOf(other.Fabric, peer) != portOf(one.Fabric, p.Peer) {
-				link(port)
-			}
-		}
-		if !isShared {
-			node(one.Names.End(n, 0))
-		}
-	}
-}
-
-func (h *history) recordLosses(before, after *inspect.Subnet, dropped []health.Port) {
+// followLink keeps down up to date.
+func (h *history) followLink(change subnet.Event, event *api.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.down == nil {
-		h.down = map[health.Port]*downLink{}
+		h.down = map[ib.NodePort]*downLink{}
 	}
-	eachOnlyIn(before, after, func(id fabric.PortID) {
-		was := before.Link(id)
-		link := &downLink{api.Link{A: was.A, B: was.B, State: "down", DownSince: new(time.Now())}, [2]health.Port{portOf(before.Fabric, id), portOf(before.Fabric, before.Ports[id].Peer)}}
+	switch c := change.(type) {
+	case subnet.LinkDown:
+		link := &downLink{api.Link{A: event.Ends[0], B: event.Ends[1], State: "down", DownSince: new(time.Now())}, [2]ib.NodePort{c.A.Name(), c.B.Name()}}
 		if len(h.down) < 2*maxDown {
 			h.down[link.ends[0]], h.down[link.ends[1]] = link, link
 		}
-		h.post(api.Event{Kind: "link-down", Warning: true, Ends: []api.End{was.A, was.B}}, "the link between %s is down", between(&was))
-	}, func(e api.End) {
-		h.post(api.Event{Kind: "node-gone", Warning: true, Ends: []api.End{e}}, "%s has left the fabric", e.Name)
-	})
-	for _, port := range dropped {
-		if peer, isBack := peerOf(after.View, port); isBack && h.down[port] == nil && h.down[peer] == nil {
-			link := after.Link(after.FindPort(port.Node, port.Num))
-			h.post(api.Event{Kind: "link-down", Warning: true, Ends: []api.End{link.A, link.B}}, "the link between %s went down, and is back", between(&link))
-		}
-	}
-}
-
-func (h *history) recordGains(before, after *inspect.Subnet) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	eachOnlyIn(after, before, func(id fabric.PortID) {
-		for _, end := range []fabric.PortID{id, after.Ports[id].Peer} {
-			if old := h.down[portOf(after.Fabric, end)]; old != nil {
+	case subnet.LinkUp:
+		for _, end := range [...]ib.NodePort{c.A.Name(), c.B.Name()} {
+			if old := h.down[end]; old != nil {
 				delete(h.down, old.ends[0])
 				delete(h.down, old.ends[1])
 			}
 		}
-		link := after.Link(id)
-		h.post(api.Event{Kind: "link-up", Ends: []api.End{link.A, link.B}}, "the link between %s is up, at %s", between(&link), link.Speed)
-	}, func(e api.End) {
-		h.post(api.Event{Kind: "node-new", Ends: []api.End{e}}, "%s has joined the fabric", e.Name)
-	})
+	}
 }
 
 func (h *history) recordRoutes(now *sm.Status) {

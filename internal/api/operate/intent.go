@@ -10,13 +10,14 @@ import (
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 // change is an edit of the stored state.
 type change struct {
 	// edit runs on another goroutine, perhaps more than once.
 	edit    func(intent.State) (intent.State, error)
-	inForce func(*sm.Applied) error
+	inForce func(*subnet.View) error
 	// event is asked for only if something has changed.
 	event func() api.Event
 	// touches are the entries that it may have to take back. revokes says that it is never taken back.
@@ -95,7 +96,7 @@ func (b *Backend) change(ctx context.Context, c change) error {
 	if (err == nil || errors.Is(err, sm.ErrNotApplied)) && changed {
 		event := c.event()
 		b.Manager.Log.Info(event.Text)
-		b.Manager.Events().Post(event)
+		b.history.log.Post(event)
 	}
 	var refusal *api.Error
 	switch {
@@ -113,8 +114,8 @@ func (b *Backend) change(ctx context.Context, c change) error {
 }
 
 // applied is the last sweep, if it was a master's.
-func (b *Backend) applied() (*sm.Applied, error) {
-	if a := b.Manager.Applied(); a.View != nil && b.Manager.View() != nil {
+func (b *Backend) applied() (*subnet.View, error) {
+	if a := b.Manager.Status().Applied; a != nil && b.Manager.View() != nil {
 		return a, nil
 	}
 	return nil, b.notMaster()

@@ -11,7 +11,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
-	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 func parseChange(key ib.PKey, change api.PartitionChange) (intent.Partition, error) {
@@ -95,7 +95,7 @@ func (b *Backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members 
 		return api.PartitionOutcome{}, err
 	}
 	a, by := o.applied, b.origin(o.applied)
-	present := a.Present()
+	present := a.FindEndpoints(members)
 	c := change{revokes: true, inForce: o.inForce, event: func() api.Event { return o.event("taken %s out of") }}
 	c.edit = func(state intent.State) (intent.State, error) {
 		p, added := state.Partitions[o.key]
@@ -123,7 +123,7 @@ func (b *Backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members 
 }
 
 // origin names what gives the memberships that the API does not, and the way to change them.
-func (b *Backend) origin(a *sm.Applied) string {
+func (b *Backend) origin(a *subnet.View) string {
 	settings := b.Manager.Settings()
 	switch file := settings.ExpectedPartitionFile(); {
 	case a.KeptIn != "":

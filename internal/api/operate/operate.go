@@ -12,6 +12,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 // Options are what a Backend is made of.
@@ -35,15 +36,15 @@ var _ api.Backend = (*Backend)(nil)
 // New starts to record the manager's events.
 func New(options Options) *Backend {
 	b := &Backend{Options: options, started: time.Now(), turns: turns{busy: map[entry]chan struct{}{}}}
-	b.history.log = options.Manager.Events()
+	options.Manager.Listen(func(event subnet.Event) { b.history.log.Post(describe(event, b.names())) })
 	options.Manager.Watch(func(status *sm.Status) { b.history.record(status, b.names()) })
 	return b
 }
 
 func (b *Backend) names() inspect.Names { return b.Manager.Settings().NodeNames }
 
-// subnet is the published view, or an error that names the master.
-func (b *Backend) subnet() (*inspect.Subnet, error) {
+// inspect is the published view, or an error that names the master.
+func (b *Backend) inspect() (*inspect.Subnet, error) {
 	view := b.Manager.View()
 	if view == nil {
 		return nil, b.notMaster()
@@ -76,7 +77,7 @@ func (b *Backend) annotator(*inspect.Subnet) func(link *api.Link, from fabric.Po
 
 // Nodes implements api.Backend.
 func (b *Backend) Nodes(text string) ([]api.Node, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func (b *Backend) Nodes(text string) ([]api.Node, error) {
 
 // Node implements api.Backend.
 func (b *Backend) Node(name string) (api.Node, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return api.Node{}, err
 	}
@@ -98,7 +99,7 @@ func (b *Backend) Node(name string) (api.Node, error) {
 
 // Links implements api.Backend.
 func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
 
 // Path implements api.Backend.
 func (b *Backend) Path(from, to string, key ib.PKey) (api.Path, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return api.Path{}, err
 	}
@@ -116,7 +117,7 @@ func (b *Backend) Path(from, to string, key ib.PKey) (api.Path, error) {
 
 // Groups implements api.Backend.
 func (b *Backend) Groups() ([]api.Group, error) {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func (b *Backend) Groups() ([]api.Group, error) {
 
 // Topology implements api.Backend.
 func (b *Backend) Topology(w io.Writer, format string) error {
-	s, err := b.subnet()
+	s, err := b.inspect()
 	if err != nil {
 		return err
 	}
@@ -134,5 +135,5 @@ func (b *Backend) Topology(w io.Writer, format string) error {
 
 // Events implements api.Backend.
 func (b *Backend) Events(after uint64) ([]api.Event, <-chan struct{}) {
-	return b.Manager.Events().After(after)
+	return b.history.log.After(after)
 }

@@ -6,11 +6,10 @@ import (
 	"slices"
 
 	"weft/internal/api"
-	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
-	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 // outcome gathers what a change of a partition did.
@@ -20,8 +19,8 @@ type outcome struct {
 	guids   []ib.GUID
 	step    intent.Step
 	// applied is the last sweep before the change, and then the one that put it in force. present is its.
-	applied *sm.Applied
-	present map[ib.GUID]fabric.PortID
+	applied *subnet.View
+	present map[ib.GUID]subnet.Endpoint
 }
 
 func (b *Backend) newOutcome(key ib.PKey, guids []ib.GUID) (*outcome, error) {
@@ -35,8 +34,8 @@ func (o *outcome) terms(guid ib.GUID) (before, after intent.Member, changed bool
 	return before, after, was != is || before != after
 }
 
-func (o *outcome) inForce(a *sm.Applied) error {
-	o.applied, o.present = a, a.Present()
+func (o *outcome) inForce(a *subnet.View) error {
+	o.applied, o.present = a, a.FindEndpoints(o.guids)
 	isolated := o.those(func(guid ib.GUID) bool { before, after, _ := o.terms(guid); return before.Isolated || after.Isolated })
 	return cmp.Or(a.CheckMembers(o.key, o.guids), a.CheckMembers(ib.DefaultPKey, isolated))
 }
@@ -46,9 +45,9 @@ func (o *outcome) those(are func(ib.GUID) bool) []ib.GUID {
 }
 
 // partitionPort is the port that has a GUID as its own, or else the GUID by itself, as an alias or an absent port is.
-func partitionPort(a *sm.Applied, present map[ib.GUID]fabric.PortID, guid ib.GUID) partition.Port {
-	if id, found := present[guid]; found && a.View.Ports[id].GUID == guid {
-		return a.Member(id)
+func partitionPort(a *subnet.View, present map[ib.GUID]subnet.Endpoint, guid ib.GUID) partition.Port {
+	if e, found := present[guid]; found && !e.IsAlias {
+		return a.Member(e.Port)
 	}
 	return partition.Port{GUID: guid}
 }
@@ -56,20 +55,17 @@ func partitionPort(a *sm.Applied, present map[ib.GUID]fabric.PortID, guid ib.GUI
 func (o *outcome) port(guid ib.GUID) partition.Port { return partitionPort(o.applied, o.present, guid) }
 
 func (o *outcome) keys(guid ib.GUID) []ib.PKey {
-	return o.applied.View.Policy.Partitions.KeysOf(o.port(guid))
+	return o.applied.Policy.Partitions.KeysOf(o.port(guid))
 }
 
-func (o *outcome) isAlias(guid ib.GUID) bool {
-	id, found := o.present[guid]
-	return found && o.applied.View.Ports[id].GUID != guid
-}
+func (o *outcome) isAlias(guid ib.GUID) bool { return o.present[guid].IsAlias }
 
 func (o *outcome) member(guid ib.GUID) api.Member {
 	_, terms, _ := o.terms(guid)
 	member := api.Member{GUID: guid.String(), Membership: membershipOf(o.keys(guid), o.key), Isolated: terms.Isolated}
-	var id fabric.PortID
-	if id, member.Present = o.present[guid]; member.Present {
-		node := o.applied.View.NodeOf(id)
+	var e subnet.Endpoint
+	if e, member.Present = o.present[guid]; member.Present {
+		node := o.applied.NodeOf(e.Port)
 		member.Node, member.Name = node.Info.NodeGUID.String(), o.backend.names().Of(node)
 	}
 	return member
@@ -81,8 +77,8 @@ func (o *outcome) someOf(guids []ib.GUID) string {
 		return "no member"
 	}
 	first := guids[0].String()
-	if id, found := o.present[guids[0]]; found {
-		first = fmt.Sprintf("%s (%s)", o.backend.names().Of(o.applied.View.NodeOf(id)), first)
+	if e, found := o.applied.FindEndpoints(guids[:1])[guids[0]]; found {
+		first = fmt.Sprintf("%s (%s)", o.backend.names().Of(o.applied.NodeOf(e.Port)), first)
 	}
 	if len(guids) == 1 {
 		return first
@@ -137,7 +133,7 @@ func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
 	}
 	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found })
 	notes = o.note(notes, "Not given the key, being an alias of a port that may not host guests", func(guid ib.GUID) bool {
-		return o.isAlias(guid) && !o.applied.View.Policy.HostsGuests(o.applied.Member(o.present[guid]))
+		return o.isAlias(guid) && !o.applied.Policy.HostsGuests(o.applied.Member(o.present[guid].Port))
 	})
 	notes = o.note(notes, "Index 0 keeps its key", func(guid ib.GUID) bool {
 		return asked.Index0 && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
@@ -151,8 +147,8 @@ func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
 	}
 	notes = o.note(notes, "Not isolated, being the manager's port or an alias", func(guid ib.GUID) bool { return o.port(guid).IsManager || o.isAlias(guid) })
 	var open []ib.GUID
-	for _, p := range o.applied.View.AllPorts() {
-		if p.IsEnd && p.Num != 0 && isOpen(p.GUID) {
+	for id, p := range o.applied.AllPorts() {
+		if p.IsEnd && p.Num != 0 && id != o.applied.Local && slices.Contains(o.applied.Keys(id), ib.DefaultPKey) {
 			open = append(open, p.GUID)
 		}
 	}

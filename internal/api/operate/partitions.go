@@ -9,7 +9,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/partition"
-	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 // Partitions implements api.Backend.
@@ -24,7 +24,7 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	}
 	members := b.membersOf(a)
 	list := []api.Partition{}
-	for _, p := range a.View.Policy.Partitions.Partitions {
+	for _, p := range a.Policy.Partitions.Partitions {
 		_, added := a.Intent.Partitions[p.Key]
 		entry := api.Partition{PKey: p.Key.String(), Name: ib.Printable(p.Name), Source: sourceOf(a, a.File.Find(p.Key) != nil, added), Members: []api.Member{}}
 		entry.IPoIB = slices.ContainsFunc(p.Groups, func(g partition.Group) bool { return g.Broadcast })
@@ -37,7 +37,7 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	return list, nil
 }
 
-func sourceOf(a *sm.Applied, file, added bool) string {
+func sourceOf(a *subnet.View, file, added bool) string {
 	switch {
 	case file && added:
 		return "both"
@@ -51,8 +51,8 @@ func sourceOf(a *sm.Applied, file, added bool) string {
 }
 
 // membersOf lists by partition the ports that are present, and the GUIDs that the file or the API names. An alias stands for itself, not for its port.
-func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
-	present, ports := a.Present(), map[ib.GUID]partition.Port{}
+func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
+	present, ports := map[ib.GUID]fabric.PortID{}, map[ib.GUID]partition.Port{}
 	for guid := range a.File.Named() {
 		ports[guid] = partition.Port{GUID: guid}
 	}
@@ -61,10 +61,9 @@ func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
 			ports[guid] = partition.Port{GUID: guid}
 		}
 	}
-	for guid, id := range present {
-		if port := a.Member(id); port.GUID == guid {
-			port.Aliases = nil
-			ports[guid] = port
+	for e := range a.Endpoints() {
+		if present[e.GUID] = e.Port; !e.IsAlias {
+			ports[e.GUID] = a.Policy.Member(a.Fabric, e.Port, nil)
 		}
 	}
 	members, names := map[ib.PKey]map[ib.GUID]api.Member{}, b.names()
@@ -72,10 +71,10 @@ func (b *Backend) membersOf(a *sm.Applied) map[ib.PKey]map[ib.GUID]api.Member {
 		byFile, member := a.File.KeysOf(port), api.Member{GUID: guid.String()}
 		var id fabric.PortID
 		if id, member.Present = present[guid]; member.Present {
-			node := a.View.NodeOf(id)
+			node := a.NodeOf(id)
 			member.Node, member.Name = node.Info.NodeGUID.String(), names.Of(node)
 		}
-		keys := a.View.Policy.Partitions.KeysOf(port)
+		keys := a.Policy.Partitions.KeysOf(port)
 		for _, key := range keys {
 			terms, added := a.Intent.Partitions[key.Partition()].Members[guid]
 			// ALL is every port, not every GUID that is named somewhere.

@@ -110,7 +110,7 @@ func (b *Backend) SetPriority(ctx context.Context, priority int) error {
 		return api.Errorf(api.Invalid, "a priority is from 0 to %d, not %d", maxPriority, priority)
 	}
 	b.Manager.SetPriority(uint8(priority))
-	b.Manager.Events().Post(api.Event{Kind: "state", Text: fmt.Sprintf("this manager's priority is %d until the next reload", priority)})
+	b.history.log.Post(api.Event{Kind: "state", Text: fmt.Sprintf("this manager's priority is %d until the next reload", priority)})
 	return b.settle(ctx)
 }
 

@@ -67,7 +67,7 @@ func (n *narrator) tell(report sm.Report) {
 func (n *narrator) summarise(report *sm.Report) {
 	s := n.manager.View().Snapshot
 	table := tabwriter.NewWriter(n.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "  Manager\t%s, LID %d\n", s.PortName(s.Local), s.Ports[s.Local].Info.LID)
+	fmt.Fprintf(table, "  Manager\t%s, LID %d\n", s.PortName(s.Local), s.Port(s.Local).Info.LID)
 	fmt.Fprintf(table, "  Switches\t%d\n", len(s.Switches))
 	fmt.Fprintf(table, "  Host ports\t%d\n", len(s.Ends)-len(s.Switches))
 	fmt.Fprintf(table, "  Active links\t%s\n", describeLinks(s))

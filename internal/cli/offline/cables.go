@@ -10,7 +10,7 @@ import (
 )
 
 func (s *subnet) switchPort(at graph.SwitchID, port ib.PortNum) Device {
-	node := &s.fabric.Nodes[s.fabric.Switches[s.Switches[at]].Node]
+	node := s.fabric.Node(s.fabric.Switches[s.Switches[at]].Node)
 	return Device{Description: node.Description.String(), NodeGUID: node.Info.NodeGUID.String(), Port: port}
 }
 

@@ -22,18 +22,19 @@ var (
 
 // newFabric is what a manager would know of a piece that is up, so that the daemon's own
 // planning can take it from there. Ports have the topology's LIDs, whatever those are.
-func newFabric(t *topofile.Topology, p piece, manager place, vls ib.VLs) *fabric.Fabric {
-	f, port0 := &fabric.Fabric{}, map[int]fabric.PortID{}
+func newFabric(t *topofile.Topology, p piece, manager place, vls ib.VLs) *fabric.InForce {
+	f, port0 := fabric.NewInForce(fabric.New()), map[int]fabric.PortID{}
 	for _, end := range p.ends {
 		port0[end.Node] = fabric.NoPort
 	}
 	for _, i := range slices.SortedFunc(maps.Keys(port0), func(a, b int) int { return cmp.Compare(t.Nodes[a].GUID, t.Nodes[b].GUID) }) {
-		port0[i] = addNode(f, &t.Nodes[i])
+		port0[i] = addNode(f.Fabric, &t.Nodes[i])
 	}
 	idOf := func(at place) fabric.PortID { return port0[at.Node] + fabric.PortID(at.Port) }
 	bringUp := func(at place) *fabric.Port {
-		port, given := &f.Ports[idOf(at)], portAt(t, at)
-		port.Ready, port.Info, port.FDR10.Active = true, activeInfo(given, vls), given.Speed == ib.FDR10
+		port, given := f.Port(idOf(at)), portAt(t, at)
+		f.SetReady(idOf(at), true)
+		port.Info, port.FDR10.Active = activeInfo(given, vls), given.Speed == ib.FDR10
 		if given.IsCabled() {
 			port.Peer = idOf(given.Peer)
 		}
@@ -53,24 +54,16 @@ func newFabric(t *topofile.Topology, p piece, manager place, vls ib.VLs) *fabric
 }
 
 func addNode(f *fabric.Fabric, given *topofile.Node) fabric.PortID {
-	id, node := fabric.NodeID(len(f.Nodes)), fabric.Node{
+	node := fabric.Node{
 		Info: mad.NodeInfo{
 			Type: given.Type, NumPorts: given.NumPorts(), NodeGUID: given.GUID, SystemImageGUID: cmp.Or(given.SystemImageGUID, given.GUID),
 			VendorID: given.VendorID, DeviceID: given.DeviceID,
 		},
-		Description: mad.Describe(given.Description), Port0: fabric.PortID(len(f.Ports)), Switch: fabric.NoSwitch,
+		Description: mad.Describe(given.Description),
 	}
-	if given.Type == ib.Switch {
-		node.Switch = fabric.SwitchID(len(f.Switches))
-		f.Switches = append(f.Switches, fabric.Switch{Node: id, Info: mad.SwitchInfo{
-			LinearFDBCap: uint16(ib.MaxUnicastLID) + 1, MulticastFDBCap: uint16(ib.PermissiveLID - ib.MinMulticastLID), EnhancedPort0: given.EnhancedPort0,
-		}})
-	}
-	f.Nodes = append(f.Nodes, node)
-	for num := range given.Ports {
-		f.Ports = append(f.Ports, fabric.Port{Node: id, Num: ib.PortNum(num), Peer: fabric.NoPort})
-	}
-	return node.Port0
+	return f.Node(f.Add(node, &mad.SwitchInfo{
+		LinearFDBCap: uint16(ib.MaxUnicastLID) + 1, MulticastFDBCap: uint16(ib.PermissiveLID - ib.MinMulticastLID), EnhancedPort0: given.EnhancedPort0,
+	})).Port0
 }
 
 func activeInfo(given *topofile.Port, vls ib.VLs) mad.PortInfo {
@@ -86,7 +79,7 @@ func activeInfo(given *topofile.Port, vls ib.VLs) mad.PortInfo {
 }
 
 // holding is a copy of f whose switches hold the tables.
-func holding(f *fabric.Fabric, switches []fabric.SwitchID, tables graph.Tables) *fabric.Fabric {
+func holding(f *fabric.InForce, switches []fabric.SwitchID, tables graph.Tables) *fabric.InForce {
 	f = f.Clone()
 	for i, id := range switches {
 		table := &f.Switches[id].LFT

@@ -17,9 +17,8 @@ const (
 )
 
 func (s *subnet) machines() []jobs.Machine {
-	descriptions := make(map[ib.GUID]string, len(s.fabric.Nodes))
-	for i := range s.fabric.Nodes {
-		node := &s.fabric.Nodes[i]
+	descriptions := map[ib.GUID]string{}
+	for _, node := range s.fabric.AllNodes() {
 		descriptions[node.Info.NodeGUID] = node.Description.String()
 	}
 	var hosts []jobs.Host

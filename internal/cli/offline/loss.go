@@ -37,7 +37,7 @@ func (r *run) lose(before *subnet) (*subnet, error) {
 	if err != nil {
 		return nil, errors.New("--lose: no switch would be left, so every host would be cut off")
 	}
-	wanted := before.fabric.Ports[before.fabric.Local].GUID
+	wanted := before.fabric.Port(before.fabric.Local).GUID
 	manager := p.manager(left, wanted)
 	if wanted == r.Config.GUID && portAt(left, manager).GUID != wanted {
 		r.warn(fault.LinkDown, "the manager's own port would be cut off; the routes after the loss are those of a manager on %v", deviceAt(t, manager))

@@ -11,6 +11,7 @@ import (
 	"weft/internal/config"
 	"weft/internal/dump"
 	"weft/internal/dump/lft"
+	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/route/jobs"
 	"weft/internal/topofile"
@@ -127,8 +128,8 @@ func (r *Result) Dump(ctx context.Context, dir string) error {
 		return nil
 	}
 	files, err := (&dump.Subnet{
-		Fabric: holding(last.subnet.fabric, last.subnet.Switches, last.routes.Tables),
-		Graph:  last.subnet.Graph, HostOrder: last.routes.HostOrder, Levels: last.routes.VLs,
+		Snapshot: fabric.NewSnapshot(holding(last.subnet.fabric, last.subnet.Switches, last.routes.Tables)),
+		Graph:    last.subnet.Graph, HostOrder: last.routes.HostOrder, Levels: last.routes.VLs,
 	}).Write(ctx, dir, dump.All())
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted; no dump file was written")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -17,11 +16,11 @@ import (
 // subnet is one piece of a topology, with LIDs.
 type subnet struct {
 	plan.Routable
-	fabric *fabric.Fabric
+	fabric *fabric.InForce
 }
 
 // firstFabric is the piece with the manager's port, if that was named, or else the largest.
-func (r *run) firstFabric() (*fabric.Fabric, error) {
+func (r *run) firstFabric() (*fabric.InForce, error) {
 	t, guid := r.Topology, r.Config.GUID
 	p, found := pieceAround(t, guid)
 	if !found {
@@ -40,9 +39,9 @@ func (r *run) firstFabric() (*fabric.Fabric, error) {
 }
 
 // planLIDs gives out LIDs as a manager would that took the fabric over.
-func (r *run) planLIDs(f *fabric.Fabric) error {
+func (r *run) planLIDs(f *fabric.InForce) error {
 	var faults fault.List
-	addresses := plan.LIDs(f, &r.Config.Policy, nil, r.Config.ReassignLIDs, &faults)
+	lids := plan.LIDs(f.Fabric, &r.Config.Policy, nil, r.Config.ReassignLIDs, &faults)
 	counts := map[fault.Code]int{}
 	for _, found := range faults {
 		counts[found.Code]++
@@ -53,20 +52,20 @@ func (r *run) planLIDs(f *fabric.Fabric) error {
 	if n := counts[fault.LIDChanged]; n > 0 {
 		r.warn(fault.LIDChanged, "%s cannot keep the topology's LID, which is another port's or not aligned to the LMC", count(n, "port"))
 	}
-	for id, lids := range addresses.Of {
-		f.Ports[id].Info.LID, f.Ports[id].Info.LMC = lids.Base, lids.LMC
-	}
+	setLIDs(f, lids)
 	return nil
 }
 
 // newSubnet leaves out the ports that have no LID of their own.
-func newSubnet(f *fabric.Fabric) (*subnet, error) {
+func newSubnet(f *fabric.InForce) (*subnet, error) {
 	f.MarkClashingLIDs()
-	if !f.Ports[f.Local].Ready {
-		f.Local = fabric.PortID(slices.IndexFunc(f.Ports, func(p fabric.Port) bool { return p.IsEnd && p.Ready }))
+	for id := range f.AllPorts() {
+		if !f.Ready(f.Local) && f.IsReadyEnd(id) {
+			f.Local = id
+		}
 	}
-	if f.Local != fabric.NoPort {
-		if routable, ok := plan.FindRoutable(f); ok {
+	if f.Ready(f.Local) {
+		if routable, ok := plan.FindRoutable(f, new(plan.Avoid)); ok {
 			return &subnet{Routable: routable, fabric: f}, nil
 		}
 	}
@@ -83,7 +82,7 @@ func (s *subnet) lids() plan.LIDMap {
 }
 
 // setLIDs takes away the LID of each end port that is not in the LID map.
-func setLIDs(f *fabric.Fabric, lidMap plan.LIDMap) {
+func setLIDs(f *fabric.InForce, lidMap plan.LIDMap) {
 	for _, p := range f.AllPorts() {
 		if p.IsEnd {
 			p.Info.LID, p.Info.LMC = lidMap[p.GUID].Base, lidMap[p.GUID].LMC
@@ -117,7 +116,7 @@ func (s *subnet) summary() Summary {
 	manager := f.NodeOf(f.Local)
 	sum := Summary{
 		Switches: len(s.Graph.Switches), SlowCables: s.slowCables(),
-		Manager: Device{Description: manager.Description.String(), NodeGUID: manager.Info.NodeGUID.String(), Port: f.Ports[f.Local].Num},
+		Manager: Device{Description: manager.Description.String(), NodeGUID: manager.Info.NodeGUID.String(), Port: f.Port(f.Local).Num},
 	}
 	for _, end := range s.Graph.Ends {
 		switch end.Kind {

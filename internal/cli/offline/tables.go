@@ -17,7 +17,7 @@ const dumped = "tables"
 
 // takeLIDs gives ports the LIDs that the dump names. If it names none they keep the
 // topology's, and if that has none either, each gets those that its switch sends it.
-func (r *run) takeLIDs(f *fabric.Fabric, tables *lft.Tables) error {
+func (r *run) takeLIDs(f *fabric.InForce, tables *lft.Tables) error {
 	if err := r.checkSwitches(f, tables); err != nil {
 		return err
 	}
@@ -54,10 +54,10 @@ func (r *run) takeLIDs(f *fabric.Fabric, tables *lft.Tables) error {
 	return nil
 }
 
-func (r *run) checkSwitches(f *fabric.Fabric, tables *lft.Tables) error {
+func (r *run) checkSwitches(f *fabric.InForce, tables *lft.Tables) error {
 	var missing []string
 	for _, sw := range f.Switches {
-		if node := &f.Nodes[sw.Node]; tables.Switches[node.Info.NodeGUID] == nil {
+		if node := f.Node(sw.Node); tables.Switches[node.Info.NodeGUID] == nil {
 			missing = append(missing, node.Name())
 		}
 	}
@@ -74,14 +74,14 @@ func (r *run) checkSwitches(f *fabric.Fabric, tables *lft.Tables) error {
 }
 
 // lastHops has, for each LID, a port that some switch delivers it to.
-func lastHops(f *fabric.Fabric, tables *lft.Tables) map[ib.LID]ib.GUID {
+func lastHops(f *fabric.InForce, tables *lft.Tables) map[ib.LID]ib.GUID {
 	owners := map[ib.LID]ib.GUID{}
 	for _, sw := range f.Switches {
-		node := &f.Nodes[sw.Node]
+		node := f.Node(sw.Node)
 		var behind [256]ib.GUID
 		for id, p := range f.PortsOf(sw.Node) {
 			if behind[p.Num] = p.GUID; f.FacesHost(id) {
-				behind[p.Num] = f.Ports[p.Peer].GUID
+				behind[p.Num] = f.Port(p.Peer).GUID
 			}
 		}
 		for lid, out := range tables.Switches[node.Info.NodeGUID] {

@@ -15,6 +15,7 @@ import (
 type Subscriptions struct {
 	versioned
 	subscribers map[Endpoint]*Subscriber
+	byPort      map[ib.GUID][]*Subscriber
 	quota       quota
 	journal     journal
 }
@@ -48,6 +49,7 @@ type Subscription struct {
 func NewSubscriptions(tenancy Tenancy) *Subscriptions {
 	return &Subscriptions{
 		subscribers: map[Endpoint]*Subscriber{},
+		byPort:      map[ib.GUID][]*Subscriber{},
 		quota:       newQuota("subscriptions", MaxSubscriptionsPerPort, MaxSubscriptions, tenancy),
 	}
 }
@@ -57,6 +59,22 @@ func (ss *Subscriptions) Recount(port ib.GUID) { ss.quota.recount(port) }
 
 // All yields the subscribers in no order. They may be changed meanwhile.
 func (ss *Subscriptions) All() iter.Seq[*Subscriber] { return maps.Values(ss.subscribers) }
+
+// On is All for some ports.
+func (ss *Subscriptions) On(ports []ib.GUID) iter.Seq[*Subscriber] {
+	var subscribers []*Subscriber
+	for _, port := range ports {
+		subscribers = append(subscribers, ss.byPort[port]...)
+	}
+	return slices.Values(subscribers)
+}
+
+func (ss *Subscriptions) remove(s *Subscriber) {
+	delete(ss.subscribers, s.Endpoint)
+	if ss.byPort[s.Port] = slices.DeleteFunc(ss.byPort[s.Port], func(other *Subscriber) bool { return other == s }); len(ss.byPort[s.Port]) == 0 {
+		delete(ss.byPort, s.Port)
+	}
+}
 
 // Subscribe adds or renews a subscription. Reports go to the address that an endpoint last gave.
 func (ss *Subscriptions) Subscribe(port ib.GUID, address transport.Address, info mad.InformInfo, trusted bool) error {
@@ -74,6 +92,9 @@ func (ss *Subscriptions) Subscribe(port ib.GUID, address transport.Address, info
 		s.Subscriptions = append(s.Subscriptions, Subscription{info, trusted, ss.journal.end})
 	}
 	ss.version++
+	if ss.subscribers[at] == nil {
+		ss.byPort[port] = append(ss.byPort[port], s)
+	}
 	ss.subscribers[at], s.Address = s, address
 	return nil
 }
@@ -91,7 +112,7 @@ func (ss *Subscriptions) Unsubscribe(port ib.GUID, info mad.InformInfo) bool {
 	ss.version++
 	ss.quota.add(port, -1)
 	if s.Subscriptions = slices.Delete(s.Subscriptions, i, i+1); len(s.Subscriptions) == 0 {
-		delete(ss.subscribers, s.Endpoint)
+		ss.remove(s)
 	}
 	return true
 }
@@ -113,7 +134,7 @@ func essence(info mad.InformInfo) mad.InformInfo {
 func (ss *Subscriptions) Drop(s *Subscriber) {
 	ss.version++
 	ss.quota.add(s.Port, -len(s.Subscriptions))
-	delete(ss.subscribers, s.Endpoint)
+	ss.remove(s)
 }
 
 // Move changes a subscriber's address.

@@ -69,7 +69,7 @@ func TestMarks(t *testing.T) {
 		var ports Ports
 		now, marks := epoch, 0
 		for range c.events {
-			if now = now.Add(c.gap); ports.Record(Port{1, 2}, "p", c.symptom, now) {
+			if now = now.Add(c.gap); ports.Record(ib.NodePort{Node: 1, Port: 2}, "p", c.symptom, now) {
 				marks++
 			}
 		}

@@ -40,22 +40,16 @@ func (s Symptom) Rule() Rule {
 // BabbleCount is how many error traps in one run make a port a babbling one.
 const BabbleCount = 250
 
-// Port names a port from one sweep to the next.
-type Port struct {
-	Node ib.GUID
-	Num  ib.PortNum
-}
-
 // Mark is an unhealthy port.
 type Mark struct {
-	Port
+	ib.NodePort
 	Symptom Symptom
 	// Name is the one that the port had when its run began. It lasts while the port is out of reach.
 	Name string
 }
 
 type runKey struct {
-	Port
+	ib.NodePort
 	symptom Symptom
 }
 
@@ -70,7 +64,7 @@ type run struct {
 type Ports struct{ runs map[runKey]run }
 
 // Record counts an event, and reports whether it is the one that marks the port.
-func (p *Ports) Record(port Port, name string, symptom Symptom, now time.Time) bool {
+func (p *Ports) Record(port ib.NodePort, name string, symptom Symptom, now time.Time) bool {
 	if p.runs == nil {
 		p.runs = map[runKey]run{}
 	}
@@ -102,7 +96,7 @@ func (p *Ports) Unhealthy() []Mark { return p.marks(func(runKey, run) bool { ret
 func (p *Ports) TakeBabbling() []Mark {
 	babbling := p.marks(func(key runKey, r run) bool { return key.symptom == Errors && r.count == BabbleCount })
 	for _, mark := range babbling {
-		key := runKey{mark.Port, Errors}
+		key := runKey{mark.NodePort, Errors}
 		r := p.runs[key]
 		r.count = Errors.Rule().Count
 		p.runs[key] = r
@@ -114,11 +108,11 @@ func (p *Ports) marks(wanted func(runKey, run) bool) []Mark {
 	var marks []Mark
 	for key, r := range p.runs {
 		if r.count >= key.symptom.Rule().Count && wanted(key, r) {
-			marks = append(marks, Mark{key.Port, key.symptom, r.name})
+			marks = append(marks, Mark{key.NodePort, key.symptom, r.name})
 		}
 	}
 	slices.SortFunc(marks, func(a, b Mark) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Num, b.Num), cmp.Compare(a.Symptom, b.Symptom))
+		return cmp.Or(a.Compare(b.NodePort), cmp.Compare(a.Symptom, b.Symptom))
 	})
 	return marks
 }

@@ -1,4 +1,4 @@
-package sa
+package subnet
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ var errNoPartition = errors.New("the manager's port shares no partition with it"
 
 // AgentOf is the way to an end port's agents on QP1: in the default partition if that will do, and on a level that the routes allow.
 func (v *View) AgentOf(end fabric.PortID) (transport.Address, error) {
-	own, theirs := v.Ports[v.Local].PKeys, v.Keys(end)
+	own, theirs := v.Port(v.Local).PKeys, v.Keys(end)
 	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
 	index := slices.Index(own, ib.DefaultPKey)
 	// A port with no table is in the default partition.
@@ -24,7 +24,7 @@ func (v *View) AgentOf(end fabric.PortID) (transport.Address, error) {
 		return transport.Address{}, errNoPartition
 	}
 	return transport.Address{
-		LID: v.Ports[end].Info.LID, QP: ib.QP1, PKeyIndex: ib.PKeyIndex(max(index, 0)),
+		LID: v.Port(end).Info.LID, QP: ib.QP1, PKeyIndex: ib.PKeyIndex(max(index, 0)),
 		SL: v.Paths.Level(v.Fabric, v.Local, end, v.Policy.ManagerSL),
 	}, nil
 }

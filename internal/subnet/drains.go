@@ -1,4 +1,4 @@
-package sm
+package subnet
 
 import (
 	"errors"
@@ -12,19 +12,6 @@ import (
 	"weft/internal/policy/intent"
 	"weft/internal/route/graph"
 )
-
-func markDrains(f *fabric.Fabric, state intent.State) {
-	for place := range state.Drains {
-		id := f.FindPort(place.Node, place.Port)
-		switch {
-		case id == fabric.NoPort:
-		case place.Port != 0:
-			f.Avoid(id, fabric.AvoidDrained)
-		case f.OnSwitch(id):
-			f.Switches[f.NodeOf(id).Switch].Drained = true
-		}
-	}
-}
 
 // linksAt is the ports of a place that have a link.
 func linksAt(f *fabric.Fabric, place intent.Place) (ports []fabric.PortID) {
@@ -41,14 +28,10 @@ func linksAt(f *fabric.Fabric, place intent.Place) (ports []fabric.PortID) {
 }
 
 // Carrying reports whether hosts' traffic crosses a place, going by the tables that switches have confirmed.
-func (a *Applied) Carrying(place intent.Place) bool {
-	v := a.View
-	if v == nil {
-		return false
-	}
+func (v *View) Carrying(place intent.Place) bool {
 	for _, id := range linksAt(v.Fabric, place) {
-		far := v.Ports[id].Peer
-		if a.forwardsHosts(far) || place.Port != 0 && a.forwardsHosts(id) {
+		far := v.Port(id).Peer
+		if v.forwardsHosts(far) || place.Port != 0 && v.forwardsHosts(id) {
 			return true
 		}
 	}
@@ -56,12 +39,11 @@ func (a *Applied) Carrying(place intent.Place) bool {
 }
 
 // forwardsHosts reports whether a port is a host's, or sends hosts' packets on towards one.
-func (a *Applied) forwardsHosts(out fabric.PortID) bool {
-	v := a.View
+func (v *View) forwardsHosts(out fabric.PortID) bool {
 	if !v.OnSwitch(out) {
 		return isHost(v.Fabric, out)
 	}
-	return a.routes != nil && slices.ContainsFunc(a.routes.Graph.Ends, func(end graph.End) bool {
+	return v.Routes != nil && slices.ContainsFunc(v.Routes.Graph.Ends, func(end graph.End) bool {
 		for offset := range end.LMC.Count() {
 			if end.Kind == graph.Host && sendsHosts(v.Fabric, out, end.LID+ib.LID(offset), mad.MaxHops) {
 				return true
@@ -77,10 +59,10 @@ func sendsHosts(f *fabric.Fabric, out fabric.PortID, lid ib.LID, hops int) bool 
 	if !f.OnSwitch(out) {
 		return isHost(f, out)
 	}
-	if hops == 0 || f.Switches[f.NodeOf(out).Switch].LFT.Lookup(lid) != f.Ports[out].Num {
+	if hops == 0 || f.Switches[f.NodeOf(out).Switch].LFT.Lookup(lid) != f.Port(out).Num {
 		return false
 	}
-	for id, p := range f.PortsOf(f.Ports[out].Node) {
+	for id, p := range f.PortsOf(f.Port(out).Node) {
 		if id != out && p.Peer != fabric.NoPort && sendsHosts(f, p.Peer, lid, hops-1) {
 			return true
 		}
@@ -89,19 +71,19 @@ func sendsHosts(f *fabric.Fabric, out fabric.PortID, lid ib.LID, hops int) bool 
 }
 
 // HasHosts reports whether a place is a host's own link or switch, which no route can go around.
-func (a *Applied) HasHosts(place intent.Place) bool {
-	f := a.View.Fabric
+func (v *View) HasHosts(place intent.Place) bool {
+	f := v.Fabric
 	isHosts := func(id fabric.PortID) bool { return !f.OnSwitch(id) && isHost(f, id) }
-	return slices.ContainsFunc(linksAt(f, place), func(id fabric.PortID) bool { return isHosts(id) || isHosts(f.Ports[id].Peer) })
+	return slices.ContainsFunc(linksAt(f, place), func(id fabric.PortID) bool { return isHosts(id) || isHosts(f.Port(id).Peer) })
 }
 
 // Parted names a switch with hosts, and another that it reaches around the drains of one state, but not around those of the next.
 // The other has hosts too, or else is not drained: the routing keeps every way to such a switch, and so may pass through it.
-func (a *Applied) Parted(state, next intent.State) (from, to fabric.NodeID, parted bool) {
-	f := a.View.Fabric
+func (v *View) Parted(state, next intent.State) (from, to fabric.NodeID, parted bool) {
+	f := v.Fabric
 	var leaves []fabric.NodeID
 	for _, sw := range f.Switches {
-		if a.HasHosts(intent.Place{Node: f.Nodes[sw.Node].Info.NodeGUID}) {
+		if v.HasHosts(intent.Place{Node: f.Node(sw.Node).Info.NodeGUID}) {
 			leaves = append(leaves, sw.Node)
 		}
 	}
@@ -112,7 +94,7 @@ func (a *Applied) Parted(state, next intent.State) (from, to fabric.NodeID, part
 		}
 	}
 	// Switches that are not drained, and reach each other, reach the same others.
-	alike := make([]bool, len(f.Nodes))
+	alike := make([]bool, f.NodeIDs())
 	for _, from := range leaves {
 		if alike[from] {
 			continue
@@ -129,20 +111,20 @@ func (a *Applied) Parted(state, next intent.State) (from, to fabric.NodeID, part
 }
 
 func isDrained(f *fabric.Fabric, state intent.State, node fabric.NodeID, port ib.PortNum) bool {
-	_, drained := state.Drains[intent.Place{Node: f.Nodes[node].Info.NodeGUID, Port: port}]
+	_, drained := state.Drains[intent.Place{Node: f.Node(node).Info.NodeGUID, Port: port}]
 	return drained
 }
 
 // reach marks the switches that one gets to without crossing a drain.
 func reach(f *fabric.Fabric, from fabric.NodeID, state intent.State) []bool {
-	reached := make([]bool, len(f.Nodes))
+	reached := make([]bool, f.NodeIDs())
 	reached[from] = true
 	for queue := []fabric.NodeID{from}; len(queue) > 0; queue = queue[1:] {
 		for id, p := range f.PortsOf(queue[0]) {
 			if !f.IsInterSwitch(id) || f.LinkState(id) != ib.StateActive {
 				continue
 			}
-			far := &f.Ports[p.Peer]
+			far := f.Port(p.Peer)
 			if reached[far.Node] || isDrained(f, state, p.Node, p.Num) || isDrained(f, state, far.Node, far.Num) {
 				continue
 			}
@@ -159,17 +141,16 @@ func isHost(f *fabric.Fabric, id fabric.PortID) bool {
 }
 
 // CheckRoutes fails unless the switches at and around a place have confirmed the routes that were planned with the drains.
-func (a *Applied) CheckRoutes(place intent.Place) error {
-	v := a.View
+func (v *View) CheckRoutes(place intent.Place) error {
 	for _, id := range linksAt(v.Fabric, place) {
 		if !v.IsInterSwitch(id) {
 			continue
 		}
-		if a.routes == nil {
+		if v.Routes == nil {
 			return errors.New("there are no sound routes; the alarms say why")
 		}
-		for _, end := range [...]fabric.PortID{id, v.Ports[id].Peer} {
-			if !a.holdsRoutes(v.NodeOf(end).Switch) {
+		for _, end := range [...]fabric.PortID{id, v.Port(id).Peer} {
+			if !v.holdsRoutes(v.NodeOf(end).Switch) {
 				return fmt.Errorf("%s has not taken its routes; the alarms say why", v.NodeOf(end).Name())
 			}
 		}
@@ -177,10 +158,10 @@ func (a *Applied) CheckRoutes(place intent.Place) error {
 	return nil
 }
 
-func (a *Applied) holdsRoutes(id fabric.SwitchID) bool {
-	i, routed := slices.BinarySearch(a.routes.Switches, id)
-	return routed && !slices.ContainsFunc(a.routes.Graph.Ends, func(end graph.End) bool {
-		planned := a.routes.Tables[i]
-		return int(end.LID) < len(planned) && planned[end.LID] != a.View.Switches[id].LFT.Lookup(end.LID)
+func (v *View) holdsRoutes(id fabric.SwitchID) bool {
+	i, routed := slices.BinarySearch(v.Routes.Switches, id)
+	return routed && !slices.ContainsFunc(v.Routes.Graph.Ends, func(end graph.End) bool {
+		planned := v.Routes.Tables[i]
+		return int(end.LID) < len(planned) && planned[end.LID] != v.Switches[id].LFT.Lookup(end.LID)
 	})
 }

@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/route/graph"
+)
+
+// KeepAbsentHosts leaves hosts that have gone their routes, which end at a port that is Down, so that a reboot costs no write
+// to an LFT. They are those of previous, or if that is nil those that the switches still route to. A full routing drops them.
+func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *Routes) {
+	g := r.Graph
+	guids, lids, ports := make(map[ib.GUID]bool, len(g.Ends)), make([]bool, ib.MaxUnicastLID+1), make([]graph.PortSet, len(g.Switches))
+	lidsOf := func(end graph.End) []bool { return lids[end.LID:][:end.LMC.Count()] }
+	take := func(end graph.End) {
+		guids[end.GUID] = true
+		ports[end.Switch].Add(end.Port)
+		for i := range lidsOf(end) {
+			lidsOf(end)[i] = true
+		}
+	}
+	for _, end := range g.Ends {
+		take(end)
+	}
+	var candidates []graph.End
+	if previous != nil && !previous.spent {
+		candidates = r.hostsOf(previous.Graph, guids)
+	} else if previous == nil && policy.Routing.OnlyAuto() {
+		candidates = r.hostsInLFTs(f, policy.LMC)
+	}
+	for _, end := range candidates {
+		links := r.live.Switches[end.Switch].Links
+		if int(end.Port) < len(links) && links[end.Port].Peer == graph.NoSwitch && !ports[end.Switch].Has(end.Port) && !guids[end.GUID] && !slices.Contains(lidsOf(end), true) {
+			g.Ends = append(g.Ends, end)
+			take(end)
+		}
+	}
+	sortEnds(f, g)
+	r.live.Ends, r.live.Manager = g.Ends, g.Manager
+}
+
+// hostsOf has those of an earlier graph that are not present, and whose switch is still routed.
+func (r *Routable) hostsOf(earlier *graph.Graph, present map[ib.GUID]bool) (hosts []graph.End) {
+	for _, end := range earlier.Ends {
+		if end.Kind == graph.SwitchAgent || present[end.GUID] {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(r.Graph.Switches, earlier.Switches[end.Switch].GUID, func(sw graph.Switch, guid ib.GUID) int {
+			return cmp.Compare(sw.GUID, guid)
+		})
+		if end.Switch = graph.SwitchID(at); found {
+			hosts = append(hosts, end)
+		}
+	}
+	return hosts
+}
+
+// hostsInLFTs takes a port that is Down for a host's if its switch sends it the LIDs of one port, and no others.
+// The host's GUID is not known, so it gets one that no port has.
+func (r *Routable) hostsInLFTs(f *fabric.Fabric, lmc ib.LMC) (hosts []graph.End) {
+	for at, id := range r.Switches {
+		lft := &f.Switches[id].LFT
+		var first, last, count [256]int
+		for lid, port := range lft.Entries {
+			if count[port]++; count[port] == 1 {
+				first[port] = lid
+			}
+			last[port] = lid
+		}
+		for _, p := range f.PortsOf(f.Switches[id].Node) {
+			lids := ib.LIDRange{Base: ib.LID(first[p.Num]), LMC: lmc}
+			if !p.IsAlive() && count[p.Num] == lmc.Count() && lids.IsValid() && int(lids.Last()) == last[p.Num] && lft.Lookup(lids.Base) == p.Num {
+				guid := math.MaxUint64 - ib.GUID(lids.Base)
+				hosts = append(hosts, graph.End{GUID: guid, NodeGUID: guid, Kind: graph.Host, LID: lids.Base, LMC: lmc, Switch: graph.SwitchID(at), Port: p.Num})
+			}
+		}
+	}
+	return hosts
+}
+
+// Serve reports whether the routes still suit a fabric in which only the hosts of a scope have come or gone:
+// each has its routes, to the LID that it is to get, and the switches in the scope hold them.
+func (r *Routes) Serve(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
+	if r == nil || r.spent || scope.IsEverything() {
+		return false
+	}
+	for id, p := range f.PortsIn(scope) {
+		if !p.IsEnd {
+			continue
+		}
+		at := id
+		if p.Num != 0 {
+			at = p.Peer
+		}
+		i, routed := slices.BinarySearchFunc(r.Graph.Ends, p.GUID, func(end graph.End, guid ib.GUID) int { return cmp.Compare(end.GUID, guid) })
+		if !routed || at == fabric.NoPort {
+			return false
+		}
+		end, sw := r.Graph.Ends[i], f.NodeOf(at).Switch
+		if r.Switches[end.Switch] != sw || end != newEnd(f, id, at, end.Switch, lids[p.GUID]) || f.InUse(id) && p.Info.LID != end.LID {
+			return false
+		}
+		if p.Num == 0 && (len(f.Switches[sw].LFT.Unknown()) > 0 || !slices.Equal(f.Switches[sw].LFT.Entries, r.Tables[end.Switch])) {
+			return false
+		}
+	}
+	return true
+}
