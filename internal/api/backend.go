@@ -25,6 +25,8 @@ type Backend interface {
 	Counters(name string) ([]Counters, error)
 	Drains() ([]Drain, error)
 	Copies() ([]Copy, error)
+	// Jobs has the oldest first.
+	Jobs() ([]Job, error)
 	// Topology writes "ibnetdiscover", "dot" or "slurm".
 	Topology(w io.Writer, format string) error
 	// Events lists those after an ID that are still kept. The channel is closed when there are more.
@@ -42,6 +44,9 @@ type Backend interface {
 	Drain(ctx context.Context, name, reason string) (Drain, error)
 	// Undrain returns the drain that it has ended.
 	Undrain(ctx context.Context, name string) (Drain, error)
+	AddJob(ctx context.Context, request JobRequest) (JobOutcome, error)
+	// RemoveJob returns the job that it has ended.
+	RemoveJob(ctx context.Context, name string) (Job, error)
 	// Accept forgets the copies behind a switch port, and returns them.
 	Accept(ctx context.Context, name string) ([]Copy, error)
 	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) (PartitionOutcome, error)

@@ -256,7 +256,7 @@ type Event struct {
 	// ID rises by one with each event of a run.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, accept, partition or reload.
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, accept, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

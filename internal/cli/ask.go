@@ -37,7 +37,8 @@ func addManagerCommands(root *cobra.Command) {
 			newGroupsCommand(), newCountersCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
-			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newAcceptCommand(), newPriorityCommand(), newLogLevelCommand(),
+			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newJobsCommand(),
+			newAcceptCommand(), newPriorityCommand(), newLogLevelCommand(),
 		}},
 	}
 	root.AddGroup(&cobra.Group{ID: "run", Title: "Run and plan:"})

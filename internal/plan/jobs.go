@@ -6,10 +6,19 @@ import (
 	"slices"
 
 	"weft/internal/fabric"
+	"weft/internal/policy/intent"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/jobroute"
 )
+
+// JobsOf has the stored jobs, oldest first.
+func JobsOf(state intent.State) (jobs []jobroute.Job) {
+	for _, name := range state.JobNames() {
+		jobs = append(jobs, jobroute.Job{Name: name, Machines: state.Jobs[name].Machines})
+	}
+	return jobs
+}
 
 // layJobs puts the jobs' routes into auto's tables, which have been proved, and proves the result.
 func (r *Routes) layJobs(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes) (err error) {
@@ -74,11 +83,26 @@ func (r *Routes) CheckJobs(f *fabric.Fabric, jobs []jobroute.Job) []error {
 	return faults
 }
 
-// ScoreJobs runs all jobs at once on the tables that the switches of f have confirmed.
-func (r *Routes) ScoreJobs(f *fabric.Fabric, jobs []jobroute.Job) []audit.Collectives {
-	if len(jobs) == 0 {
-		return nil
+// ScoreJobs runs all jobs at once on the tables that the switches of f have confirmed. One with fewer than two machines there has no score.
+func (r *Routes) ScoreJobs(f *fabric.Fabric, jobs []jobroute.Job) []*audit.Collectives {
+	found, scores := jobroute.Find(r.Graph, jobs), make([]*audit.Collectives, len(jobs))
+	_, each := audit.ScoreJobs(r.Graph, heldTables(f, r.Routable), [][]graph.Job{found})
+	isPresent := func(end int) bool { return end != graph.NoEnd }
+	isAbsent := func(m graph.Machine) bool { return !slices.ContainsFunc(m, isPresent) }
+	for i, job := range found {
+		if len(slices.DeleteFunc(job, isAbsent)) >= 2 {
+			scores[i] = &each[0][i]
+		}
 	}
-	_, each := audit.ScoreJobs(r.Graph, heldTables(f, r.Routable), [][]graph.Job{jobroute.Find(r.Graph, jobs)})
-	return each[0]
+	return scores
+}
+
+// AreFor reports whether f has the routes' switches in the same places. It may not, after a sweep that found no sound routes.
+func (r *Routes) AreFor(f *fabric.Fabric) bool {
+	for at, id := range r.Switches {
+		if int(id) >= len(f.Switches) || f.Node(f.Switches[id].Node).Info.NodeGUID != r.Graph.Switches[at].GUID {
+			return false
+		}
+	}
+	return true
 }

@@ -167,6 +167,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { m.congestion.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error { return m.keep(running) })
+	tasks.Go(func() error { return m.endJobs(running) })
 	tasks.Go(func() error {
 		// The group cancels once it holds the error. Stopping first would let another task's Canceled hide it.
 		err := l.run(running)

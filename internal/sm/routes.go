@@ -112,7 +112,7 @@ const longestRouting = time.Hour
 
 func (l *loop) planRoutes(f *fabric.Fabric, routable plan.Routable) (*plan.Routes, error) {
 	defer l.m.Heartbeat.Excuse(longestRouting)()
-	return l.adaptive.unicast(f, routable, &l.config.Policy, l.routing.routes)
+	return l.adaptive.unicast(f, routable, l.routingPolicy(), l.routing.routes)
 }
 
 // takeRoutes makes routes the ones that the next are planned from.

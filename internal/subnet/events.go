@@ -34,6 +34,8 @@ type (
 	NodeNew struct{ Node fabric.Node }
 	// Reloaded is a reload of the configuration. Refusal is nil if it was taken.
 	Reloaded struct{ Refusal error }
+	// JobOverdue has reached its time limit, and is removed.
+	JobOverdue struct{ Name string }
 	// Alarm is a fault that no sweep has found, and none will clear.
 	Alarm struct{ fault.Fault }
 	// PortErrors are counters that have risen too fast. Text says how, with the names that it is given for Ends.
@@ -49,6 +51,7 @@ func (LinkUp) isEvent()      {}
 func (NodeGone) isEvent()    {}
 func (NodeNew) isEvent()     {}
 func (Reloaded) isEvent()    {}
+func (JobOverdue) isEvent()  {}
 func (Alarm) isEvent()       {}
 func (PortErrors) isEvent()  {}
 

@@ -33,7 +33,7 @@ func scoreRepair(tb testing.TB, tree, leaf string, isWeft bool) (s repairScore) 
 	before := settled(t.read)
 	s.took, s.broken = t.pull(uplink, before)
 	s.changed = judge.CountChanges(before, settled(t.read))
-	s.routingScore = scoreSwitches(tb, t.sim, withoutCable(tb, path, leaf, uplink.port))
+	s.routingScore = scoreSwitches(tb, t.sim, withoutCable(tb, path, leaf, uplink.port), nil)
 	return s
 }
 

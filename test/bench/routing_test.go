@@ -27,7 +27,8 @@ var realFabrics = [][2]string{
 	{samplesDir + "selene-compute.topo", "Selene's compute fabric"},
 }
 
-func chosenFabrics() []string {
+// chosenFabrics are the flag's, or else the real ones and the shapes.
+func chosenFabrics(shapes ...string) []string {
 	fabrics := strings.Fields(*fabricsFlag)
 	if len(fabrics) > 0 {
 		return fabrics
@@ -37,8 +38,7 @@ func chosenFabrics() []string {
 			fabrics = append(fabrics, site[0])
 		}
 	}
-	return append(fabrics, "fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle",
-		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
+	return append(fabrics, shapes...)
 }
 
 func chosenEngines() []string {
@@ -61,7 +61,9 @@ func BenchmarkRouting(b *testing.B) {
 	for m, measure := range measures {
 		tables[m] = fmt.Sprintf("\n| %s | Hosts | %s |\n|---|--:|%s\n", measure.title, strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
 	}
-	for _, fabric := range chosenFabrics() {
+	fabrics := chosenFabrics("fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle",
+		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
+	for _, fabric := range fabrics {
 		hosts, scores := 0, make([]routingScore, len(engines))
 		for i, engine := range engines {
 			b.Run(filepath.Base(fabric)+"/"+engine, func(b *testing.B) {

@@ -11,6 +11,7 @@ import (
 	"weft/internal/dump/lft"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/route/jobs"
 	"weft/internal/topofile"
 	"weft/internal/transport/ibsim"
 	"weft/test/judge"
@@ -77,10 +78,11 @@ func scoreRouting(tb testing.TB, fabric, engine string, limit time.Duration) rou
 	case isWeft && strings.Contains(log, string(fault.EngineGaveUp)), !isWeft && !strings.Contains(log, ": "+name+" tables configured"):
 		return routingScore{excuse: "–"}
 	}
-	return scoreSwitches(tb, sim, path)
+	return scoreSwitches(tb, sim, path, nil)
 }
 
-func scoreSwitches(tb testing.TB, sim *rig.Sim, path string) routingScore {
+// scoreSwitches scores seeded placements if running is nil.
+func scoreSwitches(tb testing.TB, sim *rig.Sim, path string, running *jobs.File) routingScore {
 	tb.Helper()
 	must := func(err error) {
 		tb.Helper()
@@ -98,7 +100,7 @@ func scoreSwitches(tb testing.TB, sim *rig.Sim, path string) routingScore {
 	cfg := config.Default()
 	tables, manager := heldTables(held, topology)
 	cfg.GUID = manager
-	result, err := offline.Run(offline.Options{Name: path, Topology: topology, Config: &cfg, Tables: tables})
+	result, err := offline.Run(offline.Options{Name: path, Topology: topology, Config: &cfg, Tables: tables, Jobs: running})
 	must(err)
 	if len(result.Warnings)+len(result.Topology.LeftOut.Hosts) > 0 {
 		tb.Fatalf("the simulator is not the topology: %v, %v", result.Warnings, result.Topology.LeftOut)

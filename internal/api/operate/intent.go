@@ -25,7 +25,7 @@ type change struct {
 	revokes bool
 }
 
-// entry is a member of a partition, or with no key the drains and copies.
+// entry is a member of a partition, with no key a job's port, and with neither the drains and copies.
 type entry struct {
 	key  ib.PKey
 	guid ib.GUID
@@ -75,7 +75,7 @@ func (b *Backend) change(ctx context.Context, c change) error {
 		return b.notMaster()
 	}
 	if b.Manager.Intents == nil {
-		return api.Errorf(api.Conflict, "this manager has no store, so it takes no partitions or drains at run time")
+		return api.Errorf(api.Conflict, "this manager has no store, so it takes no partitions, drains or jobs at run time")
 	}
 	release, err := b.turns.take(ctx, c.touches)
 	if err != nil {

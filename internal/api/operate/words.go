@@ -33,6 +33,8 @@ func describe(event subnet.Event, names inspect.Names) api.Event {
 			return api.Event{Kind: "reload", Warning: true, Code: string(fault.ReloadRefused), Text: "a reload was refused: " + ib.Printable(e.Refusal.Error())}
 		}
 		return api.Event{Kind: "reload", Text: "the configuration was reloaded"}
+	case subnet.JobOverdue:
+		return api.Event{Kind: "job", Text: "job " + e.Name + " has reached its time limit, and is removed"}
 	case subnet.Alarm:
 		return api.Event{Kind: "alarm", Warning: true, Code: string(e.Code), Text: e.Text}
 	case subnet.PortErrors:

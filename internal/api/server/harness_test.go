@@ -94,6 +94,14 @@ func (b *backend) Undrain(ctx context.Context, name string) (api.Drain, error) {
 	return api.Drain{}, b.change(ctx, "undrain", name)
 }
 
+func (b *backend) AddJob(ctx context.Context, request api.JobRequest) (api.JobOutcome, error) {
+	return api.JobOutcome{}, b.change(ctx, "add job", request)
+}
+
+func (b *backend) RemoveJob(ctx context.Context, name string) (api.Job, error) {
+	return api.Job{}, b.change(ctx, "remove job", name)
+}
+
 func (b *backend) Accept(ctx context.Context, name string) ([]api.Copy, error) {
 	return nil, b.change(ctx, "accept", name)
 }
@@ -149,6 +157,8 @@ var changes = []struct{ line, body, effect string }{
 	{"POST /api/v1/priority", `{"priority":0}`, "priority 0"},
 	{"POST /api/v1/counters/read", `{"node":"H1","clear":true}`, "read H1 true"},
 	{"POST /api/v1/drains", `{"name":"S1","reason":"fan"}`, "drain S1 fan"},
+	{"POST /api/v1/jobs", `{"name":"7","hosts":["n[1-4]","m"],"time_limit_seconds":60,"replace":true}`, "add job {7 [n[1-4] m] 60 true}"},
+	{"DELETE /api/v1/jobs/a.b:7", "", "remove job a.b:7"},
 	{"DELETE /api/v1/drains/MF0%3Bs1%2FU1:3", "", "undrain MF0;s1/U1:3"},
 	{"POST /api/v1/partitions/0x8005/members", `{"name":"a","members":[{"guid":"0x3E","membership":"limited"}]}`, `add 0x0005 {"name":"a","members":[{"guid":"0x000000000000003e","membership":"limited","present":false}]}`},
 	{"DELETE /api/v1/copies/L0:2", "", "accept L0:2"},

@@ -18,8 +18,10 @@ import (
 // that can hold it, so that an older standby reads it for as long as possible.
 const (
 	firstVersion = 1
-	// version 2 adds isolated members, and copies.
-	version = 2
+	// copiesVersion adds isolated members, and copies.
+	copiesVersion = 2
+	// version 3 adds jobs.
+	version = 3
 )
 
 type storedState struct {
@@ -27,6 +29,7 @@ type storedState struct {
 	Partitions []storedPartition `json:"partitions"`
 	Drains     []storedDrain     `json:"drains"`
 	Copies     []storedCopy      `json:"copies,omitempty"`
+	Jobs       []storedJob       `json:"jobs,omitempty"`
 }
 
 type storedPartition struct {
@@ -69,10 +72,14 @@ type storedCopy struct {
 }
 
 func (s State) leastVersion() int {
-	if len(s.Copies) > 0 || len(s.Isolated()) > 0 {
+	switch {
+	case len(s.Jobs) > 0:
 		return version
+	case len(s.Copies) > 0 || len(s.Isolated()) > 0:
+		return copiesVersion
+	default:
+		return firstVersion
 	}
-	return firstVersion
 }
 
 type storedDrain struct {
@@ -103,6 +110,9 @@ func (s State) Format() ([]byte, error) {
 	for _, c := range s.SortedCopies() {
 		stored.Copies = append(stored.Copies, storedCopy{c.At.Node.String(), c.At.Port, c.GUID.String()})
 	}
+	for _, name := range s.JobNames() {
+		stored.Jobs = append(stored.Jobs, s.Jobs[name].stored(name))
+	}
 	text, err := json.MarshalIndent(stored, "", "\t")
 	return append(text, '\n'), err
 }
@@ -119,7 +129,7 @@ func Parse(text []byte) (State, error) {
 	var stored storedState
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Copies: map[Copy]bool{}}
+	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Copies: map[Copy]bool{}, Jobs: map[string]Job{}}
 	err := decoder.Decode(&stored)
 	if err == nil {
 		err = s.fill(&stored)
@@ -150,8 +160,13 @@ func (s State) fill(stored *storedState) error {
 			return fmt.Errorf("the copy of %.20q: %w", c.GUID, err)
 		}
 	}
-	if least := s.leastVersion(); stored.Version < least {
-		return fmt.Errorf(`"isolated" and "copies" need version %d`, least)
+	for _, j := range stored.Jobs {
+		if err := s.fillJob(&j); err != nil {
+			return fmt.Errorf("job %.20q: %w", j.Name, err)
+		}
+	}
+	if stored.Version < s.leastVersion() {
+		return fmt.Errorf(`"isolated" and "copies" need version %d, and "jobs" need version %d`, copiesVersion, version)
 	}
 	return s.checkSize()
 }

@@ -1,4 +1,4 @@
-// Package intent is what a running manager has to remember: the members of partitions and the drains that
+// Package intent is what a running manager has to remember: the members of partitions, drains and jobs that
 // operators have asked for, and the ports that copied a GUID. It has their stored form, and does no I/O.
 package intent
 
@@ -14,14 +14,17 @@ import (
 	"weft/internal/ib"
 )
 
-// The limits, within which a State fits one request to etcd.
+// The limits. Those of jobs, and the others together, each fit one request to etcd.
 const (
 	MaxPartitions = 4096
 	// MaxMembers counts a GUID once for each of its partitions.
 	MaxMembers = 65_536
 	MaxDrains  = 1024
 	MaxCopies  = 2048
-	// MaxName is the bytes of a partition's name.
+	MaxJobs    = 4096
+	// MaxJobPorts is for all jobs together. A subnet has no more LIDs.
+	MaxJobPorts = 49_152
+	// MaxName is the bytes of a partition's or a job's name.
 	MaxName = 64
 	// MaxText is the bytes of a drain's name or reason.
 	MaxText = 200
@@ -33,6 +36,8 @@ type State struct {
 	Partitions map[ib.PKey]Partition
 	Drains     map[Place]Drain
 	Copies     map[Copy]bool
+	// Jobs are by name.
+	Jobs map[string]Job
 }
 
 // Partition adds to the partition file's, or stands by itself.
@@ -90,7 +95,7 @@ func (s State) Isolated() map[ib.GUID]bool {
 // Equal reports whether both ask for the same.
 func (s State) Equal(other State) bool {
 	return maps.Equal(s.Copies, other.Copies) && maps.EqualFunc(s.Drains, other.Drains, Drain.equal) &&
-		maps.EqualFunc(s.Partitions, other.Partitions, Partition.equal)
+		maps.EqualFunc(s.Partitions, other.Partitions, Partition.equal) && maps.EqualFunc(s.Jobs, other.Jobs, Job.equal)
 }
 
 func (d Drain) equal(other Drain) bool {
@@ -145,6 +150,10 @@ func (s State) checkSize() error {
 		return fmt.Errorf("the API keeps at most %d members, in all partitions together", MaxMembers)
 	case len(s.Drains) > MaxDrains:
 		return fmt.Errorf("there can be at most %d drains", MaxDrains)
+	case len(s.Jobs) > MaxJobs:
+		return fmt.Errorf("there can be at most %d jobs", MaxJobs)
+	case s.jobPorts() > MaxJobPorts:
+		return fmt.Errorf("jobs can have at most %d ports, all together", MaxJobPorts)
 	case len(s.Copies) > MaxCopies:
 		return fmt.Errorf("at most %d copies of GUIDs are remembered", MaxCopies)
 	default:

@@ -13,6 +13,7 @@ type Step struct{ Before, After State }
 func (s State) Revert(step Step) (State, error) {
 	s.Drains = revert(s.Drains, step.Before.Drains, step.After.Drains, Drain.equal)
 	s.Copies = revert(s.Copies, step.Before.Copies, step.After.Copies, same)
+	s.Jobs = revert(s.Jobs, step.Before.Jobs, step.After.Jobs, Job.equal)
 	now := s.Partitions
 	s.Partitions = revert(now, step.Before.Partitions, step.After.Partitions, Partition.equal)
 	for key, p := range now {
