@@ -33,13 +33,21 @@ type notKept struct {
 	count int
 }
 
+func (r *Round) declinedBy(id fabric.PortID) *refusal {
+	at := r.fabric.NameOf(id)
+	if lists := r.declined[at.Node]; int(at.Port) < len(lists) {
+		return lists[at.Port]
+	}
+	return nil
+}
+
 func (r *Round) hasDeclined(id fabric.PortID, field string, value uint64) bool {
-	return r.declined[r.fabric.NameOf(id)].has(field, value)
+	return r.declinedBy(id).has(field, value)
 }
 
 // giveUp is decline without a fault.
 func (r *Round) giveUp(id fabric.PortID, field string, value uint64) {
-	list := refusal{field, value, r.declined[r.fabric.NameOf(id)]}
+	list := refusal{field, value, r.declinedBy(id)}
 	if list.earlier.has(field, value) {
 		return
 	}
@@ -48,7 +56,11 @@ func (r *Round) giveUp(id fabric.PortID, field string, value uint64) {
 		shared = new(list)
 		r.refusals[list] = shared
 	}
-	r.declined[r.fabric.NameOf(id)] = shared
+	at := r.fabric.NameOf(id)
+	if missing := int(r.fabric.NodeOf(id).Info.NumPorts) + 1 - len(r.declined[at.Node]); missing > 0 {
+		r.declined[at.Node] = append(r.declined[at.Node], make([]*refusal, missing)...)
+	}
+	r.declined[at.Node][at.Port] = shared
 }
 
 func (r *Round) decline(id fabric.PortID, field string, value uint64) {

@@ -89,7 +89,7 @@ type difference []*portField
 // differ leaves out the values that the port has declined.
 func (r *Round) differ(id fabric.PortID, want *mad.PortInfo) difference {
 	var d difference
-	declined := r.declined[r.fabric.NameOf(id)]
+	declined := r.declinedBy(id)
 	for i := range portFields {
 		field := &portFields[i]
 		value := field.get(want)

@@ -163,9 +163,11 @@ func (w *Writer) Unfiltered(f *fabric.Fabric) fabric.Scope {
 		}
 	}
 	var ports []fabric.PortID
-	for at, list := range w.declined {
-		if lax[list] {
-			ports = append(ports, f.FindPort(at.Node, at.Port))
+	for node, lists := range w.declined {
+		for num, list := range lists {
+			if lax[list] {
+				ports = append(ports, f.FindPort(node, ib.PortNum(num)))
+			}
 		}
 	}
 	return fabric.Scope{}.With(ports...)

@@ -20,8 +20,8 @@ type Writer struct {
 	NoReregister bool
 
 	client *smp.Client
-	// declined has each port's list, and refusals each distinct list once.
-	declined map[ib.NodePort]*refusal
+	// declined has each port's list, by node GUID and number, and refusals each distinct list once.
+	declined map[ib.GUID][]*refusal
 	refusals map[refusal]*refusal
 	// bounces counts the times that an adapter's link was taken down since it was last Active.
 	bounces map[ib.NodePort]int
@@ -41,7 +41,7 @@ type Writer struct {
 func NewWriter(client *smp.Client) *Writer {
 	return &Writer{
 		client:      client,
-		declined:    map[ib.NodePort]*refusal{},
+		declined:    map[ib.GUID][]*refusal{},
 		refusals:    map[refusal]*refusal{},
 		bounces:     map[ib.NodePort]int{},
 		training:    map[ib.NodePort]time.Time{},

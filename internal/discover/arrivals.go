@@ -14,6 +14,7 @@ import (
 // the ports that may have changed. If anything is amiss it leaves the sweep Incomplete, as only a full one can name faults.
 // before is the fabric as it was when the sweep began.
 func (l *PartialSweep) Finish(ctx context.Context, before *fabric.Snapshot, options Options) (fabric.Scope, error) {
+	switches := len(l.Fabric.Switches)
 	l.removeUnreached()
 	options.Previous = nil
 	e := &explorer{Options: options, client: l.client, local: new(device), switches: map[ib.GUID]*device{}, base: l.Fabric}
@@ -31,11 +32,14 @@ func (l *PartialSweep) Finish(ctx context.Context, before *fabric.Snapshot, opti
 		for i := range d.ports {
 			p := &d.ports[i]
 			link(l.Fabric, p)
-			l.rewired = l.rewired || p.sees != nil && p.sees.device.isSwitch()
+			l.Rewired = l.Rewired || p.sees != nil && p.sees.device.isSwitch()
 		}
 	}
-	if l.rewired {
+	if l.Rewired {
 		l.Incomplete = slices.Contains(l.Fabric.Reach(nil), false)
+	}
+	// A switch that comes or goes gives the others new indexes.
+	if len(l.Fabric.Switches) != switches || slices.ContainsFunc(e.all, (*device).isSwitch) {
 		return fabric.Everything, nil
 	}
 	ports := slices.Collect(maps.Keys(l.changed))
@@ -49,7 +53,7 @@ func (l *PartialSweep) Finish(ctx context.Context, before *fabric.Snapshot, opti
 
 func (l *PartialSweep) removeUnreached() {
 	f := l.Fabric
-	if l.rewired {
+	if l.Rewired {
 		for id, reached := range slices.Backward(f.Reach(nil)) {
 			if node := f.Switches[id].Node; !reached {
 				for _, p := range f.PortsOf(node) {

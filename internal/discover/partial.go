@@ -16,6 +16,8 @@ import (
 type PartialSweep struct {
 	// Fabric loses each link that has left Active. Only the switches that can be reached have a good Route.
 	Fabric *fabric.Fabric
+	// Rewired says that a link between switches has come or gone.
+	Rewired bool
 	// Losses counts the links between switches that have left Active, and are Down.
 	Losses int
 	// ReadOnly leaves PortStateChange set, for a discovery that is under way.
@@ -37,8 +39,8 @@ type PartialSweep struct {
 	muted map[fabric.NodeID]bool
 	// takenOut counts the links that have left Active.
 	takenOut int
-	// rewired says that a link between switches has come or gone, and mutedIsStale that one has gone since muted was brought up to date.
-	rewired, mutedIsStale bool
+	// mutedIsStale says that a link between switches has gone since muted was brought up to date.
+	mutedIsStale bool
 }
 
 // NewPartialSweep changes f itself, as a copy would take as long as the repair.
@@ -266,7 +268,7 @@ func (l *PartialSweep) takeOut(id fabric.PortID) {
 		return
 	}
 	if l.takenOut++; f.IsInterSwitch(id) {
-		if l.rewired, l.mutedIsStale = true, true; !f.Port(id).Info.IsUp() {
+		if l.Rewired, l.mutedIsStale = true, true; !f.Port(id).Info.IsUp() {
 			l.Losses++
 		}
 	}

@@ -23,7 +23,13 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 	fresh := new(fabric.Generation)
 	for id, p := range f.PortsIn(scope) {
 		inherit(f, previous, id, epoch)
-		if p.Newcomer, p.Generation = f.Epoch, cmp.Or(p.Generation, fresh); f.InUse(id) {
+		if p.IsEnd {
+			p.Generation = cmp.Or(p.Generation, fresh)
+		}
+		// A mark of an earlier epoch stays, so that its page can stay shared.
+		if !f.InUse(id) && p.IsAlive() && (p.IsEnd || p.Num != 0) {
+			p.Newcomer = f.Epoch
+		} else if p.Newcomer == f.Epoch {
 			p.Newcomer = 0
 		}
 		if p.IsEnd && p.Num == 0 {
@@ -48,7 +54,7 @@ func inherit(f, previous *fabric.Fabric, id fabric.PortID, epoch fabric.Epoch) {
 		was = previous.Port(old)
 	}
 	p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
-	p.VLTables, p.GUIDs, p.Generation = was.VLTables, was.GUIDs, was.Generation
+	p.VLTables, p.GUIDs, p.Generation, p.Newcomer = was.VLTables, was.GUIDs, was.Generation, was.Newcomer
 	if p.Num != 0 || !f.OnSwitch(id) {
 		return
 	}

@@ -91,7 +91,7 @@ type Port struct {
 	FormerPKeys []ib.PKey
 	// Newcomer is the epoch in which the port's tables were read while it was not in service, or zero.
 	Newcomer Epoch
-	// Generation is set along with the tables, and stays the same for as long as they can be carried over.
+	// Generation is set on an end port along with the tables, and stays the same for as long as they can be carried over.
 	Generation *Generation
 	// VLTables is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	VLTables *VLTables

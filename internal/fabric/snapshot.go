@@ -83,7 +83,12 @@ func (s *Snapshot) ChangedSince(old *Snapshot) Scope {
 		return Everything
 	}
 	var ports []PortID
+	// Sorting more would take longer than a pass over all.
+	most := s.ports.len/4 + spareNodes
 	add := func(id PortID) {
+		if len(ports) > most {
+			return
+		}
 		if ports = append(ports, id, s.Port(id).Peer); int(id) < old.ports.len {
 			ports = append(ports, old.Port(id).Peer)
 		}
@@ -107,8 +112,7 @@ func (s *Snapshot) ChangedSince(old *Snapshot) Scope {
 	for id := range s.ready.differences(&old.ready, identical) {
 		add(PortID(id))
 	}
-	// Sorting so many would take longer than a pass over all.
-	if len(ports) > s.ports.len+spareNodes {
+	if len(ports) > most {
 		return Everything
 	}
 	return Scope{}.With(ports...)

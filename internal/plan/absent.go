@@ -82,10 +82,9 @@ func (r *Routable) hostsInLFTs(f *fabric.Fabric, lmc ib.LMC) (hosts []graph.End)
 	return hosts
 }
 
-// Serve reports whether the routes still suit a fabric in which only the hosts of a scope have come or gone:
-// each has its routes, to the LID that it is to get, and the switches in the scope hold them.
-func (r *Routes) Serve(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
-	if r == nil || r.spent || scope.IsEverything() {
+// Reach reports whether each end port in a scope has routes, to where it is and to the LID that it is to get. r may be nil.
+func (r *Routes) Reach(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
+	if r == nil || scope.IsEverything() {
 		return false
 	}
 	for id, p := range f.PortsIn(scope) {
@@ -104,9 +103,18 @@ func (r *Routes) Serve(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
 		if r.Switches[end.Switch] != sw || end != newEnd(f, id, at, end.Switch, lids[p.GUID]) || f.InUse(id) && p.Info.LID != end.LID {
 			return false
 		}
-		if p.Num == 0 && (len(f.Switches[sw].LFT.Unknown()) > 0 || !slices.Equal(f.Switches[sw].LFT.Entries, r.Tables[end.Switch])) {
-			return false
-		}
 	}
 	return true
+}
+
+// AreHeld reports whether the switches of a scope hold the routes, and no full routing is due.
+func (r *Routes) AreHeld(f *fabric.Fabric, scope fabric.Scope) bool {
+	for id, p := range f.PortsIn(scope) {
+		if at, routed := slices.BinarySearch(r.Switches, f.NodeOf(id).Switch); routed && p.Num == 0 {
+			if lft := &f.Switches[r.Switches[at]].LFT; len(lft.Unknown()) > 0 || !slices.Equal(lft.Entries, r.Tables[at]) {
+				return false
+			}
+		}
+	}
+	return !r.spent
 }

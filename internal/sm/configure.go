@@ -21,7 +21,7 @@ type portsState struct {
 func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err error) {
 	f, scope, faults := l.fabric, report.scope, &report.Faults
 	if scope.IsEverything() {
-		l.routing.multicast = nil
+		l.routing.outdate()
 		l.planLIDs(faults)
 	}
 	l.saveLIDs(faults)
@@ -49,22 +49,27 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 	if err := round.ActivateInterSwitchLinks(ctx); err != nil {
 		return false, err
 	}
+	report.rerouted = !l.routing.stand()
 	if err := l.route(ctx, settings, round, report); err != nil {
 		return false, err
+	}
+	if report.rerouted {
+		// A switch that would not take its routes is no longer ready, wherever it is.
+		scope = fabric.Everything
 	}
 	// Publishing also takes the ports that have gone, or lost a key, out of their groups.
 	l.publish(scope)
 	if err := round.Aliases(ctx, l.registry.aliases); err != nil {
 		return false, err
 	}
-	if err := l.followGroups(ctx, round, scope.IsEverything(), faults); err != nil {
+	if err := l.followGroups(ctx, round, report.rerouted, faults); err != nil {
 		return false, err
 	}
 	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return l.routing.routed[id] }); err != nil {
 		return false, err
 	}
-	l.publish(scope)
-	l.ports.waiting.Forget(scope)
+	l.publish(round.Scope)
+	l.ports.waiting.Forget(round.Scope)
 	for _, id := range round.WaitingLinks(settings) {
 		l.ports.waiting[id] = true
 	}

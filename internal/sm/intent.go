@@ -75,7 +75,7 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, seen fabric.Sco
 	}
 }
 
-// changedMembers is the scope of a change of the stored state. It is small if only partitions have changed.
+// changedMembers is the scope of a change of the stored state. What it has beside partitions is a matter for the routes.
 func (l *loop) changedMembers(was *intents) fabric.Scope {
 	before, after := was.taken.state, l.wanted.taken.state
 	guids := map[ib.GUID]bool{}
@@ -90,7 +90,7 @@ func (l *loop) changedMembers(was *intents) fabric.Scope {
 		}
 	}
 	if before.Partitions = after.Partitions; !before.Equal(after) {
-		return fabric.Everything
+		l.routing.outdate()
 	}
 	var ports []fabric.PortID
 	for guid := range guids {

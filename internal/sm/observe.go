@@ -46,7 +46,9 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observatio
 		l.forgetRoutes(false)
 		seen.InForce = l.fabric
 		seen.scope, err = partial.Finish(ctx, l.snapshot, options)
-		seen.certain = !partial.Incomplete
+		if seen.certain = !partial.Incomplete; partial.Rewired {
+			l.routing.outdate()
+		}
 	}
 	if !seen.certain && err == nil {
 		err = l.discover(ctx, &seen, options, urgent, faults)

@@ -194,11 +194,14 @@ func TestAFullSweepAddsNothingToSmallOnes(t *testing.T) {
 			var events []string
 			for range 4 {
 				for range 10 {
-					events = append(events, c.disturbHost(m, random))
+					if events = append(events, c.disturbHost(m, random)); seed%3 == 0 && random.IntN(4) == 0 {
+						events = append(events, c.recable(random))
+					}
 					pass(time.Duration(random.IntN(3)*random.IntN(40)) * time.Millisecond)
 					wantIndexesAsNew(c.t, m.View().Snapshot)
 				}
-				pass(45 * time.Second)
+				// A rebalance is over by then.
+				pass(4 * time.Minute)
 				small, sets := m.Status(), c.Stats().Sets
 				full, err := m.Sweep(c.t.Context(), false)
 				c.must(err)

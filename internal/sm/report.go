@@ -36,6 +36,8 @@ type Report struct {
 	scope fabric.Scope
 	// partial says that what it observed was less than everything, and rediscovered that it asked every device.
 	partial, rediscovered bool
+	// rerouted says that it planned the routes and every tree.
+	rerouted bool
 }
 
 // isFinal reports whether the next sweep can wait for something to change.
@@ -103,7 +105,7 @@ func (l *loop) isOutside(report *Report, f fault.Fault) bool {
 		id := l.fabric.FindPort(f.At.Node, f.At.Port)
 		return id != fabric.NoPort && !report.scope.Has(id)
 	default:
-		return f.Code == fault.MLIDsExhausted || f.Code == fault.MulticastLoop
+		return !report.rerouted && (f.Code == fault.MLIDsExhausted || f.Code == fault.MulticastLoop)
 	}
 }
 

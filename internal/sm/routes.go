@@ -29,6 +29,12 @@ type routingState struct {
 	avoid, avoided plan.Avoid
 }
 
+// stand reports whether the routes and trees have been written, and nothing that they go by has changed since.
+func (r *routingState) stand() bool { return r.multicast != nil }
+
+// outdate has the next sweep plan them again.
+func (r *routingState) outdate() { r.multicast = nil }
+
 // reviewer is what the loop shares with the goroutine that audits its repairs.
 type reviewer struct {
 	// routes is filled by the loop, and holds the newest only.
@@ -37,10 +43,10 @@ type reviewer struct {
 	spent atomic.Bool
 }
 
-// route plans, proves and writes the unicast routes. In a scope that is not everything, they stay as they are.
+// route plans, proves and writes the unicast routes. Those that stand stay as they are.
 func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.Round, report *Report) error {
 	f, r := l.fabric, &l.routing
-	if !report.scope.IsEverything() {
+	if r.stand() {
 		l.counting.origin = cmp.Or(l.counting.origin, plan.Kept)
 		report.Routes, report.Faults = *r.routes, append(report.Faults, r.routes.Faults...)
 		r.multicast.Recheck(f.Fabric, report.scope)

@@ -164,11 +164,17 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 	return false, err
 }
 
-// widen is the scope to plan and apply. A small one needs routes and trees that stay as they are.
+// widen is the scope to plan and apply. A small one needs the LIDs to stay as they are, and the VLs too.
 func (l *loop) widen(scope fabric.Scope) fabric.Scope {
 	r, f := &l.routing, l.fabric.Fabric
 	scope = f.WithPeers(scope.Union(l.changedAliases()))
-	if r.multicast == nil || !r.avoided.Equal(&r.avoid) || l.m.keys.unshared || !r.routes.Serve(f, scope, l.lids.guid2lid) {
+	if l.m.keys.unshared || !r.routes.Reach(f, scope, l.lids.guid2lid) {
+		return fabric.Everything
+	}
+	if !r.avoided.Equal(&r.avoid) || !r.routes.AreHeld(f, scope) {
+		r.outdate()
+	}
+	if !r.stand() && l.config.Policy.Routing.MayUseLanes() {
 		return fabric.Everything
 	}
 	return scope
