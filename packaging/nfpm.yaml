@@ -37,10 +37,12 @@ contents:
   - {dst: /usr/share/doc/weft/contrib, type: dir}
   - {dst: /usr/share/doc/weft/contrib/grafana, type: dir}
   - {dst: /usr/share/doc/weft/contrib/prometheus, type: dir}
+  - {dst: /usr/share/doc/weft/contrib/slurm, type: dir}
   - {src: README.md, dst: /usr/share/doc/weft/README.md}
   - {src: docs/*, dst: /usr/share/doc/weft/docs/}
   - {src: contrib/grafana/weft.json, dst: /usr/share/doc/weft/contrib/grafana/}
   - {src: contrib/prometheus/weft.rules.yml, dst: /usr/share/doc/weft/contrib/prometheus/}
+  - {src: contrib/slurm/*, dst: /usr/share/doc/weft/contrib/slurm/}
   - {src: dist/NOTICES, dst: /usr/share/doc/weft/copyright}
 
 scripts:
