@@ -189,3 +189,18 @@ func TestAnyDamagedTreeIsSound(t *testing.T) {
 		t.Errorf("only %d fabrics were taken for trees", dealt)
 	}
 }
+
+func TestTwoLevelsAreDealtWithAQuarterOfTheirCablesOut(t *testing.T) {
+	t.Parallel()
+	for seed := range 3 {
+		g, machines := routetest.LoadMachines(t, fmt.Sprintf("fattree:2x24,cut=25,seed=%d", seed), 0)
+		placements := jobs.Place(machines)[:24]
+		dealt, balanced := Route(g), balancedWithin(g, chooseOrder(newNetwork(g)).topDown, fullEffort)
+		checkRouting(t, g, dealt)
+		got, _ := audit.ScoreJobs(g, dealt.Tables, placements)
+		want, _ := audit.ScoreJobs(g, balanced.Tables, placements)
+		if got.AllToAll < 1.1*want.AllToAll || got.Halving < 1.1*want.Halving {
+			t.Errorf("seed %d: dealt: %+v; balanced: %+v", seed, got, want)
+		}
+	}
+}

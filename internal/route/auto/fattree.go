@@ -26,7 +26,7 @@ type fatTree struct {
 	isRegular bool
 }
 
-// findFatTree returns nil unless three quarters of the hosts are on leaves, and four fifths of the uplinks are there and alike.
+// findFatTree returns nil unless three quarters of the hosts are on leaves, and enough of the uplinks are there and alike.
 func findFatTree(n *network) *fatTree {
 	t := &fatTree{network: n, uplinks: make([][]route.Arc, n.Size()), parentOf: make([][]int, n.Size()), family: make([]graph.SwitchID, n.Size())}
 	if !t.findTiers() {
@@ -41,7 +41,7 @@ func findFatTree(n *network) *fatTree {
 		}
 	}
 	hasTooMany := func(uplinks []route.Arc) bool { return len(uplinks) >= int(noUplink) }
-	if 4*onLeaves < 3*hosts || 5*present < 4*all || slices.ContainsFunc(t.uplinks, hasTooMany) {
+	if 4*onLeaves < 3*hosts || !t.isWorthDealing(present, all) || slices.ContainsFunc(t.uplinks, hasTooMany) {
 		return nil
 	}
 	// With no host to go by, a damaged spine may have been taken for a leaf.
@@ -50,6 +50,16 @@ func findFatTree(n *network) *fatTree {
 	}
 	t.isRegular = t.intact
 	return t
+}
+
+// isWorthDealing wants four fifths of the uplinks. Two levels can do with two thirds, as a detour there
+// meets no further damage, but not if the rest are slow instead of missing: a deal would leave those idle.
+func (t *fatTree) isWorthDealing(present, all int) bool {
+	cables := 0
+	for _, at := range t.tiers[0] {
+		cables += len(t.Arcs[at])
+	}
+	return 5*present >= 4*all || len(t.tiers) == 2 && cables == present && 3*present >= 2*all
 }
 
 // dropShortcuts leaves out the cables within a level that has parents, unless they are over a limit, and returns how many
