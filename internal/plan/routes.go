@@ -18,7 +18,7 @@ type Origin string
 
 // The origins.
 const (
-	// Kept routes are the same, but for those to ports that came or went.
+	// Kept routes are the same, but for those to ports that came or went, and to the hosts of jobs that began or ended.
 	Kept     Origin = "kept"
 	Repaired Origin = "mended"
 	New      Origin = "new"

@@ -14,8 +14,9 @@ type router struct {
 	column
 	rates
 	rings
-	// steps is nil except in a full search.
-	steps *stepLoads
+	// steps is nil except in a full search, when it points to counted.
+	steps   *stepLoads
+	counted stepLoads
 	// others is nil until the first full search.
 	others []pressure
 	// bids are by switch, and round counts the searches for a route.

@@ -26,9 +26,16 @@ type use struct {
 	pressure
 }
 
-// countSteps counts the flows on a job's present routes.
+// countSteps counts the flows on a job's present routes. The result lasts until the next call, as there may be thousands of small jobs.
 func (r *router) countSteps(w *work) *stepLoads {
-	l := &stepLoads{halvings: w.halvings, shifts: w.shifts, flows: make([][]uint16, len(r.Peer))}
+	l := &r.counted
+	if l.flows == nil {
+		l.flows = make([][]uint16, len(r.Peer))
+	}
+	for _, c := range l.used {
+		l.flows[c] = nil
+	}
+	l.halvings, l.shifts, l.used = w.halvings, w.shifts, l.used[:0]
 	for i := range w.ports {
 		sources := r.openTree(w, i)
 		for s := range sources {
