@@ -114,7 +114,8 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, jobs []jobroute.Job, previous *Ro
 	// What an engine made before it gave up is taken over like another manager's.
 	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
-		if r.auto, adopted = repair.Adopt(g, heldTables(f, r.Routable), jobroute.LIDs(g, jobs)...); adopted && previous == nil {
+		held := heldTables(f, r.Routable)
+		if r.auto, adopted = repair.Adopt(g, held, jobroute.Entries(g, jobs, held)...); adopted && previous == nil {
 			r.Origin = Kept
 		} else if adopted {
 			r.Origin = Repaired

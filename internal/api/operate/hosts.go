@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/hostlist"
 	"weft/internal/ib"
@@ -21,8 +22,8 @@ type hosts struct {
 	names map[ib.GUID]string
 }
 
-func (b *Backend) hostsOf(f *fabric.Fabric) *hosts {
-	h, names := &hosts{names: map[ib.GUID]string{}}, b.names()
+func findHosts(f *fabric.Fabric, names inspect.Names) *hosts {
+	h := &hosts{names: map[ib.GUID]string{}}
 	var adapters []jobs.Host
 	for id, p := range f.AllPorts() {
 		if node := f.NodeOf(id); p.IsEnd && p.GUID != 0 && !f.OnSwitch(id) && !plan.IsAggregationNode(node.Description.String()) {

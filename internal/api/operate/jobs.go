@@ -5,13 +5,48 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+	"weak"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/subnet"
 )
+
+// jobAnswers keeps what is worked out for one View, since jobs that start together all ask for the same.
+type jobAnswers struct {
+	// mu guards the rest, and is held while they are worked out. What they point to never changes.
+	mu    sync.Mutex
+	view  weak.Pointer[subnet.View]
+	hosts *hosts
+	jobs  []api.Job
+}
+
+// follow is called with mu held.
+func (j *jobAnswers) follow(v *subnet.View, names inspect.Names) {
+	if view := weak.Make(v); view != j.view {
+		j.view, j.hosts, j.jobs = view, findHosts(v.Fabric, names), nil
+	}
+}
+
+func (b *Backend) hostsOf(v *subnet.View) *hosts {
+	b.answers.mu.Lock()
+	defer b.answers.mu.Unlock()
+	b.answers.follow(v, b.names())
+	return b.answers.hosts
+}
+
+func (b *Backend) jobsOf(v *subnet.View) []api.Job {
+	b.answers.mu.Lock()
+	defer b.answers.mu.Unlock()
+	if b.answers.follow(v, b.names()); b.answers.jobs == nil {
+		b.answers.jobs = b.answers.hosts.describeAll(v)
+	}
+	return b.answers.jobs
+}
 
 // describe leaves out what depends on the routes.
 func (h *hosts) describe(name string, job intent.Job) api.Job {
@@ -46,7 +81,7 @@ func (b *Backend) Jobs() ([]api.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.hostsOf(a.Fabric).describeAll(a), nil
+	return b.jobsOf(a), nil
 }
 
 // AddJob implements api.Backend.
@@ -64,7 +99,7 @@ func (b *Backend) AddJob(ctx context.Context, request api.JobRequest) (api.JobOu
 	if err := a.WhyNoJobs(); err != nil {
 		return api.JobOutcome{}, api.Errorf(api.Conflict, "job %s is not added: %v", request.Name, err)
 	}
-	h := b.hostsOf(a.Fabric)
+	h := b.hostsOf(a)
 	machines, unknown, err := h.find(request.Hosts)
 	if err != nil {
 		return api.JobOutcome{}, err
@@ -101,7 +136,7 @@ func (b *Backend) AddJob(ctx context.Context, request api.JobRequest) (api.JobOu
 	}
 	outcome := api.JobOutcome{Job: h.describe(request.Name, job), UnknownHosts: append([]string{}, unknown...), Replaced: append([]string{}, replaced...)}
 	outcome.Reason = "it has ended already"
-	for _, running := range h.describeAll(a) {
+	for _, running := range b.jobsOf(a) {
 		if running.Name == request.Name {
 			outcome.Job = running
 		}
@@ -144,5 +179,5 @@ func (b *Backend) RemoveJob(ctx context.Context, name string) (api.Job, error) {
 	if err := b.change(ctx, c); err != nil {
 		return api.Job{}, err
 	}
-	return b.hostsOf(a.Fabric).describe(name, was), nil
+	return b.hostsOf(a).describe(name, was), nil
 }

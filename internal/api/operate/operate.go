@@ -29,6 +29,7 @@ type Backend struct {
 	started time.Time
 	history history
 	turns   turns
+	answers jobAnswers
 }
 
 var _ api.Backend = (*Backend)(nil)

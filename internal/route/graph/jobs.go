@@ -1,5 +1,7 @@
 package graph
 
+import "weft/internal/ib"
+
 // NoEnd is a rail whose port is not in the graph.
 const NoEnd = -1
 
@@ -8,3 +10,9 @@ type Machine []int
 
 // Job is two or more machines, in order of rank.
 type Job []Machine
+
+// Entry is one switch's for one LID.
+type Entry struct {
+	Switch SwitchID
+	LID    ib.LID
+}

@@ -58,6 +58,9 @@ func (r *router) carryOver(w *work, was *laid, c change) {
 			first, second = second, first
 		}
 		r.keep(w, i, r.exitsOf(first, i, r.wanted[0]), r.exitsOf(second, i, r.wanted[1]))
+		if !slices.Equal(w.now.trees[i].ring(), t.ring()) {
+			w.repaired = append(w.repaired, i)
+		}
 		w.isTouched = w.isTouched || !isSame || !slices.Equal(w.now.trees[i].channels, t.channels)
 	}
 	if !w.isTouched {
@@ -85,15 +88,18 @@ func (r *router) exitsOf(f forest, i int, room []int32) exits {
 	}
 }
 
+func (n *network) exitsIn(held graph.Tables, lid ib.LID) exits {
+	return func(at graph.SwitchID) route.Channel {
+		if int(lid) >= len(held[at]) {
+			return noChannel
+		}
+		return n.channel(at, held[at][lid])
+	}
+}
+
 func (r *router) adopt(w *work, held graph.Tables) {
 	for i := range w.ports {
-		lid := w.ends[i].LID
-		r.keep(w, i, func(at graph.SwitchID) route.Channel {
-			if int(lid) >= len(held[at]) {
-				return noChannel
-			}
-			return r.channel(at, held[at][lid])
-		})
+		r.keep(w, i, r.exitsIn(held, w.ends[i].LID))
 	}
 	w.isTouched = true
 }

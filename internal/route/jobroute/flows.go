@@ -24,6 +24,8 @@ type work struct {
 	slot []int32
 	// routes and broken count those that were carried over, and those of them that no longer work.
 	routes, broken int
+	// repaired has the ports whose ring's route has changed in that.
+	repaired []int
 	// isNew asks for a full search, and isTouched for a look at the ring.
 	isNew, isTouched bool
 }

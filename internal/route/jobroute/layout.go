@@ -108,16 +108,26 @@ func (l *Layout) IsFor(jobs []Job) bool {
 	return slices.EqualFunc(l.jobs, jobs, (*laid).Equal)
 }
 
-// LIDs are those whose entries the jobs own.
-func LIDs(g *graph.Graph, jobs []Job) (lids []ib.LID) {
-	for _, job := range Find(g, jobs) {
-		for _, end := range slices.Concat(job...) {
-			if end != graph.NoEnd {
-				lids = append(lids, g.Ends[end].LID)
+// Entries are those of held, which may be anything, that the jobs' routes take.
+func Entries(g *graph.Graph, jobs []Job, held graph.Tables) (entries []graph.Entry) {
+	if len(jobs) == 0 {
+		return nil
+	}
+	r := newRouter(g, graph.Routing{}, nil)
+	// visited has the last LID that was followed through each switch.
+	visited := make([]ib.LID, len(g.Switches))
+	for j, ranks := range Find(g, jobs) {
+		w := r.newWork(jobs[j], ranks)
+		for i, to := range w.ends {
+			exitOf := r.exitsIn(held, to.LID)
+			for _, s := range w.sourcesOf(g, i) {
+				for at := s.at; visited[at] != to.LID && exitOf(at) != noChannel; at = r.Peer[exitOf(at)] {
+					visited[at], entries = to.LID, append(entries, graph.Entry{Switch: at, LID: to.LID})
+				}
 			}
 		}
 	}
-	return lids
+	return entries
 }
 
 // fill makes the tables. Rows are shared with the base, or else with previous, where they are the same.

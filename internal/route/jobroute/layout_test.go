@@ -59,7 +59,7 @@ func (c *cluster) lay(running []jobroute.Job, movers ...jobroute.Job) {
 	c.tb.Helper()
 	before := c.tables()
 	c.layout = jobroute.Lay(c.plan.Graph, c.plan.Routing, running, c.layout)
-	owned := jobroute.LIDs(c.plan.Graph, movers)
+	owned := lidsOf(c.plan.Graph, movers)
 	for lid := range movedLIDs(before, c.tables()) {
 		if !slices.Contains(owned, lid) {
 			c.tb.Fatalf("the routes to LID %d have moved", lid)
@@ -216,7 +216,7 @@ func TestANewManagerKeepsTheRoutesAndCanEndThem(t *testing.T) {
 	for _, spec := range []string{"fattree:3x8,cut=1", "dragonfly+:5x4"} {
 		c := newCluster(t, spec, 0, 1, 0).fill()
 		g, held, base := c.plan.Graph, c.tables(), c.plan.Tables
-		c.plan, _ = repair.Adopt(g, held, jobroute.LIDs(g, c.jobs)...)
+		c.plan, _ = repair.Adopt(g, held, jobroute.Entries(g, c.jobs, held)...)
 		c.layout = jobroute.Adopt(g, c.plan.Routing, c.jobs, held)
 		c.wantTables("after a takeover", held)
 		c.lay(nil, c.jobs...)
@@ -225,6 +225,17 @@ func TestANewManagerKeepsTheRoutesAndCanEndThem(t *testing.T) {
 		c.layout = jobroute.Adopt(g, c.plan.Routing, c.jobs, make(graph.Tables, len(held)))
 		c.wantTables("on switches that have lost their tables", held)
 	}
+}
+
+// A full routing of what is left differs from the repaired one, also in the entries for jobs' hosts that no job takes.
+func TestANewManagerMovesNothingAfterARepair(t *testing.T) {
+	c := newCluster(t, "fattree:3x12,cut=1", 0, 1, 0).fill()
+	leaf := c.plan.Graph.Ends[jobroute.Find(c.plan.Graph, c.jobs)[1][0][0]].Switch
+	c.follow(withoutCable(c.plan.Graph, leaf, ib.PortNum(len(c.plan.Graph.Switches[leaf].Links)-1)))
+	g, held := c.plan.Graph, c.tables()
+	c.plan, _ = repair.Adopt(g, held, jobroute.Entries(g, c.jobs, held)...)
+	c.layout = jobroute.Adopt(g, c.plan.Routing, c.jobs, held)
+	c.wantTables("after a takeover", held)
 }
 
 func TestOddJobsAreSound(t *testing.T) {
@@ -238,8 +249,8 @@ func TestOddJobsAreSound(t *testing.T) {
 		{Name: "uneven", Machines: [][]ib.GUID{{h[1].GUID, h[2].GUID}, {h[9].GUID}, {}, {h[17].GUID, h[25].GUID}}},
 		{Name: "absent and taken", Machines: [][]ib.GUID{{1}, {agent.GUID}, {h[9].GUID}, {h[30].GUID}, {h[30].GUID}, {h[5].GUID}}},
 	}
-	if got := jobroute.LIDs(g, c.fill().jobs[2:]); len(got) != 7 {
-		t.Errorf("the jobs own the LIDs %v", got)
+	if got := jobroute.Find(g, c.fill().jobs)[3]; !slices.Equal(slices.Concat(got...), []int{-1, -1, -1, slices.Index(g.Ends, h[30]), -1, slices.Index(g.Ends, h[5])}) {
+		t.Errorf("the last job has the Ends %v", got)
 	}
 }
 
@@ -263,4 +274,11 @@ func BenchmarkLay(b *testing.B) {
 			})
 		})
 	}
+}
+
+func lidsOf(g *graph.Graph, jobs []jobroute.Job) (lids []ib.LID) {
+	for _, job := range jobs {
+		lids = append(lids, routetest.BaseLIDs(g, slices.Concat(job.Machines...))...)
+	}
+	return lids
 }

@@ -9,6 +9,8 @@ import (
 const (
 	// ringPasses is how often the flows that share a channel are moved, within ringEffort.
 	ringPasses, ringEffort = 30, 20_000_000
+	// A running job gets less, as a repair may be waiting.
+	runningEffort = ringEffort / 20
 	// contestPrice is what a channel gains for each flow that has shared it at the end of a pass.
 	contestPrice = 0.25
 	// foreignFactor makes a channel dearer that another job's ring has, as sharing it slows both.
@@ -63,7 +65,7 @@ func (r *router) ringState(w *work) (s ringState) {
 func (r *router) separateRing(w *work) {
 	r.countRing(r.own, w, +1)
 	before, trees := r.ringState(w), slices.Clone(w.now.trees)
-	if after := r.negotiate(w); after.fullest < before.fullest || w.broken > 0 && after.price < before.price {
+	if after := r.negotiate(w, runningEffort); after.fullest < before.fullest || w.broken > 0 && after.price < before.price {
 		w.footprint = nil
 	} else {
 		r.replaceTrees(w, trees)
@@ -73,12 +75,17 @@ func (r *router) separateRing(w *work) {
 
 // negotiate gives each flow that shares a channel the cheapest route, and makes the channels that
 // stay contested dearer in each pass, until some other flow gives way. It keeps the best pass.
-func (r *router) negotiate(w *work) ringState {
+func (r *router) negotiate(w *work, effort int) ringState {
 	best, trees := r.ringState(w), slices.Clone(w.now.trees)
 	isContested := func(c route.Channel) bool { return r.ringPrice(c, r.all[c]-1) > 0 }
 	var contested []route.Channel
-	for pass, limit := 0, r.effort+ringEffort; pass < ringPasses && best.price > 0 && r.effort < limit; pass++ {
-		for i := range w.ports {
+	// Flows that have just been repaired come first, in case the effort runs out.
+	turns := slices.Clone(w.repaired)
+	for i := range w.ports {
+		turns = append(turns, i)
+	}
+	for pass, limit := 0, r.effort+effort; pass < ringPasses && best.price > 0 && r.effort < limit; pass++ {
+		for _, i := range turns {
 			if slices.ContainsFunc(w.now.trees[i].ring(), isContested) && r.effort < limit {
 				r.moveRing(w, i)
 			}

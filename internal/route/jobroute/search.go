@@ -13,7 +13,7 @@ func (r *router) search(w *work) {
 	if isStrained || w.shifts == 0 || r.ringState(w).price > 0 {
 		r.pack(w)
 	}
-	r.negotiate(w)
+	r.negotiate(w, ringEffort)
 	for pass, limit, moved := 0, r.effort+searchEffort, true; pass < searchPasses && moved && r.effort < limit; pass++ {
 		r.steps.reweigh(r.rates, r.others)
 		moved = false

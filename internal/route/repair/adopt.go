@@ -11,10 +11,10 @@ import (
 // Adopt keeps as much as it can of the tables that the switches hold, which may be
 // anything. A cable that they leave idle gets its share. It routes afresh if that is clearly better.
 //
-// The entries for the LIDs in lent are jobs'. The plan has a full routing's instead, for when those end.
-func Adopt(g *graph.Graph, inForce graph.Tables, lent ...ib.LID) (p *Plan, adopted bool) {
+// The entries in lent are jobs'. The plan has a full routing's instead, for when those end.
+func Adopt(g *graph.Graph, inForce graph.Tables, lent ...graph.Entry) (p *Plan, adopted bool) {
 	fresh := auto.Route(g)
-	held := withColumns(inForce, fresh.Tables, lent)
+	held := withEntries(inForce, fresh.Tables, lent)
 	if same := slices.EqualFunc(held, fresh.Tables, slices.Equal); same || !slices.ContainsFunc(held, func(row []ib.PortNum) bool { return len(row) > 0 }) {
 		return Start(g, fresh), same
 	}
@@ -45,13 +45,11 @@ func Adopt(g *graph.Graph, inForce graph.Tables, lent ...ib.LID) (p *Plan, adopt
 	return kept, true
 }
 
-// withColumns is held with another routing's entries for some LIDs, as far as its rows reach.
-func withColumns(held, other graph.Tables, lids []ib.LID) graph.Tables {
+// withEntries is held with some of another routing's entries, as far as its rows reach.
+func withEntries(held, other graph.Tables, entries []graph.Entry) graph.Tables {
 	d := &draft{tables: slices.Clone(held), shared: slices.Repeat([]bool{true}, len(held))}
-	for at, row := range other {
-		for _, lid := range lids {
-			d.set(graph.SwitchID(at), lid, row[lid])
-		}
+	for _, e := range entries {
+		d.set(e.Switch, e.LID, other[e.Switch][e.LID])
 	}
 	return d.tables
 }

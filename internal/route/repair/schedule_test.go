@@ -23,7 +23,7 @@ type schedule struct {
 func (s *schedule) change(g *graph.Graph, random *rand.Rand) {
 	var free []ib.GUID
 	for _, end := range routetest.Hosts(g) {
-		if !slices.Contains(jobroute.LIDs(g, s.jobs), end.LID) {
+		if !slices.Contains(lidsOf(g, s.jobs), end.LID) {
 			free = append(free, end.GUID)
 		}
 	}
@@ -45,7 +45,7 @@ func (s *schedule) tables(p *repair.Plan) graph.Tables {
 }
 
 func (s *schedule) adopt(g *graph.Graph, held graph.Tables) *repair.Plan {
-	p, _ := repair.Adopt(g, held, jobroute.LIDs(g, s.jobs)...)
+	p, _ := repair.Adopt(g, held, jobroute.Entries(g, s.jobs, held)...)
 	return p
 }
 
@@ -62,7 +62,7 @@ func (s *schedule) lay(p *repair.Plan, held graph.Tables, isNewManager bool) *re
 }
 
 func (s *schedule) checkOwners(p *repair.Plan) error {
-	owned := jobroute.LIDs(p.Graph, s.jobs)
+	owned := lidsOf(p.Graph, s.jobs)
 	for at, row := range s.tables(p) {
 		for lid := range graph.Changes(row, p.Tables[at]) {
 			if !slices.Contains(owned, lid) {
@@ -71,4 +71,11 @@ func (s *schedule) checkOwners(p *repair.Plan) error {
 		}
 	}
 	return nil
+}
+
+func lidsOf(g *graph.Graph, jobs []jobroute.Job) (lids []ib.LID) {
+	for _, job := range jobs {
+		lids = append(lids, routetest.BaseLIDs(g, slices.Concat(job.Machines...))...)
+	}
+	return lids
 }

@@ -1,6 +1,7 @@
 package routetest
 
 import (
+	"slices"
 	"testing"
 
 	"weft/internal/ib"
@@ -38,4 +39,14 @@ func PortGUIDs(g *graph.Graph, job graph.Job) [][]ib.GUID {
 		}
 	}
 	return guids
+}
+
+// BaseLIDs are those of the ports that g has.
+func BaseLIDs(g *graph.Graph, guids []ib.GUID) (lids []ib.LID) {
+	for _, end := range g.Ends {
+		if slices.Contains(guids, end.GUID) {
+			lids = append(lids, end.LID)
+		}
+	}
+	return lids
 }
