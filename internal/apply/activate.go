@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -12,8 +13,7 @@ import (
 )
 
 // ActivateInterSwitchLinks brings the links between switches into service. That comes
-// before the routes, so that none leads into a link that will not come up, and
-// is harmless, since none leads into these links yet.
+// before the routes, so that none leads into a link that will not come up.
 func (r *Round) ActivateInterSwitchLinks(ctx context.Context) error {
 	f := r.fabric
 	var ports []fabric.PortID
@@ -22,7 +22,10 @@ func (r *Round) ActivateInterSwitchLinks(ctx context.Context) error {
 			ports = append(ports, id)
 		}
 	}
-	return r.bringUp(ctx, ports)
+	if err := r.withdrawLoops(ctx, ports); err != nil {
+		return err
+	}
+	return r.bringUp(ctx, slices.DeleteFunc(ports, func(id fabric.PortID) bool { return !f.LinkReady(id) }))
 }
 
 // ActivateEnds brings adapters, routers and enhanced ports 0 into service,

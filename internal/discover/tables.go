@@ -15,14 +15,14 @@ import (
 // Tables fills in the forwarding, P_Key and GUID tables of a scope. It takes from previous,
 // which may be nil, what devices confirmed then and cannot have lost since,
 // and reads the rest. A table that cannot be read stays unknown.
-func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, scope fabric.Scope, faults *fault.List) error {
-	epoch := f.Epoch
-	if scope.IsEverything() {
+func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric, scope fabric.Scope, rediscovered bool, faults *fault.List) error {
+	since := f.Epoch
+	if rediscovered {
 		f.Epoch++
 	}
 	fresh := new(fabric.Generation)
 	for id, p := range f.PortsIn(scope) {
-		inherit(f, previous, id, epoch)
+		inherit(f, previous, id, since)
 		if p.IsEnd {
 			p.Generation = cmp.Or(p.Generation, fresh)
 		}

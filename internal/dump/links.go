@@ -49,8 +49,8 @@ func (s *Subnet) writeLinkEnd(w *bufio.Writer, id fabric.PortID, vendorDigits in
 func (s *Subnet) writeHostOrder(w *bufio.Writer) {
 	for _, index := range s.HostOrder {
 		host := &s.Graph.Ends[index]
-		if node, found := s.FindNode(host.NodeGUID); found {
-			fmt.Fprintf(w, "0x%04x\t%s\n", host.LID, s.Node(node).Description.String())
+		if id := s.FindEnd(host.GUID); id != fabric.NoPort {
+			fmt.Fprintf(w, "0x%04x\t%s\n", host.LID, s.NodeOf(id).Description.String())
 		}
 	}
 }

@@ -27,13 +27,20 @@ func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *R
 		take(end)
 	}
 	var candidates []graph.End
-	if previous != nil && !previous.spent {
-		candidates = r.hostsOf(previous.Graph, guids)
-	} else if previous == nil && policy.Routing.OnlyAuto() {
+	switch isAuto := policy.Routing.OnlyAuto(); {
+	case previous == nil && isAuto:
 		candidates = r.hostsInLFTs(f, policy.LMC)
+	case previous == nil || previous.spent:
+	// A named engine must not give up over a host that is gone, so it runs without them.
+	case isAuto || previous.options == policy.Routing && sameCables(g, previous.Graph) && hasEnds(previous.Graph, g.Ends):
+		candidates = r.hostsOf(previous.Graph, guids)
 	}
+	limit := lidLimit(f)
 	for _, end := range candidates {
 		links := r.live.Switches[end.Switch].Links
+		if int(end.LID)+end.LMC.Count() > int(limit)+1 {
+			continue
+		}
 		if int(end.Port) < len(links) && links[end.Port].Peer == graph.NoSwitch && !ports[end.Switch].Has(end.Port) && !guids[end.GUID] && !slices.Contains(lidsOf(end), true) {
 			g.Ends = append(g.Ends, end)
 			take(end)
@@ -41,6 +48,13 @@ func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *R
 	}
 	sortEnds(f, g)
 	r.live.Ends, r.live.Manager = g.Ends, g.Manager
+}
+
+func hasEnds(g *graph.Graph, ends []graph.End) bool {
+	return !slices.ContainsFunc(ends, func(end graph.End) bool {
+		at, found := slices.BinarySearchFunc(g.Ends, end.GUID, func(other graph.End, guid ib.GUID) int { return cmp.Compare(other.GUID, guid) })
+		return !found || g.Ends[at] != end
+	})
 }
 
 // hostsOf has those of an earlier graph that are not present, and whose switch is still routed.

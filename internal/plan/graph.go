@@ -14,6 +14,7 @@ import (
 // the manager reaches over Active links, and the ports on them that have
 // confirmed their LID. So no route leads to a LID that was never set.
 type Routable struct {
+	// Graph may have hosts that are absent, even with GUIDs that no port has: see KeepAbsentHosts.
 	Graph *graph.Graph
 	// Switches maps the graph's switches to the fabric's.
 	Switches []fabric.SwitchID

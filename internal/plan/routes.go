@@ -87,7 +87,7 @@ func (r *Routes) route(f *fabric.Fabric, policy *Policy, previous *Routes) error
 	}
 	switch {
 	case r.options.OnlyAuto():
-	case previous.CanRepair() && !reloaded && previous.auto.Covers(g):
+	case previous.CanRepair() && !reloaded && !previous.spent && previous.auto.Covers(g):
 		// The engines that gave up are not asked again after a loss.
 		r.Faults = previous.Faults
 	default:

@@ -78,13 +78,19 @@ func (s *scheduler) ask(t task, now time.Time) {
 	}
 }
 
+// sweeping comes before each full sweep, which serves whoever has asked for one so far.
+func (s *scheduler) sweeping() { s.due[taskSweep] = time.Time{} }
+
 // swept follows each sweep. One that is not final is repeated.
 func (s *scheduler) swept(final bool, c cadence, now time.Time) {
-	s.rested, s.due[taskSweep] = now.Add(sweepGap), time.Time{}
+	// One that was asked for is due by now, and a partial sweep has not served it.
+	if s.rested = now.Add(sweepGap); s.due[taskSweep].After(now) {
+		s.due[taskSweep] = time.Time{}
+	}
 	if s.retry = min(max(2*s.retry, firstRetry), lastRetry); final {
 		s.retry = 0
 	} else {
-		s.due[taskSweep] = now.Add(s.retry)
+		s.ask(taskSweep, now.Add(s.retry))
 	}
 	// A master's deadlines stand, so that sweeps in quick succession put nothing off.
 	if s.role != master || c.watch != s.cadence.watch {

@@ -66,6 +66,7 @@ func (l *loop) takeRequests() {
 		return
 	}
 	l.discovery.partialSuffices = false
+	l.schedule.sweeping()
 	l.takePending()
 	l.announced.serving = l.m.board.asked.Load()
 	select {
@@ -134,7 +135,7 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 		l.m.RequestSweep()
 	}
 	f.WithoutMulticastTop = l.config.Policy.WithoutMulticastTop
-	if err := discover.Tables(ctx, l.client, f, seen.previous, seen.scope, faults); err != nil {
+	if err := discover.Tables(ctx, l.client, f, seen.previous, seen.scope, seen.rediscovered, faults); err != nil {
 		return false, err
 	}
 	scope := seen.scope.Union(l.takeIntent(ctx, f, seen.scope, faults))

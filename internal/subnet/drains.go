@@ -45,7 +45,7 @@ func (v *View) forwardsHosts(out fabric.PortID) bool {
 	}
 	return v.Routes != nil && slices.ContainsFunc(v.Routes.Graph.Ends, func(end graph.End) bool {
 		for offset := range end.LMC.Count() {
-			if end.Kind == graph.Host && sendsHosts(v.Fabric, out, end.LID+ib.LID(offset), mad.MaxHops) {
+			if end.Kind == graph.Host && v.FindEnd(end.GUID) != fabric.NoPort && sendsHosts(v.Fabric, out, end.LID+ib.LID(offset), mad.MaxHops) {
 				return true
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"weft/internal/api"
 	"weft/internal/api/operate"
@@ -268,6 +269,17 @@ func TestAnErroringLinkThatIsDrainedHasBothConditions(t *testing.T) {
 		links, err := b.Links(api.LinkFilter{Erroring: true})
 		if s.must(err); len(links) != 1 || !links[0].Drained || !links[0].Unhealthy {
 			s.t.Errorf("the erroring links are %+v", links)
+		}
+	})
+}
+
+func TestALeafWhoseHostsAreOffCanBeDrained(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		s.must(s.Unlink("L2", 1))
+		s.must(s.Unlink("L2", 2))
+		time.Sleep(time.Second)
+		if drain, err := b.Drain(s.t.Context(), "L2", ""); err != nil || drain.Carrying {
+			s.t.Errorf("got %+v, %v", drain, err)
 		}
 	})
 }
