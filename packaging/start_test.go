@@ -128,6 +128,29 @@ func TestManagersStartAsTheirUnitsSay(t *testing.T) {
 	}
 }
 
+func TestAllPortsStartAsTheirUnitSays(t *testing.T) {
+	const other = "0x0002c90300000081"
+	s := newService(t, "weft-all-ports.service")
+	first, second := rig.WeftSim(t, "fattree:2x4"), rig.WeftSim(t, "fattree:2x4")
+	s.start(first.SocketName, "-F "+rig.File(t, "daemon TRUE\n")+" --ibsim-port H0 --ibsim-port "+second.SocketName+":H1")
+	// Once it is ready, each port has its manager.
+	for _, guid := range []string{port, other} {
+		s.run(s.usualFolders(), rig.Weft(t), "priority", "-g", guid, "3")
+	}
+	s.reload()
+	s.await("RELOADING=1")
+	s.await("READY=1")
+	second.Kill()
+	s.await("failed;")
+	s.await("WATCHDOG=1")
+	s.stop()
+	for _, folder := range []string{"/lib/weft/port-" + port, "/cache/opensm/port-" + port, "/log/weft/" + port, "/lib/weft/port-" + other} {
+		if _, err := os.Stat(s.root + folder); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestTheCacheStartsAsItsUnitSays(t *testing.T) {
 	s := newService(t, "weft-acm.service")
 	s.start(rig.WeftSim(t, "fattree:2x4").SocketName, "-O /dev/null -A /dev/null --socket "+s.root+"/s")

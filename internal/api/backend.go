@@ -20,6 +20,7 @@ type Backend interface {
 	// Path takes a P_Key of zero for whichever the SA would choose.
 	Path(from, to string, key ib.PKey) (Path, error)
 	Partitions() ([]Partition, error)
+	ExportPartitions() (PartitionExport, error)
 	Groups() ([]Group, error)
 	// Counters are those of a node or a port, or of all for "".
 	Counters(name string) ([]Counters, error)

@@ -8,7 +8,7 @@ import "time"
 
 // Status answers "is it healthy?".
 type Status struct {
-	// State is "discovering", "master", "standby" or "inactive".
+	// State is "discovering", "master", "standby" or "inactive", or with --all-ports "failed".
 	State string `json:"state"`
 	// Up says that every reachable port is Active and routed. Only a master knows.
 	Up       bool      `json:"up"`

@@ -33,7 +33,7 @@ func addManagerCommands(root *cobra.Command) {
 		commands []*cobra.Command
 	}{
 		{cobra.Group{ID: "see", Title: "Ask the running manager:"}, []*cobra.Command{
-			newStatusCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
+			newStatusCommand(), newPortsCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
 			newGroupsCommand(), newCountersCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
@@ -61,6 +61,7 @@ type call struct {
 	args    []string
 	json    bool
 	out     *bufio.Writer
+	stderr  io.Writer
 }
 
 // managerCommand gives a command the flags that choose a manager, and --json.
@@ -69,7 +70,6 @@ func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 	asJSON := flags.Bool("json", false, "print JSON")
 	flags.StringP("guid", "g", "", "the manager on the port with this `GUID`, if several run here")
 	flags.String("socket", "", "the manager on the control socket at `PATH` (default: the one in "+stateFolderHelp+")")
-	cmd.MarkFlagsMutuallyExclusive("guid", "socket")
 	completeFlag(cmd, "guid", completeManagers)
 	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
@@ -80,7 +80,7 @@ func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 			return err
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
-		err = run(call{ctx: cmd.Context(), manager: manager, args: args, json: *asJSON, out: out})
+		err = run(call{ctx: cmd.Context(), manager: manager, args: args, json: *asJSON, out: out, stderr: cmd.ErrOrStderr()})
 		return cmp.Or(out.Flush(), err)
 	}
 	return cmd
@@ -93,16 +93,19 @@ func socketFolders() []string {
 }
 
 func findManager(cmd *cobra.Command) (manager client.Client, err error) {
-	if socket := cmd.Flag("socket"); socket.Changed {
-		return client.Client{Socket: socket.Value.String()}, nil
-	}
-	var port ib.GUID
 	if guid := cmd.Flag("guid"); guid.Changed {
-		if port, err = ib.ParseGUID(guid.Value.String()); err != nil {
+		if manager.Port, err = ib.ParseGUID(guid.Value.String()); err != nil {
 			return manager, fmt.Errorf("--guid: %w", err)
 		}
 	}
-	manager.Socket, err = control.Find(socketFolders(), port)
+	if socket := cmd.Flag("socket"); socket.Changed {
+		manager.Socket = socket.Value.String()
+		return manager, nil
+	}
+	// A port's own socket needs no telling, and an earlier release's would not understand.
+	if manager.Socket, err = control.Find(socketFolders(), manager.Port); !control.ServesAll(manager.Socket) {
+		manager.Port = 0
+	}
 	return manager, err
 }
 

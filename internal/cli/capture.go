@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
@@ -17,8 +19,6 @@ import (
 type captureFlags struct {
 	path     string
 	showKeys bool
-	// manager is nil until it has been made, which is after its port.
-	manager atomic.Pointer[sm.Manager]
 }
 
 func (c *captureFlags) register(flags *pflag.FlagSet) {
@@ -26,24 +26,33 @@ func (c *captureFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.showKeys, "capture-keys", false, "leave M_Keys, SM_Keys and SA keys in the capture")
 }
 
-// wrap closes port if it fails.
-func (c *captureFlags) wrap(port transport.Port, log *slog.Logger) (transport.Port, error) {
+func (c *captureFlags) check() error {
 	if c.path == "" && c.showKeys {
-		return nil, errors.Join(errors.New("--capture-keys needs --capture FILE"), port.Close())
+		return errors.New("--capture-keys needs --capture FILE")
 	}
+	return nil
+}
+
+// wrap closes port if it fails. A port that is one of all has its GUID given, for the name of its file. manager is made after its port.
+func (c *captureFlags) wrap(port transport.Port, guid ib.GUID, manager *atomic.Pointer[sm.Manager], log *slog.Logger) (transport.Port, error) {
 	if c.path == "" {
 		return port, nil
 	}
-	file, err := capture.Create(c.path)
+	path := c.path
+	if extension := filepath.Ext(path); guid != 0 {
+		path = strings.TrimSuffix(path, extension) + "-" + guid.String() + extension
+	}
+	file, err := capture.Create(path)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("--capture: %w", err), port.Close())
 	}
-	return capture.Wrap(port, file, capture.Options{ShowKeys: c.showKeys, Own: c.own, Log: log}), nil
+	own := func(index ib.PKeyIndex) capture.Own { return ownAddress(manager.Load(), index) }
+	return capture.Wrap(port, file, capture.Options{ShowKeys: c.showKeys, Own: own, Log: log}), nil
 }
 
-func (c *captureFlags) own(index ib.PKeyIndex) capture.Own {
+func ownAddress(manager *sm.Manager, index ib.PKeyIndex) capture.Own {
 	own := capture.Own{PKey: ib.DefaultPKey}
-	if manager := c.manager.Load(); manager != nil {
+	if manager != nil {
 		if view := manager.View(); view != nil {
 			port := view.Port(view.Local)
 			if own.LID = port.Info.LID; int(index) < len(port.PKeys) {

@@ -95,7 +95,9 @@ func isInert(name string) bool {
 
 func completeManagers(*cobra.Command, []string, string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
 	for _, socket := range control.List(socketFolders()) {
-		found = append(found, socket.Port.String())
+		if socket.Port != 0 {
+			found = append(found, socket.Port.String())
+		}
 	}
 	return found, cobra.ShellCompDirectiveNoFileComp
 }

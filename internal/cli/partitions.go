@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func newPartitionsCommand() *cobra.Command {
 		}
 		return report(c, partitions, nil, show.PartitionMembers)
 	})
-	cmd.AddCommand(newPartitionsAddCommand(), newPartitionsRemoveCommand())
+	cmd.AddCommand(newPartitionsAddCommand(), newPartitionsRemoveCommand(), newPartitionsExportCommand())
 	return cmd
 }
 
@@ -92,6 +93,26 @@ func newPartitionsRemoveCommand() *cobra.Command {
 		}
 		outcome, err := client.Delete[api.PartitionOutcome](c.ctx, c.manager, route)
 		return report(c, c.withBase(outcome), err, show.Removed)
+	})
+}
+
+func newPartitionsExportCommand() *cobra.Command {
+	return managerCommand(&cobra.Command{
+		Use:   "export",
+		Short: "Print a partitions.conf that has the API's partitions too, for an OpenSM standby",
+		Long: `Print a partitions.conf that has the file's partitions and the API's together, for an OpenSM standby.
+
+What such a file cannot express is said on standard error.`,
+		Example: "  weft partitions export > /tmp/for-opensm.conf",
+		Args:    takes(0, 0),
+	}, func(c call) error {
+		_, err := ask(c, "export/partitions", nil, func(w io.Writer, export api.PartitionExport) {
+			fmt.Fprint(w, export.Text)
+			for _, note := range export.Notes {
+				show.Line(c.stderr, "weft: note: %s", note)
+			}
+		})
+		return err
 	})
 }
 

@@ -1,32 +1,30 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"log/slog"
-	"net/http"
 	"os"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"weft/internal/api/metrics"
 	"weft/internal/api/operate"
-	"weft/internal/api/server"
-	"weft/internal/api/web"
+	"weft/internal/api/roster"
 	"weft/internal/config"
 	"weft/internal/daemon"
+	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/sm"
 	"weft/internal/store"
-	"weft/internal/transport"
-	"weft/internal/transport/ibsim"
-	"weft/internal/transport/umad"
 )
 
 type runFlags struct {
 	config configFlags
 	listen serveFlags
 	store  storeFlag
-	ibsim  bool
+	ports  portFlags
 	once   bool
 
 	capture captureFlags
@@ -36,8 +34,9 @@ func newRunCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Manage the subnet on a local port",
+		Short: "Manage the subnet on a local port, or on each",
 		Long: `Manage the subnet on a local port. The flags are OpenSM's.
+With --all-ports, each InfiniBand port that has a link gets a manager of its own.
 
 State is kept in ` + store.DefaultState + `, and OpenSM's files are mirrored in
 ` + store.DefaultMirror + `. If $OSM_CACHE_DIR is set, everything is kept there.
@@ -50,43 +49,75 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 	flags.capture.register(cmd.Flags())
 	flags.store.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
-	cmd.Flags().BoolVar(&flags.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
+	flags.ports.register(cmd.Flags())
 	flags.config.takeOpenSMFlags(cmd)
 	return cmd
 }
 
 func (flags *runFlags) run(cmd *cobra.Command) error {
-	if err := flags.listen.check(); err != nil {
+	if err := cmp.Or(flags.listen.check(), flags.ports.check(), flags.capture.check(), flags.checkAllPorts()); err != nil {
 		return err
 	}
-	return daemon.Run(cmd.Context(), daemon.Options{
-		Load: flags.config.load, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
-		Simulated: flags.ibsim, OpenPort: flags.openPort, Assemble: flags.assemble,
-	})
+	options := daemon.Options{
+		Load: flags.load, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+		Simulated: flags.ports.ibsim, OpenPort: flags.ports.open, Assemble: flags.assemble,
+	}
+	if flags.ports.all {
+		options.ListPorts, options.Listen = flags.ports.list, flags.serveAll
+	}
+	return daemon.Run(cmd.Context(), options)
+}
+
+func (flags *runFlags) checkAllPorts() error {
+	switch {
+	case !flags.ports.all:
+		return nil
+	case flags.once:
+		return errors.New("--all-ports waits for ports that come later, so it cannot go with --once; run --once with -g for each subnet")
+	case flags.store != "":
+		return errors.New("--store holds the state of one subnet, so it cannot go with --all-ports; run a manager with -g and a PREFIX for each subnet")
+	default:
+		return nil
+	}
+}
+
+// load takes zero for the process, and for its only port.
+func (flags *runFlags) load(port ib.GUID) (config.Config, fault.List, error) {
+	switch {
+	case port != 0:
+		return config.LoadPort(flags.config.file, flags.config.settings, port)
+	case flags.ports.all:
+		cfg, err := config.LoadCommon(flags.config.file, flags.config.settings)
+		return cfg, nil, err
+	default:
+		return flags.config.load()
+	}
 }
 
 // assemble joins a manager to its capture, stores and listeners.
-func (flags *runFlags) assemble(ctx context.Context, options sm.Options, level *slog.LevelVar) (*sm.Manager, func(), error) {
+func (flags *runFlags) assemble(life context.Context, host daemon.Host, port daemon.Port, options sm.Options) (*sm.Manager, func(), error) {
 	options.Once = flags.once
 	guid := portGUID(options.Port)
+	var made atomic.Pointer[sm.Manager]
 	var err error
-	if options.Port, err = flags.capture.wrap(options.Port, options.Log); err != nil {
+	if options.Port, err = flags.capture.wrap(options.Port, port.GUID, &made, options.Log); err != nil {
 		return nil, nil, err
 	}
-	state, err := daemon.OpenState(store.FoldersFrom(os.Getenv), &options)
+	state, err := daemon.OpenState(store.FoldersFrom(os.Getenv), guid, flags.ports.all, &options)
 	if err != nil {
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
-	closeStore, err := flags.store.open(ctx, state.Dir(), &options)
+	closeStore, err := flags.store.open(life, state.Dir(), &options)
 	if err != nil {
 		state.Close()
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
 	manager := sm.New(options)
-	flags.capture.manager.Store(manager)
-	backend := operate.New(operate.Options{Manager: manager, Load: flags.config.load})
-	mounts := map[string]http.Handler{"GET /metrics": metrics.New(manager, backend), "/": web.Handler(web.Options{})}
-	stopServing, err := flags.serve(server.Options{Backend: backend, Log: options.Log, Level: level, Mounts: mounts}, state, guid)
+	made.Store(manager)
+	load := func() (config.Config, fault.List, error) { return flags.load(port.GUID) }
+	backend := host.Roster.WithAlarms(guid, operate.New(operate.Options{Manager: manager, Load: load}))
+	host.Roster.Run(guid, port.Name, roster.Running{Manager: manager, Backend: backend, Metrics: metrics.New(manager, backend), Log: options.Log, Life: life})
+	stopServing, err := flags.servePort(host, options.Log, state, guid)
 	if err != nil {
 		closeStore()
 		state.Close()
@@ -97,11 +128,4 @@ func (flags *runFlags) assemble(ctx context.Context, options sm.Options, level *
 		closeStore()
 		state.Close()
 	}, nil
-}
-
-func (flags *runFlags) openPort(cfg *config.Config) (transport.Port, error) {
-	if flags.ibsim {
-		return ibsim.Open(ibsim.Options{SocketName: os.Getenv("IBSIM_SOCKNAME"), Host: os.Getenv("SIM_HOST"), Role: transport.Manager})
-	}
-	return umad.Open(umad.Options{GUID: cfg.GUID, Role: transport.Manager})
 }

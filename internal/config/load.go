@@ -16,12 +16,18 @@ import (
 // Load reads a file, or this host's if path is empty, lets flags override it, and reads the
 // policy files that they name. The faults are warnings of what will not have the effect asked for.
 func Load(path string, flags []Setting) (Config, fault.List, error) {
+	return loadAdjusted(path, flags, func(*Config) {})
+}
+
+// loadAdjusted lets adjust change the options before the files that they name are read.
+func loadAdjusted(path string, flags []Setting, adjust func(*Config)) (Config, fault.List, error) {
 	s, err := findSite(path, flags)
 	if err != nil {
 		return Default(), nil, err
 	}
 	c, warnings, err := readOptions(Default(), s, flags)
 	if err == nil {
+		adjust(&c)
 		err = c.loadRouting(&warnings)
 	}
 	if err != nil {

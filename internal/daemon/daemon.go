@@ -9,12 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"sync"
 	"syscall"
 
+	"weft/internal/api/roster"
 	"weft/internal/config"
 	"weft/internal/cores"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/proc"
 	"weft/internal/sm"
@@ -24,28 +25,48 @@ import (
 // gcPercent is below Go's 100, as the heap is a few large slices, which cost little to scan.
 const gcPercent = 40
 
+// reportBacklog keeps managers from waiting to report while a look at the ports waits for an adapter's firmware.
+const reportBacklog = 256
+
 // Options are what the command line gives.
 type Options struct {
-	// Load reads the configuration, at start and again on SIGHUP.
-	Load           func() (config.Config, fault.List, error)
+	// Load reads a port's configuration, as its manager starts and again on SIGHUP. For zero it reads that of the process.
+	Load           func(port ib.GUID) (config.Config, fault.List, error)
 	Stdout, Stderr io.Writer
-	// Simulated says that the port is no adapter's.
+	// Simulated says that the ports are no adapter's.
 	Simulated bool
-	OpenPort  func(*config.Config) (transport.Port, error)
-	// Assemble completes the options, and makes the manager and its listeners. If it fails, it closes the port.
-	Assemble func(ctx context.Context, options sm.Options, level *slog.LevelVar) (manager *sm.Manager, release func(), err error)
+	// ListPorts is nil for a process that manages one port, and ends with it. It may give ports as well as an error.
+	ListPorts func() ([]Port, error)
+	// Listen goes with ListPorts. It starts the listeners that outlast any manager.
+	Listen   func(Host, *slog.Logger) (stop func(), err error)
+	OpenPort func(*config.Config) (transport.Port, error)
+	// Assemble completes the options, makes the manager and its listeners, and puts it on the roster. If it fails, it closes
+	// the port. life ends with the manager.
+	Assemble func(life context.Context, host Host, port Port, options sm.Options) (manager *sm.Manager, release func(), err error)
 }
 
 type daemon struct {
 	Options
-	out     *logging.File
-	log     *logging.Log
+	out   *logging.File
+	log   *logging.Log
+	host  Host
+	loops *proc.Loops
+
+	// The rest is for the goroutine that attends.
+	ports   []*port
+	faults  *fault.Log
 	signals chan os.Signal
+	reports chan report
+	// changed is poked when a manager has a new status, and reloaded when a request has reloaded them all.
+	changed, reloaded chan struct{}
 }
 
-// Run manages the subnet until ctx ends, which is no error. If that is to happen in the background, it returns once it has begun.
+// Run manages the subnets until ctx ends, which is no error. If that is to happen in the background, it returns once it has begun.
 func Run(ctx context.Context, options Options) error {
-	d := &daemon{Options: options, signals: make(chan os.Signal, 8)}
+	d := &daemon{
+		Options: options, signals: make(chan os.Signal, 8), reports: make(chan report, reportBacklog),
+		changed: make(chan struct{}, 1), reloaded: make(chan struct{}, 1),
+	}
 	// These come first and stay, as SIGHUP would otherwise end a daemon that is starting or stopping.
 	signal.Notify(d.signals, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGCONT)
 	// A subnet must not lose its manager because the reader of its log has gone.
@@ -56,7 +77,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	cores.KeepSpare()
 
-	cfg, warnings, err := d.Load()
+	cfg, warnings, err := d.Load(0)
 	if err != nil {
 		return err
 	}
@@ -77,12 +98,15 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer d.out.Close()
 
-	port, err := d.OpenPort(&cfg)
+	var only transport.Port
+	if d.ListPorts == nil {
+		only, err = d.OpenPort(&cfg)
+	}
 	if socket := syslogSocket(cfg.Process.Syslog, d.out.IsFile() && !d.Simulated); socket != "" && err == nil {
 		defer d.log.StartSyslog(socket, syslogTag(os.Args[0]))()
 	}
 	if fault.NewLog(d.log.Logger).Update(warnings); err == nil {
-		err = d.manage(ctx, &cfg, port)
+		err = d.run(ctx, &cfg, only)
 	}
 	if err != nil {
 		return d.fail(err)
@@ -99,41 +123,29 @@ func (d *daemon) fail(err error) error {
 	return err
 }
 
-func (d *daemon) manage(ctx context.Context, cfg *config.Config, port transport.Port) error {
-	life, end := context.WithCancel(ctx)
-	defer end()
-	heart, err := proc.Watchdog(life)
-	if err != nil {
-		_ = port.Close()
-		return err
-	}
-	started := make(chan struct{})
-	manager, release, err := d.Assemble(ctx, sm.Options{
-		Port: port, Config: *cfg, Log: d.log.Logger, Heartbeat: heart, ListLinks: true,
-		OnReload: func(next *config.Config) { d.log.Apply(next.Process.Log) },
-		OnStart: sync.OnceFunc(func() {
-			proc.NotifyReady()
-			if proc.IsDetached() {
-				proc.ReleaseParent()
-			}
-			close(started)
-		}),
-	}, &d.log.Level)
-	if err != nil {
-		return err
-	}
-	defer release()
-
-	var attendant sync.WaitGroup
-	attendant.Go(func() {
-		defer proc.NotifyStopping()
-		select {
-		case <-started:
-			d.attend(life, manager)
-		case <-life.Done():
+// run takes the only port, or nil for all.
+func (d *daemon) run(ctx context.Context, cfg *config.Config, only transport.Port) (err error) {
+	d.faults = fault.NewLog(d.log.Logger)
+	d.host = Host{Roster: &roster.Roster{OnReload: func() { poke(d.reloaded) }}, Level: &d.log.Level}
+	if d.loops, err = proc.NewLoops(); err != nil {
+		if only != nil {
+			_ = only.Close()
 		}
-	})
-	defer attendant.Wait()
+		return err
+	}
+	// The watchdog is fed while the managers stop, too.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	return manager.Run(ctx)
+	go d.loops.Feed(life)
+	if only != nil {
+		d.ports = []*port{{log: d.log.Logger}}
+		d.launch(ctx, d.ports[0], func() (config.Config, transport.Port, error) { return *cfg, only, nil })
+		return d.attend(ctx)
+	}
+	stop, err := d.Listen(d.host, d.log.Logger)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return d.attend(ctx)
 }

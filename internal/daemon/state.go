@@ -28,16 +28,14 @@ type State struct {
 	chores sync.WaitGroup
 }
 
-// OpenState gives options their store. Its folders are the common ones, unless another manager on this host has those.
-func OpenState(common store.Folders, options *sm.Options) (*State, error) {
-	guid := options.Config.GUID
+// OpenState gives options their store. A port that is, or has been, one of all has folders of its own.
+// Another has the common ones, unless another manager on this host has those.
+func OpenState(common store.Folders, port ib.GUID, isOneOfAll bool, options *sm.Options) (*State, error) {
 	s := &State{common: common}
-	s.life, s.end = context.WithCancel(context.Background())
-	if s.claimed, s.release = common.Claim(guid); s.claimed.State != common.State {
-		// The log file may be shared too.
-		options.Log = options.Log.With("guid", guid)
-		options.Log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", s.claimed.State)
+	if err := s.claim(port, isOneOfAll, options); err != nil {
+		return nil, err
 	}
+	s.life, s.end = context.WithCancel(context.Background())
 	if !s.claimed.IsMirrored() {
 		options.Store = s.claimed.State
 		return s, nil
@@ -53,6 +51,24 @@ func OpenState(common store.Folders, options *sm.Options) (*State, error) {
 	// The last time is for an OpenSM that starts as this manager stops.
 	s.repeat(s.mirrored.Restore, s.mirrored.Restore)
 	return s, nil
+}
+
+func (s *State) claim(port ib.GUID, isOneOfAll bool, options *sm.Options) (err error) {
+	if isOneOfAll || s.common.IsSettled(port) {
+		var copied []store.Dir
+		s.release = func() {}
+		if s.claimed, copied, err = s.common.Settle(port); copied != nil {
+			options.Log.Info("copied this port's state to a folder of its own", "from", copied, "folder", s.claimed.State)
+		}
+		return err
+	}
+	guid := options.Config.GUID
+	if s.claimed, s.release = s.common.Claim(guid); s.claimed.State != s.common.State {
+		// The log file may be shared too.
+		options.Log = options.Log.With("guid", guid)
+		options.Log.Info("this host has a manager on another port, so this one has a folder of its own", "folder", s.claimed.State)
+	}
+	return nil
 }
 
 // Dir is the state folder.

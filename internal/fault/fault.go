@@ -86,6 +86,8 @@ const (
 	CongestionNotSet Code = "congestion-not-set"
 
 	Fatal          Code = "fatal"
+	PortFailed     Code = "port-failed"
+	NoPort         Code = "no-port"
 	LogFile        Code = "log-file"
 	ControlSocket  Code = "control-socket"
 	HTTPDown       Code = "http-down"

@@ -11,6 +11,9 @@ import (
 	"weft/internal/smp/mkey"
 )
 
+// baseFolder, in the state folder, has each file as weft last wrote it to the mirror.
+const baseFolder = ".mirrored"
+
 // mirroredFiles are those that OpenSM reads and writes too.
 var mirroredFiles = []string{lidFile, keyFile, linkFile}
 
@@ -41,7 +44,7 @@ type Mirrored struct {
 
 // NewMirrored reads and writes nothing yet.
 func NewMirrored(f Folders, log *slog.Logger) *Mirrored {
-	return &Mirrored{Dir: f.State, mirror: f.Mirror, base: Dir(f.State.path(".mirrored")), log: log, behind: map[string]error{}, faults: fault.NewLog(log)}
+	return &Mirrored{Dir: f.State, mirror: f.Mirror, base: Dir(f.State.path(baseFolder)), log: log, behind: map[string]error{}, faults: fault.NewLog(log)}
 }
 
 // SaveLIDs is Dir's, and writes the mirror too.

@@ -134,3 +134,14 @@ func TestRunReportsWhatWentWrong(t *testing.T) {
 func TestFailoverWithOpenSM(t *testing.T) {
 	scenario(t, "failover", "", "fattree:2x4", "H0", "H2", "H5", "H7")
 }
+
+func TestAllPorts(t *testing.T) {
+	var topology strings.Builder
+	for _, subnet := range []string{"a", "b"} {
+		fmt.Fprintf(&topology, "Switch 8 %q\n[1] \"%[1]s1\"[1]\n[2] \"%[1]s2\"[1]\n[3] \"%[1]s3\"[1]\n\n", subnet)
+		for i := 1; i <= 3; i++ {
+			fmt.Fprintf(&topology, "Ca 1 \"%s%d\"\n[1] %[1]q[%[2]d]\n\n", subnet, i)
+		}
+	}
+	scenario(t, "allports", "", rig.File(t, topology.String()), "a1", "a2", "b1")
+}

@@ -16,6 +16,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/control"
+	"weft/internal/ib"
 )
 
 // A manager answers a question from memory, and gives up on a change after 5 minutes.
@@ -25,7 +26,11 @@ const (
 )
 
 // Client is the socket of one manager.
-type Client struct{ Socket string }
+type Client struct {
+	Socket string
+	// Port, unless zero, chooses among the ports that the socket serves.
+	Port ib.GUID
+}
 
 // Get asks a question of a route under /api/v1.
 func Get[Answer any](ctx context.Context, c Client, route string, query url.Values) (Answer, error) {
@@ -70,7 +75,11 @@ func call[Answer any](ctx context.Context, c Client, method, route string, data 
 }
 
 func (c Client) open(ctx context.Context, method, route string, data []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://localhost/api/v1/"+route, bytes.NewReader(data))
+	base := "http://localhost"
+	if c.Port != 0 {
+		base += "/ports/" + c.Port.String()
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+"/api/v1/"+route, bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,31 @@ var ErrNoManager = errors.New("no manager is running")
 
 func socketName(port ib.GUID) string { return "weft-" + port.String() + ".sock" }
 
+// allPrefix starts the name of the socket of a process that manages all ports. The host's name follows, as hosts may share a folder.
+const allPrefix = "weft-all-"
+
+// ServesAll reports whether a socket is that of a process that manages all ports.
+func ServesAll(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, allPrefix) && strings.HasSuffix(name, ".sock")
+}
+
+// ListenAll is ListenDefault for the process that manages all ports.
+func ListenAll(root string) (net.Listener, error) {
+	host, _ := os.Hostname()
+	// Listen says what is wrong with a folder that cannot be made.
+	_ = os.MkdirAll(root, 0o755)
+	return listenIn(root, root, allPrefix+host+".sock")
+}
+
 // ListenDefault makes the socket of a port's manager in its state folder, which is root or one in it.
 // If it cannot, as for a user who may not write there, it uses a folder of the user's own. Find looks in both.
 func ListenDefault(root, state string, port ib.GUID) (net.Listener, error) {
-	path := filepath.Join(state, socketName(port))
+	return listenIn(root, state, socketName(port))
+}
+
+func listenIn(root, state, name string) (net.Listener, error) {
+	path := filepath.Join(state, name)
 	removeDeadLink(path)
 	listener, err := Listen(path)
 	if err == nil {
@@ -30,7 +51,7 @@ func ListenDefault(root, state string, port ib.GUID) (net.Listener, error) {
 	}
 	spare, spareErr := makeSpareFolder(root)
 	if spareErr == nil {
-		if listener, spareErr = Listen(filepath.Join(spare, socketName(port))); spareErr == nil {
+		if listener, spareErr = Listen(filepath.Join(spare, name)); spareErr == nil {
 			return listener, nil
 		}
 	}
@@ -40,7 +61,10 @@ func ListenDefault(root, state string, port ib.GUID) (net.Listener, error) {
 // Socket is that of a running manager.
 type Socket struct {
 	Path string
+	// Port is zero for a socket that serves all ports.
 	Port ib.GUID
+	// process is the ID of the one that listens, or zero.
+	process int32
 	// denied says that it is another user's, and may be stale.
 	denied bool
 }
@@ -53,15 +77,17 @@ func List(roots []string) []Socket {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			port, err := ib.ParseGUID(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), "weft-"), ".sock"))
-			if err != nil || entry.Name() != socketName(port) {
+			if ServesAll(entry.Name()) {
+				port = 0
+			} else if err != nil || entry.Name() != socketName(port) {
 				continue
 			}
 			path := filepath.Join(folder, entry.Name())
 			if slices.ContainsFunc(sockets, func(s Socket) bool { return isSameFile(s.Path, path) }) {
 				continue
 			}
-			if err := probe(path); !IsAbsent(err) {
-				sockets = append(sockets, Socket{Path: path, Port: port, denied: errors.Is(err, fs.ErrPermission)})
+			if process, err := identify(path); !IsAbsent(err) {
+				sockets = append(sockets, Socket{Path: path, Port: port, process: process, denied: errors.Is(err, fs.ErrPermission)})
 			}
 		}
 	}
@@ -87,16 +113,15 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
 }
 
-// Find returns the socket of a port's manager, or for zero that of the only manager.
+// Find returns the socket of a port's manager, or for zero that of the only process. A process that manages all ports
+// chooses among them itself, and is also the one to ask about a port that has no socket.
 func Find(roots []string, port ib.GUID) (string, error) {
 	all := List(roots)
 	var own, denied []Socket
-	for _, socket := range all {
-		switch {
-		case port != 0 && socket.Port != port:
-		case socket.denied:
+	for _, socket := range fitting(all, port) {
+		if socket.denied {
 			denied = append(denied, socket)
-		default:
+		} else {
 			own = append(own, socket)
 		}
 	}
@@ -118,10 +143,27 @@ func Find(roots []string, port ib.GUID) (string, error) {
 	return "", fmt.Errorf("%w with its socket in %s; start 'weft run', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, strings.Join(roots, " or "))
 }
 
+func fitting(all []Socket, port ib.GUID) []Socket {
+	isCovered := func(s Socket) bool {
+		return s.Port != 0 && slices.ContainsFunc(all, func(o Socket) bool { return ServesAll(o.Path) && o.process == s.process })
+	}
+	if port == 0 {
+		return slices.DeleteFunc(slices.Clone(all), isCovered)
+	}
+	if own := slices.DeleteFunc(slices.Clone(all), func(s Socket) bool { return s.Port != port }); len(own) > 0 {
+		return own
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(s Socket) bool { return !ServesAll(s.Path) })
+}
+
 func describe(sockets []Socket) string {
 	var text strings.Builder
 	for _, socket := range sockets {
-		fmt.Fprintf(&text, "\n  -g %s   --socket %s", socket.Port, socket.Path)
+		choice := "-g " + socket.Port.String()
+		if ServesAll(socket.Path) {
+			choice = "all ports:"
+		}
+		fmt.Fprintf(&text, "\n  %-21s   --socket %s", choice, socket.Path)
 	}
 	return text.String()
 }

@@ -71,11 +71,20 @@ func removeStale(path string) error {
 }
 
 func probe(path string) error {
+	_, err := identify(path)
+	return err
+}
+
+// identify asks the kernel which process listens on a socket.
+func identify(path string) (process int32, err error) {
 	conn, err := Dial(context.Background(), path)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return conn.Close()
+	if peer := peerOf(conn); peer != nil {
+		process = peer.Pid
+	}
+	return process, conn.Close()
 }
 
 // withAddress reaches a long path through a descriptor of its folder. Its errors do not name the address, which may mean nothing to a reader.
@@ -125,16 +134,25 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-func isOwnUser(conn *net.UnixConn) bool {
-	raw, err := conn.SyscallConn()
+func isOwnUser(conn net.Conn) bool {
+	peer := peerOf(conn)
+	return peer != nil && (peer.Uid == 0 || int(peer.Uid) == os.Geteuid())
+}
+
+// peerOf is nil if the kernel does not say.
+func peerOf(conn net.Conn) (peer *unix.Ucred) {
+	local, ok := conn.(*net.UnixConn)
+	if !ok {
+		return nil
+	}
+	raw, err := local.SyscallConn()
 	if err != nil {
-		return false
+		return nil
 	}
-	var peer *unix.Ucred
 	if raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) }) != nil || err != nil {
-		return false
+		return nil
 	}
-	return peer.Uid == 0 || int(peer.Uid) == os.Geteuid()
+	return peer
 }
 
 // Close removes the file, unless it is a successor's by now.

@@ -27,7 +27,8 @@ func (g *gate) knowsHost(r *http.Request) bool {
 	}
 	// Monitors use whatever name their site has for the host. The metrics show the whole fabric.
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if ok && !local.IP.IsLoopback() && (r.URL.Path == "/healthz" || r.URL.Path == "/metrics" && !mayBeBrowser(r)) {
+	_, path, _ := cutPort(r.URL.Path)
+	if ok && !local.IP.IsLoopback() && (path == "/healthz" || path == "/metrics" && !mayBeBrowser(r)) {
 		return true
 	}
 	return host == "" || slices.ContainsFunc(g.names, func(name string) bool { return strings.EqualFold(name, host) })

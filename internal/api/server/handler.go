@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"weft/internal/api"
+	"weft/internal/api/roster"
 	"weft/internal/api/share"
+	"weft/internal/ib"
 )
 
 const (
@@ -25,9 +27,12 @@ const (
 	writeTimeout = time.Minute
 )
 
-// Options are what a handler is made of. Only Backend is required.
+// Options are what a handler is made of. Only Backend or Ports is required.
 type Options struct {
 	Backend api.Backend
+	// Ports, if set, gives each request its Backend, and serves /metrics. Port, unless zero, is for requests that name none.
+	Ports *roster.Roster
+	Port  ib.GUID
 	// Log gets a line for each change, and at the debug level for each question.
 	Log *slog.Logger
 	// Level is the level of Log, for clients to set.
@@ -40,6 +45,8 @@ type handler struct {
 	Options
 	changes, streams, largeAnswers *share.Places
 	questions                      *share.Turns
+	// choice is set in the copy that serves one request.
+	choice roster.Choice
 }
 
 // New returns the handler of all routes. It refuses cross-site changes and large bodies, also for
@@ -54,12 +61,15 @@ func New(options Options) http.Handler {
 	}
 	own := http.NewServeMux()
 	methods := map[string][]string{}
-	for _, route := range h.routes() {
+	for i, route := range h.routes() {
 		pattern := route.path
 		if strings.HasSuffix(pattern, "/") {
 			pattern += "{$}"
 		}
-		own.Handle(route.method+" "+pattern, h.serve(route))
+		own.HandleFunc(route.method+" "+pattern, func(w http.ResponseWriter, r *http.Request) {
+			chosen := h.chosen(r)
+			chosen.serve(chosen.routes()[i])(w, r)
+		})
 		methods[pattern] = append(methods[pattern], route.method)
 	}
 	for pattern, allowed := range methods {
@@ -72,13 +82,16 @@ func New(options Options) http.Handler {
 	for pattern, mounted := range options.Mounts {
 		mounts.Handle(pattern, mounted)
 	}
-	return guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	if options.Ports != nil {
+		mounts.HandleFunc("GET /metrics", h.metrics)
+	}
+	return guard(h.choosePort(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path := r.URL.Path; path == "/healthz" || strings.HasPrefix(path, v1+"/") || strings.HasPrefix(path, ufm+"/") {
 			own.ServeHTTP(w, r)
 		} else {
 			mounts.ServeHTTP(w, r)
 		}
-	}))
+	})))
 }
 
 func guard(next http.Handler) http.Handler {
@@ -108,7 +121,7 @@ func wrongMethod(allowed []string) http.HandlerFunc {
 func (h *handler) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		level, err := slog.LevelDebug, cmp.Or(checkNames(r), route.checkQuery(r))
+		level, err := slog.LevelDebug, cmp.Or(checkNames(r), route.checkQuery(r), h.checkPort(route))
 		switch {
 		case err != nil:
 		case route.path == "/healthz", route.media == "text/event-stream":
@@ -123,7 +136,7 @@ func (h *handler) serve(route route) http.HandlerFunc {
 			result = err.Error()
 			refuse(w, err)
 		}
-		h.Log.Log(r.Context(), level, "request", "route", fmt.Sprintf("%s %.200s", r.Method, r.URL.Path), "from", caller(r), "result", result)
+		cmp.Or(h.choice.Log, h.Log).Log(r.Context(), level, "request", "route", fmt.Sprintf("%s %.200s", r.Method, r.URL.Path), "from", caller(r), "result", result)
 	}
 }
 

@@ -38,6 +38,10 @@ func (h *handler) path(r *http.Request) (path api.Path, err error) {
 
 func (h *handler) partitions(*http.Request) ([]api.Partition, error) { return h.Backend.Partitions() }
 
+func (h *handler) exportPartitions(*http.Request) (api.PartitionExport, error) {
+	return h.Backend.ExportPartitions()
+}
+
 func (h *handler) groups(*http.Request) ([]api.Group, error) { return h.Backend.Groups() }
 
 func (h *handler) counters(r *http.Request) ([]api.Counters, error) {
@@ -59,7 +63,15 @@ func (h *handler) topology(w http.ResponseWriter, r *http.Request) error {
 
 // health does not fail for a fault in the fabric, as a supervisor would then restart the manager that is fixing it.
 func (h *handler) health(w http.ResponseWriter, r *http.Request) error {
-	state := h.Backend.Status().State
+	state := "idle"
+	switch refusal := h.choice.Refusal; {
+	case refusal == nil:
+		state = h.Backend.Status().State
+	case isSet(r, "master"):
+		return refusal
+	case !h.choice.HasStatus:
+		state = "several"
+	}
 	if isSet(r, "master") && state != "master" {
 		return api.Errorf(api.NotMaster, "this manager is %s", state)
 	}

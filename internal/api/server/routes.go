@@ -12,6 +12,7 @@ func (h *handler) routes() []route {
 	after := parameter{name: "after", kind: integer, help: "Keep to the events after this ID."}
 	return []route{
 		get(v1+"/status", "State, managers, last sweep and alarms", h.status),
+		get(v1+"/ports", "This host's ports, with their managers. /ports/GUID before any path chooses one", h.ports),
 		get(v1+"/nodes", "Nodes, without their ports", h.nodes,
 			parameter{name: "q", kind: text, help: "Text to find in the name, description or GUID."}),
 		get(v1+"/nodes/{name}", "One node, with its ports", h.node),
@@ -25,6 +26,7 @@ func (h *handler) routes() []route {
 			parameter{name: "to", kind: text, help: "A node, or NODE:PORT.", required: true},
 			parameter{name: "pkey", kind: text, help: "The partition to use, such as 0x0005."}),
 		get(v1+"/partitions", "Partitions, with members that are absent too", h.partitions),
+		get(v1+"/export/partitions", "A partitions.conf for OpenSM, with the API's partitions in it", h.exportPartitions),
 		get(v1+"/groups", "Multicast groups", h.groups),
 		get(v1+"/counters", "Ports' totals and rates", h.counters, node),
 		get(v1+"/drains", "Drained switches and links", h.drains),

@@ -11,7 +11,10 @@ import (
 
 // Status puts the verdict on the first line.
 func Status(w io.Writer, s api.Status) {
-	rows := table{{"State", verdict(s)}, {"Running", "for " + age(s.Started)}}
+	rows := table{{"State", verdict(s)}}
+	if s.State != api.Failed {
+		rows.add("Running", "for "+age(s.Started))
+	}
 	if s.State == "master" {
 		rows.add("Fabric", join(count(s.Switches, "switch", "switches"), count(s.Hosts, "host", "hosts"), count(s.Links, "link", "links"),
 			when(s.Drains > 0, count(s.Drains, "drain", "drains"))))
@@ -54,6 +57,9 @@ func Status(w io.Writer, s api.Status) {
 }
 
 func verdict(s api.Status) string {
+	if s.State == api.Failed {
+		return "failed, and will be tried again"
+	}
 	if s.State == "master" {
 		return "master, and the subnet is " + when(!s.Up, "NOT ") + "up"
 	}

@@ -19,21 +19,14 @@ func Describe(held map[ib.GUID][]ib.PKey, hasHosts bool, former *Policy) string 
 	members, first := map[ib.PKey][]string{}, map[ib.PKey][]string{}
 	allFull := hasHosts && former.allAreFullInDefault()
 	for _, guid := range slices.Sorted(maps.Keys(held)) {
-		has := map[ib.PKey]membership{}
-		for _, key := range held[guid] {
-			if key.IsFull() {
-				has[key.Partition()] |= full
-			} else {
-				has[key] |= limited
-			}
-		}
+		has := membershipsOf(held[guid])
 		allFull = allFull && has[defaultKey] == full
 		for key, m := range has {
 			lists := members
 			if key != defaultKey && key.SamePartition(held[guid][0]) {
 				lists = first
 			}
-			lists[key] = append(lists[key], fmt.Sprintf("%v=%s", guid, [...]string{limited: "limited", full: "full", both: "both"}[m]))
+			lists[key] = append(lists[key], fmt.Sprintf("%v=%v", guid, m))
 		}
 	}
 	var text strings.Builder

@@ -21,6 +21,8 @@ type Options struct {
 	// Host is a node's id or description. Empty means the topology's first node.
 	Host string
 	Role transport.Role
+	// NoWait fails at once if the simulator is not running yet.
+	NoWait bool
 }
 
 // timing holds the waits, so that tests can shorten them.
@@ -35,7 +37,11 @@ type timing struct {
 
 // Open attaches to port 1 of an adapter, or port 0 of a switch.
 func Open(options Options) (transport.Port, error) {
-	return open(options, timing{start: 5 * time.Second, reply: 3 * time.Second, watch: time.Second})
+	waits := timing{start: 5 * time.Second, reply: 3 * time.Second, watch: time.Second}
+	if options.NoWait {
+		waits.start = 0
+	}
+	return open(options, waits)
 }
 
 func open(options Options, waits timing) (transport.Port, error) {

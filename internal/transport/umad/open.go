@@ -30,6 +30,11 @@ type Options struct {
 // failures stop the search, since the next port may be on another fabric.
 type unusableError struct{ error }
 
+func (e unusableError) Unwrap() error { return e.error }
+
+// ErrNoQP0 is for a port that can never have a manager, which sysfs does not always show.
+var ErrNoQP0 = errors.New("the port has no QP0, so it cannot send subnet management packets, as is usual for a virtual function: " + usePhysicalPort)
+
 // Open opens a port, whether or not it has a link.
 func Open(options Options) (transport.Port, error) {
 	if runtime.GOOS != "linux" {
@@ -135,8 +140,7 @@ func (o opener) registerAll(p *port, q *queue, qp ib.QP) error {
 		case !errors.Is(err, syscall.EPROTONOSUPPORT) || qp != ib.QP0:
 			return err
 		case o.role == transport.Manager:
-			return unusableError{errors.New("the port has no QP0, so it cannot send subnet management packets, " +
-				"as is usual for a virtual function: " + usePhysicalPort)}
+			return unusableError{ErrNoQP0}
 		default: // A client can still ask the SA.
 		}
 	}

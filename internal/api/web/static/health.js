@@ -19,11 +19,21 @@ function show(level, state, notice) {
   patch(cover, notice ? [el("div", {}, el("h2", {}, state), el("p", {}, notice))] : []);
 }
 
+/**
+ * vacancy says why there is no manager, if there is none.
+ * @param {Status} status
+ */
+export function vacancy({ state, alarms }) {
+  return alarms.find(({ code }) => state === "failed" || code === "no-port")?.text;
+}
+
 /** @param {Status} status */
-export function showStatus({ state, up, alarms, managers, last_sweep: sweep }) {
+export function showStatus(status) {
+  const { state, up, alarms, managers, last_sweep: sweep } = status;
   const master = managers.find((manager) => manager.state === "master" && !manager.is_self);
   const alarmed = alarms.length ? `, ${alarms.length} ${alarms.length === 1 ? "alarm" : "alarms"}` : "";
-  if (state === "master" && up) show(alarmed ? "warning" : "good", `Subnet up${alarmed}`);
+  if (vacancy(status)) show("bad", "No manager", vacancy(status));
+  else if (state === "master" && up) show(alarmed ? "warning" : "good", `Subnet up${alarmed}`);
   else if (state === "master") show("bad", `Subnet not up${alarmed}`, sweep ? undefined : "The first sweep is under way.");
   else if (state === "standby") {
     show(

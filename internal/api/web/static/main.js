@@ -7,10 +7,11 @@ import { press } from "./demo.js";
 import { byId } from "./dom.js";
 import { EventLog } from "./events.js";
 import { Fabric } from "./fabric.js";
-import { showLost, showStatus } from "./health.js";
+import { showLost, showStatus, vacancy } from "./health.js";
 import { showLegend } from "./legend.js";
 import { FabricMap } from "./map.js";
 import { Panel } from "./panel.js";
+import { followPorts } from "./ports.js";
 import { suggest } from "./search.js";
 import { steer } from "./steer.js";
 
@@ -55,11 +56,13 @@ async function readMap(status) {
 
 async function refresh() {
   try {
+    if (!(await followPorts())) return;
     /** @type {Status} */
     const status = await get("status");
     /** @type {boolean} */
     const isDemo = world?.status.started === status.started ? world.isDemo : (await request("page.json")).demo;
-    const hadGap = await log.follow(status.started);
+    // A port without a manager has a status, and no events.
+    const hadGap = !vacancy(status) && (await log.follow(status.started));
     const hasChanged = status.state !== world?.status.state || status.links !== world.status.links;
     if (hadGap || hasChanged || Date.now() >= mapDue) await readMap(status);
     world = { status, isDemo, fabric: map.fabric };

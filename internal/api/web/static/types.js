@@ -7,6 +7,7 @@
  * @typedef {{code: string, text: string, since: string, blocks: boolean}} Alarm
  * @typedef {{state: string, up: boolean, started: string, managers: Manager[], reason: string, engine: string,
  *   switches: number, hosts: number, links: number, last_sweep: Sweep | null, alarms: Alarm[]}} Status
+ * @typedef {{guid: string, name: string, state: string, up: boolean, default: boolean, error?: string}} LocalPort
  * @typedef {{number: number, guid?: string, lid?: number, pkeys?: string[], state: string, speed?: string, peer?: End}} Port
  * @typedef {{guid: string, name: string, description: string, type: string, lid: number, port_count: number,
  *   links_up: number, drained: boolean, ports?: Port[]}} FabricNode
