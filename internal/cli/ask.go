@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -105,8 +106,19 @@ func findManager(cmd *cobra.Command) (manager client.Client, err error) {
 	// A port's own socket needs no telling, and an earlier release's would not understand.
 	if manager.Socket, err = control.Find(socketFolders(), manager.Port); !control.ServesAll(manager.Socket) {
 		manager.Port = 0
+	} else if manager.Port != 0 {
+		err = checkListed(cmd.Context(), manager)
 	}
 	return manager, err
+}
+
+// checkListed makes a port that the process of all ports lacks one on which no manager is running.
+func checkListed(ctx context.Context, manager client.Client) error {
+	_, err := client.Get[api.Status](ctx, manager, "status", nil)
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Kind == api.NotFound {
+		return fmt.Errorf("%w on port %s; weft ports lists them", control.ErrNoManager, manager.Port)
+	}
+	return err
 }
 
 // arg is the first argument, or "".

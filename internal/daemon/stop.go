@@ -27,7 +27,7 @@ func (d *daemon) stopEach(ctx context.Context, ports []*port) {
 	}
 }
 
-// retire ends a manager, which is nil if it has not started.
+// retire is the last that is done with a manager on SIGTERM or SIGINT, while it still runs. It is nil if it has not started.
 func retire(_ context.Context, _ *sm.Manager, stop context.CancelFunc) {
 	stop()
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"weft/internal/api"
+	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/test/expect"
 	"weft/test/rig"
 )
@@ -116,4 +118,31 @@ func TestOpenSMGivesTheSameKeysFromAnExport(t *testing.T) {
 			compareTables(t, opensm.keysHeld(), weft.keysHeld(), nil)
 		})
 	}
+}
+
+func TestOpenSMHasTheSameGroupsFromAnExport(t *testing.T) {
+	t.Parallel()
+	opensm, weft := exportCase{
+		setup:   setup{partitions: groupsOfEveryKind + "ip=0x11, ipoib, mtu=5:\nmgid=ff12:601b::2\nALL=full;\n", options: "qos TRUE\n"},
+		changes: [][]string{{"0x5", hostA.guid.String(), "--ipoib"}, {"0x10", hostB.guid.String(), "--ipoib"}},
+		notes:   []string{"needs QoS"},
+	}.run(t)
+	// The MLIDs depend on when a group came.
+	groups := func(s *site) map[string]string {
+		all := map[string]string{}
+		for mlid := ib.MinMulticastLID; mlid < ib.MinMulticastLID+16; mlid++ {
+			for _, record := range s.ask(untrusted(hostA).request(mad.MethodGet, &mad.MCMemberRecord{MLID: mlid}, mad.MemberMLID), false).records {
+				if group, ok := record.(*mad.MCMemberRecord); ok {
+					group.MLID = 0
+					all[group.MGID.String()] = fmt.Sprintf("%+v", *group)
+				}
+			}
+		}
+		return all
+	}
+	want := groups(weft)
+	if want["ff12:401b:8005::ffff:ffff"] == "" || want["ff15::42"] == "" || want["ff12:601b:8011::2"] == "" {
+		t.Fatalf("weft lacks a group: %q", want)
+	}
+	compareTables(t, groups(opensm), want, nil)
 }

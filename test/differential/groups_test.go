@@ -83,9 +83,7 @@ var setsProxyBit = rule{proxyBit, func(p *pair, q request, a *answer) {
 	})(p, q, a)
 }}
 
-func TestGroupsOfTheFile(t *testing.T) {
-	t.Parallel()
-	const file = `
+const groupsOfEveryKind = `
 Default=0x7fff, ipoib, mtu=5, rate=7: ALL=full;
 red=0x10, ipoib, sl=3, scope=5, Q_Key=0x1234, TClass=9, FlowLabel=77:
 	mgid=ff12:401b::1
@@ -94,10 +92,13 @@ red=0x10, ipoib, sl=3, scope=5, Q_Key=0x1234, TClass=9, FlowLabel=77:
 	ALL=full;
 blue=0x120, ipoib, scope=2, scope=8: 0x201=full, 0x301;
 `
+
+func TestGroupsOfTheFile(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]string{"QoS on": "qos TRUE\n", "QoS off": ""} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPair(t, setup{partitions: file, options: options})
+			p := newPair(t, setup{partitions: groupsOfEveryKind, options: options})
 			for _, from := range []asker{trusted(hostA), untrusted(hostA), untrusted(hostB), untrusted(hostC)} {
 				for mlid := ib.MinMulticastLID; mlid < ib.MinMulticastLID+10; mlid++ {
 					p.query(from, &mad.MCMemberRecord{MLID: mlid}, mad.MemberMLID)

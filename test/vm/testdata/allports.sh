@@ -28,4 +28,10 @@ fabric unplug vhca2
 eventually 'the adapter has gone again' state_is "$b1" failed
 weft reload >/dev/null
 eventually 'a reload forgets it, so that one subnet is left' weft nodes
+
+fabric pull a1
+is_new_master() { weft status | grep -q '^a2:1 .*master (this one)'; }
+eventually "commands follow the standby that takes over" is_new_master
+fabric replug a1
+eventually 'both ports are in service again' weft ports
 stop_manager
