@@ -13,7 +13,8 @@ eventually 'a command finds the master' weft partitions add 0x5 a3
 
 fabric replug b1
 eventually 'a port that gets a cable brings its subnet up' state_is "$b1" 'master +the subnet is up'
-sm_of 1 "$a1" && sm_of 2 "$b1" && is_active 0 && is_active 1 && is_active 2 || fail 'the stock tools do not see two subnets'
+has_two_subnets() { sm_of 1 "$a1" && sm_of 2 "$b1" && is_active 0 && is_active 1 && is_active 2; }
+eventually 'the kernel and sminfo see two subnets' has_two_subnets
 refused 'a command that names no subnet' 'choose one with -g' weft nodes
 weft partitions add -g "$b1" 0x6 b2 >/dev/null
 
