@@ -53,7 +53,9 @@ func (n *network) routeWithin(o *order, t *fatTree, progress func(done, total in
 	case t.isRegular:
 		routing.Tables = t.deal(routing.HostOrder).tables(routing.HostOrder)
 	default:
-		routing.Tables = balanceHosts(n, o, tour, effortFor(n), t.deal(routing.HostOrder), &m)
+		d := t.deal(routing.HostOrder)
+		routing.Tables = balanceHosts(n, o, tour, effortFor(n), d, &m)
+		d.useSurplus(routing.Tables, routing.HostOrder)
 	}
 	routing.Order = o.topDown
 	addAgentRoutes(n, o, routing.Tables)

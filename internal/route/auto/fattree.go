@@ -57,7 +57,7 @@ func findFatTree(n *network) *fatTree {
 func (t *fatTree) isWorthDealing(present, all int) bool {
 	cables := 0
 	for _, at := range t.tiers[0] {
-		cables += len(t.Arcs[at])
+		cables += len(t.Arcs[at]) - len(t.surplus(at))
 	}
 	return 5*present >= 4*all || len(t.tiers) == 2 && cables == present && 3*present >= 2*all
 }
