@@ -39,7 +39,10 @@ type Backend interface {
 	Sweep(ctx context.Context, reroute bool) (Sweep, error)
 	// Reload returns the configuration's warnings.
 	Reload(ctx context.Context) ([]Alarm, error)
+	// SetPriority waits for any handover that follows.
 	SetPriority(ctx context.Context, priority int) error
+	// Settle also forgets the managers that are gone, and the conflicts of merges.
+	Settle(ctx context.Context, keep string) error
 	// ReadCounters has the performance manager read now. With reset, the totals of a node or port, or all for "", start again.
 	ReadCounters(ctx context.Context, name string, reset bool) error
 	Drain(ctx context.Context, name, reason string) (Drain, error)

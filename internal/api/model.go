@@ -38,6 +38,10 @@ type Manager struct {
 	// State is as in Status, or "silent".
 	State  string `json:"state"`
 	IsSelf bool   `json:"is_self"`
+	// Copy is "current", "behind" or "none": how much it has of the master's state. Only the master says, and only of those that may take over.
+	Copy string `json:"copy,omitempty"`
+	// WouldLose is what a failover to a manager with no copy would lose.
+	WouldLose string `json:"would_lose,omitempty"`
 }
 
 // Sweep is one look at the fabric, and what it wrote.

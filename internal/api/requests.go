@@ -24,6 +24,12 @@ type PriorityRequest struct {
 	Priority *int `json:"priority"`
 }
 
+// SettleRequest ends the wait for a manager that may have made changes.
+type SettleRequest struct {
+	// Keep is "ports" or "stored": whose keys count. It may be empty while no manager is waited for.
+	Keep string `json:"keep,omitempty"`
+}
+
 // CountersRequest asks for the counters to be read now.
 type CountersRequest struct {
 	Node  string `json:"node,omitempty"`

@@ -93,7 +93,7 @@ func (s *settingsStep) configureAll(ctx context.Context, stage func(fabric.PortI
 func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool) {
 	p := s.fabric.Port(id)
 	comesUp := p.Num != 0 && p.Info.State != ib.StateActive
-	if comesUp || p.Info.MasterSMLID != want.MasterSMLID {
+	if was := p.Info.MasterSMLID; comesUp || was != want.MasterSMLID && (was == 0 || was != s.predecessor) {
 		delete(s.registered, s.fabric.NameOf(id))
 	}
 	s.writePKeys(id, s.keys[id], func() {

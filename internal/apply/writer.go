@@ -29,6 +29,8 @@ type Writer struct {
 	training map[ib.NodePort]time.Time
 	// registered holds the ports whose clients were told to register with this manager.
 	registered map[ib.NodePort]bool
+	// predecessor is the LID of the master whose registrations this one has inherited, or zero.
+	predecessor ib.LID
 	// aliased has the length of the GUID table that a port was last given. It may keep that while it is away.
 	aliased map[ib.NodePort]int
 	// withoutMFT holds port 0 of each switch that has refused its MFT since it last booted.
@@ -53,7 +55,20 @@ func NewWriter(client *smp.Client) *Writer {
 }
 
 // BeginTerm is for a manager that has become master: no client is registered with it.
-func (w *Writer) BeginTerm() { clear(w.registered) }
+func (w *Writer) BeginTerm() {
+	clear(w.registered)
+	w.predecessor = 0
+}
+
+// Inherit follows it if the last master's registrations have been taken over. The clients of that master's ports need not register again.
+func (w *Writer) Inherit(f *fabric.Fabric, predecessor ib.LID) {
+	w.predecessor = predecessor
+	for id, p := range f.AllPorts() {
+		if p.IsEnd && f.InUse(id) && p.Info.MasterSMLID == predecessor {
+			w.registered[f.NameOf(id)] = true
+		}
+	}
+}
 
 // Unregister makes the next round tell a port's clients to register again.
 func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, f.NameOf(id)) }

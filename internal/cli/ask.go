@@ -39,7 +39,7 @@ func addManagerCommands(root *cobra.Command) {
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
 			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newJobsCommand(),
-			newAcceptCommand(), newPriorityCommand(), newLogLevelCommand(),
+			newAcceptCommand(), newPriorityCommand(), newSettleCommand(), newLogLevelCommand(),
 		}},
 	}
 	root.AddGroup(&cobra.Group{ID: "run", Title: "Run and plan:"})

@@ -42,6 +42,9 @@ func newPriorityCommand() *cobra.Command {
 		Args:  takes(0, 1),
 	}, func(c call) error {
 		priority, err := c.priority()
+		if err == nil && c.arg() != "" && !c.json {
+			show.Line(c.stderr, "weft: a reload or a restart undoes this; to keep it, set sm_priority in the options file")
+		}
 		return report(c, api.PriorityRequest{Priority: &priority}, err, func(w io.Writer, _ api.PriorityRequest) { show.Line(w, "%d", priority) })
 	})
 }
@@ -63,6 +66,21 @@ func (c call) priority() (int, error) {
 		}
 	}
 	return 0, cmp.Or(err, errors.New("the manager has not found its own port yet"))
+}
+
+func newSettleCommand() *cobra.Command {
+	return managerCommand(&cobra.Command{
+		Use:   "settle [ports | stored]",
+		Short: "Stop waiting for a manager that is gone, and clear the conflicts of a merge",
+		Long: "Forget the managers that are gone, and clear the conflicts of a merge.\n\n" +
+			"If a manager that is gone may have made changes (the alarm state-unsure), say whose keys count.\n" +
+			"With ports, the keys that the ports in service hold become the stored ones. With stored, this\n" +
+			"manager's state is put in force, which may give ports keys or take them away.",
+		Args: takes(0, 1), ValidArgs: []string{"ports", "stored"},
+	}, func(c call) error {
+		done, err := client.Post[api.Done](c.ctx, c.manager, "settle", api.SettleRequest{Keep: c.arg()})
+		return report(c, done, err, func(w io.Writer, _ api.Done) { show.Line(w, "Settled.") })
+	})
 }
 
 func newLogLevelCommand() *cobra.Command {

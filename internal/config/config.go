@@ -46,8 +46,8 @@ type Config struct {
 	StayOnFatal bool
 	// PartitionFile and QoSPolicyFile are where the policies came from, or empty for the defaults.
 	PartitionFile, QoSPolicyFile string
-	// PartitionText is what PartitionFile held.
-	PartitionText string
+	// PartitionText and QoSPolicyText are what those held.
+	PartitionText, QoSPolicyText string
 	// NodeNames is what NodeNameFile has, or nil.
 	NodeNameFile string
 	NodeNames    map[ib.GUID]string

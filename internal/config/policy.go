@@ -96,7 +96,7 @@ func (c *Config) loadQoSPolicy(warnings *fault.List) error {
 		return err
 	}
 	var overrides fault.List
-	c.Policy.QoSPolicy, c.QoSPolicyFile = policy, file.name()
+	c.Policy.QoSPolicy, c.QoSPolicyFile, c.QoSPolicyText = policy, file.name(), text
 	c.Policy.Partitions, overrides = policy.OverrideSLs(c.Policy.Partitions)
 	*warnings = slices.Concat(*warnings, doubts, overrides)
 	return nil

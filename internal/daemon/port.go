@@ -93,8 +93,20 @@ func (d *daemon) manage(ctx context.Context, local Port, log *slog.Logger, open 
 		return err
 	}
 	defer release()
-	manager.Watch(func(*sm.Status) { poke(d.changed) })
+	go d.followStatus(life, manager)
 	return manager.Run(life)
+}
+
+// followStatus is no watcher, as those are called before Status has changed.
+func (d *daemon) followStatus(ctx context.Context, manager *sm.Manager) {
+	for ctx.Err() == nil {
+		superseded := manager.Status().Superseded()
+		poke(d.changed)
+		select {
+		case <-superseded:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // openerOf reads the files anew at each start, as a new process would.

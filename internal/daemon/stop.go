@@ -3,10 +3,14 @@ package daemon
 import (
 	"context"
 	"slices"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/sm"
 )
+
+// retirePatience bounds a handover before a stop. It is well within systemd's 90 s.
+const retirePatience = 40 * time.Second
 
 // stop ends the standbys before the masters, so that no subnet is handed to a manager that is about to end too.
 func (d *daemon) stop(ctx context.Context) {
@@ -28,6 +32,11 @@ func (d *daemon) stopEach(ctx context.Context, ports []*port) {
 }
 
 // retire is the last that is done with a manager on SIGTERM or SIGINT, while it still runs. It is nil if it has not started.
-func retire(_ context.Context, _ *sm.Manager, stop context.CancelFunc) {
+func retire(ctx context.Context, manager *sm.Manager, stop context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, retirePatience)
+	defer cancel()
+	if manager != nil {
+		manager.Retire(ctx)
+	}
 	stop()
 }

@@ -94,3 +94,23 @@ func SignOfLife(ctx context.Context, client *smp.Client, f *fabric.Fabric, id fa
 	_ = client.Wait(asking)
 	return sign, ctx.Err()
 }
+
+// Confirm reads again the ports of a scope in a fabric that another manager has described. It reports whether they are in service as that says.
+func Confirm(ctx context.Context, client *smp.Client, f *fabric.Fabric, scope fabric.Scope) (same bool, err error) {
+	same = true
+	for id, p := range f.PortsIn(scope) {
+		node, info := new(mad.NodeInfo), new(mad.PortInfo)
+		client.Get(f.Route(id), 0, node, func(err error) {
+			if same = same && err == nil && node.NodeGUID == f.NodeOf(id).Info.NodeGUID; !same {
+				return
+			}
+			client.Get(f.Route(id), f.PortInfoModifier(id), info, func(err error) {
+				if same = same && err == nil && info.State == p.Info.State && (!p.IsEnd || info.LID == p.Info.LID && !info.HidesKey()); same {
+					p.Observe(info)
+				}
+			})
+		})
+	}
+	err = client.Wait(ctx)
+	return same, err
+}

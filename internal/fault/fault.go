@@ -71,6 +71,13 @@ const (
 	Managers      Code = "managers"
 	StrayManager  Code = "stray-manager"
 
+	StandbyBehind Code = "standby-behind"
+	NoCopy        Code = "no-copy"
+	PolicyDiffers Code = "policy-differs"
+	StateUnsure   Code = "state-unsure"
+	StateMerged   Code = "state-merged"
+	KeyKept       Code = "key-kept"
+
 	GroupConflict   Code = "group-conflict"
 	MLIDsExhausted  Code = "mlids-exhausted"
 	MulticastLoop   Code = "multicast-loop"

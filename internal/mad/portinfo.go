@@ -161,3 +161,6 @@ func (p *PortInfo) ForSet() PortInfo {
 
 // IsUp reports whether the port has a link, configured or not.
 func (p *PortInfo) IsUp() bool { return p.State > ib.StateDown }
+
+// HidesKey reports whether an end port is protected, and has not shown its M_Key.
+func (p *PortInfo) HidesKey() bool { return p.MKey == 0 && p.MKeyProtection != 0 }

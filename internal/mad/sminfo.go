@@ -23,3 +23,14 @@ func (s *SMInfo) layout(c cursor) cursor {
 	field(&c, &s.State, 4)
 	return c
 }
+
+// SMData is all that an SMP for SMInfo can carry. Managers that know each other put more in it than SMInfo has.
+type SMData [SMPDataSize]byte
+
+// ID implements Attribute.
+func (*SMData) ID() AttrID { return AttrSMInfo }
+
+func (d *SMData) layout(c cursor) cursor {
+	octets(&c, d[:])
+	return c
+}

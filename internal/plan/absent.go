@@ -28,6 +28,8 @@ func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *R
 	}
 	var candidates []graph.End
 	switch isAuto := policy.Routing.OnlyAuto(); {
+	case previous == nil && isAuto && policy.Predecessor != nil:
+		candidates = r.hostsOf(policy.Predecessor.asGraph(), guids)
 	case previous == nil && isAuto:
 		candidates = r.hostsInLFTs(f, policy.LMC)
 	case previous == nil || previous.spent:
@@ -63,10 +65,8 @@ func (r *Routable) hostsOf(earlier *graph.Graph, present map[ib.GUID]bool) (host
 		if end.Kind == graph.SwitchAgent || present[end.GUID] {
 			continue
 		}
-		at, found := slices.BinarySearchFunc(r.Graph.Switches, earlier.Switches[end.Switch].GUID, func(sw graph.Switch, guid ib.GUID) int {
-			return cmp.Compare(sw.GUID, guid)
-		})
-		if end.Switch = graph.SwitchID(at); found {
+		at, found := findSwitch(r.Graph, earlier.Switches[end.Switch].GUID)
+		if end.Switch = at; found {
 			hosts = append(hosts, end)
 		}
 	}

@@ -58,6 +58,8 @@ type Policy struct {
 	Routing *engine.Options
 	// Jobs get routes of their own from auto, oldest first.
 	Jobs []jobroute.Job
+	// Predecessor is nil unless the last master has left one. Only the first routes of a term go by it.
+	Predecessor *Predecessor
 }
 
 // StallPolicy says when a port drops packets that its peer does not take.

@@ -105,12 +105,18 @@ func (r *Routes) route(f *fabric.Fabric, policy *Policy, previous *Routes) error
 		}
 		return nil
 	}
-	return r.routeByAuto(f, policy.Jobs, previous, reloaded)
+	return r.routeByAuto(f, policy, previous, reloaded)
 }
 
-func (r *Routes) routeByAuto(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes, reloaded bool) (err error) {
-	g := r.Graph
+func (r *Routes) routeByAuto(f *fabric.Fabric, policy *Policy, previous *Routes, reloaded bool) (err error) {
+	g, jobs := r.Graph, policy.Jobs
+	if previous == nil && policy.Predecessor != nil {
+		r.auto = policy.Predecessor.inherit(g, heldTables(f, r.Routable), jobs)
+	}
+	inherited := r.auto != nil
 	switch {
+	case inherited:
+		r.Origin = Kept
 	// What an engine made before it gave up is taken over like another manager's.
 	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
@@ -129,7 +135,7 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, jobs []jobroute.Job, previous *Ro
 	}
 	r.Engine, r.Routing, r.Stages = engine.Auto, r.auto.Routing, r.auto.Stages
 	if r.auto.IsHome() {
-		if !r.auto.IsFull() {
+		if !r.auto.IsFull() && !inherited {
 			r.Origin = Repaired
 		}
 		r.autoProof, err = audit.Prove(g, r.Tables)

@@ -46,7 +46,7 @@ func namesBothEnds(mask mad.ComponentMask) bool {
 
 // turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has.
 func (s *Server) turnOf(lid ib.LID) ib.LID {
-	view := s.View()
+	view := s.view.Load()
 	if view == nil {
 		return lid
 	}
@@ -71,7 +71,7 @@ func (s *Server) enqueue(queue *backlog, p transport.Packet) {
 
 // awaitView reports whether there is a view to answer r from, while its sender may still be waiting.
 func (s *Server) awaitView(ctx context.Context, queue *backlog, r *request) bool {
-	for s.View() == nil {
+	for s.view.Load() == nil {
 		select {
 		case <-queue.wake:
 		case <-time.After(maxViewWait - time.Since(r.queued)):
@@ -85,7 +85,7 @@ func (s *Server) awaitView(ctx context.Context, queue *backlog, r *request) bool
 
 // dropStale reports whether a request has waited so long that its sender has given up, or asked again.
 func (s *Server) dropStale(r *request) bool {
-	view := s.View()
+	view := s.view.Load()
 	if view == nil || view.Rules.MaxWait == 0 || time.Since(r.queued) <= view.Rules.MaxWait {
 		return false
 	}
@@ -103,7 +103,7 @@ func (s *Server) warnOfShed(ctx context.Context) {
 		case lid := <-s.shed:
 			s.overload.log(s.options.Log, fault.SALimit, func() string {
 				text := fmt.Sprintf("too many requests are waiting: dropped one of LID %d, which will ask again", lid)
-				if view := s.View(); view != nil && view.ByLID(lid) != fabric.NoPort {
+				if view := s.view.Load(); view != nil && view.ByLID(lid) != fabric.NoPort {
 					text += "; the port is " + view.PortName(view.ByLID(lid))
 				}
 				return text

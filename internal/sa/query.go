@@ -86,7 +86,7 @@ func (q *query) read(request transport.Packet, budget int) {
 		clear(whole[copy(whole, request.MAD):])
 	}
 	q.header = mad.PeekSAHeader(whole)
-	q.View, q.peer, q.data = q.server.View(), request.Peer, whole[mad.SAHeaderSize:]
+	q.View, q.peer, q.data = q.server.view.Load(), request.Peer, whole[mad.SAHeaderSize:]
 	q.answer.reset(q.header.Method, budget)
 }
 

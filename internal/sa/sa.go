@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,9 @@ type Options struct {
 	Reports *transport.Requester
 	// Self is what the manager says of itself now.
 	Self func() mad.SMInfo
-	Log  *slog.Logger
+	// Registered, if set, is told each port that has changed a registration, before the port has its answer.
+	Registered func(port ib.GUID)
+	Log        *slog.Logger
 }
 
 // Server answers requests.
@@ -32,6 +35,9 @@ type Server struct {
 	*state
 	options Options
 	view    atomic.Pointer[View]
+	// lingering says that view is only for the requests that still come after a handover. publishing is held to change both.
+	lingering  atomic.Bool
+	publishing sync.Mutex
 	// Each backlog has a goroutine of its own, so that a table never holds up a path or a join.
 	lookups, searches *backlog
 	// shed is filled by Accept with a sender whose request found no room, and drained by warnOfShed.
@@ -58,6 +64,12 @@ func NewServer(options Options) *Server {
 // Publish sets what requests are answered from, or with nil, says that the
 // manager is not the master. One goroutine calls it.
 func (s *Server) Publish(view *View) {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	if s.lingering.Load() && view == nil {
+		return
+	}
+	s.endLinger()
 	s.publish(view)
 	s.view.Store(view)
 	signal(s.lookups.wake)
@@ -67,8 +79,31 @@ func (s *Server) Publish(view *View) {
 // Withdraw ends the view of a manager that has lost its link. Registrations stay, in case that is back before another manager is.
 func (s *Server) Withdraw() { s.view.Store(nil) }
 
-// View is what was last published.
-func (s *Server) View() *View { return s.view.Load() }
+// Linger goes on answering until EndLinger, for the hosts that do not know of a new master yet.
+func (s *Server) Linger() { s.lingering.Store(true) }
+
+// EndLinger is Publish(nil), unless something has been published since Linger. Any goroutine may call it.
+func (s *Server) EndLinger() {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	s.endLinger()
+}
+
+func (s *Server) endLinger() {
+	if s.lingering.Load() {
+		s.view.Store(nil)
+		s.publish(nil)
+		s.lingering.Store(false)
+	}
+}
+
+// View is what was last published, and nil from Linger on.
+func (s *Server) View() *View {
+	if s.lingering.Load() {
+		return nil
+	}
+	return s.view.Load()
+}
 
 // Accept queues a copy of a request for Run. It never blocks.
 func (s *Server) Accept(p transport.Packet) {

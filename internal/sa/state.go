@@ -49,7 +49,10 @@ type state struct {
 	lacksGroups bool
 	// pending is a dump that waits for the first view.
 	pending *registry.Dump
-	warned  map[fault.Code][]string
+	// inherited says that it is another master's, and dropped has the ports whose entries in it could not be restored.
+	inherited bool
+	dropped   []ib.GUID
+	warned    map[fault.Code][]string
 	// unlogged are written once the lock is given up.
 	unlogged fault.List
 
@@ -140,12 +143,19 @@ func (s *state) version() uint64 {
 // an older one it could register a port that publish has just removed.
 func changing(handler func(*query) error) func(*query) error {
 	return func(q *query) (err error) {
+		changed := false
 		q.state.change(func() {
-			q.View = q.state.current
-			if err = q.identify(); err == nil {
-				err = handler(q)
+			before := q.state.version()
+			if q.View = q.state.current; q.identify() != nil {
+				err = errNotYet
+				return
 			}
+			err = handler(q)
+			changed = q.state.version() != before
 		})
+		if tell := q.server.options.Registered; changed && tell != nil {
+			tell(q.requesterGUID())
+		}
 		return err
 	}
 }

@@ -5,15 +5,29 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/sa/registry"
 )
 
 // Dump is everything that is registered, in the format of opensm-sa.dump. It holds services' keys.
 func (s *state) Dump() []byte {
+	text, _ := s.Copy(true)
+	return text
+}
+
+// Version differs after any change of the registrations.
+func (s *state) Version() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.version()
+}
+
+// Copy is Dump for another manager. Unless secrets may travel, it leaves out the services that have a key, and names their ports.
+func (s *state) Copy(withSecrets bool) (text []byte, omitted []ib.GUID) {
 	s.mu.RLock()
 	if s.pending != nil {
 		defer s.mu.RUnlock()
-		return s.pending.Format()
+		return s.pending.Format(), nil
 	}
 	d := &registry.Dump{}
 	s.saveAliases(d)
@@ -27,13 +41,17 @@ func (s *state) Dump() []byte {
 	}
 	now := time.Now()
 	for service := range s.services.All() {
-		if service.Lives(now) {
+		switch {
+		case !service.Lives(now):
+		case withSecrets || service.Record.Key == (mad.ServiceRecord{}).Key:
 			d.Services = append(d.Services, service)
+		default:
+			omitted = append(omitted, service.By)
 		}
 	}
 	s.mu.RUnlock()
 	d.Sort()
-	return d.Format()
+	return d.Format(), omitted
 }
 
 func (s *state) saveAliases(d *registry.Dump) {

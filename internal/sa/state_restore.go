@@ -20,16 +20,57 @@ func (s *state) Restore(file, text string) (fault.List, error) {
 	return faults, err
 }
 
+// Inherit takes the Copy of the last master in place of all that is registered. It takes effect with the first view.
+func (s *Server) Inherit(d *registry.Dump) {
+	s.EndLinger()
+	s.Publish(nil)
+	s.change(func() {
+		s.groups, s.pending, s.inherited = registry.NewGroups(s.announceGroup, s.tenancy), d, true
+		for service := range s.services.All() {
+			s.services.Remove(service)
+		}
+		for subscriber := range s.subscriptions.All() {
+			s.subscriptions.Drop(subscriber)
+		}
+		for port := range s.aliases.Tables() {
+			s.clearAliases(port)
+		}
+		// Those of ports that are away stay theirs too.
+		for _, saved := range d.Aliases {
+			for i, alias := range saved.Record.GUIDs {
+				if index := int(saved.Record.Block)*mad.GUIDBlockSize + i; index > 0 && alias != 0 {
+					s.setAlias(saved.Port, index, alias)
+				}
+			}
+			s.absentSince[saved.Port] = time.Now()
+		}
+		d.Aliases = nil
+	})
+}
+
+// TakeDropped lists the ports that have lost something of what was inherited, and so have to register again.
+func (s *state) TakeDropped() (ports []ib.GUID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ports, s.dropped = s.dropped, nil
+	return ports
+}
+
 // restoration puts a dump into the registry, and counts what does not go in.
 type restoration struct {
 	*state
 	dropped int
 }
 
-func (r *restoration) count(restored bool) {
-	if !restored {
-		r.dropped++
+// count takes the GUID of the port that an entry is for, or one of its aliases.
+func (r *restoration) count(guid ib.GUID, restored bool) {
+	if restored {
+		return
 	}
+	if id := r.endOf(r.current, guid); r.inherited && id != fabric.NoPort {
+		r.state.dropped = append(r.state.dropped, r.current.Port(id).GUID)
+	}
+	r.dropped++
 }
 
 func (s *state) restorePending() {
@@ -45,16 +86,17 @@ func (s *state) restorePending() {
 		r.savedGroup(&d.Groups[i])
 	}
 	for i := range d.Subscriptions {
-		r.count(r.subscription(&d.Subscriptions[i]))
+		r.count(d.Subscriptions[i].Subscriber.GUID(), r.subscription(&d.Subscriptions[i]))
 	}
 	for _, service := range d.Services {
-		r.count(r.service(service))
+		r.count(service.Record.GID.GUID(), r.service(service))
 	}
 	signal(s.leased)
-	if r.dropped > 0 {
+	if r.dropped > 0 && !s.inherited {
 		s.warn(fault.StateFile, "", "entries of sa_db_file that were dropped, as their ports are absent, their leases have ended "+
 			"or the configuration no longer allows them: %d", r.dropped)
 	}
+	s.inherited = false
 }
 
 func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
@@ -75,16 +117,16 @@ func (r *restoration) aliasBlock(saved *registry.AliasBlock) {
 func (r *restoration) savedGroup(saved *registry.SavedGroup) {
 	record := exactly(saved.Record)
 	record.Rate = r.current.Rules.capRate(record.Rate)
-	if !record.MGID.IsMulticast() || !record.PKey.IsValid() || !record.MTU.IsValid() || !record.Rate.IsValid() ||
-		r.groups.Find(record.MGID, func(g *registry.Group) bool { return g.Record.PKey.SamePartition(record.PKey) }) != nil {
-		r.dropped++
-		return
+	var g *registry.Group
+	ok := record.MGID.IsMulticast() && record.PKey.IsValid() && record.MTU.IsValid() && record.Rate.IsValid() &&
+		r.groups.Find(record.MGID, func(g *registry.Group) bool { return g.Record.PKey.SamePartition(record.PKey) }) == nil
+	if ok {
+		// Hosts still send to the saved MLID, so a group that cannot have it is better joined anew.
+		g, ok = r.groups.Restore(record)
 	}
-	// Hosts still send to the saved MLID, so a group that cannot have it is better joined anew.
-	g, ok := r.groups.Restore(record)
-	r.count(ok)
-	for i := 0; ok && i < len(saved.Members); i++ {
-		r.count(r.member(g, &saved.Members[i]))
+	r.count(0, ok)
+	for i := 0; (ok || r.inherited) && i < len(saved.Members); i++ {
+		r.count(saved.Members[i].GID.GUID(), ok && r.member(g, &saved.Members[i]))
 	}
 }
 
@@ -92,6 +134,10 @@ func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) boo
 	v := r.current
 	id := r.endOf(v, saved.GID.GUID())
 	if id == fabric.NoPort || saved.State == 0 || !inPartition(v.Keys(id), g.Record.PKey) || !v.carries(id, &g.Record) {
+		return false
+	}
+	// A port that has lost its link since has left its groups.
+	if r.inherited && !v.InUse(id) {
 		return false
 	}
 	port := v.Port(id).GUID

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"weft/internal/mad"
+	"weft/internal/replica"
 	"weft/internal/sm/election"
 	"weft/internal/transport"
 )
@@ -82,17 +83,20 @@ func (m *Manager) answerSMInfo(p *mad.SMP, showKey bool) mad.Status {
 			return mad.StatusInvalidField
 		}
 		if election.Command(p.Modifier) != election.Acknowledge {
-			select {
-			case m.commanded <- struct{}{}:
-			default:
-			}
+			m.requestElection()
 		}
 	}
-	m.activity.Add(1)
 	info := m.describeSelf()
 	if showKey {
 		info.Key = rules.Key
 	}
+	if p.Method == mad.MethodGet && replica.IsRequest(p.Modifier) {
+		if !showKey {
+			return mad.StatusInvalidField
+		}
+		return m.exchange.Answer(p.Modifier, (*mad.SMData)(&p.Data), &info)
+	}
+	info.Activity = m.activity.Add(1)
 	clear(p.Data[:])
 	mad.Encode(&info, p.Data[:])
 	return mad.StatusOK

@@ -14,6 +14,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 	"weft/internal/sim"
 	"weft/internal/smp/mkey"
 	"weft/internal/transport"
@@ -93,6 +94,7 @@ type seat struct {
 	priority uint8
 	store    *memoryStore
 	manager  *manager
+	lives    []*manager
 }
 
 // chaos is one run. All its managers read the same files, and each has a store of its own.
@@ -106,6 +108,7 @@ type chaos struct {
 	key     ib.MKey
 	level   uint8
 	events  []string
+	changes changes
 }
 
 func (c *chaos) configOf(s *seat) config.Config {
@@ -118,6 +121,7 @@ func (c *chaos) revive(s *seat) {
 	if s.manager == nil {
 		c.config, c.store = c.configOf(s), s.store
 		s.manager = c.startOn(s.host, false)
+		s.lives = append(s.lives, s.manager)
 	}
 }
 
@@ -247,9 +251,11 @@ func (c *chaos) wantOrder() {
 func (c *chaos) run() {
 	c.t.Cleanup(func() {
 		if c.t.Failed() {
-			c.t.Logf("level %d: %q", c.level, c.events)
+			c.t.Logf("level %d, etcd %v: %q", c.level, c.etcd != nil, c.events)
 			for _, s := range c.seats {
-				c.t.Logf("%s, priority %d:\n%s", s.host, s.priority, s.manager.logText())
+				for _, m := range s.lives {
+					c.t.Logf("%s, priority %d:\n%s", s.host, s.priority, m.logText())
+				}
 			}
 		}
 	})
@@ -260,10 +266,18 @@ func (c *chaos) run() {
 		// From the middle of a sweep to beyond the wait for a silent master.
 		pause := []time.Duration{20 * time.Millisecond, 20 * time.Millisecond, 2 * time.Second, time.Minute}[c.random.IntN(4)]
 		pause = time.Duration(c.random.Int64N(int64(pause)))
-		pass(pause)
+		before := time.Duration(c.changes.random.Int64N(int64(pause) + 1))
+		pass(before)
+		if made := c.change(); made != "" {
+			c.events = append(c.events, fmt.Sprintf("(+%v %s)", before.Round(time.Millisecond), made))
+		}
+		pass(pause - before)
+		c.wantNoKeyBack()
 		c.events = append(c.events, fmt.Sprintf("+%v %s", pause.Round(time.Millisecond), c.strike()))
 	}
-	c.SetFaults(sim.Faults{})
+	if c.SetFaults(sim.Faults{}); c.etcd != nil {
+		c.etcd.isDown.Store(false)
+	}
 	for _, node := range c.Inspect() {
 		_ = c.Relink(node.ID, 0)
 	}
@@ -272,6 +286,7 @@ func (c *chaos) run() {
 	}
 	pass(3 * time.Minute)
 	c.wantOrder()
+	c.wantPromisesKept()
 }
 
 // The seed decides the faults and their times. To repeat one: -run 'Chaos$/^17$' -seeds 18.
@@ -295,6 +310,10 @@ func runChaos(t *testing.T, topology string, seeds uint64, also []uint64) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			simulate(t, topology, sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(cluster *cluster) {
 				c := &chaos{cluster: cluster, random: rand.New(rand.NewPCG(seed, 0)), configs: configs, key: oldKey}
+				c.changes = changes{random: rand.New(rand.NewPCG(seed, 1)), members: map[membership]*promise{}, drains: map[intent.Place]*promise{}}
+				if c.changes.random.IntN(3) == 0 {
+					c.etcd = &sharedStore{}
+				}
 				c.level = uint8(c.random.IntN(3))
 				priorities := c.random.Perm(3)
 				for i, host := range []string{"H0", "H2", "H3"}[:1+c.random.IntN(3)] {

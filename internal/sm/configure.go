@@ -8,13 +8,6 @@ import (
 	"weft/internal/plan"
 )
 
-// portsState is what the plans of single ports have to know of all others.
-type portsState struct {
-	layouts plan.Layouts
-	// waiting has one end of each Active link whose next training will change its MTU or VLs.
-	waiting fabric.PortSet
-}
-
 // configure plans and applies the report's scope. It does so in two parts, addresses and then
 // routes, so that routes rest on what devices have confirmed. It reports
 // whether the links stayed as they were discovered.
@@ -33,7 +26,7 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 	l.m.sa.AdoptAliases(f.Fabric, scope, l.lids.guid2lid)
 	l.takeAliases(scope)
 	l.reportAliasMembers(scope, faults)
-	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(scope, l.registry.aliases, &l.ports.layouts, faults))
+	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(scope, l.registry.aliases, &l.wanted.layouts, faults))
 	if err != nil || !f.Ready(f.Local) {
 		return false, err
 	}
@@ -69,11 +62,11 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 		return false, err
 	}
 	l.publish(round.Scope)
-	l.ports.waiting.Forget(round.Scope)
+	l.announced.waiting.Forget(round.Scope)
 	for _, id := range round.WaitingLinks(settings) {
-		l.ports.waiting[id] = true
+		l.announced.waiting[id] = true
 	}
-	if report.WaitingLinks = len(l.ports.waiting); report.WaitingLinks > 0 {
+	if report.WaitingLinks = len(l.announced.waiting); report.WaitingLinks > 0 {
 		faults.Add(fault.LinksWaiting, "links in service keep their MTU and VLs until they next train; weft status counts them, and ibportstate LID PORT reset trains one now")
 	}
 	return !linksChanged && !round.Outdated && !l.writer.Training(f.Fabric), nil

@@ -7,6 +7,7 @@ import (
 	"weft/internal/discover"
 	"weft/internal/fault"
 	"weft/internal/policy/intent"
+	"weft/internal/state"
 )
 
 // copies is the loop's memory of the ports that have claimed another's GUID.
@@ -19,7 +20,7 @@ type copies struct {
 // identities is for a discovery that is about to begin.
 func (l *loop) identities() *discover.Identities {
 	c := &l.discovery.copies
-	c.stored, c.LIDs = l.m.storeWorker.kept.Load().state, l.lids.guid2lid
+	c.stored, c.LIDs = l.m.state.Kept().State, l.lids.guid2lid
 	c.IsCopy = func(claim intent.Copy) bool { return c.stored.HasCopy(claim) || c.unstored.HasCopy(claim) }
 	return &c.Identities
 }
@@ -27,27 +28,27 @@ func (l *loop) identities() *discover.Identities {
 // takeCopies stores those that two discoveries have seen. It reports whether
 // the stored ones have changed since the discovery, which is then out of date.
 func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) {
-	c, latest := &l.discovery.copies, l.m.storeWorker.kept.Load()
-	if !maps.Equal(c.stored.Copies, latest.state.Copies) {
+	c, latest := &l.discovery.copies, l.m.state.Kept()
+	if !maps.Equal(c.stored.Copies, latest.State.Copies) {
 		return true
 	}
 	c.unstored = c.unstored.AddCopies(c.Confirmed()...)
-	c.forgetStored(latest.state)
+	c.forgetStored(latest.State)
 	// A store that is known to be down is not waited for. A sweep follows its return.
-	if len(c.unstored.Copies) == 0 || l.m.Intents == nil || latest.stateErr != nil {
+	if len(c.unstored.Copies) == 0 || l.m.Intents == nil || latest.StateErr != nil {
 		return false
 	}
 	found := c.unstored.SortedCopies()
-	e := &storeRequest{edit: func(state intent.State) (intent.State, error) { return state.AddCopies(found...), nil }}
-	if l.m.storeWorker.send(ctx, e, storePatience) != nil || e.result.stateErr != nil || e.refusal != nil {
+	e := &state.Request{Edit: func(stored intent.State) (intent.State, error) { return stored.AddCopies(found...), nil }}
+	if l.m.state.Send(ctx, e, state.Patience) != nil || e.Result.StateErr != nil || e.Refusal != nil {
 		return false
 	}
-	if c.forgetStored(e.result.state); len(c.unstored.Copies) > 0 {
+	if c.forgetStored(e.Result.State); len(c.unstored.Copies) > 0 {
 		faults.Add(fault.StateFile, "the store holds %d copies of GUIDs, so further ones stay out only until a restart; weft accept lists them", intent.MaxCopies)
 	}
 	return false
 }
 
-func (c *copies) forgetStored(state intent.State) {
-	maps.DeleteFunc(c.unstored.Copies, func(claim intent.Copy, _ bool) bool { return state.HasCopy(claim) })
+func (c *copies) forgetStored(stored intent.State) {
+	maps.DeleteFunc(c.unstored.Copies, func(claim intent.Copy, _ bool) bool { return stored.HasCopy(claim) })
 }

@@ -10,6 +10,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/sa/satest"
 	"weft/internal/sim"
 	"weft/internal/sm/election"
 	"weft/internal/transport"
@@ -330,6 +331,9 @@ func TestAReturningMasterHoldsNoDepartedMembers(t *testing.T) {
 				}
 				second := c.startPeer("H3", priority)
 				second.awaitUp()
+				c.join(group.MGID, "H2")
+				_, err := satest.Delete(c.client("H2"), mad.MCMemberRecord{MGID: group.MGID, PortGID: c.gid("H2"), JoinState: mad.JoinFull}, mad.MemberJoin)
+				c.must(err)
 				pass(time.Minute)
 				second.stop()
 				if way == "cable" {

@@ -40,6 +40,8 @@ type cluster struct {
 	lose func(*mad.SMP) bool
 	// heartbeat, if set, is the next manager's.
 	heartbeat *heartbeat.Heartbeat
+	// etcd, if set, is the next manager's shared store.
+	etcd *sharedStore
 }
 
 type losingPort struct {
@@ -185,14 +187,19 @@ func (c *cluster) startOn(node string, once bool) *manager {
 		port = losingPort{port, c.lose}
 	}
 	m := &manager{t: c.t}
-	m.Manager = sm.New(sm.Options{
+	options := sm.Options{
 		Port: port, Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			m.reports = append(m.reports, r)
 		},
-	})
+	}
+	if c.etcd != nil {
+		client := &sharedClient{sharedStore: c.etcd, folder: c.store}
+		options.Intents, options.SharedKeys = client, client
+	}
+	m.Manager = sm.New(options)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -282,6 +289,7 @@ type memoryStore struct {
 	partitions, replaced string
 	aliases              map[ib.GUID][]ib.GUID
 	intent               intent.State
+	history              intent.History
 }
 
 func (s *memoryStore) LoadIntent(context.Context) (intent.State, error) {
@@ -387,3 +395,27 @@ Switch 8 "B"
 [3] "A"[3]
 [4] "A"[4]
 `
+
+func (s *memoryStore) LoadHistory() (intent.History, fault.List) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.history, nil
+}
+
+func (s *memoryStore) SaveHistory(history intent.History) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.history = history
+	return nil
+}
+
+func (s *memoryStore) SaveIntent(stored intent.State) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fail == nil {
+		s.intent = stored
+	}
+	return s.fail
+}
+
+func (s *memoryStore) SetIntentAside() error { return nil }

@@ -35,6 +35,18 @@ func (h *linkHealth) list(marks func(*health.Ports) []health.Mark) []health.Mark
 	return marks(&h.ports)
 }
 
+func (h *linkHealth) runs() []health.Run {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.ports.Runs()
+}
+
+func (h *linkHealth) inherit(runs []health.Run) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ports.Inherit(runs, time.Now())
+}
+
 // judgeLinks is called in each of a master's sweeps, before anything is planned.
 func (l *loop) judgeLinks(ctx context.Context, seen *observation, faults *fault.List) error {
 	l.clearQuietPorts()

@@ -6,14 +6,15 @@ import (
 
 	"weft/internal/plan"
 	"weft/internal/policy/intent"
+	"weft/internal/state"
 	"weft/internal/subnet"
 )
 
 // routingPolicy is the configuration's, with the jobs that the last sweep has taken from the store.
 func (l *loop) routingPolicy() *plan.Policy {
 	policy := l.config.Policy
-	if l.wanted.taken != nil {
-		policy.Jobs = plan.JobsOf(l.wanted.taken.state)
+	if policy.Predecessor = l.copying.takeover.routes; l.wanted.taken != nil {
+		policy.Jobs = plan.JobsOf(l.wanted.taken.State)
 	}
 	return &policy
 }
@@ -39,13 +40,13 @@ func (m *Manager) endJobs(ctx context.Context) error {
 		// A store that fails has its own alarm.
 		select {
 		case <-ctx.Done():
-		case <-time.After(storePoll):
+		case <-time.After(state.Poll):
 		}
 	}
 }
 
-func firstEnd(state intent.State) (first time.Time, found bool) {
-	for _, job := range state.Jobs {
+func firstEnd(stored intent.State) (first time.Time, found bool) {
+	for _, job := range stored.Jobs {
 		if !found || job.Until.Before(first) {
 			first, found = job.Until, true
 		}
@@ -56,9 +57,9 @@ func firstEnd(state intent.State) (first time.Time, found bool) {
 // endOverdueJobs reports whether it has ended any.
 func (m *Manager) endOverdueJobs(ctx context.Context) bool {
 	var ended []string
-	err := m.store(ctx, &storeRequest{edit: func(state intent.State) (intent.State, error) {
-		ended = state.OverdueJobs(time.Now())
-		return state.EndJobs(ended...), nil
+	err := m.store(ctx, &state.Request{Edit: func(stored intent.State) (intent.State, error) {
+		ended = stored.OverdueJobs(time.Now())
+		return stored.EndJobs(ended...), nil
 	}})
 	if err != nil {
 		return false

@@ -177,7 +177,11 @@ func leaseOf(p *fabric.Port) time.Duration {
 // changeKeys is called in each of a master's sweeps, after the ports' other settings.
 func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault.List) error {
 	k, f, want := &l.m.keys, l.fabric.Fabric, l.config.MKeySettings()
-	if want.Key == 0 && l.config.Keys.Level != 0 {
+	if held := commonestLock(f); want.Key == 0 && held.Key != 0 && !k.ring.WasConfigured(held.Key) {
+		want = held
+		faults.Add(fault.KeyKept, "m_key is not set, but another manager has locked the ports, and they keep its key; "+
+			"set m_key and reload; to unlock them, then set it to 0 and reload again")
+	} else if want.Key == 0 && l.config.Keys.Level != 0 {
 		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
 	}
 	var due []fabric.PortID
@@ -198,6 +202,9 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 			return !stored || held != 0 && held != want.Key
 		})
 	}
+	if len(due) > 0 {
+		l.awaitKeys(ctx)
+	}
 	if err := round.Keys(ctx, due, want); err != nil {
 		return err
 	}
@@ -205,6 +212,33 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 		l.shareKeys(ctx, round.Scope, faults)
 	}
 	return nil
+}
+
+// commonestLock is that of most switches in service, or without any that of the manager's own port. One host cannot choose it.
+func commonestLock(f *fabric.Fabric) (commonest mkey.Settings) {
+	if len(f.Switches) == 0 {
+		return mkey.SettingsOf(&f.Port(f.Local).Info)
+	}
+	var counts map[ib.MKey]int
+	open := 0
+	for sw := range f.Switches {
+		id := f.Port0(fabric.SwitchID(sw))
+		switch lock := mkey.SettingsOf(&f.Port(id).Info); {
+		case lock.Key != 0:
+			if counts == nil {
+				counts = map[ib.MKey]int{}
+			}
+			if counts[lock.Key]++; counts[lock.Key] > counts[commonest.Key] {
+				commonest = lock
+			}
+		case f.Port(id).Info.MasterSMLID != 0 && f.Switches[sw].Info.TopLID() != 0:
+			open++
+		}
+	}
+	if open > counts[commonest.Key] {
+		return mkey.Settings{}
+	}
+	return commonest
 }
 
 // renewLeases is called each second between a master's sweeps, and reports whether one is due.

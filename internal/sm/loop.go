@@ -38,7 +38,7 @@ type loop struct {
 	discovery discoveryState
 	wanted    intents
 	lids      lidMap
-	ports     portsState
+	copying   copying
 	routing   routingState
 	adaptive  adaptive
 	registry  registryState
@@ -52,8 +52,7 @@ func newLoop(m *Manager, client *smp.Client) *loop {
 		m: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log), config: m.latest.Load(),
 		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true},
 		dumps:     dump.Worker{Log: m.Log},
-		ports:     portsState{waiting: fabric.PortSet{}},
-		announced: announced{state: ib.SMDiscovering},
+		announced: announced{state: ib.SMDiscovering, waiting: fabric.PortSet{}},
 	}
 }
 
@@ -129,7 +128,7 @@ func (l *loop) workUntilSweep(ctx context.Context) error {
 
 // awaitTask tells the scheduler what other goroutines have asked for, and waits until it has a task.
 func (l *loop) awaitTask(ctx context.Context) (task, error) {
-	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.storeWorker.changed, taskJoins: l.m.sa.Changed()}
+	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(), taskPeers: l.m.exchange.News}
 	for {
 		for t, signal := range signals {
 			select {
@@ -155,6 +154,8 @@ func (l *loop) awaitTask(ctx context.Context) (task, error) {
 			t = taskIntent
 		case <-signals[taskJoins]:
 			t = taskJoins
+		case <-signals[taskPeers]:
+			t = taskPeers
 		}
 		if t != noTask {
 			l.schedule.ask(t, time.Now())
@@ -172,6 +173,8 @@ func (l *loop) perform(ctx context.Context, t task) (sweep bool, err error) {
 	case taskJoins:
 		sweep, err = l.followRegistry(ctx)
 		return sweep && !l.schedule.isBackingOff(), err
+	case taskPeers:
+		return l.followPeers(ctx)
 	case taskWatch:
 		l.faults.Tick()
 		l.dumpRegistry()

@@ -20,9 +20,12 @@ import (
 	"weft/internal/mad"
 	"weft/internal/perf"
 	"weft/internal/plan"
+	"weft/internal/replica"
 	"weft/internal/sa"
 	"weft/internal/sm/election"
+	"weft/internal/sm/failover"
 	"weft/internal/smp"
+	"weft/internal/state"
 	"weft/internal/subnet"
 	"weft/internal/transport"
 )
@@ -30,6 +33,7 @@ import (
 // Store keeps LIDs, keys, partitions and aliases across restarts.
 type Store interface {
 	KeyStore
+	state.Folder
 	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
 	SaveLIDs(map[ib.GUID]ib.LIDRange) error
 	// These keep the text of the partitions that were last in force, for a start without their file.
@@ -49,9 +53,9 @@ type Options struct {
 	// Store may be nil, for a manager that remembers nothing.
 	Store Store
 	// Intents may be nil, for one that takes no partitions or drains at run time.
-	Intents IntentStore
+	Intents state.IntentStore
 	// SharedKeys is nil unless other managers write to the stores.
-	SharedKeys SharedKeyStore
+	SharedKeys state.SharedKeyStore
 	Log        *slog.Logger
 	// Once makes Run return when the subnet is up, or fail if it will not come up.
 	Once bool
@@ -88,12 +92,18 @@ type Manager struct {
 	// commanded says that another manager has changed the machine's state.
 	commanded chan struct{}
 	// activity is SMInfo's count, which rises with each answer to it.
-	activity    atomic.Uint32
-	keys        portKeys
-	health      linkHealth
-	pending     pending
-	reviewer    reviewer
-	storeWorker *storeWorker
+	activity atomic.Uint32
+	keys     portKeys
+	health   linkHealth
+	pending  pending
+	reviewer reviewer
+	state    *state.Worker
+	// exchange copies state to and from the other managers, and copier makes a master's sections for it.
+	exchange *replica.Exchange
+	copier   *failover.Copier
+	// retiring asks the loop to hand over and end. lingering has the goroutines that answer hosts after a handover.
+	retiring  atomic.Bool
+	lingering sync.WaitGroup
 }
 
 // New returns a manager that has not started.
@@ -102,12 +112,17 @@ func New(options Options) *Manager {
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
-	m.storeWorker = newStoreWorker()
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
 	m.requester.Probes = options.Heartbeat.Asked()
+	m.exchange = m.newExchange()
+	m.copier = failover.NewCopier(m.exchange)
 	m.sa = sa.NewServer(sa.Options{
-		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Log: options.Log,
+		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Registered: m.copier.Registered, Log: options.Log,
+	})
+	m.state = state.NewWorker(state.Options{
+		Intents: options.Intents, SharedKeys: options.SharedKeys, Folder: options.Store, Exchange: m.exchange, Log: options.Log,
+		IsMaster: func() bool { return m.State() == ib.SMMaster }, Self: m.exchange.Self,
 	})
 	m.perf, m.congestion = m.newPerf(), m.newCongestion()
 	return m
@@ -147,12 +162,21 @@ func (m *Manager) View() *sa.View { return m.sa.View() }
 // RequestSweep asks for a full sweep soon. It never blocks.
 func (m *Manager) RequestSweep() { m.askLoop(pendingTraps{everywhere: true}) }
 
+// requestElection is RequestSweep that a standby follows at once too.
+func (m *Manager) requestElection() {
+	select {
+	case m.commanded <- struct{}{}:
+	default:
+	}
+}
+
 // Run manages the subnet until ctx ends, which is no error, or the port fails.
 func (m *Manager) Run(ctx context.Context) error {
 	l := newLoop(m, smp.NewClient(m.requester))
 	management := make(chan transport.Packet, managementBacklog)
 
 	running, stop := context.WithCancel(ctx)
+	defer m.lingering.Wait()
 	defer stop()
 	tasks, running := errgroup.WithContext(running)
 	tasks.Go(func() error {
@@ -166,13 +190,16 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { m.perf.Run(running); return nil })
 	tasks.Go(func() error { m.congestion.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
-	tasks.Go(func() error { return m.keep(running) })
+	tasks.Go(func() error { return m.state.Run(running) })
+	tasks.Go(func() error { m.exchange.Run(running); return nil })
+	tasks.Go(func() error { m.copier.Run(running, m.sa); return nil })
 	tasks.Go(func() error { return m.endJobs(running) })
 	tasks.Go(func() error {
 		// The group cancels once it holds the error. Stopping first would let another task's Canceled hide it.
 		err := l.run(running)
-		if err == nil {
+		if err == nil || errors.Is(err, errRetired) {
 			stop()
+			return nil
 		}
 		return err
 	})

@@ -27,8 +27,8 @@ type observation struct {
 // observe finishes the partial sweep if that suffices, and otherwise discovers everything.
 func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observation, err error) {
 	d := &l.discovery
-	options := discover.Options{Renumber: l.lids.reassign, ReadOnly: l.deferring(), Unsure: !l.isMaster(), Names: l.config.NodeNames, Planes: &d.planes}
-	if options.Identities = l.identities(); l.fabric != nil {
+	options := discover.Options{Renumber: l.lids.reassign, ReadOnly: l.deferring(), Unsure: !l.isMaster() || l.fabric == nil, Names: l.config.NodeNames, Planes: &d.planes}
+	if options.Identities, options.IDs = l.identities(), l.copying.takeover.model; l.fabric != nil {
 		options.IDs = l.fabric.Fabric
 	}
 	if d.partial != nil {
@@ -56,6 +56,7 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observatio
 	if err != nil {
 		return seen, err
 	}
+	l.copying.takeover.model = nil
 	// If this manager comes to lead, it has those to clear, or they would hide the next change.
 	d.unacknowledged = slices.ContainsFunc(seen.Switches, func(sw fabric.Switch) bool {
 		return sw.Info.PortStateChange && !options.Acknowledges(&seen.Node(sw.Node).Info, &sw.Info)

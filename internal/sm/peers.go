@@ -56,7 +56,7 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 		sign, err = discover.SignOfLife(ctx, l.client, l.fabric.Fabric, leader.Port)
 	}
 	if sign == discover.Dead {
-		l.schedule.role, l.election.decision = discovering, election.Decision{}
+		l.schedule.role, l.election.decision, l.copying.takeover.isDead = discovering, election.Decision{}, true
 		return true, err
 	}
 	search := sign == discover.OutOfReach && (!leader.Silent || time.Since(l.election.elected) >= searchInterval)

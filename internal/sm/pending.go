@@ -137,7 +137,7 @@ func (l *loop) followDescriptions(ctx context.Context, senders map[ib.LID]bool) 
 	changed, err := discover.Descriptions(ctx, l.client, l.fabric.Fabric, scope)
 	if changed {
 		l.publish(scope)
-		l.postStatus(&l.m.Status().Report)
+		l.repostStatus()
 	}
 	return err
 }
@@ -178,13 +178,15 @@ func (l *loop) followLinks(ctx context.Context, lids, hosts []ib.LID, everywhere
 	return true, nil
 }
 
-// knowsAll reports whether the last sweep left everything up. Devices that were silent or doubled are not in the fabric as they are.
-func (l *loop) knowsAll() bool { return l.announced.up && l.published && len(l.discovery.faults) == 0 }
+// knowsAll reports whether the last sweep left everything up. Devices that were silent or doubled are not in the fabric as
+// they are, and an M_Key that was held back goes only to ports that the sweep has asked.
+func (l *loop) knowsAll() bool {
+	return l.announced.up && l.published && len(l.discovery.faults) == 0 && !l.m.keys.unshared && l.m.keys.unsaved.IsZero()
+}
 
 // sweepKnown has the next sweep ask no device what it is, if the fabric is as the last one left it.
 func (l *loop) sweepKnown() {
-	// Only a port that has been asked can be given a key.
-	if l.knowsAll() && !l.m.keys.unshared {
+	if l.knowsAll() {
 		l.discovery.partial, l.discovery.partialSuffices = discover.NewPartialSweep(l.client, l.fabric.Fabric), true
 	}
 }

@@ -115,7 +115,7 @@ func (l *loop) publish(scope fabric.Scope) {
 	l.m.sa.Publish(&sa.View{Rules: &l.config.SA, View: subnet.View{
 		Snapshot: l.snapshot, Policy: w.policy, Routes: r.routes, Paths: r.paths, Avoid: r.avoid, LIDMap: l.lids.guid2lid, Aliases: l.registry.aliases,
 		OtherManagers: l.election.otherManagers(), File: w.base.Policy.Partitions, KeptIn: w.partitions.keptIn(),
-		Intent: w.taken.state, Guessed: w.surveyed != nil, Copies: l.discovery.copies.LeftOut(),
+		Intent: w.taken.State, Guessed: w.guess != nil, Copies: l.discovery.copies.LeftOut(),
 	}})
 }
 

@@ -3,6 +3,7 @@ package sm
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/plan"
+	"weft/internal/sm/failover"
 	"weft/internal/smp"
 )
 
@@ -73,6 +75,8 @@ type announced struct {
 	up bool
 	// serving counts the calls of Sweep that the last full one has served.
 	serving uint64
+	// waiting has one end of each Active link whose next training will change its MTU or VLs.
+	waiting fabric.PortSet
 	// dropped gathers the next Status's.
 	dropped []ib.NodePort
 	state   ib.SMState
@@ -97,6 +101,8 @@ func (l *loop) announceState() {
 // isOutside reports whether a sweep has not looked at what a fault is about.
 func (l *loop) isOutside(report *Report, f fault.Fault) bool {
 	switch {
+	case failover.IsAlarm(f):
+		return false
 	case f.Code == fault.AddressingKept && report.partial:
 		return true
 	case report.scope.IsEverything():
@@ -112,10 +118,16 @@ func (l *loop) isOutside(report *Report, f fault.Fault) bool {
 // announce logs what is new. A sweep that finds all well and changes nothing logs nothing.
 func (l *loop) announce(report *Report) {
 	l.announceState()
-	l.faults.UpdateSome(report.Faults, func(f fault.Fault) bool { return l.isOutside(report, f) })
+	wasUp := l.announced.up
+	l.announced.up = report.Up
+	l.offerCopy(report)
+	// A sweep may have changed what the peers are owed.
+	l.m.exchange.Wake()
+	l.copying.alarms = l.copyAlarms()
+	l.faults.UpdateSome(slices.Concat(report.Faults, l.copying.alarms), func(f fault.Fault) bool { return l.isOutside(report, f) })
 	l.m.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
 		"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
-	if report.Up && (!l.announced.up || report.Requests.Sets > 0) {
+	if report.Up && (!wasUp || report.Requests.Sets > 0) {
 		view := l.m.sa.View()
 		log := l.m.Log
 		if report.RepairedIn > 0 {
@@ -129,8 +141,7 @@ func (l *loop) announce(report *Report) {
 			"switches", len(view.Switches), "endpoints", len(view.Ends)-len(view.Switches), "routes", cmp.Or(string(report.Routes.Origin), "none"),
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}
-	l.announced.up = report.Up
-	l.postStatus(report)
+	l.postStatus(report, time.Now())
 	l.m.perf.Notify()
 	l.m.congestion.Notify()
 	if l.m.OnSweep != nil {

@@ -13,9 +13,6 @@ import (
 	"weft/internal/sm/election"
 )
 
-// handoverRetry is the pause after a handover that was not taken.
-const handoverRetry = 5 * time.Second
-
 // electionState is the loop's part in the election.
 type electionState struct {
 	// decision is the last election's. Its Other is among peers, unless that one is out of reach.
@@ -32,6 +29,7 @@ type electionState struct {
 // withdraw takes a role in which there is no election, and so no view.
 func (l *loop) withdraw(to role) {
 	l.schedule.role = to
+	l.m.exchange.SetPeers(nil)
 	l.election = electionState{followed: l.election.followed || to != unlinked, elected: time.Now()}
 	if to == unlinked {
 		l.m.sa.Withdraw()
@@ -59,6 +57,7 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, scope fabric.Scope, 
 	if l.election.peers, err = discover.Managers(ctx, l.client, f, scope); err != nil {
 		return false, err
 	}
+	l.meetPeers(f)
 	if guid := l.m.machine.TakePredecessor(); guid != 0 {
 		l.schedule.role, l.lids.reassign = discovering, false
 		// The old master has stepped down by now, and needs this only for good form.
@@ -73,7 +72,10 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, scope fabric.Scope, 
 		if err := l.handOver(ctx, f); err != nil {
 			return false, err
 		}
+	} else {
+		l.copying.successor = 0
 	}
+	defer l.describeCopy()
 	l.reportManagers(f, faults)
 	switch l.election.decision.Step {
 	case election.Lead:
@@ -86,6 +88,7 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, scope fabric.Scope, 
 	default:
 		l.schedule.role, l.election.followed, l.lids.reassign = standby, true, false
 		l.m.sa.Publish(nil)
+		l.copying.follow(l.election.decision.Other)
 	}
 	l.urgeHandover(f)
 	return false, nil
@@ -136,27 +139,7 @@ func (l *loop) command(ctx context.Context, f *fabric.Fabric, to ib.GUID, comman
 	return confirmed, err
 }
 
-// handOver turns the decision into Follow if the subnet is taken, and otherwise into Lead.
-func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
-	successor := l.election.peer(l.election.decision.Other)
-	taken, err := l.command(ctx, f, l.election.decision.Other, election.Handover, ib.SMMaster)
-	if !taken && err == nil {
-		// Perhaps only the answer was lost.
-		var now []discover.Manager
-		now, err = discover.AskManagers(ctx, l.client, f, []fabric.PortID{successor.Port})
-		taken = successor.Info.State == ib.SMMaster || len(now) == 1 && now[0].Info.State == ib.SMMaster
-	}
-	if !taken {
-		l.election.decision = election.Decision{Step: election.Lead, Until: time.Now().Add(handoverRetry)}
-		return err
-	}
-	l.m.machine.StepDown(l.election.decision.Other, time.Now())
-	l.election.decision.Until = time.Now().Add(l.config.Election.Patience())
-	l.election.decision.Step, successor.Info.State = election.Follow, ib.SMMaster
-	return err
-}
-
-// beginTerm forgets what another manager may have changed, and has every host register again.
+// beginTerm forgets what another manager may have changed. Every host registers again, unless there is a copy of that one's state.
 func (l *loop) beginTerm(f *fabric.Fabric) {
 	own := f.Port(f.Local).Info.LID
 	usurped := f.AnyEnd(func(p *fabric.Port) bool {
@@ -169,9 +152,10 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 	if l.election.followed {
 		l.lids.inherit(f, l.config.Policy.LIDMapFirst, l.faults)
 	}
+	l.writer.BeginTerm()
+	l.inherit(f)
 	l.fabric, l.schedule.role, l.election.followed = nil, master, false
 	l.routing.routes, l.routing.paths, l.wanted.taken, l.adaptive = nil, nil, nil, adaptive{}
 	l.m.reviewer.spent.Store(false)
-	l.writer.BeginTerm()
 	l.announceState()
 }

@@ -108,7 +108,9 @@ func (l *loop) haveSwitchesMoved(ctx context.Context, f *fabric.Fabric, routes *
 func (l *loop) findRoutable(f *fabric.InForce) (plan.Routable, bool) {
 	routable, ok := plan.FindRoutable(f, &l.routing.avoid)
 	if ok {
-		routable.KeepAbsentHosts(f.Fabric, l.wanted.policy, l.routing.routes)
+		policy := *l.wanted.policy
+		policy.Predecessor = l.copying.takeover.routes
+		routable.KeepAbsentHosts(f.Fabric, &policy, l.routing.routes)
 	}
 	return routable, ok
 }
@@ -127,6 +129,7 @@ func (l *loop) takeRoutes(routes *plan.Routes) {
 		l.counting.origin = routes.Origin
 	}
 	l.routing.reviewDue = l.routing.reviewDue || l.routing.routes == nil || routes.Proof != l.routing.routes.Proof
+	l.copying.takeover.routes = nil
 	l.routing.routes, l.routing.paths, l.routing.multicast = routes, plan.NewPaths(routes.Graph, routes.VLs), nil
 }
 

@@ -46,6 +46,8 @@ const (
 	taskTraps
 	taskIntent
 	taskJoins
+	// taskPeers follows the exchange of state with other managers.
+	taskPeers
 	// taskWatch looks at the manager's own port, and at the other managers.
 	taskWatch
 	taskLightSweep

@@ -7,20 +7,21 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/smp/mkey"
+	"weft/internal/state"
 )
 
 // adoptKeys takes up the entries that have changed in the shared store, and reports whether any was new.
 func (l *loop) adoptKeys() (changed bool) {
-	k, latest := &l.m.keys, l.m.storeWorker.kept.Load()
-	if latest.keyEdition == k.sharedEdition {
+	k, latest := &l.m.keys, l.m.state.Kept()
+	if latest.KeyEdition == k.sharedEdition {
 		return false
 	}
-	for guid, held := range latest.keys {
+	for guid, held := range latest.Keys {
 		if k.shared[guid] != held {
 			changed = k.ring.Adopt(guid, held) || changed
 		}
 	}
-	k.shared, k.sharedEdition = latest.keys, latest.keyEdition
+	k.shared, k.sharedEdition = latest.Keys, latest.KeyEdition
 	return changed
 }
 
@@ -30,17 +31,17 @@ func (l *loop) shareKeys(ctx context.Context, scope fabric.Scope, faults *fault.
 	if l.m.SharedKeys == nil {
 		return true
 	}
-	latest, e := l.m.storeWorker.kept.Load(), &storeRequest{keys: mkey.Keys{}}
+	latest, e := l.m.state.Kept(), &state.Request{Keys: mkey.Keys{}}
 	for _, p := range l.fabric.PortsIn(scope) {
-		if held := l.m.keys.ring.Held(p.GUID); p.IsEnd && l.m.keys.ring.Seen(p.GUID) && held != latest.keys[p.GUID] {
-			e.keys[p.GUID] = held
+		if held := l.m.keys.ring.Held(p.GUID); p.IsEnd && l.m.keys.ring.Seen(p.GUID) && held != latest.Keys[p.GUID] {
+			e.Keys[p.GUID] = held
 		}
 	}
 	// A store that is known to be down is not waited for. A sweep follows its return.
 	err := l.sharingFault()
-	if err == nil && len(e.keys) > 0 {
-		if err = l.m.storeWorker.send(ctx, e, storePatience); err == nil {
-			err = e.result.keysErr
+	if err == nil && len(e.Keys) > 0 {
+		if err = l.m.state.Send(ctx, e, state.Patience); err == nil {
+			err = e.Result.KeysErr
 			l.adoptKeys()
 		}
 	}
@@ -52,11 +53,11 @@ func (l *loop) shareKeys(ctx context.Context, scope fabric.Scope, faults *fault.
 
 // sharingFault is nil if the shared keys have been read in this term, and their last use went well.
 func (l *loop) sharingFault() error {
-	latest := l.m.storeWorker.kept.Load()
-	if latest.keysErr == nil && latest.stateErr == nil && latest.term != l.m.storeWorker.term.Load() {
-		return errStoreSlow
+	latest := l.m.state.Kept()
+	if latest.KeysErr == nil && latest.StateErr == nil && latest.Term != l.m.state.Term.Load() {
+		return state.ErrSlow
 	}
-	return latest.keysErr
+	return latest.KeysErr
 }
 
 // isShared reports whether the other managers can know a key: it is in their store, or was before a port got it.

@@ -8,6 +8,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/logging"
 	"weft/internal/mad"
+	"weft/internal/state"
 )
 
 // start learns whose port this is, and loads the stored LIDs.
@@ -17,7 +18,7 @@ func (l *loop) start(ctx context.Context) error {
 		return err
 	}
 	// Only another manager may know the key of this port. A store that does not answer is asked again.
-	_ = l.m.storeWorker.send(ctx, &storeRequest{}, storeTimeout+storePatience)
+	_ = l.m.state.Send(ctx, &state.Request{}, state.Timeout+state.Patience)
 	info, err := l.identifyPort(ctx)
 	if err != nil {
 		return err

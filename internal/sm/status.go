@@ -12,6 +12,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa"
+	"weft/internal/sm/election"
 	"weft/internal/subnet"
 )
 
@@ -20,6 +21,8 @@ type Status struct {
 	Report
 	// Ended is zero before the first sweep.
 	Ended time.Time
+	// Repeats says that the Status before had the same sweep.
+	Repeats bool
 	// View is nil unless this manager is the master.
 	View *sa.View
 	// Applied is the same, but nil unless this sweep got as far as to publish it.
@@ -118,7 +121,7 @@ func (m *Manager) Sweep(ctx context.Context, reroute bool) (*Status, error) {
 
 // SetPriority lasts until the next reload.
 func (m *Manager) SetPriority(priority uint8) {
-	defer m.RequestSweep()
+	defer m.requestElection()
 	m.reloading.Lock()
 	defer m.reloading.Unlock()
 	next := *m.latest.Load()
@@ -127,10 +130,49 @@ func (m *Manager) SetPriority(priority uint8) {
 	m.Log.Info("changed the priority until the next reload", "priority", priority)
 }
 
+// AwaitElection waits until the best of the managers that trust each other is the master, and this one's status says so.
+func (m *Manager) AwaitElection(ctx context.Context) error {
+	for {
+		status := m.Status()
+		if m.isElected(status) {
+			return nil
+		}
+		select {
+		case <-status.next:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (m *Manager) isElected(status *Status) bool {
+	// A manager without a link, or an inactive one, has no election to wait for.
+	if len(status.Managers) == 0 || status.Waiting && len(status.Managers) == 1 {
+		return !status.Ended.IsZero()
+	}
+	best := &status.Managers[0].Info
+	for i := range status.Managers[1:] {
+		p := &status.Managers[1+i]
+		_, trusted := m.exchange.State(p.Info.GUID)
+		if trusted && !p.Silent && p.Info.State != ib.SMNotActive && election.Outranks(&p.Info, best) {
+			best = &p.Info
+		} else if !trusted && p.Info.State == ib.SMMaster && status.Waiting {
+			return true
+		}
+	}
+	return status.Managers[0].Info.Priority == m.latest.Load().Priority && best.State == ib.SMMaster
+}
+
+// repostStatus is for a change between sweeps.
+func (l *loop) repostStatus() {
+	last := l.m.Status()
+	l.postStatus(&last.Report, last.Ended)
+}
+
 // postStatus is called after each sweep.
-func (l *loop) postStatus(report *Report) {
+func (l *loop) postStatus(report *Report, ended time.Time) {
 	status := &Status{
-		Report: *report, Ended: time.Now(), View: l.m.sa.View(), Reason: l.election.electedFor, Alarms: l.faults.Standing(),
+		Report: *report, Ended: ended, Repeats: report == &l.m.Status().Report, View: l.m.sa.View(), Reason: l.election.electedFor, Alarms: l.faults.Standing(),
 		served: l.announced.serving, next: make(chan struct{}),
 	}
 	if f := l.fabric; f != nil {
@@ -140,7 +182,7 @@ func (l *loop) postStatus(report *Report) {
 		}
 	}
 	if l.isMaster() && l.published {
-		status.Applied, status.edition = &status.View.View, l.wanted.taken.edition
+		status.Applied, status.edition = &status.View.View, l.wanted.taken.Edition
 	}
 	if before := l.m.Status().View; before != nil && status.View != nil {
 		status.Changes = status.View.Since(&before.View, l.announced.dropped)

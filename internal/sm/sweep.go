@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"weft/internal/discover"
 	"weft/internal/fabric"
@@ -78,6 +79,9 @@ func (l *loop) takeRequests() {
 	}
 	if latest := l.m.latest.Load(); latest != l.config {
 		l.rejoinChangedGroups(l.withAdded(cmp.Or(l.wanted.base, l.config)), l.withAdded(latest))
+		if latest.Priority != l.config.Priority {
+			l.election.urged = time.Time{}
+		}
 		l.config = latest
 	}
 }
@@ -88,6 +92,9 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		l.withdraw(inactive)
 		report.Waiting = true
 		return nil
+	}
+	if err := l.takeOver(ctx); err != nil {
+		return err
 	}
 	seen, err := l.observe(ctx, &report.Faults)
 	if errors.Is(err, discover.ErrLocalPort) {

@@ -48,6 +48,12 @@ func (c *Client) Get(route mad.Route, modifier uint32, attr mad.Attribute, done 
 	c.overAnyRoute(request{route: route, method: mad.MethodGet, modifier: modifier, attr: attr, done: done})
 }
 
+// Ask is a Get that carries data, which the answer replaces.
+func (c *Client) Ask(route mad.Route, modifier uint32, data *mad.SMData, done func(error)) {
+	c.counts.Gets++
+	c.overAnyRoute(request{route: route, method: mad.MethodGet, modifier: modifier, attr: data, hasData: true, done: done})
+}
+
 // Set writes an attribute.
 func (c *Client) Set(route mad.Route, modifier uint32, attr mad.Attribute, done func(error)) {
 	c.counts.Sets++

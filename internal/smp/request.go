@@ -21,6 +21,8 @@ type request struct {
 	method   mad.Method
 	// changesKey marks the one kind of Set that may carry another key than it writes.
 	changesKey bool
+	// hasData marks a Get that carries attr.
+	hasData bool
 }
 
 // submit reuses a request that has finished.
@@ -49,7 +51,7 @@ func (r *request) Encode(buf []byte, tid uint32) transport.Address {
 	p := mad.NewDirectedSMP(r.route, r.method, r.attr.ID(), r.modifier)
 	p.TID, p.MKey = mad.TID(tid), r.key
 	mad.Encode(&p, buf)
-	if r.method == mad.MethodSet {
+	if r.method == mad.MethodSet || r.hasData {
 		mad.Encode(r.attr, buf[mad.SMPDataOffset:][:mad.SMPDataSize])
 	}
 	return transport.Directed()

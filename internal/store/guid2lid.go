@@ -29,10 +29,11 @@ func (d Dir) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 
 // SaveLIDs replaces the stored LIDs.
 func (d Dir) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
-	return d.write(lidFile, formatLIDs(lids), public)
+	return d.write(lidFile, FormatLIDs(lids), public)
 }
 
-func formatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
+// FormatLIDs is the text of guid2lid.
+func FormatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
 	var text []byte
 	for _, guid := range slices.Sorted(maps.Keys(lids)) {
 		// OpenSM takes an entry to run on until an empty line.
@@ -62,4 +63,10 @@ func parseLIDLine(words []string) (ib.GUID, ib.LIDRange, error) {
 		return 0, ib.LIDRange{}, fmt.Errorf("%.20q to %.20q is not an aligned range of 1, 2, 4 … 128 unicast LIDs", words[1], words[2])
 	}
 	return guid, r, nil
+}
+
+// ParseLIDs reads that whole or not at all.
+func ParseLIDs(text []byte) (map[ib.GUID]ib.LIDRange, error) {
+	lids, problems := parseLIDs(string(text))
+	return lids, errors.Join(problems...)
 }

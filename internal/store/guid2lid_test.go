@@ -84,7 +84,7 @@ func FuzzParseLIDs(f *testing.F) {
 	f.Add("1 0xbf80 0xbfff\n2 5 4")
 	f.Fuzz(func(t *testing.T, text string) {
 		lids, _ := parseLIDs(text)
-		if again, problems := parseLIDs(string(formatLIDs(lids))); problems != nil || !maps.Equal(lids, again) {
+		if again, problems := parseLIDs(string(FormatLIDs(lids))); problems != nil || !maps.Equal(lids, again) {
 			t.Errorf("%v became %v: %v", lids, again, problems)
 		}
 	})

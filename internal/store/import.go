@@ -15,7 +15,7 @@ import (
 const importedFile = "imported"
 
 // unmirroredFiles are weft's alone, so after the import they are not read from OpenSM's folder again.
-var unmirroredFiles = []string{intentFile, replacedIntentFile, recentKeyFile, partitionsFile}
+var unmirroredFiles = []string{intentFile, historyFile, replacedIntentFile, recentKeyFile, partitionsFile}
 
 // Import copies the state from OpenSM's folder, unless that has been done. It changes nothing there,
 // and one that was cut short is taken up at the next start. The caller has claimed the folders.

@@ -20,7 +20,7 @@ func (m *Mirrored) LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file := mirroredFile[map[ib.GUID]ib.LIDRange, ib.GUID, ib.LIDRange]{lidFile, parseLIDs, formatLIDs, mergeLIDs}
+	file := mirroredFile[map[ib.GUID]ib.LIDRange, ib.GUID, ib.LIDRange]{lidFile, parseLIDs, FormatLIDs, mergeLIDs}
 	if err := file.takeUp(m, lids, &faults); err != nil {
 		return nil, nil, fmt.Errorf("cannot read OpenSM's copy of the LIDs: %w; fix the file, or move it away", err)
 	}

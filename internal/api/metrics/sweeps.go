@@ -36,6 +36,9 @@ func newSweeps(registry *prometheus.Registry) *sweeps {
 }
 
 func (s *sweeps) record(status *sm.Status) {
+	if status.Repeats {
+		return
+	}
 	s.smps.WithLabelValues("get").Add(float64(status.Requests.Gets))
 	s.smps.WithLabelValues("set").Add(float64(status.Requests.Sets))
 	if status.Ended.IsZero() {

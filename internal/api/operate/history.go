@@ -111,6 +111,7 @@ func (h *history) followLink(change subnet.Event, event *api.Event) {
 
 func (h *history) recordRoutes(now *sm.Status) {
 	switch event := (api.Event{Kind: "routes"}); {
+	case now.Repeats:
 	case now.RepairedIn > 0:
 		h.post(event, "the broken routes were repaired in %s", now.RepairedIn.Round(100*time.Microsecond).String())
 	case now.Routes.Origin == plan.Repaired:

@@ -98,8 +98,15 @@ func (b *Backend) change(ctx context.Context, c change) error {
 		b.Manager.Log.Info(event.Text)
 		b.history.log.Post(event)
 	}
+	return b.explain(err)
+}
+
+// explain gives the error of a change its kind.
+func (b *Backend) explain(err error) error {
 	var refusal *api.Error
 	switch {
+	case errors.Is(err, sm.ErrUnsure):
+		return api.Errorf(api.Conflict, "%v", err)
 	case errors.Is(err, sm.ErrTakenBack) && errors.As(err, &refusal):
 		return refusal
 	case errors.Is(err, sm.ErrNotStored) || errors.Is(err, sm.ErrNotApplied) || errors.Is(err, sm.ErrTakenBack):

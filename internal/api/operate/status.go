@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"weft/internal/api"
@@ -12,9 +13,14 @@ import (
 	"weft/internal/ib"
 	"weft/internal/route"
 	"weft/internal/sm"
+	"weft/internal/sm/failover"
 )
 
-const maxPriority = 15
+const (
+	maxPriority = 15
+	// handoverPatience covers a successor's first copy, and its first sweep.
+	handoverPatience = 90 * time.Second
+)
 
 func stateName(state ib.SMState) string {
 	if state == ib.SMNotActive {
@@ -39,6 +45,10 @@ func (b *Backend) Status() api.Status {
 			m.State, m.Priority = status.State, int(b.Manager.Settings().Priority)
 		} else if peer.Silent {
 			m.State = "silent"
+		}
+		progress := b.Manager.CopyOn(peer.Info.GUID)
+		if m.Copy = string(progress); progress == failover.None {
+			m.WouldLose = strings.TrimPrefix(failover.Loss(b.Manager.Intent())+", and every multicast membership until its host has joined again", ", and ")
 		}
 		status.Managers = append(status.Managers, m)
 	}
@@ -101,7 +111,7 @@ func (b *Backend) Reload(ctx context.Context) ([]api.Alarm, error) {
 			alarms = append(alarms, alarmOf(warning, time.Now()))
 		}
 	}
-	return alarms, b.settle(ctx)
+	return alarms, b.awaitSweep(ctx)
 }
 
 // SetPriority implements api.Backend.
@@ -111,11 +121,43 @@ func (b *Backend) SetPriority(ctx context.Context, priority int) error {
 	}
 	b.Manager.SetPriority(uint8(priority))
 	b.history.log.Post(api.Event{Kind: "state", Text: fmt.Sprintf("this manager's priority is %d until the next reload", priority)})
-	return b.settle(ctx)
+	if err := b.awaitSweep(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, handoverPatience)
+	defer cancel()
+	if b.Manager.AwaitElection(ctx) != nil {
+		return api.Errorf(api.Unavailable, "the priority is set, but the manager of the highest rank has not taken over yet; weft status says why")
+	}
+	return nil
 }
 
-// settle waits for a master to act on its configuration.
-func (b *Backend) settle(ctx context.Context) error {
+// Settle implements api.Backend.
+func (b *Backend) Settle(ctx context.Context, keep string) error {
+	switch isUnsure := b.Manager.IsUnsure(); {
+	case keep != "" && keep != "ports" && keep != "stored":
+		return api.Errorf(api.Invalid, "expected ports or stored, not %.40q", keep)
+	case b.Manager.View() == nil:
+		return b.notMaster()
+	case keep == "" && isUnsure:
+		return api.Errorf(api.Conflict, "say whose keys count: ports, for those that the ports in service hold, or stored, for this manager's")
+	case keep == "ports" && !isUnsure:
+		return api.Errorf(api.Conflict, "no manager is waited for, so the stored state counts")
+	}
+	if err := b.explain(b.Manager.Settle(ctx, keep == "ports")); err != nil {
+		return err
+	}
+	text := "settled by the stored state"
+	if keep == "ports" {
+		text = "settled by the keys that the ports hold"
+	}
+	b.Manager.Log.Info(text)
+	b.history.log.Post(api.Event{Kind: "state", Text: text})
+	return b.awaitSweep(ctx)
+}
+
+// awaitSweep waits for a master to act on its configuration.
+func (b *Backend) awaitSweep(ctx context.Context) error {
 	if _, err := b.Manager.Sweep(ctx, false); err != nil {
 		return api.Errorf(api.Unavailable, "the change is taken, but the sweep has not ended yet: %v", err)
 	}

@@ -26,6 +26,10 @@ func (h *handler) setPriority(r *http.Request, body api.PriorityRequest) (api.Do
 	return done(h.Backend.SetPriority(r.Context(), *body.Priority))
 }
 
+func (h *handler) settle(r *http.Request, body api.SettleRequest) (api.Done, error) {
+	return done(h.Backend.Settle(r.Context(), body.Keep))
+}
+
 func (h *handler) logLevel(*http.Request) (api.LogLevel, error) {
 	if h.Level == nil {
 		return api.LogLevel{}, api.Errorf(api.Conflict, "this manager's log has no level to set")

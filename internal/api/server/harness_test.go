@@ -102,6 +102,10 @@ func (b *backend) RemoveJob(ctx context.Context, name string) (api.Job, error) {
 	return api.Job{}, b.change(ctx, "remove job", name)
 }
 
+func (b *backend) Settle(ctx context.Context, keep string) error {
+	return b.change(ctx, "Settle", keep)
+}
+
 func (b *backend) Accept(ctx context.Context, name string) ([]api.Copy, error) {
 	return nil, b.change(ctx, "accept", name)
 }

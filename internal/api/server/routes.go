@@ -51,6 +51,7 @@ func (h *handler) routes() []route {
 		post(v1+"/sweep", "Sweep the whole fabric", h.sweep),
 		post(v1+"/reload", "Reload the configuration, and return its warnings", h.reload),
 		post(v1+"/priority", "Set the manager's priority", h.setPriority),
+		post(v1+"/settle", "Stop waiting for managers that are gone, and clear the conflicts of merges", h.settle),
 		post(v1+"/log-level", "Set the least level that is logged", h.setLogLevel),
 		post(v1+"/counters/read", "Read the counters now, and perhaps clear their totals", h.readCounters),
 		post(v1+"/drains", "Drain a switch or a link", h.drain),

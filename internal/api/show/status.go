@@ -38,10 +38,16 @@ func Status(w io.Writer, s api.Status) {
 	if len(s.Managers) > 0 {
 		managers := table{{"MANAGER", "NODE GUID", "PRIORITY", "STATE"}}
 		for _, m := range s.Managers {
-			managers.add(End(m.End), m.Node, m.Priority, m.State+when(m.IsSelf, " (this one)"))
+			copies := map[string]string{"current": " (has a copy)", "behind": " (its copy is behind)", "none": " (takes no copy)"}
+			managers.add(End(m.End), m.Node, m.Priority, m.State+when(m.IsSelf, " (this one)")+copies[m.Copy])
 		}
 		fmt.Fprintln(w)
 		managers.write(w)
+		for _, m := range s.Managers {
+			if m.WouldLose != "" {
+				Line(w, "A failover to %s would lose %s.", End(m.End), m.WouldLose)
+			}
+		}
 	}
 	if s.Reason != "" {
 		Line(w, "Why: %s", s.Reason)

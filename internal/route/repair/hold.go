@@ -15,3 +15,20 @@ func Hold(g *graph.Graph, held graph.Tables) (p *Plan, ordered bool) {
 	kept.Tables = complete(g, kept.Order, held)
 	return Start(g, kept), ordered
 }
+
+// Inherit is Adopt for the tables of another weft, which has said what order they keep to. It only repairs them. drifted says that they
+// were no full routing, so that Lags looks at them. It is nil if the switches do not hold them.
+func Inherit(g *graph.Graph, inForce graph.Tables, topDown []graph.SwitchID, drifted bool, lent ...graph.Entry) *Plan {
+	held, order := inForce, repairOrder(g, topDown)
+	if len(lent) > 0 {
+		held = withEntries(inForce, auto.RouteWithin(g, order).Tables, lent)
+	}
+	p := Start(g, graph.Routing{Tables: complete(g, order, held), Order: order})
+	if p.isMostlyNew(held) {
+		return nil
+	}
+	if drifted {
+		p.joined = 1
+	}
+	return p
+}

@@ -122,6 +122,13 @@ func (m *Machine) StepDown(successor ib.GUID, now time.Time) {
 	m.state, m.claims[successor] = ib.SMStandby, claim{spent: m.claims[successor].spent, since: now, handed: true}
 }
 
+// Retire is for a manager that is about to end. Nobody waits for it then, or hands over to it.
+func (m *Machine) Retire() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state = ib.SMNotActive
+}
+
 // LoseLink starts over, as another manager may be master by the time that the link is back.
 func (m *Machine) LoseLink() {
 	m.mu.Lock()

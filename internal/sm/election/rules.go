@@ -41,6 +41,9 @@ func (r *Rules) Patience() time.Duration {
 	return cmp.Or(r.PollInterval, stockPoll) * time.Duration(r.PollRetries)
 }
 
+// HasSecretKey reports whether sm_key is the site's own. Old versions of OpenSM reverse the bytes of the default.
+func (r *Rules) HasSecretKey() bool { return r.Key != 0 && r.Key != 1 && r.Key != 1<<56 }
+
 func (r *Rules) allows(guid ib.GUID) bool {
 	return !r.IgnoreOthers && (len(r.Allowed) == 0 || slices.Contains(r.Allowed, guid))
 }

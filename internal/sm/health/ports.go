@@ -111,8 +111,36 @@ func (p *Ports) marks(wanted func(runKey, run) bool) []Mark {
 			marks = append(marks, Mark{key.NodePort, key.symptom, r.name})
 		}
 	}
-	slices.SortFunc(marks, func(a, b Mark) int {
-		return cmp.Or(a.Compare(b.NodePort), cmp.Compare(a.Symptom, b.Symptom))
-	})
+	slices.SortFunc(marks, Mark.compare)
 	return marks
+}
+
+// Run is one port's record of a symptom, for another manager.
+type Run struct {
+	Mark
+	Count int
+	Ends  time.Time
+}
+
+// Runs are in order of port.
+func (p *Ports) Runs() (runs []Run) {
+	for key, r := range p.runs {
+		runs = append(runs, Run{Mark{key.NodePort, key.symptom, r.name}, r.count, r.ends})
+	}
+	slices.SortFunc(runs, func(a, b Run) int { return a.compare(b.Mark) })
+	return runs
+}
+
+// Inherit takes another manager's in place of its own. That one's clock may be ahead.
+func (p *Ports) Inherit(runs []Run, now time.Time) {
+	p.runs = map[runKey]run{}
+	for _, r := range runs {
+		if r.Symptom <= Flaps {
+			p.runs[runKey{r.NodePort, r.Symptom}] = run{ib.Printable(r.Name), min(r.Count, BabbleCount-1), now.Add(min(r.Ends.Sub(now), r.Symptom.Rule().Quiet))}
+		}
+	}
+}
+
+func (m Mark) compare(other Mark) int {
+	return cmp.Or(m.Compare(other.NodePort), cmp.Compare(m.Symptom, other.Symptom))
 }

@@ -59,6 +59,7 @@ type Ring struct {
 
 	paths
 	keysChanged bool
+	edition     uint64
 }
 
 // NewRing takes over what was stored. Either map may be nil.
@@ -177,6 +178,15 @@ func (r *Ring) RememberConfigured() {
 	}
 }
 
+// WasConfigured reports whether a key is the one that was configured before the present one.
+func (r *Ring) WasConfigured(key ib.MKey) bool { return r.keys[AnyPort].Next == key }
+
+// Edition rises with each change of Keys.
+func (r *Ring) Edition() uint64 { return r.edition }
+
+// Keys must be neither changed nor kept.
+func (r *Ring) Keys() Keys { return r.keys }
+
 // Probed records whether a port that hides its key drops Sets. If not, its key really is zero.
 func (r *Ring) Probed(guid ib.GUID, locked bool) { r.hiding[guid] = locked }
 
@@ -203,6 +213,7 @@ func (r *Ring) hold(guid ib.GUID, held Held) {
 		return
 	}
 	r.keysChanged = true
+	r.edition++
 	r.count(before, -1)
 	r.count(held, 1)
 }

@@ -93,6 +93,9 @@ func (s *Store) use(ctx context.Context, work func(clientv3.KV) error) (err erro
 	}
 }
 
+// IsShared reports whether etcd had a state when it was last read.
+func (s *Store) IsShared() bool { return s.intent.revision != 0 }
+
 // LoadIntent is what etcd has. With an error, or while etcd has nothing, it is the last that was known.
 func (s *Store) LoadIntent(ctx context.Context) (intent.State, error) {
 	err := s.use(ctx, func(kv clientv3.KV) error { return s.readIntent(ctx, kv) })
@@ -107,7 +110,8 @@ func (s *Store) readIntent(ctx context.Context, kv clientv3.KV) error {
 		s.copyIntent()
 		return nil
 	}
-	if s.unreadable != nil {
+	// A standby's folder follows its master's for as long as etcd has nothing.
+	if s.unreadable != nil || s.copied.Equal(s.intent.value) {
 		if s.copied, s.unreadable = s.folder.LoadIntent(ctx); s.unreadable != nil {
 			return fmt.Errorf("%s is not there, and the local copy cannot take its place: %w", s.intent.key, s.unreadable)
 		}

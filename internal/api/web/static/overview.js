@@ -46,7 +46,7 @@ export function overview(world) {
     el("h3", {}, "Managers"),
     list(status.managers, 20, (manager) => [
       isMaster ? endAnchor(manager) : el("span", {}, manager.name),
-      el("span", { class: "quiet" }, `${manager.state}, priority ${manager.priority}${manager.is_self ? " (this one)" : ""}`),
+      el("span", { class: "quiet" }, `${manager.state}, priority ${manager.priority}${manager.is_self ? " (this one)" : ""}${manager.copy ? `, copy: ${manager.copy}` : ""}`),
     ]),
     status.reason && el("p", { class: "quiet" }, status.reason),
   ]);

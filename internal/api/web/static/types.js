@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{node: string, name: string, port: number}} End
- * @typedef {End & {priority: number, state: string, is_self: boolean}} Manager
+ * @typedef {End & {priority: number, state: string, is_self: boolean, copy?: string}} Manager
  * @typedef {{ended: string, seconds: number, mend_seconds: number, routes: string, sets: number}} Sweep
  * @typedef {{code: string, text: string, since: string, blocks: boolean}} Alarm
  * @typedef {{state: string, up: boolean, started: string, managers: Manager[], reason: string, engine: string,

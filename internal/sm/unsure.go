@@ -1,0 +1,172 @@
+package sm
+
+import (
+	"context"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/policy/intent"
+	"weft/internal/replica"
+	"weft/internal/sm/failover"
+	"weft/internal/state"
+	"weft/internal/subnet"
+)
+
+// formerMasters are the LIDs, other than own, that the switches in service and the manager's own port name as their master's.
+func formerMasters(f *fabric.Fabric, own ib.LID) (lids []ib.LID) {
+	note := func(id fabric.PortID) {
+		if lid := f.Port(id).Info.MasterSMLID; lid != own && lid.IsUnicast() && !slices.Contains(lids, lid) && f.InUse(id) {
+			lids = append(lids, lid)
+		}
+	}
+	for sw := range f.Switches {
+		note(f.Port0(fabric.SwitchID(sw)))
+	}
+	note(f.Local)
+	return lids
+}
+
+// consultPeers comes before a term's first write, and before any to ports that another master has had. It takes what the other
+// managers know. If one that may know more is missing, it has the state say so, which then outlasts a restart.
+func (l *loop) consultPeers(ctx context.Context, f *fabric.Fabric, own ib.LID) {
+	first, lids := l.wanted.taken == nil, formerMasters(f, own)
+	if lid := l.copying.takeover.lid; first && lid != 0 && !slices.Contains(lids, lid) {
+		lids = append(lids, lid)
+	}
+	if !first && len(lids) == 0 {
+		return
+	}
+	l.m.exchange.Await(ctx, state.CopyPatience, func(s *replica.State) bool {
+		return s.Contact == replica.Foreign || s.Contact == replica.Silent || state.HasIntent(s) && !s.Outdated || l.m.Store == nil
+	})
+	states, _ := l.m.exchange.States()
+	var read, foreign, unread []ib.GUID
+	for i := range states {
+		switch s := &states[i]; {
+		case state.HasIntent(s):
+			read = append(read, s.GUID)
+		case s.Contact == replica.Foreign:
+			foreign = append(foreign, s.GUID)
+		case s.Contact != replica.Silent || !s.Heard.IsZero():
+			unread = append(unread, s.GUID)
+		}
+	}
+	writers := l.ownersOf(f, lids)
+	begin := &state.Request{Begins: true, Roster: func(roster *intent.Roster, isNew bool) {
+		if isNew {
+			roster.Unread = intent.Without(writers, append(read, 0)...)
+		}
+	}}
+	if l.m.state.Kept().StateErr != nil {
+		// A store that has failed is being asked anyway, and is not waited for.
+		l.m.state.Post(begin)
+		return
+	}
+	// A failure shows in what is kept.
+	if l.m.state.Send(ctx, begin, state.Patience) != nil || begin.Result.StateErr != nil {
+		return
+	}
+	answered := slices.Concat(read, foreign, []ib.GUID{*l.m.guid.Load()})
+	missing := intent.Without(intent.Union(begin.Result.History.Managers, unread), answered...)
+	if named := slices.DeleteFunc(slices.Clone(missing), func(guid ib.GUID) bool { return !slices.Contains(writers, guid) }); len(named) > 0 {
+		missing = named
+	}
+	if len(missing) == 0 || len(intent.Without(writers, answered...)) == 0 || l.isSure(f, begin.Result, first && len(lids) == 1) {
+		return
+	}
+	_ = l.m.state.Send(ctx, &state.Request{Roster: func(roster *intent.Roster, _ bool) {
+		roster.Managers, roster.Awaited = intent.Union(roster.Managers, missing), intent.Union(roster.Awaited, missing)
+	}}, state.Patience)
+}
+
+// ownersOf has zero for a LID that no known port has had.
+func (l *loop) ownersOf(f *fabric.Fabric, lids []ib.LID) (guids []ib.GUID) {
+	for _, lid := range lids {
+		var owner ib.GUID
+		if !f.AnyEnd(func(p *fabric.Port) bool { owner = p.GUID; return p.Info.LID == lid }) {
+			owner = 0
+			for guid, r := range l.lids.guid2lid {
+				if r.Base == lid {
+					owner = guid
+				}
+			}
+		}
+		guids = append(guids, owner)
+	}
+	return intent.Union(guids)
+}
+
+// isSure judges a state while the last master is missing. mayFollow says that this term may follow straight on that one's.
+func (l *loop) isSure(f *fabric.Fabric, kept *state.Kept, mayFollow bool) bool {
+	c := &l.copying
+	last, version := &c.master.Summary, kept.History.Version()
+	hasLast := mayFollow && c.takeover.lid != 0 && c.master.Sections[replica.Intent].Ref() == last.Sections[replica.Intent] && kept.Covers(c.master.Sections[replica.Intent])
+	switch {
+	// Ports may differ from the state because that master was still writing, or had other files.
+	case hasLast && c.takeover.inStep && (last.InForce != version || len(failover.Differences(c.policy, last.Policy)) > 0):
+		return true
+	case hasLast || len(kept.State.Partitions) == 0:
+		return l.portsAgree(f, kept.State)
+	default:
+		return false
+	}
+}
+
+// portsAgree reports whether each port in service has the keys that the files and a state give it.
+func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
+	policy := l.config.Policy
+	policy.Partitions = policy.Partitions.With(stored.Partitions)
+	aliases, _ := l.m.sa.Aliases()
+	for id, p := range f.AllPorts() {
+		if !p.IsEnd || p.PKeys == nil || f.OnSwitch(id) || !f.InUse(id) || isFull(f, id) {
+			continue
+		}
+		held, given := keysInUse(f, id), policy.Partitions.KeysOf(policy.Member(f, id, aliases[p.GUID]))
+		// A master's port has keys that it has no longer as a standby.
+		if id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.GUID == l.copying.master.GUID || p.Info.MasterSMLID == p.Info.LID {
+			continue
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(held)), slices.Sorted(slices.Values(given))) {
+			return false
+		}
+	}
+	return true
+}
+
+// Settle ends the wait for managers that may have made changes, forgets those that are gone, and clears the conflicts of merges.
+// With byPorts, the keys that the ports in service hold become the stored ones.
+func (m *Manager) Settle(ctx context.Context, byPorts bool) error {
+	view := m.Status().Applied
+	if view == nil {
+		return ErrNotMaster
+	}
+	held := newGuess()
+	held.survey(view.Fabric, fabric.Everything, view.File, view.Intent)
+	states, _ := m.exchange.States()
+	e := &state.Request{Settles: true, Roster: func(roster *intent.Roster, _ bool) {
+		roster.Awaited, roster.Unread = nil, nil
+		roster.Managers = slices.DeleteFunc(slices.Clone(roster.Managers), func(guid ib.GUID) bool {
+			return guid != *m.guid.Load() && !slices.ContainsFunc(states, func(s replica.State) bool { return s.GUID == guid && s.Contact == replica.Reached })
+		})
+	}}
+	e.Edit = func(stored intent.State) (intent.State, error) {
+		if byPorts {
+			return held.storeIn(stored, view)
+		}
+		return stored, nil
+	}
+	// Without a partition file they would otherwise be taken for its partitions, and kept.
+	if view.Guessed {
+		e.Ever = held.added
+	}
+	if err := m.store(ctx, e); err != nil {
+		return err
+	}
+	m.exchange.Wake()
+	return m.awaitApplied(ctx, e.Result.Edition, func(*subnet.View) error { return nil })
+}
+
+// IsUnsure reports whether changes are refused until a missing manager returns, or Settle is called.
+func (m *Manager) IsUnsure() bool { return len(m.state.Kept().History.Awaited) > 0 }
