@@ -32,6 +32,8 @@ type History struct {
 	Roster
 	// found wrote the entries that were there before the history began.
 	found Writer
+	// chose says that a merge has picked one of two changes. Merges in another order may pick the other, so Follow makes a new version.
+	chose bool
 }
 
 // Roster is the managers that a state concerns, by port GUID. Each list is in order.
@@ -159,7 +161,7 @@ func Begin(s State, found Writer, roster Roster) History {
 func (h History) Follow(s State, roster Roster, by Writer) History {
 	next := History{seen: copyOf(h.seen), stamps: make(map[entry]stamp, len(h.stamps)), Roster: roster, found: h.found}
 	next.seen[by]++
-	now, changed := stamp{by: by, counter: next.seen[by]}, !roster.equal(h.Roster)
+	now, changed := stamp{by: by, counter: next.seen[by]}, h.chose || !roster.equal(h.Roster)
 	for e, sum := range s.entries() {
 		if next.stamps[e] = h.stamps[e]; h.stamps[e].sum != sum {
 			next.stamps[e], changed = stamp{by, now.counter, sum}, true

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"weft/internal/ib"
 )
@@ -61,7 +63,8 @@ func (h History) Format() []byte {
 
 // ParseHistory reads the stored form, whole or not at all.
 func ParseHistory(text []byte) (History, error) {
-	title, rest, _ := strings.Cut(string(text), "\n")
+	body := strings.TrimLeftFunc(string(text), unicode.IsSpace)
+	title, rest, _ := strings.Cut(body, "\n")
 	number, titled := strings.CutPrefix(strings.TrimSpace(title), historyTitle)
 	switch version, err := strconv.Atoi(number); {
 	case !titled || err != nil || version < historyVersion:
@@ -69,10 +72,15 @@ func ParseHistory(text []byte) (History, error) {
 	case version > historyVersion:
 		return History{}, fmt.Errorf("it has version %d, from a newer weft, and this one reads version %d", version, historyVersion)
 	}
-	h, at := History{seen: map[Writer]uint64{}, stamps: map[entry]stamp{}}, 1
+	h, at := History{seen: map[Writer]uint64{}, stamps: map[entry]stamp{}}, 1+bytes.Count(text[:len(text)-len(body)], []byte("\n"))
 	lists := h.lists()
 	for line := range strings.Lines(rest) {
-		if at++; !strings.HasSuffix(line, "\n") || !h.parseLine(strings.Fields(line), lists) {
+		at++
+		words := strings.Fields(line)
+		if len(words) > 0 && !strings.HasSuffix(line, "\n") {
+			return History{}, fmt.Errorf("it may be cut short: line %d has no line end", at)
+		}
+		if !h.parseLine(words, lists) {
 			return History{}, fmt.Errorf("it is damaged: line %d makes no sense", at)
 		}
 	}

@@ -35,18 +35,22 @@ type merger struct {
 	gains map[ib.GUID][2]ib.PKey
 }
 
-// run leaves out what only the other side has, unless withTheirs is set.
+// run leaves out whatever of the other side's could take more room, unless withTheirs is set.
 func (m *merger) run(withTheirs bool) {
 	own, theirs := m.sides[0].History, m.sides[1].History
 	m.State, m.conflicts, m.gains = emptyState(), nil, map[ib.GUID][2]ib.PKey{}
-	m.History = History{seen: maps.Clone(own.seen), stamps: map[entry]stamp{}, found: own.found, Roster: Roster{
+	m.History = History{seen: maps.Clone(own.seen), stamps: map[entry]stamp{}, found: own.found, chose: !withTheirs, Roster: Roster{
 		Union(own.Managers, theirs.Managers), Union(own.Awaited, theirs.Awaited), own.Unread,
 	}}
 	for by, counter := range theirs.seen {
 		m.History.seen[by] = max(m.History.seen[by], counter)
 	}
-	for e := range own.stamps {
-		m.mergeEntry(e)
+	for e, s := range own.stamps {
+		if !withTheirs && theirs.stamps[e].sum != 0 && (s.sum == 0 || e.kind == jobEntry) {
+			m.keep(e, 0)
+		} else {
+			m.mergeEntry(e)
+		}
 	}
 	for e := range theirs.stamps {
 		if _, both := own.stamps[e]; !both && withTheirs {
@@ -85,11 +89,21 @@ func (m *merger) mergeEntry(e entry) {
 	case b.sum == 0 && a.sum != 0 || (a.sum == 0) == (b.sum == 0) && cmp.Or(cmp.Compare(b.by, a.by), cmp.Compare(b.counter, a.counter)) > 0:
 		winner = 1
 	}
-	if m.History.stamps[e] = stamps[winner]; stamps[winner].sum != 0 {
-		m.State.take(e, m.sides[winner].State)
+	m.keep(e, winner)
+	// Neither is new if earlier merges have picked one each.
+	if isNew[0] == isNew[1] && stamps[0] != stamps[1] {
+		m.History.chose = true
+		if stamps[0].sum != stamps[1].sum {
+			m.settle(e, stamps[winner].sum == 0)
+		}
 	}
-	if isNew[0] && isNew[1] && stamps[0].sum != stamps[1].sum {
-		m.settle(e, stamps[winner].sum == 0)
+}
+
+// keep takes one side's last change of an entry.
+func (m *merger) keep(e entry, side int) {
+	s := m.sides[side].History.stamps[e]
+	if m.History.stamps[e] = s; s.sum != 0 {
+		m.State.take(e, m.sides[side].State)
 	}
 }
 
@@ -146,7 +160,7 @@ func (s State) tidy(a, b State) {
 	first := map[ib.GUID]bool{}
 	for _, key := range slices.Sorted(maps.Keys(s.Partitions)) {
 		members := s.Partitions[key].Members
-		if len(members) == 0 && len(a.Partitions[key].Members)+len(b.Partitions[key].Members) > 0 {
+		if len(members) == 0 && !a.hasEmpty(key) && !b.hasEmpty(key) {
 			delete(s.Partitions, key)
 		}
 		for guid, terms := range members {
@@ -154,6 +168,12 @@ func (s State) tidy(a, b State) {
 			members[guid], first[guid] = terms, first[guid] || terms.Index0
 		}
 	}
+}
+
+// hasEmpty reports whether a partition was made without members.
+func (s State) hasEmpty(key ib.PKey) bool {
+	p, made := s.Partitions[key]
+	return made && len(p.Members) == 0
 }
 
 // Rebase is the state with another in place of the one that its history began with. What has been changed since stays.
