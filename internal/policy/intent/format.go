@@ -121,7 +121,7 @@ func (s State) Format() ([]byte, error) {
 func Parse(text []byte) (State, error) {
 	var head struct{ Version int }
 	if err := json.Unmarshal(text, &head); err != nil {
-		return State{}, fmt.Errorf("it is damaged: %w", err)
+		return State{}, damaged(text, err)
 	}
 	if head.Version > version {
 		return State{}, fmt.Errorf("it has version %d, from a newer weft, and this one reads up to version %d", head.Version, version)
@@ -135,9 +135,24 @@ func Parse(text []byte) (State, error) {
 		err = s.fill(&stored)
 	}
 	if err != nil {
-		return State{}, fmt.Errorf("it is damaged: %s", ib.Printable(fmt.Sprintf("%.200s", err)))
+		return State{}, damaged(text, err)
 	}
 	return s, nil
+}
+
+// damaged says where a slip in an edit is, which encoding/json does not.
+func damaged(text []byte, err error) error {
+	lineOf := func(offset int64) int {
+		return 1 + bytes.Count(text[:min(max(int(offset)-1, 0), len(text))], []byte("\n"))
+	}
+	if bad, is := errors.AsType[*json.SyntaxError](err); is {
+		err = fmt.Errorf("line %d: %w", lineOf(bad.Offset), err)
+	} else if bad, is := errors.AsType[*json.UnmarshalTypeError](err); is {
+		err = fmt.Errorf("line %d: %w", lineOf(bad.Offset), err)
+	} else if bad, is := errors.AsType[*time.ParseError](err); is {
+		err = fmt.Errorf("%.40q is no time: expected one like 2026-12-01T08:00:00Z", bad.Value)
+	}
+	return fmt.Errorf("it is damaged: %s", ib.Printable(fmt.Sprintf("%.200s", err)))
 }
 
 func (s State) fill(stored *storedState) error {

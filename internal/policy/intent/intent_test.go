@@ -91,6 +91,9 @@ func TestDamageIsRefused(t *testing.T) {
 		{`"0x12"`, `"H1"`, "H1"},
 		{`"full"`, `"fulll"`, "unknown field"},
 		{`"port": 3,`, ``, `expected a "port"`},
+		{`"0x11"]`, `"0x11",]`, "line 2: invalid character ']'"},
+		{`"port": 3`, `"port": "3"`, "line 3: "},
+		{`01T08`, `01 08`, `"2026-12-01 08:00:00Z" is no time: expected one like`},
 		{`"why"`, `"\u001b"`, "printable"},
 	} {
 		if _, err := intent.Parse([]byte(strings.Replace(sample, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
