@@ -18,6 +18,7 @@ var errTooLarge = errors.New("the copy is larger than any subnet's")
 
 // fetchSection is nil, with no error, if it has given way.
 func (l *link) fetchSection(ctx context.Context, top Ref) (*Section, error) {
+	l.limitLoose()
 	s := &Section{top: top, blobs: map[ID][]byte{}}
 	refs := []Ref{top}
 	// The top lists the lists, and those the parts.
@@ -43,9 +44,6 @@ func (l *link) fetchSection(ctx context.Context, top Ref) (*Section, error) {
 			return nil, errTooLarge
 		}
 	}
-	if len(l.loose) > 2*maxParts {
-		clear(l.loose)
-	}
 	for missing := l.takeKnown(refs, s.blobs); len(missing) > 0; {
 		batch := missing[:min(len(missing), partsAtOnce)]
 		if err := l.fetch(ctx, batch, s.blobs); err != nil {
@@ -56,6 +54,17 @@ func (l *link) fetchSection(ctx context.Context, top Ref) (*Section, error) {
 		}
 	}
 	return s, nil
+}
+
+// limitLoose keeps a peer whose sections never become whole from filling the memory.
+func (l *link) limitLoose() {
+	size := 0
+	for _, packed := range l.loose {
+		size += len(packed)
+	}
+	if size > maxSection || len(l.loose) > 2*maxParts {
+		clear(l.loose)
+	}
 }
 
 // takeKnown puts into blobs those that this manager has, from whomever, and returns the others.
@@ -96,17 +105,35 @@ func (l *link) fetchOne(ctx context.Context, ref Ref) ([]byte, error) {
 
 // fetch puts blobs into a map, each only if it is what its ID says.
 func (l *link) fetch(ctx context.Context, refs []Ref, blobs map[ID][]byte) error {
+	missing, total := l.takeKnown(refs, blobs), 0
+	for _, ref := range missing {
+		if total += int(min(ref.Size, maxSection)); ref.Size > 2*maxBlob || total > maxSection {
+			return errTooLarge
+		}
+	}
+	// A size is only the peer's word, so room is made for little more than has come.
+	for len(missing) > 0 {
+		count := 0
+		for size := uint32(0); count < len(missing) && size < maxBlob; count++ {
+			size += missing[count].Size
+		}
+		if err := l.fetchAtOnce(ctx, missing[:count], blobs); err != nil {
+			return err
+		}
+		missing = missing[count:]
+	}
+	return nil
+}
+
+func (l *link) fetchAtOnce(ctx context.Context, refs []Ref, blobs map[ID][]byte) error {
 	type piece struct {
 		id     ID
 		offset int
 		into   []byte
 	}
 	var pieces []piece
-	fetched, total := map[ID][]byte{}, 0
-	for _, ref := range l.takeKnown(refs, blobs) {
-		if total += int(min(ref.Size, maxSection)); ref.Size > 2*maxBlob || total > maxSection {
-			return errTooLarge
-		}
+	fetched := map[ID][]byte{}
+	for _, ref := range refs {
 		fetched[ref.ID] = make([]byte, ref.Size)
 		for offset := 0; offset < int(ref.Size); offset += len(mad.SMData{}) {
 			pieces = append(pieces, piece{ref.ID, offset, fetched[ref.ID][offset:]})

@@ -178,7 +178,7 @@ func (l *link) probe(ctx context.Context) (root Ref, err error) {
 		}
 		return root, errors.New("it does not answer")
 	case string(data[markAt:checksumAt]) != mark:
-		l.silences = 0
+		l.silences, l.root = 0, ID{}
 		l.update(Foreign, func(s *State) { s.Summary = Summary{} })
 		return root, errForeign
 	}

@@ -31,6 +31,7 @@ type Model struct {
 
 type switchParts struct {
 	ports, lft Part
+	info       mad.SwitchInfo
 	entries    []ib.PortNum
 }
 
@@ -46,8 +47,8 @@ func (m *Model) Section(s *fabric.Snapshot) *Section {
 		sw := &s.Switches[i]
 		guid := s.Node(sw.Node).Info.NodeGUID
 		held, known := m.switches[guid]
-		if !known || changed[sw.Node] {
-			held.ports = NewPart(appendSwitch(nil, s, sw))
+		if !known || changed[sw.Node] || held.info != sw.Info {
+			held.ports, held.info = NewPart(appendSwitch(nil, s, sw)), sw.Info
 		}
 		if parts = append(parts, held.ports); len(sw.LFT.Entries) > 0 && len(sw.LFT.Unknown()) == 0 {
 			if len(held.entries) != len(sw.LFT.Entries) || &held.entries[0] != &sw.LFT.Entries[0] {
@@ -204,6 +205,10 @@ func (r *modelReader) readNode() (*fabric.Node, bool) {
 	if !node.Info.Type.IsValid() || node.Info.NumPorts > ib.MaxPortNum || r.NodeIDs() > int(ib.MaxUnicastLID) || r.PortIDs() > 1<<20 {
 		return nil, false
 	}
+	// Out of order, each switch would move all the others.
+	if last := len(r.Switches) - 1; node.Info.Type == ib.Switch && last >= 0 && node.Info.NodeGUID <= r.Node(r.Switches[last].Node).Info.NodeGUID {
+		return nil, false
+	}
 	held := r.Node(r.Add(node, &info))
 	return held, held.Info.Type == node.Info.Type && held.Info.NumPorts == node.Info.NumPorts
 }
@@ -215,6 +220,9 @@ func (r *modelReader) readPort(node *fabric.Node) bool {
 		return false
 	}
 	id := node.Port0 + fabric.PortID(num)
+	if _, repeated := r.peers[id]; repeated {
+		return false
+	}
 	p := r.Port(id)
 	p.IsEnd, p.FDR10.Active, p.GUID = flags&isEnd != 0, flags&isFDR10 != 0, r.guid()
 	r.SetReady(id, flags&isReady != 0)
