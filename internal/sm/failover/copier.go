@@ -186,6 +186,9 @@ func (c *Copier) makeSections(registry Registry, offer Offer) {
 		c.version, c.omitted = version, slices.Compact(slices.Sorted(slices.Values(c.omitted)))
 		setText(replica.Registry, text)
 	}
+	if c.made.View == nil || !slices.Equal(offer.Health, c.made.Health) {
+		setText(replica.Health, appendLines(nil, offer.Health))
+	}
 	if c.made = offer; view == was {
 		return
 	}
@@ -195,6 +198,5 @@ func (c *Copier) makeSections(registry Registry, offer Offer) {
 	if view.Routes != was.Routes {
 		setText(replica.Routes, formatRoutes(view.Routes.ForSuccessor()))
 	}
-	setText(replica.Health, appendLines(nil, offer.Health))
 	c.sections[replica.Fabric] = c.model.Section(view.Snapshot)
 }
