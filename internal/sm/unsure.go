@@ -53,8 +53,12 @@ func (l *loop) consultPeers(ctx context.Context, f *fabric.Fabric, own ib.LID) {
 			unread = append(unread, s.GUID)
 		}
 	}
-	writers := l.ownersOf(f, lids)
-	begin := &state.Request{Begins: true, Roster: func(roster *intent.Roster, isNew bool) {
+	writers, answered := l.ownersOf(f, lids), slices.Concat(read, foreign, []ib.GUID{*l.m.guid.Load()})
+	allAnswered := len(intent.Without(writers, answered...)) == 0
+	if !allAnswered && l.m.SharedKeys != nil {
+		defer l.m.state.Post(&state.Request{Judged: true})
+	}
+	begin := &state.Request{Begins: true, Judged: allAnswered, Roster: func(roster *intent.Roster, isNew bool) {
 		if isNew {
 			roster.Unread = intent.Without(writers, append(read, 0)...)
 		}
@@ -68,12 +72,11 @@ func (l *loop) consultPeers(ctx context.Context, f *fabric.Fabric, own ib.LID) {
 	if l.m.state.Send(ctx, begin, state.Patience) != nil || begin.Result.StateErr != nil {
 		return
 	}
-	answered := slices.Concat(read, foreign, []ib.GUID{*l.m.guid.Load()})
 	missing := intent.Without(intent.Union(begin.Result.History.Managers, unread), answered...)
 	if named := slices.DeleteFunc(slices.Clone(missing), func(guid ib.GUID) bool { return !slices.Contains(writers, guid) }); len(named) > 0 {
 		missing = named
 	}
-	if len(missing) == 0 || len(intent.Without(writers, answered...)) == 0 || l.isSure(f, begin.Result, first && len(lids) == 1) {
+	if len(missing) == 0 || allAnswered || l.isSure(f, begin.Result, first && len(lids) == 1) {
 		return
 	}
 	_ = l.m.state.Send(ctx, &state.Request{Roster: func(roster *intent.Roster, _ bool) {

@@ -74,6 +74,8 @@ type Worker struct {
 	versions versions
 	// begun is the last term for which the loop has said that it has heard the peers.
 	begun uint64
+	// judged is the term in which the loop has decided whether a manager is awaited, or zero.
+	judged uint64
 }
 
 // Kept is what the stores last said. It never changes.
@@ -102,6 +104,8 @@ type Request struct {
 	Roster func(roster *intent.Roster, first bool)
 	// Begins says that a new master has heard its peers. Settles lets Edit through while managers are awaited, and clears the conflicts.
 	Begins, Settles bool
+	// Judged says that the roster now has every manager that this term has to wait for.
+	Judged bool
 	// Ever are partitions to count among the API's from now on, although the state has never had them.
 	Ever map[ib.PKey]intent.Partition
 	// Copied has the answer wait until every live standby has the change.
@@ -303,7 +307,7 @@ func (w *Worker) storeState(ctx context.Context, batch []*Request, next *Kept) (
 		e.Refusal = ErrNotMaster
 	}
 	// The store is another master's by now, who may have made the same change.
-	w.undo = nil
+	w.undo, w.judged = nil, 0
 	if own.State, err = w.Intents.LoadIntent(ctx); err == nil && w.Folder != nil {
 		own = w.adopt(own.State)
 	}
@@ -319,11 +323,14 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 		if e.Begins {
 			w.begun = w.Term.Load()
 		}
+		if e.Judged {
+			w.judged = w.Term.Load()
+		}
 	}
 	var made intent.Step
 	// left are the steps that the store turns out to hold.
 	left := w.undo
-	state, err := w.Intents.UpdateIntent(ctx, func(state intent.State) intent.State {
+	state, err := w.update(ctx, func(state intent.State) intent.State {
 		if left = nil; w.Folder != nil {
 			own, conflicts = w.merge(state)
 			state = own.State
@@ -357,6 +364,29 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 		next.Conflicts = nil
 	}
 	return own, nil
+}
+
+// update leaves an empty shared store empty while the state may lack changes: the manager that has them would take the store's in their place.
+func (w *Worker) update(ctx context.Context, edit func(intent.State) intent.State) (intent.State, error) {
+	isSure := w.judged != 0 && w.judged == w.Term.Load() && len(w.versions.history.Awaited) == 0
+	if shared, can := w.Intents.(sharedStore); !can || isSure || w.Folder == nil || shared.IsShared() {
+		return w.Intents.UpdateIntent(ctx, edit)
+	}
+	old, err := w.Intents.LoadIntent(ctx)
+	if err != nil {
+		return old, err
+	}
+	if w.isShared() {
+		return w.Intents.UpdateIntent(ctx, edit)
+	}
+	next := edit(old)
+	if next.Equal(old) {
+		return old, nil
+	}
+	if err := w.Folder.SaveIntent(next); err != nil {
+		return old, err
+	}
+	return next, nil
 }
 
 func runEdits(state intent.State, batch []*Request, unsure bool) intent.State {
