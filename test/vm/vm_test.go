@@ -135,6 +135,10 @@ func TestFailoverWithOpenSM(t *testing.T) {
 	scenario(t, "failover", "", "fattree:2x4", "H0", "H2", "H5", "H7")
 }
 
+func TestFailoverByTheCopy(t *testing.T) {
+	scenario(t, "copy", "", "fattree:2x4", "H0", "H2", "H5", "H7")
+}
+
 func TestAllPorts(t *testing.T) {
 	var topology strings.Builder
 	for _, subnet := range []string{"a", "b"} {

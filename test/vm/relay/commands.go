@@ -18,6 +18,7 @@ const (
   fabric replug NODE [PORT]   put it back
   fabric unplug vhcaN         remove an adapter from the kernel; its link stays up
   fabric plug HOST [grh]      add an adapter; with grh, it needs one as a virtual function does
+  fabric reregisters HOST     count the times that its first port was told to register again
   fabric console LINE         any command of the simulator's console; try Help`
 )
 
@@ -84,6 +85,12 @@ func (r *relay) execute(args []string, out io.Writer) error {
 		return r.plug(args[1], true)
 	case args[0] == "unplug" && len(args) == 2:
 		return r.unplug(args[1])
+	case args[0] == "reregisters" && len(args) == 2:
+		node, err := r.network.InspectNode(args[1])
+		if err == nil {
+			fmt.Fprintln(out, node.Ports[1].Reregisters)
+		}
+		return err
 	case cable != "" && len(args) == 2:
 		line = fmt.Sprintf(`%s "%s"`, cable, args[1])
 	case cable != "" && len(args) == 3:
