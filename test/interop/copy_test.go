@@ -142,14 +142,14 @@ func TestAStandbyWithNoMKeyLeavesPortsLocked(t *testing.T) {
 	}
 	first.must("reload")
 	first.must("sweep")
-	wantKey(t, s.On("H0"), key, "1")
+	wantKey(t, s.On("H0"), key, "1", "0")
 	for _, m := range []sharer{first, second} {
 		wantLines(t, m.awaitStatus("policy-differs"), "m_key")
 	}
 	first.Kill()
 	second.WaitLog("SUBNET UP")
 	second.must("sweep")
-	wantKey(t, s.On("H0"), key, "1")
+	wantKey(t, s.On("H0"), key, "1", "0")
 }
 
 func TestPlannedHandoversAreDoneWhenTheyReturn(t *testing.T) {

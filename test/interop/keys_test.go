@@ -17,7 +17,7 @@ func lockedWith(t *testing.T, key string) string {
 }
 
 // wantKey asks the manager's own port, a leaf, a spine and a far host, the last also by its LID.
-func wantKey(t *testing.T, host *rig.Host, key, stale string) {
+func wantKey(t *testing.T, host *rig.Host, key string, refused ...string) {
 	t.Helper()
 	var lid string
 	for route, port := range map[string]string{"0": "1", "0,1": "0", "0,1,3": "0", "0,1,3,4,2": "1"} {
@@ -28,7 +28,7 @@ func wantKey(t *testing.T, host *rig.Host, key, stale string) {
 		if len(route) > len("0,1,3") {
 			lid = got["Lid"]
 		}
-		for _, wrong := range []string{stale, "0"} {
+		for _, wrong := range refused {
 			if output, err := host.Try("smpquery", "-y", wrong, "-t", "50", "-D", "portinfo", route, port); err == nil {
 				t.Errorf("%s answers to key %s:\n%s", route, wrong, output)
 			}
@@ -49,7 +49,8 @@ func TestLockedFabricPassesBetweenOpenSMAndWeft(t *testing.T) {
 		}
 	}
 	underOpenSM(first)
-	wantKey(t, host, first, second)
+	// A port that refused a key here would repeat its trap until weft logged it.
+	wantKey(t, host, first)
 
 	manager := s.bringUp(host, "-F", lockedWith(t, second))
 	s.stop(manager)
@@ -57,7 +58,7 @@ func TestLockedFabricPassesBetweenOpenSMAndWeft(t *testing.T) {
 	if log := manager.Log(); regexp.MustCompile(`5ec2e|locked-port|silent-peer|bad-key|set-failed|sets=0`).MatchString(log) {
 		t.Errorf("weft's log:\n%s", log)
 	}
-	wantKey(t, host, second, first)
+	wantKey(t, host, second, first, "0")
 
 	// This is the file as weft leaves it if it is killed just before it sets another key.
 	path := filepath.Join(host.CacheDir, "guid2mkey")
@@ -69,8 +70,14 @@ func TestLockedFabricPassesBetweenOpenSMAndWeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	underOpenSM(third)
-	wantKey(t, host, third, second)
+	wantKey(t, host, third, second, "0")
 
+	// Without m_key, weft unlocks only a key of its own.
+	manager = s.bringUp(host)
+	manager.WaitLog("key-kept")
+	s.stop(manager)
+	wantKey(t, host, third, second, "0")
+	s.stop(s.bringUp(host, "-F", lockedWith(t, third)))
 	s.stop(s.bringUp(host))
 	s.sound()
 }

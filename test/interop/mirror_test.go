@@ -25,7 +25,7 @@ func TestNothingIsLostWithOpenSMsFolder(t *testing.T) {
 		if log := manager.Log(); regexp.MustCompile(`locked-port|state-file|lid-changed`).MatchString(log) {
 			t.Errorf("weft's log:\n%s", log)
 		}
-		wantKey(t, host, key, stale)
+		wantKey(t, host, key, stale, "0")
 		return manager
 	}
 	wantIntent := func() {
@@ -74,7 +74,7 @@ func TestNothingIsLostWithOpenSMsFolder(t *testing.T) {
 	if err := opensm.Wait(); err != nil || !strings.Contains(opensm.Log(), "SUBNET UP") {
 		t.Fatalf("OpenSM: %v\n%s", err, opensm.Tail())
 	}
-	wantKey(t, host, third, second)
+	wantKey(t, host, third, second, "0")
 	host.Run("smpquery", "-y", third, "nodeinfo", "512")
 
 	manager = underWeft(fourth, third)

@@ -121,18 +121,18 @@ func TestKeysFollowTheMaster(t *testing.T) {
 	}
 	first.Signal(syscall.SIGHUP)
 	first.WaitLog("cannot share the M_Keys")
-	wantKey(t, s.On("H0"), old, next)
+	wantKey(t, s.On("H0"), old, next, "0")
 	server.Start(t)
 	first.WaitUntil("changing every key", func() bool {
 		stored, _ := os.ReadFile(filepath.Join(first.host.CacheDir, "guid2mkey"))
 		return !strings.Contains(string(stored), old)
 	})
-	wantKey(t, s.On("H0"), next, old)
+	wantKey(t, s.On("H0"), next, old, "0")
 
 	first.Kill()
 	second.WaitLog("SUBNET UP")
 	// It has unlocked every port, to give it the key that it is configured with.
-	wantKey(t, s.On("H0"), old, next)
+	wantKey(t, s.On("H0"), old, next, "0")
 	if strings.Contains(first.Log()+second.Log(), "5ec2e") {
 		t.Errorf("a key is in a log:\n%s%s", first.Log(), second.Log())
 	}
