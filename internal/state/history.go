@@ -133,20 +133,33 @@ func (v *versions) sound(state intent.State) intent.Versioned {
 	return intent.Versioned{State: state, History: v.history}
 }
 
+// hasVanished reports whether the state has been deleted under this manager. Taken for a change, that would empty the standbys' copies too.
+func (w *Worker) hasVanished(stored intent.State, last *Kept) bool {
+	if w.SharedKeys != nil || last.StateErr != nil || !stored.Equal(intent.State{}) || last.State.Equal(stored) {
+		return false
+	}
+	w.Log.Info("the stored state has gone, and is written again")
+	w.versions.unsaved = true
+	return true
+}
+
+// givesWay reports whether a state that is not its history's may be replaced by a copy: that lacks no change of the history, or the file is gone.
+func (v *versions) givesWay(state intent.State, theirs offer) bool {
+	return theirs.sound && !theirs.History.IsZero() && (theirs.History.Covers(v.history) || state.Equal(intent.State{}))
+}
+
 // merge is a master's: it takes whatever the peers have seen and the state lacks.
 func (w *Worker) merge(state intent.State) (own intent.Versioned, conflicts []string) {
 	v, self := &w.versions, w.Self()
 	own = intent.Versioned{State: state, History: v.history}
-	checked := false
+	if !w.isShared() && !w.hasBegun() && slices.ContainsFunc(slices.Collect(maps.Values(v.offers)), func(o offer) bool { return v.givesWay(state, o) }) {
+		own = v.sound(state)
+	}
 	for _, peer := range slices.Sorted(maps.Keys(v.offers)) {
 		theirs, roster := v.offers[peer], own.History.Roster
-		isKnown := theirs.History.Version() != 0 && own.History.Covers(theirs.History) && w.begun == w.Term.Load() && len(roster.Awaited)+len(roster.Unread) == 0
+		isKnown := theirs.History.Version() != 0 && own.History.Covers(theirs.History) && w.hasBegun() && len(roster.Awaited)+len(roster.Unread) == 0
 		if !theirs.sound || isKnown || v.considered[peer].shared && w.isShared() {
 			continue
-		}
-		// What the file says without a history counts for less than any copy that has one.
-		if !checked && !theirs.History.IsZero() && !w.isShared() && w.begun != w.Term.Load() {
-			own, checked = v.sound(state), true
 		}
 		switch {
 		case theirs.History.IsZero():
@@ -168,7 +181,11 @@ func (w *Worker) merge(state intent.State) (own intent.Versioned, conflicts []st
 		default:
 		}
 		if roster = own.History.Roster; !own.History.IsZero() {
-			roster.Awaited, roster.Unread = intent.Without(roster.Awaited, peer, self), intent.Without(roster.Unread, peer, self)
+			// A peer whose file was edited shows its history only when it has seen that this one lacks some of it.
+			if !theirs.History.IsZero() {
+				roster.Awaited = intent.Without(roster.Awaited, peer)
+			}
+			roster.Awaited, roster.Unread = intent.Without(roster.Awaited, self), intent.Without(roster.Unread, peer, self)
 			own.History = own.History.Follow(own.State, roster, v.writer)
 		}
 	}
@@ -191,7 +208,7 @@ func (w *Worker) stamp(state intent.State, history intent.History, batch []*Requ
 	}
 	switch {
 	// Until the term has begun, a peer may yet bring a better one.
-	case w.Term.Load() != w.begun && !slices.ContainsFunc(batch, func(r *Request) bool { return r.Edit != nil }):
+	case !w.hasBegun() && !slices.ContainsFunc(batch, func(r *Request) bool { return r.Edit != nil }):
 		return history
 	case !history.IsZero():
 		return history.Follow(state, roster, v.writer)
@@ -211,20 +228,31 @@ func (w *Worker) adopt(state intent.State) intent.Versioned {
 		if !theirs.sound || !v.considered[peer].master || w.isShared() || isUnread || own.History.Covers(theirs.History) || !theirs.History.Covers(own.History) {
 			continue
 		}
+		if own.History.IsZero() && !v.givesWay(state, theirs) {
+			own.History = v.history.Follow(state, v.history.Roster, v.writer)
+			w.saveHistory(own.History)
+			return own
+		}
 		if own.History.IsZero() {
 			w.setAside(state, theirs.State)
 		}
-		if !state.Equal(theirs.State) {
-			if err := w.Folder.SaveIntent(theirs.State); err != nil {
-				v.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store the copy of the master's state: " + err.Error()}})
-				v.considered = nil
-				return own
-			}
+		if !state.Equal(theirs.State) && !w.saveCopy(theirs.State) {
+			return own
 		}
 		w.saveHistory(theirs.History)
 		return theirs.Versioned
 	}
 	return own
+}
+
+// saveCopy is tried again with the poll if it fails.
+func (w *Worker) saveCopy(state intent.State) bool {
+	err := w.Folder.SaveIntent(state)
+	if err != nil {
+		w.versions.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store the copy of the master's state: " + err.Error()}})
+		w.versions.considered = nil
+	}
+	return err == nil
 }
 
 func (w *Worker) setAside(state, next intent.State) {

@@ -72,7 +72,7 @@ type Worker struct {
 	// undo has the failed changes that the store may hold, oldest first. They are taken back before any other is made.
 	undo     []intent.Step
 	versions versions
-	// begun is the last term for which the loop has said that it has heard the peers.
+	// begun is the last term for which the loop has said that it has heard the peers, or zero if this manager has stood by since.
 	begun uint64
 	// judged is the term in which the loop has decided whether a manager is awaited, or zero.
 	judged uint64
@@ -140,7 +140,7 @@ var (
 	ErrSlow      = errors.New("the store has not answered in time")
 	ErrStopped   = errors.New("the manager is stopping")
 	ErrNotMaster = errors.New("this manager is not the master")
-	ErrUnsure    = errors.New("this manager may have missed changes, so it takes none until the other is back, or until: weft settle")
+	ErrUnsure    = errors.New("this manager may have missed changes, so it takes none until the other is back, or until: weft settle ports, or: weft settle stored")
 )
 
 // Send waits for a request. After an error its keys may still be stored, but its edit does not stay.
@@ -307,12 +307,20 @@ func (w *Worker) storeState(ctx context.Context, batch []*Request, next *Kept) (
 		e.Refusal = ErrNotMaster
 	}
 	// The store is another master's by now, who may have made the same change.
-	w.undo, w.judged = nil, 0
-	if own.State, err = w.Intents.LoadIntent(ctx); err == nil && w.Folder != nil {
-		own = w.adopt(own.State)
+	w.undo, w.begun, w.judged = nil, 0, 0
+	if own.State, err = w.Intents.LoadIntent(ctx); err != nil || w.Folder == nil {
+		return own, err
 	}
-	return own, err
+	if w.hasVanished(own.State, next) {
+		if own.State = next.State; w.saveCopy(own.State) {
+			w.saveHistory(w.versions.history)
+		}
+	}
+	return w.adopt(own.State), nil
 }
+
+// hasBegun is false from the election until the peers have been heard. The loop counts the term only between the two.
+func (w *Worker) hasBegun() bool { return w.begun != 0 && w.begun == w.Term.Load() }
 
 func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) (own intent.Versioned, err error) {
 	var conflicts []string
@@ -332,6 +340,9 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 	left := w.undo
 	state, err := w.update(ctx, func(state intent.State) intent.State {
 		if left = nil; w.Folder != nil {
+			if w.hasVanished(state, next) {
+				state = next.State
+			}
 			own, conflicts = w.merge(state)
 			state = own.State
 		}
@@ -357,7 +368,7 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 		return own, err
 	}
 	own.History = w.stamp(state, own.History, batch)
-	if w.saveHistory(own.History); w.begun != w.Term.Load() {
+	if w.saveHistory(own.History); !w.hasBegun() {
 		own = w.versions.sound(state)
 	}
 	if next.Conflicts = slices.Concat(next.Conflicts, conflicts); slices.ContainsFunc(batch, func(e *Request) bool { return e.Settles }) {
