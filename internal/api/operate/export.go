@@ -16,7 +16,7 @@ func (b *Backend) ExportPartitions() (api.PartitionExport, error) {
 	}
 	// A file from an old copy could give back a key that was revoked.
 	if a.Guessed {
-		return api.PartitionExport{}, api.Errorf(api.Unavailable, "the API's partitions are not known until the store can be read; see weft status")
+		return api.PartitionExport{}, b.notKnown()
 	}
 	var ports []partition.Port
 	for e := range a.Endpoints() {

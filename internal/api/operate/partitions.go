@@ -20,7 +20,7 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	}
 	// A client releases the GUIDs that it does not see, so part of the list is worse than none.
 	if a.Guessed {
-		return nil, api.Errorf(api.Unavailable, "the API's partitions are not known until the store can be read; see weft status")
+		return nil, b.notKnown()
 	}
 	members := b.membersOf(a)
 	list := []api.Partition{}
@@ -103,4 +103,12 @@ func membershipOf(keys []ib.PKey, key ib.PKey) string {
 	default:
 		return "none"
 	}
+}
+
+// notKnown is the refusal to list partitions that are guessed from the ports.
+func (b *Backend) notKnown() error {
+	if b.Manager.IsUnsure() {
+		return api.Errorf(api.Unavailable, "the API's partitions are not known, as this manager may have missed changes; see weft status")
+	}
+	return api.Errorf(api.Unavailable, "the API's partitions are not known until the store can be read; see weft status")
 }
