@@ -7,10 +7,15 @@ import (
 	"strings"
 )
 
+const checksumPrefix = "checksum "
+
+// IsChecksum reports whether a value of Comparable stands for a file or a key, and is only for comparing.
+func IsChecksum(value string) bool { return strings.HasPrefix(value, checksumPrefix) }
+
 // Comparable has, by name, a value or a checksum of each thing in which the managers of a subnet should agree.
 // A key could be guessed from its checksum, so only managers with an sm_key of their own compare more than whether there is one.
 func (c *Config) Comparable() map[string]string {
-	checksum := func(text string) string { return fmt.Sprintf("checksum %.6x", sha256.Sum256([]byte(text))) }
+	checksum := func(text string) string { return fmt.Sprintf("%s%.6x", checksumPrefix, sha256.Sum256([]byte(text))) }
 	secret := func(isSet bool, key uint64) string {
 		switch {
 		case !isSet:

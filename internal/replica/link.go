@@ -21,8 +21,8 @@ const (
 	probeInterval = time.Second
 	// firstRetry follows a round that failed, and doubles up to probeInterval.
 	firstRetry = 5 * time.Millisecond
-	// roundGap bounds the rounds that requests in a peer's name can cause.
-	roundGap = 200 * time.Microsecond
+	// roundGap bounds the rounds that requests in a peer's name can cause. It doubles with each that fails, up to longestGap.
+	roundGap, longestGap = 200 * time.Microsecond, 100 * time.Millisecond
 )
 
 // link is the exchange with one peer, and a goroutine's.
@@ -79,7 +79,8 @@ func (l *link) run(ctx context.Context) {
 			l.failures++
 			again = time.After(min(firstRetry<<min(l.failures-1, 10), probeInterval))
 		}
-		time.Sleep(roundGap)
+		// Two managers that cannot get on would otherwise wake each other without a pause.
+		time.Sleep(min(roundGap<<min(l.failures, 10), longestGap))
 		select {
 		case <-l.woken:
 		case <-again:
@@ -170,16 +171,20 @@ func (l *link) probe(ctx context.Context) (root Ref, err error) {
 		return root, err
 	}
 	var info mad.SMInfo
-	switch _ = mad.Decode(&info, data[:]); {
-	case failure != nil || info.GUID != peer.GUID:
+	_ = mad.Decode(&info, data[:])
+	isWeft := string(data[markAt:checksumAt]) == mark
+	// A peer fetches only for as long as it shows the key.
+	endPass := func(*State) { l.checksum = pass{} }
+	switch {
+	case failure != nil || info.GUID != peer.GUID || isWeft && l.x.Knows != nil && !l.x.Knows(info.Key):
 		// One request in a thousand is lost four times over on a poor fabric.
 		if l.silences++; l.silences > 1 || smp.Refused(failure) {
-			l.update(Silent, func(*State) {})
+			l.update(Silent, endPass)
 		}
 		return root, errors.New("it does not answer")
-	case string(data[markAt:checksumAt]) != mark:
+	case !isWeft:
 		l.silences, l.root = 0, ID{}
-		l.update(Foreign, func(s *State) { s.Summary = Summary{} })
+		l.update(Foreign, func(s *State) { s.Summary = Summary{}; endPass(s) })
 		return root, errForeign
 	}
 	if l.silences = 0; modifier == pokeModifier {

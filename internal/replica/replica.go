@@ -119,6 +119,8 @@ type Options struct {
 	Self func() ib.GUID
 	// MKeys are those that a peer's port may have, the likeliest first. Any goroutine calls it.
 	MKeys func(peer ib.GUID) []ib.MKey
+	// Knows, unless it is nil, judges the sm_key in each answer: an election cannot judge a peer that is silent to it. Any goroutine calls it.
+	Knows func(ib.SMKey) bool
 }
 
 // Exchange is one manager's part. Any goroutine may use it.

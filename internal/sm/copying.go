@@ -26,7 +26,9 @@ type copying struct {
 	policy map[string]string
 	// keyEdition is the ring's, in the section on offer.
 	keyEdition uint64
-	alarms     fault.List
+	// offersSecrets says that the peers were met under an sm_key of the site's own.
+	offersSecrets bool
+	alarms        fault.List
 	// looked is when a stranger last caused a sweep.
 	looked time.Time
 
@@ -38,7 +40,8 @@ type copying struct {
 
 func (m *Manager) newExchange() *replica.Exchange {
 	options := replica.Options{
-		Self: func() ib.GUID { return *m.guid.Load() },
+		Self:  func() ib.GUID { return *m.guid.Load() },
+		Knows: func(key ib.SMKey) bool { return m.latest.Load().Election.Knows(key) },
 		MKeys: func(ib.GUID) []ib.MKey {
 			keys := []ib.MKey{m.latest.Load().Keys.Key}
 			if own := m.keys.own.Load(); own != nil {
@@ -54,7 +57,14 @@ func (m *Manager) newExchange() *replica.Exchange {
 }
 
 // meetPeers follows the survey of the managers. One that has fallen silent or retired stays a peer for as long as its port has IsSM.
-func (l *loop) meetPeers(f *fabric.Fabric) {
+func (l *loop) meetPeers(ctx context.Context, f *fabric.Fabric) {
+	if l.copying.offersSecrets && !l.config.Election.HasSecretKey() {
+		// They go before the managers come that the new sm_key lets in.
+		l.offerKeys()
+		l.m.copier.Offer(failover.Offer{})
+		l.m.copier.Freeze(ctx)
+	}
+	l.copying.offersSecrets = l.config.Election.HasSecretKey()
 	var peers []replica.Peer
 	for _, p := range l.election.peers {
 		_, met := l.m.exchange.State(p.Info.GUID)

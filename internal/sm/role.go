@@ -57,7 +57,7 @@ func (l *loop) elect(ctx context.Context, f *fabric.Fabric, scope fabric.Scope, 
 	if l.election.peers, err = discover.Managers(ctx, l.client, f, scope); err != nil {
 		return false, err
 	}
-	l.meetPeers(f)
+	l.meetPeers(ctx, f)
 	if guid := l.m.machine.TakePredecessor(); guid != 0 {
 		l.schedule.role, l.lids.reassign = discovering, false
 		// The old master has stepped down by now, and needs this only for good form.

@@ -127,7 +127,7 @@ func (c *contest) defend() Decision {
 
 func (p *Peer) isMaster() bool { return !p.Silent && p.Info.State == ib.SMMaster }
 
-func (c *contest) trusts(p *Peer) bool { return !p.Silent && c.rules.knows(p.Info.Key) }
+func (c *contest) trusts(p *Peer) bool { return !p.Silent && c.rules.Knows(p.Info.Key) }
 
 // waitFor takes step for the first matching peer that there is patience left for, and otherwise leads.
 func (c *contest) waitFor(step Step, matches func(*Peer) bool) Decision {

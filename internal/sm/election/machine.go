@@ -86,7 +86,7 @@ func (m *Machine) Obey(rules *Rules, command Command, sender *mad.SMInfo) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// The stock sminfo sends neither a key nor a GUID, and is how sites wake an inactive manager.
-	trusted := command == StandBy || rules.allows(sender.GUID) && rules.knows(sender.Key)
+	trusted := command == StandBy || rules.allows(sender.GUID) && rules.Knows(sender.Key)
 	if !trusted || m.fitness == Unfit || command != Acknowledge && sender.State != ib.SMMaster {
 		return false
 	}

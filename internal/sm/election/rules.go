@@ -48,7 +48,8 @@ func (r *Rules) allows(guid ib.GUID) bool {
 	return !r.IgnoreOthers && (len(r.Allowed) == 0 || slices.Contains(r.Allowed, guid))
 }
 
-func (r *Rules) knows(key ib.SMKey) bool { return r.Key == 0 || key == r.Key }
+// Knows reports whether another manager has the right sm_key.
+func (r *Rules) Knows(key ib.SMKey) bool { return r.Key == 0 || key == r.Key }
 
 // Distrust is why a manager is never handed the subnet, or empty.
 func (r *Rules) Distrust(p *Peer) string {
@@ -57,7 +58,7 @@ func (r *Rules) Distrust(p *Peer) string {
 		return "ignore_other_sm is set"
 	case !r.allows(p.Info.GUID):
 		return "it is not in allowed_sm_guids"
-	case !p.Silent && !r.knows(p.Info.Key):
+	case !p.Silent && !r.Knows(p.Info.Key):
 		return "it does not show this manager's sm_key"
 	default:
 		return ""

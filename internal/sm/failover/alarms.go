@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"weft/internal/config"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
@@ -47,11 +48,23 @@ func ProgressOf(s *replica.State) Progress {
 // Differences names the things in which a peer's policy is not this manager's. One that only one of them knows is none.
 func Differences(own, theirs map[string]string) (texts []string) {
 	for _, name := range slices.Sorted(maps.Keys(own)) {
-		if other, known := theirs[name]; known && other != own[name] {
-			texts = append(texts, fmt.Sprintf("%s (%s here, %.60s there)", name, own[name], ib.Printable(other)))
+		switch other, known := theirs[name]; {
+		case !known || other == own[name]:
+		case config.IsChecksum(own[name]) && config.IsChecksum(other):
+			texts = append(texts, name)
+		default:
+			texts = append(texts, fmt.Sprintf("%s (%s here, %.60s there)", name, shown(own[name]), shown(other)))
 		}
 	}
 	return texts
+}
+
+// shown has no checksum, as a weak key can be guessed from it.
+func shown(value string) string {
+	if config.IsChecksum(value) {
+		return "set"
+	}
+	return ib.Printable(value)
 }
 
 // IsAlarm reports whether a fault is one that Alarms finds.
@@ -76,7 +89,7 @@ func Alarms(own *replica.Summary, peers []replica.State, kept *state.Kept, name 
 		return faults
 	}
 	for _, guid := range gone {
-		faults.AddAbout(guid.String(), fault.StandbyBehind, "the manager on %s is gone, and gets no copy of changes; start it, or forget it with: weft settle", name(guid))
+		faults.AddAbout(guid.String(), fault.StandbyBehind, "the manager on %s is gone or has no part in the election, and gets no copy of changes; bring it back, or forget it with: weft settle", name(guid))
 	}
 	for _, guid := range kept.History.Awaited {
 		faults.AddAbout(guid.String(), fault.StateUnsure, "the manager on %s may have made changes that this one lacks, so ports in service keep the keys that they hold, "+
