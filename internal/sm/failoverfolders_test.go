@@ -28,7 +28,7 @@ func TestAStateThatVanishesUnderARunningManagerIsWrittenBack(t *testing.T) {
 				d.first.stop()
 				pass(10 * time.Second)
 				d.wantKeys("H1", 0x10)
-				stored, _ := d.folders[host].LoadIntent(t.Context())
+				stored, _ := d.folders[host].LoadIntent(d.t.Context())
 				if history, _ := d.folders[host].LoadHistory(); len(stored.Partitions[0x10].Members) != 2 || history.IsZero() {
 					t.Errorf("the folder has %v, and a history: %v", stored, !history.IsZero())
 				}

@@ -149,7 +149,7 @@ func (m *Manager) Settle(ctx context.Context, byPorts bool) error {
 	held.survey(view.Fabric, fabric.Everything, view.File, view.Intent)
 	states, _ := m.exchange.States()
 	e := &state.Request{Settles: true, Roster: func(roster *intent.Roster, _ bool) {
-		roster.Awaited, roster.Unread = nil, nil
+		roster.Awaited, roster.Unread, roster.Conflicts = nil, nil, nil
 		roster.Managers = slices.DeleteFunc(slices.Clone(roster.Managers), func(guid ib.GUID) bool {
 			return guid != *m.guid.Load() && !slices.ContainsFunc(states, func(s replica.State) bool { return s.GUID == guid && s.Contact == replica.Reached })
 		})

@@ -50,6 +50,7 @@ type versions struct {
 
 type offer struct {
 	intent.Versioned
+	name  string
 	ref   replica.Ref
 	sound bool
 }
@@ -114,7 +115,7 @@ func (w *Worker) readOffers() {
 		o := earlier[s.GUID]
 		if section := s.Sections[replica.Intent]; o.ref != section.Ref() {
 			text, err := section.Text()
-			if o = (offer{ref: section.Ref()}); err == nil {
+			if o = (offer{name: s.Name, ref: section.Ref()}); err == nil {
 				o.Versioned, err = intent.ParseVersioned(text)
 			}
 			if o.sound = err == nil; !o.sound {
@@ -149,14 +150,15 @@ func (v *versions) givesWay(state intent.State, theirs offer) bool {
 }
 
 // merge is a master's: it takes whatever the peers have seen and the state lacks.
-func (w *Worker) merge(state intent.State) (own intent.Versioned, conflicts []string) {
+func (w *Worker) merge(state intent.State) (own intent.Versioned) {
 	v, self := &w.versions, w.Self()
 	own = intent.Versioned{State: state, History: v.history}
 	if !w.isShared() && !w.hasBegun() && slices.ContainsFunc(slices.Collect(maps.Values(v.offers)), func(o offer) bool { return v.givesWay(state, o) }) {
 		own = v.sound(state)
 	}
 	for _, peer := range slices.Sorted(maps.Keys(v.offers)) {
-		theirs, roster := v.offers[peer], own.History.Roster
+		theirs, roster, before := v.offers[peer], own.History.Roster, own.State
+		var conflicts []string
 		isKnown := theirs.History.Version() != 0 && own.History.Covers(theirs.History) && w.hasBegun() && len(roster.Awaited)+len(roster.Unread) == 0
 		if !theirs.sound || isKnown || v.considered[peer].shared && w.isShared() {
 			continue
@@ -174,11 +176,12 @@ func (w *Worker) merge(state intent.State) (own intent.Versioned, conflicts []st
 			}
 		case !own.History.Covers(theirs.History):
 			own.History = own.History.Follow(own.State, roster, v.writer)
-			var found []string
-			if own, found = own.Merge(theirs.Versioned); len(found) > 0 {
-				conflicts = append(conflicts, found...)
-			}
+			own, conflicts = own.Merge(theirs.Versioned)
 		default:
+		}
+		// No request in the log accounts for these.
+		if !own.State.Equal(before) {
+			w.Log.Info("took the changes of another manager", "from", theirs.name)
 		}
 		if roster = own.History.Roster; !own.History.IsZero() {
 			// A peer whose file was edited shows its history only when it has seen that this one lacks some of it.
@@ -186,10 +189,11 @@ func (w *Worker) merge(state intent.State) (own intent.Versioned, conflicts []st
 				roster.Awaited = intent.Without(roster.Awaited, peer)
 			}
 			roster.Awaited, roster.Unread = intent.Without(roster.Awaited, self), intent.Without(roster.Unread, peer, self)
+			roster.AddConflicts(conflicts...)
 			own.History = own.History.Follow(own.State, roster, v.writer)
 		}
 	}
-	return own, conflicts
+	return own
 }
 
 // stamp is the history of a master's state, once the requests have edited it. It stays zero while there is nothing to keep, or to compare with.

@@ -81,8 +81,6 @@ type Worker struct {
 // Kept is what the stores last said. It never changes.
 type Kept struct {
 	intent.Versioned
-	// Conflicts are those of the merges since they were last cleared.
-	Conflicts []string
 	// EverPartitions has each partition that State has had since the start, and EverIsolated each GUID that it has isolated.
 	EverPartitions map[ib.PKey]bool
 	EverIsolated   map[ib.GUID]bool
@@ -102,7 +100,7 @@ type Request struct {
 	Undo *intent.Step
 	// Roster replaces lists of managers. first says that the state has no history yet.
 	Roster func(roster *intent.Roster, first bool)
-	// Begins says that a new master has heard its peers. Settles lets Edit through while managers are awaited, and clears the conflicts.
+	// Begins says that a new master has heard its peers. Settles lets Edit through while managers are awaited.
 	Begins, Settles bool
 	// Judged says that the roster now has every manager that this term has to wait for.
 	Judged bool
@@ -248,7 +246,7 @@ func (w *Worker) runRequests(ctx context.Context, batch []*Request) *Kept {
 	}
 	next.EverIsolated = withKeysOf(old.EverIsolated, next.State.Isolated())
 	failed := func(k *Kept) [3]bool { return [3]bool{k.StateErr != nil, k.KeysErr != nil, len(k.History.Awaited) > 0} }
-	if next.Term != old.Term || failed(&next) != failed(old) || !next.State.Equal(old.State) {
+	if next.Term != old.Term || failed(&next) != failed(old) || !next.State.Equal(old.State) || !slices.Equal(next.History.Conflicts, old.History.Conflicts) {
 		next.Edition++
 	}
 	if w.kept.Store(&next); next.Edition != old.Edition {
@@ -322,8 +320,7 @@ func (w *Worker) storeState(ctx context.Context, batch []*Request, next *Kept) (
 // hasBegun is false from the election until the peers have been heard. The loop counts the term only between the two.
 func (w *Worker) hasBegun() bool { return w.begun != 0 && w.begun == w.Term.Load() }
 
-func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) (own intent.Versioned, err error) {
-	var conflicts []string
+func (w *Worker) updateState(ctx context.Context, batch []*Request, last *Kept) (own intent.Versioned, err error) {
 	for _, e := range batch {
 		if e.Undo != nil {
 			w.undo = append(w.undo, *e.Undo)
@@ -340,10 +337,10 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 	left := w.undo
 	state, err := w.update(ctx, func(state intent.State) intent.State {
 		if left = nil; w.Folder != nil {
-			if w.hasVanished(state, next) {
-				state = next.State
+			if w.hasVanished(state, last) {
+				state = last.State
 			}
-			own, conflicts = w.merge(state)
+			own = w.merge(state)
 			state = own.State
 		}
 		for _, step := range slices.Backward(w.undo) {
@@ -370,9 +367,6 @@ func (w *Worker) updateState(ctx context.Context, batch []*Request, next *Kept) 
 	own.History = w.stamp(state, own.History, batch)
 	if w.saveHistory(own.History); !w.hasBegun() {
 		own = w.versions.sound(state)
-	}
-	if next.Conflicts = slices.Concat(next.Conflicts, conflicts); slices.ContainsFunc(batch, func(e *Request) bool { return e.Settles }) {
-		next.Conflicts = nil
 	}
 	return own, nil
 }

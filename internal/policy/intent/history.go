@@ -36,7 +36,7 @@ type History struct {
 	chose bool
 }
 
-// Roster is the managers that a state concerns, by port GUID. Each list is in order.
+// Roster is the managers that a state concerns, by port GUID, and what they have disagreed on. Each list is in order.
 type Roster struct {
 	// Managers have had a copy.
 	Managers []ib.GUID
@@ -44,10 +44,22 @@ type Roster struct {
 	Awaited []ib.GUID
 	// Unread was the master before the history began, and gave no copy. It may be an older weft, whose state is the true one.
 	Unread []ib.GUID
+	// Conflicts are those of merges that nobody has settled. They go with the state, as the manager that merges often hands over next.
+	Conflicts []string
+}
+
+// maxConflicts is how many a history keeps.
+const maxConflicts = 1024
+
+// AddConflicts takes a line of text for each.
+func (r *Roster) AddConflicts(texts ...string) {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Conflicts, texts))))
+	r.Conflicts = all[:min(len(all), maxConflicts)]
 }
 
 func (r Roster) equal(other Roster) bool {
-	return slices.Equal(r.Managers, other.Managers) && slices.Equal(r.Awaited, other.Awaited) && slices.Equal(r.Unread, other.Unread)
+	return slices.Equal(r.Managers, other.Managers) && slices.Equal(r.Awaited, other.Awaited) && slices.Equal(r.Unread, other.Unread) &&
+		slices.Equal(r.Conflicts, other.Conflicts)
 }
 
 type entryKind uint8

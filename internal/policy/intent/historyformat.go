@@ -17,6 +17,7 @@ import (
 const (
 	historyTitle   = "# weft history, version "
 	historyVersion = 1
+	conflictWord   = "conflict"
 )
 
 var entryWords = [numEntryKinds]string{"partition", "member", "drain", "copy", "job"}
@@ -54,6 +55,9 @@ func (h History) Format() []byte {
 			line(word, "", uint64(guid))
 		}
 	}
+	for _, conflict := range h.Conflicts {
+		line(conflictWord, conflict)
+	}
 	for _, e := range slices.SortedFunc(maps.Keys(h.stamps), entry.compare) {
 		s := h.stamps[e]
 		line(entryWords[e.kind], e.name, uint64(e.key), uint64(e.at.Node), uint64(e.at.Port), uint64(e.guid), uint64(s.by), s.counter, s.sum)
@@ -74,16 +78,20 @@ func ParseHistory(text []byte) (History, error) {
 	}
 	h, at := History{seen: map[Writer]uint64{}, stamps: map[entry]stamp{}}, 1+bytes.Count(text[:len(text)-len(body)], []byte("\n"))
 	lists := h.lists()
+	var conflicts []string
 	for line := range strings.Lines(rest) {
 		at++
 		words := strings.Fields(line)
 		if len(words) > 0 && !strings.HasSuffix(line, "\n") {
 			return History{}, fmt.Errorf("it may be cut short: line %d has no line end", at)
 		}
-		if !h.parseLine(words, lists) {
+		if len(words) > 1 && words[0] == conflictWord {
+			conflicts = append(conflicts, strings.TrimSpace(strings.TrimSpace(line)[len(conflictWord):]))
+		} else if !h.parseLine(words, lists) {
 			return History{}, fmt.Errorf("it is damaged: line %d makes no sense", at)
 		}
 	}
+	h.AddConflicts(conflicts...)
 	for _, list := range lists {
 		*list = Union(*list)
 	}

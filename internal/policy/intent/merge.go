@@ -40,8 +40,9 @@ func (m *merger) run(withTheirs bool) {
 	own, theirs := m.sides[0].History, m.sides[1].History
 	m.State, m.conflicts, m.gains = emptyState(), nil, map[ib.GUID][2]ib.PKey{}
 	m.History = History{seen: maps.Clone(own.seen), stamps: map[entry]stamp{}, found: own.found, chose: !withTheirs, Roster: Roster{
-		Union(own.Managers, theirs.Managers), Union(own.Awaited, theirs.Awaited), own.Unread,
+		Union(own.Managers, theirs.Managers), Union(own.Awaited, theirs.Awaited), own.Unread, own.Conflicts,
 	}}
+	m.History.AddConflicts(theirs.Conflicts...)
 	for by, counter := range theirs.seen {
 		m.History.seen[by] = max(m.History.seen[by], counter)
 	}
@@ -63,6 +64,27 @@ func (m *merger) run(withTheirs bool) {
 		}
 	}
 	m.State.tidy(m.sides[0].State, m.sides[1].State)
+	for key := range m.State.Partitions {
+		if m.joinsStrangers(key) {
+			m.conflicts = append(m.conflicts, fmt.Sprintf("partition %v was made anew, and has other members from each side, which now reach each other", key))
+		}
+	}
+}
+
+// joinsStrangers reports whether a key may have been given to two tenants: one side has defined it, and each has members that the other lacks.
+func (m *merger) joinsStrangers(key ib.PKey) bool {
+	var defined bool
+	var adds [2]bool
+	for side := range m.sides {
+		own, other := &m.sides[side], &m.sides[1-side]
+		s, has := own.History.stamps[entry{kind: partitionEntry, key: key}]
+		defined = defined || has && !other.History.hasSeen(s)
+		for guid := range m.State.Partitions[key].Members {
+			_, isThere := other.State.Partitions[key].Members[guid]
+			adds[side] = adds[side] || !isThere
+		}
+	}
+	return defined && adds[0] && adds[1]
 }
 
 func (m *merger) mergeEntry(e entry) {

@@ -95,10 +95,11 @@ func Alarms(own *replica.Summary, peers []replica.State, kept *state.Kept, name 
 		faults.AddAbout(guid.String(), fault.StateUnsure, "the manager on %s may have made changes that this one lacks, so ports in service keep the keys that they hold, "+
 			"and changes are refused; start that manager, or choose with: weft settle ports, or: weft settle stored", name(guid))
 	}
-	for _, text := range kept.Conflicts[:min(len(kept.Conflicts), maxListed)] {
-		faults.Add(fault.StateMerged, "two masters made changes apart: %s; check it, and clear this with: weft settle", text)
+	conflicts := kept.History.Conflicts
+	for _, text := range conflicts[:min(len(conflicts), maxListed)] {
+		faults.Add(fault.StateMerged, "two masters made changes apart: %s; check it, and clear this with: weft settle", ib.Printable(text))
 	}
-	if more := len(kept.Conflicts) - maxListed; more > 0 {
+	if more := len(conflicts) - maxListed; more > 0 {
 		faults.Add(fault.StateMerged, "two masters made changes apart, with %d more conflicts; weft partitions shows the result", more)
 	}
 	return faults

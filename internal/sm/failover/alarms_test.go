@@ -77,7 +77,7 @@ func TestAManagerThatIsMissingIsOneAlarm(t *testing.T) {
 func TestConflictsBeyondTheLimitAreCounted(t *testing.T) {
 	var kept state.Kept
 	for i := range maxListed + 3 {
-		kept.Conflicts = append(kept.Conflicts, fmt.Sprint("conflict ", i))
+		kept.History.Conflicts = append(kept.History.Conflicts, fmt.Sprint("conflict ", i))
 	}
 	got := alarmsOf(replica.Summary{Master: true}, kept)
 	wantAlarm(t, got[:1], fault.StateMerged, "conflict 0;")
