@@ -36,53 +36,53 @@ linters:
       rules:
         # Each layer may import itself and those before it.
         layer-types:
-          files: ["**/internal/{ib,mad,fault,textfile,cores,heartbeat,hostlist}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/mad, weft/internal/textfile]
+          files: ["**/internal/{ib,mad,fault,textfile,cores,heartbeat,hostlist,nodename}/**", "!$test"]
+          allow: [weft/internal/cores, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/mad, weft/internal/nodename, weft/internal/textfile]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-wire:
           files: ["**/internal/{transport,smp,logging,proc}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/proc, weft/internal/smp, weft/internal/textfile, weft/internal/transport]
+          allow: [weft/internal/cores, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/textfile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-model:
           files: ["**/internal/{fabric,topofile}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/proc, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-policy:
           files: ["**/internal/{policy,route}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/dump/lft, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/cores, weft/internal/dump/lft, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-steps:
           files: ["**/internal/{discover,plan,apply}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/sm/election, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/sm/election, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-published:
           files: ["**/internal/{subnet,store,dump}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-services:
           files: ["**/internal/{sa,perf,congestion,replica,state}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-options:
           files: ["**/internal/config/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-manager:
           files: ["**/internal/sm/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-api:
           files: ["**/internal/{api,events}/**", "!$test"]
-          allow: [weft/internal/api, weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/api, weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         pure:

@@ -13,6 +13,7 @@ import (
 	"weft/internal/api/control"
 	"weft/internal/api/show"
 	"weft/internal/ib"
+	"weft/internal/nodename"
 )
 
 // completeFrom completes the first few arguments from a list that the manager has. It is silent if none answers soon.
@@ -66,7 +67,7 @@ func namesOf(texts ...string) (names []string) {
 func completeDrains() cobra.CompletionFunc {
 	return completeFrom("drains", 1, func(drains []api.Drain) (words []string) {
 		for _, drain := range drains {
-			shared := slices.ContainsFunc(drains, func(d api.Drain) bool { return d.Node != drain.Node && api.Fits(d.Name, drain.Name) })
+			shared := slices.ContainsFunc(drains, func(d api.Drain) bool { return d.Node != drain.Node && nodename.Fits(d.Name, drain.Name) })
 			if shared || !isInert(drain.Name) {
 				drain.Name = drain.Node
 			}
@@ -88,8 +89,8 @@ func completePartitions() cobra.CompletionFunc {
 // isInert reports whether a name is safe to offer. A host chooses its own, which a shell may expand, or weft read as another's address.
 func isInert(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-.:/+,@"
-	_, _, isPort := api.CutPort(name)
-	isNumber := api.IsAddress(name) || strings.Trim(name, "0123456789") == ""
+	_, _, isPort := nodename.CutPort(name)
+	isNumber := nodename.IsAddress(name) || strings.Trim(name, "0123456789") == ""
 	return !isPort && !isNumber && strings.Trim(name, allowed) == "" && !strings.ContainsAny(name[:1], "-_: ")
 }
 

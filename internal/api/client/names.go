@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"weft/internal/api"
+	"weft/internal/nodename"
 )
 
 // Segment is a name as one part of a route. Dots are escaped too, since ".." would leave the route.
@@ -32,10 +33,28 @@ func (c Client) Nodes(ctx context.Context, text string) ([]api.Node, error) {
 	return nodes, err
 }
 
-// PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port.
-func (c Client) PortGUIDs(ctx context.Context, name string) ([]string, error) {
+// PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port. Each name of a host list must fit one node.
+func (c Client) PortGUIDs(ctx context.Context, name string) (guids []string, err error) {
+	listed, err := nodename.Expand(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the hosts: %w", err)
+	}
+	if listed == nil {
+		listed = []string{name}
+	}
+	for _, one := range listed {
+		more, err := c.portGUIDsOf(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		guids = append(guids, more...)
+	}
+	return guids, nil
+}
+
+func (c Client) portGUIDsOf(ctx context.Context, name string) ([]string, error) {
 	node, err := Get[api.Node](ctx, c, "nodes/"+Segment(name), nil)
-	if guid, isGUID := api.AsGUID(name); isGUID {
+	if guid, isGUID := nodename.AsGUID(name); isGUID {
 		// Any but a node's GUID stands for itself, as its port may be absent or an alias.
 		if node.GUID != guid.String() || slices.ContainsFunc(node.Ports, func(port api.Port) bool { return port.GUID == node.GUID }) {
 			return []string{guid.String()}, nil
@@ -59,11 +78,11 @@ func (c Client) PortGUIDs(ctx context.Context, name string) ([]string, error) {
 // isNamed reports whether a name that found a node means this port of it. In doubt it means fewer ports.
 func isNamed(name string, node api.Node, port api.Port) bool {
 	if lid, err := strconv.Atoi(strings.TrimPrefix(name, "lid:")); err == nil {
-		isText := (api.Fits(node.Name, name) || api.Fits(node.Description, name)) &&
+		isText := (nodename.Fits(node.Name, name) || nodename.Fits(node.Description, name)) &&
 			!slices.ContainsFunc(node.Ports, func(p api.Port) bool { return p.GUID != "" && p.LID == lid })
 		return isText || port.LID == lid
 	}
-	prefix, number, hasPort := api.CutPort(name)
+	prefix, number, hasPort := nodename.CutPort(name)
 	isWhole := name == node.Name || name == node.Description
-	return !hasPort || isWhole && !api.IsAddress(prefix) && !api.Fits(node.Name, prefix) || port.Number == int(number)
+	return !hasPort || isWhole && !nodename.IsAddress(prefix) && !nodename.Fits(node.Name, prefix) || port.Number == int(number)
 }

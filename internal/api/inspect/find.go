@@ -10,6 +10,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/nodename"
 )
 
 // maxCandidates is how many of the nodes that share a name are listed.
@@ -28,16 +29,18 @@ type candidate struct {
 	gone string
 }
 
-// Find takes NODE or NODE:PORT. A node is named by a GUID, by a LID with or without "lid:", by its name or
-// description, or by the first word of that. Hosts choose their descriptions, so one never counts where the
+func (c candidate) isGone() bool { return c.gone != "" }
+
+// Find takes NODE or NODE:PORT. A node is named by a GUID or GID, by a LID with or without "lid:", or by what
+// nodename.Fits its name or description. Hosts choose their descriptions, so one never counts where the
 // name is a GUID, lid:N or in the node name map, and a name that can be read in two ways is refused.
 func (s *Subnet) Find(name string) (Place, error) {
-	node, number, hasPort := api.CutPort(name)
+	node, number, hasPort := nodename.CutPort(name)
 	var whole, ofPort []candidate
 	if hasPort {
 		ofPort = s.candidates(node)
 	}
-	if !hasPort || !api.IsAddress(node) && len(s.mapped(node)) == 0 || len(s.mapped(name)) > 0 {
+	if !hasPort || !nodename.IsAddress(node) && !s.isMapped(node) || s.isMapped(name) {
 		whole = s.candidates(name)
 	}
 	found := slices.Concat(whole, ofPort)
@@ -66,7 +69,7 @@ func isNotFound(err error) bool {
 // candidates has each node once.
 func (s *Subnet) candidates(name string) []candidate {
 	found := s.byNumber(name)
-	if api.IsAddress(name) {
+	if nodename.IsAddress(name) {
 		return found
 	}
 	byNumber := len(found)
@@ -80,7 +83,7 @@ func (s *Subnet) candidates(name string) []candidate {
 
 func (s *Subnet) byNumber(name string) (found []candidate) {
 	port := fabric.NoPort
-	if guid, isGUID := api.AsGUID(name); isGUID {
+	if guid, isGUID := nodename.AsGUID(name); isGUID {
 		if id, known := s.FindNode(guid); known {
 			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
 		}
@@ -98,21 +101,18 @@ func (s *Subnet) byNumber(name string) (found []candidate) {
 	}
 }
 
-// mapped is the nodes that the node name map calls so. The map is the administrator's, so there a whole name beats a first word.
-func (s *Subnet) mapped(name string) []ib.GUID {
-	var exact, fitting []ib.GUID
-	for guid, text := range s.Names {
-		if text == name && name != "" {
-			exact = append(exact, guid)
-		} else if api.Fits(text, name) {
-			fitting = append(fitting, guid)
+func (s *Subnet) directory() *nodename.Directory {
+	if s.named == nil {
+		s.named = nodename.NewDirectory(s.Names)
+		for id := range s.AllNodes() {
+			s.named.Describe(s.Node(id).Info.NodeGUID, s.Node(id).Description.String())
 		}
 	}
-	if exact == nil {
-		exact = fitting
-	}
-	slices.Sort(exact)
-	return exact
+	return s.named
+}
+
+func (s *Subnet) isMapped(name string) bool {
+	return len(s.Names) > 0 && len(s.directory().Mapped(name)) > 0
 }
 
 // byName includes the nodes that are away, since another could take their names meanwhile.
@@ -120,27 +120,22 @@ func (s *Subnet) byName(name string) (found []candidate) {
 	away := func(text string, guid ib.GUID) candidate {
 		return candidate{gone: fmt.Sprintf("%s (%v, absent)", text, guid)}
 	}
-	for _, guid := range s.mapped(name) {
+	for _, guid := range s.directory().Called(name) {
 		if id, present := s.FindNode(guid); present {
 			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
 		} else {
 			found = append(found, away(s.Names[guid], guid))
 		}
 	}
-	// A map may still list the adapter that one of these has replaced.
-	if present := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return c.gone != "" }); len(present) > 0 {
-		return present
-	}
-	if found != nil {
+	if s.isMapped(name) {
+		// A map may still list the adapter that one of these has replaced.
+		if present := slices.DeleteFunc(slices.Clone(found), candidate.isGone); len(present) > 0 {
+			return present
+		}
 		return found
 	}
-	for id := range s.AllNodes() {
-		if api.Fits(s.Node(id).Description.String(), name) {
-			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
-		}
-	}
 	for _, link := range s.linksOfGone(name) {
-		guid, _ := api.AsGUID(link.A.Node)
+		guid, _ := nodename.AsGUID(link.A.Node)
 		if _, present := s.FindNode(guid); !present && !slices.Contains(found, away(link.A.Name, guid)) {
 			found = append(found, away(link.A.Name, guid))
 		}

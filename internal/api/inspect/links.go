@@ -2,10 +2,11 @@ package inspect
 
 import (
 	"slices"
-	"strings"
 
 	"weft/internal/api"
 	"weft/internal/fabric"
+	"weft/internal/ib"
+	"weft/internal/nodename"
 )
 
 // Link is the cable on a port that has a peer, from that port.
@@ -22,29 +23,22 @@ func (s *Subnet) Link(from fabric.PortID) api.Link {
 	return link
 }
 
-// ListLinks has those of a node or port with that end first. annotate adds what only others know, before the filter is applied.
+// ListLinks has those of the nodes or ports that the filter names with that end first. annotate adds what only others know, before the filter is applied.
 func (s *Subnet) ListLinks(filter api.LinkFilter, annotate func(link *api.Link, from fabric.PortID)) ([]api.Link, error) {
-	ports, isWanted, isAt := s.AllPorts(), s.IsFirstEnd, func(api.End) bool { return true }
+	isWanted, isAt := s.IsFirstEnd, func(api.End) bool { return true }
 	if filter.Node != "" {
-		place, err := s.Find(filter.Node)
+		named, err := s.FindAll(filter.Node)
 		if err != nil {
-			gone := s.linksOfGone(filter.Node)
-			if len(gone) == 0 || !isNotFound(err) {
-				return nil, err
-			}
-			return slices.DeleteFunc(gone, func(link api.Link) bool { return !passes(&filter, &link) }), nil
+			return nil, err
 		}
-		ports = s.PortsOf(place.Node)
-		isWanted = func(id fabric.PortID) bool {
-			return s.Port(id).Peer != fabric.NoPort && (place.Port == fabric.NoPort || place.Port == id)
-		}
-		guid := s.Node(place.Node).Info.NodeGUID.String()
+		isWanted = func(id fabric.PortID) bool { return s.Port(id).Peer != fabric.NoPort && named.Has(s.NameOf(id)) }
 		isAt = func(e api.End) bool {
-			return e.Node == guid && (place.Port == fabric.NoPort || e.Port == int(s.Port(place.Port).Num))
+			guid, _ := nodename.AsGUID(e.Node)
+			return named.Has(ib.NodePort{Node: guid, Port: ib.PortNum(e.Port)})
 		}
 	}
 	links := []api.Link{}
-	for id := range ports {
+	for id := range s.AllPorts() {
 		if isWanted(id) {
 			link := s.Link(id)
 			annotate(&link, id)
@@ -70,15 +64,37 @@ func passes(f *api.LinkFilter, link *api.Link) bool {
 		f.Down && link.State != "active" || f.Slow && link.Slow || f.Erroring && link.Erroring || f.Drained && link.Drained
 }
 
-// linksOfGone are those that a node had before it left the fabric, from that node.
-func (s *Subnet) linksOfGone(name string) (links []api.Link) {
-	for _, link := range s.Down {
+// downLinks finds the links that are down by the node at either end.
+type downLinks struct {
+	named *nodename.Directory
+	from  map[ib.GUID][]api.Link
+}
+
+func indexDown(links []api.Link) *downLinks {
+	d := &downLinks{nodename.NewDirectory(nil), map[ib.GUID][]api.Link{}}
+	for _, link := range links {
 		for range 2 {
-			if api.Fits(link.A.Name, name) || strings.EqualFold(link.A.Node, name) {
-				links = append(links, link)
+			guid, _ := ib.ParseGUID(link.A.Node)
+			if d.from[guid] == nil {
+				d.named.Describe(guid, link.A.Name)
 			}
+			d.from[guid] = append(d.from[guid], link)
 			link.A, link.B = link.B, link.A
 		}
+	}
+	return d
+}
+
+// linksOfGone are those that a node had before it left the fabric, from that node.
+func (s *Subnet) linksOfGone(name string) (links []api.Link) {
+	if s.down == nil {
+		s.down = indexDown(s.Down)
+	}
+	if guid, isGUID := nodename.AsGUID(name); isGUID {
+		return s.down.from[guid]
+	}
+	for _, guid := range s.down.named.Called(name) {
+		links = append(links, s.down.from[guid]...)
 	}
 	return links
 }

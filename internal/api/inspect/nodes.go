@@ -12,10 +12,15 @@ import (
 
 // ListNodes has the switches first, and each kind by name.
 func (s *Subnet) ListNodes(text string) []api.Node {
+	var named Selection
+	if text != "" {
+		// Text that names no node may still be part of a name.
+		named, _ = s.FindAll(text)
+	}
 	nodes, text := []api.Node{}, strings.ToLower(text)
 	for id := range s.AllNodes() {
 		node := s.summary(id)
-		if strings.Contains(strings.ToLower(node.Name+"\n"+node.Description+"\n"+node.GUID), text) {
+		if named.nodes[s.Node(id).Info.NodeGUID] || strings.Contains(strings.ToLower(node.Name+"\n"+node.Description+"\n"+node.GUID), text) {
 			nodes = append(nodes, node)
 		}
 	}

@@ -42,7 +42,7 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 
 // findEnd takes a node's first port that is in service. fault says why the port has no paths at all.
 func (s *Subnet) findEnd(name string, end *api.End, lid *int) (id fabric.PortID, fault string, err error) {
-	place, err := s.Find(name)
+	place, err := s.findOrFirstAdapter(name)
 	if gone := s.linksOfGone(name); isNotFound(err) && len(gone) > 0 {
 		*end = gone[0].A
 		return fabric.NoPort, fmt.Sprintf("%s has left the fabric: its link to %s has been down since %s",

@@ -9,6 +9,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/nodename"
 	"weft/internal/plan"
 	"weft/internal/sa"
 )
@@ -29,12 +30,16 @@ func (n Names) End(node *fabric.Node, port ib.PortNum) api.End {
 	return api.End{Node: node.Info.NodeGUID.String(), Name: n.Of(node), Port: int(port)}
 }
 
-// Subnet is a view, and what is remembered beside it.
+// Subnet is a view, and what is remembered beside it. It serves one goroutine.
 type Subnet struct {
 	*sa.View
 	Names Names
 	// Down are the links that have gone.
 	Down []api.Link
+
+	// These are made on first use.
+	named *nodename.Directory
+	down  *downLinks
 }
 
 // End is a port as the API has it.

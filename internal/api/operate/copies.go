@@ -7,6 +7,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/inspect"
+	"weft/internal/nodename"
 	"weft/internal/policy/intent"
 	"weft/internal/subnet"
 )
@@ -34,11 +35,11 @@ func (b *Backend) Copies() ([]api.Copy, error) {
 
 // findPort takes NODE:PORT. With a GUID, the node may be absent.
 func findPort(s *inspect.Subnet, name string) (intent.Place, error) {
-	node, port, hasPort := api.CutPort(name)
+	node, port, hasPort := nodename.CutPort(name)
 	if !hasPort {
 		return intent.Place{}, api.Errorf(api.Invalid, "expected the switch port that the device is cabled to, as SWITCH:PORT; weft accept lists them")
 	}
-	if guid, isGUID := api.AsGUID(node); isGUID {
+	if guid, isGUID := nodename.AsGUID(node); isGUID {
 		return intent.Place{Node: guid, Port: port}, nil
 	}
 	found, err := s.Find(node)

@@ -36,7 +36,11 @@ func (b *Backend) counterScope(name string) (*inspect.Subnet, perf.Scope, error)
 
 // Counters implements api.Backend.
 func (b *Backend) Counters(name string) ([]api.Counters, error) {
-	s, scope, err := b.counterScope(name)
+	s, _, err := b.counterScope("")
+	var named inspect.Selection
+	if err == nil && name != "" {
+		named, err = s.FindAll(name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +50,7 @@ func (b *Backend) Counters(name string) ([]api.Counters, error) {
 	}
 	list := []api.Counters{}
 	for i := range snapshot.Ports {
-		if p := &snapshot.Ports[i]; scope.Has(p.NodePort) {
+		if p := &snapshot.Ports[i]; name == "" || named.Has(p.NodePort) {
 			list = append(list, countersOf(s, p))
 		}
 	}
@@ -74,6 +78,10 @@ func countersOf(s *inspect.Subnet, p *perf.Port) api.Counters {
 // ReadCounters implements api.Backend.
 func (b *Backend) ReadCounters(ctx context.Context, name string, clearTotals bool) error {
 	_, scope, err := b.counterScope(name)
+	if err != nil && !clearTotals {
+		// For a name that stands for several nodes, all are read.
+		_, err = b.Counters(name)
+	}
 	if err != nil {
 		return err
 	}

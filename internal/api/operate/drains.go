@@ -11,6 +11,7 @@ import (
 	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/nodename"
 	"weft/internal/policy/intent"
 	"weft/internal/subnet"
 )
@@ -195,9 +196,9 @@ func isAbsent(s *inspect.Subnet, place intent.Place, was, name string) bool {
 	if place.Port != 0 {
 		node, matches = strings.CutSuffix(name, fmt.Sprintf(":%d", place.Port))
 	}
-	guid, isGUID := api.AsGUID(node)
+	guid, isGUID := nodename.AsGUID(node)
 	_, present := s.FindNode(place.Node)
-	return !present && matches && (isGUID && guid == place.Node || api.Fits(was, node))
+	return !present && matches && (isGUID && guid == place.Node || nodename.Fits(was, node))
 }
 
 // markDrained sets Drained on a link that is, or whose switch at either end is.

@@ -30,6 +30,12 @@ func TestADescriptionBorrowsNothing(t *testing.T) {
 		{h1 + ":1", h1 + ":1", "H1"},
 		{absent, absent, "not-found"},
 		{absent[2:], absent[2:], "not-found"},
+		{absent[5:], absent[5:], "not-found"},
+		{"0002:c903:dead:beef", "0002:c903:dead:beef", "not-found"},
+		{"fe80::2:c903:0:81", "fe80::2:c903:0:81", "H1"},
+		{"MF0;S0:MQM8700/U1", "S0", "invalid"},
+		{"MF0;login:MQM8700/U1", "login", "H2"},
+		{"node01.example.org", "node01", "invalid"},
 		{"login", "login", "H2"},
 		{"login:1", "login:1", "H2"},
 		{"spare", "spare", "not-found"},
@@ -59,5 +65,32 @@ func TestANodeGUIDDoesNotStandForAnothersPort(t *testing.T) {
 	onBareSite(t, "fattree:2x4", nil, nil, func(s *site) {
 		s.must(s.SetNodeGUID("H6", s.portGUID("H1")))
 		s.wantRefusal(errOf(s.manageOn("").Node(s.portGUID("H1").String())), api.Invalid, "ambiguous")
+	})
+}
+
+func TestRealNames(t *testing.T) {
+	described := map[string]string{
+		"S0": "MF0;A10-SPINE-01:MQM9701/U1", "H1": "dgx-01 mlx5_10", "H3": "dgx-01 mlx5_2", "H4": "dgx-02 mlx5_0", "H5": "dgx-03 mlx5_0",
+	}
+	onBareSite(t, "fattree:2x4", described, nil, func(s *site) {
+		b := s.manageOn("")
+		s.must(errOf(b.Drain(s.t.Context(), "a10-spine-01", "")))
+		s.must(s.Unlink("H5", 1))
+		s.wait()
+		for name, want := range map[string]int{"dgx-01": 2, "dgx-[01-03]": 4, "dgx-03,H0": 2, "A10-SPINE-01": 4, "A10-SPINE-01:2": 1} {
+			if links, err := b.Links(api.LinkFilter{Node: name}); len(links) != want {
+				s.t.Errorf("%s: %v, %v", name, links, err)
+			}
+		}
+		s.wantRefusal(errOf(b.Links(api.LinkFilter{Node: "dgx-[01-04]"})), api.NotFound, "dgx-04")
+		s.wantRefusal(errOf(b.Links(api.LinkFilter{Node: "dgx-[01"})), api.Invalid, "brackets")
+		s.wantRefusal(errOf(b.Links(api.LinkFilter{Node: "dgx-01:1"})), api.Invalid, "ambiguous")
+		s.wantRefusal(errOf(b.Node("dgx-01")), api.Invalid, "ambiguous")
+		if nodes, err := b.Nodes("dgx-[01-02]"); len(nodes) != 3 {
+			s.t.Errorf("%v, %v", nodes, err)
+		}
+		if path, err := b.Path("dgx-01", "dgx-02", 0); !path.Reachable || path.From.Name != "dgx-01 mlx5_2" {
+			s.t.Errorf("%+v, %v", path, err)
+		}
 	})
 }
