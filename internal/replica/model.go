@@ -48,7 +48,7 @@ func (m *Model) Section(s *fabric.Snapshot) *Section {
 		guid := s.Node(sw.Node).Info.NodeGUID
 		held, known := m.switches[guid]
 		if !known || changed[sw.Node] || held.info != sw.Info {
-			held.ports, held.info = NewPart(appendSwitch(nil, s, sw)), sw.Info
+			held.ports, held.info = NewPart(formatSwitch(s, sw)), sw.Info
 		}
 		if parts = append(parts, held.ports); len(sw.LFT.Entries) > 0 && len(sw.LFT.Unknown()) == 0 {
 			if len(held.entries) != len(sw.LFT.Entries) || &held.entries[0] != &sw.LFT.Entries[0] {
@@ -76,7 +76,7 @@ func appendFormat(to []byte, f mad.Format) []byte {
 	return to
 }
 
-func appendSwitch(to []byte, s *fabric.Snapshot, sw *fabric.Switch) []byte {
+func formatSwitch(s *fabric.Snapshot, sw *fabric.Switch) (to []byte) {
 	appendNode := func(node *fabric.Node) {
 		to = appendFormat(appendFormat(append(to, nodeRecord), &node.Info), &node.Description)
 	}

@@ -107,7 +107,7 @@ func TestTheModelReadsBackAfterEachChange(t *testing.T) {
 
 func TestAModelThatMakesNoSenseIsRefused(t *testing.T) {
 	s := fabric.NewSnapshot(chain(2))
-	first, second := appendSwitch(nil, s, &s.Switches[0]), appendSwitch(nil, s, &s.Switches[1])
+	first, second := formatSwitch(s, &s.Switches[0]), formatSwitch(s, &s.Switches[1])
 	apart := chain(2)
 	apart.Port(apart.FindPort(firstSwitch, 2)).Peer = fabric.NoPort
 	for name, content := range map[string][]byte{
@@ -116,7 +116,7 @@ func TestAModelThatMakesNoSenseIsRefused(t *testing.T) {
 		"a port without a node":   appendPort(nil, s, s.Local),
 		"a port twice":            appendPort(slices.Clone(first), s, s.Local),
 		"switches out of order":   slices.Concat(second, first),
-		"a cable with one end":    slices.Concat(appendSwitch(nil, fabric.NewSnapshot(apart), &apart.Switches[0]), second),
+		"a cable with one end":    slices.Concat(formatSwitch(fabric.NewSnapshot(apart), &apart.Switches[0]), second),
 		"a host's LFT":            appendLFT(slices.Clone(first), firstHost, nil),
 		"an LFT beyond every LID": appendLFT(slices.Clone(first), firstSwitch, make([]ib.PortNum, int(ib.MaxUnicastLID)+2)),
 	} {
@@ -134,7 +134,7 @@ func FuzzReadModel(f *testing.F) {
 		changeSomething(model, random)
 	}
 	s := fabric.NewSnapshot(model)
-	f.Add(appendLFT(appendSwitch(nil, s, &s.Switches[0]), firstSwitch, []ib.PortNum{0, 1, 2}), appendSwitch(nil, s, &s.Switches[1]))
+	f.Add(appendLFT(formatSwitch(s, &s.Switches[0]), firstSwitch, []ib.PortNum{0, 1, 2}), formatSwitch(s, &s.Switches[1]))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		section := NewSection([]Part{NewPart(first), NewPart(second)})
 		var got *fabric.InForce
