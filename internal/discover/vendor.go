@@ -43,6 +43,28 @@ func isXDRGeneration(info *mad.NodeInfo) bool {
 	return info.VendorID == mellanox && info.DeviceID >= connectX8 && info.DeviceID <= lastAdapter
 }
 
+// aggregationNode is the device ID of the adapter inside a switch that SHARP uses.
+const aggregationNode = 0xcf09
+
+// HasVendorClass is true of the devices to which class 0x0A means NVIDIA's: from InfiniScale IV and ConnectX on.
+func HasVendorClass(info *mad.NodeInfo) bool {
+	const infiniScale4, connectX3 = 0xbd34, 0x1003
+	switch id := info.DeviceID; {
+	case info.VendorID != mellanox:
+		return isBull(info)
+	case info.Type == ib.Switch:
+		return id >= infiniScale4
+	default:
+		isConnectX2OrOlder, isBlueField := id >= 0x6340 && id <= 0x6778, id>>8 == 0xa2
+		return id >= connectX3 && id <= lastAdapter || isConnectX2OrOlder || isBlueField
+	}
+}
+
+// IsAggregationNode reports whether a node is part of a switch, with no firmware or cable of its own.
+func IsAggregationNode(info *mad.NodeInfo) bool {
+	return info.VendorID == mellanox && info.DeviceID == aggregationNode
+}
+
 var errNoVendorAnswer = errors.New("it answers other requests, but not this one")
 
 // askVendor is ask for an attribute that a device may drop. It tells that from a device which is silent.

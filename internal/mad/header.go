@@ -19,6 +19,7 @@ const (
 	ClassSMP         Class = 0x01 // subnet management, routed by LID
 	ClassSA          Class = 0x03
 	ClassPerformance Class = 0x04
+	ClassVendor      Class = 0x0a // NVIDIA's
 	ClassCongestion  Class = 0x21
 	ClassDirectedSMP Class = 0x81 // subnet management, by directed route
 )

@@ -29,6 +29,8 @@ func (n *Network) answer(c *call) mad.Status {
 		return c.performance()
 	case request.Class == mad.ClassCongestion:
 		return c.congestionControl()
+	case request.Class == mad.ClassVendor:
+		return c.vendorClass()
 	default:
 		return c.subnetManagement()
 	}
@@ -41,6 +43,8 @@ func (nd *node) classVersion(class mad.Class) (version uint8, served bool) {
 		return mad.PerformanceVersion, true
 	case mad.ClassCongestion:
 		return mad.CongestionVersion, !nd.NoCongestionAgent
+	case mad.ClassVendor:
+		return mad.VendorVersion, nd.chip() != nil
 	default:
 		return mad.SMPVersion, class.IsSMP()
 	}
@@ -79,12 +83,16 @@ func (c *call) subnetManagement() mad.Status {
 
 func (c *call) isSet() bool { return c.request.Method == mad.MethodSet }
 
-// data is where the attribute lies, in an SMP or a congestion-control MAD. It is the request's until it is written.
+// data is where the attribute lies, in an SMP, or a congestion-control or vendor MAD. It is the request's until it is written.
 func (c *call) data() []byte {
-	if c.request.Class == mad.ClassCongestion {
+	switch c.request.Class {
+	case mad.ClassCongestion:
 		return c.reply.body[mad.CongestionDataOffset:]
+	case mad.ClassVendor:
+		return c.reply.body[mad.VendorDataOffset:]
+	default:
+		return c.reply.Data[:]
 	}
-	return c.reply.Data[:]
 }
 
 func (c *call) read(attribute mad.Attribute) { decode(attribute, c.data()) }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"time"
 
 	"weft/internal/ib"
 )
@@ -131,6 +132,7 @@ func (n *Network) resetPort(p *port) {
 
 // resetNode resets what belongs to no connector.
 func (n *Network) resetNode(nd *node) {
+	nd.vendor.booted = time.Now()
 	if nd.isSwitch() {
 		nd.resetSwitch()
 		n.resetPort(&nd.ports[0])

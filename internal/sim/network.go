@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -38,6 +39,7 @@ type Network struct {
 	byID       map[string]*node
 	switches   int
 	silentLoss bool
+	made       time.Time
 
 	// interceptMu lets one call of the interceptor run at a time. It is taken without mu.
 	interceptMu sync.Mutex
@@ -75,6 +77,7 @@ func New(topology *topofile.Topology, options Options) (*Network, error) {
 		nodes:       make([]node, len(topology.Nodes)),
 		byID:        make(map[string]*node, len(topology.Nodes)),
 		silentLoss:  options.SilentLoss,
+		made:        time.Now(),
 		random:      rand.New(rand.NewPCG(options.Seed, 0)),
 		faults:      options.Faults,
 		errorRates:  map[*port]errorRate{},

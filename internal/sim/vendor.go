@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"time"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -20,6 +21,10 @@ const (
 type vendorFeatures struct {
 	caps   mad.VendorCaps
 	planes uint8
+	// firmware, cables and booted are empty until they differ from what the seed gives.
+	firmware *Firmware
+	cables   map[ib.PortNum]Cable
+	booted   time.Time
 }
 
 // SetPlanes makes a node one of NVIDIA's XDR devices. An adapter's first ports, one

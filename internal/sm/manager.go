@@ -17,6 +17,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/heartbeat"
 	"weft/internal/ib"
+	"weft/internal/inventory"
 	"weft/internal/mad"
 	"weft/internal/perf"
 	"weft/internal/plan"
@@ -81,6 +82,7 @@ type Manager struct {
 	perf      *perf.Manager
 
 	congestion *congestion.Manager
+	inventory  *inventory.Reader
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// reloading is held by whoever replaces latest.
@@ -125,6 +127,7 @@ func New(options Options) *Manager {
 		IsMaster: func() bool { return m.State() == ib.SMMaster }, Self: m.exchange.Self,
 	})
 	m.perf, m.congestion = m.newPerf(), m.newCongestion()
+	m.inventory = m.newInventory()
 	return m
 }
 
@@ -188,6 +191,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	tasks.Go(func() error { return m.serveManagement(running, management) })
 	tasks.Go(func() error { return m.sa.Run(running) })
 	tasks.Go(func() error { m.perf.Run(running); return nil })
+	tasks.Go(func() error { m.inventory.Run(running); return nil })
 	tasks.Go(func() error { m.congestion.Run(running); return nil })
 	tasks.Go(func() error { return m.review(running) })
 	tasks.Go(func() error { return m.state.Run(running) })

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -97,8 +98,9 @@ func TestKeysAreBlankedAndNothingElse(t *testing.T) {
 	mad.Encode(&mad.CongestionHeader{Header: mad.Header{Class: mad.ClassCongestion, Attr: mad.AttrCongestionKeyInfo}, Key: secret}, congestion)
 	mad.Encode(&mad.CongestionKeyInfo{Key: secret, Protected: true}, congestion[mad.CongestionDataOffset:])
 	for name, p := range map[string]transport.Packet{
-		"CC_Key":   {MAD: congestion},
-		"PortInfo": smp(mad.MethodSet, &port), "SMInfo": smp(mad.MethodGetResp, &manager), "trap": smp(mad.MethodTrap, &trap),
+		"vendor key": {MAD: slices.Concat(mad.Marshal(&mad.Header{Class: mad.ClassVendor}), secretBytes, make([]byte, mad.Size-mad.VendorDataOffset))},
+		"CC_Key":     {MAD: congestion},
+		"PortInfo":   smp(mad.MethodSet, &port), "SMInfo": smp(mad.MethodGetResp, &manager), "trap": smp(mad.MethodTrap, &trap),
 		"report":   table(mad.MethodReport, &trap, 1),
 		"query":    table(mad.MethodGet, &mad.PortInfoRecord{Info: port}, 1),
 		"ports":    table(mad.MethodGetTableResp, &mad.PortInfoRecord{LID: 1, Info: port}, 30),

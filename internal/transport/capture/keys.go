@@ -12,7 +12,7 @@ type span struct{ offset, size int }
 func (s span) blank(b []byte) { clear(b[min(s.offset, len(b)):min(s.offset+s.size, len(b))]) }
 
 var (
-	// classKey follows the common header: an SMP's M_Key, a PM_Key or a CC_Key.
+	// classKey follows the common header: an SMP's M_Key, a PM_Key, a CC_Key or the vendor class's key.
 	classKey = span{mad.HeaderSize, 8}
 	saKey    = span{36, 8}
 	// heldCCKey is the one in CongestionKeyInfo.

@@ -58,6 +58,7 @@ var (
 		{qp: ib.QP1, class: mad.ClassSA, classVersion: mad.SAVersion, rmppVersion: mad.RMPPVersion, served: saMethods},
 		{qp: ib.QP1, class: mad.ClassPerformance, classVersion: performanceVersion},
 		{qp: ib.QP1, class: mad.ClassCongestion, classVersion: mad.CongestionVersion},
+		{qp: ib.QP1, class: mad.ClassVendor, classVersion: mad.VendorVersion},
 	}
 )
 

@@ -51,6 +51,7 @@ func TestManagerClaimsItsRequests(t *testing.T) {
 		{id: 0, qp: 1, class: 0x03, classVersion: 2, methods: [2]uint64{0x3c0006}, rmppVersion: 1},
 		{id: 1, qp: 1, class: 0x04, classVersion: 1},
 		{id: 2, qp: 1, class: 0x21, classVersion: 2},
+		{id: 3, qp: 1, class: 0x0a, classVersion: 1},
 	}
 	if got := slices.Concat(qp0.agents, qp1.agents); !slices.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

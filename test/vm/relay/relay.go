@@ -117,7 +117,7 @@ func (r *relay) fromKernel(a *adapter) {
 func (r *relay) transmit(from *adapter, p packet) {
 	var header mad.Header
 	isMAD := p.destQP() <= ib.QP1 && mad.Decode(&header, p.payload()) == nil
-	if isMAD && (p.sourceQP() == ib.QP0 || header.Class == mad.ClassPerformance || header.Class == mad.ClassCongestion) {
+	if isMAD && (p.sourceQP() == ib.QP0 || slices.Contains([]mad.Class{mad.ClassPerformance, mad.ClassCongestion, mad.ClassVendor}, header.Class)) {
 		r.toAgent(from, p, &header)
 		return
 	}
