@@ -51,10 +51,13 @@ func (n *network) routeWithin(o *order, t *fatTree, progress func(done, total in
 	case t == nil:
 		routing.Tables = balanceHosts(n, o, tour, effortFor(n), nil, &m)
 	case t.isRegular:
-		routing.Tables = t.deal(routing.HostOrder).tables(routing.HostOrder)
+		d := t.deal(routing.HostOrder)
+		routing.Tables = d.tables(routing.HostOrder)
+		d.useSpares(o, routing.Tables, routing.HostOrder)
 	default:
 		d := t.deal(routing.HostOrder)
 		routing.Tables = balanceHosts(n, o, tour, effortFor(n), d, &m)
+		d.useSpares(o, routing.Tables, routing.HostOrder)
 		d.useSurplus(routing.Tables, routing.HostOrder)
 	}
 	routing.Order = o.topDown

@@ -24,8 +24,10 @@ type balancer struct {
 	// detourer is nil unless base LIDs follow a deal.
 	detourer *detourer
 	// flow is the price of a channel with as many routes as there are hosts, which expects one flow of a permutation.
-	flow   int64
-	weight []int32
+	flow int64
+	// loyalty is taken off the price of the channels that a tree has, when it is replaced.
+	loyalty int64
+	weight  []int32
 	// channels has a price for each offset from a base LID and each channel. Traffic
 	// tends to use one offset on all hosts, so each is balanced by itself.
 	channels ledger
@@ -62,6 +64,23 @@ func newBalancer(n *network, o *order, trees *route.Forest, refines bool) *balan
 	return b
 }
 
+// newLoyalBalancer refines trees that were dealt. Prices know nothing of shifts, so a route leaves the deal only for a clear gain.
+func newLoyalBalancer(n *network, o *order, trees *route.Forest) *balancer {
+	b := newBalancer(n, o, trees, true)
+	b.loyalty = b.flow / 6
+	for _, at := range n.Leaves {
+		b.aim(at, 0)
+		for _, host := range n.Hosts[at] {
+			for offset := range host.LMC.Count() {
+				b.charge(trees.Tree(host.LID+ib.LID(offset)), offset, +1)
+			}
+		}
+		// A partner counts these routes for itself.
+		b.channels.changes, b.turns.changes = b.channels.changes[:0], b.turns.changes[:0]
+	}
+	return b
+}
+
 func (b *balancer) price(offset int) []int64 {
 	return b.channels.prices[offset*len(b.Peer):][:len(b.Peer)]
 }
@@ -94,7 +113,13 @@ func (b *balancer) rerouteLeaf(at graph.SwitchID) {
 		b.siblings = b.siblings[:0]
 		b.place(host, 0, func(t route.Tree, offset int) {
 			b.charge(t, offset, -1)
+			var kept []crossing
+			if b.loyalty > 0 {
+				kept = b.crossings
+			}
+			adjust(b.price(offset), kept, -b.loyalty)
 			b.refiner.grow(t, host.Port, b.price(offset), offset == 0)
+			adjust(b.price(offset), kept, b.loyalty)
 		})
 	}
 }

@@ -18,6 +18,8 @@ type deal struct {
 	*fatTree
 	// places is from hostPlaces.
 	places []int
+	// round is from shortRound.
+	round int
 	// uplinkFor is indexed by level and LID. It has noUplink for a LID that was not dealt there.
 	uplinkFor [][]uint8
 	// sendersTo has, for a base LID and each level, the switches that hosts' packets for it climb to by the deal.
@@ -47,9 +49,11 @@ func (t *fatTree) deal(hostOrder []int) *deal {
 	if !t.isRegular {
 		d.sendersTo, d.routesUp, senders = make([][][]sender, t.TopLID()+1), make([]int64, len(t.Peer)), [][]sender{t.firstSenders()}
 	}
-	for offset, deck := range d.decks(hostOrder) {
+	decks := d.decks(hostOrder)
+	d.round = t.shortRound(decks)
+	for offset, deck := range decks {
 		// A job's size is most often a power of two. Only if it fills whole rounds can dealing in turn free its shifts of all contention.
-		inTurn := t.intact && bits.OnesCount(uint(len(t.uplinks[deck[0].at]))) == 1 && !haveRails(bySwitch(deck))
+		inTurn := t.intact && bits.OnesCount(uint(len(t.uplinks[deck[0].at]))) == 1 && !haveRails(bySwitch(deck), 0)
 		d.dealLevel(deck, offset, inTurn, senders)
 		senders = nil
 	}
@@ -94,7 +98,10 @@ func (d *deal) dealLevel(deck []card, start int, inTurn bool, senders [][]sender
 	}
 	piles := bySwitch(deck)
 	places, round := d.fullSize(piles)
-	if inTurn = inTurn || places%round != 0 || !alignsEvenly(deck, round) && !haveRails(piles); inTurn {
+	inTurn = inTurn || places%round != 0 || !alignsEvenly(deck, round) && !haveRails(piles, 0)
+	if d.round > 0 {
+		placeInShortRounds(deck, d.round)
+	} else if inTurn {
 		placeInTurn(deck, round)
 	}
 	var hands [][]card

@@ -24,6 +24,8 @@ type fatTree struct {
 	intact bool
 	// isRegular says that the tree is intact and in its own order, so that no route needs a detour.
 	isRegular bool
+	// isSparse says that it has three levels or more and lacks over a fifth of its uplinks, so that detours meet further damage.
+	isSparse bool
 }
 
 // findFatTree returns nil unless three quarters of the hosts are on leaves, and enough of the uplinks are there and alike.
@@ -48,18 +50,29 @@ func findFatTree(n *network) *fatTree {
 	if t.intact = t.isIntact(); !t.intact && hosts == 0 {
 		return nil
 	}
-	t.isRegular = t.intact
+	t.isRegular, t.isSparse = t.intact, len(t.tiers) > 2 && 5*present < 4*all
+	// So many detours take longer than one pass of balancing, which is all that the largest fabrics can afford.
+	if t.isSparse && effortFor(t.network).refinements == 0 {
+		return nil
+	}
 	return t
 }
 
-// isWorthDealing wants four fifths of the uplinks. Two levels can do with two thirds, as a detour there
-// meets no further damage, but not if the rest are slow instead of missing: a deal would leave those idle.
+// isWorthDealing wants four fifths of the uplinks. Two thirds will do if the rest are
+// missing, but not if over a few are slow or have no number: a deal would leave those idle.
 func (t *fatTree) isWorthDealing(present, all int) bool {
 	cables := 0
-	for _, at := range t.tiers[0] {
-		cables += len(t.Arcs[at]) - len(t.surplus(at))
+	for at, arcs := range t.Arcs {
+		for _, a := range arcs {
+			if t.level[at] == 0 || t.level[a.To] > t.level[at] {
+				cables++
+			}
+		}
 	}
-	return 5*present >= 4*all || len(t.tiers) == 2 && cables == present && 3*present >= 2*all
+	for _, at := range t.tiers[0] {
+		cables -= len(t.surplus(at))
+	}
+	return 5*present >= 4*all || 3*present >= 2*all && 32*present >= 31*cables
 }
 
 // dropShortcuts leaves out the cables within a level that has parents, unless they are over a limit, and returns how many

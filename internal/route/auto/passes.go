@@ -36,14 +36,14 @@ func effortFor(n *network) effort {
 type team []*balancer
 
 // balanceHosts takes the leaves along a tour, which fills the channels into neighbours evenly.
-// Base LIDs follow d unless it is nil, and then nothing is refined, which would undo the deal.
+// Base LIDs follow d unless it is nil. Refinement undoes some of the deal, which pays only in a sparse tree.
 func balanceHosts(n *network, o *order, tour []graph.SwitchID, e effort, d *deal, m *meter) graph.Tables {
-	if d != nil {
+	if d != nil && !d.isSparse {
 		e.refinements = 0
 	}
 	t, trees := make(team, e.balancers), route.NewForest(n.Graph)
 	for member := range t {
-		t[member] = newBalancer(n, o, trees, e.refinements > 0)
+		t[member] = newBalancer(n, o, trees, d == nil && e.refinements > 0)
 		if d != nil {
 			t[member].detourer = newDetourer(d, t[member], e.breadth)
 		}
@@ -51,7 +51,12 @@ func balanceHosts(n *network, o *order, tour []graph.SwitchID, e effort, d *deal
 	rounds := (len(tour) + len(t) - 1) / len(t)
 	m.total += (1 + e.refinements) * rounds
 	route := (*balancer).routeLeaf
-	for range 1 + e.refinements {
+	for pass := range 1 + e.refinements {
+		if pass == 1 && d != nil {
+			for member := range t {
+				t[member] = newLoyalBalancer(n, o, trees)
+			}
+		}
 		for round := range rounds {
 			t.round(func(member int) {
 				if i := member*rounds + round; i < len(tour) {

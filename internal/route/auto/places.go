@@ -73,10 +73,11 @@ func alignsEvenly(deck []card, uplinks int) bool {
 }
 
 // haveRails reports whether most leaves that lack hosts lack the same as a neighbour, as when a machine with a rail on each is missing.
-func haveRails(piles [][]card) bool {
+// A leaf lacks hosts if it has a gap, or fewer than full.
+func haveRails(piles [][]card, full int) bool {
 	var lacking, alike int
 	for i, pile := range piles[1:] {
-		if pile[len(pile)-1].place >= len(pile) {
+		if pile[len(pile)-1].place >= len(pile) || len(pile) < full {
 			if lacking++; slices.EqualFunc(pile, piles[i], func(a, b card) bool { return a.place == b.place }) {
 				alike++
 			}
@@ -90,6 +91,16 @@ func placeInTurn(deck []card, uplinks int) {
 	skipped := skipsFor(deck, uplinks)
 	for i := range deck {
 		deck[i].place, deck[i].isExtra = i+skipped(i), false
+	}
+}
+
+// placeInShortRounds is placeInTurn from the last card back. That puts the skips,
+// which disturb a job that spans them, where a scheduler has the least room for a large one.
+func placeInShortRounds(deck []card, round int) {
+	skipped := skipsFor(deck, round)
+	for i := range deck {
+		back := len(deck) - 1 - i
+		deck[i].place = round - 1 - (back+skipped(back))%round
 	}
 }
 

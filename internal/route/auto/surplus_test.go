@@ -74,6 +74,21 @@ func TestALeafUsesTheUplinksThatOthersLack(t *testing.T) {
 	}
 }
 
+// The other leaves must not be taken for damaged ones.
+func TestMoreCablesOnNearlyHalfOfTheLeavesCostAJobNothing(t *testing.T) {
+	t.Parallel()
+	paceWith := func(wider int) audit.Collectives {
+		s := &blueprint{}
+		leaves, spines := s.pod(16, stage{12, 4, 2})
+		s.mesh(leaves[:wider], spines, 1)
+		g, hosts := s.cabledInOrder(1, nil)
+		return paceOf(t, g, machinesOf(hosts, leaves, 1, 1)[40:168])
+	}
+	if got, want := paceWith(5), paceWith(0); got.AllToAll < want.AllToAll || got.Halving < want.Halving {
+		t.Errorf("with them: %+v; without: %+v", got, want)
+	}
+}
+
 func TestSurplusUplinksKeepAPortsLIDsApart(t *testing.T) {
 	t.Parallel()
 	s, _ := unevenTrees()["twice the cables"]()

@@ -97,9 +97,10 @@ func (t *fatTree) families(tier []graph.SwitchID, cables [][]route.Arc) (found [
 	return found
 }
 
-// cablesToEach is how many cables a member should have to each parent: as many as a third of them have.
+// cablesToEach is how many cables a member should have to each parent: as many as a third of them have. But damage seldom thins
+// all of a leaf's bundles, so none is wider than two thirds of the leaves have at their widest. The other leaves have a surplus.
 func (t *fatTree) cablesToEach(f *family, cables [][]route.Arc) []int {
-	each, counts := make([]int, len(f.parents)), make([]int, len(f.members))
+	each, counts, widest := make([]int, len(f.parents)), make([]int, len(f.members)), make([]int, len(f.members))
 	for i, parent := range f.parents {
 		for m, at := range f.members {
 			counts[m] = 0
@@ -108,9 +109,16 @@ func (t *fatTree) cablesToEach(f *family, cables [][]route.Arc) []int {
 					counts[m]++
 				}
 			}
+			widest[m] = max(widest[m], counts[m])
 		}
 		slices.Sort(counts)
 		each[i] = counts[2*len(counts)/3]
+	}
+	if t.level[f.members[0]] == 0 {
+		slices.Sort(widest)
+		for i := range each {
+			each[i] = min(each[i], widest[len(widest)/3])
+		}
 	}
 	return each
 }
