@@ -56,7 +56,11 @@ func (b *Backend) inspect() (*inspect.Subnet, error) {
 func (b *Backend) notMaster() error {
 	status := b.Status()
 	for _, m := range status.Managers {
-		if !m.IsSelf && m.State == ib.SMMaster.String() {
+		switch {
+		case m.IsSelf || m.State != ib.SMMaster.String():
+		case status.State == m.State:
+			return api.Errorf(api.NotMaster, "this manager waits for a second master, on %s (%s), to hand over; see weft status", inspect.EndName(m.End), m.Node)
+		default:
 			return api.Errorf(api.NotMaster, "this manager is %s; the master is on %s (%s)", status.State, inspect.EndName(m.End), m.Node)
 		}
 	}
