@@ -37,6 +37,8 @@ type Backend interface {
 
 	// Sweep looks at the whole fabric, and with reroute makes a full routing.
 	Sweep(ctx context.Context, reroute bool) (Sweep, error)
+	// Look has a watcher or a standby read everything anew. A master has nothing to do.
+	Look(ctx context.Context) (Sweep, error)
 	// Reload returns the configuration's warnings.
 	Reload(ctx context.Context) ([]Alarm, error)
 	// SetPriority waits for any handover that follows.

@@ -8,9 +8,9 @@ import "time"
 
 // Status answers "is it healthy?".
 type Status struct {
-	// State is "discovering", "master", "standby" or "inactive", or with --all-ports "failed".
+	// State is "discovering", "master", "standby", "inactive" or "watching", or with --all-ports "failed".
 	State string `json:"state"`
-	// Up says that every reachable port is Active and routed. Only a master knows.
+	// Up says that every reachable port is Active and routed. Only a master or a watcher says.
 	Up       bool      `json:"up"`
 	Started  time.Time `json:"started"`
 	Managers []Manager `json:"managers"`
@@ -21,6 +21,12 @@ type Status struct {
 	Hosts    int    `json:"hosts"`
 	Links    int    `json:"links"`
 	Drains   int    `json:"drains"`
+	// HasView says that the counts above and the questions about the fabric have answers.
+	HasView bool `json:"has_view"`
+	// Audit is what a watcher or a standby makes of the master's routes, once it has read them.
+	Audit *Audit `json:"audit,omitempty"`
+	// Simulator is the name of the one that it is attached to.
+	Simulator string `json:"simulator,omitempty"`
 	// Roots are the switches that updn ranks the others from.
 	Roots []string `json:"roots,omitempty"`
 	// LinksWaiting counts the links in service whose next training will change their MTU or VLs.
@@ -29,6 +35,24 @@ type Status struct {
 	Alarms       []Alarm `json:"alarms"`
 	// JoinsWithoutGroup counts the joins to groups that nobody had created.
 	JoinsWithoutGroup uint64 `json:"joins_without_group"`
+}
+
+// Watching is the state of weft watch.
+const Watching = "watching"
+
+// Audit is a verdict on the routes between hosts, as the switches hold them.
+type Audit struct {
+	// LostPaths counts the pairs of a host and a LID between which packets are lost.
+	LostPaths int `json:"lost_paths"`
+	// CreditLoop is "none", "found", or "unsure" if there is one unless the master keeps its routes apart on VLs.
+	CreditLoop string `json:"credit_loop"`
+	// Bandwidth, Load and Hops are as in weft route.
+	Bandwidth float64 `json:"bandwidth"`
+	Load      int     `json:"load"`
+	Hops      int     `json:"hops"`
+	// AdaptiveSwitches choose among groups of ports. UnreadSwitches are left out, as their routes are not known.
+	AdaptiveSwitches int `json:"adaptive_switches"`
+	UnreadSwitches   int `json:"unread_switches"`
 }
 
 // Manager is a subnet manager on the fabric.
@@ -121,8 +145,10 @@ type Link struct {
 	// Erroring says that it is unhealthy, or that an error counter of either end has risen lately.
 	Erroring bool `json:"erroring,omitempty"`
 	// Errors is the total of both ends' error counters, and Load the busier direction's share of Gbps. They need the performance manager.
-	Errors    uint64     `json:"errors,omitempty"`
-	Load      float64    `json:"load,omitempty"`
+	Errors uint64  `json:"errors,omitempty"`
+	Load   float64 `json:"load,omitempty"`
+	// Group is for a hop of a path: the other ports that its switch may choose, by adaptive routing.
+	Group     []int      `json:"group,omitempty"`
 	DownSince *time.Time `json:"down_since,omitempty"`
 }
 
@@ -160,6 +186,7 @@ type Partition struct {
 	Name  string `json:"name"`
 	IPoIB bool   `json:"ipoib"`
 	// Source is "file", "api" or "both". Without a partition file, "kept" is what the manager keeps in its place.
+	// A watcher or a standby says "ports", as it shows the keys that they hold.
 	Source  string   `json:"source"`
 	Members []Member `json:"members"`
 }
@@ -205,7 +232,7 @@ type PartitionOutcome struct {
 	Notes []string `json:"notes"`
 }
 
-// Group is a multicast group.
+// Group is a multicast group. A watcher or a standby has those of the MFTs, and but for a broadcast group knows only the MLID and the members.
 type Group struct {
 	MGID    string        `json:"mgid"`
 	MLID    int           `json:"mlid"`

@@ -139,7 +139,7 @@ func (e *adaptiveEnd) flattenSLToVL(then func()) {
 
 // readBack leaves a block that is wrong to Routes, which writes it once more and reports a switch that does not keep it.
 func (e *adaptiveEnd) readBack() {
-	e.Adaptive.State = fabric.AdaptiveOff
+	e.Adaptive.State, e.Adaptive.Groups = fabric.AdaptiveOff, nil
 	smp.Stream(e.LFT.AllBlocks(), func(b fabric.Block, next func()) {
 		block := new(mad.LinearBlock)
 		e.client.Get(e.route, uint32(b), block, func(err error) {

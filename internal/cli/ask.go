@@ -67,6 +67,14 @@ type call struct {
 
 // managerCommand gives a command the flags that choose a manager, and --json.
 func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
+	return commandOf(cmd, run, func(cmd *cobra.Command) (client.Client, func(), error) {
+		manager, err := findManager(cmd)
+		return manager, func() {}, err
+	})
+}
+
+// commandOf has find say whom to ask.
+func commandOf(cmd *cobra.Command, run func(call) error, find func(*cobra.Command) (manager client.Client, release func(), err error)) *cobra.Command {
 	flags := cmd.Flags()
 	asJSON := flags.Bool("json", false, "print JSON")
 	flags.StringP("guid", "g", "", "the manager on the port with this `GUID`, if several run here")
@@ -76,10 +84,11 @@ func managerCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		manager, err := findManager(cmd)
+		manager, release, err := find(cmd)
 		if err != nil {
 			return err
 		}
+		defer release()
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		err = run(call{ctx: cmd.Context(), manager: manager, args: args, json: *asJSON, out: out, stderr: cmd.ErrOrStderr()})
 		return cmp.Or(out.Flush(), err)

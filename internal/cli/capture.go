@@ -53,7 +53,7 @@ func (c *captureFlags) wrap(port transport.Port, guid ib.GUID, manager *atomic.P
 func ownAddress(manager *sm.Manager, index ib.PKeyIndex) capture.Own {
 	own := capture.Own{PKey: ib.DefaultPKey}
 	if manager != nil {
-		if view := manager.View(); view != nil {
+		if view := manager.Seen(); view != nil {
 			port := view.Port(view.Local)
 			if own.LID = port.Info.LID; int(index) < len(port.PKeys) {
 				own.PKey = port.PKeys[index]

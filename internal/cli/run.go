@@ -18,6 +18,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/sm"
 	"weft/internal/store"
+	"weft/internal/watch"
 )
 
 type runFlags struct {
@@ -112,10 +113,11 @@ func (flags *runFlags) assemble(life context.Context, host daemon.Host, port dae
 		state.Close()
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
+	options.Observing = &watch.Rules{Budget: watch.DefaultBudget, KeyFiles: []string{state.Dir().KeyFile()}}
 	manager := sm.New(options)
 	made.Store(manager)
 	load := func() (config.Config, fault.List, error) { return flags.load(port.GUID) }
-	backend := host.Roster.WithAlarms(guid, operate.New(operate.Options{Manager: manager, Load: load}))
+	backend := host.Roster.WithAlarms(guid, operate.New(operate.Options{Manager: manager, Load: load, Simulator: simulatorName(flags.ports.ibsim)}))
 	host.Roster.Run(guid, port.Name, roster.Running{Manager: manager, Backend: backend, Metrics: metrics.New(manager, backend), Log: options.Log, Life: life})
 	stopServing, err := flags.servePort(host, options.Log, state, guid)
 	if err != nil {

@@ -31,7 +31,7 @@ type portFlags struct {
 
 func (f *portFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.all, "all-ports", false, "manage every InfiniBand port that has a link, now or later")
-	flags.BoolVar(&f.ibsim, "ibsim", false, "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter")
+	flags.BoolVar(&f.ibsim, "ibsim", false, ibsimHelp)
 	flags.StringArrayVar(&f.places, "ibsim-port", nil, "with --all-ports and --ibsim, attach at `[SIMULATOR:]NODE`; repeat it for each port")
 }
 
@@ -45,6 +45,16 @@ func (f *portFlags) check() error {
 		}
 	}
 	return nil
+}
+
+const ibsimHelp = "attach to the simulator $IBSIM_SOCKNAME, at node $SIM_HOST, instead of to an adapter"
+
+// simulatorName is empty for an adapter.
+func simulatorName(isSimulated bool) string {
+	if !isSimulated {
+		return ""
+	}
+	return cmp.Or(os.Getenv("IBSIM_SOCKNAME"), "sim")
 }
 
 // simulatorAt fills in from the environment what a place leaves out.

@@ -12,7 +12,7 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show the state, the managers, the last sweep and the alarms",
 		Long: `Show the state, the managers, the last sweep and the alarms.
 
-The exit status is 0 for a master whose subnet is up and for a standby, 2 for any other
+The exit status is 0 for a master or a watcher whose subnet is up and for a standby, 2 for any other
 state, and 3 if no manager is running.`,
 		Args: takes(0, 0),
 	}, func(c call) error {

@@ -33,6 +33,8 @@ type Options struct {
 	// Load reads a port's configuration, as its manager starts and again on SIGHUP. For zero it reads that of the process.
 	Load           func(port ib.GUID) (config.Config, fault.List, error)
 	Stdout, Stderr io.Writer
+	// Watching says that the process manages nothing, so that its log must not read like a manager's.
+	Watching bool
 	// Simulated says that the ports are no adapter's.
 	Simulated bool
 	// ListPorts is nil for a process that manages one port, and ends with it. It may give ports as well as an error.
@@ -102,7 +104,7 @@ func Run(ctx context.Context, options Options) error {
 	if d.ListPorts == nil {
 		only, err = d.OpenPort(&cfg)
 	}
-	if socket := syslogSocket(cfg.Process.Syslog, d.out.IsFile() && !d.Simulated); socket != "" && err == nil {
+	if socket := syslogSocket(cfg.Process.Syslog, d.out.IsFile() && !d.Simulated && !d.Watching); socket != "" && err == nil {
 		defer d.log.StartSyslog(socket, syslogTag(os.Args[0]))()
 	}
 	if fault.NewLog(d.log.Logger).Update(warnings); err == nil {
@@ -111,7 +113,9 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return d.fail(err)
 	}
-	d.log.InfoContext(logging.Milestone(), "Exiting SM")
+	if !d.Watching {
+		d.log.InfoContext(logging.Milestone(), "Exiting SM")
+	}
 	return nil
 }
 

@@ -32,15 +32,18 @@ func (d *daemon) statusLine() string {
 }
 
 func describe(manager *sm.Manager) string {
-	state, status := manager.State(), manager.Status()
+	state, status := manager.State().String(), manager.Status()
+	if manager.Watching {
+		state = api.Watching
+	}
 	if status.Up {
-		switches := len(status.View.Switches)
-		return fmt.Sprintf("%v; the subnet is up, with %d switches and %d endpoints", state, switches, len(status.View.Ends)-switches)
+		switches := len(status.Seen.Switches)
+		return fmt.Sprintf("%v; the subnet is up, with %d switches and %d endpoints", state, switches, len(status.Seen.Ends)-switches)
 	}
 	for _, alarm := range status.Alarms {
-		if alarm.Code.Blocks() {
+		if alarm.Code.Blocks() || manager.Watching {
 			return fmt.Sprintf("%v; %.300s", state, alarm.Text)
 		}
 	}
-	return state.String()
+	return state
 }

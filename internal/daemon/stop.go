@@ -35,7 +35,7 @@ func (d *daemon) stopEach(ctx context.Context, ports []*port) {
 func retire(ctx context.Context, manager *sm.Manager, stop context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, retirePatience)
 	defer cancel()
-	if manager != nil {
+	if manager != nil && !manager.Watching {
 		manager.Retire(ctx)
 	}
 	stop()

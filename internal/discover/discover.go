@@ -30,6 +30,8 @@ type Options struct {
 	Renumber bool
 	// ReadOnly leaves PortStateChange set, for the manager whose subnet this is.
 	ReadOnly bool
+	// Observes is for a program that manages nothing, and so keeps no device out.
+	Observes bool
 	// Unsure is for a manager that is not master. It does so on the switches that have been
 	// routed, as the subnet may turn out to have a manager, and on those that may have planes.
 	Unsure bool

@@ -65,8 +65,34 @@ func (r *unicastReader) readFromARTable(subgroups uint8) {
 				}
 			}
 			r.take(ports)
+			r.Adaptive.Groups = newGroups(entries, groups)
 		})
 	})
+}
+
+// maxGroups is the most that a switch has.
+const maxGroups = 4096
+
+// groupOf is an entry's part of fabric.ARGroups.Of.
+func groupOf(entry mad.AREntry) uint16 {
+	if entry.State == mad.ARStatic || entry.Port == 0 || entry.Group >= maxGroups {
+		return 0
+	}
+	return entry.Group + 1
+}
+
+func newGroups(entries []mad.AREntry, masks map[uint16]mad.ARMask) *fabric.ARGroups {
+	if masks == nil {
+		return nil
+	}
+	g := &fabric.ARGroups{Of: make([]uint16, len(entries))}
+	for lid, entry := range entries {
+		g.Of[lid] = groupOf(entry)
+	}
+	for number := range slices.Max(g.Of) {
+		g.Masks = append(g.Masks, masks[number])
+	}
+	return g
 }
 
 // readFromLFT is the second choice: the LFT may be out of date, or garbage. Then the routes stay unknown.

@@ -88,7 +88,7 @@ func (s *survey) addTwin(guid ib.GUID, stays *device, twinBehind *port, remember
 	} else if kept {
 		place = "behind " + via.name()
 	}
-	if s.leftOut[twinBehind.place()] = true; remembered {
+	if s.leftOut[twinBehind.place()] = true; remembered && !s.options.Observes {
 		way = wayBackIn(twinBehind)
 	}
 	s.faults.Add(fault.DuplicateGUID, "two devices have GUID %v: %s %s, and one behind %s, which is left out%s",

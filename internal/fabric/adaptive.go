@@ -1,6 +1,9 @@
 package fabric
 
-import "weft/internal/mad"
+import (
+	"weft/internal/ib"
+	"weft/internal/mad"
+)
 
 // Adaptive is what is known of adaptive routing (AR) on a switch. It is carried from sweep to sweep with the LFT.
 type Adaptive struct {
@@ -11,6 +14,24 @@ type Adaptive struct {
 	Checked bool
 	// Failure is why State is not AdaptiveOff although the whole LFT has been written. It is empty until then.
 	Failure string
+	// Groups is nil unless the switch routes adaptively and they could be read. It never changes.
+	Groups *ARGroups
+}
+
+// ARGroups are the ports among which a switch chooses.
+type ARGroups struct {
+	// Of has for each LID its group's number plus one, or 0 if it takes only its static port.
+	Of []uint16
+	// Masks is indexed by the number.
+	Masks []mad.ARMask
+}
+
+// For is nil for a LID that takes only its static port. g may be nil.
+func (g *ARGroups) For(lid ib.LID) *mad.ARMask {
+	if g == nil || int(lid) >= len(g.Of) || g.Of[lid] == 0 {
+		return nil
+	}
+	return &g.Masks[g.Of[lid]-1]
 }
 
 // AdaptiveState says whether a switch forwards by its LFT.

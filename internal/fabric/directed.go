@@ -39,6 +39,12 @@ func (f *Fabric) follow(route mad.Route, hop func(out PortID)) PortID {
 	return at
 }
 
+// PortsOn lists the ports that a directed route leaves by, as far as they are known.
+func (f *Fabric) PortsOn(route mad.Route) (ports []PortID) {
+	f.follow(route, func(out PortID) { ports = append(ports, out) })
+	return ports
+}
+
 // Destination is the GUID of the end port that a directed route leads to, or zero if that is not known.
 func (f *Fabric) Destination(route mad.Route) (guid ib.GUID, isSwitch bool) {
 	at := f.follow(route, func(PortID) {})

@@ -88,6 +88,11 @@ const (
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"
 
+	NoMaster       Code = "no-master"
+	SeveralMasters Code = "several-masters"
+	DuplicateLID   Code = "duplicate-lid"
+	Unreachable    Code = "unreachable"
+
 	NameMap Code = "name-map"
 
 	CongestionNotSet Code = "congestion-not-set"

@@ -28,6 +28,7 @@ type CapMask2 uint16
 
 // The capabilities of the second mask.
 const (
+	Cap2PortStates CapMask2 = 0x0008
 	Cap2Width2x    CapMask2 = 0x0010
 	Cap2HDR        CapMask2 = 0x0020
 	Cap2NDR        CapMask2 = 0x0400

@@ -32,7 +32,7 @@ var (
 type Options struct {
 	// Requester has a window of MaxInFlight. The Manager owns it.
 	Requester *transport.Requester
-	// View is nil while the subnet is not this manager's. It and Rules are called from any goroutine.
+	// View is nil while there is nothing to read. Devices' counters are never cleared by an observer's. It and Rules are called from any goroutine.
 	View  func() *subnet.View
 	Rules func() *Rules
 	// Alert is called on Run's goroutine, after the snapshot is published.
@@ -58,7 +58,9 @@ func (s Scope) Has(key ib.NodePort) bool {
 type order struct {
 	scope Scope
 	clear bool
-	done  chan error
+	// always reads even while the performance manager is off.
+	always bool
+	done   chan error
 }
 
 // Manager reads counters. Its exported methods may be called from any goroutine.
@@ -111,7 +113,17 @@ func (m *Manager) Notify() {
 // then start from zero; the devices' counters are left alone. The others are still read and
 // cleared if some ports do not answer, and the error wraps ErrUnread.
 func (m *Manager) Read(ctx context.Context, scope Scope, clearTotals bool) error {
-	o := order{scope, clearTotals, make(chan error, 1)}
+	return m.send(ctx, order{scope: scope, clear: clearTotals})
+}
+
+// Probe is Read of every port, even while the performance manager is off. It then clears nothing, and raises no alert.
+func (m *Manager) Probe(ctx context.Context) error { return m.send(ctx, order{always: true}) }
+
+// Latest is Snapshot, but has what a Probe has read while the performance manager is off.
+func (m *Manager) Latest() *Snapshot { return m.snapshot.Load() }
+
+func (m *Manager) send(ctx context.Context, o order) error {
+	o.done = make(chan error, 1)
 	select {
 	case m.orders <- o:
 	case <-m.stopped:
@@ -136,7 +148,7 @@ func (m *Manager) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case o := <-m.orders:
-			o.done <- m.read(ctx, o.scope, o.clear)
+			o.done <- m.read(ctx, o)
 			continue
 		case <-m.changed:
 		case <-due:
@@ -156,7 +168,7 @@ func (m *Manager) Run(ctx context.Context) {
 // sweep is a timed reading. It logs that ports cannot be read when that starts, and when it ends.
 func (m *Manager) sweep(ctx context.Context) {
 	before := m.stats.Unread
-	switch err := m.read(ctx, Scope{}, false); {
+	switch err := m.read(ctx, order{}); {
 	case errors.Is(err, ErrUnread) && before == 0:
 		m.Log.Warn("counters: "+err.Error(), fault.CountersUnread.Attr())
 	case err == nil && before > 0:
@@ -164,11 +176,12 @@ func (m *Manager) sweep(ctx context.Context) {
 	}
 }
 
-func (m *Manager) read(ctx context.Context, scope Scope, clearTotals bool) error {
-	r := &round{Manager: m, view: m.View(), rules: *m.Rules()}
-	if !r.rules.On {
+func (m *Manager) read(ctx context.Context, o order) error {
+	r, scope := &round{Manager: m, view: m.View(), rules: *m.Rules()}, o.scope
+	if !r.rules.On && !o.always {
 		return ErrOff
 	}
+	r.rules.AlertOnErrors, r.rules.AlertOnWait = r.rules.AlertOnErrors && r.rules.On, r.rules.AlertOnWait && r.rules.On
 	if r.view == nil {
 		return ErrNotMaster
 	}
@@ -183,7 +196,7 @@ func (m *Manager) read(ctx context.Context, scope Scope, clearTotals bool) error
 		m.stats.Ended, m.stats.Took, m.stats.Unread = time.Now(), time.Since(m.began), r.unread
 	}
 	for key, a := range m.accounts {
-		if clearTotals && scope.Has(key) {
+		if o.clear && scope.Has(key) {
 			a.clear()
 		}
 	}

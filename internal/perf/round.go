@@ -94,7 +94,12 @@ func (r *round) nextVisit() {
 }
 
 // deposed reports whether the counters have become another manager's to read and clear.
-func (r *round) deposed() bool { return r.View() == nil }
+func (r *round) deposed() bool {
+	now := r.View()
+	return now == nil || now.Observed != nil && r.view.Observed == nil
+}
+
+func (r *round) mayClear() bool { return r.rules.On && r.view.Observed == nil }
 
 func (r *round) miss(port fabric.PortID, why error) {
 	r.accounts[r.view.NameOf(port)].miss()

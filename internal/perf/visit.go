@@ -116,7 +116,7 @@ func (v *visit) read(a *account, from *attribute, mayClear bool, done func(error
 		a.Read = time.Now()
 		full, stopped := a.take(from, v.caps.takenFrom(from), values, a.Read)
 		v.round.stats.Saturations += uint64(stopped)
-		if full == 0 || !mayClear {
+		if full == 0 || !mayClear || !v.round.mayClear() {
 			done(nil)
 			return
 		}

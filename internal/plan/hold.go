@@ -25,7 +25,7 @@ func (r *Routes) hold(f *fabric.Fabric, policy *Policy, previous *Routes) (err e
 	if r.keep(previous) {
 		return nil
 	}
-	held, ordered := repair.Hold(r.Graph, heldTables(f, r.Routable))
+	held, ordered := repair.Hold(r.Graph, HeldTables(f, r.Routable))
 	if !ordered && !policy.Routing.OnlyAuto() {
 		// There is no order to keep, and the configured engine is the likeliest to give the old routes.
 		return r.route(f, policy, previous)

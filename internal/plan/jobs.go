@@ -31,7 +31,7 @@ func (r *Routes) layJobs(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes
 	case previous.CanRepair():
 		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, previous.jobs)
 	case previous == nil && r.Origin == Kept:
-		r.jobs = jobroute.Adopt(r.Graph, r.auto.Routing, jobs, heldTables(f, r.Routable))
+		r.jobs = jobroute.Adopt(r.Graph, r.auto.Routing, jobs, HeldTables(f, r.Routable))
 	default:
 		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, nil)
 	}
@@ -59,7 +59,7 @@ func (r *Routes) WhyNoJobs() error {
 
 // CheckJobs says of each job why its routes are not in force on f, or nil.
 func (r *Routes) CheckJobs(f *fabric.Fabric, jobs []jobroute.Job) []error {
-	faults, held := make([]error, len(jobs)), heldTables(f, r.Routable)
+	faults, held := make([]error, len(jobs)), HeldTables(f, r.Routable)
 	// lagging has, for each LID that one has not confirmed, such a switch.
 	lagging := map[int]int{}
 	for at, row := range r.Tables {
@@ -86,7 +86,7 @@ func (r *Routes) CheckJobs(f *fabric.Fabric, jobs []jobroute.Job) []error {
 // ScoreJobs runs all jobs at once on the tables that the switches of f have confirmed. One with fewer than two machines there has no score.
 func (r *Routes) ScoreJobs(f *fabric.Fabric, jobs []jobroute.Job) []*audit.Collectives {
 	found, scores := jobroute.Find(r.Graph, jobs), make([]*audit.Collectives, len(jobs))
-	_, each := audit.ScoreJobs(r.Graph, heldTables(f, r.Routable), [][]graph.Job{found})
+	_, each := audit.ScoreJobs(r.Graph, HeldTables(f, r.Routable), [][]graph.Job{found})
 	isPresent := func(end int) bool { return end != graph.NoEnd }
 	isAbsent := func(m graph.Machine) bool { return !slices.ContainsFunc(m, isPresent) }
 	for i, job := range found {

@@ -111,7 +111,7 @@ func (r *Routes) route(f *fabric.Fabric, policy *Policy, previous *Routes) error
 func (r *Routes) routeByAuto(f *fabric.Fabric, policy *Policy, previous *Routes, reloaded bool) (err error) {
 	g, jobs := r.Graph, policy.Jobs
 	if previous == nil && policy.Predecessor != nil {
-		r.auto = policy.Predecessor.inherit(g, heldTables(f, r.Routable), jobs)
+		r.auto = policy.Predecessor.inherit(g, HeldTables(f, r.Routable), jobs)
 	}
 	inherited := r.auto != nil
 	switch {
@@ -120,7 +120,7 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, policy *Policy, previous *Routes,
 	// What an engine made before it gave up is taken over like another manager's.
 	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
-		held := heldTables(f, r.Routable)
+		held := HeldTables(f, r.Routable)
 		if r.auto, adopted = repair.Adopt(g, held, jobroute.Entries(g, jobs, held)...); adopted && previous == nil {
 			r.Origin = Kept
 		} else if adopted {
@@ -189,8 +189,8 @@ func sameCables(a, b *graph.Graph) bool {
 
 func sameEnds(a, b *graph.Graph) bool { return a.Manager == b.Manager && slices.Equal(a.Ends, b.Ends) }
 
-// heldTables is what the switches are known to hold.
-func heldTables(f *fabric.Fabric, r Routable) graph.Tables {
+// HeldTables is what the switches are known to hold.
+func HeldTables(f *fabric.Fabric, r Routable) graph.Tables {
 	tables := make(graph.Tables, len(r.Switches))
 	for i, id := range r.Switches {
 		held := &f.Switches[id].LFT

@@ -58,7 +58,7 @@ func RepairFirst(f *fabric.Fabric, r Routable, previous *Routes) (*Routes, bool)
 	if previous == nil || previous.CanRepair() || previous.Order == nil || previous.VLs != nil || countCables(r.Graph) >= countCables(previous.Graph) {
 		return nil, false
 	}
-	routing, ok := repair.Patch(r.Graph, heldTables(f, r))
+	routing, ok := repair.Patch(r.Graph, HeldTables(f, r))
 	if !ok {
 		return nil, false
 	}

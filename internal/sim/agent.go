@@ -72,6 +72,8 @@ func (c *call) subnetManagement() mad.Status {
 		return c.vlArbitration()
 	case mad.AttrSwitchInfo:
 		return c.onSwitch((*call).switchInfo)
+	case mad.AttrPortStates:
+		return c.onSwitch((*call).portStates)
 	case mad.AttrLinearTable:
 		return c.onSwitch((*call).linearTable)
 	case mad.AttrMulticastTable:

@@ -147,6 +147,9 @@ func (p *Profile) declare(port PortProfile) {
 			p.CapMask2 |= need.caps
 		}
 	}
+	if port.Speed >= ib.HDR && p.Type == ib.Switch {
+		p.CapMask2 |= mad.Cap2PortStates
+	}
 	if p.CapMask2 != 0 {
 		p.CapMask |= mad.CapHasMask2
 	}

@@ -17,6 +17,7 @@ const managementBacklog = 1024
 // goroutine of their own, so that a storm of queries cannot delay SMInfo.
 func (m *Manager) dispatch(header mad.Header, p transport.Packet, management chan<- transport.Packet) {
 	switch {
+	case m.Watching:
 	case header.Class == mad.ClassSA:
 		m.sa.Receive(p)
 	case header.Class.IsSMP():

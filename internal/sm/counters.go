@@ -12,8 +12,12 @@ import (
 func (m *Manager) newPerf() *perf.Manager {
 	limits := m.Config.Limits
 	limits.InFlight = perf.MaxInFlight
+	newRequester := m.mux.NewRequester
+	if m.Watching {
+		newRequester = m.newObserver
+	}
 	return perf.New(perf.Options{
-		Requester: m.mux.NewRequester(limits), View: m.subnetView, Alert: m.reportCounters, Log: m.Log,
+		Requester: newRequester(limits), View: m.agentsView, Alert: m.reportCounters, Log: m.Log,
 		Rules: func() *perf.Rules { return &m.latest.Load().Perf },
 	})
 }
@@ -24,6 +28,23 @@ func (m *Manager) subnetView() *subnet.View {
 	}
 	return nil
 }
+
+// agentsView is Seen, once it has the P_Keys that it takes to reach a device by its LID.
+func (m *Manager) agentsView() *subnet.View {
+	if view := m.Seen(); view != nil && (view.Observed == nil || view.Observed.TablesRead && view.InUse(view.Local)) {
+		return &view.View
+	}
+	return nil
+}
+
+// ProbeCounters reads every port now, even while the performance manager is off. With perf.ErrUnread it has the others.
+func (m *Manager) ProbeCounters(ctx context.Context) (*perf.Snapshot, error) {
+	err := m.perf.Probe(ctx)
+	return m.perf.Latest(), err
+}
+
+// LastCounters is what was last read, for whatever reason. It has no ports if nothing was.
+func (m *Manager) LastCounters() *perf.Snapshot { return m.perf.Latest() }
 
 // Counters are the ports' totals and rates as last read, or nil while the performance manager is off.
 func (m *Manager) Counters() *perf.Snapshot { return m.perf.Snapshot() }

@@ -9,7 +9,7 @@ import (
 func (m *Manager) newInventory() *inventory.Reader {
 	limits := m.Config.Limits
 	limits.InFlight = inventory.InFlight
-	return inventory.New(m.mux.NewRequester(limits), m.subnetView)
+	return inventory.New(m.newObserver(limits), m.agentsView)
 }
 
 // Inventory is inventory.Reader.Read.

@@ -57,6 +57,9 @@ func newLoop(m *Manager, client *smp.Client) *loop {
 }
 
 func (l *loop) run(ctx context.Context) error {
+	if l.m.Watching {
+		return l.watchOnly(ctx)
+	}
 	if err := l.start(ctx); err != nil {
 		return err
 	}
@@ -128,7 +131,10 @@ func (l *loop) workUntilSweep(ctx context.Context) error {
 
 // awaitTask tells the scheduler what other goroutines have asked for, and waits until it has a task.
 func (l *loop) awaitTask(ctx context.Context) (task, error) {
-	signals := [...]<-chan struct{}{taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(), taskPeers: l.m.exchange.News}
+	signals := [...]<-chan struct{}{
+		taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(),
+		taskPeers: l.m.exchange.News, taskSight: l.m.observing.sighted(),
+	}
 	for {
 		for t, signal := range signals {
 			select {
@@ -156,6 +162,8 @@ func (l *loop) awaitTask(ctx context.Context) (task, error) {
 			t = taskJoins
 		case <-signals[taskPeers]:
 			t = taskPeers
+		case <-signals[taskSight]:
+			t = taskSight
 		}
 		if t != noTask {
 			l.schedule.ask(t, time.Now())
@@ -175,6 +183,9 @@ func (l *loop) perform(ctx context.Context, t task) (sweep bool, err error) {
 		return sweep && !l.schedule.isBackingOff(), err
 	case taskPeers:
 		return l.followPeers(ctx)
+	case taskSight:
+		l.followSight()
+		return false, nil
 	case taskWatch:
 		l.faults.Tick()
 		l.dumpRegistry()

@@ -29,6 +29,7 @@ import (
 	"weft/internal/state"
 	"weft/internal/subnet"
 	"weft/internal/transport"
+	"weft/internal/watch"
 )
 
 // Store keeps LIDs, keys, partitions and aliases across restarts.
@@ -70,6 +71,10 @@ type Options struct {
 	Heartbeat *heartbeat.Heartbeat
 	// ListLinks keeps the dump of the links unasked, where its folder can be written to.
 	ListLinks bool
+	// Watching makes a manager that takes no part in the subnet, and can send only Gets. Its Port is open in the Client role.
+	Watching bool
+	// Observing is how it looks at the fabric then, and as a standby. Without it a standby shows none.
+	Observing *watch.Rules
 }
 
 // Manager manages the subnet on one port.
@@ -83,6 +88,7 @@ type Manager struct {
 
 	congestion *congestion.Manager
 	inventory  *inventory.Reader
+	observing  observing
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// reloading is held by whoever replaces latest.
@@ -110,6 +116,9 @@ type Manager struct {
 
 // New returns a manager that has not started.
 func New(options Options) *Manager {
+	if options.Watching {
+		options.Port = transport.GetsOnly(options.Port)
+	}
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port)}
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
@@ -126,6 +135,7 @@ func New(options Options) *Manager {
 		Intents: options.Intents, SharedKeys: options.SharedKeys, Folder: options.Store, Exchange: m.exchange, Log: options.Log,
 		IsMaster: func() bool { return m.State() == ib.SMMaster }, Self: m.exchange.Self,
 	})
+	m.prepareToObserve()
 	m.perf, m.congestion = m.newPerf(), m.newCongestion()
 	m.inventory = m.newInventory()
 	return m
@@ -188,16 +198,14 @@ func (m *Manager) Run(ctx context.Context) error {
 		}
 		return nil
 	})
-	tasks.Go(func() error { return m.serveManagement(running, management) })
-	tasks.Go(func() error { return m.sa.Run(running) })
 	tasks.Go(func() error { m.perf.Run(running); return nil })
 	tasks.Go(func() error { m.inventory.Run(running); return nil })
-	tasks.Go(func() error { m.congestion.Run(running); return nil })
-	tasks.Go(func() error { return m.review(running) })
-	tasks.Go(func() error { return m.state.Run(running) })
-	tasks.Go(func() error { m.exchange.Run(running); return nil })
-	tasks.Go(func() error { m.copier.Run(running, m.sa); return nil })
-	tasks.Go(func() error { return m.endJobs(running) })
+	if m.Observing != nil {
+		tasks.Go(func() error { m.observing.Run(running); return nil })
+	}
+	if !m.Watching {
+		m.serve(running, tasks, management)
+	}
 	tasks.Go(func() error {
 		// The group cancels once it holds the error. Stopping first would let another task's Canceled hide it.
 		err := l.run(running)
@@ -217,4 +225,16 @@ func (m *Manager) Run(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// serve starts what a watcher has no use for.
+func (m *Manager) serve(ctx context.Context, tasks *errgroup.Group, management <-chan transport.Packet) {
+	tasks.Go(func() error { return m.serveManagement(ctx, management) })
+	tasks.Go(func() error { return m.sa.Run(ctx) })
+	tasks.Go(func() error { m.congestion.Run(ctx); return nil })
+	tasks.Go(func() error { return m.review(ctx) })
+	tasks.Go(func() error { return m.state.Run(ctx) })
+	tasks.Go(func() error { m.exchange.Run(ctx); return nil })
+	tasks.Go(func() error { m.copier.Run(ctx, m.sa); return nil })
+	tasks.Go(func() error { return m.endJobs(ctx) })
 }

@@ -14,6 +14,7 @@ import (
 	"weft/internal/plan"
 	"weft/internal/sm/failover"
 	"weft/internal/smp"
+	"weft/internal/watch"
 )
 
 // Report is the outcome of one sweep, and of the repair that came before it.
@@ -79,7 +80,9 @@ type announced struct {
 	waiting fabric.PortSet
 	// dropped gathers the next Status's.
 	dropped []ib.NodePort
-	state   ib.SMState
+	// sight is the observer's last, or nil.
+	sight *watch.Sight
+	state ib.SMState
 	// upInState says that the subnet has been called up since.
 	upInState bool
 }
@@ -124,7 +127,12 @@ func (l *loop) announce(report *Report) {
 	// A sweep may have changed what the peers are owed.
 	l.m.exchange.Wake()
 	l.copying.alarms = l.copyAlarms()
-	l.faults.UpdateSome(slices.Concat(report.Faults, l.copying.alarms), func(f fault.Fault) bool { return l.isOutside(report, f) })
+	l.m.observing.Want(l.schedule.role == standby)
+	var observed fault.List
+	if l.announced.sight = l.m.observing.Sight(); l.announced.sight != nil {
+		observed = l.announced.sight.Faults
+	}
+	l.faults.UpdateSome(slices.Concat(report.Faults, l.copying.alarms, observed), func(f fault.Fault) bool { return l.isOutside(report, f) })
 	l.m.Log.Debug("swept", "up", report.Up, "faults", len(report.Faults),
 		"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	if report.Up && (!wasUp || report.Requests.Sets > 0) {

@@ -152,6 +152,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 	if l.election.followed {
 		l.lids.inherit(f, l.config.Policy.LIDMapFirst, l.faults)
 	}
+	l.m.observing.Want(false)
 	l.writer.BeginTerm()
 	l.inherit(f)
 	l.fabric, l.schedule.role, l.election.followed = nil, master, false

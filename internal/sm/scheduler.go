@@ -33,6 +33,8 @@ const (
 	standby
 	// holding writes nothing until a second master has handed over.
 	holding
+	// watching only observes, and never takes another role.
+	watching
 	// master runs a term: nobody else is known to have written since it began.
 	master
 )
@@ -48,6 +50,8 @@ const (
 	taskJoins
 	// taskPeers follows the exchange of state with other managers.
 	taskPeers
+	// taskSight shows what a standby has observed.
+	taskSight
 	// taskWatch looks at the manager's own port, and at the other managers.
 	taskWatch
 	taskLightSweep

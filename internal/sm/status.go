@@ -14,6 +14,7 @@ import (
 	"weft/internal/sa"
 	"weft/internal/sm/election"
 	"weft/internal/subnet"
+	"weft/internal/watch"
 )
 
 // Status is the manager as a sweep left it. It never changes.
@@ -27,7 +28,10 @@ type Status struct {
 	View *sa.View
 	// Applied is the same, but nil unless this sweep got as far as to publish it.
 	Applied *subnet.View
-	// Managers starts with this one, once it has seen its own port. Reason says why the master won, if there are others.
+	// Seen is View, or else what a watcher or a standby has observed. Look is its last reading of everything.
+	Seen *sa.View
+	Look watch.Look
+	// Managers starts with this one, unless it is a watcher, once it has seen its own port. Reason says why the master won, if there are others.
 	Managers []Peer
 	Reason   string
 	Alarms   []fault.Standing
@@ -51,6 +55,7 @@ type Peer struct {
 	Port   ib.PortNum
 	Info   mad.SMInfo
 	Silent bool
+	IsSelf bool
 }
 
 // statusBoard is written by the loop.
@@ -103,6 +108,9 @@ func (m *Manager) Watch(watcher func(*Status)) {
 func (m *Manager) Sweep(ctx context.Context, reroute bool) (*Status, error) {
 	if reroute {
 		m.reviewer.spent.Store(true)
+	}
+	if m.Watching {
+		return m.Look(ctx)
 	}
 	ticket := m.board.asked.Add(1)
 	m.RequestSweep()
@@ -176,16 +184,22 @@ func (l *loop) postStatus(report *Report, ended time.Time) {
 		served: l.announced.serving, next: make(chan struct{}),
 	}
 	if f := l.fabric; f != nil {
-		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Port(f.Local).Num, Info: l.m.describeSelf()}}
+		status.Managers = []Peer{{Node: *f.NodeOf(f.Local), Port: f.Port(f.Local).Num, Info: l.m.describeSelf(), IsSelf: true}}
 		for _, p := range l.election.peers {
-			status.Managers = append(status.Managers, Peer{*f.NodeOf(p.Port), f.Port(p.Port).Num, p.Info, p.Silent})
+			status.Managers = append(status.Managers, Peer{Node: *f.NodeOf(p.Port), Port: f.Port(p.Port).Num, Info: p.Info, Silent: p.Silent})
 		}
 	}
 	if l.isMaster() && l.published {
 		status.Applied, status.edition = &status.View.View, l.wanted.taken.Edition
 	}
-	if before := l.m.Status().View; before != nil && status.View != nil {
-		status.Changes = status.View.Since(&before.View, l.announced.dropped)
+	if status.Seen = status.View; status.Seen == nil && l.announced.sight != nil {
+		status.Seen, status.Look = seenIn(l.announced.sight), l.announced.sight.Look
+	}
+	if l.m.Watching && status.Seen != nil {
+		status.Managers = observedManagers(status.Seen)
+	}
+	if before := l.m.Status().Seen; before != nil && status.Seen != nil {
+		status.Changes = status.Seen.Since(&before.View, l.announced.dropped)
 	}
 	l.announced.dropped = nil
 	l.m.board.mu.Lock()

@@ -14,7 +14,8 @@ var ErrLocked = errors.New("it is protected by an M_Key that is not known")
 
 type keyChooser struct {
 	// ring is nil in a client that sends no keys.
-	ring    *mkey.Ring
+	ring *mkey.Ring
+	// ownLock is nil in one that only reads.
 	ownLock func(mkey.Settings)
 }
 
@@ -22,6 +23,9 @@ type keyChooser struct {
 func (c *Client) UseKeys(ring *mkey.Ring, ownLock func(mkey.Settings)) {
 	c.keys = keyChooser{ring: ring, ownLock: ownLock}
 }
+
+// ReadWithKeys is UseKeys for a client that sends no Set, and so is content with a port that hides its key.
+func (c *Client) ReadWithKeys(ring *mkey.Ring) { c.keys = keyChooser{ring: ring} }
 
 // SetKey writes an end port's PortInfo, and is the only Set that can replace its M_Key.
 func (c *Client) SetKey(route mad.Route, modifier uint32, info *mad.PortInfo, done func(error)) {
@@ -112,7 +116,7 @@ func (c *Client) readLock(r request, end mkey.End, into *mad.PortInfo) {
 	accept := func() {
 		if *into = *info; believable() {
 			ring.Read(end.GUID, mkey.SettingsOf(info))
-			if r.route.Hops() == 0 {
+			if r.route.Hops() == 0 && c.keys.ownLock != nil {
 				c.keys.ownLock(mkey.SettingsOf(info))
 			}
 		}
@@ -122,7 +126,7 @@ func (c *Client) readLock(r request, end mkey.End, into *mad.PortInfo) {
 		switch locked, probed := ring.Hiding(end.GUID); {
 		case err != nil:
 			done(err)
-		case !hidden() || !believable() || probed && !locked:
+		case !hidden() || !believable() || probed && !locked || c.keys.ownLock == nil:
 			accept()
 		default:
 			c.probeLock(r.route, r.modifier, info, func(locked bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,3 +145,35 @@ func parseEnd(word string) (mkey.End, bool) {
 	port, portErr := strconv.ParseUint(after, 0, 8)
 	return mkey.End{GUID: ib.GUID(guid), Port: ib.PortNum(port)}, guidErr == nil && portErr == nil && guid != 0 && port != 0
 }
+
+// PeekKeys reads another manager's guid2mkey files, and the neighbors beside them, and writes nothing.
+// An earlier file wins, and a key that a later one has instead is tried next. A missing file is no fault.
+func PeekKeys(paths []string) (mkey.Keys, mkey.Links, fault.List) {
+	keys, links, faults := mkey.Keys{}, mkey.Links{}, fault.List(nil)
+	for _, path := range slices.Backward(paths) {
+		folder := Dir(filepath.Dir(path))
+		text, err := folder.read(filepath.Base(path))
+		if err != nil {
+			faults.Add(fault.StateFile, "cannot read the M_Keys, so ports that demand one cannot be seen: %v", err)
+			continue
+		}
+		found, problems := parseKeys(text)
+		if len(problems) > 0 {
+			faults.Add(fault.StateFile, "%s:%v; %d such lines are skipped", path, problems[0], len(problems))
+		}
+		for guid, held := range found {
+			if other := keys[guid].Key; other != held.Key {
+				held.Next = cmp.Or(held.Next, other)
+			}
+			keys[guid] = held
+		}
+		// Without the links, a port's key is found by trying.
+		text, _ = folder.read(linkFile)
+		near, _ := parseLinks(text)
+		maps.Copy(links, near)
+	}
+	return keys, links, faults
+}
+
+// KeyFile is the path of guid2mkey.
+func (d Dir) KeyFile() string { return d.path(keyFile) }

@@ -35,6 +35,8 @@ type View struct {
 	Guessed bool
 	// Copies has the switch ports behind which a device is left out for its GUID.
 	Copies map[intent.Place]bool
+	// Observed is nil in a master's view. In an observer's, the policy is the default and there are no Routes.
+	Observed *Observed
 }
 
 // Manager is a subnet manager, and the port that it runs on.

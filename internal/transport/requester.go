@@ -27,6 +27,10 @@ type Requester struct {
 	buf    [mad.Size]byte
 	taken  outcome
 
+	// budget may be nil. resumes is when it next allows a request, or zero if it does now.
+	budget  *Budget
+	resumes time.Time
+
 	alert alert
 	// asides counts the calls of aside under way, and deferred holds what has come for the windows that they suspend.
 	asides   int
@@ -94,7 +98,7 @@ func (r *Requester) Wait(ctx context.Context) error {
 	defer r.window.Reset()
 	for ctx.Err() == nil {
 		r.fill(time.Now())
-		if _, pending := r.window.Deadline(); !pending {
+		if _, pending := r.deadline(); !pending {
 			return nil
 		}
 		r.await(ctx, nil)
@@ -133,7 +137,7 @@ func (r *Requester) await(ctx context.Context, more <-chan struct{}) {
 	}
 	defer r.timer.Stop()
 	var expired <-chan time.Time
-	if deadline, pending := r.window.Deadline(); pending {
+	if deadline, pending := r.deadline(); pending {
 		r.wakeAt(deadline)
 		expired = r.timer.C
 	}
@@ -192,7 +196,7 @@ func (r *Requester) takeAtOnce(tid uint32, response []byte) bool {
 	now := time.Now()
 	r.window.Answered(tid, response, now)
 	r.fill(now)
-	if deadline, pending := r.window.Deadline(); !pending {
+	if deadline, pending := r.deadline(); !pending {
 		select {
 		case r.finished <- struct{}{}:
 		default:
@@ -203,12 +207,25 @@ func (r *Requester) takeAtOnce(tid uint32, response []byte) bool {
 	return true
 }
 
+// deadline is when there is next something to do without a response.
+func (r *Requester) deadline() (time.Time, bool) {
+	deadline, pending := r.window.Deadline()
+	if !r.resumes.IsZero() && len(r.window.devices) > 0 && (!pending || r.resumes.Before(deadline)) {
+		return r.resumes, true
+	}
+	return deadline, pending
+}
+
 func (r *Requester) fill(now time.Time) {
 	for {
+		if r.resumes = r.budget.resumesAt(now); !r.resumes.IsZero() {
+			return
+		}
 		try, ok := r.window.Next(now)
 		if !ok {
 			return
 		}
+		r.budget.spend(now)
 		peer := try.Request.Encode(r.buf[:], r.tag|try.Token)
 		if err := r.port.Send(Packet{Peer: peer, MAD: r.buf[:], ReplyWithin: try.Patience}); err != nil {
 			r.window.Abort(try.Token, err)

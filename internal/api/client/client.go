@@ -30,6 +30,8 @@ type Client struct {
 	Socket string
 	// Port, unless zero, chooses among the ports that the socket serves.
 	Port ib.GUID
+	// Handler, if not nil, is a server in this process that stands for the socket.
+	Handler http.Handler
 }
 
 // Get asks a question of a route under /api/v1.
@@ -87,7 +89,9 @@ func (c Client) open(ctx context.Context, method, route string, data []byte) (io
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return control.Dial(ctx, c.Socket) },
 		DisableKeepAlives: true, ResponseHeaderTimeout: changeTimeout,
 	}
-	if method == http.MethodGet {
+	if c.Handler != nil {
+		transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return serveOne(c.Handler), nil }
+	} else if method == http.MethodGet {
 		transport.ResponseHeaderTimeout = questionTimeout
 	}
 	response, err := transport.RoundTrip(request)

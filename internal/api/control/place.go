@@ -19,6 +19,18 @@ var ErrNoManager = errors.New("no manager is running")
 
 func socketName(port ib.GUID) string { return "weft-" + port.String() + ".sock" }
 
+// watchPrefix starts the name of a watcher's socket, which may stand beside that of a manager on the same port.
+const watchPrefix = "weft-watch-"
+
+// ListenWatcher is ListenDefault for weft watch.
+func ListenWatcher(root string, port ib.GUID) (net.Listener, error) {
+	// Listen says what is wrong with a folder that cannot be made.
+	_ = os.MkdirAll(root, 0o755)
+	return listenIn(root, root, watchPrefix+port.String()+".sock")
+}
+
+func isWatcher(s Socket) bool { return strings.HasPrefix(filepath.Base(s.Path), watchPrefix) }
+
 // allPrefix starts the name of the socket of a process that manages all ports. The host's name follows, as hosts may share a folder.
 const allPrefix = "weft-all-"
 
@@ -76,10 +88,11 @@ func List(roots []string) []Socket {
 		// A folder that cannot be read has no socket that could be opened.
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			port, err := ib.ParseGUID(strings.TrimSuffix(strings.TrimPrefix(entry.Name(), "weft-"), ".sock"))
+			name := strings.Replace(entry.Name(), watchPrefix, "weft-", 1)
+			port, err := ib.ParseGUID(strings.TrimSuffix(strings.TrimPrefix(name, "weft-"), ".sock"))
 			if ServesAll(entry.Name()) {
 				port = 0
-			} else if err != nil || entry.Name() != socketName(port) {
+			} else if err != nil || name != socketName(port) {
 				continue
 			}
 			path := filepath.Join(folder, entry.Name())
@@ -140,13 +153,17 @@ func Find(roots []string, port ib.GUID) (string, error) {
 			return "", fmt.Errorf("cannot look for the manager: %w", err)
 		}
 	}
-	return "", fmt.Errorf("%w with its socket in %s; start 'weft run', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, strings.Join(roots, " or "))
+	return "", fmt.Errorf("%w with its socket in %s; start 'weft run' or 'weft watch', or give its $OSM_CACHE_DIR or --socket", ErrNoManager, strings.Join(roots, " or "))
 }
 
 func fitting(all []Socket, port ib.GUID) []Socket {
 	isCovered := func(s Socket) bool {
 		return s.Port != 0 && slices.ContainsFunc(all, func(o Socket) bool { return ServesAll(o.Path) && o.process == s.process })
 	}
+	// A manager answers all that a watcher on its port does.
+	all = slices.DeleteFunc(slices.Clone(all), func(s Socket) bool {
+		return isWatcher(s) && slices.ContainsFunc(all, func(o Socket) bool { return o.Port == s.Port && !isWatcher(o) })
+	})
 	if port == 0 {
 		return slices.DeleteFunc(slices.Clone(all), isCovered)
 	}

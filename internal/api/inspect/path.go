@@ -27,6 +27,7 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 	}
 	s.Walk(source, target, ib.LID(path.DLID), func(out fabric.PortID) {
 		link := s.Link(out)
+		link.Group = s.groupAt(out, ib.LID(path.DLID))
 		annotate(&link, out)
 		path.Hops = append(path.Hops, link)
 	})

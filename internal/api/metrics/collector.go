@@ -25,18 +25,30 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	s := sink(out)
 	s.status(new(c.backend.Status()))
-	s.administrator(c.manager.SA())
+	if c.manager.Observing != nil {
+		s.counter("weft_watch_requests_total", "Gets that were sent to observe the fabric.", c.manager.Observed())
+	}
+	if !c.manager.Watching {
+		s.administrator(c.manager.SA())
+	}
 	if last := c.manager.Status(); last.Routes.Engine != "" {
 		s.gauge("weft_routing_info", "The engine that made the routes.", 1, "engine", last.Routes.Engine)
-		s.gauge("weft_routing_credit_loop", "Whether the routes have a credit loop.", truth(last.Routes.Loop != nil))
+		s.gauge("weft_routing_credit_loop", creditLoopHelp, truth(last.Routes.Loop != nil))
 	}
-	// A standby has no links to tell of.
-	if links, err := c.backend.Links(api.LinkFilter{Down: true, Slow: true, Erroring: true, Drained: true}); err == nil {
+	if links, err := c.backend.Links(api.LinkFilter{Down: true, Slow: true, Erroring: true, Drained: true}); err == nil && shownView(c.manager) != nil {
 		s.links(links)
 	}
 	if counters := c.manager.Counters(); counters != nil {
 		s.performance(&counters.Stats, c.manager.Settings().Perf.Interval)
 	}
+}
+
+// shownView is nil for a standby, whose links and ports would count twice beside its master's.
+func shownView(manager *sm.Manager) *sa.View {
+	if manager.Watching {
+		return manager.Seen()
+	}
+	return manager.View()
 }
 
 // sink takes series. Their labels are names and values in turn.
@@ -58,6 +70,8 @@ func (s sink) counter(name, help string, value uint64, labels ...string) {
 	s.add(prometheus.CounterValue, name, help, float64(value), labels)
 }
 
+const creditLoopHelp = "Whether the routes have a credit loop."
+
 func truth(is bool) float64 {
 	if is {
 		return 1
@@ -68,11 +82,16 @@ func truth(is bool) float64 {
 func timestamp(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
 func (s sink) status(status *api.Status) {
-	for _, state := range []string{"discovering", "master", "standby", "inactive"} {
+	for _, state := range []string{"discovering", "master", "standby", "inactive", api.Watching} {
 		s.gauge("weft_manager_state", "This manager's part in the election.", truth(status.State == state), "state", state)
 	}
 	s.gauge("weft_managers", "Subnet managers on the fabric, this one included.", float64(len(status.Managers)))
-	if status.State == "master" {
+	if a := status.Audit; a != nil && status.State == api.Watching {
+		s.gauge("weft_routing_credit_loop", creditLoopHelp, truth(a.CreditLoop == "found"))
+		s.gauge("weft_routing_lost_paths", "Pairs of a host and a LID between which the master's routes lose packets.", float64(a.LostPaths))
+		s.gauge("weft_routing_bandwidth_ratio", "What the master's routes give random permutations, where 1 is no contention.", a.Bandwidth)
+	}
+	if status.State == "master" || status.State == api.Watching && status.HasView && status.Sweep != nil {
 		s.gauge("weft_subnet_up", "Whether every reachable port is Active and routed.", truth(status.Up))
 		s.gauge("weft_switches", "Switches on the fabric.", float64(status.Switches))
 		s.gauge("weft_hosts", "Ports of hosts on the fabric.", float64(status.Hosts))

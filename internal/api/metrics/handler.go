@@ -65,7 +65,7 @@ func (h *handler) scrape(w http.ResponseWriter, r *http.Request) {
 	for _, family := range families {
 		_, _ = expfmt.MetricFamilyToText(out, family)
 	}
-	if view := h.manager.View(); view != nil {
+	if view := shownView(h.manager); view != nil {
 		writePorts(out, view.Snapshot, h.manager.Settings().NodeNames, h.manager.Counters())
 	}
 	_ = out.Flush()

@@ -79,6 +79,7 @@ func (h *history) record(now *sm.Status, names inspect.Names) {
 	h.recordRoutes(now)
 	h.recordAlarms(was.Alarms, now.Alarms)
 	h.recordState(was, now)
+	h.recordMaster(was, now, names)
 	for _, kind := range slices.Sorted(maps.Keys(h.posted)) {
 		if more := h.posted[kind] - maxOfAKind; more > 0 {
 			h.log.Post(api.Event{Kind: kind, Text: fmt.Sprintf("and %d more of this kind", more)})
@@ -141,7 +142,7 @@ func (h *history) recordAlarms(was, now []fault.Standing) {
 
 func (h *history) recordState(was, now *sm.Status) {
 	state := func(s *sm.Status) ib.SMState {
-		if len(s.Managers) == 0 {
+		if len(s.Managers) == 0 || !s.Managers[0].IsSelf {
 			return ib.SMNotActive
 		}
 		return s.Managers[0].Info.State
@@ -152,7 +153,17 @@ func (h *history) recordState(was, now *sm.Status) {
 	switch {
 	case now.Up && !was.Up:
 		h.post(api.Event{Kind: "state"}, "the subnet is up")
-	case was.Up && !now.Up && now.View != nil:
+	case was.Up && !now.Up && (now.View != nil || now.Seen != nil && state(now) == ib.SMNotActive):
 		h.post(api.Event{Kind: "state", Warning: true}, "the subnet is not up: some ports are out of service")
+	}
+}
+
+// recordMaster is for a watcher, which has no election to tell it.
+func (h *history) recordMaster(was, now *sm.Status, names inspect.Names) {
+	for _, m := range now.Managers {
+		wasMaster := slices.ContainsFunc(was.Managers, func(p sm.Peer) bool { return p.Info.GUID == m.Info.GUID && p.Info.State == ib.SMMaster })
+		if end := names.End(&m.Node, m.Port); !now.Managers[0].IsSelf && m.Info.State == ib.SMMaster && !wasMaster {
+			h.post(api.Event{Kind: "state", Ends: []api.End{end}}, "the master is on %s", inspect.EndName(end))
+		}
 	}
 }

@@ -21,6 +21,8 @@ type Options struct {
 	Manager *sm.Manager
 	// Load reads the configuration again. Without it, a reload is refused.
 	Load func() (config.Config, fault.List, error)
+	// Simulator is the name of the one that the port is on, or empty.
+	Simulator string
 }
 
 // Backend implements api.Backend.
@@ -46,15 +48,18 @@ func (b *Backend) names() inspect.Names { return b.Manager.Settings().NodeNames 
 
 // inspect is the published view, or an error that names the master.
 func (b *Backend) inspect() (*inspect.Subnet, error) {
-	view := b.Manager.View()
+	view := b.Manager.Seen()
 	if view == nil {
-		return nil, b.notMaster()
+		return nil, b.noView()
 	}
 	return &inspect.Subnet{View: view, Names: b.names(), Down: b.history.downLinks(view)}, nil
 }
 
 func (b *Backend) notMaster() error {
 	status := b.Status()
+	if b.Manager.Watching {
+		return api.Errorf(api.NotMaster, "this weft only watches, and changes nothing; that is for the subnet's master")
+	}
 	for _, m := range status.Managers {
 		switch {
 		case m.IsSelf || m.State != ib.SMMaster.String():
@@ -117,6 +122,9 @@ func (b *Backend) Path(from, to string, key ib.PKey) (api.Path, error) {
 	if err != nil {
 		return api.Path{}, err
 	}
+	if s.Observed != nil {
+		return b.observedPath(s, from, to, key)
+	}
 	return s.Path(from, to, key, b.annotator(s))
 }
 
@@ -125,6 +133,9 @@ func (b *Backend) Groups() ([]api.Group, error) {
 	s, err := b.inspect()
 	if err != nil {
 		return nil, err
+	}
+	if s.Observed != nil {
+		return s.HeldGroups()
 	}
 	return s.ListGroups(b.Manager.SA().Groups()), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
@@ -62,7 +63,7 @@ func (o *outcome) isAlias(guid ib.GUID) bool { return o.present[guid].IsAlias }
 
 func (o *outcome) member(guid ib.GUID) api.Member {
 	_, terms, _ := o.terms(guid)
-	member := api.Member{GUID: guid.String(), Membership: membershipOf(o.keys(guid), o.key), Isolated: terms.Isolated}
+	member := api.Member{GUID: guid.String(), Membership: inspect.Membership(o.keys(guid), o.key), Isolated: terms.Isolated}
 	var e subnet.Endpoint
 	if e, member.Present = o.present[guid]; member.Present {
 		node := o.applied.NodeOf(e.Port)

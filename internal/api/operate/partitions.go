@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/partition"
@@ -14,6 +15,9 @@ import (
 
 // Partitions implements api.Backend.
 func (b *Backend) Partitions() ([]api.Partition, error) {
+	if s, err := b.inspect(); err == nil && s.Observed != nil {
+		return s.HeldPartitions()
+	}
 	a, err := b.applied()
 	if err != nil {
 		return nil, err
@@ -82,7 +86,7 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 				continue
 			}
 			member.Isolated = terms.Isolated
-			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition), added), membershipOf(keys, key)
+			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition), added), inspect.Membership(keys, key)
 			if members[key.Partition()] == nil {
 				members[key.Partition()] = map[ib.GUID]api.Member{}
 			}
@@ -90,19 +94,6 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 		}
 	}
 	return members
-}
-
-func membershipOf(keys []ib.PKey, key ib.PKey) string {
-	switch full := slices.Contains(keys, key.Full()); {
-	case full && slices.Contains(keys, key.Partition()):
-		return "both"
-	case full:
-		return "full"
-	case slices.Contains(keys, key.Partition()):
-		return "limited"
-	default:
-		return "none"
-	}
 }
 
 // notKnown is the refusal to list partitions that are guessed from the ports.

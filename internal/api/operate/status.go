@@ -36,11 +36,14 @@ func (b *Backend) Status() api.Status {
 		State: stateName(b.Manager.State()), Up: last.Up && b.Manager.View() != nil, Started: b.started, Reason: last.Reason, Engine: last.Routes.Engine,
 		Managers: []api.Manager{}, Alarms: []api.Alarm{}, JoinsWithoutGroup: b.Manager.SA().JoinsWithoutGroup(), LinksWaiting: last.WaitingLinks,
 	}
+	if status.HasView, status.Audit, status.Simulator = last.Seen != nil, auditOf(last.Seen), b.Simulator; b.Manager.Watching {
+		status.State, status.Up = api.Watching, last.Up
+	}
 	for _, root := range last.Routes.Roots {
 		status.Roots = append(status.Roots, route.SwitchName(last.Routes.Graph, root))
 	}
-	for i, peer := range last.Managers {
-		m := api.Manager{End: b.names().End(&peer.Node, peer.Port), Priority: int(peer.Info.Priority), State: stateName(peer.Info.State), IsSelf: i == 0}
+	for _, peer := range last.Managers {
+		m := api.Manager{End: b.names().End(&peer.Node, peer.Port), Priority: int(peer.Info.Priority), State: stateName(peer.Info.State), IsSelf: peer.IsSelf}
 		if m.IsSelf {
 			m.State, m.Priority = status.State, int(b.Manager.Settings().Priority)
 		} else if peer.Silent {
@@ -57,8 +60,8 @@ func (b *Backend) Status() api.Status {
 			status.Alarms = append(status.Alarms, alarmOf(standing.Fault, standing.Since))
 		}
 	}
-	if last.View != nil {
-		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.View}).Count()
+	if last.Seen != nil {
+		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.Seen}).Count()
 	}
 	status.Drains = len(b.Manager.Intent().Drains)
 	if !last.Ended.IsZero() {
@@ -83,6 +86,9 @@ func sweepOf(s *sm.Status) api.Sweep {
 
 // Sweep implements api.Backend.
 func (b *Backend) Sweep(ctx context.Context, reroute bool) (api.Sweep, error) {
+	if b.Manager.Watching && !reroute {
+		return b.Look(ctx)
+	}
 	if b.Manager.View() == nil {
 		return api.Sweep{}, b.notMaster()
 	}
@@ -116,6 +122,9 @@ func (b *Backend) Reload(ctx context.Context) ([]api.Alarm, error) {
 
 // SetPriority implements api.Backend.
 func (b *Backend) SetPriority(ctx context.Context, priority int) error {
+	if b.Manager.Watching {
+		return b.notMaster()
+	}
 	if priority < 0 || priority > maxPriority {
 		return api.Errorf(api.Invalid, "a priority is from 0 to %d, not %d", maxPriority, priority)
 	}

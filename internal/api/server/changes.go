@@ -129,3 +129,7 @@ func checkMembership(membership string) error {
 	}
 	return nil
 }
+
+func (h *handler) look(r *http.Request, _ api.Done) (api.Sweep, error) {
+	return h.Backend.Look(r.Context())
+}

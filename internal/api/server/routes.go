@@ -49,6 +49,7 @@ func (h *handler) routes() []route {
 		},
 
 		post(v1+"/sweep", "Sweep the whole fabric", h.sweep),
+		post(v1+"/look", "Have a watcher or a standby read the whole fabric anew", h.look),
 		post(v1+"/reload", "Reload the configuration, and return its warnings", h.reload),
 		post(v1+"/priority", "Set the manager's priority", h.setPriority),
 		post(v1+"/settle", "Stop waiting for managers that are gone, and clear the conflicts of merges", h.settle),

@@ -62,11 +62,15 @@ func Path(w io.Writer, p api.Path) {
 	if len(p.Hops) > 0 {
 		hops := table{{"HOP", "FROM", "TO", "SPEED", "NOTES"}}
 		for i, l := range p.Hops {
-			hops.add(i+1, End(l.A), End(l.B), speed(l.Speed, l.Gbps), join(when(l.State != "active", l.State), linkNotes(l)))
+			hops.add(i+1, End(l.A), End(l.B), speed(l.Speed, l.Gbps), join(when(l.State != "active", l.State), linkNotes(l), group(l.Group)))
 		}
 		fmt.Fprintln(w)
 		hops.write(w)
 	}
+}
+
+func group(ports []int) string {
+	return when(len(ports) > 0, "or by adaptive routing, port "+strings.Trim(fmt.Sprint(ports), "[]"))
 }
 
 // Drains lists them.

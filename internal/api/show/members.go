@@ -92,6 +92,10 @@ func notes(w io.Writer, o api.PartitionOutcome) {
 func Groups(w io.Writer, groups []api.Group) {
 	rows := table{{"MGID", "MLID", "P_KEY", "SL", "MTU", "RATE", "MEMBERS"}}
 	for _, g := range groups {
+		if g.MGID == "" {
+			rows.add("-", fmt.Sprintf("0x%04x", g.MLID), "-", "-", "-", "-", len(g.Members))
+			continue
+		}
 		rows.add(g.MGID, fmt.Sprintf("0x%04x", g.MLID), g.PKey, g.SL, g.MTU, fmt.Sprintf("%g Gb/s", g.Gbps), len(g.Members))
 	}
 	rows.writeOr(w, "No multicast groups.")

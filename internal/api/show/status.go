@@ -15,10 +15,14 @@ func Status(w io.Writer, s api.Status) {
 	if s.State != api.Failed {
 		rows.add("Running", "for "+age(s.Started))
 	}
-	if s.State == "master" {
+	if s.State == "master" || s.HasView {
 		rows.add("Fabric", join(count(s.Switches, "switch", "switches"), count(s.Hosts, "host", "hosts"), count(s.Links, "link", "links"),
 			when(s.Drains > 0, count(s.Drains, "drain", "drains"))))
-		rows.add("Engine", orDash(s.Engine))
+		if s.State == "master" {
+			rows.add("Engine", orDash(s.Engine))
+		} else {
+			rows.add("Routes", audit(s.Audit))
+		}
 		if len(s.Roots) > 0 {
 			rows.add("Roots", join(join(s.Roots[:min(len(s.Roots), 3)]...), when(len(s.Roots) > 3, "and "+count(len(s.Roots)-3, "other", "others"))))
 		}
@@ -26,7 +30,9 @@ func Status(w io.Writer, s api.Status) {
 	if s.LinksWaiting > 0 {
 		rows.add("Waiting", count(s.LinksWaiting, "link", "links")+", for a new MTU or VLs at the next training")
 	}
-	if s.Sweep != nil {
+	if s.Sweep != nil && s.State == api.Watching {
+		rows.add("Last look", age(s.Sweep.Ended)+" ago, "+join("took "+duration(s.Sweep.Seconds), count(s.Sweep.Gets, "Get", "Gets")))
+	} else if s.Sweep != nil {
 		rows.add("Last sweep", age(s.Sweep.Ended)+" ago, "+sweep(*s.Sweep))
 	}
 	if s.JoinsWithoutGroup > 0 {
@@ -71,10 +77,20 @@ func verdict(s api.Status) string {
 	}
 	for _, m := range s.Managers {
 		if m.State == "master" && !m.IsSelf {
-			return s.State + ", and the master is " + End(m.End)
+			return s.State + ", and the master is " + End(m.End) + when(s.State == api.Watching, "; the subnet is "+when(!s.Up, "NOT ")+"up")
 		}
 	}
 	return s.State + ", and knows of no master"
+}
+
+func audit(a *api.Audit) string {
+	if a == nil {
+		return "not audited yet"
+	}
+	loops := map[string]string{"none": "no credit loop", "found": "a CREDIT LOOP", "unsure": "a credit loop unless the master keeps them apart on VLs"}
+	return join(cmp.Or(when(a.LostPaths > 0, count(a.LostPaths, "path is", "paths are")+" LOST"), "no path is lost"), loops[a.CreditLoop],
+		fmt.Sprintf("bandwidth %.2f", a.Bandwidth), when(a.AdaptiveSwitches > 0, "adaptive on "+count(a.AdaptiveSwitches, "switch", "switches")),
+		when(a.UnreadSwitches > 0, "not known on "+count(a.UnreadSwitches, "switch", "switches")))
 }
 
 func sweep(s api.Sweep) string {

@@ -27,6 +27,9 @@ const (
 // broadcast is the default partition's link-local broadcast group (RFC 4391).
 var broadcast = ib.GID{0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 12: 0xff, 0xff, 0xff, 0xff}
 
+// BroadcastMGID is that of a partition's IPoIB broadcast group.
+func BroadcastMGID(key ib.PKey) ib.GID { return withKey(broadcast, key) }
+
 // IsIPoIB reports whether the group carries IPv4 or IPv6.
 func (g *Group) IsIPoIB() bool { return isIP(g.MGID) }
 
@@ -59,7 +62,7 @@ func (p *parser) addBroadcast(at int) {
 	if flags.scopes&^(1<<linkLocal) != 0 {
 		p.warn(flags.scopeAt, "scope applies only to mgid lines: the broadcast group of ipoib is link-local, as in OpenSM")
 	}
-	p.addGroup(flags.group(withKey(broadcast, p.open.key), linkLocal), at)
+	p.addGroup(flags.group(BroadcastMGID(p.open.key), linkLocal), at)
 }
 
 // group reads an mgid, and its flags, which take the rest of the line.

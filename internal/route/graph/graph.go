@@ -77,6 +77,13 @@ func (g *Graph) TopLID() ib.LID {
 	return top
 }
 
+// Groups are the ports among which a switch that routes adaptively chooses, beside the one in its table. The zero value has none.
+type Groups struct {
+	// Of has for each LID an index into Ports plus one, or 0. It may be short.
+	Of    []uint16
+	Ports []PortSet
+}
+
 // Tables holds a row for each switch, in the order of Graph.Switches. A row
 // is indexed by LID and gives the port to leave by, or ib.NoRoute. A LID past
 // the end of a row has no route. Rows are never changed once they are shared.
