@@ -66,7 +66,7 @@ func TestBadFiles(t *testing.T) {
 		h + `[1] "@up"`:                                `f:2: node ID "@up": # and @ belong to ibsim's modules`,
 		row:                                            `f:1: "S-000000000000000a"[1] leads to "H-000000000000000b"[1], but the file has no such node`,
 		row + row:                                      `f:2: "S-000000000000000a"[1] already has a cable, on line 1`,
-		row + h:                                        `f:1: output of ibnetdiscover -p is mixed with the node on line 2`,
+		row + h:                                        `f:1: a list of ports is mixed with the node on line 2`,
 		row[:20]:                                       `f:1: expected a description in single quotes`,
 		"SW 1 1 0xa 4x QDR - XX 2 1 0xb ( 's' - 'h' )": `f:1: unknown kind of node "XX"`,
 	} {

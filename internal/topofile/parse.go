@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"weft/internal/ib"
@@ -29,8 +30,8 @@ func ReadFile(path string) (*Topology, error) {
 	return parse(path, text)
 }
 
-// Parse reads the output of ibnetdiscover, with or without -g or -p, or a net
-// file written for ibsim. An error starts with name and, if it has one, its line.
+// Parse reads the output of ibnetdiscover, with or without -g or -p, or of iblinkinfo, or
+// opensm-subnet.lst, or a net file written for ibsim. An error starts with name and, if it has one, its line.
 func Parse(name string, r io.Reader) (*Topology, error) {
 	text, err := textfile.Decode(name, r, maxFileSize)
 	if err != nil {
@@ -39,10 +40,24 @@ func Parse(name string, r io.Reader) (*Topology, error) {
 	return parse(name, text)
 }
 
+// typicalLine is one that only a topology has: a node's record, or a port in one of the lists.
+var typicalLine = regexp.MustCompile(`^(?:(?i:switch|ca|hca|rt)\s*\d+\s*"|(?:SW|CA|RT)\s*\d+\s+\d+\s+0x|\{ .* NodeGUID:|\d.*\]\s*==\()`)
+
+// Resembles reports whether text is meant as one of the forms that Parse reads, even if it has mistakes.
+func Resembles(text string) bool {
+	for line := range strings.Lines(text) {
+		if typicalLine.MatchString(strings.TrimSpace(line)) {
+			return true
+		}
+	}
+	return false
+}
+
 type parser struct {
 	builder
 	settings settings
 	rows     []row
+	linkInfo linkInfo
 	line     int
 	// inRecord is whether a port line would belong to the last node.
 	inRecord bool
@@ -64,7 +79,7 @@ func parse(name, text string) (*Topology, error) {
 		return nil, err
 	}
 	if len(p.nodes) == 0 {
-		return nil, fmt.Errorf("%s: no nodes: expected the output of ibnetdiscover, or an ibsim net file", name)
+		return nil, fmt.Errorf("%s: no nodes: expected the output of ibnetdiscover or iblinkinfo, opensm-subnet.lst, or an ibsim net file", name)
 	}
 	return p.connect()
 }
@@ -103,6 +118,9 @@ func isRemark(line string) bool {
 // recognise picks the parser for a line. It claims lines that only look like
 // a statement, so that a misspelt one is not passed over as a banner.
 func (p *parser) recognise(s scanner) func(scanner) error {
+	if statement := p.recogniseLinkList(string(s)); statement != nil {
+		return statement
+	}
 	if rest := s; rest.accept("[") {
 		// A shell prompt starts with a bracket too.
 		if strings.Contains(string(s), `"`) && p.inRecord || rest.digits() != "" && (rest == "" || rest.peek("]")) {

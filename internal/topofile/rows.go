@@ -9,12 +9,14 @@ import (
 	"weft/internal/ib"
 )
 
-// row is a line of ibnetdiscover -p, which lists ports and not nodes.
+// row is a line of ibnetdiscover -p, iblinkinfo or opensm-subnet.lst, which list ports and not nodes.
 type row struct {
 	line        int
 	near, far   connector
 	description string
-	can         abilities
+	// farDescription is not kept from ibnetdiscover.
+	farDescription string
+	can            abilities
 }
 
 // connector is one side of a row. The far one is zero without a cable.
@@ -23,6 +25,8 @@ type connector struct {
 	lid  ib.LID
 	port ib.PortNum
 	guid ib.GUID
+	// node is zero unless the file gives it.
+	node identity
 }
 
 var rowKeywords = map[string]ib.NodeType{"SW": ib.Switch, "CA": ib.Adapter, "RT": ib.Router}
@@ -80,7 +84,7 @@ func (c *connector) parse(s *scanner) error {
 	return err
 }
 
-// nodeKey is the same for the rows of one node. Rows hold no node GUIDs, so two
+// nodeKey is the same for the rows of one node. Most rows hold no node GUID, so two
 // ports are one adapter's if they share a description and their GUIDs count up with them.
 type nodeKey struct {
 	kind        ib.NodeType
@@ -89,6 +93,9 @@ type nodeKey struct {
 }
 
 func (r *row) key() nodeKey {
+	if r.near.node.ports != 0 {
+		return nodeKey{kind: r.near.kind, guid: r.near.node.guid}
+	}
 	if r.near.kind == ib.Switch {
 		return nodeKey{kind: ib.Switch, guid: r.near.guid}
 	}
@@ -102,8 +109,11 @@ func (c connector) id() string { return fmt.Sprintf("%s-%016x", idPrefixes[c.kin
 
 // addRows turns the rows into nodes and cable ends.
 func (p *parser) addRows() error {
+	if err := p.joinLinkInfo(); err != nil {
+		return err
+	}
 	if len(p.rows) > 0 && len(p.nodes) > 0 {
-		return p.errorAt(p.rows[0].line, fmt.Errorf("output of ibnetdiscover -p is mixed with the node on line %d: keep one form", p.lines[0]))
+		return p.errorAt(p.rows[0].line, fmt.Errorf("a list of ports is mixed with the node on line %d: keep one form", p.lines[0]))
 	}
 	// nodeOf is keyed by the id of each port, which for most is the node's own.
 	nodeOf := map[string]int{}
@@ -149,11 +159,11 @@ func groupRows(rows []row) [][]*row {
 	return groups
 }
 
-// nodeFromRows gives the node the GUID of its lowest port.
+// nodeFromRows gives the node the GUID of its lowest port, for want of its own.
 func nodeFromRows(rows []*row) Node {
 	lowest, count := rows[0].near, rows[0].near.port
 	for _, r := range rows {
-		count = max(count, r.near.port)
+		count = max(count, r.near.port, r.near.node.ports)
 		if r.near.port < lowest.port {
 			lowest = r.near
 		}
@@ -161,6 +171,13 @@ func nodeFromRows(rows []*row) Node {
 	node := Node{
 		ID: lowest.id(), Description: rows[0].description, Type: lowest.kind,
 		GUID: lowest.guid, SystemImageGUID: lowest.guid, Ports: numberedPorts(lowest.kind, lowest.guid, count),
+	}
+	if own := lowest.node; own.ports != 0 {
+		node.ID = connector{kind: lowest.kind, guid: own.guid}.id()
+		node.GUID, node.SystemImageGUID, node.VendorID, node.DeviceID = own.guid, own.systemImage, own.vendorID, own.deviceID
+		if node.Type != ib.Switch {
+			node.Ports = numberedPorts(node.Type, own.guid, count)
+		}
 	}
 	if node.Type == ib.Switch {
 		node.Ports[0].LID = lowest.lid

@@ -46,7 +46,7 @@ func TestWriteKeepsDescriptionsOnTheirLine(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, name := range fixtures {
+	for _, name := range append([]string{"linkinfo.txt", "linkinfo-lp.txt", "linkinfo-switches.txt", "linkinfo.lst"}, fixtures...) {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
