@@ -46,43 +46,43 @@ linters:
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-model:
-          files: ["**/internal/{fabric,topofile}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          files: ["**/internal/{fabric,topofile,snapshot}/**", "!$test"]
+          allow: [weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/snapshot, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-policy:
           files: ["**/internal/{policy,route}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/dump/lft, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/cores, weft/internal/dump/lft, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/snapshot, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-steps:
           files: ["**/internal/{discover,plan,apply}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/sm/election, weft/internal/smp, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/sm/election, weft/internal/smp, weft/internal/snapshot, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-published:
           files: ["**/internal/{subnet,store,dump}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          allow: [weft/internal/apply, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/route, weft/internal/smp, weft/internal/snapshot, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-services:
-          files: ["**/internal/{sa,perf,inventory,congestion,replica,state}/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          files: ["**/internal/{sa,perf,inventory,congestion,record,replica,state}/**", "!$test"]
+          allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-options:
           files: ["**/internal/config/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-manager:
           files: ["**/internal/sm/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-api:
           files: ["**/internal/{api,events}/**", "!$test"]
-          allow: [weft/internal/api, weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          allow: [weft/internal/api, weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         pure:
@@ -111,12 +111,19 @@ linters:
             - weft/internal/ib$
             - weft/internal/mad$
             - weft/internal/sim
+            - weft/internal/snapshot$
             - weft/internal/topofile$
             - weft/internal/transport$
             - weft/internal/transport/simwire$
           list-mode: lax
           deny:
             - {pkg: weft, desc: the simulator must not share the manager's mistakes}
+        snapshot:
+          files: ["**/internal/snapshot/**", "!$test"]
+          allow: [weft/internal/ib$, weft/internal/mad$, weft/internal/textfile$, weft/internal/topofile$]
+          list-mode: lax
+          deny:
+            - {pkg: weft, desc: "the simulator reads snapshots, and must not share the manager's mistakes"}
         judge:
           files: ["**/test/judge/**", "!$test"]
           allow: [weft/internal/ib$, weft/internal/mad$, weft/internal/transport$]

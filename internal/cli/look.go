@@ -36,6 +36,10 @@ type lookFlags struct {
 	ibsim    bool
 	keyFiles []string
 	capture  captureFlags
+	// snapshot is the file to look at in place of a fabric, or empty.
+	snapshot string
+	// around, if not nil, wraps the port of lookOnce.
+	around func(transport.Port) transport.Port
 }
 
 // register leaves out --guid, which commands that may ask a manager have already.
@@ -62,6 +66,9 @@ func (f *lookFlags) load() (config.Config, fault.List, error) {
 
 // open takes no IsSM.
 func (f *lookFlags) open(cfg *config.Config) (transport.Port, error) {
+	if f.snapshot != "" {
+		return openSnapshot(f.snapshot, cfg.GUID)
+	}
 	if f.ibsim {
 		options := simulatorAt("")
 		options.Role = transport.Client
@@ -138,6 +145,10 @@ func (f *lookFlags) lookOnce(cmd *cobra.Command, rules watch.Rules) (*looker, er
 	for _, warning := range warnings {
 		fmt.Fprintln(cmd.ErrOrStderr(), "weft:", ib.Printable(warning.Text))
 	}
+	if f.snapshot != "" {
+		// The options name a port of this host.
+		cfg.GUID = 0
+	}
 	if guid := cmd.Flag("guid"); guid != nil && guid.Changed {
 		if cfg.GUID, err = ib.ParseGUID(guid.Value.String()); err != nil {
 			return nil, fmt.Errorf("--guid: %w", err)
@@ -147,6 +158,9 @@ func (f *lookFlags) lookOnce(cmd *cobra.Command, rules watch.Rules) (*looker, er
 	if err != nil {
 		return nil, err
 	}
+	if f.around != nil {
+		port = f.around(port)
+	}
 	return f.start(cmd.Context(), port, cfg, rules)
 }
 
@@ -154,14 +168,20 @@ func (f *lookFlags) lookOnce(cmd *cobra.Command, rules watch.Rules) (*looker, er
 func lookingCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 	var flags lookFlags
 	flags.register(cmd.Flags())
+	cmd.Flags().StringVar(&flags.snapshot, "snapshot", "", "look at the snapshot in `FILE` instead of the fabric")
+	defer cmd.MarkFlagsMutuallyExclusive("snapshot", "socket")
 	return commandOf(cmd, run, func(cmd *cobra.Command) (client.Client, func(), error) {
-		manager, err := findManager(cmd)
-		if cmd.Flag("socket").Changed || err == nil && flags.mayAsk(cmd.Context(), manager) || err != nil && !errors.Is(err, control.ErrNoManager) {
-			return manager, func() {}, err
+		if !cmd.Flag("snapshot").Changed {
+			manager, err := findManager(cmd)
+			if cmd.Flag("socket").Changed || err == nil && flags.mayAsk(cmd.Context(), manager) || err != nil && !errors.Is(err, control.ErrNoManager) {
+				return manager, func() {}, err
+			}
+		} else if flags.snapshot == "" {
+			return client.Client{}, nil, errors.New("--snapshot needs a name")
 		}
 		l, err := flags.lookOnce(cmd, watch.Rules{Brief: true})
 		if err != nil {
-			return manager, nil, err
+			return client.Client{}, nil, err
 		}
 		return l.client, l.stop, nil
 	})

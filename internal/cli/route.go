@@ -6,21 +6,25 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"weft/internal/cli/offline"
 	"weft/internal/config"
 	"weft/internal/dump/lft"
+	"weft/internal/fault"
 	"weft/internal/route/jobs"
+	"weft/internal/sim"
+	"weft/internal/snapshot"
 	"weft/internal/textfile"
 	"weft/internal/topofile/shape"
 )
 
 const routeHelp = `Route a topology as "weft run" would, with no fabric at hand. Prove the routes sound, and score them.
 
-TOPOLOGY is a file from ibnetdiscover, or a generated shape such as fattree:3x8, dragonfly+:9x8 or
-torus:6x6x6. The routing flags are OpenSM's. No file is read unless it is named.
+TOPOLOGY is a file from ibnetdiscover or weft snapshot, or a generated shape such as fattree:3x8,
+dragonfly+:9x8 or torus:6x6x6. The routing flags are OpenSM's. No file is read unless it is named.
 
 The exit status is the lowest of these that applies:
   1  bad input, or a file could not be written
@@ -39,6 +43,7 @@ const routeExamples = `  weft route fattree:3x8                         # route,
   weft route site.topo --jobs jobs.txt           # score the jobs that run now
   dump_fts > site.fts
   weft route site.topo --tables site.fts         # audit what the switches hold now
+  weft route site.snap --held --compare          # set a snapshot's own routes beside each engine's
   weft route site.topo --dump out                # write OpenSM's dump files, for ibdmchk`
 
 type routeFlags struct {
@@ -46,7 +51,7 @@ type routeFlags struct {
 	options      offline.Options
 	tables, dump string
 	jobs         string
-	json         bool
+	json, held   bool
 }
 
 func newRouteCommand() *cobra.Command {
@@ -64,6 +69,7 @@ func newRouteCommand() *cobra.Command {
 	flags.BoolVar(&r.options.Compare, "compare", false, "run each engine that -R lists, or every engine, and put them in one table")
 	flags.StringArrayVar(&r.options.Lose, "lose", nil, "show what losing `NODE[:PORT]` would do: a switch, a host or a cable, by description or GUID; may be repeated")
 	flags.StringVar(&r.tables, "tables", "", "audit the tables in `FILE`: opensm-lfts.dump, opensm.fdbs or the output of dump_fts; - is standard input")
+	flags.BoolVar(&r.held, "held", false, "audit the tables that the switches of a snapshot hold")
 	flags.StringVar(&r.jobs, "jobs", "", "score the jobs in `FILE`, each a line of a name and a host list, instead of seeded placements; - is standard input")
 	flags.StringVar(&r.dump, "dump", "", "write OpenSM's dump files into `FOLDER`")
 	flags.BoolVar(&r.json, "json", false, "print the report as JSON")
@@ -74,6 +80,10 @@ func newRouteCommand() *cobra.Command {
 }
 
 func (r *routeFlags) check(cmd *cobra.Command) error {
+	audits, flag := r.tables != "" || r.held, "--tables"
+	if r.held {
+		flag = "--held"
+	}
 	switch changed := cmd.Flags().Changed; {
 	case changed("tables") && r.tables == "" || changed("dump") && r.dump == "":
 		return errors.New("--tables and --dump each need a name")
@@ -83,10 +93,12 @@ func (r *routeFlags) check(cmd *cobra.Command) error {
 		return errors.New("only one of --jobs and --tables can read standard input")
 	case r.options.Compare && r.dump != "":
 		return errors.New("--dump writes one engine's routes: choose it with -R, and leave out --compare")
-	case r.tables != "" && len(r.options.Lose) > 0:
-		return errors.New("--lose needs an engine to repair the routes, so it does not go with --tables")
-	case r.tables != "" && !r.options.Compare && changed("routing_engine"):
-		return errors.New("--tables runs no engine: add --compare to set those of -R beside the tables")
+	case r.tables != "" && r.held:
+		return errors.New("only one of --tables and --held can give the tables")
+	case audits && len(r.options.Lose) > 0:
+		return fmt.Errorf("--lose needs an engine to repair the routes, so it does not go with %s", flag)
+	case audits && !r.options.Compare && changed("routing_engine"):
+		return fmt.Errorf("%s runs no engine: add --compare to set those of -R beside the tables", flag)
 	default:
 		return nil
 	}
@@ -127,7 +139,12 @@ func (r *routeFlags) analyse(stdin io.Reader) (*offline.Result, error) {
 		return nil, err
 	}
 	o.Config, o.Warnings = &cfg, warnings
-	if o.Topology, err = shape.Load(o.Name); err != nil {
+	if r.held {
+		err = readHeld(&o)
+	} else {
+		o.Topology, err = shape.Load(o.Name)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if r.jobs != "" {
@@ -142,6 +159,27 @@ func (r *routeFlags) analyse(stdin io.Reader) (*offline.Result, error) {
 		}
 	}
 	return offline.Run(o)
+}
+
+func readHeld(o *offline.Options) error {
+	s, err := snapshot.ReadFile(o.Name)
+	if err != nil {
+		return fmt.Errorf("--held: %w", err)
+	}
+	network, err := sim.Restore(s, sim.Options{}, sim.Restoring{})
+	if err != nil {
+		return err
+	}
+	defer network.Close()
+	nodes := network.Inspect()
+	if !offline.HasRoutes(nodes) {
+		return fmt.Errorf("--held: no switch of %s has routes", o.Name)
+	}
+	if slices.ContainsFunc(nodes, func(node sim.NodeState) bool { return node.Adaptive }) {
+		o.Warnings.Add(fault.AdaptiveRouting, "switches route adaptively, and only their static ports are scored; weft doctor --snapshot audits their groups")
+	}
+	o.Topology, o.Tables = offline.Held(s.Topology(), nodes)
+	return nil
 }
 
 func readTables(path string, stdin io.Reader) (*lft.Tables, error) {

@@ -27,6 +27,7 @@ type runFlags struct {
 	store  storeFlag
 	ports  portFlags
 	once   bool
+	dry    dryRunFlags
 
 	capture captureFlags
 }
@@ -38,6 +39,7 @@ func newRunCommand() *cobra.Command {
 		Short: "Manage the subnet on a local port, or on each",
 		Long: `Manage the subnet on a local port. The flags are OpenSM's.
 With --all-ports, each InfiniBand port that has a link gets a manager of its own.
+With --dry-run, it only says what a takeover would do; the exit status is then 2 if weft would refuse.
 
 State is kept in ` + store.DefaultState + `, and OpenSM's files are mirrored in
 ` + store.DefaultMirror + `. If $OSM_CACHE_DIR is set, everything is kept there.
@@ -51,13 +53,17 @@ SIGHUP reloads the configuration and sweeps, and SIGUSR1 reopens the log.`,
 	flags.store.register(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.once, "once", "o", false, "bring the subnet up, then exit")
 	flags.ports.register(cmd.Flags())
+	flags.dry.register(cmd.Flags())
 	flags.config.takeOpenSMFlags(cmd)
 	return cmd
 }
 
 func (flags *runFlags) run(cmd *cobra.Command) error {
-	if err := cmp.Or(flags.listen.check(), flags.ports.check(), flags.capture.check(), flags.checkAllPorts()); err != nil {
+	if err := cmp.Or(flags.listen.check(), flags.ports.check(), flags.capture.check(), flags.checkAllPorts(), flags.checkDryRun(cmd)); err != nil {
 		return err
+	}
+	if flags.dry.on {
+		return flags.dryRun(cmd)
 	}
 	options := daemon.Options{
 		Load: flags.load, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),

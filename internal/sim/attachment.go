@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -61,7 +62,7 @@ func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*
 
 func (n *Network) findAttachable(name string, number ib.PortNum) (*port, error) {
 	if name == "" {
-		name = n.nodes[0].ID
+		name, number = n.nodes[0].ID, cmp.Or(number, n.home)
 	}
 	nd, err := n.findNode(name)
 	switch {
@@ -167,7 +168,7 @@ func (a *Attachment) setIsSM(isSM bool) {
 	} else {
 		n.managers[p] = slices.DeleteFunc(n.managers[p], func(other *Attachment) bool { return other == a })
 	}
-	if hasManager := n.managerOf(p) != nil; hasManager != p.info.CapMask.Has(mad.CapIsSM) {
+	if hasManager := n.managerOf(p) != nil || p.recordedSM; hasManager != p.info.CapMask.Has(mad.CapIsSM) {
 		p.info.CapMask ^= mad.CapIsSM
 		n.raiseCapabilityTrap(p)
 	}

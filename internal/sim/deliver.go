@@ -65,7 +65,8 @@ func (n *Network) serve(f *flight, at arrival) {
 		n.handOver(f, at, manager)
 		return
 	}
-	if f.Class.IsSMP() && !n.admits(f, at) || f.Class == mad.ClassCongestion && !n.admitsCongestion(f, at) {
+	recorded, isRecorded := n.recorded(f, at)
+	if recorded.Silent || f.Class.IsSMP() && !n.admits(f, at) || f.Class == mad.ClassCongestion && !n.admitsCongestion(f, at) {
 		n.lose(f)
 		return
 	}
@@ -80,7 +81,11 @@ func (n *Network) serve(f *flight, at arrival) {
 	if verdict != DropReply {
 		back = n.route(reply)
 	}
-	if !refused {
+	switch {
+	case refused:
+	case isRecorded:
+		status = reply.replay(recorded)
+	default:
 		status = n.answer(&call{network: n, at: at.port, request: f, reply: reply})
 	}
 	reply.Status = status

@@ -40,6 +40,9 @@ type Network struct {
 	switches   int
 	silentLoss bool
 	made       time.Time
+	// restoring and home are set by Restore. home is the port of the first node that programs attach to.
+	restoring Restoring
+	home      ib.PortNum
 
 	// interceptMu lets one call of the interceptor run at a time. It is taken without mu.
 	interceptMu sync.Mutex

@@ -3,6 +3,7 @@ package sim
 import (
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/snapshot"
 	"weft/internal/topofile"
 )
 
@@ -29,6 +30,8 @@ type node struct {
 	vendor    vendorFeatures
 	// adaptive is nil until adaptive routing is turned on, and after a reboot.
 	adaptive *adaptiveState
+	// record is nil unless the node is restored from a snapshot.
+	record *snapshot.Device
 	// interSwitch marks, by position, the ports that have ever been cabled to a switch.
 	interSwitch [int(ib.MaxPortNum)/portsPerPosition + 1]mad.PortMask
 }
@@ -49,6 +52,9 @@ type port struct {
 	unsettled bool
 	// lease is nil unless the M_Key's is running.
 	lease *lease
+
+	// recordedSM says that a snapshot's manager still runs here.
+	recordedSM bool
 
 	// searched belongs to loopSearch.
 	searched uint64

@@ -75,7 +75,10 @@ func (c *call) extPortInfo() mad.Status {
 		}
 		p.fdr10.enabled = asked.FDR10Enabled
 	}
-	return c.succeed(&mad.ExtPortInfo{
-		FDR10Supported: p.fdr10.supported, FDR10Enabled: p.fdr10.enabled, FDR10Active: p.fdr10.active, FNM: p.profile().FNM,
-	})
+	var info mad.ExtPortInfo
+	if record := p.node.record; record != nil {
+		record.Get(p.number, uint32(p.number), &info)
+	}
+	info.FDR10Supported, info.FDR10Enabled, info.FDR10Active, info.FNM = p.fdr10.supported, p.fdr10.enabled, p.fdr10.active, p.profile().FNM
+	return c.succeed(&info)
 }

@@ -170,6 +170,9 @@ func (c *call) vlArbitration() mad.Status {
 		return c.badModifier()
 	}
 	priority, index, capacity := (part-1)/2, (part-1)%2, int(p.info.VLArbLowCap)
+	if priority == 1 {
+		capacity = int(p.info.VLArbHighCap)
+	}
 	if index >= blocksFor(capacity, mad.VLArbBlockSize) {
 		return c.refuse(p, RuleTableSize, "block %d is beyond arbitration tables of %d entries", part, capacity)
 	}

@@ -107,6 +107,10 @@ func (r *review) checkEnd(p *port) {
 
 func (r *review) checkLink(p *port) {
 	info, peer := &p.info, p.peer
+	if peer == nil {
+		// A snapshot has nothing of a device that was silent.
+		return
+	}
 	if best := min(p.largestMTU(), peer.largestMTU()); info.NeighborMTU != best {
 		r.note(p, RuleMTU, "the MTU is %d, and the largest that both ends support is %d", info.NeighborMTU.Bytes(), best.Bytes())
 	}

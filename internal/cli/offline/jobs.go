@@ -92,10 +92,10 @@ func (r *run) scoreJobs(s *subnet, tables graph.Tables) (Collectives, []JobScore
 func (j Jobs) basis() string {
 	switch j.Source {
 	case fromFile:
-		return fmt.Sprintf("for the jobs of the file, on %s", count(j.Machines, "machine"))
+		return fmt.Sprintf("for the jobs of the file, on %s", Count(j.Machines, "machine"))
 	case byCabling:
-		return fmt.Sprintf("over %s of hosts in the order of switches and ports, as descriptions name too few machines", count(j.Placements, "seeded placement"))
+		return fmt.Sprintf("over %s of hosts in the order of switches and ports, as descriptions name too few machines", Count(j.Placements, "seeded placement"))
 	default:
-		return fmt.Sprintf("over %s on %s with %s", count(j.Placements, "seeded placement"), count(j.Machines, "machine"), count(j.Rails, "rail"))
+		return fmt.Sprintf("over %s on %s with %s", Count(j.Placements, "seeded placement"), Count(j.Machines, "machine"), Count(j.Rails, "rail"))
 	}
 }

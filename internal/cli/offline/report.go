@@ -136,6 +136,9 @@ type Verdict struct {
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
+// CreditLoop is one of the problems.
+const CreditLoop = "credit loop"
+
 // Soundness has the first problem that the audit found, if there is one.
 type Soundness struct {
 	Sound bool `json:"sound"`

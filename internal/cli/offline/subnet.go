@@ -47,10 +47,10 @@ func (r *run) planLIDs(f *fabric.InForce) error {
 		counts[found.Code]++
 	}
 	if n := counts[fault.LIDsExhausted]; n > 0 {
-		return fmt.Errorf("with LMC %d, no LID is left for %s: a subnet has %s", r.Config.Policy.LMC, count(n, "port"), count(int(ib.MaxUnicastLID), "LID"))
+		return fmt.Errorf("with LMC %d, no LID is left for %s: a subnet has %s", r.Config.Policy.LMC, Count(n, "port"), Count(int(ib.MaxUnicastLID), "LID"))
 	}
 	if n := counts[fault.LIDChanged]; n > 0 {
-		r.warn(fault.LIDChanged, "%s cannot keep the topology's LID, which is another port's or not aligned to the LMC", count(n, "port"))
+		r.warn(fault.LIDChanged, "%s cannot keep the topology's LID, which is another port's or not aligned to the LMC", Count(n, "port"))
 	}
 	setLIDs(f, lids)
 	return nil

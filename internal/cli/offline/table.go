@@ -34,12 +34,12 @@ func (p page) table(rows []row) {
 			fmt.Fprintf(columns, "%s\tgives up\t\t\t\t\t\t\t\t\t\t\n", r.label)
 			continue
 		}
-		shift := number(r.WorstShift.Flows)
+		shift := Number(r.WorstShift.Flows)
 		if r.WorstShift.HostOrder == byCabling {
 			shift += " *"
 		}
 		fmt.Fprintf(columns, "%s\t%s\t%s\t%.2f\t%.2f\t%.2f\t%.3f\t%s\t%s\t%d\t%d\t%s\n", r.label, cmp.Or(r.HostRoutes.Problem, "sound"), cmp.Or(r.AllRoutes.Problem, "sound"),
-			r.Ring, r.AllToAll, r.Halving, r.Bandwidth, number(r.Load), shift, r.Hops, r.VLs, duration(r.Seconds))
+			r.Ring, r.AllToAll, r.Halving, r.Bandwidth, Number(r.Load), shift, r.Hops, r.VLs, duration(r.Seconds))
 	}
 	p.aligned(columns.String())
 	scored := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Verdict == nil })
@@ -64,7 +64,7 @@ func (p page) jobTable(scored []row) {
 	var cells strings.Builder
 	for _, r := range scored {
 		for _, job := range r.Jobs {
-			fmt.Fprintf(&cells, "%s\t%s\t%s\t%.2f\t%.2f\t%.2f\n", r.label, job.Name, number(job.Machines), job.Ring, job.AllToAll, job.Halving)
+			fmt.Fprintf(&cells, "%s\t%s\t%s\t%.2f\t%.2f\t%.2f\n", r.label, job.Name, Number(job.Machines), job.Ring, job.AllToAll, job.Halving)
 		}
 	}
 	if cells.Len() > 0 {
@@ -84,7 +84,7 @@ func (p page) legend(scored []row) {
 	p.line("Load         the most routes between hosts on one channel; less is better")
 	p.line("Worst shift  the most flows on one channel when every rank i sends to i+k; 1 is no contention")
 	if i := slices.IndexFunc(scored, func(r row) bool { return r.WorstShift.Tried < r.WorstShift.All }); i >= 0 {
-		p.line("             from a sample: %s of the %s", number(scored[i].WorstShift.Tried), count(scored[i].WorstShift.All, "shift"))
+		p.line("             from a sample: %s of the %s", Number(scored[i].WorstShift.Tried), Count(scored[i].WorstShift.All, "shift"))
 	}
 	if slices.ContainsFunc(scored, func(r row) bool { return r.WorstShift.HostOrder == byCabling }) {
 		p.line("             * with ranks in the order of switches and ports, as these routes name no order")

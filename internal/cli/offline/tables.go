@@ -45,7 +45,7 @@ func (r *run) takeLIDs(f *fabric.InForce, tables *lft.Tables) error {
 	case len(given) > 0:
 		setLIDs(f, given)
 		if agreeing < len(given)/2 {
-			r.warn(fault.DumpMismatch, "the dump names no ports, and its tables agree with only %d of the topology's %s; were both made at the same time?", agreeing, count(len(given), "LID"))
+			r.warn(fault.DumpMismatch, "the dump names no ports, and its tables agree with only %d of the topology's %s; were both made at the same time?", agreeing, Count(len(given), "LID"))
 		}
 	default:
 		setLIDs(f, delivered)
@@ -65,10 +65,10 @@ func (r *run) checkSwitches(f *fabric.InForce, tables *lft.Tables) error {
 		return errors.New("no switch of the topology has a table in the dump; are they of the same fabric?")
 	}
 	if len(missing) > 0 {
-		r.warn(fault.DumpMismatch, "the dump has no table for %s: %s", count(len(missing), "switch"), list(missing, r.All))
+		r.warn(fault.DumpMismatch, "the dump has no table for %s: %s", Count(len(missing), "switch"), list(missing, r.All))
 	}
 	if extra := len(tables.Switches) - len(f.Switches) + len(missing); extra > 0 {
-		r.warn(fault.DumpMismatch, "the dump has tables for %s that the topology lacks", count(extra, "switch"))
+		r.warn(fault.DumpMismatch, "the dump has tables for %s that the topology lacks", Count(extra, "switch"))
 	}
 	return nil
 }

@@ -54,20 +54,20 @@ func (p page) topology() {
 	t := &p.Topology
 	others := ""
 	if t.AggregationNodes > 0 {
-		others = ", " + count(t.AggregationNodes, "aggregation node")
+		others = ", " + Count(t.AggregationNodes, "aggregation node")
 	}
-	p.line("%s: %s%s, %s, %s between switches", t.Name, count(t.Hosts, "host"), others, count(t.Switches, "switch"), count(t.Cables, "cable"))
+	p.line("%s: %s%s, %s, %s between switches", t.Name, Count(t.Hosts, "host"), others, Count(t.Switches, "switch"), Count(t.Cables, "cable"))
 	why := "not connected to the rest"
 	if p.Routings[0].Engine == dumped {
 		why = "not connected to the rest, or with no LID in the dump"
 	}
 	p.devices("Left out, as "+why, t.LeftOut)
 	if len(t.SlowCables) > 0 {
-		p.heading("Slower than most links, which the scores count: %s", count(len(t.SlowCables), "cable"))
+		p.heading("Slower than most links, which the scores count: %s", Count(len(t.SlowCables), "cable"))
 		p.lines(shorten(t.SlowCables, p.all))
 	}
 	if unknown := p.Jobs.UnknownHosts; len(unknown) > 0 {
-		p.heading("Left out of their jobs, as no adapter's description starts with the name: %s", count(len(unknown), "host"))
+		p.heading("Left out of their jobs, as no adapter's description starts with the name: %s", Count(len(unknown), "host"))
 		p.lines(shorten(unknown, p.all))
 	}
 }
@@ -75,7 +75,7 @@ func (p page) topology() {
 func (p page) roots(rows []row) {
 	for _, r := range rows {
 		if len(r.Roots) > 0 {
-			p.heading("%s: %s", r.label, count(len(r.Roots), "root"))
+			p.heading("%s: %s", r.label, Count(len(r.Roots), "root"))
 			p.lines(shorten(r.Roots, p.all))
 		}
 	}
@@ -83,7 +83,7 @@ func (p page) roots(rows []row) {
 
 func (p page) devices(title string, d Devices) (some bool) {
 	if some = len(d.Hosts)+len(d.Switches) > 0; some {
-		p.heading("%s: %s and %s", title, count(len(d.Hosts), "host"), count(len(d.Switches), "switch"))
+		p.heading("%s: %s and %s", title, Count(len(d.Hosts), "host"), Count(len(d.Switches), "switch"))
 		p.lines(shorten(d.Switches, p.all))
 		p.lines(shorten(d.Hosts, p.all))
 	}
@@ -116,8 +116,8 @@ func (p page) changes() {
 			how = "The repair"
 		}
 		p.heading("With %s, the loss breaks %s from a leaf to a host, which carry %s between hosts.",
-			routing.Engine, count(c.BrokenRoutes, "route"), count(c.BrokenPaths, "path"))
-		p.line("%s changes %s on %s.", how, count(c.Entries, "table entry"), count(c.Switches, "switch"))
+			routing.Engine, Count(c.BrokenRoutes, "route"), Count(c.BrokenPaths, "path"))
+		p.line("%s changes %s on %s.", how, Count(c.Entries, "table entry"), Count(c.Switches, "switch"))
 	}
 }
 
@@ -129,7 +129,7 @@ func (p page) problems(rows []row) {
 		case !r.HostRoutes.Sound:
 			p.heading("%s: routes between hosts are not sound.", r.label)
 			if r.LostPaths > 0 {
-				p.line("  Packets are lost on %s between hosts.", count(r.LostPaths, "path"))
+				p.line("  Packets are lost on %s between hosts.", Count(r.LostPaths, "path"))
 			}
 			p.detail(r.HostRoutes)
 		case !r.AllRoutes.Sound:

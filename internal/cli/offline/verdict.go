@@ -57,7 +57,7 @@ func (s *subnet) soundness(err error) Soundness {
 	}
 	problem := "unreachable"
 	if _, ok := errors.AsType[*audit.CreditLoopError](err); ok {
-		problem = "credit loop"
+		problem = CreditLoop
 	} else if _, ok := errors.AsType[*audit.ForwardingLoopError](err); ok {
 		problem = "forwarding loop"
 	}

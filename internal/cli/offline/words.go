@@ -11,9 +11,11 @@ import (
 // listed bounds the items of a list, unless all are asked for.
 const listed = 6
 
-func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+// Number has commas between thousands.
+func Number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 
-func count(n int, noun string) string {
+// Count is a Number and its noun.
+func Count(n int, noun string) string {
 	switch {
 	case n == 1:
 	case strings.HasSuffix(noun, "ch"):
@@ -23,7 +25,7 @@ func count(n int, noun string) string {
 	default:
 		noun += "s"
 	}
-	return number(n) + " " + noun
+	return Number(n) + " " + noun
 }
 
 // shorten ends with the number of items that it left out.
@@ -31,7 +33,7 @@ func shorten[T any](items []T, all bool) []string {
 	var texts []string
 	for i, item := range items {
 		if i == listed && !all {
-			return append(texts, fmt.Sprintf("and %s more", number(len(items)-i)))
+			return append(texts, fmt.Sprintf("and %s more", Number(len(items)-i)))
 		}
 		texts = append(texts, fmt.Sprint(item))
 	}

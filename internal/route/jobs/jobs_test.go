@@ -33,7 +33,7 @@ func TestNaturalOrder(t *testing.T) {
 	names := []string{"", "a", "a01", "a1", "a1b", "a2", "a2-9", "a2-10", "a10", "a99999999999999999999999", "ab", "b0"}
 	for i, a := range names {
 		for j, b := range names {
-			if got := compareNaturally(a, b); got < 0 != (i < j) || got == 0 != (i == j) {
+			if got := CompareNaturally(a, b); got < 0 != (i < j) || got == 0 != (i == j) {
 				t.Errorf("%q and %q compare as %d", a, b, got)
 			}
 		}

@@ -26,15 +26,18 @@ type Machine struct {
 // factory matches what an adapter says until its host has given it a name.
 var factory = regexp.MustCompile(`^(MT\d+ |localhost\b|HCA-\d+$)|Mellanox Technologies|(?i:infini(band|path).* HCA$)`)
 
+// IsFactoryName reports whether a description is the maker's, and so names no host.
+func IsFactoryName(description string) bool { return factory.MatchString(strings.TrimSpace(description)) }
+
 // Machines stand in natural order of name. Hosts with no description of their own are left out.
 func Machines(hosts []Host) (machines []Machine) {
 	name := func(h Host) string {
 		word, _, _ := strings.Cut(strings.TrimSpace(h.Description), " ")
 		return word
 	}
-	named := slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return name(h) == "" || factory.MatchString(strings.TrimSpace(h.Description)) })
+	named := slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return name(h) == "" || IsFactoryName(h.Description) })
 	slices.SortStableFunc(named, func(a, b Host) int {
-		return cmp.Or(compareNaturally(name(a), name(b)), compareNaturally(a.Description, b.Description))
+		return cmp.Or(CompareNaturally(name(a), name(b)), CompareNaturally(a.Description, b.Description))
 	})
 	for i, host := range named {
 		if i == 0 || name(host) != name(named[i-1]) {
@@ -63,8 +66,8 @@ func Alike(machines []Machine) (alike []graph.Machine) {
 	return alike
 }
 
-// compareNaturally puts n2 before n10. Only equal strings are equal.
-func compareNaturally(a, b string) int {
+// CompareNaturally puts n2 before n10. Only equal strings are equal.
+func CompareNaturally(a, b string) int {
 	for x, y := a, b; x != "" && y != ""; {
 		xDigits, yDigits := leadingDigits(x), leadingDigits(y)
 		order := cmp.Compare(x[0], y[0])

@@ -12,13 +12,21 @@ import (
 	"unicode"
 
 	"weft/internal/ib"
+	"weft/internal/snapshot"
 	"weft/internal/topofile"
 )
 
-// Load reads the file that spec names or, if there is none, generates the shape.
+// Load reads the topology or the snapshot that spec names or, if there is none, generates the shape.
 func Load(spec string) (*topofile.Topology, error) {
 	if _, err := os.Stat(spec); err != nil && looksLikeShape(spec) {
 		return Generate(spec)
+	}
+	if snapshot.IsFile(spec) {
+		s, err := snapshot.ReadFile(spec)
+		if err != nil {
+			return nil, err
+		}
+		return s.Topology(), nil
 	}
 	topology, err := topofile.ReadFile(spec)
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(spec, "/.") {
