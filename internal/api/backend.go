@@ -28,6 +28,8 @@ type Backend interface {
 	Copies() ([]Copy, error)
 	// Jobs has the oldest first.
 	Jobs() ([]Job, error)
+	// Diagnosis goes by what is known already, and sends nothing.
+	Diagnosis() (Diagnosis, error)
 	// Topology writes "ibnetdiscover", "dot" or "slurm".
 	Topology(w io.Writer, format string) error
 	// Events lists those after an ID that are still kept. The channel is closed when there are more.
@@ -39,6 +41,8 @@ type Backend interface {
 	Sweep(ctx context.Context, reroute bool) (Sweep, error)
 	// Look has a watcher or a standby read everything anew. A master has nothing to do.
 	Look(ctx context.Context) (Sweep, error)
+	// Examine reads all counters and firmware, with Gets, and is then Diagnosis.
+	Examine(ctx context.Context) (Diagnosis, error)
 	// Reload returns the configuration's warnings.
 	Reload(ctx context.Context) ([]Alarm, error)
 	// SetPriority waits for any handover that follows.

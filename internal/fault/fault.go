@@ -93,6 +93,16 @@ const (
 	DuplicateLID   Code = "duplicate-lid"
 	Unreachable    Code = "unreachable"
 
+	MissingSwitch Code = "missing-switch"
+	MissingHost   Code = "missing-host"
+	MissingCable  Code = "missing-cable"
+	FewUplinks    Code = "few-uplinks"
+	StrayCable    Code = "stray-cable"
+	WrongRail     Code = "wrong-rail"
+	PKeyDropped   Code = "pkey-dropped"
+	CannotJoin    Code = "cannot-join"
+	MixedFirmware Code = "mixed-firmware"
+
 	NameMap Code = "name-map"
 
 	CongestionNotSet Code = "congestion-not-set"

@@ -116,7 +116,7 @@ func (m *Manager) Read(ctx context.Context, scope Scope, clearTotals bool) error
 	return m.send(ctx, order{scope: scope, clear: clearTotals})
 }
 
-// Probe is Read of every port, even while the performance manager is off. It then clears nothing, and raises no alert.
+// Probe is Read of every port, with a link or not, even while the performance manager is off. It then clears nothing, and raises no alert.
 func (m *Manager) Probe(ctx context.Context) error { return m.send(ctx, order{always: true}) }
 
 // Latest is Snapshot, but has what a Probe has read while the performance manager is off.
@@ -177,7 +177,7 @@ func (m *Manager) sweep(ctx context.Context) {
 }
 
 func (m *Manager) read(ctx context.Context, o order) error {
-	r, scope := &round{Manager: m, view: m.View(), rules: *m.Rules()}, o.scope
+	r, scope := &round{Manager: m, view: m.View(), rules: *m.Rules(), probes: o.always}, o.scope
 	if !r.rules.On && !o.always {
 		return ErrOff
 	}
@@ -187,7 +187,8 @@ func (m *Manager) read(ctx context.Context, o order) error {
 	}
 	m.began = time.Now()
 	r.plan(scope)
-	if r.run(ctx) != nil || r.deposed() {
+	err := r.run(ctx)
+	if r.closeIdle(); err != nil || r.deposed() {
 		return ErrNotMaster
 	}
 	if scope == (Scope{}) {

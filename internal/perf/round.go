@@ -14,6 +14,9 @@ type round struct {
 	*Manager
 	view  *subnet.View
 	rules Rules
+	// probes also reads the ports of switches that have no link and no account. idle has those.
+	probes bool
+	idle   []*account
 	// waiting are the visits that have not begun. Room is how many more may, and starting guards the loop that begins them.
 	waiting  []*visit
 	room     int
@@ -32,12 +35,14 @@ func (r *round) plan(scope Scope) {
 		key, end := r.view.NameOf(id), r.view.EndOf(id)
 		a := r.accounts[key]
 		// A switch's port is still read after it has lost its link, as that is when its counters say why.
-		if !scope.Has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit {
+		if !scope.Has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit && !r.probes {
 			continue
 		}
 		if a == nil {
 			a = &account{Port: Port{NodePort: key}}
-			r.accounts[key] = a
+			if r.accounts[key] = a; p.Info.State < ib.StateInit {
+				r.idle = append(r.idle, a)
+			}
 		}
 		a.seen = now
 		if visits[end] == nil {
@@ -49,6 +54,15 @@ func (r *round) plan(scope Scope) {
 	for key, a := range r.accounts {
 		if scope.Has(key) && !a.seen.Equal(now) {
 			a.miss()
+		}
+	}
+}
+
+// closeIdle keeps of the ports without a link only those whose counters tell of one.
+func (r *round) closeIdle() {
+	for _, a := range r.idle {
+		if a.Totals[LinkDowns] == 0 {
+			delete(r.accounts, a.NodePort)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"weft/internal/plan"
 	"weft/internal/sa"
 	"weft/internal/sm"
+	"weft/internal/sm/health"
 	"weft/internal/subnet"
 )
 
@@ -32,15 +33,18 @@ type history struct {
 	// posted counts the events of this sweep by kind.
 	posted map[string]int
 
-	// mu guards down against readers.
+	// mu guards the rest against readers.
 	mu sync.Mutex
 	// down has each link that has gone, under both of its ends.
 	down map[ib.NodePort]*downLink
+	// flaps counts the losses that any view has shown, also an observer's.
+	flaps health.Ports
 }
 
 type downLink struct {
 	api.Link
 	ends [2]ib.NodePort
+	was  subnet.LinkDown
 }
 
 // downLinks leaves out those that a view which is newer than the last sweep has back.
@@ -87,7 +91,7 @@ func (h *history) record(now *sm.Status, names inspect.Names) {
 	}
 }
 
-// followLink keeps down up to date.
+// followLink keeps down and flaps up to date.
 func (h *history) followLink(change subnet.Event, event *api.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -96,10 +100,13 @@ func (h *history) followLink(change subnet.Event, event *api.Event) {
 	}
 	switch c := change.(type) {
 	case subnet.LinkDown:
-		link := &downLink{api.Link{A: event.Ends[0], B: event.Ends[1], State: "down", DownSince: new(time.Now())}, [2]ib.NodePort{c.A.Name(), c.B.Name()}}
+		link := &downLink{api.Link{A: event.Ends[0], B: event.Ends[1], State: "down", DownSince: new(time.Now())}, [2]ib.NodePort{c.A.Name(), c.B.Name()}, c}
+		h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
 		if len(h.down) < 2*maxDown {
 			h.down[link.ends[0]], h.down[link.ends[1]] = link, link
 		}
+	case subnet.LinkBounced:
+		h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
 	case subnet.LinkUp:
 		for _, end := range [...]ib.NodePort{c.A.Name(), c.B.Name()} {
 			if old := h.down[end]; old != nil {

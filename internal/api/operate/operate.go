@@ -32,6 +32,7 @@ type Backend struct {
 	history history
 	turns   turns
 	answers jobAnswers
+	clinic  clinic
 }
 
 var _ api.Backend = (*Backend)(nil)

@@ -12,6 +12,7 @@ func (h *handler) routes() []route {
 	after := parameter{name: "after", kind: integer, help: "Keep to the events after this ID."}
 	return []route{
 		get(v1+"/status", "State, managers, last sweep and alarms", h.status),
+		get(v1+"/doctor", "What is wrong, by what has been read already", h.diagnosis),
 		get(v1+"/ports", "This host's ports, with their managers. /ports/GUID before any path chooses one", h.ports),
 		get(v1+"/nodes", "Nodes, without their ports", h.nodes,
 			parameter{name: "q", kind: text, help: "Text to find in the name, description or GUID."}),
@@ -50,6 +51,7 @@ func (h *handler) routes() []route {
 
 		post(v1+"/sweep", "Sweep the whole fabric", h.sweep),
 		post(v1+"/look", "Have a watcher or a standby read the whole fabric anew", h.look),
+		post(v1+"/doctor", "Read all counters and firmware, and say what is wrong", h.examine),
 		post(v1+"/reload", "Reload the configuration, and return its warnings", h.reload),
 		post(v1+"/priority", "Set the manager's priority", h.setPriority),
 		post(v1+"/settle", "Stop waiting for managers that are gone, and clear the conflicts of merges", h.settle),

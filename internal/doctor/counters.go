@@ -1,0 +1,162 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/perf"
+)
+
+const (
+	// threshold is what infiniband-diags' error_thresholds suggests for each of these counters, and for LinkDownedCounter.
+	threshold = 10
+	// Settled is the age from which an earlier reading replaces the devices' start as the time to count from.
+	Settled = time.Hour
+)
+
+// cableCounters point to the cable, with the value at which each stops. The others tell of routes, keys and congestion.
+var cableCounters = []struct {
+	perf.Counter
+	full uint64
+}{{perf.SymbolErrors, 0xffff}, {perf.LinkRecoveries, 0xff}, {perf.ReceiveErrors, 0xffff}, {perf.IntegrityErrors, 0xf}}
+
+// Baseline is an earlier reading, of the ports that had any errors.
+type Baseline struct {
+	Read   time.Time
+	errors map[ib.NodePort][perf.NumErrors]uint64
+}
+
+// NewBaseline keeps what a later examination needs of a reading.
+func NewBaseline(s *perf.Snapshot) *Baseline {
+	b := &Baseline{Read: s.Ended, errors: map[ib.NodePort][perf.NumErrors]uint64{}}
+	for i := range s.Ports {
+		if p := &s.Ports[i]; p.Errors() > 0 {
+			b.errors[p.NodePort] = [perf.NumErrors]uint64(p.Totals[:perf.NumErrors])
+		}
+	}
+	return b
+}
+
+func (x *exam) total(id fabric.PortID, c perf.Counter) uint64 {
+	if p := x.Counters.Find(x.NodeOf(id).Info.NodeGUID, x.Port(id).Num); p != nil {
+		return p.Totals[c]
+	}
+	return 0
+}
+
+// risen is by how much a total has since the baseline. One that has fallen was cleared.
+func (x *exam) risen(id fabric.PortID, c perf.Counter) uint64 {
+	if x.Earlier == nil {
+		return 0
+	}
+	now, before := x.total(id, c), x.Earlier.errors[x.NameOf(id)][c]
+	if now < before {
+		return now
+	}
+	return now - before
+}
+
+func (x *exam) span() time.Duration {
+	if x.Earlier == nil {
+		return 0
+	}
+	return x.Counters.Ended.Sub(x.Earlier.Read)
+}
+
+// recent is what a counter is judged by. One that has stopped at full cannot show that it is quiet.
+func (x *exam) recent(id fabric.PortID, c perf.Counter, full uint64) uint64 {
+	if total := x.total(id, c); x.span() < Settled || total == full {
+		return total
+	}
+	return x.risen(id, c)
+}
+
+func (x *exam) downs(id fabric.PortID) uint64 { return x.recent(id, perf.LinkDowns, 0xff) }
+
+func (x *exam) checkCounters() {
+	if x.Counters == nil || len(x.Counters.Ports) == 0 {
+		x.skip("counters", "%s", x.whyUnread(x.NoCounters))
+		return
+	}
+	var flapping, erroring []item
+	unread := 0
+	for id := range x.AllPorts() {
+		if !x.IsFirstEnd(id) {
+			continue
+		}
+		for _, end := range x.bothEnds(id) {
+			if p := x.Counters.Find(x.NodeOf(end).Info.NodeGUID, x.Port(end).Num); p == nil || p.Stale {
+				unread++
+			}
+		}
+		errors, grade := x.errorsOn(id)
+		switch flaps := x.flaps(id); {
+		case x.isMarked(id):
+		case flaps > threshold:
+			flapping = append(flapping, x.onLink(id, warning, "has gone down %d times %s", flaps, x.period()))
+		case errors != "":
+			erroring = append(erroring, x.onLink(id, grade, "has errors %s: %s", x.period(), errors))
+		}
+	}
+	x.addBySwitch(fault.UnhealthyLink, flapping, "keep going down")
+	x.addBySwitch(fault.PortErrors, erroring, "have errors")
+	if unread > 0 {
+		x.skip("counters", "those of %s could not be read", count(unread, "port", "ports"))
+	}
+}
+
+func (x *exam) period() string {
+	if x.span() >= Settled {
+		return "in " + x.span().Round(time.Minute).String()
+	}
+	return "since its counters were last cleared"
+}
+
+// errorsOn allows for each time that the link went down, as a reboot at one end leaves errors at the other.
+func (x *exam) errorsOn(id fabric.PortID) (string, severity) {
+	var parts []string
+	grade := notice
+	for _, end := range x.bothEnds(id) {
+		for _, c := range cableCounters {
+			value := x.recent(end, c.Counter, c.full)
+			if value <= threshold*(1+x.downs(end)) && value != c.full {
+				continue
+			}
+			part := fmt.Sprintf("%v %d at %s", c.Counter, value, x.portName(end))
+			if risen := x.risen(end, c.Counter); risen > 0 {
+				if grade = warning; x.span() < Settled {
+					part += fmt.Sprintf(" (+%d in %v)", risen, x.span().Round(time.Second))
+				}
+			} else if value == c.full {
+				grade, part = warning, part+" (full)"
+			}
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ", "), grade
+}
+
+// flaps leaves reboots out. A host's clears its own counter, and a switch's is counted by all its neighbours.
+func (x *exam) flaps(id fabric.PortID) (most uint64) {
+	for _, end := range x.bothEnds(id) {
+		downs, far := x.downs(end), x.Port(end).Peer
+		if downs <= threshold || !x.OnSwitch(far) {
+			continue
+		}
+		reboots, others := downs, 0
+		for other, p := range x.PortsOf(x.Port(far).Node) {
+			if other != far && x.IsInterSwitch(other) {
+				reboots, others = min(reboots, x.downs(p.Peer)), others+1
+			}
+		}
+		if others == 0 {
+			reboots = 0
+		}
+		most = max(most, downs-reboots, min(downs, x.downs(far)))
+	}
+	return most
+}
