@@ -273,8 +273,8 @@ func TestTheSamplesHaveOnlyTheirTrueOddities(t *testing.T) {
 		"ufm-director-putty.topo": {fault.FewUplinks: 5, fault.MissingHost: 3},
 		"selene-compute.topo":     {fault.FewUplinks: 29},
 	} {
-		if topology := load(t, filepath.Join(rig.Samples(t), "topologies", name)); len(topology.Nodes) < 1000 || *largeFlag {
-			wantCodes(t, name, examine(t, topology), want)
+		if *largeFlag || name != "selene-compute.topo" && name != "ufm-director-putty.topo" {
+			wantCodes(t, name, examine(t, load(t, filepath.Join(rig.Samples(t), "topologies", name))), want)
 		}
 	}
 }
