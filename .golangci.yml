@@ -46,8 +46,8 @@ linters:
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-model:
-          files: ["**/internal/{fabric,topofile,snapshot}/**", "!$test"]
-          allow: [weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/snapshot, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          files: ["**/internal/{fabric,topofile,snapshot,cabling}/**", "!$test"]
+          allow: [weft/internal/cabling, weft/internal/cores, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/proc, weft/internal/smp, weft/internal/snapshot, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-policy:
@@ -72,7 +72,7 @@ linters:
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-options:
           files: ["**/internal/config/**", "!$test"]
-          allow: [weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          allow: [weft/internal/apply, weft/internal/cabling, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm/election, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-manager:
@@ -82,7 +82,7 @@ linters:
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-api:
           files: ["**/internal/{api,doctor,events}/**", "!$test"]
-          allow: [weft/internal/api, weft/internal/doctor, weft/internal/apply, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
+          allow: [weft/internal/api, weft/internal/doctor, weft/internal/apply, weft/internal/cabling, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         pure:

@@ -30,6 +30,9 @@ type Backend interface {
 	Jobs() ([]Job, error)
 	// Diagnosis goes by what is known already, and sends nothing.
 	Diagnosis() (Diagnosis, error)
+	Wiring() (Wiring, error)
+	// Cabling compares the fabric with the plan that the configuration names.
+	Cabling() (Cabling, error)
 	// Topology writes "ibnetdiscover", "dot" or "slurm".
 	Topology(w io.Writer, format string) error
 	// Events lists those after an ID that are still kept. The channel is closed when there are more.

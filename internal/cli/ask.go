@@ -34,7 +34,7 @@ func addManagerCommands(root *cobra.Command) {
 		commands []*cobra.Command
 	}{
 		{cobra.Group{ID: "see", Title: "Ask the running manager:"}, []*cobra.Command{
-			newStatusCommand(), newDoctorCommand(), newPortsCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
+			newStatusCommand(), newDoctorCommand(), newVerifyCommand(), newPortsCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
 			newGroupsCommand(), newCountersCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{

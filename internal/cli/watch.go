@@ -37,13 +37,13 @@ func newWatchCommand() *cobra.Command {
 		Short: "Observe a subnet that another manager runs, with Gets only",
 		Long: `Observe a subnet that another manager runs. Only Gets are sent, and nothing is written
 to that manager's files. The commands that ask, the page, the API and the metrics work as
-with 'weft run'. Of opensm.conf only the port, the M_Key, the node name map, timeouts and
-the counters' options count. SIGHUP reads them again, and SIGUSR1 reopens the log.`,
+with 'weft run'. Of opensm.conf only the port, the M_Key, the node name map, the plan,
+timeouts and the counters' options count. SIGHUP reads them again, and SIGUSR1 reopens the log.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	flags.look.register(cmd.Flags())
-	flags.look.config.registerOptions(cmd.Flags(), config.OptionsWithFlags("guid", "log_file", "log_json", "pidfile", "daemon", "verbose", "perfmgr_sweep_time_s"))
+	flags.look.config.registerOptions(cmd.Flags(), config.OptionsWithFlags("guid", "log_file", "log_json", "pidfile", "daemon", "verbose", "perfmgr_sweep_time_s", "plan"))
 	flags.listen.register(cmd.Flags())
 	cmd.Flag("socket").Usage = "take commands on the Unix socket at `PATH` (default: weft-watch-GUID.sock in " + stateFolderHelp + ")"
 	cmd.Flags().IntVar(&flags.budget, "budget", watch.DefaultBudget, "send at most this many `REQUESTS` a second")

@@ -51,6 +51,7 @@ type Config struct {
 	// NodeNames is what NodeNameFile has, or nil.
 	NodeNameFile string
 	NodeNames    map[ib.GUID]string
+	Cabling      Cabling
 	// SAFile holds registrations to restore. With DumpSA they are kept in DumpDir.
 	SAFile  string
 	DumpSA  bool

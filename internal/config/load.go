@@ -38,6 +38,7 @@ func loadAdjusted(path string, flags []Setting, adjust func(*Config)) (Config, f
 	}
 	err = c.loadPolicy(&warnings)
 	c.warnOfFiles(&warnings)
+	c.loadCabling(&warnings)
 	if c.lacksSAFile() {
 		warnings.Add(fault.IgnoredOptions, "%s does not exist, so sa_db_file has no effect", c.SAFile)
 	}

@@ -34,6 +34,7 @@ var topics = []struct {
 	{"Link health", "health.md", healthOptions},
 	{"Counters", "counters.md", perfOptions},
 	{"The log and the process", "logging.md", logOptions},
+	{"Cabling", "verify.md", cablingOptions},
 	{"Names, the console and plugins", "commands.md", slices.Concat(nameOptions, processOptions)},
 }
 

@@ -105,6 +105,9 @@ const (
 
 	NameMap Code = "name-map"
 
+	Miscabled Code = "miscabled"
+	PlanFile  Code = "plan-file"
+
 	CongestionNotSet Code = "congestion-not-set"
 
 	Fatal          Code = "fatal"

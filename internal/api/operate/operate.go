@@ -33,6 +33,7 @@ type Backend struct {
 	turns   turns
 	answers jobAnswers
 	clinic  clinic
+	plan    planCheck
 }
 
 var _ api.Backend = (*Backend)(nil)
@@ -42,6 +43,12 @@ func New(options Options) *Backend {
 	b := &Backend{Options: options, started: time.Now(), turns: turns{busy: map[entry]chan struct{}{}}}
 	options.Manager.Listen(func(event subnet.Event) { b.history.log.Post(describe(event, b.names())) })
 	options.Manager.Watch(func(status *sm.Status) { b.history.record(status, b.names()) })
+	options.Manager.Listen(func(event subnet.Event) {
+		if _, isReload := event.(subnet.Reloaded); isReload {
+			b.wakePlanCheck()
+		}
+	})
+	options.Manager.Watch(func(*sm.Status) { b.wakePlanCheck() })
 	return b
 }
 

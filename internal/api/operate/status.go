@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,7 @@ func (b *Backend) Status() api.Status {
 		}
 		status.Managers = append(status.Managers, m)
 	}
-	for _, standing := range last.Alarms {
+	for _, standing := range slices.Concat(last.Alarms, b.plan.standing()) {
 		if isAlarm(standing.Code) {
 			status.Alarms = append(status.Alarms, alarmOf(standing.Fault, standing.Since))
 		}

@@ -30,6 +30,8 @@ func (h *handler) routes() []route {
 		get(v1+"/export/partitions", "A partitions.conf for OpenSM, with the API's partitions in it", h.exportPartitions),
 		get(v1+"/groups", "Multicast groups", h.groups),
 		get(v1+"/counters", "Ports' totals and rates", h.counters, node),
+		get(v1+"/cabling", "How the cabling differs from the plan of --plan", h.cabling),
+		get(v1+"/wiring", "All nodes and links at one moment, to compare with a plan", h.wiring),
 		get(v1+"/drains", "Drained switches and links", h.drains),
 		get(v1+"/jobs", "The jobs that are routed for, with their scores", h.jobs),
 		get(v1+"/copies", "Switch ports whose devices stay out, as they copied a GUID", h.copies),
