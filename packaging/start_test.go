@@ -157,3 +157,9 @@ func TestTheCacheStartsAsItsUnitSays(t *testing.T) {
 	s.reload()
 	s.stop()
 }
+
+func TestAWatcherStartsAsItsUnitSays(t *testing.T) {
+	s, network := newService(t, "weft-watch.service"), rig.WeftSim(t, "fattree:2x4")
+	s.start(network.SocketName, "-F "+rig.File(t, "daemon TRUE\n"))
+	s.await("STATUS=watching; the subnet has no master")
+}

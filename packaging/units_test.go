@@ -27,7 +27,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	rig.Need(t, "systemd-analyze")
 	dir := t.TempDir()
 	args := []string{"verify", "--man=no"}
-	for _, name := range []string{"weft.service", "weft@.service", "weft-all-ports.service", "weft-acm.service", "weft-acm.socket"} {
+	for _, name := range []string{"weft.service", "weft@.service", "weft-all-ports.service", "weft-watch.service", "weft-acm.service", "weft-acm.socket"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(unit(t, name)), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: "The manager at {{ $labels.instance }} does not answer."
       - alert: WeftNoMaster
-        expr: count by (job) (up{job=~"weft.*"}) unless count by (job) (weft_manager_state{state="master"} == 1)
+        expr: count by (job) (up{job=~"weft.*"}) unless count by (job) (weft_manager_state{state="master"} == 1 or (weft_manager_state{state="watching"} == 1 unless on (job, instance) weft_alarms{code="no-master"}))
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -23,6 +23,7 @@ import (
 	"weft/internal/topofile"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
+	"weft/internal/watch"
 	"weft/test/judge"
 	"weft/test/logbuffer"
 )
@@ -42,6 +43,8 @@ type cluster struct {
 	heartbeat *heartbeat.Heartbeat
 	// etcd, if set, is the next manager's shared store.
 	etcd *sharedStore
+	// observing, if set, has the next manager show the fabric as a standby.
+	observing *watch.Rules
 }
 
 type losingPort struct {
@@ -188,7 +191,8 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	options := sm.Options{
-		Port: port, Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Log: slog.New(slog.NewTextHandler(&m.log, nil)),
+		Port: port, Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Observing: c.observing,
+		Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()
 			defer m.mu.Unlock()

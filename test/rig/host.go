@@ -33,6 +33,12 @@ func (h *Host) Weft(args ...string) *Process {
 	return h.manager("weft run", []string{Weft(h.t), "run", "--ibsim"}, args)
 }
 
+// Watch starts weft watch in the same way.
+func (h *Host) Watch(args ...string) *Process {
+	h.t.Helper()
+	return h.manager("weft watch", []string{Weft(h.t), "watch", "--ibsim"}, args)
+}
+
 // Command runs one of weft's commands against the manager on this Host. It must succeed.
 func (h *Host) Command(args ...string) string {
 	h.t.Helper()

@@ -29,18 +29,18 @@ export function vacancy({ state, alarms }) {
 
 /** @param {Status} status */
 export function showStatus(status) {
-  const { state, up, alarms, managers, last_sweep: sweep } = status;
+  const { state, up, alarms, managers, last_sweep: sweep, has_view: hasView } = status;
   const master = managers.find((manager) => manager.state === "master" && !manager.is_self);
   const alarmed = alarms.length ? `, ${alarms.length} ${alarms.length === 1 ? "alarm" : "alarms"}` : "";
   if (vacancy(status)) show("bad", "No manager", vacancy(status));
   else if (state === "master" && up) show(alarmed ? "warning" : "good", `Subnet up${alarmed}`);
   else if (state === "master") show("bad", `Subnet not up${alarmed}`, sweep ? undefined : "The first sweep is under way.");
+  else if (state === "watching" && !hasView) show(alarmed ? "bad" : "idle", "Nothing seen", alarms[0]?.text ?? "The first look is under way.");
+  else if (state === "watching" && !sweep) show("idle", `Watching, and reading the tables${alarmed}`);
+  else if (state === "watching") show(up ? (alarmed ? "warning" : "good") : "bad", `Watching: subnet ${up ? "" : "not "}up${alarmed}`);
+  else if (state === "standby" && hasView) show(alarmed ? "warning" : "idle", `Standby${alarmed}`);
   else if (state === "standby") {
-    show(
-      "idle",
-      "Standby",
-      `${master ? endName(master) : "Another manager"} is the master, and has the map. It appears here if this manager takes over.`,
-    );
+    show("idle", "Standby", `${master ? endName(master) : "Another manager"} is the master. The map appears when this one has looked at the fabric.`);
   } else if (state === "inactive") show("idle", "Inactive", "This manager has been told to take no part.");
   else show("idle", "Discovering", "This manager is looking at the fabric, and for other managers.");
 }

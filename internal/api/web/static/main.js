@@ -49,8 +49,7 @@ function showMap(fabric) {
 async function readMap(status) {
   const millis = Math.max(2 * pollMillis, map.fabric.cables.length);
   mapDue = Date.now() + millis * (mode() === "state" ? 4 : 1);
-  const hasMap = status.state === "master" && status.last_sweep;
-  const [nodes, links] = hasMap ? await Promise.all([orNothing(get("nodes")), orNothing(get("links"))]) : [[], []];
+  const [nodes, links] = status.has_view ? await Promise.all([orNothing(get("nodes")), orNothing(get("links"))]) : [[], []];
   showMap(new Fabric(nodes, links, map.fabric));
 }
 

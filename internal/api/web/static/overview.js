@@ -25,9 +25,8 @@ export function overview(world) {
   troubled.sort((a, b) => gravity(a) - gravity(b));
   // As on the map and its legend, and unlike status.links, those inside a switch do not count.
   const links = fabric.cables.filter(({ link }) => link.state !== "down").length;
-  const isMaster = status.state === "master";
   const content = present([
-    isMaster && el("div", { class: "tiles" }, tile(status.switches, "switches"), tile(status.hosts, "hosts"), tile(links, "links")),
+    status.has_view && el("div", { class: "tiles" }, tile(status.switches, "switches"), tile(status.hosts, "hosts"), tile(links, "links")),
     invitation(world),
     el("h3", {}, "Alarms"),
     status.alarms.length === 0 && el("p", { class: "quiet" }, "None."),
@@ -45,7 +44,7 @@ export function overview(world) {
     routing(status),
     el("h3", {}, "Managers"),
     list(status.managers, 20, (manager) => [
-      isMaster ? endAnchor(manager) : el("span", {}, manager.name),
+      status.has_view ? endAnchor(manager) : el("span", {}, manager.name),
       el("span", { class: "quiet" }, `${manager.state}, priority ${manager.priority}${manager.is_self ? " (this one)" : ""}${manager.copy ? `, copy: ${manager.copy}` : ""}`),
     ]),
     status.reason && el("p", { class: "quiet" }, status.reason),
@@ -60,7 +59,15 @@ export function overview(world) {
 const tile = (n, what) => el("div", {}, el("b", {}, count(n)), what);
 
 /** @param {Status} status */
-function routing({ engine, last_sweep: sweep, started }) {
+function routing({ state, engine, audit, last_sweep: sweep, started }) {
+  if (state !== "master") {
+    return facts([
+      ["Lost paths", audit ? count(audit.lost_paths) : "Not audited yet", audit?.unread_switches ? `not known on ${count(audit.unread_switches)} switches` : ""],
+      ["Credit loop", audit?.credit_loop === "unsure" ? "Unless VLs keep the routes apart" : audit?.credit_loop],
+      ["Bandwidth", audit?.bandwidth.toFixed(2), audit?.adaptive_switches ? `adaptive on ${count(audit.adaptive_switches)} switches` : ""],
+      ["Started", moment(started)],
+    ]);
+  }
   return facts([
     ["Engine", engine],
     [

@@ -109,7 +109,7 @@ export class Panel {
  */
 async function choose(world, query) {
   const [view, node, link] = [query.get("view"), query.get("node"), query.get("link")];
-  if (world.status.state !== "master") return overview(world);
+  if (!world.status.has_view) return overview(world);
   if (view === "path") return pathView(world, query);
   if (view === "partitions") return partitionsView(query.get("pkey"));
   if (node) return nodeView(world, node);

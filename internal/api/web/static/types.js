@@ -5,8 +5,10 @@
  * @typedef {End & {priority: number, state: string, is_self: boolean, copy?: string}} Manager
  * @typedef {{ended: string, seconds: number, mend_seconds: number, routes: string, sets: number}} Sweep
  * @typedef {{code: string, text: string, since: string, blocks: boolean}} Alarm
+ * @typedef {{lost_paths: number, credit_loop: string, bandwidth: number, adaptive_switches: number, unread_switches: number}} Audit
  * @typedef {{state: string, up: boolean, started: string, managers: Manager[], reason: string, engine: string,
- *   switches: number, hosts: number, links: number, last_sweep: Sweep | null, alarms: Alarm[]}} Status
+ *   switches: number, hosts: number, links: number, last_sweep: Sweep | null, alarms: Alarm[],
+ *   has_view: boolean, audit?: Audit}} Status
  * @typedef {{guid: string, name: string, state: string, up: boolean, default: boolean, error?: string}} LocalPort
  * @typedef {{number: number, guid?: string, lid?: number, pkeys?: string[], state: string, speed?: string, peer?: End}} Port
  * @typedef {{guid: string, name: string, description: string, type: string, lid: number, port_count: number,
