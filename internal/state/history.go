@@ -169,7 +169,7 @@ func (w *Worker) merge(state intent.State) (own intent.Versioned) {
 				own.State = own.Rebase(theirs.State)
 			}
 		case own.History.IsZero() && !w.isShared():
-			if own = theirs.Versioned; slices.Contains(own.History.Unread, self) && !state.Equal(intent.State{}) {
+			if own = w.takeAnew(theirs.Versioned); slices.Contains(own.History.Unread, self) && !state.Equal(intent.State{}) {
 				own.State = own.Rebase(state)
 			} else {
 				w.setAside(state, own.State)
@@ -239,6 +239,7 @@ func (w *Worker) adopt(state intent.State) intent.Versioned {
 		}
 		if own.History.IsZero() {
 			w.setAside(state, theirs.State)
+			theirs.Versioned = w.takeAnew(theirs.Versioned)
 		}
 		if !state.Equal(theirs.State) && !w.saveCopy(theirs.State) {
 			return own
@@ -247,6 +248,15 @@ func (w *Worker) adopt(state intent.State) intent.Versioned {
 		return theirs.Versioned
 	}
 	return own
+}
+
+// takeAnew is a copy as a manager without a history takes it. If the copy waits for this manager's changes, they are gone.
+func (w *Worker) takeAnew(theirs intent.Versioned) intent.Versioned {
+	if roster := theirs.History.Roster; slices.Contains(roster.Awaited, w.Self()) {
+		roster.Awaited = intent.Union(intent.Without(roster.Awaited, w.Self()), []ib.GUID{intent.Lost})
+		theirs.History = theirs.History.Follow(theirs.State, roster, w.versions.writer)
+	}
+	return theirs
 }
 
 // saveCopy is tried again with the poll if it fails.

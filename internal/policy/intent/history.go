@@ -48,6 +48,9 @@ type Roster struct {
 	Conflicts []string
 }
 
+// Lost stands among the awaited for managers that have come back without their state. Only a command ends the wait for it.
+const Lost ib.GUID = 0
+
 // maxConflicts is how many a history keeps.
 const maxConflicts = 1024
 

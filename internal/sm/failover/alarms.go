@@ -92,6 +92,11 @@ func Alarms(own *replica.Summary, peers []replica.State, kept *state.Kept, name 
 		faults.AddAbout(guid.String(), fault.StandbyBehind, "the manager on %s is gone or has no part in the election, and gets no copy of changes; bring it back, or forget it with: weft settle", name(guid))
 	}
 	for _, guid := range kept.History.Awaited {
+		if guid == intent.Lost {
+			faults.Add(fault.StateUnsure, "a manager that may have made changes has come back without its state, so ports in service keep the keys that they hold, "+
+				"and changes are refused; choose with: weft settle ports, or: weft settle stored")
+			continue
+		}
 		faults.AddAbout(guid.String(), fault.StateUnsure, "the manager on %s may have made changes that this one lacks, so ports in service keep the keys that they hold, "+
 			"and changes are refused; start that manager, or choose with: weft settle ports, or: weft settle stored", name(guid))
 	}
