@@ -161,5 +161,9 @@ func TestTheCacheStartsAsItsUnitSays(t *testing.T) {
 func TestAWatcherStartsAsItsUnitSays(t *testing.T) {
 	s, network := newService(t, "weft-watch.service"), rig.WeftSim(t, "fattree:2x4")
 	s.start(network.SocketName, "-F "+rig.File(t, "daemon TRUE\n"))
-	s.await("STATUS=watching; the subnet has no master")
+	s.run(s.usualFolders(), rig.Weft(t), "sweep")
+	s.run(s.usualFolders(), rig.Weft(t), "nodes", "L0")
+	s.reload()
+	s.await("READY=1")
+	s.stop()
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -186,8 +187,14 @@ func (s *Section) Each(take func(content []byte) error) error {
 }
 
 // Text is all parts together.
-func (s *Section) Text() (text []byte, err error) {
+func (s *Section) Text() ([]byte, error) { return s.TextUpTo(maxText) }
+
+// TextUpTo is Text for a section that has to be smaller, as a few bytes can unpack to many.
+func (s *Section) TextUpTo(limit int) (text []byte, err error) {
 	err = s.Each(func(content []byte) error {
+		if len(text)+len(content) > limit {
+			return fmt.Errorf("the copy unpacks to over %d MiB", limit>>20)
+		}
 		text = append(text, content...)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package sa
 
 import (
+	"slices"
 	"time"
 
 	"weft/internal/fabric"
@@ -25,9 +26,18 @@ func (s *state) Version() uint64 {
 // Copy is Dump for another manager. Unless secrets may travel, it leaves out the services that have a key, and names their ports.
 func (s *state) Copy(withSecrets bool) (text []byte, omitted []ib.GUID) {
 	s.mu.RLock()
+	staysBehind := func(service *registry.Service) bool {
+		isSecret := !withSecrets && service.Record.Key != (mad.ServiceRecord{}).Key
+		if isSecret {
+			omitted = append(omitted, service.By)
+		}
+		return isSecret
+	}
 	if s.pending != nil {
 		defer s.mu.RUnlock()
-		return s.pending.Format(), nil
+		d := *s.pending
+		d.Services = slices.DeleteFunc(slices.Clone(d.Services), staysBehind)
+		return d.Format(), omitted
 	}
 	d := &registry.Dump{}
 	s.saveAliases(d)
@@ -41,12 +51,8 @@ func (s *state) Copy(withSecrets bool) (text []byte, omitted []ib.GUID) {
 	}
 	now := time.Now()
 	for service := range s.services.All() {
-		switch {
-		case !service.Lives(now):
-		case withSecrets || service.Record.Key == (mad.ServiceRecord{}).Key:
+		if service.Lives(now) && !staysBehind(service) {
 			d.Services = append(d.Services, service)
-		default:
-			omitted = append(omitted, service.By)
 		}
 	}
 	s.mu.RUnlock()

@@ -285,6 +285,7 @@ func (c *chaos) run() {
 		c.revive(s)
 	}
 	pass(3 * time.Minute)
+	c.settleLostDisks()
 	c.wantOrder()
 	c.wantPromisesKept()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -130,6 +131,20 @@ func (c *chaos) loseDisk(lost *seat) string {
 	c.must(lost.store.SaveIntent(intent.State{}))
 	c.must(lost.store.SaveHistory(intent.History{}))
 	return "wipe " + lost.host
+}
+
+// settleLostDisks does what the alarm asks of an administrator when the only manager that is waited for has come back without its state.
+func (c *chaos) settleLostDisks() {
+	for _, s := range c.seats {
+		history, _ := s.store.LoadHistory()
+		if s.manager.State() == ib.SMMaster && slices.Equal(history.Awaited, []ib.GUID{intent.Lost}) {
+			if !slices.ContainsFunc(c.events, func(event string) bool { return strings.Contains(event, "wipe") }) {
+				c.t.Errorf("%s takes a state to be lost, and none was", s.host)
+			}
+			c.must(s.manager.Settle(c.t.Context(), false))
+			pass(time.Minute)
+		}
+	}
 }
 
 // wantNoKeyBack fails if a host that has stayed in service has been given a key that it had lost.

@@ -137,7 +137,7 @@ func TestAWatcherFollowsWhateverHappens(t *testing.T) {
 		if seed%2 == 1 {
 			options.Customize = withoutStateTable
 		}
-		simulate(t, []string{"fattree:2x8", "fattree:3x4", "torus:3x3"}[seed%3], options, func(c *cluster) {
+		simulate(t, []string{"fattree:2x8", "fattree:3x4", "torus:3x3x1"}[seed%3], options, func(c *cluster) {
 			m, random := c.bringUp(), rand.New(rand.NewPCG(seed, 1))
 			w, nodes := c.watchPlainly("H3"), c.Inspect()
 			var pulled []func() error
@@ -159,7 +159,7 @@ func TestAWatcherFollowsWhateverHappens(t *testing.T) {
 					continue
 				}
 				if difference := viewDifference(w.Seen(), master); difference != "" || !w.Status().Up || w.alarms() != nil {
-					t.Fatalf("seed %d, step %d: %s; up %v, alarms %v\n%s", seed, step, difference, w.Status().Up, w.alarms(), w.logText())
+					c.t.Fatalf("seed %d, step %d: %s; up %v, alarms %v\n%s", seed, step, difference, w.Status().Up, w.alarms(), w.logText())
 				}
 			}
 		})
@@ -176,12 +176,12 @@ func TestAWatcherSeesEachPulledCableWithinFiveSeconds(t *testing.T) {
 			for _, cable := range []struct {
 				node string
 				port ib.PortNum
-			}{{"L0", 7}, {"L40", 12}, {"L71", 2}} {
+			}{{"P0L0", 7}, {"P6L4", 12}, {"P11L5", 2}} {
 				before := w.backend.Status().Links
 				c.must(c.Unlink(cable.node, cable.port))
 				pass(5 * time.Second)
 				if down, err := w.backend.Links(api.LinkFilter{Node: fmt.Sprint(cable.node, ":", cable.port), Down: true}); len(down) != 1 || w.backend.Status().Links != before-1 {
-					t.Fatalf("%v is not seen: %v, %v", cable, down, err)
+					c.t.Fatalf("%v is not seen: %v, %v", cable, down, err)
 				}
 			}
 		})
@@ -198,11 +198,11 @@ func TestAWatcherKeepsToItsBudget(t *testing.T) {
 		for range 60 {
 			pass(time.Second)
 			if _, sent := w.port.take(); sent > budget+budget/50+1 {
-				t.Fatalf("%d requests in a second", sent)
+				c.t.Fatalf("%d requests in a second", sent)
 			}
 		}
 		if !w.Status().Up {
-			t.Errorf("it has not finished:\n%s", w.logText())
+			c.t.Errorf("it has not finished:\n%s", w.logText())
 		}
 	})
 }
@@ -215,7 +215,7 @@ func TestAWatcherPollsByTheStateTableUnlessThatMisleads(t *testing.T) {
 		w.port.take()
 		pass(2 * time.Second)
 		if sent, _ := w.port.take(); sent[mad.AttrPortStates] != 2*12 || sent[mad.AttrPortInfo] != 2 {
-			t.Errorf("two polls of 12 switches have sent %v", sent)
+			c.t.Errorf("two polls of 12 switches have sent %v", sent)
 		}
 		c.Intercept(func(e sim.Exchange) sim.Verdict {
 			if e.SMP.Attr == mad.AttrPortStates {
@@ -226,7 +226,7 @@ func TestAWatcherPollsByTheStateTableUnlessThatMisleads(t *testing.T) {
 		pass(time.Minute)
 		c.must(c.Unlink("L5", 6))
 		if pass(5 * time.Second); w.backend.Status().Links != 63 {
-			t.Errorf("it has %d links", w.backend.Status().Links)
+			c.t.Errorf("it has %d links", w.backend.Status().Links)
 		}
 	})
 }
@@ -238,7 +238,7 @@ func TestAWatcherAuditsWhatTheSwitchesHold(t *testing.T) {
 		w := c.watchPlainly("H1")
 		want := audit.Score(m.View().Routes.Graph, m.View().Routes.Tables)
 		if got := w.backend.Status().Audit; got == nil || *got != (api.Audit{CreditLoop: "none", Bandwidth: want.Bandwidth, Load: want.Load, Hops: want.Hops}) {
-			t.Fatalf("the audit is %+v, and the master's scores %+v", got, want)
+			c.t.Fatalf("the audit is %+v, and the master's scores %+v", got, want)
 		}
 		m.stop()
 		c.must(c.Unlink("L2", 5))
@@ -249,16 +249,16 @@ func TestAWatcherAuditsWhatTheSwitchesHold(t *testing.T) {
 				if _, err := c.Trace(c.lid(fmt.Sprint("H", from)), c.lid(fmt.Sprint("H", to))); err != nil {
 					lost++
 					if path, err := w.backend.Path(fmt.Sprint("H", from), fmt.Sprint("H", to), 0); err != nil || path.Reachable {
-						t.Fatalf("H%d to H%d: %+v, %v", from, to, path, err)
+						c.t.Fatalf("H%d to H%d: %+v, %v", from, to, path, err)
 					}
 				}
 			}
 		}
 		if got := w.backend.Status(); lost == 0 || got.Audit.LostPaths != lost || got.Up {
-			t.Errorf("%d paths are lost, and the status is %+v", lost, got.Audit)
+			c.t.Errorf("%d paths are lost, and the status is %+v", lost, got.Audit)
 		}
 		if got := w.alarms(); !slices.Contains(got, "unreachable") || !slices.Contains(got, "no-master") {
-			t.Errorf("the alarms are %v", got)
+			c.t.Errorf("the alarms are %v", got)
 		}
 		c.bringUp()
 		pass(5 * time.Second)
@@ -273,7 +273,7 @@ func TestAWatchersPathIsTheRouteOfTheMoment(t *testing.T) {
 		w := c.watchPlainly("H1")
 		before, err := w.backend.Path("H4", "H30", 0)
 		c.must(err)
-		_, err = operate.New(operate.Options{Manager: m.Manager}).Drain(t.Context(), before.Hops[1].B.Name, "")
+		_, err = operate.New(operate.Options{Manager: m.Manager}).Drain(c.t.Context(), before.Hops[1].B.Name, "")
 		c.must(err)
 		after, err := w.backend.Path("H4", "H30", 0)
 		c.must(err)
@@ -281,7 +281,7 @@ func TestAWatchersPathIsTheRouteOfTheMoment(t *testing.T) {
 		c.must(err)
 		if after.Hops[1].B == before.Hops[1].B || !slices.ContainsFunc(hops, func(h sim.Hop) bool { return h.To.Node == after.Hops[1].B.Name }) ||
 			after.Terms.SLRule != "as the master's SA gives it" {
-			t.Errorf("the path is %+v with %+v, and packets take %v", after.Hops, after.Terms, hops)
+			c.t.Errorf("the path is %+v with %+v, and packets take %v", after.Hops, after.Terms, hops)
 		}
 	})
 }
@@ -294,10 +294,10 @@ func TestAWatcherFollowsEveryPortOfAGroup(t *testing.T) {
 		c.must(err)
 		w := c.watchPlainly("H1")
 		if got := w.backend.Status().Audit; got == nil || got.AdaptiveSwitches != 12 || got.LostPaths != 0 || got.CreditLoop != "none" || got.Bandwidth < 0.99 {
-			t.Fatalf("the audit is %+v", got)
+			c.t.Fatalf("the audit is %+v", got)
 		}
 		if path, err := w.backend.Path("H4", "H30", 0); err != nil || len(path.Hops) != 4 || len(path.Hops[1].Group) != 3 {
-			t.Errorf("the path is %+v, %v", path, err)
+			c.t.Errorf("the path is %+v, %v", path, err)
 		}
 		// L2 goes round its own lost link. The others still send a part of their packets for it to S0.
 		c.must(c.Unlink("L2", 5))
@@ -311,7 +311,7 @@ func TestAWatcherFollowsEveryPortOfAGroup(t *testing.T) {
 			}
 		}
 		if got := w.backend.Status().Audit; lost == 0 || got.LostPaths != lost {
-			t.Errorf("%d paths can lose packets, and the audit is %+v", lost, got)
+			c.t.Errorf("%d paths can lose packets, and the audit is %+v", lost, got)
 		}
 	})
 }
@@ -319,11 +319,11 @@ func TestAWatcherFollowsEveryPortOfAGroup(t *testing.T) {
 func TestAWatcherTellsALoopFromRoutesThatKeepApartOnVLs(t *testing.T) {
 	t.Parallel()
 	for engine, want := range map[string]string{"minhop": "found", "dfsssp": "unsure", "auto": "none"} {
-		simulate(t, "torus:5x5", sim.Options{}, func(c *cluster) {
+		simulate(t, "torus:5x5x1", sim.Options{}, func(c *cluster) {
 			c.bringUpWith(site{options: "qos TRUE\nrouting_engine " + engine, partitions: "Default=0x7fff: ALL=full;"})
 			w := c.watchPlainly("H1")
 			if got := w.backend.Status().Audit; got == nil || got.CreditLoop != want || slices.Contains(w.alarms(), "credit-loop") != (want == "found") {
-				t.Errorf("%s: the audit is %+v, and the alarms %v", engine, got, w.alarms())
+				c.t.Errorf("%s: the audit is %+v, and the alarms %v", engine, got, w.alarms())
 			}
 		})
 	}
@@ -338,18 +338,18 @@ func TestAWatcherUsesTheKeysThatItIsGivenAndSaysWhatItCannotSee(t *testing.T) {
 		blind := c.watchPlainly("H1")
 		blind.wantAlarms(fault.LockedPort)
 		if _, err := blind.backend.Nodes(""); err == nil || !strings.Contains(err.Error(), "--guid2mkey") {
-			t.Errorf("without a key, a question gets %v", err)
+			c.t.Errorf("without a key, a question gets %v", err)
 		}
 		blind.port.take()
 		pass(time.Hour)
 		if _, sent := blind.port.take(); sent > 100 {
-			t.Errorf("without a key it has tried %d times in an hour", sent)
+			c.t.Errorf("without a key it has tried %d times in an hour", sent)
 		}
-		file := filepath.Join(t.TempDir(), "keys")
+		file := filepath.Join(c.t.TempDir(), "keys")
 		c.must(os.WriteFile(file, fmt.Appendf(nil, "%v %#x\n", m.View().Port(m.View().Local).GUID, key), 0o600))
 		for _, w := range []*watcher{c.watch("H2", c.config, watch.Rules{}), c.watch("H3", config.Default(), watch.Rules{KeyFiles: []string{file}})} {
 			if difference := viewDifference(w.Seen(), m.View()); difference != "" || strings.Contains(w.logText(), "1122334455667788") {
-				t.Errorf("%s\n%s", difference, w.logText())
+				c.t.Errorf("%s\n%s", difference, w.logText())
 			}
 		}
 	})
@@ -358,7 +358,7 @@ func TestAWatcherUsesTheKeysThatItIsGivenAndSaysWhatItCannotSee(t *testing.T) {
 		c.config.Keys.Key, c.config.Keys.Level = key, 1
 		m := c.bringUp()
 		if difference := viewDifference(c.watchPlainly("H1").Seen(), m.View()); difference != "" {
-			t.Error(difference)
+			c.t.Error(difference)
 		}
 	})
 }
@@ -371,9 +371,9 @@ func TestAWatcherClearsNothing(t *testing.T) {
 		c.must(err)
 		c.must(c.Unlink("L3", 1))
 		w := c.watchPlainly("H1")
-		c.must(w.backend.ReadCounters(t.Context(), "", false))
+		c.must(w.backend.ReadCounters(c.t.Context(), "", false))
 		if counters, err := w.backend.Counters("L1:1"); err != nil || len(counters) != 1 || counters[0].Errors != 65000 || !c.node("L3").SwitchInfo.PortStateChange {
-			t.Errorf("the counters are %+v, %v", counters, err)
+			c.t.Errorf("the counters are %+v, %v", counters, err)
 		}
 	})
 }
@@ -391,17 +391,17 @@ func TestAStandbyShowsTheFabricUntilItTakesOver(t *testing.T) {
 		pass(10 * time.Second)
 		down, err := backend.Links(api.LinkFilter{Down: true})
 		if difference := viewDifference(standby.Seen(), master.View()); difference != "" || len(down) != 1 || err != nil || standby.View() != nil {
-			t.Fatalf("%s; down: %v, %v", difference, down, err)
+			c.t.Fatalf("%s; down: %v, %v", difference, down, err)
 		}
-		if _, err := backend.Drain(t.Context(), "S0", ""); err == nil || !strings.Contains(err.Error(), "the master is on H0") {
-			t.Errorf("a change gets %v", err)
+		if _, err := backend.Drain(c.t.Context(), "S0", ""); err == nil || !strings.Contains(err.Error(), "the master is on H0") {
+			c.t.Errorf("a change gets %v", err)
 		}
 		master.stop()
 		pass(30 * time.Second)
 		spent := standby.Observed()
 		pass(30 * time.Second)
 		if down, _ := backend.Links(api.LinkFilter{Down: true}); standby.Seen().Observed != nil || standby.Observed() != spent || len(down) != 1 {
-			t.Errorf("as master it has observed with %d more Gets, and has %v down", standby.Observed()-spent, down)
+			c.t.Errorf("as master it has observed with %d more Gets, and has %v down", standby.Observed()-spent, down)
 		}
 		c.wantSound()
 	})

@@ -14,6 +14,9 @@ import (
 	"weft/internal/replica"
 )
 
+// maxCopy is what a folder would read back of the intent and its history together.
+const maxCopy = 64 << 20
+
 // CopyPatience is how long a change waits for a standby. One that has lacked a change for so long is not waited for again.
 const CopyPatience = 2 * time.Second
 
@@ -114,7 +117,7 @@ func (w *Worker) readOffers() {
 		}
 		o := earlier[s.GUID]
 		if section := s.Sections[replica.Intent]; o.ref != section.Ref() {
-			text, err := section.Text()
+			text, err := section.TextUpTo(maxCopy)
 			if o = (offer{name: s.Name, ref: section.Ref()}); err == nil {
 				o.Versioned, err = intent.ParseVersioned(text)
 			}
@@ -322,7 +325,7 @@ func (k *Kept) Covers(section *replica.Section) bool {
 	if section == nil {
 		return false
 	}
-	text, err := section.Text()
+	text, err := section.TextUpTo(maxCopy)
 	if err != nil {
 		return false
 	}

@@ -172,6 +172,9 @@ func (s *session) endLook() {
 
 // askManagers also asks the local port, as an observer may run beside the master.
 func (s *session) askManagers(ctx context.Context) {
+	if !s.hasOneMaster() {
+		s.rereadMastersPort(ctx)
+	}
 	var ports []fabric.PortID
 	for id, p := range s.fabric.AllPorts() {
 		if p.IsEnd && p.Info.CapMask.Has(mad.CapIsSM) && (id != s.fabric.Local || !s.o.IsManager) {
@@ -185,6 +188,23 @@ func (s *session) askManagers(ctx context.Context) {
 	if err == nil && !same {
 		s.managers, s.unshown = now, true
 	}
+}
+
+// rereadMastersPort finds a master that has been restarted, which changes no link and no LID.
+func (s *session) rereadMastersPort(ctx context.Context) {
+	f := s.fabric
+	lid := f.Port(f.Local).Info.MasterSMLID
+	for id, p := range f.AllPorts() {
+		if p.IsEnd && p.Info.LID == lid && lid != 0 {
+			info := new(mad.PortInfo)
+			s.client.Get(f.Route(id), f.PortInfoModifier(id), info, func(err error) {
+				if err == nil {
+					p.Info.CapMask = info.CapMask
+				}
+			})
+		}
+	}
+	_ = s.client.Wait(ctx)
 }
 
 // anyLink lets a detour take any link, as an observer knows of none that is avoided.

@@ -63,7 +63,7 @@ func measureWatch(tb testing.TB, f *figures, title string, sim *rig.Sim, leaves 
 // BenchmarkWatch prints the table of watching in docs/performance.md. ibsim's switches have no SwitchPortStateTable.
 func BenchmarkWatch(b *testing.B) {
 	var f figures
-	leaves := []string{"L5", "L0", "L201", "L302", "L403", "L504", "L605", "L647"}
+	leaves := []string{"P0L5", "P0L0", "P11L3", "P16L14", "P22L7", "P28L0", "P33L11", "P35L17"}
 	measureWatch(b, &f, "weft sim, with silent loss", rig.WeftSim(b, "fattree:3x36", "--silent-loss"), leaves...)
 	measureWatch(b, &f, "ibsim", rig.Ibsim(b, rig.Shape(b, "fattree:3x36")), leaves...)
 	fmt.Println(&f)
