@@ -39,7 +39,7 @@ type detour struct {
 	proved, failed bool
 }
 
-// UseMap lets requests be tried over other routes of m.
+// UseMap lets requests be tried over other routes of m, or for nil over none.
 func (c *Client) UseMap(m Map) {
 	c.detours = detours{known: m, moved: map[mad.Route]bool{}}
 	c.ForgetDetours()

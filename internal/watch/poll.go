@@ -98,6 +98,9 @@ func (s *session) askStates(ctx context.Context, questions []fabric.PortID) (cha
 	f := s.fabric
 	asking, enough := context.WithCancel(ctx)
 	defer enough()
+	// Detours would hide the loss, at a timeout for each switch.
+	s.client.UseMap(nil)
+	defer s.client.UseMap(anyLink{f.Fabric})
 	silent := fabric.NoPort
 	for _, id := range questions {
 		s.askState(id, func(differs bool, err error) {
