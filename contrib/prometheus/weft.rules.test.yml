@@ -40,6 +40,21 @@ tests:
           - exp_labels: {job: weft, instance: a, severity: warning}
             exp_annotations: {summary: The manager at a does not answer.}
 
+  - name: two watchers, of which one sees a master
+    interval: 1m
+    input_series:
+      - {series: 'up{job="weft-a", instance="a"}', values: 1x5}
+      - {series: 'up{job="weft-b", instance="b"}', values: 1x5}
+      - {series: 'weft_manager_state{job="weft-a", instance="a", state="watching"}', values: 1x5}
+      - {series: 'weft_manager_state{job="weft-b", instance="b", state="watching"}', values: 1x5}
+      - {series: 'weft_alarms{job="weft-b", instance="b", code="no-master"}', values: 1x5}
+    alert_rule_test:
+      - alertname: WeftNoMaster
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {job: weft-b, severity: critical}
+            exp_annotations: {summary: No manager of weft-b is the master.}
+
   - name: a fabric in trouble
     interval: 1m
     input_series:

@@ -116,7 +116,7 @@ func TestPort0(t *testing.T) {
 	}
 	equal(t, "an enhanced port 0", r.portInfo(toS2, 0).State, ib.StateInit)
 	equal(t, "an enhanced port 0", r.activate().portInfo(toS2, 0).State, ib.StateActive)
-	equal(t, "port 0's second mask", base.CapMask2, mad.Cap2Width2x|mad.Cap2HDR)
+	equal(t, "port 0's second mask", base.CapMask2, mad.Cap2PortStates|mad.Cap2Width2x|mad.Cap2HDR)
 	equal(t, "port 1's mask", r.portInfo(toS1, 1).CapMask, 0)
 }
 

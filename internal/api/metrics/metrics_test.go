@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,11 +19,17 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"weft/internal/api/metrics"
+	"weft/internal/api/operate"
 	"weft/internal/api/share"
+	"weft/internal/config"
 	"weft/internal/ib"
 	"weft/internal/perf"
 	"weft/internal/sim"
+	"weft/internal/sm"
 	"weft/internal/topofile/shape"
+	"weft/internal/transport"
+	"weft/internal/watch"
 	"weft/test/expect"
 	"weft/test/rig"
 )
@@ -153,8 +161,33 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
+// watchersScrape is that of weft watch, beside the master.
+func watchersScrape(t *testing.T) (text string) {
+	eventful(t, func(t *testing.T, s *site) {
+		port, err := s.Attach("H3", 0, transport.Client)
+		expect.NoError(t, err)
+		cfg := config.Default()
+		cfg.Perf.On = true
+		manager := sm.New(sm.Options{Port: port, Config: cfg, Watching: true, Observing: &watch.Rules{}, Log: slog.New(slog.DiscardHandler)})
+		watcher := &site{handler: metrics.New(manager, operate.New(operate.Options{Manager: manager}))}
+		var running sync.WaitGroup
+		t.Cleanup(running.Wait)
+		running.Go(func() { _ = manager.Run(t.Context()) })
+		time.Sleep(5 * time.Second)
+		text = watcher.scrape("").Body.String()
+	})
+	return text
+}
+
+func TestAWatcherHasAMastersSeries(t *testing.T) {
+	text := watchersScrape(t)
+	promtool(t, text, "check", "metrics")
+	wantLines(t, text, `weft_manager_state{state="watching"} 1`, `weft_subnet_up 1`, `weft_switches 6`, `weft_links 15`, `weft_routing_credit_loop 0`,
+		`weft_routing_lost_paths 0`, `weft_links_in_condition{condition="slow"} 1`, `weft_port_errors_total{.*} 42`, `weft_watch_requests_total [1-9]\d+`)
+}
+
 func TestEveryNamedMetricExists(t *testing.T) {
-	text := fullScrape(t)
+	text := fullScrape(t) + watchersScrape(t)
 	for _, path := range []string{rulesFile, dashboardFile, manualFile} {
 		names := regexp.MustCompile(`weft_\w+`).FindAllString(read(t, path), -1)
 		if len(names) == 0 {
