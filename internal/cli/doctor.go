@@ -8,6 +8,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/api/client"
 	"weft/internal/api/show"
+	"weft/internal/watch"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -19,7 +20,7 @@ func newDoctorCommand() *cobra.Command {
 		Args: takes(0, 0),
 	}
 	all := cmd.Flags().Bool("all", false, "list every finding and detail, and not only the first of each kind")
-	return lookingCommand(cmd, func(c call) error {
+	return lookingCommandBy(watch.Rules{Brief: true, Once: true}, cmd, func(c call) error {
 		// A weft that cannot look has still to say why, and that may be the finding.
 		if err := c.refresh(); err != nil && !isBlind(c) {
 			return err

@@ -166,6 +166,10 @@ func (f *lookFlags) lookOnce(cmd *cobra.Command, rules watch.Rules) (*looker, er
 
 // lookingCommand is managerCommand for a question that needs no manager: with none running, the command looks by itself.
 func lookingCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
+	return lookingCommandBy(watch.Rules{Brief: true}, cmd, run)
+}
+
+func lookingCommandBy(rules watch.Rules, cmd *cobra.Command, run func(call) error) *cobra.Command {
 	var flags lookFlags
 	flags.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.snapshot, "snapshot", "", "look at the snapshot in `FILE` instead of the fabric")
@@ -179,7 +183,7 @@ func lookingCommand(cmd *cobra.Command, run func(call) error) *cobra.Command {
 		} else if flags.snapshot == "" {
 			return client.Client{}, nil, errors.New("--snapshot needs a name")
 		}
-		l, err := flags.lookOnce(cmd, watch.Rules{Brief: true})
+		l, err := flags.lookOnce(cmd, rules)
 		if err != nil {
 			return client.Client{}, nil, err
 		}

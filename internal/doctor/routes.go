@@ -23,6 +23,9 @@ func (x *exam) checkRoutes() {
 		if audit.Unread > 0 {
 			x.skip("routes", "those of %s could not be read", count(audit.Unread, "switch", "switches"))
 		}
+		if audit.Assumed > 0 {
+			x.skip("routes", "%s did not say whether adaptive routing is on, so only the LFTs were audited", count(audit.Assumed, "switch", "switches"))
+		}
 		x.checkLosses(audit.Losses)
 		x.checkLoop(audit)
 	}

@@ -121,7 +121,7 @@ func (s *site) watch() *weft {
 
 // lookOnce is weft doctor by itself.
 func (s *site) lookOnce() report {
-	w := s.start(s.home, "", sm.Options{Watching: true, Observing: &watch.Rules{Brief: true}})
+	w := s.start(s.home, "", sm.Options{Watching: true, Observing: &watch.Rules{Brief: true, Once: true}})
 	defer w.stop()
 	d, err := w.Examine(s.t.Context())
 	s.must(err)

@@ -109,7 +109,12 @@ func (r *Reader) Read(ctx context.Context, scope Scope) ([]Device, error) {
 			nodes = append(nodes, id)
 		}
 	}
-	readings := r.order(view, nodes, scope.Cables)
+	hopeless := scout(view, nodes, func(scouts []fabric.NodeID) []Device { return r.read(ctx, view, scouts, scope.Cables, nil) })
+	return r.read(ctx, view, nodes, scope.Cables, hopeless), nil
+}
+
+func (r *Reader) read(ctx context.Context, view *subnet.View, nodes []fabric.NodeID, cables bool, hopeless map[fabric.NodeID]bool) []Device {
+	readings := r.order(view, nodes, cables, hopeless)
 	for _, reading := range readings {
 		select {
 		case <-reading.batch.done:
@@ -124,10 +129,10 @@ func (r *Reader) Read(ctx context.Context, scope Scope) ([]Device, error) {
 		if reading.device != nil {
 			devices[i] = *reading.device
 		} else {
-			devices[i] = unknown(view, nodes[i], scope.Cables, ErrNotYet)
+			devices[i] = unknown(view, nodes[i], cables, ErrNotYet)
 		}
 	}
-	return devices, nil
+	return devices
 }
 
 func unknown(view *subnet.View, id fabric.NodeID, cables bool, why error) Device {
@@ -138,7 +143,7 @@ func unknown(view *subnet.View, id fabric.NodeID, cables bool, why error) Device
 }
 
 // order finds or starts a reading of each node.
-func (r *Reader) order(view *subnet.View, nodes []fabric.NodeID, cables bool) []*reading {
+func (r *Reader) order(view *subnet.View, nodes []fabric.NodeID, cables bool, hopeless map[fabric.NodeID]bool) []*reading {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := &batch{began: time.Now(), done: make(chan struct{})}
@@ -151,6 +156,9 @@ func (r *Reader) order(view *subnet.View, nodes []fabric.NodeID, cables bool) []
 		}
 		readings[i] = &reading{batch: b}
 		to, err := agentOf(view, id)
+		if hopeless[id] {
+			err = errLikeSilent
+		}
 		if err != nil {
 			// That cost the fabric nothing, so it is not kept.
 			readings[i].device = new(unknown(view, id, cables, err))

@@ -189,9 +189,10 @@ func TestASlowReadingGoesOnForTheNextCallerAndIsKeptLonger(t *testing.T) {
 		if d := b.device(b.readAll(), "left"); d.Firmware == nil {
 			t.Errorf("later: %+v", d)
 		}
+		once := b.asked("right")
 		time.Sleep(inventory.KeptFor + time.Second)
-		if b.readAll(); b.asked("a") != 3 {
-			t.Errorf("a was asked %d times, want 3", b.asked("a"))
+		if b.readAll(); once == 0 || b.asked("right") != once {
+			t.Errorf("right was asked %d times, want %d", b.asked("right"), once)
 		}
 	})
 }

@@ -18,8 +18,18 @@ func (m *Manager) newPerf() *perf.Manager {
 	}
 	return perf.New(perf.Options{
 		Requester: newRequester(limits), View: m.agentsView, Alert: m.reportCounters, Log: m.Log,
-		Rules: func() *perf.Rules { return &m.latest.Load().Perf },
+		Rules: m.counterRules,
 	})
+}
+
+// counterRules halves the requests of a single look, which wants only the errors.
+func (m *Manager) counterRules() *perf.Rules {
+	rules := &m.latest.Load().Perf
+	if m.Observing != nil && m.Observing.Once {
+		rules = new(*rules)
+		rules.AskCapabilities = false
+	}
+	return rules
 }
 
 func (m *Manager) subnetView() *subnet.View {

@@ -28,6 +28,8 @@ type Audit struct {
 	audit.Quality
 	// Adaptive counts the switches that choose among groups of ports, and Unread those whose routes are not all known.
 	Adaptive, Unread int
+	// Assumed counts those that do not say whether they route adaptively, and are taken to go by an LFT that looks right.
+	Assumed int
 	// Losses has the worst first, and none at a switch that is unread. LostPaths is their sum.
 	Losses    []Loss
 	LostPaths int
@@ -68,6 +70,8 @@ func AuditHeld(s *fabric.Snapshot) *Audit {
 		case sw.Adaptive.Groups != nil:
 			groups[at] = groupsOf(sw.Adaptive.Groups)
 			a.Adaptive++
+		case sw.Adaptive.State == fabric.AdaptiveUnknown && sw.LFT.Blocks() > 0 && len(sw.LFT.Unknown()) == 0:
+			a.Assumed++
 		case !sw.Adaptive.UsesLFT() || len(sw.LFT.Unknown()) > 0 || sw.LFT.Blocks() == 0 && sw.Info.TopLID() != 0:
 			// Its LFT need not be what it forwards by.
 			tables[at], unread[graph.SwitchID(at)] = nil, true

@@ -162,7 +162,7 @@ func (s *session) endLook() {
 	}
 	l.last = Look{Ended: time.Now(), Took: time.Since(l.began), Gets: s.client.Counts().Gets - l.current.Gets, served: l.current.served}
 	gap := min(max(time.Duration(l.last.Gets/lookRate)*time.Second, shortestLookGap), longestLookGap)
-	if l.locked {
+	if l.locked || s.o.Once {
 		gap = max(gap, lockedLookGap)
 	}
 	if l.began, s.unshown = (time.Time{}), true; time.Until(l.due) > gap {

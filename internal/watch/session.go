@@ -58,7 +58,7 @@ func (s *session) run(ctx context.Context) {
 		switch now := time.Now(); {
 		case s.looking.isDue(now, s.o.asked.Load()):
 			s.look(ctx)
-		case s.fabric != nil && !now.Before(s.polling.due):
+		case s.fabric != nil && !s.o.Once && !now.Before(s.polling.due):
 			s.poll(ctx)
 		case s.fabric != nil && len(s.tables.stale) > 0:
 			s.readSomeTables(ctx)
@@ -71,8 +71,9 @@ func (s *session) run(ctx context.Context) {
 func (s *session) rest(ctx context.Context) {
 	wake := s.looking.due
 	if s.fabric != nil {
-		s.startAudit()
-		wake = s.polling.due
+		if s.startAudit(); !s.o.Once {
+			wake = s.polling.due
+		}
 	}
 	select {
 	case <-ctx.Done():

@@ -30,6 +30,8 @@ type Rules struct {
 	KeyFiles []string
 	// Brief leaves out the MFTs.
 	Brief bool
+	// Once is for a single look. Nothing is polled, and of the counters only PortCounters is read.
+	Once bool
 }
 
 // Settings are the options that count, as they are at the moment.

@@ -9,6 +9,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/ib"
+	"weft/internal/topofile/shape"
 	"weft/test/judge"
 	"weft/test/rig"
 )
@@ -58,6 +59,32 @@ func TestDoctorBesideOpenSMIsQuietUntilSomethingIsWrong(t *testing.T) {
 	for _, text := range []string{"2 findings in 12 switches", "L5 has 3 uplinks where its peers have 4: no cable to S2", "from L3:6 to S1:4", "To do: "} {
 		if run.Status != 2 || !strings.Contains(run.Output(), text) {
 			t.Errorf("status %d, or no %q:\n%s", run.Status, text, run.Output())
+		}
+	}
+}
+
+// ibsim answers none of NVIDIA's own requests, and hands them to the manager on that node, which ends OpenSM.
+func TestDoctorAuditsNVIDIAsSwitchesOnIbsimAndLeavesOpenSMAlive(t *testing.T) {
+	t.Parallel()
+	topology, err := shape.Load("torus:5x1x1,hosts=1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range topology.Nodes {
+		node := &topology.Nodes[i]
+		if node.VendorID, node.DeviceID = 0x2c9, 0x101b; node.Type == ib.Switch {
+			node.DeviceID = 0xd2f0
+		}
+	}
+	var text strings.Builder
+	if err := topology.Write(&text); err != nil {
+		t.Fatal(err)
+	}
+	s := newSite(t, rig.File(t, text.String()))
+	s.On("H0").OpenSM().WaitLog("SUBNET UP")
+	for range 2 {
+		if d := doctor(t, s.On("H2"), "credit-loop"); !strings.Contains(fmt.Sprint(d.Unchecked), "5 switches did not say") {
+			t.Error(d.Unchecked)
 		}
 	}
 }
