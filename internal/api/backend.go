@@ -24,6 +24,8 @@ type Backend interface {
 	Groups() ([]Group, error)
 	// Counters are those of a node or a port, or of all for "".
 	Counters(name string) ([]Counters, error)
+	// Inventory asks the devices, unless it has lately. It waits for them for some seconds at most.
+	Inventory(ctx context.Context, filter InventoryFilter) (Inventory, error)
 	Drains() ([]Drain, error)
 	Copies() ([]Copy, error)
 	// Jobs has the oldest first.

@@ -35,7 +35,7 @@ func addManagerCommands(root *cobra.Command) {
 	}{
 		{cobra.Group{ID: "see", Title: "Ask the running manager:"}, []*cobra.Command{
 			newStatusCommand(), newDoctorCommand(), newVerifyCommand(), newPortsCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
-			newGroupsCommand(), newCountersCommand(), newEventsCommand(), newTopologyCommand(),
+			newGroupsCommand(), newCountersCommand(), newInventoryCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
 			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newJobsCommand(),

@@ -28,12 +28,13 @@ type CapMask2 uint16
 
 // The capabilities of the second mask.
 const (
-	Cap2PortStates CapMask2 = 0x0008
-	Cap2Width2x    CapMask2 = 0x0010
-	Cap2HDR        CapMask2 = 0x0020
-	Cap2NDR        CapMask2 = 0x0400
-	Cap2Ext2Speeds CapMask2 = 0x0800
-	Cap2XDR        CapMask2 = 0x1000
+	Cap2PortInfoExtended CapMask2 = 0x0002
+	Cap2PortStates       CapMask2 = 0x0008
+	Cap2Width2x          CapMask2 = 0x0010
+	Cap2HDR              CapMask2 = 0x0020
+	Cap2NDR              CapMask2 = 0x0400
+	Cap2Ext2Speeds       CapMask2 = 0x0800
+	Cap2XDR              CapMask2 = 0x1000
 )
 
 // HasCap2 reports whether the port has a second mask that holds all of want.

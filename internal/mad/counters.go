@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"slices"
 	"strconv"
 
 	"weft/internal/ib"
@@ -17,6 +18,25 @@ const (
 const (
 	AttrPortCounters         AttrID = 0x0012
 	AttrPortCountersExtended AttrID = 0x001d
+)
+
+// AttrPortExtendedSpeedsCounters belongs to ports that have the speeds from FDR on.
+const AttrPortExtendedSpeedsCounters AttrID = 0x001f
+
+// The places in PortCountersExtended of the counters that only some agents add to it.
+const (
+	FirstWideError = 8
+	WideXmitWait   = FirstWideError + 12
+)
+
+// The places in PortExtendedSpeedsCounters. Its two forms are read as one, as each reserves what only the other has:
+// with RS-FEC there are the port's three totals, and the lanes' correctable blocks are symbols.
+const (
+	SpeedsLanes            = 12
+	FirstErrorDetection    = 2
+	FirstCorrectableLane   = FirstErrorDetection + SpeedsLanes
+	FirstUncorrectableLane = FirstCorrectableLane + SpeedsLanes
+	FirstRSFECTotal        = FirstUncorrectableLane + SpeedsLanes
 )
 
 // Counter is one field of a performance attribute. It stops at its largest value.
@@ -47,7 +67,16 @@ var CounterSets = []CounterSet{
 	}},
 	{"PortCountersExtended", AttrPortCountersExtended, counters(64,
 		"PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts",
-		"PortUnicastXmitPkts", "PortUnicastRcvPkts", "PortMulticastXmitPkts", "PortMulticastRcvPkts")},
+		"PortUnicastXmitPkts", "PortUnicastRcvPkts", "PortMulticastXmitPkts", "PortMulticastRcvPkts",
+		"SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortRcvRemotePhysicalErrors",
+		"PortRcvSwitchRelayErrors", "PortXmitDiscards", "PortXmitConstraintErrors", "PortRcvConstraintErrors",
+		"LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped", "PortXmitWait", "QP1Dropped")},
+	{"PortExtendedSpeedsCounters", AttrPortExtendedSpeedsCounters, slices.Concat(
+		counters(16, "SyncHeaderErrorCounter", "UnknownBlockCounter"),
+		numbered("ErrorDetectionCounterLane", SpeedsLanes, 16),
+		numbered("FECCorrectableBlockCtrLane", SpeedsLanes, 32),
+		numbered("FECUncorrectableBlockCtrLane", SpeedsLanes, 32),
+		counters(32, "PortFECCorrectableBlockCtr", "PortFECUncorrectableBlockCtr", "PortFECCorrectedSymbolCtr"))},
 	{"PortRcvErrorDetails", 0x0015, counters(16,
 		"PortLocalPhysicalErrors", "PortMalformedPacketErrors", "PortBufferOverrunErrors",
 		"PortDLIDMappingErrors", "PortVLMappingErrors", "PortLoopingErrors")},
@@ -70,11 +99,14 @@ func counters(bits int, names ...string) []Counter {
 }
 
 func perLane(name string, attr AttrID, bits int) CounterSet {
-	set := CounterSet{Name: name, Attr: attr}
-	for lane := range 16 {
-		set.Counters = append(set.Counters, Counter{name + strconv.Itoa(lane), bits})
+	return CounterSet{name, attr, numbered(name, 16, bits)}
+}
+
+func numbered(name string, count, bits int) (list []Counter) {
+	for i := range count {
+		list = append(list, Counter{name + strconv.Itoa(i), bits})
 	}
-	return set
+	return list
 }
 
 // CounterValues is the payload of a performance attribute. Set must be given
@@ -85,13 +117,21 @@ type CounterValues struct {
 	// Select and Select2 are the low 16 and the next 8 bits of the selection that a Set clears.
 	Select  uint16
 	Select2 uint8
+	// WideSelect goes on from the eighth counter of PortCountersExtended, and is all of PortExtendedSpeedsCounters' selection.
+	WideSelect uint64
 	// Values has an entry for each of Set.Counters.
-	Values   [17]uint64
+	Values   [FirstRSFECTotal + 3]uint64
 	reserved [2]uint32
 }
 
 // Selects reports whether a Set clears counter i.
 func (v *CounterValues) Selects(i int) bool {
+	switch attr := v.Set.Attr; {
+	case attr == AttrPortExtendedSpeedsCounters:
+		return v.WideSelect>>i&1 != 0
+	case attr == AttrPortCountersExtended && i >= FirstWideError:
+		return v.WideSelect>>(i-FirstWideError)&1 != 0
+	}
 	return (uint32(v.Select2)<<16|uint32(v.Select))>>i&1 != 0
 }
 
@@ -106,7 +146,10 @@ func (v *CounterValues) layout(c cursor) cursor {
 	for i, counter := range v.Set.Counters {
 		switch attr := v.Set.Attr; {
 		case attr == AttrPortCountersExtended && i == 0:
+			field(&c, &v.WideSelect, 32)
+		case attr == AttrPortExtendedSpeedsCounters && i == 0:
 			field(&c, &v.reserved[1], 32)
+			field(&c, &v.WideSelect, 64)
 		case attr == AttrPortCounters && i == integrityErrors:
 			field(&c, &v.Select2, 8)
 		case attr == AttrPortCounters && i == vl15Dropped:

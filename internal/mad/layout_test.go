@@ -28,7 +28,7 @@ func formats() []sized {
 		{&mad.CongestionHeader{}, 32}, {&mad.CongestionInfo{}, 3}, {&mad.CongestionKeyInfo{}, 14},
 		{&mad.SwitchCongestion{}, 76}, {&mad.AdapterCongestion{}, 132}, {&mad.CongestionBlock{}, 132},
 		{&mad.VendorCaps{}, 16}, {&mad.ExtNodeInfo{}, 20}, {&mad.ExtPortInfo{}, 64}, {&mad.PrivateLFTInfo{}, 64},
-		{&mad.GeneralInfo{}, 132}, {&mad.ModuleInfo{}, 156}, {&mad.PhyStatistics{}, 144},
+		{&mad.PortInfoExtended{}, 6}, {&mad.GeneralInfo{}, 132}, {&mad.ModuleInfo{}, 156}, {&mad.PhyStatistics{}, 144},
 		{&mad.ARInfo{}, 64}, {&mad.ARBlock{}, 64}, {&mad.ARGroupBlock{}, 64},
 	}
 }

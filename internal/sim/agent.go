@@ -62,6 +62,8 @@ func (c *call) subnetManagement() mad.Status {
 		return c.portInfo()
 	case mad.AttrExtPortInfo:
 		return c.extPortInfo()
+	case mad.AttrPortInfoExtended:
+		return c.portInfoExtended()
 	case mad.AttrGUIDInfo:
 		return c.guidInfo()
 	case mad.AttrPKeyTable:

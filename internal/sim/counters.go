@@ -39,7 +39,7 @@ func (t *traffic) add(pk *packet) {
 
 func (t traffic) packets() uint64 { return t.unicast + t.multicast }
 
-var portCounters = counterSet(mad.AttrPortCounters)
+var portCounters, wideCounters = counterSet(mad.AttrPortCounters), counterSet(mad.AttrPortCountersExtended)
 
 func counterSet(attr mad.AttrID) *mad.CounterSet {
 	if i := slices.IndexFunc(mad.CounterSets, func(set mad.CounterSet) bool { return set.Attr == attr }); i >= 0 {
@@ -60,7 +60,23 @@ func (p *port) counters(set *mad.CounterSet) *mad.CounterValues {
 }
 
 // count adds one to an entry of PortCounters.
-func (p *port) count(index int) { add(p.counters(portCounters), index, 1) }
+func (p *port) count(index int) { p.countMany(index, 1) }
+
+// countMany adds to an error counter or PortXmitWait, and to its 64-bit twin.
+func (p *port) countMany(index int, amount uint64) {
+	add(p.counters(portCounters), index, amount)
+	if twin, has := p.twinOf(index); has {
+		add(p.counters(wideCounters), twin, amount)
+	}
+}
+
+// twinOf is the place in PortCountersExtended of an entry of PortCounters, on a chip that has 64-bit error counters.
+func (p *port) twinOf(index int) (twin int, has bool) {
+	if index == sendWait {
+		return mad.WideXmitWait, p.node.chip().isRecent()
+	}
+	return mad.FirstWideError + index, index < firstTraffic && p.node.chip().isRecent()
+}
 
 // add raises consecutive counters, each no further than it can go.
 func add(counters *mad.CounterValues, first int, amounts ...uint64) {
@@ -76,21 +92,46 @@ func (p *port) settleTraffic() {
 	out, in := p.sent, p.received
 	p.sent, p.received = traffic{}, traffic{}
 	add(p.counters(portCounters), firstTraffic, out.words, in.words, out.packets(), in.packets())
-	add(p.counters(counterSet(mad.AttrPortCountersExtended)), 0,
+	add(p.counters(wideCounters), 0,
 		out.words, in.words, out.packets(), in.packets(), out.unicast, in.unicast, out.multicast, in.multicast)
+}
+
+func (nd *node) performanceInfo() *mad.ClassPortInfo {
+	const extendedWidth, xmitWait, rsFEC, qp1Dropped, wideErrors = 1 << 9, 1 << 12, 1 << 14, 1 << 15, 1 << 1
+	info := &mad.ClassPortInfo{BaseVersion: mad.BaseVersion, ClassVersion: mad.PerformanceVersion, CapMask: extendedWidth | xmitWait, ResponseTime: 18}
+	if nd.chip().isRecent() {
+		info.CapMask, info.CapMask2 = info.CapMask|qp1Dropped, wideErrors
+	}
+	if nd.hasCap2(mad.Cap2PortInfoExtended) {
+		info.CapMask |= rsFEC
+	}
+	return info
+}
+
+// portInfoExtended shows RS-FEC on links from EDR on.
+func (c *call) portInfoExtended() mad.Status {
+	if c.isSet() || !c.at.node.hasCap2(mad.Cap2PortInfoExtended) {
+		return c.unsupported()
+	}
+	p := c.at.addressed(c.request.Modifier)
+	if p == nil {
+		return c.badModifier()
+	}
+	info := mad.PortInfoExtended{CapMask: mad.ExtendedHasFECMode}
+	if p.info.IsUp() && p.info.ActiveSpeed(&p.end().info) >= ib.EDR {
+		info.FECMode = mad.FECModeRS
+	}
+	return c.succeed(&info)
 }
 
 func (c *call) performance() mad.Status {
 	data := c.reply.body[mad.PerformanceHeaderSize:]
 	if c.request.Attr == mad.AttrClassPortInfo && !c.isSet() {
-		const extendedWidth, xmitWait = 1 << 9, 1 << 12
-		mad.Encode(&mad.ClassPortInfo{
-			BaseVersion: mad.BaseVersion, ClassVersion: mad.PerformanceVersion, CapMask: extendedWidth | xmitWait, ResponseTime: 18,
-		}, data)
+		mad.Encode(c.at.node.performanceInfo(), data)
 		return mad.StatusOK
 	}
 	asked := mad.CounterValues{Set: counterSet(c.request.Attr)}
-	if asked.Set == nil {
+	if asked.Set == nil || asked.Set.Attr == mad.AttrPortExtendedSpeedsCounters && !c.at.node.CapMask.Has(mad.CapExtendedSpeeds) {
 		return c.unsupported()
 	}
 	decode(&asked, data)
@@ -112,6 +153,7 @@ func (c *call) performance() mad.Status {
 
 // SetCounter sets a counter that is named as in mad.CounterSets, in either
 // case. It returns the value stored, which is no more than the counter holds.
+// An entry of PortCounters that has a 64-bit twin sets that too.
 func (n *Network) SetCounter(node string, number ib.PortNum, attribute, counter string, value uint64) (uint64, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -132,6 +174,9 @@ func (n *Network) SetCounter(node string, number ib.PortNum, attribute, counter 
 		return 0, fmt.Errorf("%s has no counter %q", set.Name, counter)
 	}
 	p.settleTraffic()
+	if twin, has := p.twinOf(index); has && set == portCounters {
+		p.counters(wideCounters).Values[twin] = value
+	}
 	value = min(value, set.Counters[index].Max())
 	p.counters(set).Values[index] = value
 	return value, nil

@@ -94,6 +94,15 @@ func (nd *node) takeChip() {
 	chips := chipsFor(nd.Type)
 	c := &chips[slices.IndexFunc(chips, func(c chip) bool { return c.speed >= min(fastest, ib.XDR) })]
 	nd.identity.VendorID, nd.identity.DeviceID = mellanox, c.deviceID
+	if !c.isRecent() {
+		return
+	}
+	nd.CapMask, nd.CapMask2 = nd.CapMask|mad.CapHasMask2, nd.CapMask2|mad.Cap2PortInfoExtended
+	for i := range nd.ports {
+		if p := &nd.ports[i]; p.isEnd() {
+			p.info.CapMask, p.info.CapMask2 = p.info.CapMask|mad.CapHasMask2, nd.CapMask2
+		}
+	}
 }
 
 // SetFirmware changes what a node says that it runs, and makes it NVIDIA's if it is not. An empty PSID stays as it was.

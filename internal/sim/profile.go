@@ -98,6 +98,9 @@ func defaultProfile(source *topofile.Node) Profile {
 		p.LinearFDBCap, p.MulticastFDBCap, p.PartitionEnforcementCap = 49152, 4096, 32
 		p.EnhancedPort0, p.EnforcesInbound, p.EnforcesOutbound = source.EnhancedPort0, true, true
 	}
+	if chipOf(source.Type, source.VendorID, source.DeviceID).isRecent() {
+		p.CapMask2 = mad.Cap2PortInfoExtended
+	}
 	fastest := ib.SDR
 	for _, port := range source.Ports {
 		fastest = max(fastest, min(port.Speed, ib.XDR))

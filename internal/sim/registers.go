@@ -108,7 +108,7 @@ func (c *call) phyStatistics() mad.Status {
 	s := mad.PhyStatistics{PortIndex: asked.PortIndex, Group: asked.Group}
 	if p.peer != nil && p.info.IsUp() {
 		cable, over := p.cable(), c.network.uptime(p.node)
-		bits := (1 + float64(over.Milliseconds())) * 1e3 * float64(ib.RateOf(p.info.WidthActive, p.profile().Speed).Mbps())
+		bits := (1 + float64(over.Milliseconds())) * 1e3 * float64(ib.RateOf(p.info.WidthActive, p.info.ActiveSpeed(&p.end().info)).Mbps())
 		bits = min(bits, 1<<63)
 		s.Milliseconds, s.Bits = uint64(over.Milliseconds()), uint64(bits)
 		s.CorrectedBits, s.EffectiveErrors, s.SymbolErrors = uint64(bits*cable.RawBER), uint64(bits*cable.EffectiveBER), uint64(bits*cable.SymbolBER)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"weft/internal/ib"
-	"weft/internal/mad"
 )
 
 const (
@@ -223,7 +222,6 @@ func (p *port) settleLoad() {
 		packets := p.load.collect(kind, flowPacket)
 		t.words, t.unicast = t.words+packets*(flowPacket/4), t.unicast+packets
 	}
-	counters := p.counters(counterSet(mad.AttrPortCounters))
-	add(counters, symbolErrors, p.load.collect(loadNoise, 1))
-	add(counters, sendWait, p.load.collect(loadWait, 1))
+	p.countMany(symbolErrors, p.load.collect(loadNoise, 1))
+	p.countMany(sendWait, p.load.collect(loadWait, 1))
 }

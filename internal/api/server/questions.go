@@ -48,6 +48,11 @@ func (h *handler) counters(r *http.Request) ([]api.Counters, error) {
 	return h.Backend.Counters(r.URL.Query().Get("node"))
 }
 
+func (h *handler) inventory(r *http.Request) (api.Inventory, error) {
+	filter := api.InventoryFilter{Node: r.URL.Query().Get("node"), Firmware: isSet(r, "firmware"), Outliers: isSet(r, "outliers")}
+	return h.Backend.Inventory(r.Context(), filter)
+}
+
 func (h *handler) drains(*http.Request) ([]api.Drain, error) { return h.Backend.Drains() }
 
 func (h *handler) topology(w http.ResponseWriter, r *http.Request) error {

@@ -43,6 +43,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer network.Close()
+	network.MakeNVIDIA()
 	port, err := network.Attach("", 0, transport.Manager)
 	if err != nil {
 		return err
