@@ -256,6 +256,8 @@ type Counters struct {
 	Read time.Time `json:"read"`
 	// Totals are by the names that perfquery shows, but for data, which is in bytes.
 	Totals map[string]uint64 `json:"totals"`
+	// Full names the counters that have stopped at their largest value, so that their totals no longer rise.
+	Full []string `json:"full,omitempty"`
 	// The rates are in bytes a second.
 	SendRate    float64 `json:"send_rate"`
 	ReceiveRate float64 `json:"receive_rate"`

@@ -33,7 +33,7 @@ func newInventoryCommand() *cobra.Command {
 		}
 		return nil
 	}
-	managerCommand(cmd, func(c call) error {
+	lookingCommand(cmd, func(c call) error {
 		all, err := readInventory(c, url.Values{"node": {c.arg()}, "outliers": {strconv.FormatBool(*outliers)}, "firmware": {strconv.FormatBool(*firmware)}})
 		if err != nil {
 			return err

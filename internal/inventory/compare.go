@@ -11,12 +11,10 @@ import (
 const (
 	// fewestAlike is the smallest group in which one can stand out.
 	fewestAlike = 8
-	// deviations is so many that chance gives no outlier among a full subnet's ends.
-	deviations = 6
 	// madToDeviation scales the median absolute deviation to a normal distribution's standard one.
 	madToDeviation = 1.4826
 	// harmlessRawBER is so far within what FEC corrects that a difference below it does not matter.
-	harmlessRawBER = 1e-8
+	harmlessRawBER = 1e-6
 )
 
 // comparison holds one reading against the same of like ends.
@@ -31,7 +29,7 @@ type comparison struct {
 }
 
 var comparisons = []comparison{
-	{KindRawBER, "raw BER", rawDecades, 2, math.Log10(harmlessRawBER), func(b float64) string { return fmt.Sprintf("%.1g", math.Pow(10, b)) }},
+	{KindRawBER, "raw BER", rawDecades, 2, math.Log10(harmlessRawBER), func(b float64) string { return fmt.Sprintf("%.0e", math.Pow(10, b)) }},
 	{KindRxPower, "the weakest lane's receive power", func(e *End) (float64, bool) { return dimness(&e.Module.RxPower) }, 3, math.Inf(-1), showPower},
 	{KindTxPower, "the weakest lane's transmit power", func(e *End) (float64, bool) { return dimness(&e.Module.TxPower) }, 3, math.Inf(-1), showPower},
 	{KindTemperature, "temperature", heat, 15, math.Inf(-1), func(b float64) string { return fmt.Sprintf("%.0f °C", b) }},
@@ -88,7 +86,7 @@ func (c *comparison) outliers(ends []Outlier) (found []Outlier) {
 	usual, bounds := map[alike]float64{}, map[alike]float64{}
 	for group, values := range groups {
 		middle, deviation := robustSpread(values)
-		usual[group], bounds[group] = middle, max(middle+max(deviations*deviation, c.gap), c.floor)
+		usual[group], bounds[group] = middle, max(middle+max(deviations(len(values))*deviation, c.gap), c.floor)
 	}
 	for _, s := range samples {
 		if count := len(groups[s.group]); count >= fewestAlike && s.badness > bounds[s.group] {
@@ -99,6 +97,9 @@ func (c *comparison) outliers(ends []Outlier) (found []Outlier) {
 	}
 	return found
 }
+
+// deviations is two more than the worst of so many normal values reaches by chance: 4 for 8, and 6.7 for 50,000.
+func deviations(count int) float64 { return math.Sqrt(2*math.Log(float64(count))) + 2 }
 
 // robustSpread is the median and a standard deviation, which a minority of wild values moves little.
 func robustSpread(values []float64) (middle, deviation float64) {

@@ -50,7 +50,7 @@ var (
 	ErrNotYet      = errors.New("not read yet")
 	ErrNoRegisters = errors.New("its firmware does not offer registers")
 	ErrImplausible = errors.New("its answer is not plausible")
-	errSilent      = errors.New("no answer, as from a device that has a vendor key, or that no route reaches")
+	errSilent      = errors.New("no answer: it may ignore the vendor class, want a vendor key, or have no route")
 	errBusy        = errors.New("it stayed busy")
 )
 

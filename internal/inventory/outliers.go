@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"weft/internal/ib"
@@ -35,8 +34,12 @@ type Outlier struct {
 	Text string
 }
 
-// berLimit is ibdiagnet's default for the errors that get through.
-const berLimit = 1e-12
+const (
+	// berLimit is ibdiagnet's default for the errors that get through.
+	berLimit = 1e-12
+	// rawBERLimit is what RS(544,514), the strongest of these links' codes, is made to correct.
+	rawBERLimit = 2.4e-4
+)
 
 // gauges are a module's readings that have alarm limits.
 var gauges = []struct {
@@ -77,8 +80,8 @@ func Outliers(devices []Device) []Outlier {
 	return append(found, oddFirmware(devices)...)
 }
 
-// Delivered is the rate of the errors that reach the link layer: the symbol BER from HDR on, and else the effective one.
-func (e *End) Delivered() (name string, rate float64) {
+// delivered is the rate of the errors that reach the link layer: the symbol BER from HDR on, and else the effective one.
+func (e *End) delivered() (name string, rate float64) {
 	if e.Speed >= ib.HDR && e.BER.HasSymbol {
 		return "symbol", e.BER.Symbol
 	}
@@ -91,8 +94,11 @@ func overLimits(at Outlier) (found []Outlier) {
 		found = append(found, at)
 	}
 	if at.End.BER != nil {
-		if name, rate := at.End.Delivered(); rate > berLimit {
+		if name, rate := at.End.delivered(); rate > berLimit {
 			add(KindBER, "%s BER is %.2g, above the limit of %g", name, rate, berLimit)
+		}
+		if raw := at.End.BER.Raw; raw > rawBERLimit {
+			add(KindRawBER, "raw BER is %.1e, above the %.1e that FEC is made to correct", raw, rawBERLimit)
 		}
 	}
 	for _, gauge := range gauges {

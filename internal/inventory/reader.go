@@ -24,8 +24,8 @@ const (
 	restFactor = 9
 )
 
-// ErrNoView says that the subnet has not been discovered yet.
-var ErrNoView = errors.New("the subnet has not been discovered yet")
+// ErrNoView says that no device can be reached by its LID.
+var ErrNoView = errors.New("devices are asked by LID, and this port is not Active, or the subnet has not been read yet")
 
 // Scope is what to read. The zero value is every node's firmware.
 type Scope struct {

@@ -39,6 +39,9 @@ func (a *account) take(from *attribute, use Set, values *mad.CounterValues, now 
 		if value == most && a.held[c] != most {
 			stopped++
 		}
+		if a.Full &^= 1 << c; value == most {
+			a.Full |= 1 << c
+		}
 		switch sameSource := a.wide.Has(c) == (from == &extended); {
 		case !a.Kept.Has(c):
 			a.Totals[c] = value * c.unit()

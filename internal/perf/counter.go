@@ -1,11 +1,14 @@
 package perf
 
-import "weft/internal/mad"
+import (
+	"slices"
+	"weft/internal/mad"
+)
 
 // Counter names one of a port's totals.
 type Counter uint8
 
-// The counters, in the order of PortCounters, and then those that only PortCountersExtended has.
+// The counters, in the order of PortCounters, then those that only PortCountersExtended has, then PortExtendedSpeedsCounters.
 const (
 	SymbolErrors Counter = iota
 	LinkRecoveries
@@ -28,11 +31,20 @@ const (
 	ReceivedUnicast
 	SentMulticast
 	ReceivedMulticast
+	QP1Dropped
+	SyncHeaderErrors
+	UnknownBlocks
+	DetectedErrors
+	CorrectedBlocks
+	UncorrectedBlocks
+	CorrectedSymbols
 	// NumCounters is how many there are.
 	NumCounters
 
 	// NumErrors is how many of the first count errors.
 	NumErrors = SentBytes
+	// FirstPhysical is the first counter of the physical layer. What those count may never reach a packet, so they are not among the errors.
+	FirstPhysical = SyncHeaderErrors
 )
 
 // attribute is a performance attribute, and the Counter that each of its fields feeds.
@@ -48,15 +60,19 @@ var (
 	}}
 	extended = attribute{&mad.CounterSets[1], []Counter{
 		SentBytes, ReceivedBytes, SentPackets, ReceivedPackets, SentUnicast, ReceivedUnicast, SentMulticast, ReceivedMulticast,
+		SymbolErrors, LinkRecoveries, LinkDowns, ReceiveErrors, RemotePhysicalErrors, RelayErrors, Discards, SendConstraintErrors,
+		ReceiveConstraintErrors, IntegrityErrors, Overruns, VL15Dropped, SendWait, QP1Dropped,
 	}}
+	// extendedTraffic is as much of PortCountersExtended as most agents have.
+	extendedTraffic = mad.CounterSet{Name: extended.Name, Attr: extended.Attr, Counters: extended.Counters[:mad.FirstWideError]}
 )
 
-// String is the name that perfquery shows.
+// String is the name that perfquery shows, without the lane.
 func (c Counter) String() string {
-	if c <= SendWait {
-		return basic.Counters[c].Name
+	if c >= FirstPhysical {
+		return physical.Counters[c-FirstPhysical].Name
 	}
-	return extended.Counters[len(extended.Counters)-int(NumCounters-c)].Name
+	return extended.Counters[slices.Index(extended.feeds, c)].Name
 }
 
 // unit is what one step of a device's counter adds to the total. Data is counted in words.
@@ -79,13 +95,20 @@ const (
 // Has reports whether c is in the set.
 func (s Set) Has(c Counter) bool { return s>>c&1 != 0 }
 
-// capabilities is the mask in a performance agent's ClassPortInfo.
-type capabilities uint16
+// capabilities is the two masks in a performance agent's ClassPortInfo.
+type capabilities uint64
+
+func capabilitiesOf(info *mad.ClassPortInfo) capabilities {
+	return capabilities(info.CapMask2)<<16 | capabilities(info.CapMask)
+}
 
 const (
 	capExtended       capabilities = 1 << 9
 	capExtendedNoCast capabilities = 1 << 10
 	capSendWait       capabilities = 1 << 12
+	capRSFEC          capabilities = 1 << 14
+	capQP1Dropped     capabilities = 1 << 15
+	capWideErrors     capabilities = 1 << (16 + 1)
 )
 
 // takenFrom are the counters to believe of an attribute.
@@ -97,12 +120,17 @@ func (c capabilities) takenFrom(a *attribute) Set {
 	case c&capExtendedNoCast != 0:
 		wide = trafficCounters
 	}
-	if a == &extended {
-		return wide
-	}
-	narrow := errorCounters | trafficCounters&^wide
+	narrow := errorCounters | trafficCounters
 	if c&capSendWait != 0 {
 		narrow |= 1 << SendWait
 	}
-	return narrow
+	if wide != 0 && c&capWideErrors != 0 {
+		if wide |= narrow; c&capQP1Dropped != 0 {
+			wide |= 1 << QP1Dropped
+		}
+	}
+	if a == &extended {
+		return wide
+	}
+	return narrow &^ wide
 }

@@ -100,7 +100,12 @@ func (b *bench) hook(request, response func(*mad.Header, *transport.Packet) bool
 
 func simulate(t *testing.T, test func(*bench)) {
 	t.Helper()
-	parsed, err := topofile.Parse("test", strings.NewReader(topology))
+	simulateText(t, topology, test)
+}
+
+func simulateText(t *testing.T, text string, test func(*bench)) {
+	t.Helper()
+	parsed, err := topofile.Parse("test", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}

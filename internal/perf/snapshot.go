@@ -12,6 +12,8 @@ type Port struct {
 	ib.NodePort
 	// Kept are the counters that the device keeps.
 	Kept Set
+	// Full are those that had stopped at their largest value when last read, so that their totals no longer rise.
+	Full Set
 	// Erroring says that an error counter has risen in the last five minutes, or the last two intervals if that is longer.
 	Erroring bool
 	// Stale says that the last attempt to read the port failed, or that it has gone.

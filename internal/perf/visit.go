@@ -2,6 +2,8 @@ package perf
 
 import (
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"weft/internal/fabric"
@@ -11,10 +13,12 @@ import (
 // agent is what is remembered of the performance agent behind one end port.
 type agent struct {
 	// caps has a meaning if asked is true.
-	caps     capabilities
-	asked    bool
-	redirect *mad.Destination
-	seen     time.Time
+	caps  capabilities
+	asked bool
+	// noPhysical says that it refuses or drops PortExtendedSpeedsCounters.
+	noPhysical bool
+	redirect   *mad.Destination
+	seen       time.Time
 }
 
 // visit reads the ports that one agent serves. It has one request out at a
@@ -50,7 +54,7 @@ func (v *visit) start() {
 			return
 		}
 		// An agent that will not say has only what every agent has.
-		v.caps, v.asked = capabilities(info.CapMask), true
+		v.caps, v.asked, v.noPhysical = capabilitiesOf(&info), true, false
 		v.nextPort()
 	})
 }
@@ -84,43 +88,76 @@ func (v *visit) nextPort() {
 		v.nextPort()
 	}
 	v.read(a, &basic, true, func(err error) {
-		if err != nil || v.caps.takenFrom(&extended) == 0 {
+		if err != nil {
 			done(err)
 			return
 		}
-		v.readExtended(a, done)
+		v.readExtended(a, func(err error) {
+			if err != nil {
+				done(err)
+				return
+			}
+			v.readPhysical(port, a, done)
+		})
 	})
 }
+
+// errNoWideErrors is about counters that are all ones, which no count reaches in 64 bits.
+var errNoWideErrors = errors.New("it does not keep the 64-bit error counters that it declares")
 
 // readExtended falls back on PortCounters for an agent that refuses what it has declared.
 func (v *visit) readExtended(a *account, done func(error)) {
 	v.read(a, &extended, true, func(err error) {
-		if !errors.Is(err, mad.StatusUnsupportedAttribute) {
+		switch {
+		case errors.Is(err, mad.StatusUnsupportedAttribute):
+			v.caps &^= capExtended | capExtendedNoCast
+			v.read(a, &basic, true, done)
+		case errors.Is(err, errNoWideErrors):
+			v.caps &^= capWideErrors
+			v.read(a, &basic, true, func(err error) {
+				if err != nil {
+					done(err)
+					return
+				}
+				v.readExtended(a, done)
+			})
+		default:
 			done(err)
-			return
 		}
-		v.caps &^= capExtended | capExtendedNoCast
-		v.read(a, &basic, true, done)
 	})
 }
 
 // read takes one attribute into the account, and clears the counters that are filling up. It then reads
 // them again instead of assuming zeros, which is right whether or not the clear was lost, repeated or ignored.
 func (v *visit) read(a *account, from *attribute, mayClear bool, done func(error)) {
+	use := v.caps.takenFrom(from)
+	if use == 0 {
+		done(nil)
+		return
+	}
 	values := &mad.CounterValues{Set: from.CounterSet, Port: a.Port.Port}
+	if from == &extended && use&errorCounters == 0 {
+		values.Set = &extendedTraffic
+	}
 	v.ask(mad.MethodGet, values, &a.redirect, func(err error) {
+		if err == nil && from == &extended && slices.Contains(values.Values[mad.FirstWideError:mad.WideXmitWait], math.MaxUint64) {
+			err = errNoWideErrors
+		}
 		if err != nil {
 			done(err)
 			return
 		}
 		a.Read = time.Now()
-		full, stopped := a.take(from, v.caps.takenFrom(from), values, a.Read)
+		full, stopped := a.take(from, use, values, a.Read)
+		if from == &extended {
+			full &= 1<<mad.FirstWideError - 1
+		}
 		v.round.stats.Saturations += uint64(stopped)
 		if full == 0 || !mayClear || !v.round.mayClear() {
 			done(nil)
 			return
 		}
-		selection := &mad.CounterValues{Set: from.CounterSet, Port: a.Port.Port, Select: uint16(full), Select2: uint8(full >> 16)}
+		selection := &mad.CounterValues{Set: values.Set, Port: a.Port.Port, Select: uint16(full), Select2: uint8(full >> 16)}
 		v.ask(mad.MethodSet, selection, &a.redirect, func(error) { v.read(a, from, false, done) })
 	})
 }

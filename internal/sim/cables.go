@@ -96,7 +96,7 @@ func (p *port) cable() Cable {
 	}
 	c.Part = fmt.Sprintf("SIM-%v-%s%02.0f", speed, kind, c.Metres)
 	if speed >= ib.HDR {
-		c.RawBER = math.Pow(10, around(-9, 0.8))
+		c.RawBER = math.Pow(10, around(-9, 0.5))
 	}
 	return c
 }

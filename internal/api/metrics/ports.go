@@ -26,6 +26,7 @@ var trafficFamilies = []struct {
 	{perf.SentPackets, "weft_port_transmit_packets_total", "Packets sent."},
 	{perf.ReceivedPackets, "weft_port_receive_packets_total", "Packets received."},
 	{perf.SendWait, "weft_port_transmit_wait_ticks_total", "Ticks in which there was data to send and none was sent."},
+	{perf.QP1Dropped, "weft_port_qp1_dropped_total", "Management datagrams that QP1 has dropped."},
 }
 
 // family writes one metric's lines. The ports' series are not left to the
@@ -107,8 +108,24 @@ func writeCounters(out *bufio.Writer, ports []perf.Port) {
 	for i := range ports {
 		sum.line(labels[i], "", ports[i].Errors())
 	}
-	each := family{out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series."}
-	for counter := range perf.NumErrors {
+	writeDetails(family{
+		out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series.",
+	}, ports, labels, 0, perf.NumErrors)
+	writeDetails(family{
+		out: out, name: "weft_port_physical_details_total", kind: "counter", help: "A counter of PortExtendedSpeedsCounters, over all lanes. One that is zero has no series.",
+	}, ports, labels, perf.FirstPhysical, perf.NumCounters)
+	full := family{out: out, name: "weft_port_counter_full", kind: "gauge", help: "A counter that has stopped at its largest value."}
+	for i := range ports {
+		for counter := perf.Counter(0); ports[i].Full>>counter != 0; counter++ {
+			if ports[i].Full.Has(counter) {
+				full.line(labels[i], `,counter="`+counter.String()+`"`, 1)
+			}
+		}
+	}
+}
+
+func writeDetails(each family, ports []perf.Port, labels []string, first, end perf.Counter) {
+	for counter := first; counter < end; counter++ {
 		more := `,counter="` + counter.String() + `"`
 		for i := range ports {
 			if total := ports[i].Totals[counter]; total > 0 {

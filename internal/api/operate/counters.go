@@ -71,6 +71,9 @@ func countersOf(s *inspect.Subnet, p *perf.Port) api.Counters {
 		if p.Kept.Has(counter) {
 			c.Totals[counter.String()] = p.Totals[counter]
 		}
+		if p.Full.Has(counter) {
+			c.Full = append(c.Full, counter.String())
+		}
 	}
 	return c
 }

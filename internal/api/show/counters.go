@@ -21,21 +21,21 @@ func Counters(w io.Writer, ports []api.Counters) {
 	if len(ports) == 1 {
 		totals := table{{"COUNTER", "TOTAL"}}
 		for _, name := range slices.Sorted(maps.Keys(ports[0].Totals)) {
-			totals.add(name, ports[0].Totals[name])
+			totals.add(name, fmt.Sprint(ports[0].Totals[name], when(slices.Contains(ports[0].Full, name), " (full, and has stopped)")))
 		}
 		fmt.Fprintln(w)
 		totals.write(w)
 	}
 }
 
-// Errors names the counters that are not zero, other than those of traffic.
+// Errors names the counters that are not zero, other than those of traffic and of what FEC has corrected.
 func Errors(w io.Writer, ports []api.Counters) {
 	rows := table{{"PORT", "PEER", "ERRORS", "COUNTERS"}}
 	for _, c := range ports {
 		var counters []string
 		for _, name := range slices.Sorted(maps.Keys(c.Totals)) {
 			isTraffic := strings.HasSuffix(name, "Data") || strings.HasSuffix(name, "Pkts") || name == "PortXmitWait"
-			if c.Totals[name] > 0 && !isTraffic {
+			if c.Totals[name] > 0 && !isTraffic && !strings.HasPrefix(name, "FECCorrect") {
 				counters = append(counters, fmt.Sprint(name, "=", c.Totals[name]))
 			}
 		}

@@ -1,6 +1,7 @@
 package show
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -57,7 +58,7 @@ func lanes(g *api.Gauge) string {
 }
 
 func berCells(c api.CableEnd) []any {
-	rate := func(value float64) any { return fmt.Sprintf("%.2g", value) }
+	rate := func(value float64) any { return cmp.Or(when(value == 0, "0"), fmt.Sprintf("%.0e", value)) }
 	switch {
 	case c.Peer == nil:
 		return []any{"-", "-", "-"}
