@@ -29,9 +29,15 @@ var ErrNoView = errors.New("devices are asked by LID, and this port is not Activ
 
 // Scope is what to read. The zero value is every node's firmware.
 type Scope struct {
-	// Node is a node's GUID, or zero for all.
-	Node   ib.GUID
+	// Only, unless nil, chooses nodes by their GUIDs.
+	Only   func(ib.GUID) bool
 	Cables bool
+}
+
+// subject is what one reading is of.
+type subject struct {
+	node   ib.GUID
+	cables bool
 }
 
 // Reader asks the devices, and keeps their answers. Its methods may be called from any goroutine.
@@ -45,7 +51,7 @@ type Reader struct {
 
 	// mu guards the rest, and every reading and batch.
 	mu       sync.Mutex
-	readings map[Scope]*reading
+	readings map[subject]*reading
 	// waiting has the batches with visits that have not begun. The last goes first.
 	waiting []*batch
 }
@@ -72,7 +78,7 @@ func (r *reading) hasExpired(now time.Time) bool {
 // New returns a reader that has not started. It owns the requester. The view is nil while there is none.
 func New(requester *transport.Requester, view func() *subnet.View) *Reader {
 	return &Reader{
-		requester: requester, view: view, readings: map[Scope]*reading{},
+		requester: requester, view: view, readings: map[subject]*reading{},
 		more: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 }
@@ -105,7 +111,7 @@ func (r *Reader) Read(ctx context.Context, scope Scope) ([]Device, error) {
 	}
 	var nodes []fabric.NodeID
 	for id, node := range view.AllNodes() {
-		if (scope.Node == 0 || scope.Node == node.Info.NodeGUID) && !discover.IsAggregationNode(&node.Info) {
+		if (scope.Only == nil || scope.Only(node.Info.NodeGUID)) && !discover.IsAggregationNode(&node.Info) {
 			nodes = append(nodes, id)
 		}
 	}
@@ -147,10 +153,10 @@ func (r *Reader) order(view *subnet.View, nodes []fabric.NodeID, cables bool, ho
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := &batch{began: time.Now(), done: make(chan struct{})}
-	maps.DeleteFunc(r.readings, func(_ Scope, old *reading) bool { return old.hasExpired(b.began) })
+	maps.DeleteFunc(r.readings, func(_ subject, old *reading) bool { return old.hasExpired(b.began) })
 	readings := make([]*reading, len(nodes))
 	for i, id := range nodes {
-		key := Scope{view.Node(id).Info.NodeGUID, cables}
+		key := subject{view.Node(id).Info.NodeGUID, cables}
 		if readings[i] = r.readings[key]; readings[i] != nil {
 			continue
 		}
@@ -164,7 +170,7 @@ func (r *Reader) order(view *subnet.View, nodes []fabric.NodeID, cables bool, ho
 			readings[i].device = new(unknown(view, id, cables, err))
 			continue
 		}
-		v := &visit{Device: blank(view, id, cables), requester: r.requester, name: key.Node.String(), to: to}
+		v := &visit{Device: blank(view, id, cables), requester: r.requester, name: key.node.String(), to: to}
 		v.done = func() { r.finish(readings[i], &v.Device) }
 		r.readings[key], b.waiting = readings[i], append(b.waiting, v)
 	}

@@ -163,7 +163,7 @@ func TestReadersShareOneReadingUntilItIsOld(t *testing.T) {
 		readers.Wait()
 		// GeneralInfo, the modules of seven ports, and the bit errors of five links.
 		const once = 1 + 7 + 5
-		_, err := b.Inventory(b.t.Context(), inventory.Scope{Node: b.guids["left"], Cables: true})
+		_, err := b.Inventory(b.t.Context(), inventory.Scope{Only: func(node ib.GUID) bool { return node == b.guids["left"] }, Cables: true})
 		if b.must(err); b.asked("left") != once {
 			t.Errorf("left was asked %d times, want %d", b.asked("left"), once)
 		}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"weft/internal/api"
@@ -18,6 +19,15 @@ type Selection struct {
 
 // Has reports whether the port or its node is selected.
 func (s Selection) Has(port ib.NodePort) bool { return s.nodes[port.Node] || s.ports[port] }
+
+// Nodes are those that are selected, or have a port that is.
+func (s Selection) Nodes() map[ib.GUID]bool {
+	nodes := maps.Clone(s.nodes)
+	for port := range s.ports {
+		nodes[port.Node] = true
+	}
+	return nodes
+}
 
 // FindAll is Find for a question that can be answered for several nodes, and changes nothing. It also takes a Slurm host
 // list, a name that several nodes share, as a machine's adapters and a director's chips do, and nodes whose links are down.

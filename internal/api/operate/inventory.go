@@ -2,10 +2,10 @@ package operate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"weft/internal/api"
-	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/inventory"
@@ -23,23 +23,18 @@ func (b *Backend) Inventory(ctx context.Context, filter api.InventoryFilter) (ap
 	scope := inventory.Scope{Cables: !filter.Firmware}
 	keep := func(*fabric.Node, ib.PortNum) bool { return true }
 	if filter.Node != "" {
-		place, err := s.Find(filter.Node)
+		named, err := s.FindAll(filter.Node)
 		if err != nil {
 			return api.Inventory{}, err
 		}
-		info := &s.Node(place.Node).Info
-		if discover.IsAggregationNode(info) {
-			return api.Inventory{}, api.Errorf(api.Invalid, "%s is part of a switch, and has no firmware or cable of its own", filter.Node)
-		}
-		var only ib.PortNum
-		if place.Port != fabric.NoPort {
-			only = s.Port(place.Port).Num
-		}
+		nodes := named.Nodes()
 		keep = func(node *fabric.Node, port ib.PortNum) bool {
-			return node.Info.NodeGUID == info.NodeGUID && (only == 0 || port == 0 || port == only)
+			guid := node.Info.NodeGUID
+			// A switch is named by its port 0 too.
+			return nodes[guid] && (port == 0 || named.Has(ib.NodePort{Node: guid, Port: port}) || named.Has(ib.NodePort{Node: guid}))
 		}
 		if !filter.Outliers {
-			scope.Node = info.NodeGUID
+			scope.Only = func(node ib.GUID) bool { return nodes[node] }
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, inventoryWait)
@@ -47,6 +42,9 @@ func (b *Backend) Inventory(ctx context.Context, filter api.InventoryFilter) (ap
 	devices, err := b.Manager.Inventory(ctx, scope)
 	if err != nil {
 		return api.Inventory{}, api.Errorf(api.Unavailable, "%v", err)
+	}
+	if !slices.ContainsFunc(devices, func(d inventory.Device) bool { return keep(d.Node, 0) }) {
+		return api.Inventory{}, api.Errorf(api.NotFound, "%s cannot be asked: it has no link, or is an aggregation node, which is part of a switch", filter.Node)
 	}
 	return s.Names.Inventory(devices, filter.Outliers, keep), nil
 }
