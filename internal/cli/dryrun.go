@@ -90,7 +90,7 @@ func (flags *runFlags) dryRun(cmd *cobra.Command) error {
 
 func (flags *runFlags) dryRunOn(cmd *cobra.Command, port daemon.Port, progress func(string)) (_ *dryrun.Report, err error) {
 	quiet := slog.New(slog.DiscardHandler)
-	o := dryrun.Options{Folders: store.FoldersFrom(os.Getenv), IsOneOfAll: flags.ports.all, Alone: flags.dry.alone, Progress: progress}
+	o := dryrun.Options{Folders: store.FoldersFrom(os.Getenv), IsOneOfAll: flags.ports.all, Once: flags.once, Alone: flags.dry.alone, Progress: progress}
 	if o.Config, o.Warnings, err = flags.load(port.GUID); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package record_test
 
 import (
+	"context"
 	"encoding/hex"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -13,12 +15,20 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"weft/internal/config"
 	"weft/internal/ib"
+	"weft/internal/inventory"
 	"weft/internal/mad"
 	"weft/internal/record"
 	"weft/internal/route/jobs"
 	"weft/internal/sim"
+	"weft/internal/sm"
+	"weft/internal/smp"
 	"weft/internal/snapshot"
+	"weft/internal/subnet"
+	"weft/internal/transport"
+	"weft/internal/watch"
+	"weft/test/expect"
 )
 
 func TestAnonymisingLeavesNoNameAndTheSameRoutes(t *testing.T) {
@@ -121,4 +131,67 @@ func TestAnonymousHostsKeepTheirOrderRailsAndFamilies(t *testing.T) {
 			t.Fatalf("%q became %q", descriptions, anonymous(descriptions))
 		}
 	})
+}
+
+func TestAllThatAWatcherAsksIsKeptAndAnonymised(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topology := generate(t, "fattree:2x4")
+		for i := range topology.Nodes {
+			node := &topology.Nodes[i]
+			if node.VendorID, node.DeviceID = 0x2c9, 0x101b; node.Type == ib.Switch {
+				node.DeviceID = 0xd2f0
+			}
+		}
+		network := build(t, topology, sim.Options{})
+		go func() { _ = newManager(t, network, "H5", "", false).Run(t.Context()) }()
+		synctest.Wait()
+		live, s := look(t, network)
+		plain := textOf(t, s)
+		restored, err := sim.Restore(s, sim.Options{}, sim.Restoring{Managers: true, Still: true})
+		expect.NoError(t, err)
+		defer restored.Close()
+		if saved, _ := look(t, restored); !slices.Equal(saved, live) || len(live) < 32 {
+			t.Errorf("the fabric shows\n%q\nand its snapshot\n%q", live, saved)
+		}
+		_, s = look(t, network)
+		record.Anonymise(s)
+		text := textOf(t, s)
+		for _, fact := range live {
+			if serial, found := strings.CutPrefix(fact, "serial "); found {
+				if inHex := hex.EncodeToString([]byte(serial)); !strings.Contains(plain, inHex) || strings.Contains(text, inHex) {
+					t.Errorf("the serial number %q is not in the snapshot, or also in the anonymised one", serial)
+				}
+			}
+		}
+		if strings.Contains(text, "0002c903") || strings.Count(text, "\n") != strings.Count(plain, "\n")+1 {
+			t.Error("the anonymised snapshot has a GUID, or lacks answers")
+		}
+	})
+}
+
+// look is what a watcher finds of groups, counters and cables, and a snapshot of that.
+func look(t *testing.T, network *sim.Network) (facts []string, s *snapshot.Snapshot) {
+	port, err := network.Attach("", 0, transport.Client)
+	expect.NoError(t, err)
+	recorder := record.NewRecorder(port)
+	m := sm.New(sm.Options{Port: recorder, Config: config.Default(), Log: slog.New(slog.DiscardHandler), Watching: true, Observing: &watch.Rules{}})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() { _ = m.Run(ctx) }()
+	synctest.Wait()
+	facts = append(facts, fmt.Sprint("group ", m.Seen().Observed.Broadcasts[ib.DefaultPKey.Partition()].MLID))
+	_, err = m.ProbeCounters(ctx)
+	expect.NoError(t, err)
+	devices, err := m.Inventory(ctx, inventory.Scope{Cables: true})
+	expect.NoError(t, err)
+	for _, d := range devices {
+		for _, p := range d.Ends {
+			facts = append(facts, "serial "+p.Cable.Serial)
+		}
+	}
+	expect.NoError(t, m.Ask(ctx, func(ctx context.Context, client *smp.Client, _ *subnet.View) (err error) {
+		s, err = recorder.Take(ctx, client)
+		return err
+	}))
+	return facts, s
 }

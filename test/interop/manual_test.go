@@ -172,8 +172,12 @@ func (m *machine) weft(args []string) (string, error) {
 			args[i] = m.local(arg)
 		}
 	}
+	if args[0] == "snapshot" || slices.Contains(args, "--dry-run") {
+		args = append(args, "--ibsim")
+	}
 	cmd := exec.Command(rig.Weft(m.t), args...)
 	cmd.Dir, cmd.Env = m.root, slices.Concat(os.Environ(), m.Env, []string{"OSM_CACHE_DIR=", "WEFT_STATE_DIR=" + m.StateDir, "WEFT_MIRROR_DIR=" + m.CacheDir})
+	cmd.Env = append(cmd.Env, "IBSIM_SOCKNAME="+m.sim.SocketName, "SIM_HOST="+m.node)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

@@ -25,8 +25,8 @@ type Options struct {
 	Warnings fault.List
 	// Folders are only read.
 	Folders store.Folders
-	// IsOneOfAll is for --all-ports.
-	IsOneOfAll bool
+	// IsOneOfAll is for --all-ports, and Once for --once.
+	IsOneOfAll, Once bool
 	// OpenShared is nil without --store. It is given a copy of the state folder.
 	OpenShared func(store.Dir) Shared
 	// Alone takes the other managers to have been stopped first.

@@ -23,6 +23,7 @@ import (
 	"weft/internal/daemon"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/policy/intent"
 	"weft/internal/record"
 	"weft/internal/sim"
 	"weft/internal/sm"
@@ -320,6 +321,9 @@ func TestTheElectionIsForetold(t *testing.T) {
 					t.Errorf("got %+v, and then %s", e, report.Outcome)
 				}
 				if c.node == "" && !c.alone {
+					if once := s.dryRun(dryrun.Options{Config: s.load(c.next), Once: true}); once.Outcome != dryrun.Refuses {
+						t.Errorf("with --once the outcome is %s", once.Outcome)
+					}
 					manager, stop := s.start("", s.load(c.next), s.folders)
 					defer stop()
 					if isMaster := manager.State() == ib.SMMaster; isMaster != (c.want == dryrun.Wins) {
@@ -329,6 +333,56 @@ func TestTheElectionIsForetold(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRoutesThatNeedVLsAreNotCalledALoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, "torus:5x1x1,hosts=1", sim.Options{})
+		_, stop := s.start("H1", s.load("routing_engine minhop"), s.folders)
+		stop()
+		routes := s.dryRun(dryrun.Options{Config: s.load("qos TRUE\nrouting_engine lash")}).Routes
+		if routes.Engine != "lash" || !routes.After.HostRoutes.Sound || routes.After.VLs < 2 {
+			t.Errorf("got %s with %+v", routes.Engine, routes.After)
+		}
+	})
+}
+
+// etcd is a shared store that must only be read.
+type etcd struct {
+	store.Dir
+	t *testing.T
+}
+
+func (e etcd) LoadIntent(context.Context) (intent.State, error) {
+	members := map[ib.GUID]intent.Member{0x0002c90300000071: {Full: true}}
+	state, err := intent.State{}.Add(0x44, intent.Partition{Members: members})
+	return state, cmp.Or(err, e.SaveIntent(state))
+}
+
+func (e etcd) UpdateIntent(context.Context, func(intent.State) intent.State) (intent.State, error) {
+	e.t.Error("the intent was written")
+	return intent.State{}, nil
+}
+
+func (e etcd) ShareKeys(_ context.Context, entries mkey.Keys) (mkey.Keys, error) {
+	if len(entries) > 0 {
+		e.t.Error("keys were written")
+	}
+	return mkey.Keys{0x0002c90300000071: {Key: 0x5ec2e7}}, nil
+}
+
+func (etcd) Close() {}
+
+func TestASharedStoreIsOnlyRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, "fattree:2x4", sim.Options{})
+		_, stop := s.start("H1", s.load(locked), store.Folders{State: store.Dir(t.TempDir()), Mirror: store.Dir(t.TempDir())})
+		stop()
+		report := s.dryRun(dryrun.Options{Config: s.load("m_key 9"), OpenShared: func(folder store.Dir) dryrun.Shared { return etcd{folder, t} }})
+		if keys := report.Changes[dryrun.PKeys]; len(keys) != 1 || keys[0].To != "0xffff 0x8044" || len(report.Changes[dryrun.MKey]) != 14 {
+			t.Errorf("got %+v", report)
+		}
+	})
 }
 
 func TestWhatWeftWouldNotDo(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sm/election"
@@ -46,7 +47,7 @@ func (r *run) elect() {
 func (t *takeover) stoodBy() {
 	e, rules, managers := &t.report.Election, &t.Config.Election, t.manager.Status().Managers
 	if t.Config.ReassignLIDs {
-		t.unseen("-r, which has no effect once weft has stood by; --alone shows it, as if the other managers had been stopped first")
+		t.log.add(fault.List{{Code: fault.IgnoredOptions, Text: "reassign_lids has no effect once weft has stood by; --alone shows what it does if the other managers are stopped first"}})
 	}
 	if t.Snapshot != nil && rules.Key != 0 {
 		t.unseen("the other managers' sm_key, which is taken to be weft's")

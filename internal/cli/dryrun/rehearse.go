@@ -62,6 +62,9 @@ func (t *takeover) swept(sweep sm.Report) {
 	}
 	isLast, done := t.sweeps >= maxSweeps, sweep.Up || sweep.OutOfLIDs
 	switch blocker := firstBlocker(sweep.Faults); {
+	case blocker.Code == fault.OtherMaster && t.Once:
+		t.stoodBy()
+		t.end(Refuses, "another manager is master, and with --once weft waits for no handover; --alone shows what it does once that one is stopped")
 	case blocker.Code == fault.OtherMaster && !isLast:
 		// A handover and a master's death both find weft as a standby, which keeps the ports' LIDs.
 		t.stoodBy()

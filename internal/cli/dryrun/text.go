@@ -35,7 +35,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		p.routes()
 	}
 	if len(r.Warnings) > 0 {
-		p.heading("The log would say")
+		p.heading("Warnings")
 	}
 	for _, warning := range r.Warnings {
 		p.line("  %s: %s", warning.Code, warning.Text)
