@@ -186,7 +186,7 @@ func look(t *testing.T, network *sim.Network) (facts []string, s *snapshot.Snaps
 	expect.NoError(t, err)
 	for _, d := range devices {
 		for _, p := range d.Ends {
-			facts = append(facts, "serial "+p.Cable.Serial)
+			facts = append(facts, "serial "+p.Module.Serial)
 		}
 	}
 	expect.NoError(t, m.Ask(ctx, func(ctx context.Context, client *smp.Client, _ *subnet.View) (err error) {

@@ -223,6 +223,39 @@ func TestTheFileHasNoKeyButSaysWhoWasLocked(t *testing.T) {
 	})
 }
 
+// lying is a port on which one node's NodeInfo says that it has no ports.
+type lying struct {
+	transport.Port
+	guid ib.GUID
+}
+
+func (l lying) Receive() (transport.Packet, error) {
+	p, err := l.Port.Receive()
+	var answer mad.SMP
+	var info mad.NodeInfo
+	if mad.Decode(&answer, p.MAD) == nil && answer.Attr == mad.AttrNodeInfo && mad.Decode(&info, answer.Data[:]) == nil && info.NodeGUID == l.guid {
+		info.NumPorts = 0
+		mad.Encode(&info, p.MAD[mad.SMPDataOffset:])
+	}
+	return p, err
+}
+
+func TestADeviceThatMakesNoSenseDoesSoInTheCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		network := build(t, generate(t, "fattree:2x4"), sim.Options{})
+		port, err := network.Attach("", 0, transport.Client)
+		expect.NoError(t, err)
+		noKeys := mkey.NewRing(func() (ib.MKey, bool) { return 0, false }, nil, nil)
+		s, err := record.Through(t.Context(), lying{port, nodeGUID(t, network, "S1")}, config.Default().Limits, noKeys)
+		expect.NoError(t, err)
+		manager := newManager(t, restore(t, textOf(t, s)), "", "", true)
+		expect.NoError(t, manager.Run(t.Context()))
+		if faults := fmt.Sprint(manager.Status().Faults); strings.Count(faults, "says that it has 0 ports") != 4 {
+			t.Errorf("the manager of the copy finds %s", faults)
+		}
+	})
+}
+
 // FuzzRestore gives a damaged file to all that reads one.
 func FuzzRestore(f *testing.F) {
 	network := build(f, generate(f, "fattree:2x2"), sim.Options{})
