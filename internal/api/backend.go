@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"weft/internal/ib"
 )
@@ -37,8 +38,11 @@ type Backend interface {
 	Cabling() (Cabling, error)
 	// Topology writes "ibnetdiscover", "dot" or "slurm".
 	Topology(w io.Writer, format string) error
-	// Events lists those after an ID that are still kept. The channel is closed when there are more.
-	Events(after uint64) (events []Event, more <-chan struct{})
+	Events(filter EventFilter) (EventPage, error)
+	// Missing takes text as Nodes does.
+	Missing(text string) ([]Missing, error)
+	// Forget stops missing the nodes that a name stands for and the links at them, or everything for "".
+	Forget(name string) (Forgotten, error)
 
 	// These return when the change is in force, and say what they did.
 
@@ -74,6 +78,8 @@ type LinkFilter struct {
 	// Node, if set, keeps to the links of that node or port.
 	Node                          string
 	Down, Slow, Erroring, Drained bool
+	// Since picks the links that have had a loss or errors since then, and gives every link its Record. The worst come first.
+	Since time.Time
 }
 
 // Kind is the class of an Error.

@@ -129,7 +129,7 @@ type Port struct {
 	Peer  *End    `json:"peer,omitempty"`
 }
 
-// Link is a cable. One that has gone down is remembered until one of its ports has a link again.
+// Link is a cable. One that has gone down is remembered until one of its ports has a link again, or it is forgotten.
 type Link struct {
 	// A is a switch's end, if either is.
 	A     End     `json:"a"`
@@ -150,6 +150,8 @@ type Link struct {
 	// Group is for a hop of a path: the other ports that its switch may choose, by adaptive routing.
 	Group     []int      `json:"group,omitempty"`
 	DownSince *time.Time `json:"down_since,omitempty"`
+	// Record is only in the answer to a question with a time.
+	Record *LinkRecord `json:"record,omitempty"`
 }
 
 // Path answers "why can't A reach B?".
@@ -286,15 +288,17 @@ type Copy struct {
 
 // Event answers "what changed?".
 type Event struct {
-	// ID rises by one with each event of a run.
+	// ID rises with each event, also over restarts and failovers, where it may skip.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
 	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, accept, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`
-	// Code is an alarm's.
+	// Code is an alarm's, also on the event of a loss that raises one.
 	Code string `json:"code,omitempty"`
 	// Ends are the ports concerned. Port 0 stands for a whole node.
 	Ends []End `json:"ends,omitempty"`
+	// Manager names the master that recorded it, if this manager has it from that one's copy.
+	Manager string `json:"manager,omitempty"`
 }

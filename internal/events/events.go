@@ -52,3 +52,13 @@ func (l *Log) After(id uint64) ([]api.Event, <-chan struct{}) {
 	count := int(min(l.last-id, uint64(len(l.events)), Kept))
 	return append([]api.Event{}, l.events[len(l.events)-count:]...), l.more
 }
+
+// Find is After, as a page.
+func (l *Log) Find(filter api.EventFilter, _ func(api.End) bool) (api.EventPage, error) {
+	events, more := l.After(filter.After)
+	page := api.EventPage{Events: events, Last: filter.After, More: more}
+	if len(events) > 0 {
+		page.Last = events[len(events)-1].ID
+	}
+	return page, nil
+}

@@ -169,8 +169,8 @@ func news(b *operate.Backend) func() string {
 	var last uint64
 	next := func() string {
 		var text strings.Builder
-		events, _ := b.Events(last)
-		for _, e := range events {
+		page, _ := b.Events(api.EventFilter{After: last})
+		for _, e := range page.Events {
 			last = e.ID
 			text.WriteString(e.Kind + ": " + e.Text + "\n")
 		}

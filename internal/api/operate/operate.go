@@ -158,6 +158,14 @@ func (b *Backend) Topology(w io.Writer, format string) error {
 }
 
 // Events implements api.Backend.
-func (b *Backend) Events(after uint64) ([]api.Event, <-chan struct{}) {
-	return b.history.log.After(after)
+func (b *Backend) Events(filter api.EventFilter) (api.EventPage, error) {
+	return b.history.log.Find(filter, nil)
+}
+
+// Missing implements api.Backend.
+func (b *Backend) Missing(string) ([]api.Missing, error) { return []api.Missing{}, nil }
+
+// Forget implements api.Backend.
+func (b *Backend) Forget(string) (api.Forgotten, error) {
+	return api.Forgotten{}, api.Errorf(api.NotFound, "nothing is missing")
 }

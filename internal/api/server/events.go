@@ -22,34 +22,61 @@ func parseEventID(given string) (uint64, error) {
 	return id, nil
 }
 
+// parseSince is zero if the request has no time.
+func parseSince(r *http.Request) (time.Time, error) {
+	if given := r.URL.Query().Get("since"); given != "" {
+		return api.ParseSince(given, time.Now())
+	}
+	return time.Time{}, nil
+}
+
+func parseEventFilter(r *http.Request, after string) (api.EventFilter, error) {
+	query := r.URL.Query()
+	filter := api.EventFilter{Node: query.Get("node"), Warnings: isSet(r, "warnings")}
+	var errs [3]error
+	filter.After, errs[0] = parseEventID(cmp.Or(after, query.Get("after")))
+	filter.Before, errs[1] = parseEventID(query.Get("before"))
+	filter.Since, errs[2] = parseSince(r)
+	if given := query.Get("limit"); given != "" {
+		if filter.Limit, _ = strconv.Atoi(given); filter.Limit < 1 || filter.Limit > api.MaxEvents {
+			return filter, api.Errorf(api.Invalid, "limit: expected a number from 1 to %d, not %.40q", api.MaxEvents, given)
+		}
+	}
+	return filter, cmp.Or(errs[:]...)
+}
+
 func (h *handler) events(r *http.Request) ([]api.Event, error) {
-	after, err := parseEventID(r.URL.Query().Get("after"))
+	filter, err := parseEventFilter(r, "")
 	if err != nil {
 		return nil, err
 	}
-	events, _ := h.Backend.Events(after)
-	return events, nil
+	page, err := h.Backend.Events(filter)
+	return page.Events, err
 }
 
-// stream queues nothing for its client. One that falls behind sees a gap in the IDs, and one that stops reading is dropped.
+// stream queues nothing for its client. One that falls behind is served from the history, and one that stops reading is dropped.
 func (h *handler) stream(w http.ResponseWriter, r *http.Request) error {
-	after, err := parseEventID(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after")))
+	filter, err := parseEventFilter(r, r.Header.Get("Last-Event-ID"))
 	if err != nil {
 		return err
 	}
 	served := h.streams.Serve(w, r, func(r *http.Request) {
+		var page api.EventPage
+		if page, err = h.Backend.Events(filter); err != nil {
+			return
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		if r.Method != http.MethodHead {
-			h.follow(w, r, after)
+			h.follow(w, r, filter, page)
 		}
 	})
 	if !served {
 		return api.Errorf(api.Unavailable, "%d event streams are open already", maxStreams)
 	}
-	return nil
+	return err
 }
 
-func (h *handler) follow(w http.ResponseWriter, r *http.Request, after uint64) {
+func (h *handler) follow(w http.ResponseWriter, r *http.Request, filter api.EventFilter, page api.EventPage) {
 	control := http.NewResponseController(w)
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
@@ -60,23 +87,26 @@ func (h *handler) follow(w http.ResponseWriter, r *http.Request, after uint64) {
 			_ = control.SetWriteDeadline(time.Now().Add(time.Second))
 			return
 		}
-		events, more := h.Backend.Events(after)
-		for _, event := range events {
+		for _, event := range page.Events {
 			data, err := json.Marshal(event)
 			if err != nil {
 				return
 			}
 			fmt.Fprintf(w, "id: %d\ndata: %s\n\n", event.ID, data)
-			after = event.ID
 		}
 		if control.Flush() != nil {
 			return
 		}
 		select {
-		case <-more:
+		case <-page.More:
 		case <-beat.C:
 			fmt.Fprint(w, ":\n\n")
 		case <-r.Context().Done():
+			return
+		}
+		filter.After, filter.Limit = page.Last, 0
+		var err error
+		if page, err = h.Backend.Events(filter); err != nil {
 			return
 		}
 	}

@@ -68,7 +68,13 @@ func (b *backend) Topology(w io.Writer, _ string) error {
 	return b.refusal
 }
 
-func (b *backend) Events(after uint64) ([]api.Event, <-chan struct{}) { return b.log.After(after) }
+func (b *backend) Events(filter api.EventFilter) (api.EventPage, error) {
+	return b.log.Find(filter, nil)
+}
+
+func (b *backend) Forget(name string) (api.Forgotten, error) {
+	return api.Forgotten{}, b.change(context.Background(), "forget", name)
+}
 
 func (b *backend) Sweep(ctx context.Context, reroute bool) (api.Sweep, error) {
 	return api.Sweep{}, b.change(ctx, "sweep", reroute)

@@ -19,8 +19,12 @@ func (h *handler) nodes(r *http.Request) ([]api.Node, error) {
 func (h *handler) node(r *http.Request) (api.Node, error) { return h.Backend.Node(r.PathValue("name")) }
 
 func (h *handler) links(r *http.Request) ([]api.Link, error) {
+	since, err := parseSince(r)
+	if err != nil {
+		return nil, err
+	}
 	return h.Backend.Links(api.LinkFilter{
-		Node: r.URL.Query().Get("node"),
+		Node: r.URL.Query().Get("node"), Since: since,
 		Down: isSet(r, "down"), Slow: isSet(r, "slow"), Erroring: isSet(r, "erroring"), Drained: isSet(r, "drained"),
 	})
 }

@@ -9,7 +9,13 @@ const (
 
 func (h *handler) routes() []route {
 	node := parameter{name: "node", kind: text, help: "Keep to this node, or NODE:PORT."}
-	after := parameter{name: "after", kind: integer, help: "Keep to the events after this ID."}
+	ofEvents := []parameter{
+		{name: "after", kind: integer, help: "Keep to the events after this ID, and give the first of them instead of the latest."},
+		{name: "since", kind: text, help: "Keep to the events since an age, such as 12h or 7d, or a time."},
+		{name: "node", kind: text, help: "Keep to the events of this node, or NODE:PORT, even if it has gone."},
+		{name: "warnings", kind: boolean, help: "Keep to the warnings."},
+		{name: "limit", kind: integer, help: "The most events to give, or for a stream to start with: up to 10000, the default."},
+	}
 	return []route{
 		get(v1+"/status", "State, managers, last sweep and alarms", h.status),
 		get(v1+"/doctor", "What is wrong, by what has been read already", h.diagnosis),
@@ -21,6 +27,7 @@ func (h *handler) routes() []route {
 			parameter{name: "down", kind: boolean, help: "Links that are not Active."},
 			parameter{name: "slow", kind: boolean, help: "Links that run below what both ends enable."},
 			parameter{name: "erroring", kind: boolean, help: "Links that are unhealthy, or whose error counters have risen lately."},
+			parameter{name: "since", kind: text, help: "Links with losses or errors since an age, such as 7d, or a time; the worst first."},
 			parameter{name: "drained", kind: boolean, help: "Links that are drained."}),
 		get(v1+"/path", "The path between two ports, or why there is none", h.path,
 			parameter{name: "from", kind: text, help: "A node, or NODE:PORT.", required: true},
@@ -38,10 +45,13 @@ func (h *handler) routes() []route {
 		get(v1+"/drains", "Drained switches and links", h.drains),
 		get(v1+"/jobs", "The jobs that are routed for, with their scores", h.jobs),
 		get(v1+"/copies", "Switch ports whose devices stay out, as they copied a GUID", h.copies),
-		get(v1+"/events", "The events that are still kept", h.events, after),
+		get(v1+"/events", "The events that are still kept", h.events,
+			append(ofEvents, parameter{name: "before", kind: integer, help: "Keep to the events before this ID."})...),
+		get(v1+"/missing", "Nodes that were on the fabric, and have gone", h.missing,
+			parameter{name: "q", kind: text, help: "A name, or text to find in the name or GUID."}),
 		get(v1+"/log-level", "The least level that is logged", h.logLevel),
 		{
-			method: http.MethodGet, path: v1 + "/events/stream", media: "text/event-stream", serve: h.stream, query: []parameter{after},
+			method: http.MethodGet, path: v1 + "/events/stream", media: "text/event-stream", serve: h.stream, query: ofEvents,
 			summary: "Server-sent events, each an Event with its ID; Last-Event-ID overrides after",
 		},
 		{
@@ -66,6 +76,8 @@ func (h *handler) routes() []route {
 		post(v1+"/jobs", "Lay the routes of a job", h.addJob),
 		post(v1+"/partitions/{pkey}/members", "Add members to a partition, creating it if need be", h.addMembers),
 		plain(http.MethodDelete, v1+"/drains/{name}", "End a drain", h.undrain),
+		plain(http.MethodDelete, v1+"/missing", "Forget every missing node, and every link that is down", h.forget),
+		plain(http.MethodDelete, v1+"/missing/{name}", "Forget a missing node, or the links that are down at a node or NODE:PORT", h.forget),
 		plain(http.MethodDelete, v1+"/jobs/{name}", "End a job", h.removeJob),
 		plain(http.MethodDelete, v1+"/copies/{name}", "Accept the device behind SWITCH:PORT", h.accept),
 		plain(http.MethodDelete, v1+"/partitions/{pkey}", "Remove the API's part of a partition", h.removePartition),
