@@ -17,11 +17,11 @@ type twoWefts struct {
 	first, second sharer
 }
 
-func newTwoWefts(t *testing.T, masterArgs ...string) *twoWefts {
+func newTwoWefts(t *testing.T) *twoWefts {
 	t.Helper()
 	t.Parallel()
 	s := &twoWefts{site: newWeftSimSite(t, "fattree:2x4")}
-	s.first = s.run(s.On("H4"), append(masterArgs, "-p", "9")...)
+	s.first = s.run(s.On("H4"), "-p", "9")
 	s.first.WaitLog("SUBNET UP")
 	s.second = s.run(s.On("H5"), "-p", "5")
 	s.first.awaitStatus("has a copy")
