@@ -64,13 +64,7 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 	}
 	successor, isWeft := l.election.peer(guid), l.catchUp(ctx, guid)
 	l.copying.successor = 0
-	taken, err := l.command(ctx, f, guid, election.Handover, ib.SMMaster)
-	if !taken && err == nil {
-		// Perhaps only the answer was lost.
-		var now []discover.Manager
-		now, err = discover.AskManagers(ctx, l.client, f, []fabric.PortID{successor.Port})
-		taken = successor.Info.State == ib.SMMaster || len(now) == 1 && now[0].Info.State == ib.SMMaster
-	}
+	taken, err := l.sendHandover(ctx, f, successor)
 	if !taken {
 		l.election.decision = election.Decision{Step: election.Lead, Until: time.Now().Add(handoverRetry)}
 		return err
@@ -83,6 +77,15 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 		l.m.lingering.Go(func() { l.m.linger(ctx, guid) })
 	}
 	return err
+}
+
+func (l *loop) sendHandover(ctx context.Context, f *fabric.Fabric, successor *discover.Manager) (taken bool, err error) {
+	if taken, err = l.command(ctx, f, successor.Info.GUID, election.Handover, ib.SMMaster); taken || err != nil {
+		return taken, err
+	}
+	// Perhaps only the answer was lost.
+	now, err := discover.AskManagers(ctx, l.client, f, []fabric.PortID{successor.Port})
+	return successor.Info.State == ib.SMMaster || len(now) == 1 && now[0].Info.State == ib.SMMaster, err
 }
 
 // linger answers the hosts until a successor has told them all of itself.
@@ -108,6 +111,7 @@ func (m *Manager) Retire(ctx context.Context) {
 	select {
 	case <-m.state.Stopped:
 	case <-ctx.Done():
+		m.Log.Info("stopping before the handover is complete, as its time is over")
 	}
 }
 
@@ -120,17 +124,20 @@ func (l *loop) retire(ctx context.Context) error {
 		}
 	}
 	if best == nil || !l.isMaster() || l.fabric == nil || !l.catchUp(ctx, best.Info.GUID) {
+		l.m.Log.Info("stopping without a handover, as no standby is ready for one")
 		return errRetired
 	}
 	// Otherwise the successor would hand the subnet back.
 	l.m.machine.Retire()
 	l.m.sa.Linger()
-	taken, _ := l.command(ctx, l.fabric.Fabric, best.Info.GUID, election.Handover, ib.SMMaster)
+	taken, _ := l.sendHandover(ctx, l.fabric.Fabric, best)
 	l.schedule.role = inactive
 	if l.describeCopy(); taken {
 		l.m.Log.Info("handed over before stopping", "to", l.fabric.PortName(best.Port))
 		defer l.m.Heartbeat.Excuse(2 * longestLinger)()
 		l.m.linger(ctx, best.Info.GUID)
+	} else {
+		l.m.Log.Info("stopping, although the standby has not confirmed the handover", "to", l.fabric.PortName(best.Port))
 	}
 	return errRetired
 }
