@@ -30,7 +30,7 @@ func Load(spec string) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		return FromTopology(spec, topology), nil
+		return cablesOf(spec, topology)
 	}
 	file, err := os.Open(spec)
 	if err != nil {
@@ -75,6 +75,11 @@ func Parse(name string, r io.Reader) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return cablesOf(name, topology)
+}
+
+// cablesOf refuses a topology that every fabric would match.
+func cablesOf(name string, topology *topofile.Topology) (*Plan, error) {
 	p := FromTopology(name, topology)
 	if len(p.cables) == 0 {
 		return nil, fmt.Errorf("%s: the topology has no cables", name)

@@ -23,9 +23,6 @@ type Plan struct {
 	notes []string
 }
 
-// Cables counts those that the plan has.
-func (p *Plan) Cables() int { return len(p.cables) }
-
 // node is a device, or in a spreadsheet whatever one name stands for, such as a machine with several adapters.
 type node struct {
 	name string
@@ -78,7 +75,7 @@ func FromTopology(source string, t *topofile.Topology) *Plan {
 	p := &Plan{Source: source, isTopology: true, nodes: make([]node, len(t.Nodes))}
 	for i := range t.Nodes {
 		from := &t.Nodes[i]
-		n := node{name: strings.TrimSpace(from.Description), kind: from.Type, guids: []ib.GUID{from.GUID}, madeUp: from.GUID < firstRealGUID}
+		n := node{name: strings.Join(strings.Fields(from.Description), " "), kind: from.Type, guids: []ib.GUID{from.GUID}, madeUp: from.GUID < firstRealGUID}
 		for number := range from.Ports {
 			port := &from.Ports[number]
 			if !port.IsCabled() || isInner(from.Description) || isInner(t.Nodes[port.Peer.Node].Description) {

@@ -181,3 +181,26 @@ func BenchmarkCompare(b *testing.B) {
 		}
 	}
 }
+
+func TestAnyPlanGetsAnAnswer(t *testing.T) {
+	s := newSite(t, tree)
+	s.node("H0").Description, s.node("H2").Description, s.node("H7").Description = "dgx mlx5_0", "dgx mlx5_1", "S1"
+	fabric, rng := s.fabric(), rand.New(rand.NewPCG(1, 19))
+	names := []string{"L0", "L1", "L2", "S0", "S1", "dgx", "dgx mlx5_0", "dgx ib0", "H1", "H3", "X", "Y", s.node("L0").GUID.String()}
+	end := func() string {
+		return names[rng.IntN(len(names))] + []string{"", ":1", ":2", ":3", ":4", ":9"}[rng.IntN(6)]
+	}
+	for range 2000 {
+		text := "From,To\n"
+		for range 1 + rng.IntN(8) {
+			text += end() + "," + end() + "\n"
+		}
+		plan, err := cabling.Parse("f", strings.NewReader(text))
+		if err != nil {
+			continue
+		}
+		if report, err := cabling.Compare(plan, fabric, cabling.Part); err == nil && report.Findings == nil && report.Right != report.Planned {
+			t.Fatalf("cables are lost from\n%s%+v", text, report)
+		}
+	}
+}

@@ -33,6 +33,7 @@ var kinds = []kind{
 	{fault.ThrottledLink, "Reseat the cable, check that it is rated for the speed, and reset the port with ibportstate."},
 	{fault.MissingCable, "Reseat or replace the cable, or enable the port if it is disabled."},
 	{fault.MissingHost, "Check that the host is on, that its driver is loaded, and its cable."},
+	{fault.Miscabled, "Move the cables as the plan has them, or correct the plan and reload. weft verify lists them all."},
 	{fault.StrayCable, "Move the cable to where those of its peers go, or remove it."},
 	{fault.FewUplinks, "Look for a cable that is loose, dead or was never laid."},
 	{fault.WrongRail, "Move each cable to the leaf of its rail."},

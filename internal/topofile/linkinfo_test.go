@@ -41,6 +41,7 @@ func TestListsOfLinksReadAsIbnetdiscoverDoes(t *testing.T) {
 				t.Errorf("%d nodes", len(got.Nodes))
 			}
 			checkRoundTrip(t, got)
+			same(t, got, parse(t, strings.ReplaceAll(text, " ", "\u00a0")))
 		})
 	}
 }

@@ -46,7 +46,7 @@ var typicalLine = regexp.MustCompile(`^(?:(?i:switch|ca|hca|rt)\s*\d+\s*"|(?:SW|
 // Resembles reports whether text is meant as one of the forms that Parse reads, even if it has mistakes.
 func Resembles(text string) bool {
 	for line := range strings.Lines(text) {
-		if typicalLine.MatchString(strings.TrimSpace(line)) {
+		if typicalLine.MatchString(strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))) {
 			return true
 		}
 	}
@@ -118,8 +118,10 @@ func isRemark(line string) bool {
 // recognise picks the parser for a line. It claims lines that only look like
 // a statement, so that a misspelt one is not passed over as a banner.
 func (p *parser) recognise(s scanner) func(scanner) error {
-	if statement := p.recogniseLinkList(string(s)); statement != nil {
-		return statement
+	// Mail and wikis keep such lists aligned with no-break spaces.
+	line := strings.ReplaceAll(string(s), "\u00a0", " ")
+	if statement := p.recogniseLinkList(line); statement != nil {
+		return func(scanner) error { return statement(scanner(line)) }
 	}
 	if rest := s; rest.accept("[") {
 		// A shell prompt starts with a bracket too.

@@ -83,6 +83,13 @@ func (c *planCheck) standing() []fault.Standing {
 	return nil
 }
 
+// currentPlanAlarms waits for a comparison with the latest view.
+func (b *Backend) currentPlanAlarms() []fault.Standing {
+	// The alarms tell of any error.
+	_, _ = b.Cabling()
+	return b.plan.standing()
+}
+
 // checkPlan compares unless nothing has changed. While the fabric cannot be seen, the last findings stand.
 func (b *Backend) checkPlan() (api.Cabling, error) {
 	c := &b.plan

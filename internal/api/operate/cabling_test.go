@@ -1,6 +1,7 @@
 package operate_test
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -41,6 +42,9 @@ func TestAMiscablingIsAnAlarmUntilItIsPutRight(t *testing.T) {
 		s.wait()
 		s.wantText(strings.Join(planAlarms(b), "\n"), "miscabled: "+text)
 		s.wantText(events(), "alarm: "+text)
+		diagnosis, err := b.Diagnosis()
+		s.must(err)
+		s.wantText(fmt.Sprint(diagnosis), text)
 		s.wantText(log.String(), text+`" code=miscabled`)
 		s.must(s.Relink("L1", 3))
 		s.wait()

@@ -115,7 +115,7 @@ func (b *Backend) Diagnosis() (api.Diagnosis, error) {
 	c.follow(now.counters)
 	const unasked = "nothing has been read yet; weft doctor does that"
 	evidence := doctor.Evidence{
-		Subnet: s, Alarms: now.status.Alarms, HasHistory: b.Manager.Observing == nil || !b.Manager.Observing.Once,
+		Subnet: s, Alarms: slices.Concat(now.status.Alarms, b.currentPlanAlarms()), HasHistory: b.Manager.Observing == nil || !b.Manager.Observing.Once,
 		Counters: now.counters, Earlier: c.earlier, NoCounters: cmp.Or(c.noCounters, unasked), Firmware: c.firmware, NoFirmware: cmp.Or(c.noFirmware, unasked),
 	}
 	if s != nil {
