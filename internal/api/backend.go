@@ -36,7 +36,7 @@ type Backend interface {
 	Wiring() (Wiring, error)
 	// Cabling compares the fabric with the plan that the configuration names.
 	Cabling() (Cabling, error)
-	// Topology writes "ibnetdiscover", "dot" or "slurm".
+	// Topology writes one of TopologyFormats.
 	Topology(w io.Writer, format string) error
 	Events(filter EventFilter) (EventPage, error)
 	// Missing takes text as Nodes does.
@@ -72,6 +72,9 @@ type Backend interface {
 	// RemoveFromPartition takes members out of the API's part of it, or with nil takes all of that part away.
 	RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) (PartitionOutcome, error)
 }
+
+// TopologyFormats has the default first.
+var TopologyFormats = []string{"ibnetdiscover", "dot", "slurm", "slurm-block", "slurm-yaml"}
 
 // LinkFilter picks the links that have any of the conditions that are set, or all if none is.
 type LinkFilter struct {

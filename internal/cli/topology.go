@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"weft/internal/api"
@@ -14,8 +16,8 @@ func newTopologyCommand() *cobra.Command {
 		Example: "  weft topology --format slurm > /etc/slurm/topology.conf",
 		Args:    takes(0, 0),
 	}
-	format := cmd.Flags().String("format", "ibnetdiscover", "ibnetdiscover, dot or slurm")
-	completeFlag(cmd, "format", cobra.FixedCompletions([]string{"ibnetdiscover", "dot", "slurm"}, cobra.ShellCompDirectiveNoFileComp))
+	format := cmd.Flags().String("format", "ibnetdiscover", strings.Join(api.TopologyFormats, ", "))
+	completeFlag(cmd, "format", cobra.FixedCompletions(api.TopologyFormats, cobra.ShellCompDirectiveNoFileComp))
 	managerCommand(cmd, func(c call) error {
 		if !c.json {
 			return c.manager.Topology(c.ctx, c.out, *format)

@@ -1,4 +1,4 @@
-// Package hostlist reads Slurm's host lists. It does no I/O.
+// Package hostlist reads and writes Slurm's host lists. It does no I/O.
 package hostlist
 
 import (
@@ -72,4 +72,40 @@ func parseRange(text string) (first, last int64, width int, err error) {
 		}
 	}
 	return 0, 0, 0, fmt.Errorf("%.80q is neither a number nor a rising range such as 01-16", text)
+}
+
+// numbered leaves at most nine digits to a range, as Slurm reads no more than fit its integers.
+var numbered = regexp.MustCompile(`^(.*\D|)(\d{1,9})$`)
+
+// Compress is a list that expands to the hosts, in their order. None may have a bracket or a comma.
+func Compress(hosts []string) string {
+	var patterns []string
+	for len(hosts) > 0 {
+		prefix, ranges, count := leadingRanges(hosts)
+		if count > 1 {
+			patterns, hosts = append(patterns, prefix+"["+strings.Join(ranges, ",")+"]"), hosts[count:]
+		} else {
+			patterns, hosts = append(patterns, hosts[0]), hosts[1:]
+		}
+	}
+	return strings.Join(patterns, ",")
+}
+
+// leadingRanges are the numbers of the first hosts that have one prefix.
+func leadingRanges(hosts []string) (prefix string, ranges []string, count int) {
+	var first, next string
+	for _, host := range hosts {
+		parts := numbered.FindStringSubmatch(host)
+		if parts == nil || parts[1] == "" || count > 0 && parts[1] != prefix {
+			break
+		}
+		if prefix, count = parts[1], count+1; parts[2] == next {
+			ranges[len(ranges)-1] = first + "-" + next
+		} else {
+			first, ranges = parts[2], append(ranges, parts[2])
+		}
+		number, _ := strconv.Atoi(parts[2])
+		next = fmt.Sprintf("%0*d", len(first), number+1)
+	}
+	return prefix, ranges, count
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"weft/internal/api"
+	"weft/internal/hostlist"
 	"weft/test/expect"
 	"weft/test/rig"
 )
@@ -83,4 +84,50 @@ func TestSlurmTellsOfItsJobsAndIsNeverHeldUp(t *testing.T) {
 	expect.NoError(t, manager.Stop())
 	waitCompleted(submit(dir))
 	waitMessage("no manager")
+}
+
+func TestSlurmPlacesAJobAcrossTheExportedTree(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{
+		"torus:3x3x2", "fattree:3x4", "faults/two-leaves.topo", "topologies/loginoff.topo", "topologies/psmn-x5.topo", "topologies/selene-compute.topo",
+		"topologies/topograph-example.topo", "topologies/ufm-director-putty.topo", "topologies/ufm-small.topo", "topologies/avakas.ports",
+	} {
+		t.Run(name, func(t *testing.T) {
+			if strings.Contains(name, "/") {
+				name = filepath.Join(rig.Samples(t), name)
+			}
+			host := rig.WeftSim(t, name).On("")
+			names := rig.File(t, "")
+			watcher := host.Watch("--budget", "200000", "--node-name-map", names)
+			watcher.WaitLog("no master")
+			topology := host.Command("topology", "--format", "slurm")
+			if !strings.Contains(topology, "Nodes=") {
+				// Its adapters have their factory descriptions.
+				var all []api.Node
+				var lines []byte
+				expect.NoError(t, json.Unmarshal([]byte(host.Command("nodes", "--json")), &all))
+				for i, node := range all {
+					lines = fmt.Appendf(lines, "%s \"%s%d\"\n", node.GUID, node.Type, i)
+				}
+				expect.NoError(t, os.WriteFile(names, lines, 0o600))
+				host.Command("reload")
+				topology = host.Command("topology", "--format", "slurm")
+			}
+			var nodes []string
+			for _, match := range regexp.MustCompile(`Nodes=(\S+)`).FindAllStringSubmatch(topology, -1) {
+				more, err := hostlist.Expand(match[1])
+				expect.NoError(t, err)
+				nodes = append(nodes, more...)
+			}
+			if nodes == nil {
+				t.Fatalf("there is no host in:\n%s", topology)
+			}
+			slurm := rig.StartSlurmctld(t, nodes, topology)
+			slurm.Run("sbatch", "-o", os.DevNull, "-N", fmt.Sprint(len(nodes)), "--wrap", "true")
+			slurm.WaitUntil("the job has every node", func() bool { return slurm.Run("squeue", "-h", "-o", "%T %D") == fmt.Sprint("CONFIGURING ", len(nodes)) })
+			if complaint := regexp.MustCompile(`(?i).*(invalid hostnames|lack access to|no switch can|switch.*(already|invalid)).*`).FindString(slurm.Log()); complaint != "" {
+				t.Errorf("slurmctld says: %s", complaint)
+			}
+		})
+	}
 }

@@ -20,6 +20,21 @@ type Slurm struct {
 // StartSlurm adds options to slurm.conf. It skips the test where Slurm is not installed, or would listen beyond loopback.
 func StartSlurm(t testing.TB, nodes []string, options string) *Slurm {
 	t.Helper()
+	return startSlurm(t, nodes, options, "")
+}
+
+// StartSlurmctld has a topology.conf, and nodes that are forever powering up, so that it places jobs with no slurmd.
+func StartSlurmctld(t testing.TB, nodes []string, topology string) *Slurm {
+	t.Helper()
+	options := "TopologyPlugin=topology/tree\nSelectType=select/cons_tres\nSuspendTime=600\nResumeTimeout=600\nSuspendProgram=/bin/true\nResumeProgram=/bin/true\n"
+	for _, node := range nodes {
+		options += fmt.Sprintf("NodeName=%s NodeAddr=127.0.0.1 State=CLOUD\n", node)
+	}
+	return startSlurm(t, nil, options, topology)
+}
+
+func startSlurm(t testing.TB, nodes []string, options, topology string) *Slurm {
+	t.Helper()
 	for _, program := range []string{"/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/bin/sbatch"} {
 		if _, err := os.Stat(program); err != nil {
 			t.Skipf("Slurm is not installed: %v", err)
@@ -62,13 +77,14 @@ PartitionName=all Nodes=ALL Default=YES
 	}
 	path := filepath.Join(dir, "slurm.conf")
 	check(t, os.WriteFile(path, []byte(conf), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "topology.conf"), []byte(topology), 0o600))
 	s := &Slurm{env: []string{"SLURM_CONF=" + path}}
 	s.Process = newProcess(t, "slurmctld", s.env, "/usr/sbin/slurmctld", "-D").start()
 	s.WaitLog("Running as primary controller")
 	for _, node := range nodes {
 		newProcess(t, "slurmd", s.env, "/usr/sbin/slurmd", "-D", "-N", node).start()
 	}
-	s.WaitUntil("the nodes are idle", func() bool { return s.Run("sinfo", "-h", "-o", "%t") == "idle" })
+	s.WaitUntil("the nodes are idle", func() bool { return nodes == nil || s.Run("sinfo", "-h", "-o", "%t") == "idle" })
 	return s
 }
 

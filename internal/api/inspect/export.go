@@ -12,7 +12,7 @@ import (
 	"weft/internal/topofile"
 )
 
-// Export writes the topology as "ibnetdiscover", "dot" or "slurm". It writes nothing for another format.
+// Export writes the topology in one of api.TopologyFormats. It writes nothing for another format.
 func (s *Subnet) Export(w io.Writer, format string) error {
 	out := bufio.NewWriter(w)
 	switch format {
@@ -21,9 +21,13 @@ func (s *Subnet) Export(w io.Writer, format string) error {
 	case "dot":
 		s.writeDOT(out)
 	case "slurm":
-		s.writeSlurm(out)
+		s.slurmTree().WriteTree(out)
+	case "slurm-block":
+		s.slurmTree().WriteBlocks(out)
+	case "slurm-yaml":
+		s.slurmTree().WriteYAML(out)
 	default:
-		return api.Errorf(api.Invalid, "there is no format %.40q; there are ibnetdiscover, dot and slurm", format)
+		return api.Errorf(api.Invalid, "there is no format %.40q; there are %s", format, strings.Join(api.TopologyFormats, ", "))
 	}
 	return out.Flush()
 }

@@ -175,7 +175,7 @@ func TestExportsKeepDescriptionsAsText(t *testing.T) {
 			return text.String()
 		}
 		l2, l3 := fmt.Sprintf("ibsw-%016x-g", uint64(s.node("L2").NodeInfo.NodeGUID)), fmt.Sprintf("ibsw-%016x-g", uint64(s.node("L3").NodeInfo.NodeGUID))
-		s.wantText(export("slurm"), "no host name: 3\n", "SwitchName=L0 Nodes=H0\n", "SwitchName="+l2+" Nodes=H4,H5\n", "SwitchName=S0 Switches=L0,"+l2+","+l3+"\n")
+		s.wantText(export("slurm"), "no host name: 3\n", "SwitchName=L0 Nodes=H0\n", "SwitchName="+l2+" Nodes=H[4-5]\n", "SwitchName=S0 Switches=L0,"+l2+","+l3+"\n")
 		s.wantText(export("dot"), `[label="x\\\"];evil[", shape=ellipse];`)
 		if edges := strings.Count(export("dot"), " -- "); edges != 16 {
 			s.t.Errorf("%d edges", edges)
@@ -184,6 +184,6 @@ func TestExportsKeepDescriptionsAsText(t *testing.T) {
 		if s.must(err); len(topology.Nodes) != 14 {
 			s.t.Errorf("%d nodes", len(topology.Nodes))
 		}
-		s.wantRefusal(b.Topology(nil, "png"), api.Invalid, "dot and slurm")
+		s.wantRefusal(b.Topology(nil, "png"), api.Invalid, "dot, slurm, slurm-block")
 	})
 }

@@ -56,7 +56,7 @@ func (h *handler) routes() []route {
 		},
 		{
 			method: http.MethodGet, path: v1 + "/topology", summary: "The topology, as text", media: "text/plain", serve: h.topology,
-			query: []parameter{{name: "format", kind: text, help: "ibnetdiscover (the default), dot or slurm."}},
+			query: []parameter{{name: "format", kind: text, help: "ibnetdiscover (the default), dot, slurm, slurm-block or slurm-yaml."}},
 		},
 		{method: http.MethodGet, path: v1 + "/openapi.json", summary: "This file", media: "application/json", serve: h.openAPI},
 		{
