@@ -41,8 +41,20 @@ func NewBaseline(s *perf.Snapshot) *Baseline {
 	return b
 }
 
+// findCounters has those of each port, by its ID, or nil.
+func (x *exam) findCounters() []*perf.Port {
+	counters := make([]*perf.Port, x.PortIDs())
+	for i := 0; x.Counters != nil && i < len(x.Counters.Ports); i++ {
+		p := &x.Counters.Ports[i]
+		if id := x.FindPort(p.Node, p.Port); id != fabric.NoPort {
+			counters[id] = p
+		}
+	}
+	return counters
+}
+
 func (x *exam) total(id fabric.PortID, c perf.Counter) uint64 {
-	if p := x.Counters.Find(x.NodeOf(id).Info.NodeGUID, x.Port(id).Num); p != nil {
+	if p := x.counters[id]; p != nil {
 		return p.Totals[c]
 	}
 	return 0
@@ -89,7 +101,7 @@ func (x *exam) checkCounters() {
 			continue
 		}
 		for _, end := range x.bothEnds(id) {
-			if p := x.Counters.Find(x.NodeOf(end).Info.NodeGUID, x.Port(end).Num); p == nil || p.Stale {
+			if p := x.counters[end]; p == nil || p.Stale {
 				unread++
 			}
 		}

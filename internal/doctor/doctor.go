@@ -39,10 +39,11 @@ type exam struct {
 	Evidence
 	links int
 	// holders has for each name the GUID of the one node that has it, or "" if several do.
-	holders map[string]string
-	lost    map[fabric.PortID]*subnet.End
-	traces  map[fabric.PortID]*trace
-	tiers   tiers
+	holders  map[string]string
+	lost     map[fabric.PortID]*subnet.End
+	traces   map[fabric.PortID]*trace
+	tiers    tiers
+	counters []*perf.Port
 
 	findings  []*finding
 	unchecked []api.Unchecked
@@ -68,7 +69,7 @@ func Examine(e Evidence) api.Diagnosis {
 		x.checkBlind()
 	} else {
 		d.Switches, d.Hosts, d.Links = e.Count()
-		x.links, x.holders, x.lost = d.Links, x.findHolders(), x.findLost()
+		x.links, x.holders, x.lost, x.counters = d.Links, x.findHolders(), x.findLost(), x.findCounters()
 		x.tiers, x.traces = x.newTiers(), x.findTraces()
 		for _, check := range []func(){
 			x.checkManagers, x.checkAlarms, x.checkLIDs, x.checkMarks, x.checkGone, x.checkTracedSwitches,

@@ -225,3 +225,26 @@ func TestEachFaultInASampleIsNamedAndNoOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) { plantAll(t, filepath.Join(rig.Samples(t), "topologies", name), 0, 5) })
 	}
 }
+
+func TestTwoAdaptersThatAreSwappedInTheDGXSampleAreOneFinding(t *testing.T) {
+	t.Parallel()
+	topology := load(t, filepath.Join(rig.Samples(t), "topologies", "topograph-example.topo"))
+	adapter := func(description string) end {
+		return end{&topology.Nodes[slices.IndexFunc(topology.Nodes, func(n topofile.Node) bool { return n.Description == description })], 1}
+	}
+	var hosts []string
+	for _, node := range topology.Nodes {
+		if host, found := strings.CutSuffix(node.Description, " HCA-2"); found && strings.Contains(host, "dgx") {
+			hosts = append(hosts, host)
+		}
+	}
+	for seed := range uint64(max(*seedsFlag, 1)) {
+		host := hosts[rand.New(rand.NewPCG(seed, 0)).IntN(len(hosts))]
+		onSite(t, topology, nil, func(s *site) {
+			want, a, b := s.lookOnce().codes(), adapter(host+" HCA-1"), adapter(host+" HCA-2")
+			s.swap(a, b)
+			want[fault.WrongRail]++
+			wantCodes(s.t, host, s.lookOnce(), want, host+" has 2 adapters on the wrong rails", host+" HCA-1:1 is on "+s.far(b).Description)
+		})
+	}
+}

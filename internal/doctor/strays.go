@@ -35,7 +35,21 @@ func (x *exam) checkStrays() {
 	}
 	for i, f := range x.addBySwitch(fault.StrayCable, items, "go where a tree has none") {
 		if len(items[i].switches) > 1 {
-			x.strays[items[i].switches[0]], x.strays[items[i].switches[1]] = f, f
+			x.noteStray(f, items[i].switches[0])
+			x.noteStray(f, items[i].switches[1])
+		}
+	}
+}
+
+// noteStray lets a stray cable explain the ports that it may have been taken from.
+func (x *exam) noteStray(f *finding, sw fabric.SwitchID) {
+	t := x.tiers
+	x.strays[sw] = f
+	for _, peer := range t[sw].peers {
+		for _, n := range t[peer].up {
+			if t[sw].cables[n] < t[peer].cables[n] {
+				x.lacks[n] = f
+			}
 		}
 	}
 }
@@ -44,7 +58,6 @@ func (x *exam) checkStrays() {
 func (x *exam) blameStray(f *finding, sw fabric.SwitchID, p *pattern) {
 	above, _ := x.tiers.lacking(sw, p)
 	for _, n := range above {
-		x.lacks[n] = f
 		f.follows(warning, detail(x.ends(x.Port0(sw), x.Port0(n)), "%s lacks a cable that its peers have to %s", x.switchName(sw), x.switchName(n)))
 	}
 }

@@ -121,7 +121,7 @@ func (x *exam) joinCounted(ports []fabric.PortID, joined sets[fabric.PortID]) {
 	}
 }
 
-// oneAtEach has the counted ports of some switches, if each has one. On leaves, where hosts come and go, their numbers must agree.
+// oneAtEach has the counted ports of some switches, if each has one. On leaves, where hosts come and go, they must be whole bundles, or agree in their numbers.
 func (x *exam) oneAtEach(switches []fabric.SwitchID, counted map[fabric.SwitchID][]fabric.PortID) (ports []fabric.PortID) {
 	numbers := map[ib.PortNum]int{}
 	for _, sw := range switches {
@@ -133,7 +133,8 @@ func (x *exam) oneAtEach(switches []fabric.SwitchID, counted map[fabric.SwitchID
 			numbers[x.Port(id).Num]++
 		}
 	}
-	if len(ports) == 0 || x.tiers[switches[0]].level > 1 {
+	lostBundles := len(ports) > len(switches) && !slices.ContainsFunc(switches, func(sw fabric.SwitchID) bool { return len(counted[sw]) != x.tiers.bundle(sw) })
+	if len(ports) == 0 || x.tiers[switches[0]].level > 1 || lostBundles {
 		return ports
 	}
 	if !slices.ContainsFunc(ports, func(id fabric.PortID) bool { return numbers[x.Port(id).Num] == len(switches) && !x.isHostsNumber(id) }) {

@@ -57,8 +57,8 @@ type Loss struct {
 	Route Route
 }
 
-// AuditHeld is slow. It is nil if the local port is not in service on a switch.
-func AuditHeld(s *fabric.Snapshot) *Audit {
+// AuditHeld is slow. It is nil if the local port is not in service on a switch. Without scores, its Quality is zero.
+func AuditHeld(s *fabric.Snapshot, scores bool) *Audit {
 	r, ok := plan.FindRoutable(s.InForce, new(plan.Avoid))
 	if !ok {
 		return nil
@@ -77,7 +77,10 @@ func AuditHeld(s *fabric.Snapshot) *Audit {
 			tables[at], unread[graph.SwitchID(at)] = nil, true
 		}
 	}
-	if a.Unread, a.Quality = len(unread), audit.Score(r.Graph, tables); a.Adaptive > 0 {
+	if a.Unread = len(unread); scores {
+		a.Quality = audit.Score(r.Graph, tables)
+	}
+	if scores && a.Adaptive > 0 {
 		a.Bandwidth = audit.SpreadBandwidth(r.Graph, tables, groups)
 	}
 	hop := func(h audit.Hop) End { return End{*s.Node(s.Switches[r.Switches[h.Switch]].Node), h.Port} }

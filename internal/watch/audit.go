@@ -40,7 +40,7 @@ func (s *session) startAudit() {
 		a.done <- nil
 		return
 	}
-	go func(snapshot *fabric.Snapshot) { a.done <- subnet.AuditHeld(snapshot) }(s.view.Snapshot)
+	go func(snapshot *fabric.Snapshot) { a.done <- subnet.AuditHeld(snapshot, !s.o.Once) }(s.view.Snapshot)
 }
 
 // takeAudit believes a fault only if the switches still hold what makes it, as the master may have been writing while they were read.

@@ -30,7 +30,7 @@ type Rules struct {
 	KeyFiles []string
 	// Brief leaves out the MFTs.
 	Brief bool
-	// Once is for a single look. Nothing is polled, and of the counters only PortCounters is read.
+	// Once is for a single look. Nothing is polled or scored, and of the counters only PortCounters is read.
 	Once bool
 }
 
