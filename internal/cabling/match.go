@@ -63,7 +63,10 @@ func newMatcher(p *Plan, f *Fabric) *matcher {
 			m.matchByName(i, byGUID, uses[nodename.Key(p.nodes[i].name)] > 1)
 		}
 	}
-	for round := 0; round < maxRounds && m.matchByPlace(); round++ {
+	for range maxRounds {
+		if !m.matchByPlace() {
+			break
+		}
 	}
 	return m
 }

@@ -69,10 +69,12 @@ func followCabling(c call, screen cablingScreen, last api.Cabling, compare func(
 }
 
 func unlessInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 // newCablingScreen redraws a terminal, and writes only the changes to anything else.
