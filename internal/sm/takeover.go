@@ -90,19 +90,41 @@ func (l *loop) serveCopy(ctx context.Context, own fabric.Scope, faults *fault.Li
 	if l.takeIntent(ctx, f.Fabric, fabric.Everything, faults); l.wanted.guess != nil {
 		return ctx.Err()
 	}
-	if err := discover.Tables(ctx, l.client, f.Fabric, nil, own, false, faults); err != nil {
-		return err
-	}
 	l.registry.aliases, l.registry.aliasVersion = l.m.sa.Aliases()
 	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid}
-	round := l.writer.Begin(f, own, faults)
-	if _, err := round.Settings(ctx, settings, settings.PKeys(own, l.registry.aliases, new(plan.Layouts), faults)); err != nil || !f.Ready(f.Local) {
+	if err := l.configureLink(ctx, settings, own, faults); err != nil || !f.Ready(f.Local) {
 		return err
 	}
 	l.publish(fabric.Everything)
-	err := round.Redirect(ctx, settings, l.copying.takeover.lid)
+	err := l.writer.Begin(f, own, faults).Redirect(ctx, settings, l.copying.takeover.lid)
+	if err == nil {
+		err = l.redirectFormer(ctx, settings, faults)
+	}
 	l.m.Log.InfoContext(logging.Milestone(), "took over by the copy of the last master's state", "took", time.Since(began).Round(time.Millisecond))
 	return err
+}
+
+func (l *loop) configureLink(ctx context.Context, settings *plan.Settings, link fabric.Scope, faults *fault.List) error {
+	if err := discover.Tables(ctx, l.client, l.fabric.Fabric, nil, link, false, faults); err != nil {
+		return err
+	}
+	_, err := l.writer.Begin(l.fabric, link, faults).Settings(ctx, settings, settings.PKeys(link, l.registry.aliases, new(plan.Layouts), faults))
+	return err
+}
+
+// redirectFormer gives the last master's port all its settings. With MasterSMLID alone, the keys that it had as master would look like a host's.
+func (l *loop) redirectFormer(ctx context.Context, settings *plan.Settings, faults *fault.List) error {
+	f, former := l.fabric.Fabric, l.snapshot.ByLID(l.copying.takeover.lid)
+	if former == fabric.NoPort || f.Port(former).Peer == fabric.NoPort || !f.FacesHost(f.Port(former).Peer) {
+		return nil
+	}
+	// The switch is asked first, as a host that is gone would cost a timeout.
+	for _, id := range [...]fabric.PortID{f.Port(former).Peer, former} {
+		if same, err := discover.Confirm(ctx, l.client, f, fabric.Scope{}.With(id)); !same || err != nil {
+			return err
+		}
+	}
+	return l.configureLink(ctx, settings, f.WithPeers(fabric.Scope{}.With(former)), faults)
 }
 
 // inherit takes up the rest of the copy as a term begins, if the master that it is from was the last.

@@ -191,7 +191,7 @@ func (p *pair) lostMembers() int64 {
 
 // change has the moments of a change of master.
 type change struct {
-	// The old master's port is left to the first sweep, so it does not count for othersNamed.
+	// The old master's port comes last, with its other settings, and does not count for othersNamed.
 	began, othersNamed, oldNamed time.Time
 	asker                        *asker
 	// cpu is the new master's processor time, until cause has returned and the other ports name it.
