@@ -153,8 +153,6 @@ func (c *call) vendorClass() mad.Status {
 		return c.readOnly(&mad.ClassPortInfo{BaseVersion: mad.BaseVersion, ClassVersion: mad.VendorVersion, ResponseTime: 18})
 	case attr == mad.AttrVendorGeneralInfo:
 		return c.readOnly(c.network.generalInfo(nd))
-	case attr == attrConfigSpace && nd.chip().isRecent() && !c.isSet():
-		return c.configSpace()
 	case attr == mad.AttrAccessRegister && nd.chip().isRecent() && !c.isSet():
 		return c.accessRegister()
 	default:
