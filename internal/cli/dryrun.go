@@ -122,11 +122,12 @@ func (flags *runFlags) openToLook(o *dryrun.Options) (transport.Port, error) {
 		}
 		return port, err
 	}
-	options, err := simulatorAt(flags.ports.simulated[o.Config.GUID]), error(nil)
-	options.Role = transport.Client
-	if o.PortGUID, err = ibsim.Identify(options); err != nil {
+	options := simulatorAt(flags.ports.simulated[o.Config.GUID])
+	guid, err := ibsim.Identify(options)
+	if err != nil {
 		return nil, err
 	}
+	o.PortGUID, options.Role = guid, transport.Client
 	return ibsim.Open(options)
 }
 

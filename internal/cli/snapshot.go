@@ -149,11 +149,9 @@ func openSnapshot(path string, guid ib.GUID) (transport.Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := snapshot.Place{Port: s.LocalPort}
-	if found := false; guid != 0 {
-		if at, found = s.Find(guid); !found {
-			return nil, fmt.Errorf("%s has no port with GUID %v", path, guid)
-		}
+	at, found := s.Find(guid)
+	if !found {
+		return nil, fmt.Errorf("%s has no port with GUID %v", path, guid)
 	}
 	network, err := sim.Restore(s, sim.Options{}, sim.Restoring{Managers: true, Still: true, MKey: func(ib.GUID, ib.MKey) ib.MKey { return 0 }})
 	if err != nil {

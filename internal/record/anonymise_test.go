@@ -49,7 +49,7 @@ func TestAnonymisingLeavesNoNameAndTheSameRoutes(t *testing.T) {
 				node.Description = fmt.Sprintf("MF0;%v:acme/U1", node.GUID)
 			}
 		}
-		network := build(t, topology, sim.Options{})
+		network := build(t, topology)
 		bringUp(t, network, "")
 		s := take(t, network, 0)
 		s.Devices[1].Answers[snapshot.SMP(0, 0xff77, 0)] = snapshot.NewAnswer([]byte("an attribute with a secret"))
@@ -142,7 +142,7 @@ func TestAllThatAWatcherAsksIsKeptAndAnonymised(t *testing.T) {
 				node.DeviceID = 0xd2f0
 			}
 		}
-		network := build(t, topology, sim.Options{})
+		network := build(t, topology)
 		go func() { _ = newManager(t, network, "H5", "", false).Run(t.Context()) }()
 		synctest.Wait()
 		live, s := look(t, network)

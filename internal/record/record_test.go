@@ -33,8 +33,8 @@ func generate(t testing.TB, spec string) *topofile.Topology {
 	return topology
 }
 
-func build(t testing.TB, topology *topofile.Topology, options sim.Options) *sim.Network {
-	network, err := sim.New(topology, options)
+func build(t testing.TB, topology *topofile.Topology) *sim.Network {
+	network, err := sim.New(topology, sim.Options{})
 	expect.NoError(t, err)
 	t.Cleanup(network.Close)
 	return network
@@ -135,7 +135,7 @@ func TestACopyAnswersAsTheFabricDid(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				network := build(t, generate(t, c.spec), sim.Options{})
+				network := build(t, generate(t, c.spec))
 				if c.options != "" {
 					bringUp(t, network, c.options)
 				}
@@ -166,7 +166,7 @@ func TestACopyAnswersAsTheFabricDid(t *testing.T) {
 
 // truth is what a simulator knows of a node, less what no Get shows.
 func truth(node *sim.NodeState) (facts []string) {
-	facts = append(facts, fmt.Sprint(node.NodeInfo, node.SwitchInfo, node.LFT, node.MFT, node.Adaptive))
+	facts = append(facts, fmt.Sprintf("%v %v %d %d %t", node.NodeInfo, node.SwitchInfo, node.LFT, node.MFT, node.Adaptive))
 	for number, port := range node.Ports {
 		if port.Info.LocalPort = 0; !port.Info.IsUp() {
 			continue
@@ -184,7 +184,7 @@ func truth(node *sim.NodeState) (facts []string) {
 
 func TestACopyFollowsTheSameGroups(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		network := build(t, generate(t, "fattree:2x6"), sim.Options{})
+		network := build(t, generate(t, "fattree:2x6"))
 		bringUp(t, network, "")
 		adaptive(sim.Adaptive{})(t, network)
 		from, _ := network.InspectNode("H0")
@@ -200,7 +200,7 @@ func TestACopyFollowsTheSameGroups(t *testing.T) {
 
 func TestTheFileHasNoKeyButSaysWhoWasLocked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		network := build(t, generate(t, "fattree:2x4"), sim.Options{})
+		network := build(t, generate(t, "fattree:2x4"))
 		manager := newManager(t, network, "H5", "m_key 0x5ec2e7c0ffee1234\nm_key_protection_level 2\nsm_key 0x7e57ab1edeadbea7", false)
 		go func() { _ = manager.Run(t.Context()) }()
 		synctest.Wait()
@@ -242,7 +242,7 @@ func (l lying) Receive() (transport.Packet, error) {
 
 func TestADeviceThatMakesNoSenseDoesSoInTheCopy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		network := build(t, generate(t, "fattree:2x4"), sim.Options{})
+		network := build(t, generate(t, "fattree:2x4"))
 		port, err := network.Attach("", 0, transport.Client)
 		expect.NoError(t, err)
 		noKeys := mkey.NewRing(func() (ib.MKey, bool) { return 0, false }, nil, nil)
@@ -258,7 +258,7 @@ func TestADeviceThatMakesNoSenseDoesSoInTheCopy(t *testing.T) {
 
 // FuzzRestore gives a damaged file to all that reads one.
 func FuzzRestore(f *testing.F) {
-	network := build(f, generate(f, "fattree:2x2"), sim.Options{})
+	network := build(f, generate(f, "fattree:2x2"))
 	bringUp(f, network, "")
 	_, err := network.TurnAdaptiveOn(sim.Adaptive{})
 	expect.NoError(f, err)

@@ -81,7 +81,7 @@ func TestBadFiles(t *testing.T) {
 
 func TestNoDamageGoesUnnoticed(t *testing.T) {
 	file := packed(t, small)
-	for size := range len(file) {
+	for size := range file {
 		if _, err := snapshot.Read("small", bytes.NewReader(file[:size])); err == nil {
 			t.Errorf("the first %d of %d bytes were taken", size, len(file))
 		}

@@ -104,8 +104,11 @@ func (d *Device) Manager(port ib.PortNum) (info mad.SMInfo, found bool) {
 	return info, found
 }
 
-// Find is the first port that has a GUID.
+// Find is the first port that has a GUID, or for zero the one that the snapshot was taken on.
 func (s *Snapshot) Find(guid ib.GUID) (Place, bool) {
+	if guid == 0 {
+		return Place{Port: s.LocalPort}, true
+	}
 	for i := range s.Devices {
 		for _, port := range s.Devices[i].Agents() {
 			if info, _ := s.Devices[i].NodeInfo(port); info.PortGUID == guid {

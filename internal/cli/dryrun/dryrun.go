@@ -62,9 +62,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if r.Progress == nil {
 		r.Progress = func(string) {}
 	}
-	if o.Port != nil {
-		defer o.Port.Close()
-	}
+	defer func() {
+		if r.Port != nil {
+			// Nothing has been sent through it.
+			_ = r.Port.Close()
+		}
+	}()
 	scratch, err := os.MkdirTemp("", "weft-dry-run-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for a copy of the state: %w", err)
@@ -119,11 +122,9 @@ func (r *run) findFabric() error {
 	if r.fabric = r.Snapshot; r.fabric == nil {
 		return nil
 	}
-	r.local = snapshot.Place{Port: r.fabric.LocalPort}
-	if guid, found := r.Config.GUID, false; guid != 0 {
-		if r.local, found = r.fabric.Find(guid); !found {
-			return fmt.Errorf("the snapshot has no port with GUID %v; name another with -g, or with -g 0 the one that it was taken on", guid)
-		}
+	var found bool
+	if r.local, found = r.fabric.Find(r.Config.GUID); !found {
+		return fmt.Errorf("the snapshot has no port with GUID %v; name another with -g, or with -g 0 the one that it was taken on", r.Config.GUID)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 // look reads the fabric with the keys that the real run would have.
 func (r *run) look(ctx context.Context) (*snapshot.Snapshot, error) {
 	s, err := record.Through(ctx, r.Port, r.Config.Limits, r.state.ring())
-	if err != nil {
+	if r.Port = nil; err != nil {
 		return nil, err
 	}
 	if own, _ := s.Devices[0].NodeInfo(s.LocalPort); r.Config.GUID != 0 && own.PortGUID != r.Config.GUID {

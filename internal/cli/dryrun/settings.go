@@ -85,7 +85,7 @@ func compareMaps(before, after side) (from, to string, changed bool) {
 }
 
 func commas(vls []ib.VL) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(vls), "[]"), " ", ",")
+	return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", vls), "[]"), " ", ",")
 }
 
 // arbitration leaves out the entries without weight, which a port skips.

@@ -122,7 +122,7 @@ func (p page) groups(changes []Change) {
 	slices.SortStableFunc(groups, func(a, b *group) int { return b.count - a.count })
 	left := len(changes)
 	for _, g := range groups[:min(len(groups), listed)] {
-		text := g.Device.String()
+		text := g.String()
 		if left -= g.count; g.count > 1 {
 			text += " and " + offline.Number(g.count-1) + " more"
 		}
