@@ -127,6 +127,7 @@ func (f *snapshotFlags) take(cmd *cobra.Command) (s *snapshot.Snapshot, err erro
 	// What these cannot read is in the snapshot as silence.
 	bar.show("Reading the counters", 0, 0)
 	_, _ = l.manager.ProbeCounters(ctx)
+	_ = l.manager.ProbeBasicCounters(ctx)
 	bar.show("Reading firmware and cables", 0, 0)
 	_, _ = l.manager.Inventory(ctx, inventory.Scope{Cables: true})
 	bar.show("Reading the tables", 0, 0)

@@ -49,7 +49,7 @@ func (a *anonymiser) answers(d *snapshot.Device) answers {
 // nameless has the SMPs that hold nothing but capabilities, settings and tables.
 var nameless = []mad.AttrID{
 	mad.AttrSwitchInfo, mad.AttrPortInfo, mad.AttrPKeyTable, mad.AttrSLToVL, mad.AttrVLArbitration, mad.AttrLinearTable, mad.AttrMulticastTable,
-	mad.AttrPortStates, mad.AttrExtPortInfo, mad.AttrExtNodeInfo, mad.AttrARInfo, mad.AttrPrivateLFTInfo, mad.AttrARTable, mad.AttrARGroupTable,
+	mad.AttrPortInfoExtended, mad.AttrPortStates, mad.AttrExtPortInfo, mad.AttrExtNodeInfo, mad.AttrARInfo, mad.AttrPrivateLFTInfo, mad.AttrARTable, mad.AttrARGroupTable,
 }
 
 // answer may change the question too.

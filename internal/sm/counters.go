@@ -25,11 +25,18 @@ func (m *Manager) newPerf() *perf.Manager {
 // counterRules halves the requests of a single look, which wants only the errors.
 func (m *Manager) counterRules() *perf.Rules {
 	rules := &m.latest.Load().Perf
-	if m.Observing != nil && m.Observing.Once {
+	if m.Observing != nil && m.Observing.Once || m.basicCounters.Load() {
 		rules = new(*rules)
 		rules.AskCapabilities = false
 	}
 	return rules
+}
+
+// ProbeBasicCounters is ProbeCounters for PortCounters alone, which that leaves out where a device has wider counters.
+func (m *Manager) ProbeBasicCounters(ctx context.Context) error {
+	m.basicCounters.Store(true)
+	defer m.basicCounters.Store(false)
+	return m.perf.Probe(ctx)
 }
 
 func (m *Manager) subnetView() *subnet.View {

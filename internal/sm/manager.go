@@ -94,6 +94,8 @@ type Manager struct {
 	// reloading is held by whoever replaces latest.
 	reloading sync.Mutex
 	board     statusBoard
+	// basicCounters is set during ProbeBasicCounters.
+	basicCounters atomic.Bool
 	// guid is nil until the loop has learnt whose port this is.
 	guid    atomic.Pointer[ib.GUID]
 	machine *election.Machine
