@@ -38,9 +38,10 @@ func (x *exam) hasAlarm(code fault.Code) bool {
 func (x *exam) checkBlind() {
 	why := "this weft has no view of it"
 	for _, alarm := range x.Alarms {
-		if alarm.Code == fault.LinkDown {
+		switch alarm.Code {
+		case fault.LinkDown:
 			x.add(alarm.Code, critical, detail(nil, "%s", alarm.Text))
-		} else if alarm.Code == fault.LockedPort {
+		case fault.LockedPort:
 			why = alarm.Text
 		}
 	}

@@ -16,6 +16,8 @@ type pattern struct {
 	uplinks, hosts int
 	// rotates says that the peers have equally many uplinks, but to different switches, so that cables tells nothing.
 	rotates bool
+	// isThinned says that the numbers are the switch's own design, and lower than its peers'.
+	isThinned bool
 }
 
 // bundle is how many cables a switch usually has to one above it.
@@ -56,7 +58,22 @@ func (t tiers) patternFor(sw fabric.SwitchID, bundles []int) pattern {
 	}
 	slices.Sort(hosts)
 	p.hosts = hosts[len(hosts)/2]
+	t.thin(sw, bundles[sw], &p)
 	return p
+}
+
+// thin holds a switch that alone has thinner bundles throughout to its own design.
+func (t tiers) thin(sw fabric.SwitchID, bundle int, p *pattern) {
+	own := &t[sw]
+	thinner := countFunc(own.up, func(n fabric.SwitchID) bool { return own.cables[n] == bundle && bundle < p.cables[n] })
+	if p.rotates || thinner < 2 || 2*thinner <= len(p.cables) || slices.ContainsFunc(own.up, func(n fabric.SwitchID) bool { return own.cables[n] > bundle }) {
+		return
+	}
+	p.uplinks, p.isThinned = 0, true
+	for n, cables := range p.cables {
+		p.cables[n] = min(cables, bundle)
+		p.uplinks += p.cables[n]
+	}
 }
 
 // lacking are the switches to which sw has fewer cables than the pattern, and how many cables that is.

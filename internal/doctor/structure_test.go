@@ -221,6 +221,7 @@ func TestOdditiesNeedNoPlanAndNoHistory(t *testing.T) {
 		{tree().leaf("X", 6, 2, 1, 2, 2), fault.FewUplinks, "X has 7 uplinks where its peers have 8: 1 of 2 cables to S1"},
 		{tree().leaf("X", 6, 2, 0, 2, 2), fault.FewUplinks, "no cable to S1"},
 		{tree().leaf("X", 6, 0, 0, 1), fault.FewUplinks, "X has 1 uplink where its peers have 8"},
+		{tree().leaf("X", 6, 1, 1, 0, 1), fault.FewUplinks, "X has 3 uplinks where its design has 4: no cable to S2"},
 		{tree().leaf("X", 0, 2, 2, 2, 1), fault.FewUplinks, "1 of 2 cables to S3"},
 		{tree().leaf("X", 6, 2, 2, 2, 1).leaf("S3", 1), fault.FewUplinks, "1 of 2 cables to S3"},
 		{tree().leaf("X", 6, 1, 2, 2, 2).leaf("Y", 6, 1, 2, 2, 2).leaf("Z", 6, 1, 2, 2, 2), fault.FewUplinks, "3 links of S0"},

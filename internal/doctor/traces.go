@@ -59,7 +59,8 @@ func (x *exam) traceItem(id fabric.PortID) item {
 	if x.Port(id).Info.PhysState == ib.PhysDisabled {
 		state = "disabled"
 	}
-	it, sign := item{severity: warning, ports: []fabric.PortID{id}, switches: []fabric.SwitchID{x.NodeOf(id).Switch}}, ""
+	it := item{severity: warning, ports: []fabric.PortID{id}, switches: []fabric.SwitchID{x.NodeOf(id).Switch}}
+	var sign string
 	switch {
 	case t.present > 0:
 		sign = "the routes to " + count(t.present+len(t.absent), "LID", "LIDs") + " lead there"

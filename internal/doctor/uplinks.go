@@ -82,7 +82,11 @@ func (x *exam) missingUplinks(sw fabric.SwitchID, p *pattern) (items []item) {
 	if !x.hasFreePort(sw) {
 		return nil
 	}
-	head := fmt.Sprintf("%s has %s where its peers have %d", x.switchName(sw), count(t[sw].uplinks, "uplink", "uplinks"), p.uplinks)
+	usual := "its peers have"
+	if p.isThinned {
+		usual = "its design has"
+	}
+	head := fmt.Sprintf("%s has %s where %s %d", x.switchName(sw), count(t[sw].uplinks, "uplink", "uplinks"), usual, p.uplinks)
 	above, _ := t.lacking(sw, p)
 	if len(above) == 0 && slices.ContainsFunc(t[sw].up, x.hasFreePort) {
 		return []item{{Detail: detail(x.ends(x.Port0(sw)), "%s", head), severity: warning, switches: []fabric.SwitchID{sw}}}
@@ -93,7 +97,7 @@ func (x *exam) missingUplinks(sw fabric.SwitchID, p *pattern) (items []item) {
 			has = fmt.Sprintf("%d of %d cables to %s", cables, p.cables[n], x.switchName(n))
 		}
 		near, far := x.likelyPort(sw, n, p.peers), x.likelyPort(n, sw, t[sw].up)
-		if x.Port(near).Num != 0 {
+		if x.Port(near).Num != 0 && !p.isThinned {
 			has += fmt.Sprintf(", for which they use port %d", x.Port(near).Num)
 		}
 		items = append(items, item{Detail: detail(x.ends(near, far), "%s: %s", head, has), severity: warning, switches: []fabric.SwitchID{sw, n}})
