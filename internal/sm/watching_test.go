@@ -2,6 +2,7 @@ package sm_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -404,5 +405,23 @@ func TestAStandbyShowsTheFabricUntilItTakesOver(t *testing.T) {
 			c.t.Errorf("as master it has observed with %d more Gets, and has %v down", standby.Observed()-spent, down)
 		}
 		c.wantSound()
+	})
+}
+
+func TestAWatcherBlamesNoRouteForCablesSwappedBetweenItsPolls(t *testing.T) {
+	t.Parallel()
+	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
+		m := c.bringUp()
+		w := c.watchPlainly("H1")
+		// The sampling of tables then comes before the next look at everything.
+		_, err := w.Look(c.t.Context())
+		c.must(err)
+		pass(100 * time.Millisecond)
+		c.must(errors.Join(c.Unlink("H2", 1), c.Unlink("H7", 1), c.Link("H2", 1, "L3", 2), c.Link("H7", 1, "L1", 1)))
+		pass(14 * time.Second)
+		if difference := viewDifference(w.Seen(), m.View()); difference != "" {
+			c.t.Error(difference)
+		}
+		w.wantNoWarning()
 	})
 }

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"time"
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -55,12 +56,24 @@ func (s *session) takeAudit(ctx context.Context, audit *subnet.Audit) {
 		s.sampleTables(ctx, false)
 		return
 	}
+	if audit != nil && a.look.IsZero() && (a.latest == nil || a.latest.LostPaths == 0) && s.blamesLiveLink(audit) {
+		s.looking.soon()
+		return
+	}
 	if audit != nil {
 		s.askLevels(ctx, audit)
 	}
 	if a.latest, a.tries, s.unshown = audit, 0, true; a.look.Equal(s.looking.began) {
 		s.endLook()
 	}
+}
+
+// blamesLiveLink reports whether packets seem to go to the wrong device, as they do when cables were swapped between two polls.
+func (s *session) blamesLiveLink(audit *subnet.Audit) bool {
+	return slices.ContainsFunc(audit.Losses, func(loss subnet.Loss) bool {
+		id := s.fabric.FindPort(loss.At.Node.Info.NodeGUID, loss.At.Port)
+		return id != fabric.NoPort && s.fabric.LinkState(id) == ib.StateActive
+	})
 }
 
 func witnesses(audit *subnet.Audit) (trails []trail) {
