@@ -17,6 +17,8 @@ type Backend interface {
 	// Nodes lists those whose name, description or GUID has the text in it, whatever its case.
 	Nodes(text string) ([]Node, error)
 	Node(name string) (Node, error)
+	// Search also finds ports, and nodes that have gone.
+	Search(text string) (Matches, error)
 	Links(filter LinkFilter) ([]Link, error)
 	// Path takes a P_Key of zero for whichever the SA would choose.
 	Path(from, to string, key ib.PKey) (Path, error)

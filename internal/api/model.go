@@ -23,6 +23,8 @@ type Status struct {
 	Drains   int    `json:"drains"`
 	// HasView says that the counts above and the questions about the fabric have answers.
 	HasView bool `json:"has_view"`
+	// StalledSince is set once the manager's loop has stood still for some seconds. The rest is then as it was at that time.
+	StalledSince *time.Time `json:"stalled_since,omitempty"`
 	// Audit is what a watcher or a standby makes of the master's routes, once it has read them.
 	Audit *Audit `json:"audit,omitempty"`
 	// Simulator is the name of the one that it is attached to.
@@ -167,6 +169,8 @@ type Path struct {
 	Terms *Terms `json:"terms"`
 	// Hops go as far as the packet does.
 	Hops []Link `json:"hops"`
+	// DroppedAt is the port that drops it, or cannot send it. It is nil if the packet arrives, even where no reply would.
+	DroppedAt *End `json:"dropped_at,omitempty"`
 }
 
 // Terms are what the SA tells the hosts, each with the rule that chose it.
@@ -199,9 +203,10 @@ type Member struct {
 	GUID string `json:"guid"`
 	// Membership is "full" or "limited". In an answer it may be "both".
 	Membership string `json:"membership"`
-	// The rest are ignored in a request. Node is the GUID of a present member's node.
+	// The rest are ignored in a request. Node is the GUID of a present member's node, and Port its number there.
 	Node    string `json:"node,omitempty"`
 	Name    string `json:"name,omitempty"`
+	Port    int    `json:"port,omitempty"`
 	Present bool   `json:"present"`
 	Source  string `json:"source,omitempty"`
 	// Isolated says that this membership makes the port a limited member of the default partition.

@@ -94,6 +94,7 @@ func (d *daemon) manage(ctx context.Context, local Port, log *slog.Logger, open 
 	}
 	defer release()
 	go d.followStatus(life, manager)
+	go manager.Heartbeat.KeepAsking(life)
 	return manager.Run(life)
 }
 

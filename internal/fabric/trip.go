@@ -46,6 +46,9 @@ func (s *Snapshot) exitOf(id PortID) exit {
 	return e
 }
 
+// DropsSL reports whether a port sends no packet of a service level.
+func (s *Snapshot) DropsSL(out PortID, sl ib.SL) bool { return s.exits.at(int(out)).Drops(sl) }
+
 func (s *Snapshot) indexForwarders() {
 	s.forwarders = make([]forwarder, len(s.Switches))
 	for id := range s.Switches {

@@ -1,16 +1,21 @@
-// Package heartbeat lets a watchdog tell whether a loop is alive: the loop takes a question wherever it waits.
+// Package heartbeat tells whether a loop is alive: the loop takes a question wherever it waits.
 package heartbeat
 
 import (
-	"sync/atomic"
+	"context"
+	"sync"
 	"time"
 )
 
-// Heartbeat joins one loop and one watchdog. A nil Heartbeat never asks.
+// Heartbeat joins one loop to one watchdog, and to any who ask for its Silence. A nil Heartbeat never asks.
 type Heartbeat struct {
 	asked chan struct{}
-	// excused is nil, or when the loop's excuse runs out.
-	excused atomic.Pointer[time.Time]
+	// mu guards the rest.
+	mu sync.Mutex
+	// since is when the last question was put, or the last excuse ended. excused is when the present one runs out.
+	since, excused time.Time
+	// answered says that the loop has taken a question since the last call of Beats.
+	answered bool
 }
 
 // New returns a Heartbeat whose loop counts as alive at the first question.
@@ -29,18 +34,50 @@ func (p *Heartbeat) Excuse(limit time.Duration) (end func()) {
 	if p == nil {
 		return func() {}
 	}
-	until := time.Now().Add(limit)
-	p.excused.Store(&until)
-	return func() { p.excused.Store(nil) }
+	excuse := func(limit time.Duration) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.since, p.excused = time.Now(), time.Now().Add(limit)
+	}
+	excuse(limit)
+	return func() { excuse(0) }
 }
 
 // Beats reports whether the loop has answered since the last call, or is excused. It asks again.
 func (p *Heartbeat) Beats() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ask()
+	answered := p.answered
+	p.answered = false
+	return answered || time.Now().Before(p.excused)
+}
+
+// Silence is how long a question has waited, without an excuse. It asks again.
+func (p *Heartbeat) Silence() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ask(); time.Now().Before(p.excused) {
+		return 0
+	}
+	return time.Since(p.since)
+}
+
+// KeepAsking lets the first who asks for the Silence learn of one that began long before.
+func (p *Heartbeat) KeepAsking(ctx context.Context) {
+	for tick := time.Tick(time.Second); ; p.Silence() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}
+
+func (p *Heartbeat) ask() {
 	select {
 	case p.asked <- struct{}{}:
-		return true
+		p.since, p.answered = time.Now(), true
 	default:
-		until := p.excused.Load()
-		return until != nil && time.Now().Before(*until)
 	}
 }

@@ -17,6 +17,9 @@ type Explanation struct {
 	Record                             mad.PathRecord
 	KeyRule, SLRule, MTURule, RateRule string
 	Refusal                            string
+	// Hops are the ports by which a packet leaves each node, as far as it gets. DroppedAt is fabric.NoPort if it arrives.
+	Hops      []fabric.PortID
+	DroppedAt fabric.PortID
 }
 
 // Explain asks for a reversible path between two end ports in service, in a partition, or for 0 in any. name names a port.
@@ -31,9 +34,12 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 	from, to := endpoint{port: source, lids: v.LIDs(source)}, endpoint{port: target, lids: v.LIDs(target)}
 	level := p.levelOf(source, target)
 	if _, ok := p.findPath(&from, &to, 0, 0); !ok {
-		return Explanation{Refusal: cmp.Or(p.refusal(source, target, name), p.refusal(target, source, name), "the two directions have no terms in common")}
+		e := Explanation{Refusal: cmp.Or(p.refusal(source, target, name), p.refusal(target, source, name), "the two directions have no terms in common")}
+		e.Hops, e.DroppedAt = p.follow(source, target)
+		return e
 	}
-	e := Explanation{Record: p.record, KeyRule: p.keyRule(source, target, level), SLRule: p.slRule(level)}
+	e := Explanation{Record: p.record, KeyRule: p.keyRule(source, target, level), SLRule: p.slRule(level), DroppedAt: fabric.NoPort}
+	p.Walk(source, target, to.lids.Base, func(out fabric.PortID) { e.Hops = append(e.Hops, out) })
 	e.MTURule, e.RateRule = p.limitRules(source, target, level, name)
 	return e
 }

@@ -67,7 +67,7 @@ type Options struct {
 	OnStart func()
 	// OnReload, if set, is called with each configuration that a reload accepts.
 	OnReload func(*config.Config)
-	// Heartbeat may be nil.
+	// Heartbeat is the watchdog's, or nil for one of the manager's own.
 	Heartbeat *heartbeat.Heartbeat
 	// ListLinks keeps the dump of the links unasked, where its folder can be written to.
 	ListLinks bool
@@ -120,6 +120,9 @@ type Manager struct {
 func New(options Options) *Manager {
 	if options.Watching {
 		options.Port = transport.GetsOnly(options.Port)
+	}
+	if options.Heartbeat == nil {
+		options.Heartbeat = heartbeat.New()
 	}
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port)}
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)

@@ -30,7 +30,7 @@ func (s *Subnet) HeldPartitions() ([]api.Partition, error) {
 			}
 			end := s.End(id)
 			members[key.Partition()][p.GUID] = api.Member{
-				GUID: p.GUID.String(), Membership: Membership(p.PKeys, key), Node: end.Node, Name: end.Name, Present: true, Source: "ports",
+				GUID: p.GUID.String(), Membership: Membership(p.PKeys, key), Node: end.Node, Name: end.Name, Port: end.Port, Present: true, Source: "ports",
 			}
 		}
 	}

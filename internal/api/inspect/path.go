@@ -25,13 +25,16 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 			return path, nil
 		}
 	}
-	s.Walk(source, target, ib.LID(path.DLID), func(out fabric.PortID) {
+	e := s.Explain(source, target, key, s.portName)
+	for _, out := range e.Hops {
 		link := s.Link(out)
 		link.Group = s.groupAt(out, ib.LID(path.DLID))
 		annotate(&link, out)
 		path.Hops = append(path.Hops, link)
-	})
-	e := s.Explain(source, target, key, s.portName)
+	}
+	if e.DroppedAt != fabric.NoPort {
+		path.DroppedAt = new(s.End(e.DroppedAt))
+	}
 	if path.Reason, path.Reachable = e.Refusal, e.Refusal == ""; path.Reachable {
 		path.Terms = &api.Terms{
 			PKey: e.Record.PKey.String(), PKeyRule: e.KeyRule, SL: int(e.Record.SL), SLRule: e.SLRule,

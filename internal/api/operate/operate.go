@@ -115,6 +115,15 @@ func (b *Backend) Node(name string) (api.Node, error) {
 	return s.DescribeNode(place.Node), nil
 }
 
+// Search implements api.Backend.
+func (b *Backend) Search(text string) (api.Matches, error) {
+	s, err := b.inspect()
+	if err != nil {
+		return api.Matches{}, err
+	}
+	return s.Search(text), nil
+}
+
 // Links implements api.Backend.
 func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
 	s, err := b.inspect()

@@ -67,7 +67,7 @@ func (o *outcome) member(guid ib.GUID) api.Member {
 	var e subnet.Endpoint
 	if e, member.Present = o.present[guid]; member.Present {
 		node := o.applied.NodeOf(e.Port)
-		member.Node, member.Name = node.Info.NodeGUID.String(), o.backend.names().Of(node)
+		member.Node, member.Name, member.Port = node.Info.NodeGUID.String(), o.backend.names().Of(node), int(o.applied.Port(e.Port).Num)
 	}
 	return member
 }

@@ -76,7 +76,7 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 		var id fabric.PortID
 		if id, member.Present = present[guid]; member.Present {
 			node := a.NodeOf(id)
-			member.Node, member.Name = node.Info.NodeGUID.String(), names.Of(node)
+			member.Node, member.Name, member.Port = node.Info.NodeGUID.String(), names.Of(node), int(a.Port(id).Num)
 		}
 		keys := a.Policy.Partitions.KeysOf(port)
 		for _, key := range keys {

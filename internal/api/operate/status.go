@@ -21,6 +21,8 @@ const (
 	maxPriority = 15
 	// handoverPatience covers a successor's first copy, and its first sweep.
 	handoverPatience = 90 * time.Second
+	// longestPause is how long the loop may take no question before it counts as stalled.
+	longestPause = 5 * time.Second
 )
 
 func stateName(state ib.SMState) string {
@@ -39,6 +41,9 @@ func (b *Backend) Status() api.Status {
 	}
 	if status.HasView, status.Audit, status.Simulator = last.Seen != nil, auditOf(last.Seen), b.Simulator; b.Manager.Watching {
 		status.State, status.Up = api.Watching, last.Up
+	}
+	if silence := b.Manager.Heartbeat.Silence(); silence > longestPause {
+		status.StalledSince = new(time.Now().Add(-silence))
 	}
 	for _, root := range last.Routes.Roots {
 		status.Roots = append(status.Roots, route.SwitchName(last.Routes.Graph, root))

@@ -16,6 +16,10 @@ func (h *handler) nodes(r *http.Request) ([]api.Node, error) {
 	return h.Backend.Nodes(r.URL.Query().Get("q"))
 }
 
+func (h *handler) search(r *http.Request) (api.Matches, error) {
+	return h.Backend.Search(r.URL.Query().Get("q"))
+}
+
 func (h *handler) node(r *http.Request) (api.Node, error) { return h.Backend.Node(r.PathValue("name")) }
 
 func (h *handler) links(r *http.Request) ([]api.Link, error) {

@@ -23,6 +23,8 @@ func (h *handler) routes() []route {
 		get(v1+"/nodes", "Nodes, without their ports", h.nodes,
 			parameter{name: "q", kind: text, help: "Text to find in the name, description or GUID."}),
 		get(v1+"/nodes/{name}", "One node, with its ports", h.node),
+		get(v1+"/search", "The nodes and ports that best fit some text, also those that have gone", h.search,
+			parameter{name: "q", kind: text, help: "Any name of a node or port, or a part of one.", required: true}),
 		get(v1+"/links", "The links that meet any of the conditions, or all", h.links, node,
 			parameter{name: "down", kind: boolean, help: "Links that are not Active."},
 			parameter{name: "slow", kind: boolean, help: "Links that run below what both ends enable."},

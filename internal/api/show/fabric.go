@@ -55,6 +55,9 @@ func Path(w io.Writer, p api.Path) {
 	} else {
 		Line(w, "%s cannot reach %s: %s", from, to, p.Reason)
 	}
+	if p.DroppedAt != nil {
+		Line(w, "A packet gets no further than %s.", End(*p.DroppedAt))
+	}
 	if t := p.Terms; t != nil {
 		fmt.Fprintln(w)
 		table{{"P_Key", t.PKey, t.PKeyRule}, {"SL", t.SL, t.SLRule}, {"MTU", t.MTU, t.MTURule}, {"Rate", fmt.Sprintf("%g Gb/s", t.Gbps), t.RateRule}}.write(w)

@@ -12,6 +12,9 @@ import (
 // Status puts the verdict on the first line.
 func Status(w io.Writer, s api.Status) {
 	rows := table{{"State", verdict(s)}}
+	if s.StalledSince != nil {
+		rows = table{{"State", "STALLED for " + age(*s.StalledSince) + "; until then " + verdict(s)}}
+	}
 	if s.State != api.Failed {
 		rows.add("Running", "for "+age(s.Started))
 	}

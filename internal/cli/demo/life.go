@@ -15,8 +15,9 @@ import (
 const (
 	// busiest is the most of its link's rate that a host sends.
 	busiest = 0.5
-	// noise is the symbol errors a second of the default cluster's poor cable.
-	noise = 0.02
+	// noise is the symbol errors a second of the default cluster's poor cable, and burst those that it starts with.
+	noise, burst = 0.02, 120
+	jobSize      = 64
 )
 
 // watchedConfig reads the counters often enough to watch, but leaves a large simulation time for other things.
@@ -27,18 +28,20 @@ func watchedConfig(t *topofile.Topology) config.Config {
 	return cfg
 }
 
-// enliven gives the page something to show once the subnet is up: traffic, and in the default cluster a poor cable and two tenants.
+// enliven gives the page something to show once the subnet is up: traffic, and in the default cluster a poor cable, two tenants and a job.
 func enliven(ctx context.Context, options *Options, network *sim.Network, backend api.Backend) error {
 	if err := network.ShuffleFlows(busiest); err != nil || options.Name != DefaultTopology {
 		return err
 	}
-	if err := network.SetNoise("P8S2", 9, noise); err != nil {
-		return err
+	if err := spoilCable(ctx, network, backend); err != nil {
+		return fmt.Errorf("cannot spoil a cable: %w", err)
 	}
 	var hosts []api.Member
+	var names []string
 	for _, node := range options.Topology.Nodes {
 		if node.Type == ib.Adapter {
 			hosts = append(hosts, api.Member{GUID: node.Ports[1].GUID.String(), Membership: "full"})
+			names = append(names, node.Description)
 		}
 	}
 	third := len(hosts) / 3
@@ -48,5 +51,23 @@ func enliven(ctx context.Context, options *Options, network *sim.Network, backen
 			return fmt.Errorf("cannot make the partition %s: %w", name, err)
 		}
 	}
+	if _, err := backend.AddJob(ctx, api.JobRequest{Name: "pretrain", Hosts: names[:jobSize]}); err != nil {
+		return fmt.Errorf("cannot add a job: %w", err)
+	}
 	return nil
+}
+
+// spoilCable puts a burst of errors between two readings, as the noise alone takes a minute to show.
+func spoilCable(ctx context.Context, network *sim.Network, backend api.Backend) error {
+	const node, port = "P8S2", 9
+	if err := backend.ReadCounters(ctx, node, false); err != nil {
+		return err
+	}
+	if _, err := network.SetCounter(node, port, "PortCounters", "SymbolErrorCounter", burst); err != nil {
+		return err
+	}
+	if err := network.SetNoise(node, port, noise); err != nil {
+		return err
+	}
+	return backend.ReadCounters(ctx, node, false)
 }
