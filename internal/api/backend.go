@@ -29,6 +29,9 @@ type Backend interface {
 	Counters(name string) ([]Counters, error)
 	// Inventory asks the devices, unless it has lately. It waits for them for some seconds at most.
 	Inventory(ctx context.Context, filter InventoryFilter) (Inventory, error)
+	Hosts(ctx context.Context, filter HostFilter) ([]Host, error)
+	// Top has its links read more often for a few seconds, at a pace that no caller can raise. It does not wait for that.
+	Top(filter TopFilter) (Top, error)
 	Drains() ([]Drain, error)
 	Copies() ([]Copy, error)
 	// Jobs has the oldest first.

@@ -35,6 +35,8 @@ type Status struct {
 	LinksWaiting int     `json:"links_waiting"`
 	Sweep        *Sweep  `json:"last_sweep"`
 	Alarms       []Alarm `json:"alarms"`
+	// Counters is nil where there is no manager.
+	Counters *CounterStatus `json:"counters,omitempty"`
 	// JoinsWithoutGroup counts the joins to groups that nobody had created.
 	JoinsWithoutGroup uint64 `json:"joins_without_group"`
 }
@@ -111,8 +113,9 @@ type Node struct {
 	PortCount int  `json:"port_count"`
 	LinksUp   int  `json:"links_up"`
 	Drained   bool `json:"drained"`
-	// Ports is left out of a list of nodes.
-	Ports []Port `json:"ports,omitempty"`
+	// Ports is left out of a list of nodes, and so is NamedPorts: those that the name in the request stands for.
+	Ports      []Port `json:"ports,omitempty"`
+	NamedPorts []int  `json:"named_ports,omitempty"`
 }
 
 // Port is one of a Node's.
@@ -122,14 +125,19 @@ type Port struct {
 	GUID  string   `json:"guid,omitempty"`
 	LID   int      `json:"lid,omitempty"`
 	PKeys []string `json:"pkeys,omitempty"`
-	// State is "down", "init", "armed" or "active".
+	// State is "down", "init", "armed" or "active". An adapter's port off this fabric is Unknown unless it could be asked.
 	State string `json:"state"`
+	// Subnet is set for one whose link is to another subnet: "unmanaged" if that has no manager, or else "other".
+	Subnet string `json:"subnet,omitempty"`
 	// Speed is such as "4x HDR". It, Gbps and MTU are those of a port with a link.
 	Speed string  `json:"speed,omitempty"`
 	Gbps  float64 `json:"gbps,omitempty"`
 	MTU   int     `json:"mtu,omitempty"`
 	Peer  *End    `json:"peer,omitempty"`
 }
+
+// Unknown is the state of a port that has not been read.
+const Unknown = "unknown"
 
 // Link is a cable. One that has gone down is remembered until one of its ports has a link again, or it is forgotten.
 type Link struct {
@@ -144,11 +152,17 @@ type Link struct {
 	Expected  string `json:"expected,omitempty"`
 	Unhealthy bool   `json:"unhealthy,omitempty"`
 	Drained   bool   `json:"drained,omitempty"`
-	// Erroring says that it is unhealthy, or that an error counter of either end has risen lately.
+	// Erroring says that it is unhealthy, or that a counter which points to the cable has risen lately at either end, or has stopped.
 	Erroring bool `json:"erroring,omitempty"`
 	// Errors is the total of both ends' error counters, and Load the busier direction's share of Gbps. They need the performance manager.
 	Errors uint64  `json:"errors,omitempty"`
 	Load   float64 `json:"load,omitempty"`
+	// CableErrors is the part of Errors that points to the cable.
+	CableErrors uint64 `json:"cable_errors,omitempty"`
+	// Unmeasured says that the counters of an end are not being read, so that the link may have errors that are not shown.
+	Unmeasured bool `json:"unmeasured,omitempty"`
+	// Stopped names the counters that are at their maximum at either end, and so count no more.
+	Stopped []string `json:"stopped,omitempty"`
 	// Group is for a hop of a path: the other ports that its switch may choose, by adaptive routing.
 	Group     []int      `json:"group,omitempty"`
 	DownSince *time.Time `json:"down_since,omitempty"`
@@ -269,6 +283,8 @@ type Counters struct {
 	SendRate    float64 `json:"send_rate"`
 	ReceiveRate float64 `json:"receive_rate"`
 	Errors      uint64  `json:"errors"`
+	// Stopped names the counters that are at their maximum.
+	Stopped []string `json:"stopped,omitempty"`
 }
 
 // Drain keeps routes off a switch, or with a Port off its link, wherever there is another way.

@@ -34,7 +34,7 @@ func addManagerCommands(root *cobra.Command) {
 		commands []*cobra.Command
 	}{
 		{cobra.Group{ID: "see", Title: "Ask the running manager:"}, []*cobra.Command{
-			newStatusCommand(), newDoctorCommand(), newVerifyCommand(), newPortsCommand(), newNodesCommand(), newLinksCommand(), newPathCommand(), newPartitionsCommand(),
+			newStatusCommand(), newDoctorCommand(), newVerifyCommand(), newPortsCommand(), newNodesCommand(), newHostCommand(), newLinksCommand(), newTopCommand(), newPathCommand(), newPartitionsCommand(),
 			newGroupsCommand(), newCountersCommand(), newInventoryCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{

@@ -37,15 +37,10 @@ func completeFrom[Item any](route string, arguments int, words func([]Item) []st
 
 func completeNodes(arguments int) cobra.CompletionFunc {
 	return completeFrom("nodes", arguments, func(nodes []api.Node) (words []string) {
-		uses := map[string]int{}
-		for _, node := range nodes {
-			for _, name := range namesOf(node.Name, node.Description) {
-				uses[name]++
-			}
-		}
-		for _, node := range nodes {
-			if uses[strings.ToLower(node.Name)] == 1 && isInert(node.Name) {
-				words = append(words, node.Name)
+		named := directoryOf(nodes)
+		for i, node := range nodes {
+			if name := nodename.Short(node.Name); isInert(name) && slices.Equal(slices.Compact(slices.Clone(named.Called(name))), []ib.GUID{ib.GUID(i)}) {
+				words = append(words, name)
 			} else {
 				words = append(words, ib.Printable(node.GUID))
 			}
@@ -54,14 +49,27 @@ func completeNodes(arguments int) cobra.CompletionFunc {
 	})
 }
 
-// namesOf is each name that the texts fit, once.
-func namesOf(texts ...string) (names []string) {
-	for _, text := range texts {
-		word, _, _ := strings.Cut(text, " ")
-		names = append(names, strings.ToLower(text), strings.ToLower(word))
+// directoryOf has each node under its index.
+func directoryOf(nodes []api.Node) *nodename.Directory {
+	named := nodename.NewDirectory(nil)
+	for i, node := range nodes {
+		named.Describe(ib.GUID(i), node.Name)
+		named.Describe(ib.GUID(i), node.Description)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return named
+}
+
+func completeHosts(arguments int) cobra.CompletionFunc {
+	return completeFrom("hosts", arguments, func(hosts []api.Host) (words []string) {
+		for _, host := range hosts {
+			if isInert(host.Name) && !strings.Contains(host.Name, ",") {
+				words = append(words, host.Name)
+			} else if len(host.Ports) > 0 {
+				words = append(words, ib.Printable(host.Ports[0].Node))
+			}
+		}
+		return words
+	})
 }
 
 func completeDrains() cobra.CompletionFunc {

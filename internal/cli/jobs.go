@@ -39,7 +39,7 @@ It returns when the switches have them. Repeated with the same hosts, it only st
 HOSTS are in order of rank, with commas between, or as a Slurm host list. A host is the adapters whose names start
 with its own. One that is unknown is named and left out. A host belongs to one job.`,
 		Example: "  weft jobs add train-7 'luna-[0001-0032,0040]' --time-limit 12h",
-		Args:    takes(2, math.MaxInt),
+		Args:    takes(2, math.MaxInt), ValidArgsFunction: completeHostsOfJob,
 	}
 	limit := cmd.Flags().Duration("time-limit", api.DefaultTimeLimit, "end the job after this `DURATION`, such as 90m, unless it is removed before")
 	replace := cmd.Flags().Bool("replace", false, "end the jobs that have this name or any of these hosts")
@@ -67,6 +67,13 @@ func newJobsRemoveCommand() *cobra.Command {
 		ended, err := client.Delete[api.Job](c.ctx, c.manager, "jobs/"+client.Segment(c.arg()))
 		return report(c, ended, err, show.RemovedJob)
 	})
+}
+
+func completeHostsOfJob(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return completeHosts(math.MaxInt)(cmd, args, typed)
 }
 
 func completeJobs() cobra.CompletionFunc {

@@ -7,12 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"weft/internal/api"
 	"weft/internal/api/show"
@@ -79,10 +76,10 @@ func unlessInterrupted(ctx context.Context, err error) error {
 
 // newCablingScreen redraws a terminal, and writes only the changes to anything else.
 func newCablingScreen(c call, stdout io.Writer) cablingScreen {
-	if file, ok := stdout.(*os.File); ok && !c.json && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	if file := terminalOf(stdout); file != nil && !c.json {
 		return func(_ *api.Cabling, now api.Cabling, trouble error) error {
-			width, height, _ := term.GetSize(int(file.Fd()))
-			drawCabling(c.out, now, trouble, cmp.Or(width, 80), cmp.Or(height, 24))
+			width, height := sizeOf(file)
+			drawCabling(c.out, now, trouble, width, height)
 			return c.out.Flush()
 		}
 	}
@@ -108,7 +105,6 @@ func newCablingScreen(c call, stdout io.Writer) cablingScreen {
 
 // drawCabling puts the verdict first, and below it as many findings as the window holds.
 func drawCabling(w io.Writer, now api.Cabling, trouble error, width, height int) {
-	const clearScreen = "\x1b[H\x1b[2J"
 	var text bytes.Buffer
 	if trouble != nil {
 		show.Line(&text, "%s  Cannot compare: %v", time.Now().Format(time.TimeOnly), trouble)

@@ -18,6 +18,8 @@ import (
 type observing struct {
 	*watch.Observer
 	budget *transport.Budget
+	// otherPorts serves a master too.
+	otherPorts otherPorts
 }
 
 func (m *Manager) prepareToObserve() {

@@ -27,6 +27,12 @@ func (c *Client) UseKeys(ring *mkey.Ring, ownLock func(mkey.Settings)) {
 // ReadWithKeys is UseKeys for a client that sends no Set, and so is content with a port that hides its key.
 func (c *Client) ReadWithKeys(ring *mkey.Ring) { c.keys = keyChooser{ring: ring} }
 
+// GetWithKey is Get for a caller that knows the device's M_Key. It takes no detour.
+func (c *Client) GetWithKey(route mad.Route, key ib.MKey, modifier uint32, attr mad.Attribute, done func(error)) {
+	c.counts.Gets++
+	c.submit(request{route: route, key: key, method: mad.MethodGet, modifier: modifier, attr: attr, done: done})
+}
+
 // SetKey writes an end port's PortInfo, and is the only Set that can replace its M_Key.
 func (c *Client) SetKey(route mad.Route, modifier uint32, info *mad.PortInfo, done func(error)) {
 	c.counts.Sets++

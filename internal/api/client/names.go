@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"weft/internal/api"
@@ -65,7 +64,7 @@ func (c Client) portGUIDsOf(ctx context.Context, name string) ([]string, error) 
 	}
 	var guids []string
 	for _, port := range node.Ports {
-		if port.GUID != "" && isNamed(name, node, port) {
+		if port.GUID != "" && slices.Contains(node.NamedPorts, port.Number) {
 			guids = append(guids, port.GUID)
 		}
 	}
@@ -73,16 +72,4 @@ func (c Client) portGUIDsOf(ctx context.Context, name string) ([]string, error) 
 		return nil, fmt.Errorf("%q names no port that has a GUID; 'weft nodes %s' lists them", name, node.GUID)
 	}
 	return guids, nil
-}
-
-// isNamed reports whether a name that found a node means this port of it. In doubt it means fewer ports.
-func isNamed(name string, node api.Node, port api.Port) bool {
-	if lid, err := strconv.Atoi(strings.TrimPrefix(name, "lid:")); err == nil {
-		isText := (nodename.Fits(node.Name, name) || nodename.Fits(node.Description, name)) &&
-			!slices.ContainsFunc(node.Ports, func(p api.Port) bool { return p.GUID != "" && p.LID == lid })
-		return isText || port.LID == lid
-	}
-	prefix, number, hasPort := nodename.CutPort(name)
-	isWhole := name == node.Name || name == node.Description
-	return !hasPort || isWhole && !nodename.IsAddress(prefix) && !nodename.Fits(node.Name, prefix) || port.Number == int(number)
 }

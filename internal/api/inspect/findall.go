@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"weft/internal/api"
 	"weft/internal/fabric"
@@ -32,14 +33,11 @@ func (s Selection) Nodes() map[ib.GUID]bool {
 // FindAll is Find for a question that can be answered for several nodes, and changes nothing. It also takes a Slurm host
 // list, a name that several nodes share, as a machine's adapters and a director's chips do, and nodes whose links are down.
 func (s *Subnet) FindAll(name string) (Selection, error) {
-	listed, err := nodename.Expand(name)
+	listed, err := expand(name)
 	if err != nil {
-		return Selection{}, api.Errorf(api.Invalid, "cannot read the hosts: %s", ib.Printable(err.Error()))
+		return Selection{}, err
 	}
-	if listed == nil {
-		listed = []string{name}
-	}
-	all, seen := Selection{map[ib.GUID]bool{}, map[ib.NodePort]bool{}}, map[string]bool{}
+	all, seen := newSelection(), map[string]bool{}
 	for _, one := range listed {
 		if key := nodename.Key(one); !seen[key] {
 			seen[key] = true
@@ -51,7 +49,30 @@ func (s *Subnet) FindAll(name string) (Selection, error) {
 	return all, nil
 }
 
+func newSelection() Selection { return Selection{map[ib.GUID]bool{}, map[ib.NodePort]bool{}} }
+
+// expand gives the names of a host list, or else the one name.
+func expand(name string) ([]string, error) {
+	listed, err := nodename.Expand(name)
+	switch {
+	case err != nil:
+		return nil, api.Errorf(api.Invalid, "cannot read the hosts: %s", ib.Printable(err.Error()))
+	case listed == nil:
+		return []string{name}, nil
+	}
+	return listed, nil
+}
+
+// selectNamed drops a domain that no node has, as a scheduler's names often have one that descriptions lack.
 func (s *Subnet) selectNamed(all Selection, name string) error {
+	err := s.selectAsWritten(all, name)
+	if short := nodename.WithoutDomain(name); isNotFound(err) && short != name && !strings.ContainsAny(name, " :") && s.isOnlyAName(short) && s.selectAsWritten(all, short) == nil {
+		return nil
+	}
+	return err
+}
+
+func (s *Subnet) selectAsWritten(all Selection, name string) error {
 	place, err := s.Find(name)
 	switch {
 	case err == nil && place.Port != fabric.NoPort:

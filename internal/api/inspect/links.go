@@ -13,7 +13,7 @@ import (
 func (s *Subnet) Link(from fabric.PortID) api.Link {
 	p := s.Port(from)
 	link := api.Link{
-		A: s.End(from), B: s.End(p.Peer), State: stateName(s.LinkState(from)), Speed: s.speed(from), Gbps: gbps(s.Rate(from)),
+		A: s.End(from), B: s.End(p.Peer), State: StateName(s.LinkState(from)), Speed: s.speed(from), Gbps: gbps(s.Rate(from)),
 		Unhealthy: s.Avoid.IsUnhealthy(s.Fabric, from),
 	}
 	link.Erroring = link.Unhealthy

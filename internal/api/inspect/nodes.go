@@ -44,14 +44,14 @@ func (s *Subnet) summary(id fabric.NodeID) api.Node {
 	return node
 }
 
-// DescribeNode has its ports. An adapter's port that is not on this fabric counts as down.
+// DescribeNode has its ports.
 func (s *Subnet) DescribeNode(id fabric.NodeID) api.Node {
 	node := s.summary(id)
 	for portID, p := range s.PortsOf(id) {
 		if p.Num == 0 && !p.IsEnd {
 			continue
 		}
-		port := api.Port{Number: int(p.Num), State: stateName(p.Info.State)}
+		port := api.Port{Number: int(p.Num), State: s.portState(portID)}
 		if p.IsEnd {
 			port.GUID, port.LID = p.GUID.String(), int(p.Info.LID)
 			for _, key := range s.Keys(portID) {
@@ -60,7 +60,7 @@ func (s *Subnet) DescribeNode(id fabric.NodeID) api.Node {
 		}
 		if p.Num == 0 {
 			// The state of a base port 0 has no meaning.
-			port.State = stateName(ib.StateActive)
+			port.State = StateName(ib.StateActive)
 		} else if p.Info.IsUp() {
 			port.Speed, port.Gbps, port.MTU = s.speed(portID), gbps(s.Rate(portID)), p.Info.NeighborMTU.Bytes()
 		}

@@ -68,7 +68,8 @@ func nodeType(node *fabric.Node) string {
 	}
 }
 
-func stateName(state ib.PortState) string {
+// StateName is a port's state as the API has it.
+func StateName(state ib.PortState) string {
 	return strings.ToLower(min(max(state, ib.StateDown), ib.StateActive).String())
 }
 

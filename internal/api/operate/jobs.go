@@ -13,6 +13,7 @@ import (
 	"weft/internal/api/inspect"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
+	"weft/internal/sa"
 	"weft/internal/subnet"
 )
 
@@ -25,10 +26,14 @@ type jobAnswers struct {
 	jobs  []api.Job
 }
 
+func appliedSubnet(v *subnet.View, names inspect.Names) *inspect.Subnet {
+	return &inspect.Subnet{View: &sa.View{View: *v}, Names: names}
+}
+
 // follow is called with mu held.
 func (j *jobAnswers) follow(v *subnet.View, names inspect.Names) {
 	if view := weak.Make(v); view != j.view {
-		j.view, j.hosts, j.jobs = view, findHosts(v.Fabric, names), nil
+		j.view, j.hosts, j.jobs = view, &hosts{appliedSubnet(v, names).Machines()}, nil
 	}
 }
 
@@ -54,7 +59,7 @@ func (h *hosts) describe(name string, job intent.Job) api.Job {
 	for _, machine := range job.Machines {
 		described.Hosts, described.Ports = append(described.Hosts, h.name(machine)), described.Ports+len(machine)
 		for _, guid := range machine {
-			if _, isPresent := h.names[guid]; !isPresent {
+			if h.OfPort(guid) == nil {
 				described.AbsentPorts++
 			}
 		}
@@ -100,7 +105,7 @@ func (b *Backend) AddJob(ctx context.Context, request api.JobRequest) (api.JobOu
 		return api.JobOutcome{}, api.Errorf(api.Conflict, "job %s is not added: %v", request.Name, err)
 	}
 	h := b.hostsOf(a)
-	machines, unknown, err := h.find(request.Hosts)
+	machines, unknown, err := h.find(appliedSubnet(a, b.names()), request.Hosts)
 	if err != nil {
 		return api.JobOutcome{}, err
 	}

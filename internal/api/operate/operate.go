@@ -2,6 +2,7 @@
 package operate
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -112,7 +113,19 @@ func (b *Backend) Node(name string) (api.Node, error) {
 	if err != nil {
 		return api.Node{}, err
 	}
-	return s.DescribeNode(place.Node), nil
+	node := s.DescribeNode(place.Node)
+	var unknown []unknownPort
+	for i := range node.Ports {
+		port := &node.Ports[i]
+		if port.State == api.Unknown {
+			unknown = append(unknown, unknownPort{api.End{Node: node.GUID, Port: port.Number}, &port.State, &port.Subnet})
+		}
+		if place.Port == fabric.NoPort || int(s.Port(place.Port).Num) == port.Number {
+			node.NamedPorts = append(node.NamedPorts, port.Number)
+		}
+	}
+	b.readUnknown(context.Background(), s, unknown)
+	return node, nil
 }
 
 // Search implements api.Backend.

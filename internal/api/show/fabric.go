@@ -22,7 +22,7 @@ func Nodes(w io.Writer, nodes []api.Node) {
 	}
 	ports := table{{"PORT", "STATE", "SPEED", "MTU", "PEER", "LID", "GUID", "P_KEYS"}}
 	for _, p := range nodes[0].Ports {
-		ports.add(p.Number, p.State, speed(p.Speed, p.Gbps), orDash(p.MTU), peer(p.Peer), orDash(p.LID), orDash(p.GUID), orDash(strings.Join(p.PKeys, " ")))
+		ports.add(p.Number, p.State, speed(p.Speed, p.Gbps), orDash(p.MTU), cmp.Or(subnetNote(p.Subnet), peer(p.Peer)), orDash(p.LID), orDash(p.GUID), orDash(strings.Join(p.PKeys, " ")))
 	}
 	fmt.Fprintln(w)
 	ports.write(w)
@@ -44,7 +44,11 @@ func linkNotes(l api.Link) string {
 		down = "down for " + age(*l.DownSince)
 	}
 	return join(down, when(l.Slow, "slow: should be "+l.Expected), when(l.Unhealthy, "unhealthy"), when(l.Erroring && !l.Unhealthy, "erroring"),
-		when(l.Errors > 0, fmt.Sprint("errors: ", l.Errors)), when(l.Drained, "drained"), when(l.Load >= 0.005, fmt.Sprintf("load %.0f%%", 100*l.Load)))
+		when(l.Errors > 0, fmt.Sprint("errors: ", l.Errors)), stoppedNote(l.Stopped), when(l.Drained, "drained"), when(l.Load >= 0.005, fmt.Sprintf("load %.0f%%", 100*l.Load)))
+}
+
+func stoppedNote(counters []string) string {
+	return when(len(counters) > 0, "stopped at the maximum: "+strings.Join(counters, " "))
 }
 
 // Path puts the verdict on the first line.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"weft/internal/hostlist"
+	"weft/internal/nodename"
 	"weft/internal/route/graph"
 )
 
@@ -118,7 +119,4 @@ func (x Index) Find(host string) *Machine {
 }
 
 // shortName drops the domain and the case, on which a scheduler and a description often differ.
-func shortName(host string) string {
-	name, _, _ := strings.Cut(host, ".")
-	return strings.ToLower(name)
-}
+func shortName(host string) string { return nodename.Key(nodename.WithoutDomain(host)) }

@@ -4,10 +4,10 @@ package jobs
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"weft/internal/nodename"
 	"weft/internal/route/graph"
 )
 
@@ -23,19 +23,18 @@ type Machine struct {
 	Rails graph.Machine
 }
 
-// factory matches what an adapter says until its host has given it a name.
-var factory = regexp.MustCompile(`^(MT\d+ |localhost\b|HCA-\d+$)|Mellanox Technologies|(?i:infini(band|path).* HCA$)`)
-
 // IsFactoryName reports whether a description is the maker's, and so names no host.
-func IsFactoryName(description string) bool { return factory.MatchString(strings.TrimSpace(description)) }
+func IsFactoryName(description string) bool {
+	return strings.TrimSpace(description) != "" && nodename.Host(description) == ""
+}
 
 // Machines stand in natural order of name. Hosts with no description of their own are left out.
 func Machines(hosts []Host) (machines []Machine) {
+	named := slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return nodename.Host(h.Description) == "" })
 	name := func(h Host) string {
 		word, _, _ := strings.Cut(strings.TrimSpace(h.Description), " ")
 		return word
 	}
-	named := slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return name(h) == "" || IsFactoryName(h.Description) })
 	slices.SortStableFunc(named, func(a, b Host) int {
 		return cmp.Or(CompareNaturally(name(a), name(b)), CompareNaturally(a.Description, b.Description))
 	})
