@@ -125,7 +125,7 @@ type Port struct {
 	GUID  string   `json:"guid,omitempty"`
 	LID   int      `json:"lid,omitempty"`
 	PKeys []string `json:"pkeys,omitempty"`
-	// State is "down", "init", "armed" or "active". An adapter's port off this fabric is Unknown unless it could be asked.
+	// State is "down", "init", "armed" or "active". An adapter's port off this fabric is "unknown" unless it could be asked.
 	State string `json:"state"`
 	// Subnet is set for one whose link is to another subnet: "unmanaged" if that has no manager, or else "other".
 	Subnet string `json:"subnet,omitempty"`
@@ -136,8 +136,8 @@ type Port struct {
 	Peer  *End    `json:"peer,omitempty"`
 }
 
-// Unknown is the state of a port that has not been read.
-const Unknown = "unknown"
+// UnknownState is the state of a port that has not been read.
+const UnknownState = "unknown"
 
 // Link is a cable. One that has gone down is remembered until one of its ports has a link again, or it is forgotten.
 type Link struct {
@@ -312,7 +312,7 @@ type Event struct {
 	// ID rises with each event, also over restarts and failovers, where it may skip.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, drain, undrain, accept, partition, job or reload.
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, accept, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

@@ -41,12 +41,12 @@ func LoadRouting(path string, flags []Setting) (Config, fault.List, error) {
 func LoadComparison(path string, flags []Setting) (Config, fault.List, error) {
 	return loadOffline(path, flags, func(names []string) []string {
 		if !slices.ContainsFunc(flags, func(s Setting) bool { return s.Option.Name == "routing_engine" }) {
-			// The adaptive engines would only repeat the static ones.
-			names = slices.DeleteFunc(engine.Names(), func(name string) bool { return strings.HasPrefix(name, "ar_") })
+			names = engine.Names()
 		}
 		// No engine after auto would be kept.
-		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, engine.Auto) }); i >= 0 {
-			names = append(slices.Delete(names, i, i+1), engine.Auto)
+		isAuto := func(name string) bool { return strings.EqualFold(name, engine.Auto) || engine.IsAdaptive(name) }
+		if slices.ContainsFunc(names, isAuto) {
+			names = append(slices.DeleteFunc(slices.Clone(names), isAuto), engine.Auto)
 		}
 		return append(names, "no_fallback")
 	})

@@ -70,6 +70,10 @@ func warnOfIdleHints(o *engine.Options, warnings *fault.List) {
 }
 
 func warnOfNoEffect(o *engine.Options, option string, takers []string, warnings *fault.List) {
+	// What tuned an adaptive engine has had its one line.
+	if slices.ContainsFunc(*warnings, func(f fault.Fault) bool { return f.Code == fault.StaticRouting }) {
+		return
+	}
 	warnings.Add(fault.IgnoredOptions, "%s has no effect on %s; it is for %s", option, strings.Join(o.Tried(), " or "), strings.Join(takers, ", "))
 }
 
@@ -82,6 +86,9 @@ func chooseEngines(o *engine.Options, names []string, warnings *fault.List) erro
 		case strings.EqualFold(name, "no_fallback"):
 			o.NoFallback = true
 		case slices.Contains(o.Engines, engine.Auto) || slices.Contains(o.Engines, proper):
+		case engine.IsAdaptive(name):
+			o.Engines = append(o.Engines, engine.Auto)
+			warnings.Add(fault.StaticRouting, "%s routes as auto does, which needs no root file or other tuning: weft does not set up adaptive routing", name)
 		case exists:
 			o.Engines = append(o.Engines, proper)
 		default:

@@ -49,7 +49,7 @@ func TestAnEmptyListIsSaid(t *testing.T) {
 
 func TestTuningThatNoEngineHeedsIsSaid(t *testing.T) {
 	for line, taker := range map[string]string{
-		"port_shifting TRUE": "minhop", "scatter_ports 8": "ar_updn", "port_profile_switch_nodes TRUE": "dor", "do_mesh_analysis TRUE": "lash",
+		"port_shifting TRUE": "minhop", "scatter_ports 8": "updn", "port_profile_switch_nodes TRUE": "dor", "do_mesh_analysis TRUE": "lash",
 	} {
 		if _, warnings, err := load(t, line); err != nil || len(warnings) != 1 || warnings[0].Code != fault.IgnoredOptions || !strings.Contains(warnings[0].Text, taker) {
 			t.Errorf("%s with auto: %v, %v", line, warnings, err)

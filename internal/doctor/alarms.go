@@ -59,7 +59,7 @@ func (x *exam) lacksKeys() bool {
 func (x *exam) isPassedOn(code fault.Code) bool {
 	switch code {
 	case fault.ThrottledLink, fault.UnhealthyLink, fault.NotActive, fault.DuplicateLID, fault.NoMaster, fault.SeveralMasters, fault.OtherMaster, fault.Unreachable,
-		fault.ValueNotKept, fault.NoEnforcement, fault.AliasNotWritten, fault.Withdrawn, fault.StaticRouting, fault.AdaptiveRouting:
+		fault.ValueNotKept, fault.NoEnforcement, fault.AliasNotWritten, fault.Withdrawn, fault.AdaptiveRouting:
 		return false
 	case fault.CreditLoop, fault.LockedPort, fault.Planes:
 		return x.Observed == nil

@@ -145,7 +145,7 @@ func (c Code) Blocks() bool {
 // IsWarning is false for the codes that only tell how things are.
 func (c Code) IsWarning() bool {
 	switch c {
-	case DefaultPartitions, AliasMember, Managers, LinkReset, LinksWaiting:
+	case DefaultPartitions, AliasMember, Managers, LinkReset, LinksWaiting, StaticRouting:
 		return false
 	default:
 		return true

@@ -54,7 +54,9 @@ func (p *pathQuery) refusal(source, target fabric.PortID, name func(fabric.PortI
 		return p.keyRefusal(source, target, level, name)
 	}
 	route, _ := p.RoundTrip(source, target, p.LIDs(source).Base, lid)
-	if t, ok := p.termsOf(source, target, route); !ok {
+	if t, ok := p.termsOf(source, target, route); !ok && p.mask.Has(mad.PathSL) && p.want.SL != t.sl {
+		return fmt.Sprintf("it asked for SL %d, and the path needs SL %d", p.want.SL, t.sl)
+	} else if !ok {
 		return fmt.Sprintf("an SL to VL table between %s and %s drops SL %d", name(source), name(target), t.sl)
 	}
 	return ""

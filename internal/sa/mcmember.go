@@ -119,6 +119,13 @@ func joinGroup(q *query) error {
 	if err != nil {
 		return err
 	}
+	err = m.joinOrCreate()
+	m.noteOutcome(err)
+	return err
+}
+
+func (m *memberQuery) joinOrCreate() (err error) {
+	q := m.query
 	if err := m.checkPrefix(); err != nil {
 		return err
 	}

@@ -79,12 +79,8 @@ func (m *memberQuery) newRecord(port fabric.PortID) (mad.MCMemberRecord, bool) {
 
 // fitsPartitionOfMGID reports whether a tenant's port has the P_Key that an IP group has in its MGID.
 func (m *memberQuery) fitsPartitionOfMGID(port fabric.PortID) bool {
-	mgid := m.want.MGID
-	signature, key := signatureOf(mgid), ib.PKey(binary.BigEndian.Uint16(mgid[4:]))
-	if !m.hasTenants() || signature != signatureIPv4 && signature != signatureIPv6 || !key.IsValid() {
-		return true
-	}
-	return inPartition(m.Keys(port), key)
+	key := keyIn(m.want.MGID)
+	return !m.hasTenants() || !key.IsValid() || inPartition(m.Keys(port), key)
 }
 
 func (m *memberQuery) mayChooseMGID() bool {

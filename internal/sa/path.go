@@ -60,6 +60,7 @@ func pathRecords(q *query) error {
 		return p.addGroupPath()
 	}
 	if err := p.findEnds(); err != nil {
+		p.noteRefusal()
 		return err
 	}
 	most := p.pathsPerPair()
@@ -74,9 +75,13 @@ func pathRecords(q *query) error {
 			}
 		}
 	}
-	// Linux fails a connection on "no records", and asks again after silence.
-	if p.unsettled && q.answer.count == 0 && namesBothEnds(p.mask) {
+	switch {
+	case q.answer.count > 0 || !namesBothEnds(p.mask):
+	case p.unsettled:
+		// Linux fails a connection on "no records", and asks again after silence.
 		return errNotYet
+	default:
+		p.noteRefusal()
 	}
 	return nil
 }

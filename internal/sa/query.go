@@ -8,6 +8,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/mad"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -27,6 +28,8 @@ type query struct {
 	// atOnce says that the query runs on the receiving goroutine.
 	atOnce bool
 	answer table
+	// news waits until the state's lock is given up.
+	news *subnet.JoinRefused
 
 	// padded and paths are here so that a path query allocates nothing.
 	padded [mad.Size]byte

@@ -14,6 +14,7 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/subnet"
 	"weft/internal/transport"
 )
 
@@ -27,7 +28,9 @@ type Options struct {
 	Self func() mad.SMInfo
 	// Registered, if set, is told each port that has changed a registration, before the port has its answer.
 	Registered func(port ib.GUID)
-	Log        *slog.Logger
+	// Refused, if set, is told when a port is first refused a broadcast group.
+	Refused func(subnet.JoinRefused)
+	Log     *slog.Logger
 }
 
 // Server answers requests.
@@ -44,6 +47,7 @@ type Server struct {
 	shed               chan ib.LID
 	wrongKey, overload warning
 	tally              tally
+	refusals           refusals
 	receiver           receiver
 }
 

@@ -153,6 +153,7 @@ func changing(handler func(*query) error) func(*query) error {
 			err = handler(q)
 			changed = q.state.version() != before
 		})
+		q.tellOfRefusal()
 		if tell := q.server.options.Registered; changed && tell != nil {
 			tell(q.requesterGUID())
 		}

@@ -135,6 +135,7 @@ func New(options Options) *Manager {
 	m.copier = failover.NewCopier(m.exchange)
 	m.sa = sa.NewServer(sa.Options{
 		Send: options.Port.Send, Reports: m.mux.NewRequester(options.Config.Limits), Self: m.describeSelf, Registered: m.copier.Registered, Log: options.Log,
+		Refused: func(event subnet.JoinRefused) { m.post(event) },
 	})
 	m.state = state.NewWorker(state.Options{
 		Intents: options.Intents, SharedKeys: options.SharedKeys, Folder: options.Store, Exchange: m.exchange, Log: options.Log,
@@ -143,6 +144,7 @@ func New(options Options) *Manager {
 	m.prepareToObserve()
 	m.perf, m.congestion = m.newPerf(), m.newCongestion()
 	m.inventory = m.newInventory()
+	m.prepareOtherPorts()
 	return m
 }
 

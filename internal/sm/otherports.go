@@ -34,16 +34,17 @@ type otherPort struct {
 	info *mad.PortInfo
 }
 
+func (m *Manager) prepareOtherPorts() {
+	limits, o := m.Config.Limits, &m.observing.otherPorts
+	limits.InFlight = otherPortsInFlight
+	o.client, o.known = smp.NewClient(m.newObserver(limits)), map[ib.NodePort]*otherPort{}
+}
+
 // OtherPorts has the PortInfo of adapters' ports that are not on f, where their adapters tell it before ctx ends.
 func (m *Manager) OtherPorts(ctx context.Context, f *fabric.Fabric, ports []fabric.PortID) map[fabric.PortID]mad.PortInfo {
 	o := &m.observing.otherPorts
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.client == nil {
-		limits := m.Config.Limits
-		limits.InFlight = otherPortsInFlight
-		o.client, o.known = smp.NewClient(m.newObserver(limits)), map[ib.NodePort]*otherPort{}
-	}
 	// What an earlier question has left unsent goes first, so that the queue cannot grow.
 	if o.client.Wait(ctx) != nil {
 		return nil

@@ -38,6 +38,11 @@ type (
 	JobOverdue struct{ Name string }
 	// Alarm is a fault that no sweep has found, and none will clear.
 	Alarm struct{ fault.Fault }
+	// JoinRefused is a port that cannot join a broadcast group. Text is as in PortErrors.
+	JoinRefused struct {
+		Ends []End
+		Text func(name func(End) string) string
+	}
 	// PortErrors are counters that have risen too fast. Text says how, with the names that it is given for Ends.
 	PortErrors struct {
 		Ends []End
@@ -53,6 +58,7 @@ func (NodeNew) isEvent()     {}
 func (Reloaded) isEvent()    {}
 func (JobOverdue) isEvent()  {}
 func (Alarm) isEvent()       {}
+func (JoinRefused) isEvent() {}
 func (PortErrors) isEvent()  {}
 
 // EndAt is a port of f.

@@ -62,7 +62,7 @@ func (s *Subnet) partitionName(key ib.PKey) string {
 // portState does not call an adapter's port down only because discovery has not reached it. It may be on another subnet.
 func (s *Subnet) portState(id fabric.PortID) string {
 	if !s.OnSwitch(id) && !s.Port(id).IsEnd {
-		return api.Unknown
+		return api.UnknownState
 	}
 	return StateName(s.Port(id).Info.State)
 }

@@ -6,6 +6,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/ib"
+	"weft/internal/sa"
 )
 
 // Hosts implements api.Backend.
@@ -28,7 +29,9 @@ func (b *Backend) Hosts(ctx context.Context, filter api.HostFilter) ([]api.Host,
 		for i := range host.Ports {
 			port := &host.Ports[i]
 			guid, _ := ib.ParseGUID(port.GUID)
-			port.Job = jobs[guid]
+			if port.Job = jobs[guid]; host.RefusalsKnown {
+				port.Refusals = refusalsOf(b.Manager.SA().Refusals(guid))
+			}
 		}
 		if !filter.Refused || slices.ContainsFunc(host.Ports, func(p api.HostPort) bool { return len(p.Refusals) > 0 }) {
 			hosts = append(hosts, host)
@@ -54,10 +57,22 @@ func (b *Backend) jobsByPort() map[ib.GUID]string {
 func unknownPortsOf(hosts []api.Host) (unknown []unknownPort) {
 	for _, host := range hosts {
 		for i := range host.Ports {
-			if port := &host.Ports[i]; port.State == api.Unknown {
+			if port := &host.Ports[i]; port.State == api.UnknownState {
 				unknown = append(unknown, unknownPort{port.End, &port.State, &port.Subnet})
 			}
 		}
 	}
 	return unknown
+}
+
+func refusalsOf(refusals []sa.Refusal) []api.Refusal {
+	list := []api.Refusal{}
+	for _, r := range refusals {
+		kind := "path"
+		if r.IsJoin {
+			kind = "join"
+		}
+		list = append(list, api.Refusal{Kind: kind, Time: r.Time, Target: r.Target, Reason: r.Reason, Count: r.Count, Joined: r.Joined})
+	}
+	return list
 }

@@ -117,7 +117,7 @@ func (b *Backend) Node(name string) (api.Node, error) {
 	var unknown []unknownPort
 	for i := range node.Ports {
 		port := &node.Ports[i]
-		if port.State == api.Unknown {
+		if port.State == api.UnknownState {
 			unknown = append(unknown, unknownPort{api.End{Node: node.GUID, Port: port.Number}, &port.State, &port.Subnet})
 		}
 		if place.Port == fabric.NoPort || int(s.Port(place.Port).Num) == port.Number {

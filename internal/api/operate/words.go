@@ -37,6 +37,13 @@ func describe(event subnet.Event, names inspect.Names) api.Event {
 		return api.Event{Kind: "job", Text: "job " + e.Name + " has reached its time limit, and is removed"}
 	case subnet.Alarm:
 		return api.Event{Kind: "alarm", Warning: true, Code: string(e.Code), Text: e.Text}
+	case subnet.JoinRefused:
+		text := e.Text(func(at subnet.End) string { return inspect.EndName(end(at)) })
+		described := api.Event{Kind: "refused", Warning: true, Code: string(fault.CannotJoin), Text: ib.Printable(text)}
+		for _, at := range e.Ends {
+			described.Ends = append(described.Ends, end(at))
+		}
+		return described
 	case subnet.PortErrors:
 		described := api.Event{Kind: "errors", Warning: true, Code: string(fault.PortErrors), Text: e.Text(func(at subnet.End) string { return inspect.EndName(end(at)) })}
 		for _, at := range e.Ends {

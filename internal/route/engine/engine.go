@@ -118,9 +118,6 @@ func attempt(g *graph.Graph, o *Options, name string) (Result, error) {
 	if name != Auto {
 		result.original = &original{g, result.Routing}
 	}
-	if e.standsIn != "" {
-		result.Faults.Add(fault.StaticRouting, "%s routes statically, as %s does: weft does not set up adaptive routing", name, e.standsIn)
-	}
 	return result, nil
 }
 

@@ -37,13 +37,6 @@ func TestACreditLoopIsObeyedWithAnAlarm(t *testing.T) {
 	}
 }
 
-func TestAdaptiveEnginesSayThatTheyAreStatic(t *testing.T) {
-	g := routetest.Load(t, "fattree:2x4", 0)
-	for _, name := range []string{"updn", "ftree"} {
-		wantFault(t, mustRun(t, g, options(t, "ar_"+name, nil)).Faults, fault.StaticRouting, "ar_"+name+" routes statically, as "+name)
-	}
-}
-
 func TestNarrowTakesOnlyPortsThatWereRouted(t *testing.T) {
 	const cables = "A-S B-S A-a B-b "
 	whole := mustRun(t, draw(t, cables+"B-c").Graph, options(t, "ftree", nil))

@@ -21,8 +21,6 @@ type engine struct {
 	takes []Input
 	// layers marks one that may spread its routes over VLs.
 	layers bool
-	// standsIn names the static engine that does the work of an adaptive one.
-	standsIn string
 }
 
 var (
@@ -46,8 +44,6 @@ var engines = []engine{
 	{name: "nue", route: hinted(opensm.Nue), layers: true, promise: "routes with no credit loop on at most nue_max_num_vls VLs"},
 	{name: "torus-2QoS", route: onTorus, layers: true, takes: []Input{TorusFile}, promise: "dimension order on a torus, with two QoS levels and SLs that outlast faults"},
 	{name: "file", route: fromFile, takes: append([]Input{TablesFile, MatrixFile}, portFiles...), promise: "the routes of a dump"},
-	{name: "ar_updn", route: hinted(opensm.UpDown), takes: upDownFiles, standsIn: "updn", promise: "updn's static routes, without adaptive routing"},
-	{name: "ar_ftree", route: hinted(opensm.FatTree), takes: treeFiles, standsIn: "ftree", promise: "ftree's static routes, without adaptive routing"},
 }
 
 func routeAuto(g *graph.Graph, _ *Options) (graph.Routing, error) { return auto.Route(g), nil }
@@ -96,4 +92,9 @@ func Lookup(name string) (proper, promise string, ok bool) {
 		return e.name, e.promise, true
 	}
 	return "", "", false
+}
+
+// IsAdaptive reports whether a name is that of one of NVIDIA's adaptive engines, for which auto stands in.
+func IsAdaptive(name string) bool {
+	return slices.Contains([]string{"ar_updn", "ar_ftree", "ar_minhop", "ar_torus", "ar_dor", "dfp", "dfp2"}, strings.ToLower(name))
 }
