@@ -33,6 +33,8 @@ type Backend interface {
 	// Top has its links read more often for a few seconds, at a pace that no caller can raise. It does not wait for that.
 	Top(filter TopFilter) (Top, error)
 	Drains() ([]Drain, error)
+	// DisabledPorts has those that weft keeps disabled, and then those that something else has disabled.
+	DisabledPorts() ([]SwitchPort, error)
 	Copies() ([]Copy, error)
 	// Jobs has the oldest first.
 	Jobs() ([]Job, error)
@@ -48,6 +50,9 @@ type Backend interface {
 	Missing(text string) ([]Missing, error)
 	// Forget stops missing the nodes that a name stands for and the links at them, or everything for "".
 	Forget(name string) (Forgotten, error)
+
+	// DryRun says what a change would do, or gives its refusal. It changes nothing.
+	DryRun(ctx context.Context, change Change) (Preview, error)
 
 	// These return when the change is in force, and say what they did.
 
@@ -68,12 +73,16 @@ type Backend interface {
 	Drain(ctx context.Context, name, reason string) (Drain, error)
 	// Undrain returns the drain that it has ended.
 	Undrain(ctx context.Context, name string) (Drain, error)
+	// SetPort also waits up to a minute for a link that it has reason to expect.
+	SetPort(ctx context.Context, request PortRequest) (PortOutcome, error)
 	AddJob(ctx context.Context, request JobRequest) (JobOutcome, error)
 	// RemoveJob returns the job that it has ended.
 	RemoveJob(ctx context.Context, name string) (Job, error)
 	// Accept forgets the copies behind a switch port, and returns them.
 	Accept(ctx context.Context, name string) ([]Copy, error)
 	AddToPartition(ctx context.Context, key ib.PKey, change PartitionChange) (PartitionOutcome, error)
+	// SetPartition replaces the API's part of it.
+	SetPartition(ctx context.Context, key ib.PKey, whole PartitionChange) (PartitionOutcome, error)
 	// RemoveFromPartition takes members out of the API's part of it, or with nil takes all of that part away.
 	RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) (PartitionOutcome, error)
 }
@@ -84,8 +93,8 @@ var TopologyFormats = []string{"ibnetdiscover", "dot", "slurm", "slurm-block", "
 // LinkFilter picks the links that have any of the conditions that are set, or all if none is.
 type LinkFilter struct {
 	// Node, if set, keeps to the links of that node or port.
-	Node                          string
-	Down, Slow, Erroring, Drained bool
+	Node                                    string
+	Down, Slow, Erroring, Drained, Disabled bool
 	// Since picks the links that have had a loss or errors since then, and gives every link its Record. The worst come first.
 	Since time.Time
 }

@@ -113,6 +113,8 @@ type Node struct {
 	PortCount int  `json:"port_count"`
 	LinksUp   int  `json:"links_up"`
 	Drained   bool `json:"drained"`
+	// LinksDisabled counts those that weft keeps down.
+	LinksDisabled int `json:"links_disabled,omitempty"`
 	// Ports is left out of a list of nodes, and so is NamedPorts: those that the name in the request stands for.
 	Ports      []Port `json:"ports,omitempty"`
 	NamedPorts []int  `json:"named_ports,omitempty"`
@@ -134,6 +136,8 @@ type Port struct {
 	Gbps  float64 `json:"gbps,omitempty"`
 	MTU   int     `json:"mtu,omitempty"`
 	Peer  *End    `json:"peer,omitempty"`
+	// Disabled is set at both ends of a link that weft keeps down.
+	Disabled *Disabled `json:"disabled,omitempty"`
 }
 
 // UnknownState is the state of a port that has not been read.
@@ -152,6 +156,8 @@ type Link struct {
 	Expected  string `json:"expected,omitempty"`
 	Unhealthy bool   `json:"unhealthy,omitempty"`
 	Drained   bool   `json:"drained,omitempty"`
+	// Disabled says that it is down on request, which is no fault.
+	Disabled *Disabled `json:"disabled,omitempty"`
 	// Erroring says that it is unhealthy, or that a counter which points to the cable has risen lately at either end, or has stopped.
 	Erroring bool `json:"erroring,omitempty"`
 	// Errors is the total of both ends' error counters, and Load the busier direction's share of Gbps. They need the performance manager.
@@ -205,6 +211,8 @@ type Partition struct {
 	PKey  string `json:"pkey"`
 	Name  string `json:"name"`
 	IPoIB bool   `json:"ipoib"`
+	// Flags are those in force. A watcher or a standby has none.
+	Flags *PartitionFlags `json:"flags,omitempty"`
 	// Source is "file", "api" or "both". Without a partition file, "kept" is what the manager keeps in its place.
 	// A watcher or a standby says "ports", as it shows the keys that they hold.
 	Source  string   `json:"source"`
@@ -227,10 +235,14 @@ type Member struct {
 	Isolated bool `json:"isolated,omitempty"`
 }
 
-// PartitionChange adds to the API's part of a partition, which it creates if need be.
+// PartitionChange adds to the API's part of a partition, which it creates if need be, or is the whole of that part.
 type PartitionChange struct {
 	Name  string `json:"name,omitempty"`
 	IPoIB bool   `json:"ipoib,omitempty"`
+	// MTU, in bytes, and Gbps are the IPoIB broadcast group's. SL is also that of paths. To add leaves as they are those that are not given.
+	MTU  int     `json:"mtu,omitempty"`
+	Gbps float64 `json:"gbps,omitempty"`
+	SL   *int    `json:"sl,omitempty"`
 	// Index0 asks for the key to be the members' first, as a virtual function needs.
 	Index0 bool `json:"index0,omitempty"`
 	// Isolate makes the members limited in the default partition, for as long as they are in this one.
@@ -312,7 +324,7 @@ type Event struct {
 	// ID rises with each event, also over restarts and failovers, where it may skip.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, accept, partition, job or reload.
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, port, accept, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

@@ -38,7 +38,7 @@ func addManagerCommands(root *cobra.Command) {
 			newGroupsCommand(), newCountersCommand(), newInventoryCommand(), newEventsCommand(), newTopologyCommand(),
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
-			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newJobsCommand(),
+			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newPortCommand(), newJobsCommand(),
 			newAcceptCommand(), newPriorityCommand(), newSettleCommand(), newLogLevelCommand(),
 		}},
 	}
@@ -154,6 +154,16 @@ func report[Answer any](c call, answer Answer, err error, forPeople func(io.Writ
 func ask[Answer any](c call, route string, query url.Values, forPeople func(io.Writer, Answer)) (Answer, error) {
 	answer, err := client.Get[Answer](c.ctx, c.manager, route, query)
 	return answer, report(c, answer, err, forPeople)
+}
+
+// dryRunFlag gives a command that changes something --dry-run.
+func dryRunFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("dry-run", false, "say who would lose or gain a key or a link, and how the routes would change, and change nothing")
+}
+
+func (c call) preview(change api.Change) error {
+	preview, err := client.Post[api.Preview](c.ctx, c.manager, "dry-run", change)
+	return report(c, preview, err, show.Preview)
 }
 
 // say is for an answer that holds nothing.

@@ -23,15 +23,20 @@ of all other routes, and the exit status is then 2. Without a name, it lists the
 		Args:    takes(0, 1), ValidArgsFunction: completeNodes(1),
 	}
 	reason := cmd.Flags().String("reason", "", "keep this `TEXT` with the drain")
+	dryRun := dryRunFlag(cmd)
 	return managerCommand(cmd, func(c call) error {
-		if c.arg() == "" && *reason != "" {
+		if c.arg() == "" && (*reason != "" || *dryRun) {
 			return errors.New("expected the switch or port to drain")
 		}
 		if c.arg() == "" {
 			_, err := ask(c, "drains", nil, show.Drains)
 			return err
 		}
-		drain, err := client.Post[api.Drain](c.ctx, c.manager, "drains", api.DrainRequest{Name: c.arg(), Reason: *reason})
+		request := api.DrainRequest{Name: c.arg(), Reason: *reason}
+		if *dryRun {
+			return c.preview(api.Change{Drain: &request})
+		}
+		drain, err := client.Post[api.Drain](c.ctx, c.manager, "drains", request)
 		if err = report(c, drain, err, show.Drain); err == nil && drain.Carrying {
 			return badNews
 		}
@@ -40,11 +45,16 @@ of all other routes, and the exit status is then 2. Without a name, it lists the
 }
 
 func newUndrainCommand() *cobra.Command {
-	return managerCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "undrain {SWITCH | NODE:PORT}",
 		Short: "Put a drained switch or link back in service",
 		Args:  takes(1, 1), ValidArgsFunction: completeDrains(),
-	}, func(c call) error {
+	}
+	dryRun := dryRunFlag(cmd)
+	return managerCommand(cmd, func(c call) error {
+		if *dryRun {
+			return c.preview(api.Change{Undrain: c.arg()})
+		}
 		ended, err := client.Delete[api.Drain](c.ctx, c.manager, "drains/"+client.Segment(c.arg()))
 		return report(c, ended, err, show.Undrain)
 	})

@@ -25,11 +25,12 @@ func newSweepCommand() *cobra.Command {
 }
 
 func newReloadCommand() *cobra.Command {
-	return managerCommand(&cobra.Command{
-		Use:   "reload",
-		Short: "Read the configuration again, and say whether it was taken",
-		Args:  takes(0, 0),
-	}, func(c call) error {
+	cmd := &cobra.Command{Use: "reload", Short: "Read the configuration again, and say whether it was taken", Args: takes(0, 0)}
+	dryRun := dryRunFlag(cmd)
+	return managerCommand(cmd, func(c call) error {
+		if *dryRun {
+			return c.preview(api.Change{Reload: true})
+		}
 		warnings, err := client.Post[[]api.Alarm](c.ctx, c.manager, "reload", struct{}{})
 		return report(c, warnings, err, show.Reload)
 	})

@@ -30,7 +30,7 @@ var kinds = []kind{
 	{fault.CannotJoin, "Lower the group's mtu or rate in the partition file, or give these hosts better links."},
 	{fault.UnhealthyLink, "Reseat the cable, and replace it if that does not help."},
 	{fault.PortErrors, "Clear the counters. If they rise again, clean and reseat the cable, and then replace it."},
-	{fault.ThrottledLink, "Reseat the cable, check that it is rated for the speed, and reset the port with ibportstate."},
+	{fault.ThrottledLink, "Reseat the cable, check that it is rated for the speed, and train it again with weft port reset."},
 	{fault.MissingCable, "Reseat or replace the cable, or enable the port if it is disabled."},
 	{fault.MissingHost, "Check that the host is on, that its driver is loaded, and its cable."},
 	{fault.Miscabled, "Move the cables as the plan has them, or correct the plan and reload. weft verify lists them all."},

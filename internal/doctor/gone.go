@@ -82,12 +82,13 @@ func (x *exam) checkGone() {
 	x.addBySwitch(fault.MissingCable, cables, "are down")
 }
 
-// isExcused reports whether a link is drained, or has another finding: it flaps, or is up again with a device that does not answer.
+// isExcused reports whether a link is drained or disabled, or has another finding: it flaps, or is up again with a device that does not answer.
 func (x *exam) isExcused(link *DownLink) bool {
 	return slices.ContainsFunc([]*subnet.End{&link.A, &link.B}, func(end *subnet.End) bool {
 		_, port := x.Intent.Drains[intent.Place{Node: end.Node.Info.NodeGUID, Port: end.Port}]
 		_, node := x.Intent.Drains[intent.Place{Node: end.Node.Info.NodeGUID}]
-		return (port || node) && link.B.Node.Info.Type == ib.Switch ||
+		_, disabled := x.Intent.Disabled[intent.Place(end.Name())]
+		return disabled || (port || node) && link.B.Node.Info.Type == ib.Switch ||
 			!x.isGone(end) && (x.isStranger(x.portOf(end)) || x.isMarked(x.portOf(end)))
 	})
 }

@@ -26,12 +26,15 @@ func (x *exam) findTraces() map[fabric.PortID]*trace {
 			held[lid] = true
 		}
 	}
-	traces := map[fabric.PortID]*trace{}
+	traces, disabled := map[fabric.PortID]*trace{}, map[ib.NodePort]bool{}
+	for place, d := range x.Intent.Disabled {
+		disabled[ib.NodePort(place)], disabled[ib.NodePort(d.Peer)] = true, true
+	}
 	for i := range x.Switches {
 		sw := &x.Switches[i]
 		var free [256]*trace
 		for id, p := range x.PortsOf(sw.Node) {
-			if x.isFree(id) && !x.Avoid.IsDrained(x.Fabric, id) {
+			if x.isFree(id) && !x.Avoid.IsDrained(x.Fabric, id) && !disabled[x.NameOf(id)] {
 				free[p.Num] = &trace{downs: x.total(id, perf.LinkDowns)}
 				traces[id] = free[p.Num]
 			}

@@ -13,13 +13,15 @@ import (
 // Avoid is what routes are to keep off. A link is named by either end, and a switch by port 0.
 type Avoid struct {
 	Unhealthy, Drained map[ib.NodePort]bool
+	// Leaving are links that are about to be taken down. Even a drained one is better.
+	Leaving map[ib.NodePort]bool
 	// Throttled stands for every link that runs below what both its ends enable.
 	Throttled bool
 }
 
 // Equal reports whether both name the same.
 func (a *Avoid) Equal(b *Avoid) bool {
-	return a.Throttled == b.Throttled && maps.Equal(a.Unhealthy, b.Unhealthy) && maps.Equal(a.Drained, b.Drained)
+	return a.Throttled == b.Throttled && maps.Equal(a.Unhealthy, b.Unhealthy) && maps.Equal(a.Drained, b.Drained) && maps.Equal(a.Leaving, b.Leaving)
 }
 
 // IsUnhealthy reports whether a port's link is.
@@ -45,10 +47,13 @@ const (
 	avoidThrottled
 	avoidUnhealthy
 	avoidDrained
+	avoidLeaving
 )
 
 func (a *Avoid) link(f *fabric.Fabric, id fabric.PortID) avoidance {
 	switch {
+	case hasLink(a.Leaving, f, id):
+		return avoidLeaving
 	case a.IsDrained(f, id):
 		return avoidDrained
 	case a.IsUnhealthy(f, id):
@@ -131,12 +136,12 @@ func (r *Routable) joinBest(f *fabric.Fabric, avoid *Avoid, parts route.Sets[gra
 }
 
 // rankOf orders links from the best, which is 0. A drained link is the last
-// resort, and a drained switch at either end outweighs poor health.
+// resort but for one that is leaving, and a drained switch at either end outweighs poor health.
 func rankOf(why avoidance, drainedEnds ...bool) int {
 	const perEnd = int(avoidDrained)
 	rank := int(why)
-	if why == avoidDrained {
-		rank = 3 * perEnd
+	if why >= avoidDrained {
+		rank = 3 * perEnd * int(1+why-avoidDrained)
 	}
 	for _, drained := range drainedEnds {
 		if drained {

@@ -52,6 +52,14 @@ func Unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes) (*R
 	return unicast(f, r, policy, previous, (*Routes).route)
 }
 
+// Next plans the routes that follow r, in the way that r was planned. Any goroutine may call it.
+func (r *Routes) Next(f *fabric.Fabric, routable Routable, policy *Policy) (*Routes, error) {
+	if r.isHeld {
+		return HeldUnicast(f, routable, policy, r)
+	}
+	return Unicast(f, routable, policy, r)
+}
+
 // unicast has route make the tables, and then adds the jobs' routes and the stages.
 func unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes, route func(*Routes, *fabric.Fabric, *Policy, *Routes) error) (*Routes, error) {
 	next := &Routes{Routable: r, Origin: New, options: policy.Routing}

@@ -24,9 +24,7 @@ func (l *loop) disableBabbling(babbling []health.Mark) (changed bool) {
 			continue
 		}
 		// The nearer end can still answer, and be enabled again.
-		if peer != fabric.NoPort && f.OnSwitch(peer) && (!f.OnSwitch(id) || f.Route(peer).Hops() < f.Route(id).Hops()) {
-			id = peer
-		}
+		id = f.NearEnd(id)
 		set := f.Port(id).Info.ForSet()
 		set.PhysState, changed = ib.PhysDisabled, true
 		l.client.Set(f.Route(id), f.PortInfoModifier(id), &set, func(err error) {
@@ -34,7 +32,7 @@ func (l *loop) disableBabbling(babbling []health.Mark) (changed bool) {
 				faults.Add(fault.BabblingPort, "%s keeps reporting errors, and %s did not confirm that it is disabled: %v", mark.Name, f.PortName(id), err)
 				return
 			}
-			faults.Add(fault.BabblingPort, "%s has reported errors %d times, so %s is now disabled; fix the link, then enable it with ibportstate",
+			faults.Add(fault.BabblingPort, "%s has reported errors %d times, so %s is now disabled; fix the link, then run weft port enable",
 				mark.Name, health.BabbleCount, f.PortName(id))
 		})
 	}

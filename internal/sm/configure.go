@@ -67,7 +67,7 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 		l.announced.waiting[id] = true
 	}
 	if report.WaitingLinks = len(l.announced.waiting); report.WaitingLinks > 0 {
-		faults.Add(fault.LinksWaiting, "links in service keep their MTU and VLs until they next train; weft status counts them, and ibportstate LID PORT reset trains one now")
+		faults.Add(fault.LinksWaiting, "links in service keep their MTU and VLs until they next train; weft status counts them, and weft port reset NODE:PORT trains one now")
 	}
 	return !linksChanged && !round.Outdated && !l.writer.Training(f.Fabric), nil
 }

@@ -45,7 +45,7 @@ func (g *guess) survey(f *fabric.Fabric, seen fabric.Scope, file *partition.Poli
 				// Hosts join their broadcast group again under a new master, so it is made unless it is known not to be wanted.
 				was, known := lastCopy.Partitions[key.Partition()]
 				ipoib := was.IPoIB || !known && file.Find(key) == nil
-				part = intent.Partition{Name: was.Name, IPoIB: ipoib, Members: map[ib.GUID]intent.Member{}}
+				part = intent.Partition{Name: was.Name, IPoIB: ipoib, Flags: was.Flags, Members: map[ib.GUID]intent.Member{}}
 				g.added[key.Partition()] = part
 			}
 			member := part.Members[p.GUID]

@@ -3,6 +3,7 @@ package sm
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"weft/internal/config"
@@ -11,6 +12,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/plan"
 	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
 	"weft/internal/state"
 )
 
@@ -28,6 +30,7 @@ type intents struct {
 	layouts plan.Layouts
 	// guess is nil unless added comes from the ports.
 	guess *guess
+	ports portOrders
 }
 
 // takeIntent is called in each of a master's sweeps, when the tables have been read and nothing has been written.
@@ -36,6 +39,7 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, seen fabric.Sco
 	if l.wanted.taken == nil {
 		l.m.state.Term.Add(1)
 		l.wanted.guess, l.wanted.partitions = nil, keptPartitions{store: l.m.Store}
+		l.wanted.ports.released = map[ib.NodePort]bool{}
 	}
 	local := f.Port(f.Local)
 	own := cmp.Or(local.Info.LID, l.lids.guid2lid[local.GUID].Base)
@@ -65,8 +69,13 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, seen fabric.Sco
 		faults.Add(fault.StoreDown, "partitions and drains stay as they are, and cannot be changed: %v", k.StateErr)
 	}
 	if l.wanted.taken = k; stale {
-		l.wanted.policy = &l.withAdded(l.wanted.base).Policy
+		l.wanted.policy = &withAdded(l.wanted.base, l.wanted.added).Policy
 	}
+	regrouped := stale && was.taken != nil && haveOtherFlags(was.added, l.wanted.added)
+	if regrouped {
+		l.rejoinChangedGroups(withAdded(l.wanted.base, was.added), withAdded(l.wanted.base, l.wanted.added))
+	}
+	l.takePortOrders(cmp.Or(was.taken, k).State, k.State)
 	l.routing.avoid.Drained = map[ib.NodePort]bool{}
 	for place := range k.State.Drains {
 		l.routing.avoid.Drained[ib.NodePort(place)] = true
@@ -74,7 +83,7 @@ func (l *loop) takeIntent(ctx context.Context, f *fabric.Fabric, seen fabric.Sco
 	switch {
 	case !stale:
 		return fabric.Scope{}
-	case seen.IsEverything() || was.base != l.wanted.base || was.guess != nil || !api.known:
+	case seen.IsEverything() || was.base != l.wanted.base || was.guess != nil || !api.known || regrouped:
 		return fabric.Everything
 	default:
 		return l.changedMembers(&was)
@@ -123,18 +132,40 @@ func (l *loop) takeBase(f *fabric.Fabric, seen fabric.Scope, own ib.LID, api api
 	if l.wanted.from == l.config && addressing == last.Addressing() && partitions == last.Partitions {
 		return false
 	}
-	l.wanted.from, l.wanted.base = l.config, new(*l.config)
-	policy := &l.wanted.base.Policy
-	policy.Prefix, policy.LMC, policy.LMCOnEnhancedPort0, policy.Partitions = addressing.Prefix, addressing.LMC, addressing.LMCOnEnhancedPort0, partitions
+	l.wanted.from, l.wanted.base = l.config, withKept(l.config, addressing, partitions)
 	return true
 }
 
-func (l *loop) withAdded(c *config.Config) *config.Config {
-	if len(l.wanted.added) == 0 {
+func withKept(c *config.Config, addressing plan.Addressing, partitions *partition.Policy) *config.Config {
+	base := *c
+	policy := &base.Policy
+	policy.Prefix, policy.LMC, policy.LMCOnEnhancedPort0, policy.Partitions = addressing.Prefix, addressing.LMC, addressing.LMCOnEnhancedPort0, partitions
+	return &base
+}
+
+func haveOtherFlags(before, after map[ib.PKey]intent.Partition) bool {
+	for key, p := range after {
+		if was, found := before[key]; found && was.Flags != p.Flags {
+			return true
+		}
+	}
+	return false
+}
+
+func withAdded(c *config.Config, added map[ib.PKey]intent.Partition) *config.Config {
+	if len(added) == 0 {
 		return c
 	}
+	if !c.Policy.QoS {
+		// As in the file, an SL counts only with the VLs that QoS sets up.
+		added = maps.Clone(added)
+		for key, p := range added {
+			p.SL = 0
+			added[key] = p
+		}
+	}
 	merged := *c
-	merged.Policy.Partitions = c.Policy.Partitions.With(l.wanted.added)
+	merged.Policy.Partitions = c.Policy.Partitions.With(added)
 	if c.Policy.QoSPolicy != nil {
 		// Its warnings were given when it was loaded.
 		merged.Policy.Partitions, _ = c.Policy.QoSPolicy.OverrideSLs(merged.Policy.Partitions)

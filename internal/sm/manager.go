@@ -126,6 +126,7 @@ func New(options Options) *Manager {
 	}
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port)}
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
+	m.pending.retrains = map[ib.NodePort]chan error{}
 	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.board.latest.Store(&Status{next: make(chan struct{})})
@@ -157,21 +158,18 @@ func (m *Manager) TryReload(load func() (config.Config, fault.List, error)) (fau
 	defer m.RequestSweep()
 	m.reloading.Lock()
 	defer m.reloading.Unlock()
-	next, warnings, err := load()
-	if err == nil {
-		err = m.latest.Load().CheckReload(&next, m.addressing(&next))
-	}
+	next, warnings, err := m.CheckReload(load)
 	if err != nil {
 		fault.NewLog(m.Log).Update(fault.List{{Code: fault.ReloadRefused, Text: "the last good configuration stays: " + err.Error()}})
 		m.post(subnet.Reloaded{Refusal: err})
 		return nil, err
 	}
 	if m.OnReload != nil {
-		m.OnReload(&next)
+		m.OnReload(next)
 	}
 	m.Log.Info("reloaded the configuration")
 	fault.NewLog(m.Log).Update(warnings)
-	m.latest.Store(&next)
+	m.latest.Store(next)
 	m.post(subnet.Reloaded{})
 	return warnings, nil
 }

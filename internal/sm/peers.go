@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"weft/internal/config"
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -107,10 +108,10 @@ func (l *loop) urgeHandover(f *fabric.Fabric) {
 }
 
 // otherManagers are those that the SA lists.
-func (r *electionState) otherManagers() (others []subnet.Manager) {
+func (r *electionState) otherManagers(c *config.Config) (others []subnet.Manager) {
 	for _, p := range r.peers {
 		if !p.Silent {
-			others = append(others, subnet.Manager{Port: p.Port, Info: p.Info})
+			others = append(others, subnet.Manager{Port: p.Port, Info: p.Info, Distrusted: c.Election.Distrust(&p.Peer) != ""})
 		}
 	}
 	return others

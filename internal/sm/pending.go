@@ -23,6 +23,8 @@ type pending struct {
 	unread map[ib.LID]bool
 	// muted holds the switches to ask whether they have sent one that was lost.
 	muted map[ib.LID]bool
+	// retrains are the ports to reset. Each channel takes one answer.
+	retrains map[ib.NodePort]chan error
 }
 
 // pendingTraps are by the LID of their sender.

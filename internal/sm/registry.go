@@ -114,7 +114,7 @@ func (l *loop) publish(scope fabric.Scope) {
 	r, w := &l.routing, &l.wanted
 	l.m.sa.Publish(&sa.View{Rules: &l.config.SA, View: subnet.View{
 		Snapshot: l.snapshot, Policy: w.policy, Routes: r.routes, Paths: r.paths, Avoid: r.avoid, LIDMap: l.lids.guid2lid, Aliases: l.registry.aliases,
-		OtherManagers: l.election.otherManagers(), File: w.base.Policy.Partitions, KeptIn: w.partitions.keptIn(),
+		OtherManagers: l.election.otherManagers(l.config), File: w.base.Policy.Partitions, KeptIn: w.partitions.keptIn(),
 		Intent: w.taken.State, Guessed: w.guess != nil, Copies: l.discovery.copies.LeftOut(),
 	}})
 }

@@ -200,6 +200,7 @@ func (l *loop) postStatus(report *Report, ended time.Time) {
 	}
 	if before := l.m.Status().Seen; before != nil && status.Seen != nil {
 		status.Changes = status.Seen.Since(&before.View, l.announced.dropped)
+		l.markAsked(status.Changes)
 	}
 	l.announced.dropped = nil
 	l.m.board.mu.Lock()

@@ -38,6 +38,7 @@ type discoveryState struct {
 
 // sweep observes the fabric and repairs it. Its only error is the context's.
 func (l *loop) sweep(ctx context.Context) (report Report, err error) {
+	l.wanted.ports.written = map[ib.NodePort]error{}
 	for whole := false; !whole && err == nil; {
 		l.beginCounting()
 		config := l.config
@@ -78,7 +79,7 @@ func (l *loop) takeRequests() {
 		l.routing.routes = l.routing.routes.Spent()
 	}
 	if latest := l.m.latest.Load(); latest != l.config {
-		l.rejoinChangedGroups(l.withAdded(cmp.Or(l.wanted.base, l.config)), l.withAdded(latest))
+		l.rejoinChangedGroups(withAdded(cmp.Or(l.wanted.base, l.config), l.wanted.added), withAdded(latest, l.wanted.added))
 		if latest.Priority != l.config.Priority {
 			l.election.urged = time.Time{}
 		}
@@ -152,6 +153,9 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 	if err := l.judgeLinks(ctx, seen, faults); err != nil {
 		return false, err
 	}
+	if again, err = l.setPorts(ctx, false, faults); again || err != nil {
+		return again && err == nil, err
+	}
 	if again, err = l.endAdaptive(ctx, faults); again || err != nil {
 		return again, err
 	}
@@ -160,6 +164,13 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 	steady, err := l.configure(ctx, report)
 	if err == nil {
 		err = l.finishAdaptive(ctx, faults)
+	}
+	if err == nil {
+		if again, err = l.setPorts(ctx, true, faults); again {
+			// The next turn would not find what has happened only once.
+			l.faults.Add(*faults)
+			return err == nil, err
+		}
 	}
 	if seen.certain && steady && !faults.Blocks() {
 		id := l.firstOutOfService(report.scope)

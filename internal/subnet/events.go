@@ -20,7 +20,11 @@ func (e *End) Name() ib.NodePort { return ib.NodePort{Node: e.Node.Info.NodeGUID
 
 type (
 	// LinkDown has a switch's port first, as the other events about links do.
-	LinkDown struct{ A, B End }
+	LinkDown struct {
+		A, B End
+		// Asked says that the port was disabled or reset by command.
+		Asked bool
+	}
 	// LinkBounced went down between two Views, and is back.
 	LinkBounced struct{ A, B End }
 	// LinkUp is new, or back.
@@ -91,7 +95,7 @@ func (v *View) Since(before *View, dropped []ib.NodePort) (events []Event) {
 	changed := v.ChangedSince(before.Snapshot)
 	before.eachNotIn(v, changed, func(id fabric.PortID) {
 		a, b := ends(before, id)
-		events = append(events, LinkDown{a, b})
+		events = append(events, LinkDown{A: a, B: b})
 	}, func(node *fabric.Node) { events = append(events, NodeGone{*node}) })
 	for _, port := range dropped {
 		was, _ := before.PeerOf(port)

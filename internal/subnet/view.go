@@ -43,4 +43,6 @@ type View struct {
 type Manager struct {
 	Port fabric.PortID
 	Info mad.SMInfo
+	// Distrusted says that it takes no part in the election.
+	Distrusted bool
 }

@@ -40,12 +40,21 @@ func Get[Answer any](ctx context.Context, c Client, route string, query url.Valu
 }
 
 // Post makes a change.
-func Post[Answer, Body any](ctx context.Context, c Client, route string, body Body) (answer Answer, err error) {
+func Post[Answer, Body any](ctx context.Context, c Client, route string, body Body) (Answer, error) {
+	return send[Answer](ctx, c, http.MethodPost, route, body)
+}
+
+// Put replaces what a route names.
+func Put[Answer, Body any](ctx context.Context, c Client, route string, body Body) (Answer, error) {
+	return send[Answer](ctx, c, http.MethodPut, route, body)
+}
+
+func send[Answer, Body any](ctx context.Context, c Client, method, route string, body Body) (answer Answer, err error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return answer, err
 	}
-	return call[Answer](ctx, c, http.MethodPost, route, data)
+	return call[Answer](ctx, c, method, route, data)
 }
 
 // Delete removes what a route names.

@@ -60,8 +60,9 @@ func (s *Subnet) ListLinks(filter api.LinkFilter, annotate func(link *api.Link, 
 }
 
 func passes(f *api.LinkFilter, link *api.Link) bool {
-	return !f.Down && !f.Slow && !f.Erroring && !f.Drained ||
-		f.Down && link.State != "active" || f.Slow && link.Slow || f.Erroring && link.Erroring || f.Drained && link.Drained
+	return !f.Down && !f.Slow && !f.Erroring && !f.Drained && !f.Disabled ||
+		f.Down && link.State != "active" || f.Slow && link.Slow || f.Erroring && link.Erroring || f.Drained && link.Drained ||
+		f.Disabled && link.Disabled != nil
 }
 
 // downLinks finds the links that are down by the node at either end.

@@ -115,7 +115,7 @@ func (s sink) links(links []api.Link) {
 		name  string
 		holds func(*api.Link) bool
 	}{
-		{"down", func(l *api.Link) bool { return l.State != "active" }},
+		{"down", func(l *api.Link) bool { return l.State != "active" && l.Disabled == nil }},
 		{"slow", func(l *api.Link) bool { return l.Slow }},
 		{"unhealthy", func(l *api.Link) bool { return l.Unhealthy }},
 		{"erroring", func(l *api.Link) bool { return l.Erroring }},

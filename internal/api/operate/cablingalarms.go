@@ -9,6 +9,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/cabling"
 	"weft/internal/fault"
+	"weft/internal/policy/intent"
 )
 
 const (
@@ -25,7 +26,7 @@ func (b *Backend) raisePlanAlarms(problem string, isNews bool) {
 	for _, alarm := range was {
 		since[alarm.Key()] = alarm.Since
 	}
-	logged := miscablings(c.answer.Findings, since)
+	logged := miscablings(withoutDisabled(c.answer.Findings, b.Manager.Intent()), since)
 	all := logged
 	if problem != "" {
 		if all = append(all, fault.Fault{Code: fault.PlanFile, Text: problem}); isNews {
@@ -54,6 +55,20 @@ func (b *Backend) raisePlanAlarms(problem string, isNews bool) {
 		b.Manager.Log.Info("no alarm about the cabling is left", "plan", c.answer.Plan)
 	}
 	c.alarms.Store(&now)
+}
+
+// withoutDisabled leaves out the cables that are missing only because they are disabled.
+func withoutDisabled(findings []api.Miscabling, state intent.State) []api.Miscabling {
+	isFault := func(cable api.WrongCable) bool {
+		if cable.Got != nil || cable.Want == nil {
+			return true
+		}
+		_, disabled := state.DisabledLink(placeOfEnd(cable.At), placeOfEnd(*cable.Want))
+		return !disabled
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(finding api.Miscabling) bool {
+		return finding.Kind == string(cabling.MissingCable) && !slices.ContainsFunc(finding.Cables, isFault)
+	})
 }
 
 // miscablings keeps each alarm that stands for as long as its finding does, so that none is called cleared only to make room.

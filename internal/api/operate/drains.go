@@ -53,8 +53,12 @@ func placeOfEnd(end api.End) intent.Place {
 
 // endOf has the node's name as it is now, or else as it was when it was drained.
 func (b *Backend) endOf(f *fabric.Fabric, place intent.Place, was string) api.End {
+	return endOf(f, b.names(), place, was)
+}
+
+func endOf(f *fabric.Fabric, names inspect.Names, place intent.Place, was string) api.End {
 	if id, found := f.FindNode(place.Node); found {
-		return b.names().End(f.Node(id), place.Port)
+		return names.End(f.Node(id), place.Port)
 	}
 	return api.End{Node: place.Node.String(), Name: was, Port: int(place.Port)}
 }
@@ -80,13 +84,22 @@ func (b *Backend) Drains() ([]api.Drain, error) {
 
 // Drain implements api.Backend.
 func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Drain, err error) {
+	c, err := b.drainChange(name, reason, &drain)
+	if err == nil {
+		err = b.change(ctx, c)
+	}
+	return drain, err
+}
+
+// drainChange fills drain when it is in force.
+func (b *Backend) drainChange(name, reason string, drain *api.Drain) (change, error) {
 	s, err := b.inspect()
 	if err != nil {
-		return drain, err
+		return change{}, err
 	}
 	places, err := findPlaces(s, name)
 	if err != nil {
-		return drain, err
+		return change{}, err
 	}
 	// A link is drained once, whichever end is named.
 	drained := func(state intent.State) intent.Place {
@@ -103,7 +116,7 @@ func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Dra
 		}
 		place := drained(state)
 		name := b.endOf(s.Fabric, place, state.Drains[place].Name).Name
-		next, err := state.Drain(place, intent.Drain{Name: strings.ToValidUTF8(name[:min(len(name), intent.MaxText)], ""), Reason: reason, Since: since})
+		next, err := state.Drain(place, intent.Drain{Name: storedName(name), Reason: reason, Since: since})
 		if empty = nil; err != nil || len(next.Drains) == len(state.Drains) {
 			return next, err
 		}
@@ -116,7 +129,7 @@ func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Dra
 		return next, nil
 	}
 	c.inForce = func(a *subnet.View) error {
-		drain = b.describeDrain(a, drained(a.Intent))
+		*drain = b.describeDrain(a, drained(a.Intent))
 		if err := a.CheckRoutes(places[0]); err != nil {
 			return err
 		}
@@ -128,8 +141,13 @@ func (b *Backend) Drain(ctx context.Context, name, reason string) (drain api.Dra
 	c.event = func() api.Event {
 		return api.Event{Kind: "drain", Ends: []api.End{end}, Text: strings.TrimSuffix(fmt.Sprintf("%s is drained: %s", inspect.EndName(end), reason), ": ")}
 	}
-	err = b.change(ctx, c)
-	return drain, err
+	c.notes = func() []string {
+		if drain.Carrying {
+			return []string{inspect.EndName(end) + " still carries routes, as some hosts have no other way"}
+		}
+		return nil
+	}
+	return c, nil
 }
 
 func (b *Backend) refuseParting(a *subnet.View, end api.End, from, to *fabric.Node) error {
@@ -144,9 +162,18 @@ func (b *Backend) refuseParting(a *subnet.View, end api.End, from, to *fabric.No
 
 // Undrain implements api.Backend.
 func (b *Backend) Undrain(ctx context.Context, name string) (ended api.Drain, err error) {
+	c, err := b.undrainChange(name, &ended)
+	if err == nil {
+		err = b.change(ctx, c)
+	}
+	return ended, err
+}
+
+// undrainChange fills ended when it is in force.
+func (b *Backend) undrainChange(name string, ended *api.Drain) (change, error) {
 	s, err := b.inspect()
 	if err != nil {
-		return ended, err
+		return change{}, err
 	}
 	var places []intent.Place
 	var was intent.Drain
@@ -159,7 +186,7 @@ func (b *Backend) Undrain(ctx context.Context, name string) (ended api.Drain, er
 		return state.Undrain(places...), nil
 	}
 	c.inForce = func(a *subnet.View) error {
-		ended = b.describeDrain(a, places[0])
+		*ended = b.describeDrain(a, places[0])
 		ended.End, ended.Reason, ended.Since = b.endOf(a.Fabric, places[0], was.Name), was.Reason, was.Since
 		return a.CheckRoutes(places[0])
 	}
@@ -167,8 +194,7 @@ func (b *Backend) Undrain(ctx context.Context, name string) (ended api.Drain, er
 		end := b.endOf(s.Fabric, places[0], was.Name)
 		return api.Event{Kind: "undrain", Ends: []api.End{end}, Text: inspect.EndName(end) + " is no longer drained"}
 	}
-	err = b.change(ctx, c)
-	return ended, err
+	return c, nil
 }
 
 // findDrain is the drained places of one switch or link. The name may be that of an absent node, even if another has it now.

@@ -101,7 +101,9 @@ func (h *history) followLink(change subnet.Event, event *api.Event) {
 	switch c := change.(type) {
 	case subnet.LinkDown:
 		link := &downLink{api.Link{A: event.Ends[0], B: event.Ends[1], State: "down", DownSince: new(time.Now())}, [2]ib.NodePort{c.A.Name(), c.B.Name()}, c}
-		h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
+		if !c.Asked {
+			h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
+		}
 		if len(h.down) < 2*maxDown {
 			h.down[link.ends[0]], h.down[link.ends[1]] = link, link
 		}

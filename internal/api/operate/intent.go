@@ -23,9 +23,14 @@ type change struct {
 	// touches are the entries that it may have to take back. revokes says that it is never taken back.
 	touches []entry
 	revokes bool
+
+	// The rest is what a dry run cannot tell from the edit. notes is asked for after inForce, and may be nil.
+	reset   []intent.Place
+	enables *cable
+	notes   func() []string
 }
 
-// entry is a member of a partition, with no key a job's port, and with neither the drains and copies.
+// entry is a member of a partition, with no GUID its flags, with no key a job's port, and with neither the drains, ports and copies.
 type entry struct {
 	key  ib.PKey
 	guid ib.GUID
@@ -71,11 +76,8 @@ func (t *turns) take(ctx context.Context, entries []entry) (release func(), err 
 
 // change stores an edit, waits until it is in force, and posts the event if the edit stays and changed anything.
 func (b *Backend) change(ctx context.Context, c change) error {
-	if b.Manager.View() == nil {
-		return b.notMaster()
-	}
-	if b.Manager.Intents == nil {
-		return api.Errorf(api.Conflict, "this manager has no store, so it takes no partitions, drains or jobs at run time")
+	if err := b.mayChange(); err != nil {
+		return err
 	}
 	release, err := b.turns.take(ctx, c.touches)
 	if err != nil {
@@ -94,11 +96,24 @@ func (b *Backend) change(ctx context.Context, c change) error {
 		return next, err
 	}, c.inForce)
 	if (err == nil || errors.Is(err, sm.ErrNotApplied)) && changed {
-		event := c.event()
-		b.Manager.Log.Info(event.Text)
-		b.history.log.Post(event)
+		b.announce(c.event())
 	}
 	return b.explain(err)
+}
+
+func (b *Backend) mayChange() error {
+	if b.Manager.View() == nil {
+		return b.notMaster()
+	}
+	if b.Manager.Intents == nil {
+		return api.Errorf(api.Conflict, "this manager has no store, so it takes no partitions, drains or jobs at run time")
+	}
+	return nil
+}
+
+func (b *Backend) announce(event api.Event) {
+	b.Manager.Log.Info(event.Text)
+	b.history.log.Post(event)
 }
 
 // explain gives the error of a change its kind.

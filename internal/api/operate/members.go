@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"weft/internal/api"
 	"weft/internal/ib"
 	"weft/internal/policy/intent"
-	"weft/internal/policy/partition"
 	"weft/internal/subnet"
 )
 
-func parseChange(key ib.PKey, change api.PartitionChange) (intent.Partition, error) {
+func parseChange(key ib.PKey, change *api.PartitionChange) (intent.Partition, error) {
 	more := intent.Partition{Name: change.Name, IPoIB: change.IPoIB, Members: map[ib.GUID]intent.Member{}}
+	var err error
+	if more.Flags, err = intent.FlagsOf(change.MTU, change.Gbps, *cmp.Or(change.SL, new(0))); err != nil {
+		return more, api.Errorf(api.Invalid, "%v", err)
+	}
 	for _, member := range change.Members {
 		guid, err := ib.ParseGUID(member.GUID)
 		if err != nil {
@@ -39,87 +40,53 @@ func parseChange(key ib.PKey, change api.PartitionChange) (intent.Partition, err
 
 // AddToPartition implements api.Backend.
 func (b *Backend) AddToPartition(ctx context.Context, key ib.PKey, asked api.PartitionChange) (api.PartitionOutcome, error) {
-	more, err := parseChange(key, asked)
-	if err != nil {
-		return api.PartitionOutcome{}, err
-	}
-	o, err := b.newOutcome(key, slices.Sorted(maps.Keys(more.Members)))
-	if err != nil {
-		return api.PartitionOutcome{}, err
-	}
-	c := change{inForce: o.inForce, event: func() api.Event { return o.event("put %s in") }}
-	for _, guid := range o.guids {
-		c.touches = append(c.touches, entry{o.key, guid})
-	}
-	file := o.applied.File
-	c.edit = func(state intent.State) (next intent.State, err error) {
-		if err := checkName(file, state, o.key, more.Name); err != nil {
-			return state, err
-		}
-		next, err = state.Add(key, more)
-		o.step = intent.Step{Before: state, After: next}
-		return next, err
-	}
-	if err := b.change(ctx, c); err != nil {
-		return api.PartitionOutcome{}, err
-	}
-	return o.describe(o.notesOnAdding(asked)), nil
+	return b.changePartition(ctx, func() (change, *outcome, error) { return b.addChange(key, &asked) })
 }
 
-// checkName lets a partition keep the name that it has, since older states may have one twice.
-func checkName(file *partition.Policy, state intent.State, key ib.PKey, name string) error {
-	if name == "" || state.Partitions[key].Name == name {
-		return nil
-	}
-	other := file.FindName(name)
-	if own := file.Find(key); own != nil && own.Name == name {
-		return nil
-	} else if other != nil {
-		return api.Errorf(api.Conflict, "partition %v is already called %q", other.Key, name)
-	}
-	for _, other := range slices.Sorted(maps.Keys(state.Partitions)) {
-		if other != key && file.Find(other) == nil && cmp.Or(state.Partitions[other].Name, partition.DefaultName(other)) == name {
-			return api.Errorf(api.Conflict, "partition %v is already called %q", other, name)
-		}
-	}
-	if other, err := api.ParsePKey(name); err == nil && other != key {
-		return api.Errorf(api.Invalid, "the name %q would be read as the P_Key %v", name, other)
-	}
-	return nil
+// SetPartition implements api.Backend.
+func (b *Backend) SetPartition(ctx context.Context, key ib.PKey, whole api.PartitionChange) (api.PartitionOutcome, error) {
+	return b.changePartition(ctx, func() (change, *outcome, error) { return b.setChange(key, &whole) })
 }
 
 // RemoveFromPartition implements api.Backend.
 func (b *Backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members []ib.GUID) (api.PartitionOutcome, error) {
-	o, err := b.newOutcome(key, slices.Compact(slices.Sorted(slices.Values(members))))
+	return b.changePartition(ctx, func() (change, *outcome, error) { return b.removeChange(key, members) })
+}
+
+func (b *Backend) changePartition(ctx context.Context, prepare func() (change, *outcome, error)) (api.PartitionOutcome, error) {
+	c, o, err := prepare()
+	if err == nil {
+		err = b.change(ctx, c)
+	}
 	if err != nil {
 		return api.PartitionOutcome{}, err
 	}
-	a, by := o.applied, b.origin(o.applied)
-	present := a.FindEndpoints(members)
-	c := change{revokes: true, inForce: o.inForce, event: func() api.Event { return o.event("taken %s out of") }}
-	c.edit = func(state intent.State) (intent.State, error) {
-		p, added := state.Partitions[o.key]
-		switch {
-		case members != nil:
-			o.step = intent.Step{Before: state, After: state.Remove(key, members)}
-		case added:
-			o.step, o.guids = intent.Step{Before: state, After: state.Delete(key)}, slices.Sorted(maps.Keys(p.Members))
-		case a.File.Find(key) != nil:
-			return state, api.Errorf(api.Conflict, "partition %v is there by %s", o.key, by)
-		default:
-			return state, api.Errorf(api.NotFound, "there is no partition %v", o.key)
-		}
-		for _, guid := range members {
-			if _, added := p.Members[guid]; !added && slices.ContainsFunc(a.File.KeysOf(partitionPort(a, present, guid)), key.SamePartition) {
-				return state, api.Errorf(api.Conflict, "%v is in partition %v by %s", guid, o.key, by)
+	return o.describe(c.notes()), nil
+}
+
+func (b *Backend) partitionChange(request *api.PartitionRequest) (change, *outcome, error) {
+	key, err := api.ParsePKey(request.PKey)
+	if err != nil {
+		return change{}, nil, err
+	}
+	switch request.Action {
+	case api.Add:
+		return b.addChange(key, &request.Change)
+	case api.Set:
+		return b.setChange(key, &request.Change)
+	case api.Delete:
+		return b.removeChange(key, nil)
+	case api.Remove:
+		guids := make([]ib.GUID, len(request.Change.Members))
+		for i, member := range request.Change.Members {
+			if guids[i], err = ib.ParseGUID(member.GUID); err != nil {
+				return change{}, nil, api.Errorf(api.Invalid, "%.40q is not a GUID", member.GUID)
 			}
 		}
-		return o.step.After, nil
+		return b.removeChange(key, guids)
+	default:
+		return change{}, nil, api.Errorf(api.Invalid, "expected the action add, set, remove or delete, not %.40q", request.Action)
 	}
-	if err := b.change(ctx, c); err != nil {
-		return api.PartitionOutcome{}, err
-	}
-	return o.describe(o.notesOnRemoving()), nil
 }
 
 // origin names what gives the memberships that the API does not, and the way to change them.

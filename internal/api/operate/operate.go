@@ -61,7 +61,14 @@ func (b *Backend) inspect() (*inspect.Subnet, error) {
 	if view == nil {
 		return nil, b.noView()
 	}
-	return &inspect.Subnet{View: view, Names: b.names(), Down: b.history.downLinks(view)}, nil
+	if view.Observed != nil {
+		// A standby knows what was asked for from its copy.
+		view = new(*view)
+		view.Intent.Disabled = b.Manager.Intent().Disabled
+	}
+	s := &inspect.Subnet{View: view, Names: b.names(), Down: b.history.downLinks(view)}
+	addDisabled(s, b.Manager.Intent())
+	return s, nil
 }
 
 func (b *Backend) notMaster() error {
@@ -91,6 +98,7 @@ func (b *Backend) annotator(*inspect.Subnet) func(link *api.Link, from fabric.Po
 	return func(link *api.Link, _ fabric.PortID) {
 		addCounters(link, counters)
 		markDrained(link, asked)
+		markDisabled(link, asked)
 	}
 }
 
@@ -100,7 +108,9 @@ func (b *Backend) Nodes(text string) ([]api.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.ListNodes(text), nil
+	nodes := s.ListNodes(text)
+	markDisabledPorts(nodes, b.Manager.Intent())
+	return nodes, nil
 }
 
 // Node implements api.Backend.
@@ -125,7 +135,9 @@ func (b *Backend) Node(name string) (api.Node, error) {
 		}
 	}
 	b.readUnknown(context.Background(), s, unknown)
-	return node, nil
+	nodes := []api.Node{node}
+	markDisabledPorts(nodes, b.Manager.Intent())
+	return nodes[0], nil
 }
 
 // Search implements api.Backend.

@@ -21,12 +21,14 @@ type outcome struct {
 	step    intent.Step
 	// applied is the last sweep before the change, and then the one that put it in force. present is its.
 	applied *subnet.View
+	// earlier stays the one before.
+	earlier *subnet.View
 	present map[ib.GUID]subnet.Endpoint
 }
 
 func (b *Backend) newOutcome(key ib.PKey, guids []ib.GUID) (*outcome, error) {
 	a, err := b.applied()
-	return &outcome{backend: b, key: key.Partition(), guids: guids, applied: a}, err
+	return &outcome{backend: b, key: key.Partition(), guids: guids, applied: a, earlier: a}, err
 }
 
 func (o *outcome) terms(guid ib.GUID) (before, after intent.Member, changed bool) {
@@ -57,6 +59,11 @@ func (o *outcome) port(guid ib.GUID) partition.Port { return partitionPort(o.app
 
 func (o *outcome) keys(guid ib.GUID) []ib.PKey {
 	return o.applied.Policy.Partitions.KeysOf(o.port(guid))
+}
+
+func (o *outcome) isMember(guid ib.GUID) bool {
+	_, is := o.step.After.Partitions[o.key].Members[guid]
+	return is
 }
 
 func (o *outcome) isAlias(guid ib.GUID) bool { return o.present[guid].IsAlias }
@@ -122,25 +129,23 @@ func (o *outcome) note(notes []string, text string, are func(ib.GUID) bool) []st
 	return notes
 }
 
-func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
+func (o *outcome) notesOnAdding(asked *api.PartitionChange) (notes []string) {
 	before, was := o.step.Before.Partitions[o.key]
 	if own := o.applied.File.Find(o.key); own != nil && asked.Name != "" && asked.Name != own.Name {
 		notes = append(notes, fmt.Sprintf("The partition stays %q, by %s", ib.Printable(own.Name), o.backend.origin(o.applied)))
 	} else if own == nil && was && asked.Name != "" && asked.Name != before.Name {
 		notes = append(notes, fmt.Sprintf("The partition is now called %q", asked.Name))
 	}
-	if was && asked.IPoIB && !before.IPoIB {
-		notes = append(notes, "The partition now has IPoIB")
-	}
-	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found })
+	notes = append(notes, o.notesOnFlags(asked)...)
+	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found && o.isMember(guid) })
 	notes = o.note(notes, "Not given the key, being an alias of a port that may not host guests", func(guid ib.GUID) bool {
-		return o.isAlias(guid) && !o.applied.Policy.HostsGuests(o.applied.Member(o.present[guid].Port))
+		return o.isMember(guid) && o.isAlias(guid) && !o.applied.Policy.HostsGuests(o.applied.Member(o.present[guid].Port))
 	})
 	notes = o.note(notes, "Index 0 keeps its key", func(guid ib.GUID) bool {
-		return asked.Index0 && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
+		return asked.Index0 && o.isMember(guid) && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
 	})
 	isOpen := func(guid ib.GUID) bool {
-		return slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)
+		return o.isMember(guid) && slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)
 	}
 	notes = o.note(notes, "Not kept apart from other hosts, being full in the default partition, which --isolate would make limited", isOpen)
 	if !asked.Isolate {
@@ -160,7 +165,9 @@ func (o *outcome) notesOnAdding(asked api.PartitionChange) (notes []string) {
 }
 
 func (o *outcome) notesOnRemoving() (notes []string) {
-	notes = o.note(notes, "Still in the partition, apart from the API", func(guid ib.GUID) bool { return slices.ContainsFunc(o.keys(guid), o.key.SamePartition) })
+	notes = o.note(notes, "Still in the partition, apart from the API", func(guid ib.GUID) bool {
+		return !o.isMember(guid) && slices.ContainsFunc(o.keys(guid), o.key.SamePartition)
+	})
 	return o.note(notes, "No longer isolated, and full in the default partition again", func(guid ib.GUID) bool {
 		before, _, _ := o.terms(guid)
 		return before.Isolated && slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)

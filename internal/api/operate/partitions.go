@@ -31,6 +31,7 @@ func (b *Backend) Partitions() ([]api.Partition, error) {
 	for _, p := range a.Policy.Partitions.Partitions {
 		_, added := a.Intent.Partitions[p.Key]
 		entry := api.Partition{PKey: p.Key.String(), Name: ib.Printable(p.Name), Source: sourceOf(a, a.File.Find(p.Key) != nil, added), Members: []api.Member{}}
+		entry.Flags = flagsOf(&p)
 		entry.IPoIB = slices.ContainsFunc(p.Groups, func(g partition.Group) bool { return g.Broadcast })
 		for _, guid := range slices.Sorted(maps.Keys(members[p.Key])) {
 			entry.Members = append(entry.Members, members[p.Key][guid])

@@ -111,19 +111,19 @@ func (b *Backend) Sweep(ctx context.Context, reroute bool) (api.Sweep, error) {
 // Reload implements api.Backend.
 func (b *Backend) Reload(ctx context.Context) ([]api.Alarm, error) {
 	if b.Load == nil {
-		return nil, api.Errorf(api.Conflict, "this manager has no configuration to read again")
+		return nil, errNoConfiguration
 	}
 	warnings, err := b.Manager.TryReload(b.Load)
 	if err != nil {
-		return nil, api.Errorf(api.Invalid, "the last good configuration stays: %s", ib.Printable(err.Error()))
+		return nil, refuseReload(err)
 	}
-	alarms := []api.Alarm{}
-	for _, warning := range warnings {
-		if isAlarm(warning.Code) {
-			alarms = append(alarms, alarmOf(warning, time.Now()))
-		}
-	}
-	return alarms, b.awaitSweep(ctx)
+	return alarmsOf(warnings), b.awaitSweep(ctx)
+}
+
+var errNoConfiguration = api.Errorf(api.Conflict, "this manager has no configuration to read again")
+
+func refuseReload(err error) error {
+	return api.Errorf(api.Invalid, "the last good configuration stays: %s", ib.Printable(err.Error()))
 }
 
 // SetPriority implements api.Backend.

@@ -19,6 +19,11 @@ func describe(event subnet.Event, names inspect.Names) api.Event {
 	}
 	switch e := event.(type) {
 	case subnet.LinkDown:
+		if e.Asked {
+			event := link("link-down", e.A, e.B, "is down, as was asked")
+			event.Warning = false
+			return event
+		}
 		return link("link-down", e.A, e.B, "is down")
 	case subnet.LinkBounced:
 		return link("link-down", e.A, e.B, "went down, and is back")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"weft/internal/api"
 	"weft/internal/ib"
 )
+
+var errNoDrain = api.Errorf(api.Invalid, "expected the name of a switch or a port")
 
 func done(err error) (api.Done, error) { return api.Done{}, err }
 
@@ -54,7 +57,7 @@ func (h *handler) readCounters(r *http.Request, body api.CountersRequest) (api.D
 
 func (h *handler) drain(r *http.Request, body api.DrainRequest) (api.Drain, error) {
 	if body.Name == "" {
-		return api.Drain{}, api.Errorf(api.Invalid, "expected the name of a switch or a port")
+		return api.Drain{}, errNoDrain
 	}
 	return h.Backend.Drain(r.Context(), body.Name, body.Reason)
 }
@@ -68,17 +71,41 @@ func (h *handler) addMembers(r *http.Request, change api.PartitionChange) (api.P
 	if err != nil {
 		return api.PartitionOutcome{}, err
 	}
-	for i, member := range change.Members {
-		guid, err := parseGUID(member.GUID)
-		if err != nil {
-			return api.PartitionOutcome{}, err
-		}
-		if err := checkMembership(member.Membership); err != nil {
-			return api.PartitionOutcome{}, err
-		}
-		change.Members[i] = api.Member{GUID: guid.String(), Membership: member.Membership}
+	if err := checkMembers(api.Add, change.Members); err != nil {
+		return api.PartitionOutcome{}, err
 	}
 	return h.Backend.AddToPartition(r.Context(), key, change)
+}
+
+func (h *handler) setPartition(r *http.Request, whole api.PartitionChange) (api.PartitionOutcome, error) {
+	key, err := api.ParsePKey(r.PathValue("pkey"))
+	if err := cmp.Or(err, checkMembers(api.Set, whole.Members)); err != nil {
+		return api.PartitionOutcome{}, err
+	}
+	return h.Backend.SetPartition(r.Context(), key, whole)
+}
+
+// checkMembers also leaves of each only what a request may say.
+func checkMembers(action string, members []api.Member) error {
+	switch {
+	case action == api.Set && members == nil:
+		return api.Errorf(api.Invalid, `expected "members", which is [] to take all out`)
+	case action == api.Remove && len(members) == 0:
+		return api.Errorf(api.Invalid, "expected at least one GUID")
+	case action == api.Delete && len(members) > 0:
+		return api.Errorf(api.Invalid, "to delete a partition takes no members")
+	}
+	for i, member := range members {
+		guid, err := parseGUID(member.GUID)
+		if err == nil && action != api.Remove {
+			err = checkMembership(member.Membership)
+		}
+		if err != nil {
+			return err
+		}
+		members[i] = api.Member{GUID: guid.String(), Membership: member.Membership}
+	}
+	return nil
 }
 
 func (h *handler) removePartition(r *http.Request) (api.PartitionOutcome, error) {

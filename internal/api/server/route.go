@@ -55,7 +55,11 @@ func get[Answer any](path, summary string, serve func(*http.Request) (Answer, er
 }
 
 func post[Body, Answer any](path, summary string, serve func(*http.Request, Body) (Answer, error)) route {
-	route := plain(http.MethodPost, path, summary, func(r *http.Request) (answer Answer, err error) {
+	return withBody(http.MethodPost, path, summary, serve)
+}
+
+func withBody[Body, Answer any](method, path, summary string, serve func(*http.Request, Body) (Answer, error)) route {
+	route := plain(method, path, summary, func(r *http.Request) (answer Answer, err error) {
 		var body Body
 		if err := readJSON(r, &body); err != nil {
 			return answer, err

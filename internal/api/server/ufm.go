@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"weft/internal/api"
+	"weft/internal/ib"
 )
 
 type ufmVersion struct {
@@ -25,11 +26,25 @@ type ufmAddition struct {
 	Membership string `json:"membership,omitempty"`
 	// Memberships is UFM's list of one for each GUID. To ignore it would make limited members full.
 	Memberships []string `json:"memberships,omitempty"`
+	// MTU is in kilobytes, and Rate in Gb/s.
+	MTU  int     `json:"mtu_limit,omitempty"`
+	Rate float64 `json:"rate_limit,omitempty"`
+	SL   *int    `json:"service_level,omitempty"`
 }
+
+// ufmQoS has the MTU and rate only of a partition with IPoIB.
+type ufmQoS struct {
+	MTU  float64 `json:"mtu_limit,omitempty"`
+	Rate float64 `json:"rate_limit,omitempty"`
+	SL   int     `json:"service_level"`
+}
+
+const kilobyte = 1024
 
 type ufmPartition struct {
 	Name  string      `json:"partition"`
 	IPoIB bool        `json:"ip_over_ib"`
+	QoS   *ufmQoS     `json:"qos_conf,omitempty"`
 	GUIDs []ufmMember `json:"guids"`
 }
 
@@ -55,12 +70,35 @@ func (h *handler) ufmList(*http.Request) (map[string]ufmPartition, error) {
 			return nil, err
 		}
 		entry := ufmPartition{Name: partition.Name, IPoIB: partition.IPoIB, GUIDs: []ufmMember{}}
+		if flags := partition.Flags; flags != nil {
+			entry.QoS = &ufmQoS{MTU: float64(flags.MTU) / kilobyte, Rate: flags.Gbps, SL: flags.SL}
+		}
 		for _, member := range partition.Members {
 			entry.GUIDs = append(entry.GUIDs, ufmMember{GUID: strings.TrimPrefix(member.GUID, "0x"), Membership: member.Membership})
 		}
-		list[fmt.Sprintf("%#x", uint16(key))] = entry
+		list[ufmKey(key)] = entry
 	}
 	return list, nil
+}
+
+func ufmKey(key ib.PKey) string { return fmt.Sprintf("%#x", uint16(key)) }
+
+func (h *handler) ufmGet(r *http.Request) (ufmPartition, error) {
+	key, err := api.ParsePKey(r.PathValue("pkey"))
+	if err != nil {
+		return ufmPartition{}, err
+	}
+	list, err := h.ufmList(r)
+	partition, found := list[ufmKey(key)]
+	if err == nil && !found {
+		err = api.Errorf(api.NotFound, "there is no partition %v", key)
+	}
+	return partition, err
+}
+
+func (h *handler) ufmDelete(r *http.Request) (api.Done, error) {
+	_, err := h.removePartition(r)
+	return done(err)
 }
 
 func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
@@ -72,7 +110,11 @@ func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
 	if err := cmp.Or(err, checkMembership(membership)); err != nil {
 		return done(err)
 	}
-	change := api.PartitionChange{IPoIB: body.IPoIB, Index0: body.Index0}
+	change := api.PartitionChange{IPoIB: body.IPoIB, Index0: body.Index0, MTU: body.MTU, Gbps: body.Rate, SL: body.SL}
+	// No MTU has so few bytes, so one that is given in bytes is taken too.
+	if body.MTU == 1 || body.MTU == 2 || body.MTU == 4 {
+		change.MTU *= kilobyte
+	}
 	for _, guid := range guids {
 		change.Members = append(change.Members, api.Member{GUID: guid.String(), Membership: membership})
 	}

@@ -14,7 +14,7 @@ func Nodes(w io.Writer, nodes []api.Node) {
 	rows := table{{"NAME", "TYPE", "GUID", "LID", "LINKS", "NOTES"}}
 	for _, n := range nodes {
 		rows.add(n.Name, n.Type, n.GUID, orDash(n.LID), fmt.Sprint(n.LinksUp, "/", n.PortCount),
-			join(when(n.Drained, "drained"), when(n.Description != n.Name && n.Description != "", `calls itself "`+n.Description+`"`)))
+			join(when(n.Drained, "drained"), when(n.LinksDisabled > 0, count(n.LinksDisabled, "link", "links")+" disabled"), when(n.Description != n.Name && n.Description != "", `calls itself "`+n.Description+`"`)))
 	}
 	rows.writeOr(w, "No nodes.")
 	if len(nodes) != 1 || len(nodes[0].Ports) == 0 {
@@ -26,6 +26,11 @@ func Nodes(w io.Writer, nodes []api.Node) {
 	}
 	fmt.Fprintln(w)
 	ports.write(w)
+	for _, p := range nodes[0].Ports {
+		if p.Disabled != nil {
+			Line(w, "The link of port %d is %s", p.Number, disabled(p.Disabled))
+		}
+	}
 }
 
 // Links lists those that a filter picked.
@@ -34,13 +39,16 @@ func Links(w io.Writer, links []api.Link, filter api.LinkFilter) {
 	for _, l := range links {
 		rows.add(End(l.A), End(l.B), l.State, speed(l.Speed, l.Gbps), linkNotes(l))
 	}
-	asked := join(when(filter.Down, "down"), when(filter.Slow, "slow"), when(filter.Erroring, "erroring"), when(filter.Drained, "drained"))
+	asked := join(when(filter.Down, "down"), when(filter.Slow, "slow"), when(filter.Erroring, "erroring"), when(filter.Drained, "drained"),
+		when(filter.Disabled, "disabled"))
 	rows.writeOr(w, "No links"+when(asked != "", " are "+strings.ReplaceAll(asked, ", ", " or "))+".")
 }
 
 func linkNotes(l api.Link) string {
 	var down string
-	if l.DownSince != nil {
+	if l.Disabled != nil {
+		down = when(l.State != "down", "to be ") + disabled(l.Disabled)
+	} else if l.DownSince != nil {
 		down = "down for " + age(*l.DownSince)
 	}
 	return join(down, when(l.Slow, "slow: should be "+l.Expected), when(l.Unhealthy, "unhealthy"), when(l.Erroring && !l.Unhealthy, "erroring"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"weft/internal/api"
 )
@@ -31,6 +32,9 @@ func PartitionMembers(w io.Writer, partitions []api.Partition) {
 	Partitions(w, partitions)
 	rows := table{{"MEMBER", "GUID", "MEMBERSHIP", "SOURCE"}}
 	for _, p := range partitions {
+		if p.Flags != nil {
+			Line(w, "%s has %v.", p.PKey, *p.Flags)
+		}
 		for _, m := range p.Members {
 			rows.add(cmp.Or(when(!m.Present, "(absent)"), orDash(m.Name)), m.GUID, membership(m), m.Source)
 		}
@@ -66,10 +70,29 @@ func Added(w io.Writer, o api.PartitionOutcome) {
 	notes(w, o)
 }
 
+// Set says what became of each member, and of those that were left out.
+func Set(w io.Writer, o api.PartitionOutcome, members []api.Member) {
+	stays := map[string]bool{}
+	for _, m := range members {
+		stays[m.GUID] = true
+	}
+	for _, m := range o.Changed {
+		if !stays[m.GUID] {
+			removed(w, o, m)
+		}
+	}
+	o.Changed = slices.DeleteFunc(slices.Clone(o.Changed), func(m api.Member) bool { return !stays[m.GUID] })
+	Added(w, o)
+}
+
+func removed(w io.Writer, o api.PartitionOutcome, m api.Member) {
+	Line(w, "Removed %s from %s%s.", memberName(m), when(m.Membership != "none", "the API's part of "), partitionName(o))
+}
+
 // Removed says what became of each member.
 func Removed(w io.Writer, o api.PartitionOutcome) {
 	for _, m := range o.Changed {
-		Line(w, "Removed %s from %s%s.", memberName(m), when(m.Membership != "none", "the API's part of "), partitionName(o))
+		removed(w, o, m)
 	}
 	for _, m := range o.Unchanged {
 		Line(w, "%s was not in %s.", memberName(m), partitionName(o))

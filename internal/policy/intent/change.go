@@ -8,7 +8,7 @@ import (
 )
 
 // Add makes the partition if need be. A member that it has already gets the new terms,
-// but stays isolated, and IPoIB stays once it is on.
+// but stays isolated, and IPoIB and the flags stay unless more has others.
 func (s State) Add(key ib.PKey, more Partition) (State, error) {
 	if err := more.check(key); err != nil {
 		return State{}, err
@@ -16,7 +16,7 @@ func (s State) Add(key ib.PKey, more Partition) (State, error) {
 	s.Partitions = copyOf(s.Partitions)
 	s.yieldIndex0(more.Members)
 	p := s.Partitions[key.Partition()]
-	p = Partition{Name: cmp.Or(more.Name, p.Name), IPoIB: p.IPoIB || more.IPoIB, Members: copyOf(p.Members)}
+	p = Partition{Name: cmp.Or(more.Name, p.Name), IPoIB: p.IPoIB || more.IPoIB, Flags: more.or(p.Flags), Members: copyOf(p.Members)}
 	for guid, terms := range more.Members {
 		terms.Isolated = terms.Isolated || p.Members[guid].Isolated
 		p.Members[guid] = terms
@@ -24,6 +24,9 @@ func (s State) Add(key ib.PKey, more Partition) (State, error) {
 	s.Partitions[key.Partition()] = p
 	return s, s.checkSize()
 }
+
+// Set puts a partition in the place of whatever the key had.
+func (s State) Set(key ib.PKey, whole Partition) (State, error) { return s.Delete(key).Add(key, whole) }
 
 // yieldIndex0 takes index 0 from whichever partition had it, for the members that now ask for it.
 func (s State) yieldIndex0(asking map[ib.GUID]Member) {

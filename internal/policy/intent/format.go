@@ -20,8 +20,9 @@ const (
 	firstVersion = 1
 	// copiesVersion adds isolated members, and copies.
 	copiesVersion = 2
-	// version 3 adds jobs.
-	version = 3
+	jobsVersion   = 3
+	// version 4 adds disabled ports, and partitions' flags.
+	version = 4
 )
 
 type storedState struct {
@@ -30,12 +31,16 @@ type storedState struct {
 	Drains     []storedDrain     `json:"drains"`
 	Copies     []storedCopy      `json:"copies,omitempty"`
 	Jobs       []storedJob       `json:"jobs,omitempty"`
+	Disabled   []storedDisabled  `json:"disabled,omitempty"`
 }
 
 type storedPartition struct {
-	PKey  string `json:"pkey"`
-	Name  string `json:"name,omitempty"`
-	IPoIB bool   `json:"ipoib,omitempty"`
+	PKey  string  `json:"pkey"`
+	Name  string  `json:"name,omitempty"`
+	IPoIB bool    `json:"ipoib,omitempty"`
+	MTU   int     `json:"mtu,omitempty"`
+	Gbps  float64 `json:"gbps,omitempty"`
+	SL    int     `json:"sl,omitempty"`
 	storedMembers
 	Isolated storedMembers `json:"isolated,omitzero"`
 }
@@ -72,9 +77,16 @@ type storedCopy struct {
 }
 
 func (s State) leastVersion() int {
+	for _, p := range s.Partitions {
+		if p.Flags != (Flags{}) {
+			return version
+		}
+	}
 	switch {
-	case len(s.Jobs) > 0:
+	case len(s.Disabled) > 0:
 		return version
+	case len(s.Jobs) > 0:
+		return jobsVersion
 	case len(s.Copies) > 0 || len(s.Isolated()) > 0:
 		return copiesVersion
 	default:
@@ -96,7 +108,7 @@ func (s State) Format() ([]byte, error) {
 	stored := storedState{Version: s.leastVersion(), Partitions: []storedPartition{}, Drains: []storedDrain{}}
 	for _, key := range slices.Sorted(maps.Keys(s.Partitions)) {
 		p := s.Partitions[key]
-		entry := storedPartition{PKey: key.String(), Name: p.Name, IPoIB: p.IPoIB}
+		entry := storedPartition{PKey: key.String(), Name: p.Name, IPoIB: p.IPoIB, MTU: p.MTU.Bytes(), Gbps: p.Gbps(), SL: int(p.SL)}
 		for _, guid := range slices.Sorted(maps.Keys(p.Members)) {
 			list := entry.list(p.Members[guid])
 			*list = append(*list, guid.String())
@@ -112,6 +124,9 @@ func (s State) Format() ([]byte, error) {
 	}
 	for _, name := range s.JobNames() {
 		stored.Jobs = append(stored.Jobs, s.Jobs[name].stored(name))
+	}
+	for _, place := range s.DisabledPorts() {
+		stored.Disabled = append(stored.Disabled, s.Disabled[place].stored(place))
 	}
 	text, err := json.MarshalIndent(stored, "", "\t")
 	return append(text, '\n'), err
@@ -129,7 +144,7 @@ func Parse(text []byte) (State, error) {
 	var stored storedState
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	s := State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Copies: map[Copy]bool{}, Jobs: map[string]Job{}}
+	s := emptyState()
 	err := decoder.Decode(&stored)
 	if err == nil {
 		err = s.fill(&stored)
@@ -180,8 +195,14 @@ func (s State) fill(stored *storedState) error {
 			return fmt.Errorf("job %.20q: %w", j.Name, err)
 		}
 	}
+	for _, d := range stored.Disabled {
+		if err := s.fillDisabled(&d); err != nil {
+			return fmt.Errorf("the disabled port of %.20q: %w", d.Node, err)
+		}
+	}
 	if stored.Version < s.leastVersion() {
-		return fmt.Errorf(`"isolated" and "copies" need version %d, and "jobs" need version %d`, copiesVersion, version)
+		return fmt.Errorf(`"isolated" and "copies" need version %d, "jobs" need version %d, and "disabled", "mtu", "gbps" and "sl" need version %d`,
+			copiesVersion, jobsVersion, version)
 	}
 	return s.checkSize()
 }
@@ -202,6 +223,9 @@ func (s State) fillPartition(stored *storedPartition, first map[ib.GUID]bool) er
 		return errors.New("expected a P_Key from 0x0001 to 0x7ffe that no other has")
 	}
 	p := Partition{Name: stored.Name, IPoIB: stored.IPoIB, Members: map[ib.GUID]Member{}}
+	if p.Flags, err = FlagsOf(stored.MTU, stored.Gbps, stored.SL); err != nil {
+		return err
+	}
 	for bits := range 8 {
 		terms := Member{Full: bits&1 != 0, Index0: bits&2 != 0, Isolated: bits&4 != 0}
 		for _, word := range *stored.list(terms) {

@@ -73,6 +73,7 @@ const (
 	drainEntry
 	copyEntry
 	jobEntry
+	disabledEntry
 	numEntryKinds
 )
 
@@ -116,13 +117,17 @@ func (s State) entries() iter.Seq2[entry, uint64] {
 		more := true
 		add := func(e entry, sum uint64) { more = more && yield(e, sum) }
 		for key, p := range s.Partitions {
-			add(entry{kind: partitionEntry, key: key}, checksum(p.Name, flags(p.IPoIB)))
+			// Flags at zero leave the sum as histories without them have it.
+			add(entry{kind: partitionEntry, key: key}, checksum(p.Name, flags(p.IPoIB)|uint64(p.MTU)<<8|uint64(p.Rate)<<16|uint64(p.SL)<<24))
 			for guid, m := range p.Members {
 				add(entry{kind: memberEntry, key: key, guid: guid}, flags(true, m.Full, m.Index0, m.Isolated))
 			}
 		}
 		for place, d := range s.Drains {
 			add(entry{kind: drainEntry, at: place}, checksum(d.Name+"\n"+d.Reason, uint64(d.Since.UnixNano())))
+		}
+		for place, d := range s.Disabled {
+			add(entry{kind: disabledEntry, at: place}, checksum(d.Name+"\n"+d.Reason+"\n"+d.PeerName, uint64(d.Since.UnixNano()), uint64(d.Peer.Node), uint64(d.Peer.Port)))
 		}
 		for c := range s.Copies {
 			add(entry{kind: copyEntry, at: c.At, guid: c.GUID}, 1)

@@ -20,7 +20,7 @@ const (
 	conflictWord   = "conflict"
 )
 
-var entryWords = [numEntryKinds]string{"partition", "member", "drain", "copy", "job"}
+var entryWords = [numEntryKinds]string{"partition", "member", "drain", "copy", "job", "disabled"}
 
 func (r *Roster) lists() map[string]*[]ib.GUID {
 	return map[string]*[]ib.GUID{"manager": &r.Managers, "awaited": &r.Awaited, "unread": &r.Unread}

@@ -1,4 +1,4 @@
-// Package intent is what a running manager has to remember: the members of partitions, drains and jobs that
+// Package intent is what a running manager has to remember: the members of partitions, drains, disabled ports and jobs that
 // operators have asked for, and the ports that copied a GUID. It has their stored form, and does no I/O.
 package intent
 
@@ -18,10 +18,11 @@ import (
 const (
 	MaxPartitions = 4096
 	// MaxMembers counts a GUID once for each of its partitions.
-	MaxMembers = 65_536
-	MaxDrains  = 1024
-	MaxCopies  = 2048
-	MaxJobs    = 4096
+	MaxMembers  = 65_536
+	MaxDrains   = 1024
+	MaxDisabled = 1024
+	MaxCopies   = 2048
+	MaxJobs     = 4096
 	// MaxJobPorts is for all jobs together. A subnet has no more LIDs.
 	MaxJobPorts = 49_152
 	// MaxName is the bytes of a partition's or a job's name.
@@ -35,15 +36,18 @@ type State struct {
 	// Partitions are by key, without the membership bit.
 	Partitions map[ib.PKey]Partition
 	Drains     map[Place]Drain
-	Copies     map[Copy]bool
+	// Disabled are by the switch port that is written.
+	Disabled map[Place]Disabled
+	Copies   map[Copy]bool
 	// Jobs are by name.
 	Jobs map[string]Job
 }
 
 // Partition adds to the partition file's, or stands by itself.
 type Partition struct {
-	Name    string
-	IPoIB   bool
+	Name  string
+	IPoIB bool
+	Flags
 	Members map[ib.GUID]Member
 }
 
@@ -94,7 +98,7 @@ func (s State) Isolated() map[ib.GUID]bool {
 
 // Equal reports whether both ask for the same.
 func (s State) Equal(other State) bool {
-	return maps.Equal(s.Copies, other.Copies) && maps.EqualFunc(s.Drains, other.Drains, Drain.equal) &&
+	return maps.Equal(s.Copies, other.Copies) && maps.EqualFunc(s.Drains, other.Drains, Drain.equal) && maps.EqualFunc(s.Disabled, other.Disabled, Disabled.equal) &&
 		maps.EqualFunc(s.Partitions, other.Partitions, Partition.equal) && maps.EqualFunc(s.Jobs, other.Jobs, Job.equal)
 }
 
@@ -103,7 +107,7 @@ func (d Drain) equal(other Drain) bool {
 }
 
 func (p Partition) equal(other Partition) bool {
-	return p.Name == other.Name && p.IPoIB == other.IPoIB && maps.Equal(p.Members, other.Members)
+	return p.Name == other.Name && p.IPoIB == other.IPoIB && p.Flags == other.Flags && maps.Equal(p.Members, other.Members)
 }
 
 func checkKey(key ib.PKey) error {
@@ -128,7 +132,7 @@ func (p Partition) check(key ib.PKey) error {
 	if _, zero := p.Members[0]; zero {
 		return errors.New("zero is no port's GUID")
 	}
-	return cmp.Or(checkKey(key), checkText("a partition's name", p.Name, MaxName))
+	return cmp.Or(checkKey(key), p.Flags.check(), checkText("a partition's name", p.Name, MaxName))
 }
 
 func (d Drain) check(place Place) error {
@@ -150,6 +154,8 @@ func (s State) checkSize() error {
 		return fmt.Errorf("the API keeps at most %d members, in all partitions together", MaxMembers)
 	case len(s.Drains) > MaxDrains:
 		return fmt.Errorf("there can be at most %d drains", MaxDrains)
+	case len(s.Disabled) > MaxDisabled:
+		return fmt.Errorf("at most %d ports can be disabled", MaxDisabled)
 	case len(s.Jobs) > MaxJobs:
 		return fmt.Errorf("there can be at most %d jobs", MaxJobs)
 	case s.jobPorts() > MaxJobPorts:

@@ -141,17 +141,20 @@ func (m *merger) settle(e entry, removed bool) {
 		}
 	case partitionEntry:
 		text = fmt.Sprintf("partition %v was defined on both sides, and is called %q", e.key, m.State.Partitions[e.key].Name)
+		if m.sides[0].State.Partitions[e.key].Flags != m.sides[1].State.Partitions[e.key].Flags {
+			text += "; one side's MTU, rate and SL count"
+		}
 	case jobEntry:
 		text = fmt.Sprintf("job %q was added on both sides, and one side's hosts count", e.name)
 	default:
-		// A place that both have drained is drained.
+		// A place that both have drained or disabled is so.
 		return
 	}
 	m.conflicts = append(m.conflicts, text)
 }
 
 func emptyState() State {
-	return State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Copies: map[Copy]bool{}, Jobs: map[string]Job{}}
+	return State{Partitions: map[ib.PKey]Partition{}, Drains: map[Place]Drain{}, Disabled: map[Place]Disabled{}, Copies: map[Copy]bool{}, Jobs: map[string]Job{}}
 }
 
 // take gives a state that is being made an entry of another.
@@ -159,6 +162,8 @@ func (s State) take(e entry, from State) {
 	switch e.kind {
 	case drainEntry:
 		s.Drains[e.at] = from.Drains[e.at]
+	case disabledEntry:
+		s.Disabled[e.at] = from.Disabled[e.at]
 	case copyEntry:
 		s.Copies[Copy{e.at, e.guid}] = true
 	case jobEntry:
@@ -166,7 +171,7 @@ func (s State) take(e entry, from State) {
 	default:
 		p, made := s.Partitions[e.key]
 		if source := from.Partitions[e.key]; !made || e.kind == partitionEntry {
-			p = Partition{Name: source.Name, IPoIB: source.IPoIB, Members: p.Members}
+			p = Partition{Name: source.Name, IPoIB: source.IPoIB, Flags: source.Flags, Members: p.Members}
 		}
 		if !made {
 			p.Members = map[ib.GUID]Member{}

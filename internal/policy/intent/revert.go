@@ -12,6 +12,7 @@ type Step struct{ Before, After State }
 // Revert takes a step back. What others have changed since stays, and a step that was never made changes nothing.
 func (s State) Revert(step Step) (State, error) {
 	s.Drains = revert(s.Drains, step.Before.Drains, step.After.Drains, Drain.equal)
+	s.Disabled = revert(s.Disabled, step.Before.Disabled, step.After.Disabled, Disabled.equal)
 	s.Copies = revert(s.Copies, step.Before.Copies, step.After.Copies, same)
 	s.Jobs = revert(s.Jobs, step.Before.Jobs, step.After.Jobs, Job.equal)
 	now := s.Partitions
@@ -20,6 +21,9 @@ func (s State) Revert(step Step) (State, error) {
 		before, after := step.Before.Partitions[key], step.After.Partitions[key]
 		if p.equal(after) || before.equal(after) {
 			continue
+		}
+		if _, existed := step.Before.Partitions[key]; existed && p.Flags == after.Flags {
+			p.Flags = before.Flags
 		}
 		// Others have changed this partition too, and may rely on its name and its group.
 		if p.Members = revert(p.Members, before.Members, after.Members, same); len(p.Members) > 0 {

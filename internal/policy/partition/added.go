@@ -46,13 +46,34 @@ func (p *Policy) With(added map[ib.PKey]intent.Partition) *Policy {
 // DefaultName is that of a partition which the API has made without one.
 func DefaultName(key ib.PKey) string { return fmt.Sprintf("%04x", uint16(key)) }
 
+// WithoutDefaults has zero for each flag that a partition would have anyway.
+func WithoutDefaults(f intent.Flags) intent.Flags {
+	if f.MTU == defaultGroupFlags.mtu {
+		f.MTU = 0
+	}
+	if f.Rate == defaultGroupFlags.rate {
+		f.Rate = 0
+	}
+	return f
+}
+
+// Flags are its SL, and the MTU and rate of its IPoIB broadcast group, which are zero without one.
+func (part *Partition) Flags() intent.Flags {
+	for _, g := range part.Groups {
+		if g.Broadcast {
+			return intent.Flags{MTU: g.MTU, Rate: g.Rate, SL: part.SL}
+		}
+	}
+	return intent.Flags{SL: part.SL}
+}
+
 func (p *Policy) define(key ib.PKey, added intent.Partition) {
 	if p.Find(key) == nil {
 		p.index[key] = len(p.Partitions)
-		p.Partitions = append(p.Partitions, Partition{Name: cmp.Or(added.Name, DefaultName(key)), Key: key})
+		p.Partitions = append(p.Partitions, Partition{Name: cmp.Or(added.Name, DefaultName(key)), Key: key, SL: added.SL})
 	}
 	part, flags := p.Find(key), defaultGroupFlags
-	flags.sl = part.SL
+	flags.mtu, flags.rate, flags.sl = cmp.Or(added.MTU, flags.mtu), cmp.Or(added.Rate, flags.rate), part.SL
 	group := flags.group(withKey(broadcast, key), linkLocal)
 	if added.IPoIB && !slices.ContainsFunc(part.Groups, func(g Group) bool { return g.MGID == group.MGID }) {
 		part.Groups = append(slices.Clip(part.Groups), group)

@@ -139,7 +139,7 @@ func Loss(stored intent.State) string {
 	for _, part := range []struct {
 		count int
 		what  string
-	}{{len(stored.Partitions), "partitions made by command"}, {len(stored.Drains), "drains"}, {len(stored.Jobs), "jobs"}, {len(stored.Copies), "ports left out for a copied GUID"}} {
+	}{{len(stored.Partitions), "partitions made by command"}, {len(stored.Drains), "drains"}, {len(stored.Disabled), "disabled ports"}, {len(stored.Jobs), "jobs"}, {len(stored.Copies), "ports left out for a copied GUID"}} {
 		if part.count > 0 {
 			parts = append(parts, fmt.Sprintf("the %s (%d)", part.what, part.count))
 		}

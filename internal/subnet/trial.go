@@ -1,0 +1,150 @@
+package subnet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"weft/internal/fabric"
+	"weft/internal/fault"
+	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/plan"
+	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
+)
+
+// Trial is what would be wanted after a change.
+type Trial struct {
+	Policy         *plan.Policy
+	File           *partition.Policy
+	Intent         intent.State
+	AvoidThrottled bool
+	// Reset are ports whose links go down for a moment. Enabled has both ends of each link that may come back.
+	Reset   []intent.Place
+	Enabled [][2]intent.Place
+}
+
+// Try is the view that would follow v if every device took what is planned for it, and the planner's faults. It has the
+// links, P_Keys and unicast routes, and the rest of v. An error says that routes would stay on a link that is to go down.
+func (v *View) Try(t *Trial) (*View, fault.List, error) {
+	f, next := v.InForce.Clone(), *v
+	next.Policy, next.File, next.Intent = t.Policy, t.File, t.Intent
+	next.Avoid.Throttled, next.Avoid.Drained, next.Avoid.Leaving = t.AvoidThrottled, map[ib.NodePort]bool{}, map[ib.NodePort]bool{}
+	for place := range t.Intent.Drains {
+		next.Avoid.Drained[ib.NodePort(place)] = true
+	}
+	for _, link := range t.Enabled {
+		enable(f, link)
+	}
+	cut := fabric.NewCut(f.Fabric)
+	var trunks []fabric.PortID
+	for _, place := range slices.Concat(t.Intent.DisabledPorts(), t.Reset) {
+		next.Avoid.Leaving[ib.NodePort(place)] = true
+		switch id := f.FindPort(place.Node, place.Port); {
+		case id == fabric.NoPort || cut.Add(id) != nil:
+		case f.IsInterSwitch(id):
+			trunks = append(trunks, id)
+		default:
+			disable(f.Fabric, id)
+		}
+	}
+	var faults fault.List
+	next.tryKeys(f.Fabric, &faults)
+	next.tryRoutes(f, &faults)
+	next.Snapshot = fabric.NewSnapshot(f)
+	for _, id := range trunks {
+		place := intent.Place(f.NameOf(id))
+		// One that was asked for earlier, and is still up, is not this change's fault.
+		if _, earlier := v.Intent.Disabled[place]; earlier {
+			continue
+		}
+		if err := next.CheckLeft(place); err != nil {
+			return nil, nil, err
+		}
+		disable(f.Fabric, id)
+	}
+	next.Snapshot = fabric.NewSnapshot(f)
+	return &next, faults, nil
+}
+
+func (v *View) tryKeys(f *fabric.Fabric, faults *fault.List) {
+	settings := plan.Settings{Fabric: f, Policy: v.Policy, LIDs: v.LIDMap}
+	tables := settings.PKeys(fabric.Everything, v.Aliases, new(plan.Layouts), faults)
+	for id, p := range f.AllPorts() {
+		if table, planned := tables[id]; planned {
+			p.PKeys, p.UnsurePKeys = table, nil
+		} else if f.FacesHost(id) {
+			p.Info.EnforceInbound, p.Info.EnforceOutbound = false, false
+		}
+	}
+}
+
+func (v *View) tryRoutes(f *fabric.InForce, faults *fault.List) {
+	routable, ok := plan.FindRoutable(f, &v.Avoid)
+	if !ok || v.Routes == nil {
+		return
+	}
+	policy := *v.Policy
+	policy.Jobs = plan.JobsOf(v.Intent)
+	routable.KeepAbsentHosts(f.Fabric, &policy, v.Routes)
+	routes, err := v.Routes.Next(f.Fabric, routable, &policy)
+	if *faults = append(*faults, routes.Faults...); err != nil {
+		faults.Add(fault.UnsoundRoutes, "there are no sound new routes, and the old ones stay: %v", err)
+		return
+	}
+	v.Routes = routes
+	for at, id := range routes.Switches {
+		lft := fabric.LFT{Entries: routes.Tables[at]}
+		for block := range lft.Blocks() {
+			lft.Confirm(fabric.Block(block))
+		}
+		f.Switches[id].LFT = lft
+	}
+}
+
+func disable(f *fabric.Fabric, id fabric.PortID) {
+	for _, end := range [...]fabric.PortID{f.Port(id).Peer, id} {
+		if end != fabric.NoPort {
+			*f.Port(end) = fabric.Port{Node: f.Port(end).Node, Num: f.Port(end).Num, Peer: fabric.NoPort, Info: mad.PortInfo{State: ib.StateDown, PhysState: ib.PhysPolling}}
+		}
+	}
+	f.Port(id).Info.PhysState = ib.PhysDisabled
+}
+
+// enable takes a link between switches to train as another of each switch's has. Nothing is known of a host that is away.
+func enable(f *fabric.InForce, link [2]intent.Place) {
+	var ends, models []fabric.PortID
+	for _, place := range link {
+		id := f.FindPort(place.Node, place.Port)
+		if id == fabric.NoPort || !f.OnSwitch(id) || f.Port(id).Peer != fabric.NoPort {
+			continue
+		}
+		f.Port(id).Info.PhysState = ib.PhysPolling
+		for other := range f.PortsOf(f.Port(id).Node) {
+			if f.IsInterSwitch(other) && f.LinkState(other) == ib.StateActive {
+				ends, models = append(ends, id), append(models, other)
+				break
+			}
+		}
+	}
+	if len(ends) < len(link) {
+		return
+	}
+	for i, id := range ends {
+		p, model := f.Port(id), f.Port(models[i])
+		p.Peer, p.Info, p.FDR10 = ends[1-i], model.Info, model.FDR10
+		f.SetReady(id, true)
+	}
+}
+
+// CheckLeft fails unless the switches have confirmed routes that keep off the link at a place.
+func (v *View) CheckLeft(place intent.Place) error {
+	if err := v.CheckRoutes(place); err != nil || !v.Carrying(place) {
+		return err
+	}
+	if v.Routes == nil {
+		return errors.New("there are no sound routes; the alarms say why")
+	}
+	return fmt.Errorf("the routing engine %s still sends hosts' traffic through it", v.Routes.Engine)
+}
