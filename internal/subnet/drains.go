@@ -165,3 +165,14 @@ func (v *View) holdsRoutes(id fabric.SwitchID) bool {
 		return int(end.LID) < len(planned) && planned[end.LID] != v.Switches[id].LFT.Lookup(end.LID)
 	})
 }
+
+// CheckLeft fails unless the switches have confirmed routes that keep off the link at a place.
+func (v *View) CheckLeft(place intent.Place) error {
+	if err := v.CheckRoutes(place); err != nil || !v.Carrying(place) {
+		return err
+	}
+	if v.Routes == nil {
+		return errors.New("there are no sound routes; the alarms say why")
+	}
+	return fmt.Errorf("the routing engine %s still sends hosts' traffic through it", v.Routes.Engine)
+}

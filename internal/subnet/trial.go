@@ -1,14 +1,11 @@
 package subnet
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/mad"
 	"weft/internal/plan"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
@@ -20,9 +17,9 @@ type Trial struct {
 	File           *partition.Policy
 	Intent         intent.State
 	AvoidThrottled bool
-	// Reset are ports whose links go down for a moment. Enabled has both ends of each link that may come back.
+	// Reset are ports whose links go down for a moment. Enabled has what is known of the links that may come back.
 	Reset   []intent.Place
-	Enabled [][2]intent.Place
+	Enabled map[intent.Place]intent.Disabled
 }
 
 // Try is the view that would follow v if every device took what is planned for it, and the planner's faults. It has the
@@ -34,17 +31,17 @@ func (v *View) Try(t *Trial) (*View, fault.List, error) {
 	for place := range t.Intent.Drains {
 		next.Avoid.Drained[ib.NodePort(place)] = true
 	}
-	for _, link := range t.Enabled {
-		enable(f, link)
+	for place, was := range t.Enabled {
+		v.enable(f, place, &was)
 	}
 	cut := fabric.NewCut(f.Fabric)
-	var trunks []fabric.PortID
+	var between []fabric.PortID
 	for _, place := range slices.Concat(t.Intent.DisabledPorts(), t.Reset) {
 		next.Avoid.Leaving[ib.NodePort(place)] = true
 		switch id := f.FindPort(place.Node, place.Port); {
 		case id == fabric.NoPort || cut.Add(id) != nil:
 		case f.IsInterSwitch(id):
-			trunks = append(trunks, id)
+			between = append(between, id)
 		default:
 			disable(f.Fabric, id)
 		}
@@ -53,7 +50,7 @@ func (v *View) Try(t *Trial) (*View, fault.List, error) {
 	next.tryKeys(f.Fabric, &faults)
 	next.tryRoutes(f, &faults)
 	next.Snapshot = fabric.NewSnapshot(f)
-	for _, id := range trunks {
+	for _, id := range between {
 		place := intent.Place(f.NameOf(id))
 		// One that was asked for earlier, and is still up, is not this change's fault.
 		if _, earlier := v.Intent.Disabled[place]; earlier {
@@ -101,50 +98,4 @@ func (v *View) tryRoutes(f *fabric.InForce, faults *fault.List) {
 		}
 		f.Switches[id].LFT = lft
 	}
-}
-
-func disable(f *fabric.Fabric, id fabric.PortID) {
-	for _, end := range [...]fabric.PortID{f.Port(id).Peer, id} {
-		if end != fabric.NoPort {
-			*f.Port(end) = fabric.Port{Node: f.Port(end).Node, Num: f.Port(end).Num, Peer: fabric.NoPort, Info: mad.PortInfo{State: ib.StateDown, PhysState: ib.PhysPolling}}
-		}
-	}
-	f.Port(id).Info.PhysState = ib.PhysDisabled
-}
-
-// enable takes a link between switches to train as another of each switch's has. Nothing is known of a host that is away.
-func enable(f *fabric.InForce, link [2]intent.Place) {
-	var ends, models []fabric.PortID
-	for _, place := range link {
-		id := f.FindPort(place.Node, place.Port)
-		if id == fabric.NoPort || !f.OnSwitch(id) || f.Port(id).Peer != fabric.NoPort {
-			continue
-		}
-		f.Port(id).Info.PhysState = ib.PhysPolling
-		for other := range f.PortsOf(f.Port(id).Node) {
-			if f.IsInterSwitch(other) && f.LinkState(other) == ib.StateActive {
-				ends, models = append(ends, id), append(models, other)
-				break
-			}
-		}
-	}
-	if len(ends) < len(link) {
-		return
-	}
-	for i, id := range ends {
-		p, model := f.Port(id), f.Port(models[i])
-		p.Peer, p.Info, p.FDR10 = ends[1-i], model.Info, model.FDR10
-		f.SetReady(id, true)
-	}
-}
-
-// CheckLeft fails unless the switches have confirmed routes that keep off the link at a place.
-func (v *View) CheckLeft(place intent.Place) error {
-	if err := v.CheckRoutes(place); err != nil || !v.Carrying(place) {
-		return err
-	}
-	if v.Routes == nil {
-		return errors.New("there are no sound routes; the alarms say why")
-	}
-	return fmt.Errorf("the routing engine %s still sends hosts' traffic through it", v.Routes.Engine)
 }

@@ -9,7 +9,6 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/plan"
-	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
@@ -97,7 +96,7 @@ func (c *comparison) routes() {
 	if c.before.Routes == nil || !c.before.Routes.AreFor(c.before.Fabric) {
 		return
 	}
-	c.Routes = &api.RoutesPreview{Before: scoresOf(c.before, nil), After: scoresOf(c.after, c.trial.Enabled)}
+	c.Routes = &api.RoutesPreview{Before: scoresOf(c.before), After: scoresOf(c.after)}
 	staying := c.staying()
 	for i := range c.before.Switches {
 		was, now, moved := &c.before.Switches[i].LFT, &c.after.Switches[i].LFT, c.Routes.Moved
@@ -117,14 +116,11 @@ func (c *comparison) routes() {
 	}
 }
 
-// scoresOf leaves out the hosts that are away and have kept their routes, but for those behind a port that is enabled.
-func scoresOf(v *subnet.View, enabled [][2]intent.Place) api.Scores {
+// scoresOf leaves out the hosts that are away and have kept their routes.
+func scoresOf(v *subnet.View) api.Scores {
 	g := *v.Routes.Graph
 	manager := g.Ends[g.Manager]
-	g.Ends = slices.DeleteFunc(slices.Clone(g.Ends), func(end graph.End) bool {
-		at := intent.Place{Node: g.Switches[end.Switch].GUID, Port: end.Port}
-		return v.ByGUID(end.GUID) == fabric.NoPort && !slices.ContainsFunc(enabled, func(link [2]intent.Place) bool { return link[0] == at })
-	})
+	g.Ends = slices.DeleteFunc(slices.Clone(g.Ends), func(end graph.End) bool { return v.ByGUID(end.GUID) == fabric.NoPort })
 	g.Manager = slices.Index(g.Ends, manager)
 	quality := audit.Score(&g, plan.HeldTables(v.Fabric, v.Routes.Routable))
 	scores := api.Scores{Engine: v.Routes.Engine, Bandwidth: quality.Bandwidth, Load: quality.Load, Hops: quality.Hops, Jobs: map[string]api.JobScores{}}

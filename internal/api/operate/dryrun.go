@@ -74,8 +74,12 @@ func (b *Backend) try(c *change) (api.Preview, error) {
 	}
 	trial := sm.TrialOf(before, b.Manager.Settings(), next)
 	if trial.Reset = c.reset; c.enables != nil {
-		places := c.enables.places()
-		trial.Enabled = [][2]intent.Place{{places[0], append(places, intent.Place{})[1]}}
+		place := placeOfEnd(c.enables.near)
+		was := before.Intent.Disabled[place]
+		if c.enables.far != nil {
+			was.Peer = placeOfEnd(*c.enables.far)
+		}
+		trial.Enabled = map[intent.Place]intent.Disabled{place: was}
 	}
 	after, faults, err := before.Try(&trial)
 	if err == nil {
@@ -85,9 +89,13 @@ func (b *Backend) try(c *change) (api.Preview, error) {
 		return api.Preview{}, api.Errorf(api.Unavailable, "the change could not be put in force: %s", ib.Printable(err.Error()))
 	}
 	preview := b.compare(before, after, &trial, faults)
-	if c.enables != nil && c.enables.far != nil {
-		preview.Links = append(preview.Links, api.LinkPreview{A: c.enables.near, B: *c.enables.far, Change: "gained"})
-		preview.Notes = append(preview.Notes, "The link is taken to lead where it did, and to train as its switch's others have")
+	if c.enables != nil {
+		note := "Too little is known of the other end, so what a link there would change is left out"
+		if _, linked := after.PeerOf(ib.NodePort(placeOfEnd(c.enables.near))); linked && c.enables.far != nil {
+			preview.Links = append(preview.Links, api.LinkPreview{A: c.enables.near, B: *c.enables.far, Change: "gained"})
+			note = "The link is taken to lead where it did, and to train as its neighbours have"
+		}
+		preview.Notes = append(preview.Notes, note)
 	}
 	if c.notes != nil {
 		preview.Notes = append(preview.Notes, c.notes()...)

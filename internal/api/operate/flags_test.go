@@ -32,7 +32,7 @@ func (s *site) wantFlags(b *operate.Backend, want string) {
 
 func TestAPartitionsFlagsReachItsGroupAndPaths(t *testing.T) {
 	onSite(t, smallTree, map[string]string{"": "qos TRUE"}, func(s *site, b *operate.Backend) {
-		s.must(errOf(b.AddToPartition(t.Context(), 5, api.PartitionChange{IPoIB: true, MTU: 4096, Gbps: 100, SL: new(3), Members: s.members("H2", "H3", "H5")})))
+		s.must(errOf(b.AddToPartition(s.t.Context(), 5, api.PartitionChange{IPoIB: true, MTU: 4096, Gbps: 100, SL: new(3), Members: s.members("H2", "H3", "H5")})))
 		s.wantFlags(b, "4096 100 3 3")
 		export, err := b.ExportPartitions()
 		s.must(err)
@@ -49,7 +49,7 @@ func TestAPartitionsFlagsReachItsGroupAndPaths(t *testing.T) {
 			}
 			return sim.Deliver
 		})
-		outcome, err := b.AddToPartition(t.Context(), 5, api.PartitionChange{Gbps: 400, SL: new(0)})
+		outcome, err := b.AddToPartition(s.t.Context(), 5, api.PartitionChange{Gbps: 400, SL: new(0)})
 		s.must(err)
 		s.wantText(fmt.Sprint(outcome.Notes), "told to join again", "Refused by the broadcast group")
 		if s.Intercept(nil); fmt.Sprint(told) != "map[H2:true H3:true H5:true]" {
@@ -58,7 +58,7 @@ func TestAPartitionsFlagsReachItsGroupAndPaths(t *testing.T) {
 		b = s.restart()
 		s.wantFlags(b, "4096 400 0 0")
 
-		outcome, err = b.SetPartition(t.Context(), 5, api.PartitionChange{IPoIB: true, MTU: 2048, Members: s.members("H2", "H5", "H6")})
+		outcome, err = b.SetPartition(s.t.Context(), 5, api.PartitionChange{IPoIB: true, MTU: 2048, Members: s.members("H2", "H5", "H6")})
 		if s.must(err); len(outcome.Changed) != 2 || len(outcome.Unchanged) != 2 {
 			t.Errorf("got %+v", outcome)
 		}
@@ -73,15 +73,15 @@ func TestAPartitionsFlagsReachItsGroupAndPaths(t *testing.T) {
 
 func TestFlagsThatHaveNoEffectSaySo(t *testing.T) {
 	onSite(t, smallTree, map[string]string{"partition_config_file": "Default=0x7fff:ALL=full; a=6,ipoib:<H1>;"}, func(s *site, b *operate.Backend) {
-		outcome, err := b.AddToPartition(t.Context(), 5, api.PartitionChange{IPoIB: true, SL: new(3), Members: s.members("H2", "H5")})
+		outcome, err := b.AddToPartition(s.t.Context(), 5, api.PartitionChange{IPoIB: true, SL: new(3), Members: s.members("H2", "H5")})
 		s.must(err)
 		s.wantText(fmt.Sprint(outcome.Notes), "no effect while QoS is off")
 		s.wantFlags(b, "2048 10 0 0")
-		outcome, err = b.AddToPartition(t.Context(), 6, api.PartitionChange{MTU: 4096})
+		outcome, err = b.AddToPartition(s.t.Context(), 6, api.PartitionChange{MTU: 4096})
 		s.must(err)
 		s.wantText(fmt.Sprint(outcome.Notes), "keeps 2048 bytes and 10 Gb/s, by the partition file")
 		for text, change := range map[string]api.PartitionChange{"no MTU": {MTU: 5}, "no InfiniBand rate": {Gbps: 16}, "no SL": {SL: new(256)}} {
-			s.wantRefusal(errOf(b.SetPartition(t.Context(), 5, change)), api.Invalid, text)
+			s.wantRefusal(errOf(b.SetPartition(s.t.Context(), 5, change)), api.Invalid, text)
 		}
 	})
 }

@@ -163,6 +163,9 @@ func (c *portChange) takeDown(a *subnet.View, state intent.State, since time.Tim
 	d := intent.Disabled{Drain: intent.Drain{Name: storedName(c.near.Name), Reason: c.request.Reason, Since: since}}
 	if c.far != nil {
 		d.Peer, d.PeerName = placeOfEnd(*c.far), storedName(c.far.Name)
+		if id != fabric.NoPort && a.FacesHost(id) {
+			d.PeerGUID = a.Port(a.Port(id).Peer).GUID
+		}
 		// Another request may have named the other end meanwhile.
 		if _, isThere := state.Disabled[d.Peer]; isThere {
 			place = d.Peer

@@ -83,7 +83,7 @@ func TestNoPacketIsLostToAPortCommand(t *testing.T) {
 			}
 		}
 		// The other way is drained, and is still better than a link that is going.
-		s.must(errOf(b.Drain(t.Context(), "L1:4", "")))
+		s.must(errOf(b.Drain(s.t.Context(), "L1:4", "")))
 		if outcome := s.setPort(b, api.Disable, "L1:3"); outcome.Name != "S0" || outcome.State != "disabled" || !outcome.Changed {
 			t.Errorf("got %+v, want the nearer end disabled", outcome)
 		}
@@ -100,7 +100,7 @@ func TestNoPacketIsLostToAPortCommand(t *testing.T) {
 
 func TestADisabledPortStaysSo(t *testing.T) {
 	onSite(t, smallTree, nil, func(s *site, b *operate.Backend) {
-		s.must(errOf(b.SetPort(t.Context(), api.PortRequest{Name: "H3:1", Action: api.Disable, Reason: "ticket 7"})))
+		s.must(errOf(b.SetPort(s.t.Context(), api.PortRequest{Name: "H3:1", Action: api.Disable, Reason: "ticket 7"})))
 		s.setPort(b, api.Disable, "S1:3")
 		check := func(when string) {
 			t.Log(when)
@@ -146,8 +146,8 @@ func TestAStandbyKeepsPortsDisabled(t *testing.T) {
 		master := s.manageOn("H0")
 		stopMaster := s.stop
 		standby := s.manageOn("H6")
-		s.wantRefusal(errOf(master.SetPort(t.Context(), api.PortRequest{Name: "H6:1", Action: api.Disable})), api.Conflict, "another manager")
-		s.wantRefusal(errOf(standby.SetPort(t.Context(), api.PortRequest{Name: "H3:1", Action: api.Disable})), api.NotMaster, "H0")
+		s.wantRefusal(errOf(master.SetPort(s.t.Context(), api.PortRequest{Name: "H6:1", Action: api.Disable})), api.Conflict, "another manager")
+		s.wantRefusal(errOf(standby.SetPort(s.t.Context(), api.PortRequest{Name: "H3:1", Action: api.Disable})), api.NotMaster, "H0")
 		s.setPort(master, api.Disable, "H3:1")
 		stopMaster()
 		time.Sleep(time.Minute)
@@ -179,8 +179,8 @@ func TestWeftDoesNotCutItselfOff(t *testing.T) {
 			{"bounce", "L1:3", api.Invalid, "expected the action"},
 		} {
 			request := api.PortRequest{Name: c.name, Action: c.action}
-			s.wantRefusal(errOf(b.SetPort(t.Context(), request)), c.kind, c.text)
-			s.wantRefusal(errOf(b.DryRun(t.Context(), api.Change{Port: &request})), c.kind, c.text)
+			s.wantRefusal(errOf(b.SetPort(s.t.Context(), request)), c.kind, c.text)
+			s.wantRefusal(errOf(b.DryRun(s.t.Context(), api.Change{Port: &request})), c.kind, c.text)
 		}
 
 		// A disabled link that is the last way, when a reboot has enabled it, stays up until there is another.
@@ -204,8 +204,8 @@ func TestAPortThatIsNotDisabledIsTakenBack(t *testing.T) {
 			}
 			return sim.Deliver
 		})
-		s.wantRefusal(errOf(b.SetPort(t.Context(), api.PortRequest{Name: "S0:2", Action: api.Disable})), api.Unavailable, "taken back")
-		s.wantRefusal(errOf(b.SetPort(t.Context(), api.PortRequest{Name: "S0:2", Action: api.Reset})), api.Unavailable, "is not reset")
+		s.wantRefusal(errOf(b.SetPort(s.t.Context(), api.PortRequest{Name: "S0:2", Action: api.Disable})), api.Unavailable, "taken back")
+		s.wantRefusal(errOf(b.SetPort(s.t.Context(), api.PortRequest{Name: "S0:2", Action: api.Reset})), api.Unavailable, "is not reset")
 		s.wait()
 		s.wantPort("S0", 2, "active")
 		s.wantCalm(b)

@@ -16,10 +16,12 @@ type Disabled struct {
 	// Peer is what was at the other end, or zero, and PeerName its node's. No device says so while the link is down.
 	Peer     Place
 	PeerName string
+	// PeerGUID is a host's port GUID, or zero.
+	PeerGUID ib.GUID
 }
 
 func (d Disabled) equal(other Disabled) bool {
-	return d.Drain.equal(other.Drain) && d.Peer == other.Peer && d.PeerName == other.PeerName
+	return d.Drain.equal(other.Drain) && d.Peer == other.Peer && d.PeerName == other.PeerName && d.PeerGUID == other.PeerGUID
 }
 
 func (d Disabled) check(place Place) error {
@@ -75,12 +77,16 @@ type storedPeer struct {
 	Node string     `json:"node"`
 	Port ib.PortNum `json:"port"`
 	Name string     `json:"name,omitempty"`
+	GUID string     `json:"guid,omitempty"`
 }
 
 func (d Disabled) stored(place Place) storedDisabled {
 	stored := storedDisabled{storedDrain: storedDrain{place.Node.String(), &place.Port, d.Name, d.Reason, d.Since.UTC()}}
 	if d.Peer != (Place{}) {
-		stored.Peer = &storedPeer{d.Peer.Node.String(), d.Peer.Port, d.PeerName}
+		stored.Peer = &storedPeer{Node: d.Peer.Node.String(), Port: d.Peer.Port, Name: d.PeerName}
+		if d.PeerGUID != 0 {
+			stored.Peer.GUID = d.PeerGUID.String()
+		}
 	}
 	return stored
 }
@@ -94,6 +100,9 @@ func (s State) fillDisabled(stored *storedDisabled) error {
 	if peer := stored.Peer; peer != nil {
 		if d.Peer.Node, err = ib.ParseGUID(peer.Node); err != nil || peer.Port == 0 {
 			return cmp.Or(err, errors.New(`expected the peer's "port"`))
+		}
+		if d.PeerGUID, err = ib.ParseGUID(cmp.Or(peer.GUID, "0")); err != nil {
+			return err
 		}
 		d.Peer.Port, d.PeerName = peer.Port, peer.Name
 	}

@@ -127,7 +127,8 @@ func (s State) entries() iter.Seq2[entry, uint64] {
 			add(entry{kind: drainEntry, at: place}, checksum(d.Name+"\n"+d.Reason, uint64(d.Since.UnixNano())))
 		}
 		for place, d := range s.Disabled {
-			add(entry{kind: disabledEntry, at: place}, checksum(d.Name+"\n"+d.Reason+"\n"+d.PeerName, uint64(d.Since.UnixNano()), uint64(d.Peer.Node), uint64(d.Peer.Port)))
+			add(entry{kind: disabledEntry, at: place}, checksum(d.Name+"\n"+d.Reason+"\n"+d.PeerName, uint64(d.Since.UnixNano()),
+				uint64(d.Peer.Node), uint64(d.Peer.Port), uint64(d.PeerGUID)))
 		}
 		for c := range s.Copies {
 			add(entry{kind: copyEntry, at: c.At, guid: c.GUID}, 1)
