@@ -183,7 +183,7 @@ func TestAMasterThatCannotReadTheStoreNeitherRevokesNorGrants(t *testing.T) {
 		s.must(errOf(first.AddToPartition(ctx, 5, s.as("full", "H1", "H2", "H3"))))
 		good, err := os.ReadFile(path)
 		s.must(err)
-		newer := strings.Replace(string(good), `"version": 1`, `"version": 4`, 1)
+		newer := strings.Replace(string(good), `"version": 1`, `"version": 5`, 1)
 		s.must(os.WriteFile(path, []byte(newer), 0o600))
 		s.wantRefusal(errOf(first.AddToPartition(ctx, 5, s.as("full", "H4"))), api.Unavailable, "newer weft")
 

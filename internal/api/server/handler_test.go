@@ -44,6 +44,7 @@ func TestAnswers(t *testing.T) {
 		"GET /api/v1/nodes/%3Cscript%3E%1B":             `"name":"\u003cscript\u003e\u001b"`,
 		"GET /api/v1/links?slow&drained=false":          `"slow":true}`,
 		"GET /api/v1/topology":                          "<html>",
+		"GET /ufmRest/resources/pkeys/0x8005":           `{"partition":"pods",`,
 		"GET /ufmRest/app/ufm_version":                  "{",
 		"GET /ufmRest/resources/pkeys/?guids_data=true": `{"0x5":{"partition":"pods","ip_over_ib":false,"guids":[{"guid":"020000000000003e",`,
 	} {
@@ -88,6 +89,9 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{"POST /ufmRest/resources/pkeys", `{"pkey":"0x5","guids":["1","0"]}`, 400, "not a GUID"},
 		{"POST /ufmRest/resources/pkeys", `{"pkey":"0x5","guids":["1"],"membership":"limted"}`, 400, "membership"},
 		{"POST /ufmRest/resources/pkeys", `{"pkey":"0x5","guids":["1"],"memberships":["limited"]}`, 400, "memberships"},
+		{"GET /ufmRest/resources/pkeys/0x6", "", 404, "no partition 0x0006"},
+		{"PUT /api/v1/partitions/0x5", `{"sl":1}`, 400, "members"},
+		{"POST /api/v1/dry-run", `{"partition":{"pkey":"5","action":"remove"}}`, 400, "at least one GUID"},
 		{"POST /ufmRest/actions/remove_guids_from_pkey", `{"pkey":"0x5"}`, 400, "at least one GUID"},
 	} {
 		want(t, send(handler, c.line, c.body), c.status, c.text)

@@ -132,6 +132,18 @@ func (b *backend) RemoveFromPartition(ctx context.Context, key ib.PKey, members 
 	return api.PartitionOutcome{}, b.change(ctx, "remove", key, members)
 }
 
+func (b *backend) SetPartition(ctx context.Context, key ib.PKey, whole api.PartitionChange) (api.PartitionOutcome, error) {
+	return api.PartitionOutcome{}, b.change(ctx, "set", key, *whole.SL, len(whole.Members))
+}
+
+func (b *backend) SetPort(ctx context.Context, request api.PortRequest) (api.PortOutcome, error) {
+	return api.PortOutcome{}, b.change(ctx, "port", request)
+}
+
+func (b *backend) DryRun(ctx context.Context, change api.Change) (api.Preview, error) {
+	return api.Preview{}, b.change(ctx, "try", change.Undrain)
+}
+
 func newHandler() (*backend, http.Handler) {
 	b := &backend{state: "master"}
 	return b, server.New(server.Options{Backend: b, Mounts: map[string]http.Handler{
@@ -175,8 +187,13 @@ var changes = []struct{ line, body, effect string }{
 	{"DELETE /api/v1/partitions/10/members/0x1,0x2", "", "remove 0x000a [0x0000000000000001 0x0000000000000002]"},
 	{"DELETE /api/v1/partitions/0x10", "", "remove all 0x0010"},
 	{
-		"POST /ufmRest/resources/pkeys", `{"pkey": "0x000A", "index0": true, "ip_over_ib": true, "membership": "full", "guids": ["020000000000003e"], "mtu_limit": 2}`,
-		`add 0x000a {"ipoib":true,"index0":true,"members":[{"guid":"0x020000000000003e","membership":"full","present":false}]}`,
+		"POST /ufmRest/resources/pkeys", `{"pkey": "0x000A", "index0": true, "ip_over_ib": true, "membership": "full", "guids": ["020000000000003e"], "mtu_limit": 4,
+			"rate_limit": 2.5, "service_level": 0, "default_membership": "full"}`,
+		`add 0x000a {"ipoib":true,"mtu":4096,"gbps":2.5,"sl":0,"index0":true,"members":[{"guid":"0x020000000000003e","membership":"full","present":false}]}`,
 	},
+	{"DELETE /ufmRest/resources/pkeys/0x10", "", "remove all 0x0010"},
+	{"PUT /api/v1/partitions/0x10", `{"sl": 2, "members": []}`, "set 0x0010 2 0"},
+	{"POST /api/v1/port", `{"name": "L1:3", "action": "disable", "reason": "errors"}`, "port {L1:3 disable errors}"},
+	{"POST /api/v1/dry-run", `{"undrain": "S0"}`, "try S0"},
 	{"POST /ufmRest/actions/remove_guids_from_pkey", `{"pkey": "0x000A", "guids": ["020000000000003e"]}`, "remove 0x000a [0x020000000000003e]"},
 }

@@ -53,7 +53,7 @@ func merge(v, other intent.Versioned, by intent.Writer) intent.Versioned {
 func edit(t *rapid.T, s intent.State) intent.State {
 	key, guid := ib.PKey(rapid.IntRange(1, 2).Draw(t, "key")), ib.GUID(rapid.IntRange(1, 2).Draw(t, "guid"))
 	n, place, job := rapid.IntRange(0, 7).Draw(t, "value"), intent.Place{Node: guid, Port: 1}, fmt.Sprint("a", int(guid))
-	switch rapid.IntRange(0, 12).Draw(t, "change") {
+	switch rapid.IntRange(0, 14).Draw(t, "change") {
 	case 0, 1, 2:
 		return with(s, key, members{guid: {Full: n&1 != 0, Index0: n&2 != 0, Isolated: n&4 != 0}})
 	case 3, 4:
@@ -61,7 +61,7 @@ func edit(t *rapid.T, s intent.State) intent.State {
 	case 5:
 		return s.Delete(key)
 	case 6:
-		return must(s.Add(key, intent.Partition{Name: fmt.Sprint("p", n), IPoIB: n > 3}))
+		return must(s.Add(key, intent.Partition{Name: fmt.Sprint("p", n), IPoIB: n > 3, Flags: intent.Flags{MTU: ib.MTU(n % 3), SL: ib.SL(n % 2)}}))
 	case 7:
 		return must(s.Drain(place, intent.Drain{Reason: fmt.Sprint(n), Since: time.Unix(int64(n), 0)}))
 	case 8:
@@ -72,6 +72,10 @@ func edit(t *rapid.T, s intent.State) intent.State {
 		return s.Accept(place)
 	case 11:
 		return must(s.AddJob(job, jobOn(int64(n), guid*16, guid*16+1+ib.GUID(n))))
+	case 12:
+		return must(s.Disable(place, intent.Disabled{Drain: intent.Drain{Reason: fmt.Sprint(n), Since: time.Unix(int64(n), 0)}, Peer: intent.Place{Node: 9, Port: 2}}))
+	case 13:
+		return s.Enable(place)
 	default:
 		return s.EndJobs(job)
 	}
@@ -109,6 +113,9 @@ func values(s intent.State) map[string]string {
 	}
 	for place, d := range s.Drains {
 		all[fmt.Sprint("drain ", place)] = fmt.Sprint(d)
+	}
+	for place, d := range s.Disabled {
+		all[fmt.Sprint("disabled ", place)] = fmt.Sprint(d)
 	}
 	for c := range s.Copies {
 		all[fmt.Sprint("copy ", c)] = "yes"

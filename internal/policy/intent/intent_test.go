@@ -81,7 +81,7 @@ func TestDamageIsRefused(t *testing.T) {
 		t.Fatalf("got %v, %v", s, err)
 	}
 	for _, c := range [][3]string{
-		{`"version": 1,`, `"version": 4, "more": 1,`, "newer weft"},
+		{`"version": 1,`, `"version": 5, "more": 1,`, "newer weft"},
 		{`"full": ["0x11"]`, `"isolated": {"full": ["0x11"]}`, "need version 2"},
 		{`"version": 1,`, `"version": 2, "copies": [{"node": "0x20", "guid": "0x11"}],`, `expected a "port"`},
 		{`"version": 1,`, ``, `expected "version"`},
@@ -159,6 +159,7 @@ func TestTheLargestStateOfVersion2FitsARequestToEtcd(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte(sampleWithJobs))
+	f.Add([]byte(sampleWithDisabled))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if s, err := intent.Parse(text); err == nil {
 			roundTrip(t, s)
