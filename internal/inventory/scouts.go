@@ -30,6 +30,15 @@ func scout(view *subnet.View, nodes []fabric.NodeID, read func([]fabric.NodeID) 
 			models[view.Node(id).Info.DeviceID] = append(models[view.Node(id).Info.DeviceID], id)
 		}
 	}
+	for id, node := range view.AllNodes() {
+		if len(models) > 0 || managers == nil {
+			break
+		}
+		// Only managers' nodes are wanted, so another has to go first.
+		if _, err := agentOf(view, id); err == nil && !hasManager(view, id) {
+			models[node.Info.DeviceID] = []fabric.NodeID{id}
+		}
+	}
 	var scouts []fabric.NodeID
 	for _, alike := range models {
 		count := min(len(alike), scoutsOfAModel)

@@ -75,6 +75,8 @@ type Manager struct {
 	accounts map[ib.NodePort]*account
 	agents   map[ib.NodePort]*agent
 	stats    Stats
+	// knowsPhysical says that some agent has answered a request for PortExtendedSpeedsCounters.
+	knowsPhysical bool
 	// began is when the last round did, and swept the last that was of the whole fabric.
 	began, swept time.Time
 }

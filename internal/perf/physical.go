@@ -37,13 +37,18 @@ var (
 // readPhysical never clears, as which bit selects which of these counters is not published. A port is read without them if need be.
 func (v *visit) readPhysical(port fabric.PortID, a *account, done func(error)) {
 	view := v.round.view
-	if !v.asked || v.noPhysical || view.Port(port).Peer == fabric.NoPort || view.Speed(port) < ib.FDR {
+	if !v.asked || v.noPhysical || view.Port(port).Peer == fabric.NoPort || view.Speed(port) < ib.FDR || !v.round.mayAskPhysical(v.end) {
 		done(nil)
 		return
 	}
 	values := &mad.CounterValues{Set: extendedSpeeds, Port: a.Port.Port}
 	redirect := a.redirect
 	v.ask(mad.MethodGet, values, &redirect, func(err error) {
+		if errors.Is(err, transport.ErrNoAnswer) {
+			v.round.physicalSilences++
+		} else {
+			v.round.knowsPhysical = true
+		}
 		switch {
 		case err == nil:
 			v.round.stats.Saturations += uint64(a.takePhysical(values, formOf(v.caps, view.Speed(port), values)))
@@ -56,6 +61,19 @@ func (v *visit) readPhysical(port fabric.PortID, a *account, done func(error)) {
 		}
 		done(nil)
 	})
+}
+
+// maxSilences is how many agents may drop the attribute in one reading, while none has ever answered it.
+const maxSilences = 16
+
+// mayAskPhysical spares the timeouts of a fabric that does not know the attribute.
+// It also spares its managers: ibsim hands them what it does not know, and that ends OpenSM.
+func (r *round) mayAskPhysical(end fabric.PortID) bool {
+	return r.knowsPhysical || r.physicalSilences < maxSilences && !r.hasOtherManager(end)
+}
+
+func (r *round) hasOtherManager(end fabric.PortID) bool {
+	return r.view.Port(end).Info.CapMask.Has(mad.CapIsSM) && (end != r.view.Local || r.view.Observed != nil)
 }
 
 // formOf goes by the answer, where perfquery sends an SMP that needs the M_Key. From HDR on a link

@@ -25,6 +25,8 @@ type round struct {
 	// unread counts the ports that failed, and trouble is about the first.
 	unread  int
 	trouble string
+	// physicalSilences counts the agents that have dropped PortExtendedSpeedsCounters.
+	physicalSilences int
 }
 
 // plan opens an account for each chosen port that can be asked, and takes note of those that cannot.
