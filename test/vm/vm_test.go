@@ -5,17 +5,20 @@
 package vm_test
 
 import (
+	"encoding/base64"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 
+	"weft/test/expect"
 	"weft/test/rig"
 )
 
@@ -45,8 +48,8 @@ func boot(t *testing.T, topology, script string, hosts ...string) (string, int) 
 	return string(output), cmd.ProcessState.ExitCode()
 }
 
-// scenario runs the named scripts in testdata as one, and then checks the kernel's log.
-func scenario(t *testing.T, names, settings, topology string, hosts ...string) {
+// scenario runs the named scripts in testdata as one, and then checks the kernel's log. It returns what they printed.
+func scenario(t *testing.T, names, settings, topology string, hosts ...string) string {
 	t.Helper()
 	t.Parallel()
 	var script strings.Builder
@@ -58,9 +61,10 @@ func scenario(t *testing.T, names, settings, topology string, hosts ...string) {
 		fmt.Fprintf(&script, "%s\n%s", settings, text)
 	}
 	output, status := boot(t, topology, script.String()+"finish\n", hosts...)
-	if t.Log(output); status != 0 || !strings.Contains(output, "the kernel log is clean") {
+	if t.Log(captureLine.ReplaceAllString(output, "")); status != 0 || !strings.Contains(output, "the kernel log is clean") {
 		t.Errorf("the script ended with status %d", status)
 	}
+	return output
 }
 
 // In these fat trees, hosts on different leaves have three switches between them.
@@ -148,4 +152,24 @@ func TestAllPorts(t *testing.T) {
 		}
 	}
 	scenario(t, "allports", "", rig.File(t, topology.String()), "a1", "a2", "b1")
+}
+
+// captureLine has a file's name, and a part of it, packed by gzip and base64.
+var captureLine = regexp.MustCompile(`(?m)^capture (\w+\.pcap) (\S+)\s*\n`)
+
+func TestLookingBesideOpenSM(t *testing.T) {
+	rig.Need(t, "tshark")
+	captures := map[string]string{}
+	for _, line := range captureLine.FindAllStringSubmatch(scenario(t, "watch", "", "fattree:2x4", "H0", "H2", "H7"), -1) {
+		captures[line[1]] += line[2]
+	}
+	if len(captures) != 6 {
+		t.Errorf("there are %d captures", len(captures))
+	}
+	for _, text := range captures {
+		packed, err := base64.StdEncoding.DecodeString(text)
+		expect.NoError(t, err)
+		// tshark unpacks it.
+		rig.WantOnlyGets(t, rig.File(t, string(packed)))
+	}
 }
