@@ -69,11 +69,7 @@ const maxSilences = 16
 // mayAskPhysical spares the timeouts of a fabric that does not know the attribute.
 // It also spares its managers: ibsim hands them what it does not know, and that ends OpenSM.
 func (r *round) mayAskPhysical(end fabric.PortID) bool {
-	return r.knowsPhysical || r.physicalSilences < maxSilences && !r.hasOtherManager(end)
-}
-
-func (r *round) hasOtherManager(end fabric.PortID) bool {
-	return r.view.Port(end).Info.CapMask.Has(mad.CapIsSM) && (end != r.view.Local || r.view.Observed != nil)
+	return r.knowsPhysical || r.physicalSilences < maxSilences && !r.view.HasOtherManager(end)
 }
 
 // formOf goes by the answer, where perfquery sends an SMP that needs the M_Key. From HDR on a link

@@ -89,9 +89,25 @@ func (r *round) newVisit(end fabric.PortID) *visit {
 }
 
 func (r *round) run(ctx context.Context) error {
-	r.room = min(max(r.rules.InFlight, 1), MaxInFlight) - 1
-	r.nextVisit()
 	defer r.Requester.ForgetSlowAgents()
+	var first, last []*visit
+	for _, v := range r.waiting {
+		// What the others answer decides what a manager's port is asked.
+		if !r.knowsPhysical && r.view.HasOtherManager(v.end) {
+			last = append(last, v)
+		} else {
+			first = append(first, v)
+		}
+	}
+	if err := r.visitAll(ctx, first); err != nil {
+		return err
+	}
+	return r.visitAll(ctx, last)
+}
+
+func (r *round) visitAll(ctx context.Context, visits []*visit) error {
+	r.waiting, r.room = visits, min(max(r.rules.InFlight, 1), MaxInFlight)-1
+	r.nextVisit()
 	return r.Requester.Wait(ctx)
 }
 

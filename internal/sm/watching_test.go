@@ -68,6 +68,11 @@ func (c *cluster) watch(node string, cfg config.Config, rules watch.Rules) *watc
 	c.t.Helper()
 	attached, err := c.Attach(node, 0, transport.Client)
 	c.must(err)
+	return c.watchThrough(attached, cfg, rules)
+}
+
+func (c *cluster) watchThrough(attached transport.Port, cfg config.Config, rules watch.Rules) *watcher {
+	c.t.Helper()
 	w := &watcher{manager: &manager{t: c.t}, port: &tallyingPort{Port: attached, methods: map[mad.Method]int{}, attrs: map[mad.AttrID]int{}}}
 	cfg.Perf.On = true
 	w.Manager = sm.New(sm.Options{Port: w.port, Config: cfg, Watching: true, Observing: &rules, Log: slog.New(slog.NewTextHandler(&w.log, nil))})
@@ -424,4 +429,46 @@ func TestAWatcherBlamesNoRouteForCablesSwappedBetweenItsPolls(t *testing.T) {
 		}
 		w.wantNoWarning()
 	})
+}
+
+// ibsim hands a request that it does not know to the manager on that port, and that ends OpenSM.
+func TestAWatcherAsksAManagersPortOnlyWhatOthersHaveAnswered(t *testing.T) {
+	t.Parallel()
+	for _, othersAnswer := range []bool{false, true} {
+		simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
+			c.MakeNVIDIA()
+			master := c.bringUp().View()
+			own := master.Port(master.Local).Info.LID
+			attached, err := c.Attach("H3", 0, transport.Client)
+			c.must(err)
+			var asked sync.Map
+			w := c.watchThrough(droppingPort{attached, func(h *mad.Header, to ib.LID) bool {
+				isRare := h.Class == mad.ClassVendor || h.Class == mad.ClassPerformance && h.Attr == mad.AttrPortExtendedSpeedsCounters
+				if isRare && to == own {
+					asked.Store(h.Class, true)
+				}
+				return isRare && !othersAnswer
+			}}, config.Default(), watch.Rules{})
+			_, err = w.backend.Inventory(c.t.Context(), api.InventoryFilter{Node: "H0"})
+			c.must(err)
+			for _, class := range []mad.Class{mad.ClassPerformance, mad.ClassVendor} {
+				if _, was := asked.Load(class); was != othersAnswer {
+					c.t.Errorf("others answer: %v, and the master's port was asked in class %v: %v", othersAnswer, class, was)
+				}
+			}
+		})
+	}
+}
+
+type droppingPort struct {
+	transport.Port
+	drops func(h *mad.Header, to ib.LID) bool
+}
+
+func (p droppingPort) Send(packet transport.Packet) error {
+	var h mad.Header
+	if mad.Decode(&h, packet.MAD) == nil && p.drops(&h, packet.Peer.LID) {
+		return nil
+	}
+	return p.Port.Send(packet)
 }

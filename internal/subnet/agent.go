@@ -6,6 +6,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/transport"
 )
 
@@ -27,4 +28,9 @@ func (v *View) AgentOf(end fabric.PortID) (transport.Address, error) {
 		LID: v.Port(end).Info.LID, QP: ib.QP1, PKeyIndex: ib.PKeyIndex(max(index, 0)),
 		SL: v.Paths.Level(v.Fabric, v.Local, end, v.Policy.ManagerSL),
 	}, nil
+}
+
+// HasOtherManager reports whether an end port has IsSM, and is not that of the master whose view this is.
+func (v *View) HasOtherManager(end fabric.PortID) bool {
+	return v.Port(end).Info.CapMask.Has(mad.CapIsSM) && (end != v.Local || v.Observed != nil)
 }
