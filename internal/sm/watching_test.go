@@ -472,3 +472,22 @@ func (p droppingPort) Send(packet transport.Packet) error {
 	}
 	return p.Port.Send(packet)
 }
+
+func TestAKeyFileThatCannotBeReadMattersOnlyWhereAKeyIsNeeded(t *testing.T) {
+	t.Parallel()
+	for _, isLocked := range []bool{false, true} {
+		simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
+			if isLocked {
+				c.config.Keys.Key, c.config.Keys.Level = 7, 2
+			}
+			c.bringUp()
+			folder := c.t.TempDir()
+			w := c.watch("H1", config.Default(), watch.Rules{KeyFiles: []string{folder}})
+			if _, err := w.backend.Nodes(""); !isLocked {
+				w.wantAlarms()
+			} else if text := fmt.Sprint(err); !strings.Contains(text, folder) || !strings.Contains(text, "(no answer)") {
+				c.t.Errorf("a question gets %v", err)
+			}
+		})
+	}
+}

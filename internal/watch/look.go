@@ -2,8 +2,8 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 	"time"
 	"weft/internal/discover"
 	"weft/internal/fabric"
@@ -37,6 +37,8 @@ type looking struct {
 	faults        fault.List
 	planes        discover.Planes
 	identities    discover.Identities
+	// keyFaults are those of the key files.
+	keyFaults fault.List
 	// locked says that a device did not answer on a fabric that has M_Keys.
 	locked bool
 }
@@ -69,21 +71,24 @@ func (s *session) look(ctx context.Context) {
 	if l.began.IsZero() {
 		l.began, l.current = began, Look{served: s.o.asked.Load(), Gets: s.client.Counts().Gets}
 	}
-	faults := s.loadKeys()
+	l.keyFaults = s.loadKeys()
 	f, found, err := s.discover(ctx)
 	if ctx.Err() != nil {
 		return
 	}
+	// A key file that cannot be read matters only with a port that is silent, and that port's fault tells of it.
+	var faults fault.List
 	s.unshown, l.rested = true, time.Now().Add(max(time.Second, restPart*time.Since(began)))
 	switch {
 	case err != nil:
-		faults.Add(fault.LockedPort, "nothing can be seen, as this port does not answer (%v); %s", errors.Unwrap(err), s.keyAdvice())
+		why := strings.TrimPrefix(err.Error(), discover.ErrLocalPort.Error()+": ")
+		faults.Add(fault.LockedPort, "nothing can be seen, as this port cannot be read (%s); %s", why, s.keyAdvice())
 		s.goBlind(faults, min(max(2*time.Since(s.o.started), blindLookGap), lockedLookGap))
 	case f.Port(f.Local).Num != 0 && !f.Port(f.Local).Info.IsUp():
 		faults.Add(fault.LinkDown, "%s has no link, so nothing can be seen (check its cable and the device at the other end)", f.PortName(f.Local))
 		s.goBlind(faults, blindLookGap)
 	default:
-		l.faults, l.due = append(faults, found...), time.Now().Add(longestLookGap)
+		l.faults, l.due = found, time.Now().Add(longestLookGap)
 		s.take(ctx, f)
 	}
 }
@@ -114,8 +119,11 @@ func (s *session) discover(ctx context.Context) (f *fabric.Fabric, found fault.L
 }
 
 func (s *session) keyAdvice() string {
+	if len(s.looking.keyFaults) > 0 {
+		return s.looking.keyFaults[0].Text
+	}
 	if s.ring.InUse() {
-		return "they may demand an M_Key that is in neither the options nor guid2mkey"
+		return "the M_Key may be one that is in neither the options nor guid2mkey"
 	}
 	return "if the master uses M_Keys, give its options with -F, or its guid2mkey with --guid2mkey"
 }
