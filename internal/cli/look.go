@@ -177,7 +177,7 @@ func lookingCommandBy(rules watch.Rules, cmd *cobra.Command, run func(call) erro
 	return commandOf(cmd, run, func(cmd *cobra.Command) (client.Client, func(), error) {
 		if !cmd.Flag("snapshot").Changed {
 			manager, err := findManager(cmd)
-			if cmd.Flag("socket").Changed || err == nil && flags.mayAsk(cmd.Context(), manager) || err != nil && !errors.Is(err, control.ErrNoManager) {
+			if cmd.Flag("socket").Changed || err == nil && flags.mayAsk(cmd, manager) || err != nil && !errors.Is(err, control.ErrNoManager) {
 				return manager, func() {}, err
 			}
 		} else if flags.snapshot == "" {
@@ -191,13 +191,18 @@ func lookingCommandBy(rules watch.Rules, cmd *cobra.Command, run func(call) erro
 	})
 }
 
-// mayAsk is false for a weft that cannot give what the flags ask for: another fabric, or a capture.
-func (f *lookFlags) mayAsk(ctx context.Context, manager client.Client) bool {
-	if f.capture.path != "" || !f.ibsim {
-		return f.capture.path == ""
+// mayAsk is false for a weft that cannot give what the flags ask for: another fabric, other names, a capture, or what only their keys open.
+func (f *lookFlags) mayAsk(cmd *cobra.Command, manager client.Client) bool {
+	if f.capture.path != "" || cmd.Flag("node-name-map").Changed {
+		return false
 	}
-	status, err := client.Get[api.Status](ctx, manager, "status", nil)
-	return err != nil || status.Simulator == simulatorName(true)
+	hasKeys := f.keyFiles != nil || f.config.file != ""
+	if !f.ibsim && !hasKeys {
+		return true
+	}
+	status, err := client.Get[api.Status](cmd.Context(), manager, "status", nil)
+	isLockedOut := slices.ContainsFunc(status.Alarms, func(alarm api.Alarm) bool { return alarm.Code == string(fault.LockedPort) })
+	return err != nil || (!f.ibsim || status.Simulator == simulatorName(true)) && (!hasKeys || !isLockedOut)
 }
 
 // refresh has a running watcher or standby look anew. A command that looks by itself has just done so.

@@ -80,9 +80,11 @@ func (f *snapshotFlags) run(cmd *cobra.Command, path string) error {
 	}
 	answers, silences := s.Count()
 	fmt.Fprintf(cmd.ErrOrStderr(), "Saved %s of %s.\n", offline.Count(answers, "answer"), offline.Count(len(s.Devices), "device"))
-	if ports := len(s.SilentPorts()); ports+silences > 0 {
+	if ports := len(s.SilentPorts()); ports > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "It is not complete: %s had no answer, and nothing answers behind %s. If the fabric has M_Keys, see -F and --guid2mkey.\n",
 			offline.Count(silences, "request"), offline.Count(ports, "port"))
+	} else if silences > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Every device was reached, but %s had no answer; weft doctor --snapshot says what that leaves unchecked.\n", offline.Count(silences, "request"))
 	}
 	return nil
 }
