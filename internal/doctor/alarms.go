@@ -59,7 +59,7 @@ func (x *exam) lacksKeys() bool {
 func (x *exam) isPassedOn(code fault.Code) bool {
 	switch code {
 	case fault.ThrottledLink, fault.UnhealthyLink, fault.NotActive, fault.DuplicateLID, fault.NoMaster, fault.SeveralMasters, fault.OtherMaster, fault.Unreachable,
-		fault.ValueNotKept, fault.NoEnforcement, fault.AliasNotWritten, fault.Withdrawn, fault.AdaptiveRouting:
+		fault.Miscabled, fault.ValueNotKept, fault.NoEnforcement, fault.AliasNotWritten, fault.Withdrawn, fault.AdaptiveRouting:
 		return false
 	case fault.CreditLoop, fault.LockedPort, fault.Planes:
 		return x.Observed == nil
@@ -98,6 +98,26 @@ func (x *exam) checkAlarms() {
 		if countFunc(items, func(it item) bool { return slices.ContainsFunc(it.ports, x.isStranger) }) > 1 {
 			x.unnamedSwitch = f
 		}
+	}
+}
+
+// checkPlan adds what the plan says of a missing or slow cable to the finding that there is of it.
+func (x *exam) checkPlan() {
+	same := []fault.Code{fault.MissingSwitch, fault.MissingCable, fault.MissingHost, fault.FewUplinks, fault.SilentPeer, fault.ThrottledLink}
+	var items []item
+	for _, alarm := range x.Alarms {
+		if alarm.Code != fault.Miscabled {
+			continue
+		}
+		it := x.alarmItem(alarm.Fault)
+		if cause := x.causes[x.FindPort(alarm.At.Node, alarm.At.Port)]; cause != nil && slices.Contains(same, cause.code) {
+			cause.follows(it.severity, it.Detail)
+		} else {
+			items = append(items, it)
+		}
+	}
+	if len(items) > 0 {
+		x.addTogether(fault.Miscabled, items, detail(nil, "the cabling differs from the plan"))
 	}
 }
 

@@ -95,7 +95,7 @@ func (x *exam) checkCounters() {
 		return
 	}
 	var flapping, erroring []item
-	unread := 0
+	unread, barred := 0, 0
 	for id := range x.AllPorts() {
 		if !x.IsFirstEnd(id) {
 			continue
@@ -103,6 +103,9 @@ func (x *exam) checkCounters() {
 		for _, end := range x.bothEnds(id) {
 			if p := x.counters[end]; p == nil || p.Stale {
 				unread++
+				if _, err := x.AgentOf(x.EndOf(end)); err != nil {
+					barred++
+				}
 			}
 		}
 		errors, grade := x.errorsOn(id)
@@ -116,8 +119,11 @@ func (x *exam) checkCounters() {
 	}
 	x.addBySwitch(fault.UnhealthyLink, flapping, "keep going down")
 	x.addBySwitch(fault.PortErrors, erroring, "have errors")
-	if unread > 0 {
-		x.skip("counters", "those of %s could not be read", count(unread, "port", "ports"))
+	if barred > 0 {
+		x.skip("counters", "those of %s cannot be asked for, as weft's port shares no partition with them; run it on a full member of the default partition, as the master's port is", count(barred, "port", "ports"))
+	}
+	if unread > barred {
+		x.skip("counters", "those of %s could not be read", count(unread-barred, "port", "ports"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package doctor_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -214,4 +215,33 @@ func TestNamesStayTextAndEqualOnesGetTheirGUID(t *testing.T) {
 	if text := examine(t, &b.Topology).String(); strings.Contains(text, "\x1b") || !strings.Contains(text, "[2J%s ("+b.Nodes[b.sw("X")].GUID.String()+") has 7") {
 		t.Error(text)
 	}
+}
+
+func TestALimitedMemberSaysWhyItReadsNoCounters(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "partitions.conf")
+	if err := os.WriteFile(path, []byte("Default=0x7fff, ipoib: ALL=limited, SELF=full;\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	onTree(t, "partition_config_file "+path+"\n", func(s *site, _ *weft) {
+		s.home = "H5"
+		if r := s.lookOnce(); len(r.Findings) > 0 || !strings.Contains(r.String(), "127 ports cannot be asked for, as weft's port shares no partition") {
+			s.t.Error(r)
+		}
+	})
+}
+
+func TestACableThatThePlanMissesTooIsOneFinding(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "plan.csv")
+	if err := os.WriteFile(path, []byte("L3:6,S1:4\nL2:5,S0:3\nL4:1,H17\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	onTree(t, "cabling_plan "+path+"\n", func(s *site, master *weft) {
+		s.must(s.Unlink("L3", 6))
+		rest(time.Minute)
+		r := s.ask(master)
+		if missing, others := r.with(fault.MissingCable), r.with(fault.Miscabled); len(missing) != 1 || len(others) != 1 ||
+			!strings.Contains(fmt.Sprint(missing), "should go to S1:4") || strings.Contains(fmt.Sprint(others), "S1:4") {
+			s.t.Error(r)
+		}
+	})
 }

@@ -10,7 +10,7 @@ import (
 	"weft/internal/transport"
 )
 
-var errNoPartition = errors.New("the manager's port shares no partition with it")
+var errNoPartition = errors.New("weft's port shares no partition with it")
 
 // AgentOf is the way to an end port's agents on QP1: in the default partition if that will do, and on a level that the routes allow.
 func (v *View) AgentOf(end fabric.PortID) (transport.Address, error) {

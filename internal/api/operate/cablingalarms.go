@@ -9,6 +9,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/cabling"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/policy/intent"
 )
 
@@ -86,6 +87,10 @@ func miscablings(findings []api.Miscabling, standing map[fault.Key]time.Time) fa
 				cables = append(cables, cable.Text)
 			}
 			f.Text += ": " + strings.Join(cables, "; ")
+		}
+		// weft doctor finds these by itself, and tells by the port that they are the same.
+		if kind := cabling.Kind(finding.Kind); len(finding.Cables) > 0 && (kind == cabling.MissingSwitch || kind == cabling.MissingCable || kind == cabling.Slow) {
+			f.At = ib.NodePort(placeOfEnd(finding.Cables[0].At))
 		}
 		if _, stands := standing[f.Key()]; stands {
 			old = append(old, f)
