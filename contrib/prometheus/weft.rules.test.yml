@@ -61,7 +61,9 @@ tests:
       - {series: 'weft_manager_state{job="weft", instance="a", state="master"}', values: 1x30}
       - {series: 'weft_manager_state{job="weft", instance="b", state="master"}', values: 1x30}
       - {series: 'weft_subnet_up{job="weft", instance="a"}', values: 0x30}
-      - {series: 'weft_switches{job="weft", instance="a"}', values: 9x10 8x19}
+      - {series: 'weft_alarms{job="weft", instance="a", code="missing-switch"}', values: 1x30}
+      - {series: 'weft_alarms{job="weft", instance="b", code="missing-switch"}', values: 1x30}
+      - {series: 'weft_alarms{job="weft", instance="a", code="missing-cable"}', values: 2x30}
       - {series: 'weft_routing_credit_loop{job="weft", instance="a"}', values: 1x30}
       - {series: 'weft_alarms{job="weft", instance="a", code="duplicate-guid"}', values: 1x30}
       - {series: 'weft_perf_unread_ports{job="weft", instance="a"}', values: 3x30}
@@ -79,6 +81,7 @@ tests:
           - {labels: '{alertname="WeftCreditLoop"}', value: 1}
           - {labels: '{alertname="WeftAlarm"}', value: 1}
           - {labels: '{alertname="WeftSwitchLost"}', value: 1}
+          - {labels: '{alertname="WeftCableLost"}', value: 1}
           - {labels: '{alertname="WeftLinkDegraded"}', value: 1}
           - {labels: '{alertname="WeftBadCable"}', value: 1}
           - {labels: '{alertname="WeftLinkFlapping"}', value: 1}

@@ -33,17 +33,23 @@ groups:
         annotations:
           summary: "The routes have a credit loop, and can deadlock."
       - alert: WeftAlarm
-        expr: weft_alarms{code!~"ignored-options|unknown-guid|qos-off|adaptive-routing"} > 0
+        expr: weft_alarms{code!~"ignored-options|unknown-guid|qos-off|adaptive-routing|missing-switch|missing-cable"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "The alarm {{ $labels.code }} lasts; see weft status."
       - alert: WeftSwitchLost
-        expr: weft_switches < max_over_time(weft_switches[1h])
+        expr: max by (job) (weft_alarms{code="missing-switch"}) > 0
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "Only {{ $value }} switches are left; see weft events."
+          summary: "A switch of {{ $labels.job }} is lost; see weft status and weft nodes --missing."
+      - alert: WeftCableLost
+        expr: max by (job) (weft_alarms{code="missing-cable"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "A cable between switches of {{ $labels.job }} is down; see weft links --down."
       - alert: WeftLinkDegraded
         expr: weft_link_condition{condition=~"slow|unhealthy"} unless ignoring (condition) weft_link_condition{condition="drained"}
         for: 5m

@@ -95,7 +95,7 @@ type LinkFilter struct {
 	// Node, if set, keeps to the links of that node or port.
 	Node                                    string
 	Down, Slow, Erroring, Drained, Disabled bool
-	// Since picks the links that have had a loss or errors since then, and gives every link its Record. The worst come first.
+	// Since picks the links that have had a loss or errors since then, and gives each its Record. The worst come first.
 	Since time.Time
 }
 

@@ -172,7 +172,7 @@ type Link struct {
 	// Group is for a hop of a path: the other ports that its switch may choose, by adaptive routing.
 	Group     []int      `json:"group,omitempty"`
 	DownSince *time.Time `json:"down_since,omitempty"`
-	// Record is only in the answer to a question with a time.
+	// Record is only in the answer to a question with a time, for a link that has had losses or errors since.
 	Record *LinkRecord `json:"record,omitempty"`
 }
 
@@ -324,7 +324,7 @@ type Event struct {
 	// ID rises with each event, also over restarts and failovers, where it may skip.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, port, accept, partition, job or reload.
+	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, port, accept, forget, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

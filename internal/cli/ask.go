@@ -39,7 +39,7 @@ func addManagerCommands(root *cobra.Command) {
 		}},
 		{cobra.Group{ID: "steer", Title: "Steer the running manager:"}, []*cobra.Command{
 			newSweepCommand(), newReloadCommand(), newDrainCommand(), newUndrainCommand(), newPortCommand(), newJobsCommand(),
-			newAcceptCommand(), newPriorityCommand(), newSettleCommand(), newLogLevelCommand(),
+			newAcceptCommand(), newForgetCommand(), newPriorityCommand(), newSettleCommand(), newLogLevelCommand(),
 		}},
 	}
 	root.AddGroup(&cobra.Group{ID: "run", Title: "Run and plan:"})

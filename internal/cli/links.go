@@ -24,12 +24,16 @@ func newLinksCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&filter.Erroring, "erroring", false, "links that are unhealthy, or whose error counters have risen lately")
 	cmd.Flags().BoolVar(&filter.Drained, "drained", false, "links that are drained")
 	cmd.Flags().BoolVar(&filter.Disabled, "disabled", false, "links that weft port has disabled")
-	return managerCommand(cmd, func(c call) error {
+	since := cmd.Flags().String("since", "", "links with losses or errors since `WHEN`, such as 7d, the worst first")
+	return managerCommand(cmd, func(c call) (err error) {
 		query := url.Values{"node": {c.arg()}}
 		for name, set := range map[string]bool{"down": filter.Down, "slow": filter.Slow, "erroring": filter.Erroring, "drained": filter.Drained, "disabled": filter.Disabled} {
 			query.Set(name, strconv.FormatBool(set))
 		}
-		_, err := ask(c, "links", query, func(w io.Writer, links []api.Link) { show.Links(w, links, filter) })
+		if filter.Since, err = addSince(query, cmd, *since); err != nil {
+			return err
+		}
+		_, err = ask(c, "links", query, func(w io.Writer, links []api.Link) { show.Links(w, links, filter) })
 		return err
 	})
 }

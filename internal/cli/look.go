@@ -81,8 +81,8 @@ func (f *lookFlags) open(cfg *config.Config) (transport.Port, error) {
 	return port, nil
 }
 
-// newWatcher closes the port if it fails.
-func (f *lookFlags) newWatcher(options sm.Options, rules watch.Rules, load func() (config.Config, fault.List, error)) (*sm.Manager, *operate.Backend, error) {
+// newWatcher closes the port if it fails. history is a folder, or empty for a single look.
+func (f *lookFlags) newWatcher(options sm.Options, rules watch.Rules, history string, load func() (config.Config, fault.List, error)) (*sm.Manager, *operate.Backend, error) {
 	var made atomic.Pointer[sm.Manager]
 	var err error
 	if options.Port, err = f.capture.wrap(options.Port, 0, &made, options.Log); err != nil {
@@ -95,7 +95,7 @@ func (f *lookFlags) newWatcher(options sm.Options, rules watch.Rules, load func(
 	options.Watching, options.Observing = true, &rules
 	manager := sm.New(options)
 	made.Store(manager)
-	return manager, operate.New(operate.Options{Manager: manager, Load: load, Simulator: simulatorName(f.ibsim)}), nil
+	return manager, operate.New(operate.Options{Manager: manager, Load: load, Simulator: simulatorName(f.ibsim), History: history}), nil
 }
 
 // looker is a watcher inside a command, which has looked once.
@@ -110,7 +110,7 @@ type looker struct {
 // start takes the port over, and returns when everything has been read. It keeps to no budget, as the stock tools keep to none.
 func (f *lookFlags) start(ctx context.Context, port transport.Port, cfg config.Config, rules watch.Rules) (*looker, error) {
 	log := slog.New(slog.DiscardHandler)
-	manager, backend, err := f.newWatcher(sm.Options{Port: port, Config: cfg, Log: log}, rules, nil)
+	manager, backend, err := f.newWatcher(sm.Options{Port: port, Config: cfg, Log: log}, rules, "", nil)
 	if err != nil {
 		return nil, err
 	}

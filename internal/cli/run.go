@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -123,7 +124,9 @@ func (flags *runFlags) assemble(life context.Context, host daemon.Host, port dae
 	manager := sm.New(options)
 	made.Store(manager)
 	load := func() (config.Config, fault.List, error) { return flags.load(port.GUID) }
-	backend := host.Roster.WithAlarms(guid, operate.New(operate.Options{Manager: manager, Load: load, Simulator: simulatorName(flags.ports.ibsim)}))
+	backend := host.Roster.WithAlarms(guid, operate.New(operate.Options{
+		Manager: manager, Load: load, Simulator: simulatorName(flags.ports.ibsim), History: filepath.Join(string(state.Dir()), "history"),
+	}))
 	host.Roster.Run(guid, port.Name, roster.Running{Manager: manager, Backend: backend, Metrics: metrics.New(manager, backend), Log: options.Log, Life: life})
 	stopServing, err := flags.servePort(host, options.Log, state, guid)
 	if err != nil {

@@ -31,7 +31,7 @@ func followCabling(c call, screen cablingScreen, last api.Cabling, compare func(
 	defer stop()
 	changed, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
-		ended <- c.manager.Follow(ctx, 0, func(api.Event) error {
+		ended <- c.manager.Follow(ctx, nil, func(api.Event) error {
 			select {
 			case changed <- struct{}{}:
 			default:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"weft/internal/api/control"
 	"weft/internal/api/metrics"
 	"weft/internal/api/roster"
@@ -73,7 +74,8 @@ func (flags *watchFlags) load() (config.Config, fault.List, error) {
 
 func (flags *watchFlags) assemble(life context.Context, host daemon.Host, port daemon.Port, options sm.Options) (*sm.Manager, func(), error) {
 	guid := portGUID(options.Port)
-	manager, backend, err := flags.look.newWatcher(options, watch.Rules{Budget: flags.budget}, flags.load)
+	history := filepath.Join(string(store.FoldersFrom(os.Getenv).State), "watch-"+guid.String())
+	manager, backend, err := flags.look.newWatcher(options, watch.Rules{Budget: flags.budget}, history, flags.load)
 	if err != nil {
 		return nil, nil, err
 	}

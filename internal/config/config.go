@@ -52,6 +52,7 @@ type Config struct {
 	NodeNameFile string
 	NodeNames    map[ib.GUID]string
 	Cabling      Cabling
+	History      History
 	// SAFile holds registrations to restore. With DumpSA they are kept in DumpDir.
 	SAFile  string
 	DumpSA  bool
@@ -75,6 +76,7 @@ func Default() Config {
 		Perf:          perf.DefaultRules(),
 		Congestion:    congestion.DefaultRules(),
 		DumpDir:       defaultDumpDir(),
+		History:       History{MiB: 256, Days: 90},
 		Process:       defaultProcess(),
 		sources:       defaultSources(),
 	}

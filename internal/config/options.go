@@ -35,6 +35,7 @@ var topics = []struct {
 	{"Counters", "counters.md", perfOptions},
 	{"The log and the process", "logging.md", logOptions},
 	{"Cabling", "verify.md", cablingOptions},
+	{"History", "history.md", historyOptions},
 	{"Names, the console and plugins", "commands.md", slices.Concat(nameOptions, processOptions)},
 }
 

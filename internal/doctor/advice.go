@@ -19,7 +19,7 @@ var kinds = []kind{
 	{fault.SeveralMasters, "Stop all but one. Managers with different sm_keys do not yield to each other."},
 	{fault.DuplicateGUID, "Unplug the copy, or give it a GUID of its own."},
 	{fault.DuplicateLID, "Have the master sweep. If the LIDs stay, look for a second manager, or for a LID that was set by hand."},
-	{fault.MissingSwitch, "Check its power and its console."},
+	{fault.MissingSwitch, "Check its power and its console. If it is gone for good, weft forget drops it."},
 	{fault.SilentPeer, "Load the host's driver, or reboot the device. If M_Keys are in use, give weft the key."},
 	{fault.Unreadable, "Look for a bad cable on the way there, or reboot the device."},
 	{fault.BadDevice, "Reboot the device, and check its firmware."},

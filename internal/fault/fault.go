@@ -30,6 +30,7 @@ const (
 	NotActive      Code = "not-active"
 	UnsoundRoutes  Code = "unsound-routes"
 	StateFile      Code = "state-file"
+	HistoryFile    Code = "history-file"
 	StoreDown      Code = "store-down"
 	IgnoredOptions Code = "ignored-options"
 	MisspeltOption Code = "misspelt-option"

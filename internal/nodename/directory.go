@@ -17,7 +17,7 @@ func NewDirectory(nodeNameMap map[ib.GUID]string) *Directory {
 	d := &Directory{exact: map[string][]ib.GUID{}, mapped: map[string][]ib.GUID{}, described: map[string][]ib.GUID{}}
 	for guid, text := range nodeNameMap {
 		d.exact[text] = append(d.exact[text], guid)
-		for _, form := range forms(text) {
+		for _, form := range Forms(text) {
 			d.mapped[form] = append(d.mapped[form], guid)
 		}
 	}
@@ -26,7 +26,7 @@ func NewDirectory(nodeNameMap map[ib.GUID]string) *Directory {
 
 // Describe adds what a node calls itself.
 func (d *Directory) Describe(node ib.GUID, description string) {
-	for _, form := range forms(description) {
+	for _, form := range Forms(description) {
 		d.described[form] = append(d.described[form], node)
 	}
 }

@@ -16,8 +16,8 @@ var (
 // Key is the same for two spellings of a name, which may differ in case and in white space.
 func Key(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
 
-// forms are the keys of all that a node with this name or description may be called.
-func forms(text string) []string {
+// Forms are the keys of all that a node with this name or description may be called.
+func Forms(text string) []string {
 	whole := Key(text)
 	word, _, _ := strings.Cut(whole, " ")
 	all := []string{whole, word}
@@ -41,7 +41,7 @@ func WithoutDomain(host string) string {
 // Fits reports whether name is, in any case, a node's name or description, its first word, that word without a domain,
 // or the name within a managed switch's description.
 func Fits(text, name string) bool {
-	return slices.Contains(forms(text), Key(name)) && !IsAddress(strings.TrimSpace(name))
+	return slices.Contains(Forms(text), Key(name)) && !IsAddress(strings.TrimSpace(name))
 }
 
 // Short is a managed switch's name without its model, with the slot and chip in a director. Other text stays as it is.

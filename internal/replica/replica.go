@@ -35,10 +35,12 @@ const (
 	Health   Kind = "health"
 	Routes   Kind = "routes"
 	Fabric   Kind = "fabric"
+	Links    Kind = "links"
+	Events   Kind = "events"
 )
 
 // kinds are in the order in which they are fetched. A manager passes over those that it does not know.
-var kinds = []Kind{Intent, Keys, Registry, LIDs, Health, Routes, Fabric}
+var kinds = []Kind{Intent, Keys, Registry, LIDs, Health, Routes, Fabric, Links, Events}
 
 // Summary is what a manager says of itself to the others.
 type Summary struct {
@@ -58,6 +60,9 @@ type Summary struct {
 	Incomplete bool      `json:"incomplete,omitempty"`
 	// Told says that a master has given every port its LID.
 	Told bool `json:"told,omitempty"`
+	// KeepsHistory says that as a master it offers Links and Events. LastEvent is a standby's last ID, while that is beyond its master's.
+	KeepsHistory bool   `json:"keeps_history,omitempty"`
+	LastEvent    uint64 `json:"last_event,omitempty"`
 
 	// Sections are those on offer, and Has those that it has of the master's.
 	Sections map[Kind]Ref `json:"sections,omitempty"`

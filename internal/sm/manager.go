@@ -203,13 +203,19 @@ func (m *Manager) Run(ctx context.Context) error {
 		}
 		return nil
 	})
+	history := m.history()
+	if history != nil {
+		defer history.Close()
+		m.exchange.Publish(func(s *replica.Summary, _ map[replica.Kind]*replica.Section) { s.KeepsHistory = true })
+		tasks.Go(func() error { history.Run(running); return nil })
+	}
 	tasks.Go(func() error { m.perf.Run(running); return nil })
 	tasks.Go(func() error { m.inventory.Run(running); return nil })
 	if m.Observing != nil {
 		tasks.Go(func() error { m.observing.Run(running); return nil })
 	}
 	if !m.Watching {
-		m.serve(running, tasks, management)
+		m.serve(running, tasks, management, history)
 	}
 	tasks.Go(func() error {
 		// The group cancels once it holds the error. Stopping first would let another task's Canceled hide it.
@@ -233,13 +239,13 @@ func (m *Manager) Run(ctx context.Context) error {
 }
 
 // serve starts what a watcher has no use for.
-func (m *Manager) serve(ctx context.Context, tasks *errgroup.Group, management <-chan transport.Packet) {
+func (m *Manager) serve(ctx context.Context, tasks *errgroup.Group, management <-chan transport.Packet, history History) {
 	tasks.Go(func() error { return m.serveManagement(ctx, management) })
 	tasks.Go(func() error { return m.sa.Run(ctx) })
 	tasks.Go(func() error { m.congestion.Run(ctx); return nil })
 	tasks.Go(func() error { return m.review(ctx) })
 	tasks.Go(func() error { return m.state.Run(ctx) })
 	tasks.Go(func() error { m.exchange.Run(ctx); return nil })
-	tasks.Go(func() error { m.copier.Run(ctx, m.sa); return nil })
+	tasks.Go(func() error { m.copier.Run(ctx, m.sa, history); return nil })
 	tasks.Go(func() error { return m.endJobs(ctx) })
 }

@@ -67,6 +67,9 @@ type statusBoard struct {
 	mu        sync.Mutex
 	watchers  []func(*Status)
 	listeners []func(subnet.Event)
+	// history is guarded by mu too. historyVersion is the last that was offered.
+	history        History
+	historyVersion atomic.Uint64
 }
 
 // Status is the latest.

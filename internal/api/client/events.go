@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	"weft/internal/api"
 )
@@ -15,9 +16,9 @@ import (
 // maxEvent is above an event that names every port of a subnet.
 const maxEvent = 16 << 20
 
-// Follow hands over each event after an ID as it happens, until ctx ends, which is no error.
-func (c Client) Follow(ctx context.Context, after uint64, each func(api.Event) error) error {
-	body, err := c.open(ctx, http.MethodGet, fmt.Sprint("events/stream?after=", after), nil)
+// Follow hands over each event that meets a query as it happens, until ctx ends, which is no error.
+func (c Client) Follow(ctx context.Context, query url.Values, each func(api.Event) error) error {
+	body, err := c.open(ctx, http.MethodGet, "events/stream?"+query.Encode(), nil)
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,16 @@ func (s Selection) Nodes() map[ib.GUID]bool {
 	return nodes
 }
 
+// Touches is Has, but takes port 0 for a whole node, of which one port is enough.
+func (s Selection) Touches(port ib.NodePort) bool {
+	for selected := range s.ports {
+		if port.Port == 0 && selected.Node == port.Node {
+			return true
+		}
+	}
+	return s.Has(port)
+}
+
 // FindAll is Find for a question that can be answered for several nodes, and changes nothing. It also takes a Slurm host
 // list, a name that several nodes share, as a machine's adapters and a director's chips do, and nodes whose links are down.
 func (s *Subnet) FindAll(name string) (Selection, error) {

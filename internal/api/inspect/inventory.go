@@ -64,7 +64,7 @@ func (n Names) peerOf(end *inventory.End) *api.End {
 
 func (n Names) device(d *inventory.Device, keep func(*fabric.Node, ib.PortNum) bool) api.Device {
 	device := api.Device{
-		GUID: d.Node.Info.NodeGUID.String(), Name: n.Of(d.Node), Type: nodeType(d.Node), Model: d.Model,
+		GUID: d.Node.Info.NodeGUID.String(), Name: n.Of(d.Node), Type: NodeType(d.Node), Model: d.Model,
 		FirmwareUnknown: reason(d.Unknown), Cables: []api.CableEnd{},
 	}
 	if !d.Read.IsZero() {

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 
 	"weft/internal/api"
@@ -55,12 +56,22 @@ func (s *Subnet) ListLinks(filter api.LinkFilter, annotate func(link *api.Link, 
 		}
 	}
 	links = slices.DeleteFunc(links, func(link api.Link) bool { return !passes(&filter, &link) })
-	slices.SortFunc(links, func(a, b api.Link) int { return compareEnds(a.A, b.A) })
+	slices.SortFunc(links, func(a, b api.Link) int { return cmp.Or(compareRecords(b.Record, a.Record), compareEnds(a.A, b.A)) })
 	return links, nil
 }
 
+// compareRecords takes a loss for worse than any errors.
+func compareRecords(a, b *api.LinkRecord) int {
+	if a == b {
+		return 0
+	}
+	var none api.LinkRecord
+	a, b = cmp.Or(a, &none), cmp.Or(b, &none)
+	return cmp.Or(cmp.Compare(a.Losses, b.Losses), cmp.Compare(a.Errors, b.Errors))
+}
+
 func passes(f *api.LinkFilter, link *api.Link) bool {
-	return !f.Down && !f.Slow && !f.Erroring && !f.Drained && !f.Disabled ||
+	return link.Record != nil || f.Since.IsZero() && !f.Down && !f.Slow && !f.Erroring && !f.Drained && !f.Disabled ||
 		f.Down && link.State != "active" || f.Slow && link.Slow || f.Erroring && link.Erroring || f.Drained && link.Drained ||
 		f.Disabled && link.Disabled != nil
 }

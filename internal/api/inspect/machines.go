@@ -41,7 +41,7 @@ func (s *Subnet) Machines() *Machines {
 	m := &Machines{named: map[string]*Machine{}, byNode: map[ib.GUID]*Machine{}, byPort: map[ib.GUID]*Machine{}, names: s.directory()}
 	adapters := s.goneAdapters()
 	for _, n := range s.AllNodes() {
-		if n.Switch == fabric.NoSwitch && nodeType(n) != "aggregation" {
+		if n.Switch == fabric.NoSwitch && NodeType(n) != "aggregation" {
 			adapters = append(adapters, Adapter{n.Info.NodeGUID, s.Names.Of(n)})
 		}
 	}
@@ -129,7 +129,7 @@ func (s *Subnet) goneAdapters() (gone []Adapter) {
 	for _, link := range s.Down {
 		for _, end := range [...]api.End{link.A, link.B} {
 			guid, _ := ib.ParseGUID(end.Node)
-			if n := s.FindAbsent(guid); n != nil && n.Info.Type != ib.Switch && nodeType(n) != "aggregation" && !seen[guid] {
+			if n := s.FindAbsent(guid); n != nil && n.Info.Type != ib.Switch && NodeType(n) != "aggregation" && !seen[guid] {
 				seen[guid], gone = true, append(gone, Adapter{guid, end.Name})
 			}
 		}

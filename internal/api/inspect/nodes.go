@@ -24,14 +24,20 @@ func (s *Subnet) ListNodes(text string) []api.Node {
 			nodes = append(nodes, node)
 		}
 	}
-	rank := map[string]int{"switch": 0, "router": 1, "adapter": 2, "aggregation": 3}
-	slices.SortStableFunc(nodes, func(a, b api.Node) int { return cmp.Or(rank[a.Type]-rank[b.Type], byName(a.Name, b.Name)) })
+	slices.SortStableFunc(nodes, func(a, b api.Node) int { return CompareNodes(a.Type, a.Name, b.Type, b.Name) })
 	return nodes
+}
+
+var typeRanks = map[string]int{"switch": 0, "router": 1, "adapter": 2, "aggregation": 3}
+
+// CompareNodes puts the switches first, and each type in order of name.
+func CompareNodes(typeA, nameA, typeB, nameB string) int {
+	return cmp.Or(typeRanks[typeA]-typeRanks[typeB], byName(nameA, nameB))
 }
 
 func (s *Subnet) summary(id fabric.NodeID) api.Node {
 	n := s.Node(id)
-	node := api.Node{GUID: n.Info.NodeGUID.String(), Name: s.Names.Of(n), Description: n.Description.String(), Type: nodeType(n), PortCount: int(n.Info.NumPorts)}
+	node := api.Node{GUID: n.Info.NodeGUID.String(), Name: s.Names.Of(n), Description: n.Description.String(), Type: NodeType(n), PortCount: int(n.Info.NumPorts)}
 	node.Drained = s.Avoid.IsDrained(s.Fabric, n.Port0)
 	for _, p := range s.PortsOf(id) {
 		if p.IsEnd && node.LID == 0 {

@@ -45,7 +45,7 @@ func (s *Subnet) Search(text string) api.Matches {
 	}
 	for port := range named.ports {
 		if id := s.FindPort(port.Node, port.Port); id != fabric.NoPort {
-			graded[isNamed] = append(graded[isNamed], api.Match{End: s.End(id), Type: nodeType(s.NodeOf(id)), LID: int(s.Port(s.EndOf(id)).Info.LID)})
+			graded[isNamed] = append(graded[isNamed], api.Match{End: s.End(id), Type: NodeType(s.NodeOf(id)), LID: int(s.Port(s.EndOf(id)).Info.LID)})
 		}
 	}
 	for id := range s.AllNodes() {

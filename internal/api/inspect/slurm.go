@@ -20,7 +20,7 @@ func (s *Subnet) slurmTree() slurm.Tree {
 	}
 	for id, p := range s.AllPorts() {
 		if s.IsFirstEnd(id) && s.OnSwitch(id) {
-			add(s.End(id), s.End(p.Peer), nodeType(s.NodeOf(p.Peer)))
+			add(s.End(id), s.End(p.Peer), NodeType(s.NodeOf(p.Peer)))
 		}
 	}
 	for _, link := range s.Down {
@@ -36,7 +36,7 @@ func (s *Subnet) slurmTree() slurm.Tree {
 func (s *Subnet) kindAt(end api.End) (kind string, isLinked bool) {
 	guid, _ := ib.ParseGUID(end.Node)
 	if id := s.FindPort(guid, ib.PortNum(end.Port)); id != fabric.NoPort {
-		return nodeType(s.NodeOf(id)), s.Port(id).Peer != fabric.NoPort
+		return NodeType(s.NodeOf(id)), s.Port(id).Peer != fabric.NoPort
 	}
 	return "adapter", false
 }

@@ -55,7 +55,8 @@ func EndName(e api.End) string {
 	return fmt.Sprintf("%s port %d", e.Name, e.Port)
 }
 
-func nodeType(node *fabric.Node) string {
+// NodeType is as api.Node has it.
+func NodeType(node *fabric.Node) string {
 	switch {
 	case node.Info.Type == ib.Switch:
 		return "switch"
@@ -85,7 +86,7 @@ func (s *Subnet) Count() (switches, hosts, links int) {
 		if p.Peer > id {
 			links++
 		}
-		if p.IsEnd && p.Num != 0 && nodeType(s.NodeOf(id)) != "aggregation" {
+		if p.IsEnd && p.Num != 0 && NodeType(s.NodeOf(id)) != "aggregation" {
 			hosts++
 		}
 	}

@@ -16,7 +16,7 @@ func (s *Subnet) Wiring() api.Wiring {
 	for id := range s.AllNodes() {
 		n := s.Node(id)
 		node := api.WiredNode{
-			GUID: n.Info.NodeGUID.String(), Description: n.Description.String(), Type: nodeType(n), PortCount: int(n.Info.NumPorts), PortGUIDs: map[string]string{},
+			GUID: n.Info.NodeGUID.String(), Description: n.Description.String(), Type: NodeType(n), PortCount: int(n.Info.NumPorts), PortGUIDs: map[string]string{},
 		}
 		for port, p := range s.PortsOf(id) {
 			if p.IsEnd {

@@ -15,6 +15,7 @@ import (
 	"weft/internal/perf"
 	"weft/internal/sa"
 	"weft/internal/sm"
+	"weft/internal/subnet"
 )
 
 // diagnosisLife bounds how long a diagnosis is given again, since groups and flaps change without a new view.
@@ -115,7 +116,7 @@ func (b *Backend) Diagnosis() (api.Diagnosis, error) {
 	c.follow(now.counters)
 	const unasked = "nothing has been read yet; weft doctor does that"
 	evidence := doctor.Evidence{
-		Subnet: s, Alarms: slices.Concat(now.status.Alarms, b.currentPlanAlarms()), HasHistory: b.Manager.Observing == nil || !b.Manager.Observing.Once,
+		Subnet: s, Alarms: slices.Concat(now.status.Alarms, b.currentPlanAlarms(), b.history.archive.standing()), HasHistory: b.Manager.Observing == nil || !b.Manager.Observing.Once,
 		Counters: now.counters, Earlier: c.earlier, NoCounters: cmp.Or(c.noCounters, unasked), Firmware: c.firmware, NoFirmware: cmp.Or(c.noFirmware, unasked),
 	}
 	if s != nil {
@@ -138,13 +139,11 @@ func (b *Backend) Diagnosis() (api.Diagnosis, error) {
 
 // troubles are the links that are down, and the ports that have lost theirs again and again.
 func (h *history) troubles(v *sa.View) (gone []doctor.DownLink, flapping []ib.NodePort) {
+	for _, link := range h.ledger.Down(&v.View) {
+		gone = append(gone, doctor.DownLink{LinkDown: subnet.LinkDown{A: link.A, B: link.B}, Since: link.Since})
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for port, link := range h.down {
-		if _, isBack := v.PeerOf(port); port == link.ends[0] && !isBack {
-			gone = append(gone, doctor.DownLink{LinkDown: link.was, Since: *link.DownSince})
-		}
-	}
 	h.flaps.Expire(time.Now())
 	for _, mark := range h.flaps.Unhealthy() {
 		flapping = append(flapping, mark.NodePort)

@@ -38,6 +38,8 @@ type site struct {
 	// prepare, if set, changes the options of the next managers. stop ends the last one.
 	prepare func(*sm.Options)
 	stop    func()
+	// history is the folder for that of the next managers, or empty.
+	history string
 	// wait lets the managers come to rest.
 	wait func()
 }
@@ -118,7 +120,7 @@ func (s *site) manageOn(node string) *operate.Backend {
 		s.prepare(&options)
 	}
 	manager := sm.New(options)
-	backend := operate.New(operate.Options{Manager: manager, Load: s.load})
+	backend := operate.New(operate.Options{Manager: manager, Load: s.load, History: s.history})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = manager.Run(ctx) })

@@ -9,112 +9,106 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/inspect"
+	"weft/internal/api/ledger"
 	"weft/internal/events"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/plan"
-	"weft/internal/sa"
 	"weft/internal/sm"
 	"weft/internal/sm/health"
 	"weft/internal/subnet"
 )
 
-const (
-	// maxOfAKind bounds the events of one kind from one sweep. The rest are counted.
-	maxOfAKind = 100
-	// maxDown is above the links of a full subnet. Further ones are not remembered.
-	maxDown = 1 << 17
-)
+// maxOfAKind bounds the events of one kind from one sweep. One more has the ends of the rest.
+const maxOfAKind = 100
 
-// history turns the differences between sweeps into events, on the loop's goroutine.
+// history turns the differences between sweeps into events, on the loop's goroutine. Others store and copy them.
 type history struct {
-	log  events.Log
-	last *sm.Status
-	// posted counts the events of this sweep by kind.
-	posted map[string]int
+	log      events.Log
+	ledger   ledger.Ledger
+	archive  archive
+	follower follower
+	errors   errorCount
 
-	// mu guards the rest against readers.
-	mu sync.Mutex
-	// down has each link that has gone, under both of its ends.
-	down map[ib.NodePort]*downLink
-	// flaps counts the losses that any view has shown, also an observer's.
+	// last, posted and rest are the loop's. posted counts the events of this sweep by kind, and rest sums up those that were too many.
+	last   *sm.Status
+	posted map[string]int
+	rest   map[string]api.Event
+
+	// mu guards flaps, which counts the losses that any view has shown, also an observer's.
+	mu    sync.Mutex
 	flaps health.Ports
 }
 
-type downLink struct {
-	api.Link
-	ends [2]ib.NodePort
-	was  subnet.LinkDown
-}
-
-// downLinks leaves out those that a view which is newer than the last sweep has back.
-func (h *history) downLinks(v *sa.View) (links []api.Link) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for port, link := range h.down {
-		if _, isBack := v.PeerOf(port); port == link.ends[0] && !isBack {
-			links = append(links, link.Link)
-		}
-	}
-	return links
-}
-
 func (h *history) post(e api.Event, format string, args ...string) {
-	if h.posted[e.Kind]++; h.posted[e.Kind] <= maxOfAKind {
-		values := make([]any, len(args))
-		for i, arg := range args {
-			values[i] = arg
+	if h.posted[e.Kind]++; h.posted[e.Kind] > maxOfAKind {
+		rest := h.rest[e.Kind]
+		h.rest[e.Kind] = api.Event{
+			Kind: e.Kind, Warning: rest.Warning || e.Warning, Ends: append(rest.Ends, e.Ends...), Text: fmt.Sprintf("and %d more of this kind", h.posted[e.Kind]-maxOfAKind),
 		}
-		e.Text = ib.Printable(fmt.Sprintf(format, values...))
-		h.log.Post(e)
+		return
 	}
+	values := make([]any, len(args))
+	for i, arg := range args {
+		values[i] = arg
+	}
+	e.Text = ib.Printable(fmt.Sprintf(format, values...))
+	h.log.Post(e)
 }
 
-func (h *history) record(now *sm.Status, names inspect.Names) {
+func (b *Backend) record(now *sm.Status) {
+	h := &b.history
 	was := h.last
-	if h.last, h.posted = now, map[string]int{}; was == nil {
+	if h.last, h.posted, h.rest = now, map[string]int{}, map[string]api.Event{}; was == nil {
 		was = new(sm.Status)
 	}
-	for _, change := range now.Changes {
-		event := describe(change, names)
-		h.followLink(change, &event)
-		h.post(event, "%s", event.Text)
+	h.countFlaps(now.Changes)
+	if isCopied := b.followMaster(); !isCopied && now.Seen != nil {
+		b.recordChanges(was, now)
 	}
 	h.recordRoutes(now)
-	h.recordAlarms(was.Alarms, now.Alarms)
+	alarmEvents(was.Alarms, now.Alarms, func(e api.Event) { h.post(e, "%s", e.Text) })
 	h.recordState(was, now)
-	h.recordMaster(was, now, names)
-	for _, kind := range slices.Sorted(maps.Keys(h.posted)) {
-		if more := h.posted[kind] - maxOfAKind; more > 0 {
-			h.log.Post(api.Event{Kind: kind, Text: fmt.Sprintf("and %d more of this kind", more)})
+	h.recordMaster(was, now, b.names())
+	for _, kind := range slices.Sorted(maps.Keys(h.rest)) {
+		h.log.Post(h.rest[kind])
+	}
+}
+
+// recordChanges posts one event for each cause.
+func (b *Backend) recordChanges(was, now *sm.Status) {
+	var before *subnet.View
+	if was.Seen != nil {
+		before = &was.Seen.View
+	}
+	h, n := &b.history, b.narrator(&now.Seen.View)
+	news := h.ledger.Follow(n.view, before, now.Changes, time.Now())
+	for i := range news.Lost {
+		e := n.loss(&news.Lost[i])
+		h.post(e, "%s", e.Text)
+	}
+	for _, link := range news.Bounced {
+		h.post(api.Event{Kind: "link-down", Warning: true, Ends: []api.End{n.end(&link.A), n.end(&link.B)}}, "%s", n.link(link, "went down, and is back"))
+	}
+	for i := range news.Come {
+		e := n.arrival(&news.Come[i], &news)
+		if h.post(e, "%s", e.Text); len(news.Come[i].Switches) > 0 && h.posted[e.Kind] <= maxOfAKind {
+			b.Manager.Log.Info(ib.Printable(e.Text))
 		}
 	}
 }
 
-// followLink keeps down and flaps up to date.
-func (h *history) followLink(change subnet.Event, event *api.Event) {
+func (h *history) countFlaps(changes []subnet.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.down == nil {
-		h.down = map[ib.NodePort]*downLink{}
-	}
-	switch c := change.(type) {
-	case subnet.LinkDown:
-		link := &downLink{api.Link{A: event.Ends[0], B: event.Ends[1], State: "down", DownSince: new(time.Now())}, [2]ib.NodePort{c.A.Name(), c.B.Name()}, c}
-		if !c.Asked {
+	for _, change := range changes {
+		switch c := change.(type) {
+		case subnet.LinkDown:
+			if !c.Asked {
 			h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
-		}
-		if len(h.down) < 2*maxDown {
-			h.down[link.ends[0]], h.down[link.ends[1]] = link, link
-		}
-	case subnet.LinkBounced:
-		h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
-	case subnet.LinkUp:
-		for _, end := range [...]ib.NodePort{c.A.Name(), c.B.Name()} {
-			if old := h.down[end]; old != nil {
-				delete(h.down, old.ends[0])
-				delete(h.down, old.ends[1])
 			}
+		case subnet.LinkBounced:
+			h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
 		}
 	}
 }
@@ -131,7 +125,8 @@ func (h *history) recordRoutes(now *sm.Status) {
 	}
 }
 
-func (h *history) recordAlarms(was, now []fault.Standing) {
+// alarmEvents posts the alarms that have ended, and then those that have begun.
+func alarmEvents(was, now []fault.Standing, post func(api.Event)) {
 	for i, lists := range [][2][]fault.Standing{{was, now}, {now, was}} {
 		other := make(map[fault.Fault]bool, len(lists[1]))
 		for _, standing := range lists[1] {
@@ -141,9 +136,9 @@ func (h *history) recordAlarms(was, now []fault.Standing) {
 			switch {
 			case other[standing.Fault] || !isAlarm(standing.Code):
 			case i == 0:
-				h.post(api.Event{Kind: "cleared", Code: string(standing.Code)}, "no longer so: %s", standing.Text)
+				post(api.Event{Kind: "cleared", Code: string(standing.Code), Text: ib.Printable("no longer so: " + standing.Text)})
 			default:
-				h.post(api.Event{Kind: "alarm", Code: string(standing.Code), Warning: true}, "%s", standing.Text)
+				post(api.Event{Kind: "alarm", Code: string(standing.Code), Warning: true, Text: ib.Printable(standing.Text)})
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"weft/internal/api"
 	"weft/internal/api/inspect"
 	"weft/internal/config"
+	"weft/internal/events"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -24,6 +25,8 @@ type Options struct {
 	Load func() (config.Config, fault.List, error)
 	// Simulator is the name of the one that the port is on, or empty.
 	Simulator string
+	// History is the folder for the events and for what should be there. Without it, they last as long as the process.
+	History string
 }
 
 // Backend implements api.Backend.
@@ -42,8 +45,12 @@ var _ api.Backend = (*Backend)(nil)
 // New starts to record the manager's events.
 func New(options Options) *Backend {
 	b := &Backend{Options: options, started: time.Now(), turns: turns{busy: map[entry]chan struct{}{}}}
+	b.history.archive.ledger, b.history.archive.folder = &b.history.ledger, events.Folder{Log: &b.history.log, Dir: options.History}
+	// A failure is an alarm.
+	_ = b.history.archive.store(options.Manager.Settings().History, false)
+	options.Manager.KeepHistory(historyTasks{b})
 	options.Manager.Listen(func(event subnet.Event) { b.history.log.Post(describe(event, b.names())) })
-	options.Manager.Watch(func(status *sm.Status) { b.history.record(status, b.names()) })
+	options.Manager.Watch(b.record)
 	options.Manager.Listen(func(event subnet.Event) {
 		if _, isReload := event.(subnet.Reloaded); isReload {
 			b.wakePlanCheck()
@@ -66,7 +73,7 @@ func (b *Backend) inspect() (*inspect.Subnet, error) {
 		view = new(*view)
 		view.Intent.Disabled = b.Manager.Intent().Disabled
 	}
-	s := &inspect.Subnet{View: view, Names: b.names(), Down: b.history.downLinks(view)}
+	s := &inspect.Subnet{View: view, Names: b.names(), Down: b.narrator(&view.View).downLinks(b.history.ledger.Down(&view.View))}
 	addDisabled(s, b.Manager.Intent())
 	return s, nil
 }
@@ -155,7 +162,15 @@ func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.ListLinks(filter, b.annotator(s))
+	annotate := b.annotator(s)
+	if filter.Since.IsZero() {
+		return s.ListLinks(filter, annotate)
+	}
+	b.countErrors()
+	return s.ListLinks(filter, func(link *api.Link, from fabric.PortID) {
+		annotate(link, from)
+		b.addRecord(link, filter.Since)
+	})
 }
 
 // Path implements api.Backend.
@@ -189,17 +204,4 @@ func (b *Backend) Topology(w io.Writer, format string) error {
 		return err
 	}
 	return s.Export(w, format)
-}
-
-// Events implements api.Backend.
-func (b *Backend) Events(filter api.EventFilter) (api.EventPage, error) {
-	return b.history.log.Find(filter, nil)
-}
-
-// Missing implements api.Backend.
-func (b *Backend) Missing(string) ([]api.Missing, error) { return []api.Missing{}, nil }
-
-// Forget implements api.Backend.
-func (b *Backend) Forget(string) (api.Forgotten, error) {
-	return api.Forgotten{}, api.Errorf(api.NotFound, "nothing is missing")
 }

@@ -61,7 +61,7 @@ func (b *Backend) Status() api.Status {
 		}
 		status.Managers = append(status.Managers, m)
 	}
-	for _, standing := range slices.Concat(last.Alarms, b.plan.standing()) {
+	for _, standing := range slices.Concat(last.Alarms, b.lossAlarms(), b.history.archive.standing(), b.plan.standing()) {
 		if isAlarm(standing.Code) {
 			status.Alarms = append(status.Alarms, alarmOf(standing.Fault, standing.Since))
 		}

@@ -35,6 +35,10 @@ func Nodes(w io.Writer, nodes []api.Node) {
 
 // Links lists those that a filter picked.
 func Links(w io.Writer, links []api.Link, filter api.LinkFilter) {
+	if !filter.Since.IsZero() {
+		records(w, links, filter.Since)
+		return
+	}
 	rows := table{{"FROM", "TO", "STATE", "SPEED", "NOTES"}}
 	for _, l := range links {
 		rows.add(End(l.A), End(l.B), l.State, speed(l.Speed, l.Gbps), linkNotes(l))

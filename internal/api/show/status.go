@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"weft/internal/api"
@@ -117,12 +118,16 @@ func Events(w io.Writer, events []api.Event) {
 	if len(events) == 0 {
 		Line(w, "No events.")
 	}
-	for _, event := range events {
+	// A standby gets its master's older events after its own first ones.
+	for _, event := range slices.SortedStableFunc(slices.Values(events), func(a, b api.Event) int { return a.Time.Compare(b.Time) }) {
 		Event(w, event)
 	}
 }
 
 // Event has columns of fixed width, to line up with those that follow.
 func Event(w io.Writer, e api.Event) {
+	if e.Manager != "" && (e.Kind == "state" || e.Kind == "reload") {
+		e.Text += " (on " + e.Manager + ")"
+	}
 	Line(w, "%s %1s %-9s  %s%s", e.Time.Local().Format(time.DateTime), when(e.Warning, "!"), e.Kind, when(e.Code != "", e.Code+": "), e.Text)
 }

@@ -29,6 +29,13 @@ type Registry interface {
 	Copy(withSecrets bool) (text []byte, omitted []ib.GUID)
 }
 
+// History has the sections Links and Events.
+type History interface {
+	// Version differs when Copy does.
+	Version(kind replica.Kind) uint64
+	Copy(kind replica.Kind) []byte
+}
+
 // Offer is what a master has to copy after a sweep.
 type Offer struct {
 	// View is nil unless this manager is the master.
@@ -58,6 +65,8 @@ type Copier struct {
 	version  uint64
 	omitted  []ib.GUID
 	model    replica.Model
+	history  History
+	versions map[replica.Kind]uint64
 }
 
 // NewCopier offers nothing.
@@ -65,7 +74,8 @@ func NewCopier(exchange *replica.Exchange) *Copier {
 	return &Copier{exchange: exchange, woken: make(chan struct{}, 1), freezes: make(chan chan struct{}), late: map[ib.GUID]bool{}, since: map[ib.GUID]bool{}}
 }
 
-func (c *Copier) wake() {
+// Wake is for a change of the History.
+func (c *Copier) Wake() {
 	select {
 	case c.woken <- struct{}{}:
 	default:
@@ -77,7 +87,7 @@ func (c *Copier) Offer(offer Offer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.offer, c.frozen = offer, false
-	c.wake()
+	c.Wake()
 }
 
 // Registered tells the standbys at once which port's registrations they lack, as a section takes a while.
@@ -87,7 +97,7 @@ func (c *Copier) Registered(port ib.GUID) {
 	if !c.hasPeers {
 		return
 	}
-	if c.wake(); len(c.since) <= maxLate {
+	if c.Wake(); len(c.since) <= maxLate {
 		c.since[port] = true
 	}
 	if !c.late[port] && len(c.late) <= maxLate {
@@ -112,8 +122,9 @@ func (c *Copier) Freeze(ctx context.Context) {
 	}
 }
 
-// Run makes sections until ctx ends.
-func (c *Copier) Run(ctx context.Context, registry Registry) {
+// Run makes sections until ctx ends. history may be nil.
+func (c *Copier) Run(ctx context.Context, registry Registry, history History) {
+	c.history, c.versions = history, map[replica.Kind]uint64{}
 	var frozen chan struct{}
 	for {
 		states, changed := c.exchange.States()
@@ -139,7 +150,7 @@ func (c *Copier) Run(ctx context.Context, registry Registry) {
 	}
 }
 
-var copied = []replica.Kind{replica.Registry, replica.LIDs, replica.Health, replica.Routes, replica.Fabric}
+var copied = []replica.Kind{replica.Registry, replica.LIDs, replica.Health, replica.Routes, replica.Fabric, replica.Links, replica.Events}
 
 func (c *Copier) update(registry Registry, hasPeers, freeze bool) {
 	c.mu.Lock()
@@ -188,6 +199,15 @@ func (c *Copier) makeSections(registry Registry, offer Offer) {
 	}
 	if c.made.View == nil || !slices.Equal(offer.Health, c.made.Health) {
 		setText(replica.Health, appendLines(nil, offer.Health))
+	}
+	for _, kind := range []replica.Kind{replica.Links, replica.Events} {
+		if c.history == nil {
+			break
+		}
+		if version := c.history.Version(kind); version != c.versions[kind] || c.sections[kind] == nil {
+			c.versions[kind] = version
+			setText(kind, c.history.Copy(kind))
+		}
 	}
 	if c.made = offer; view == was {
 		return

@@ -1,0 +1,60 @@
+package ledger_test
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+	"time"
+
+	"weft/internal/api/ledger"
+	"weft/internal/ib"
+)
+
+const sample = "# weft links, version 1\n" +
+	"down\t1700000000\t0x10\t1\t2\t8\tL0\t0x20\t1\t1\t1\tnode01 mlx5_0\n" +
+	"up\t0\t0x10\t2\t2\t8\tL0\t0x30\t1\t2\t8\t\n" +
+	"record\t1700000000\t0x10\t1\t2\t500\n# end\n"
+
+func TestATextThatIsCutKeepsItsWholeLines(t *testing.T) {
+	for size := range len(sample) + 1 {
+		var l ledger.Ledger
+		err := l.Restore([]byte(sample[:size]))
+		whole := sample[:bytes.LastIndexByte([]byte(sample[:size]), '\n')+1]
+		if (err == nil) != (size == len(sample)) || errors.Is(err, ledger.ErrNewer) || !bytes.HasPrefix(l.Text(), []byte(whole)) {
+			t.Errorf("cut at %d: %v, %q", size, err, l.Text())
+		}
+	}
+	if err := new(ledger.Ledger).Restore([]byte("# weft links, version 2\n")); !errors.Is(err, ledger.ErrNewer) {
+		t.Error(err)
+	}
+}
+
+func TestARecordIsByTheHourAndThenByTheDay(t *testing.T) {
+	var l ledger.Ledger
+	port, start := ib.NodePort{Node: 1, Port: 1}, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	for i := range 10 * 48 {
+		l.CountErrors(port, 1, start.Add(time.Duration(i)*30*time.Minute))
+	}
+	for hours, want := range map[time.Duration]uint64{0: 480, 72: 336, 80: 336, 237: 6, 240: 0} {
+		if got := l.Record(start.Add(hours*time.Hour), port).Errors; got != want {
+			t.Errorf("since hour %d: %d, want %d", hours, got, want)
+		}
+	}
+	if lines := bytes.Count(l.Text(), []byte("record")); lines > 10+49 {
+		t.Errorf("%d tallies", lines)
+	}
+	if l.Expire(start.Add(24 * time.Hour)); l.Record(start, port).Errors != 432 {
+		t.Error(l.Record(start, port))
+	}
+}
+
+func FuzzWhatIsRestoredIsWrittenWhole(f *testing.F) {
+	f.Add(sample)
+	f.Fuzz(func(t *testing.T, text string) {
+		var l, again ledger.Ledger
+		_ = l.Restore([]byte(text))
+		if err := again.Restore(l.Text()); err != nil {
+			t.Errorf("%v in %q", err, l.Text())
+		}
+	})
+}
