@@ -25,7 +25,9 @@ func remembering(t *testing.T, options string, test func(*site, *operate.Backend
 	onBareSite(t, "fattree:2x4", nil, map[string]string{"": options}, func(s *site) {
 		log := new(logbuffer.Buffer)
 		s.history = filepath.Join(s.dir, "history")
-		s.prepare = func(o *sm.Options) { o.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})) }
+		s.prepare = func(o *sm.Options) {
+			o.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		}
 		test(s, s.manageOn("H0"), log)
 	})
 }
@@ -189,7 +191,9 @@ func TestTheHistoryFollowsTheMaster(t *testing.T) {
 		stopFirst, firstHistory := s.stop, s.history
 		s.then(s.Unlink("L3", 0))
 		s.files[""], s.history = "sminfo_polling_timeout 1000", t.TempDir()
-		s.prepare = func(o *sm.Options) { o.Intents, o.Observing = store.Dir(t.TempDir()), &watch.Rules{Budget: watch.DefaultBudget} }
+		s.prepare = func(o *sm.Options) {
+			o.Intents, o.Observing = store.Dir(t.TempDir()), &watch.Rules{Budget: watch.DefaultBudget}
+		}
 		second := s.manageOn("H2")
 		s.then(s.Unlink("L2", 3))
 		const cable = "the link between L2 port 3 and S0 port 3 is down"
