@@ -68,7 +68,8 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		}
 	}
 	want := Config{
-		GUID: 0x0002c90300000011, LogFile: "/var/log/my weft.log", Priority: 14, ReassignLIDs: true, PartitionText: "Default=0x7fff:ALL=full;",
+		History: History{MiB: 256, Days: 90},
+		GUID:    0x0002c90300000011, LogFile: "/var/log/my weft.log", Priority: 14, ReassignLIDs: true, PartitionText: "Default=0x7fff:ALL=full;",
 		Limits: transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,

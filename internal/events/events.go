@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// window is how much of the latest events is held in memory, and copied to a standby: about 10,000.
+	// window is how much of the latest events is held in memory, and copied to a standby: about 7,000.
 	window = 2 << 20
 	// maxLine leaves room for the ends of about 20,000 nodes.
 	maxLine = window * 3 / 4

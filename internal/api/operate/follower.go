@@ -12,58 +12,67 @@ import (
 	"weft/internal/replica"
 )
 
+// maxOrigins is far above the sections of replica.MaxPeers.
+const maxOrigins = 1024
+
 // follower is a standby's part: it takes what has gone, and the events about that, from a master that keeps a history.
 type follower struct {
 	// isOn says that there is such a master.
 	isOn atomic.Bool
 
-	// mu guards the rest.
+	// mu guards the rest. master is zero unless isOn.
 	mu     sync.Mutex
 	master ib.GUID
 	source events.Source
-	taken  map[replica.Kind]replica.Ref
+	taken  map[origin]replica.Ref
+}
+
+type origin struct {
+	peer ib.GUID
+	kind replica.Kind
 }
 
 // followMaster takes up any new copy, and reports whether this manager goes by one. It does no I/O.
 func (b *Backend) followMaster() bool {
 	f, log := &b.history.follower, &b.history.log
-	isMaster := b.Manager.State() == ib.SMMaster
-	if isMaster && !f.isOn.Load() {
-		return false
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	isMaster := b.Manager.State() == ib.SMMaster
 	peers, _ := b.Manager.Peers()
-	// The copy of a master that has just handed over is still the latest.
-	if at := slices.IndexFunc(peers, func(s replica.State) bool { return s.GUID == f.master }); at >= 0 {
-		b.takeCopy(&peers[at])
+	// Only a standby fetches these sections, but it may have been handed the subnet since.
+	for i := range peers {
+		b.takeCopy(&peers[i])
 	}
-	at := slices.IndexFunc(peers, func(s replica.State) bool { return s.Summary.Master && s.Summary.KeepsHistory })
-	switch {
-	case isMaster || at < 0:
-		if f.master != 0 {
-			last, _ := log.Last()
-			log.SkipTo(last + events.Unseen)
-		}
+	if at := slices.IndexFunc(peers, func(s replica.State) bool { return s.Summary.Master && s.Summary.KeepsHistory }); at >= 0 && !isMaster {
+		f.turnTo(&peers[at])
+	} else if f.master != 0 {
+		last, _ := log.Last()
+		log.SkipTo(last + events.Unseen)
 		f.master = 0
-	case peers[at].GUID != f.master:
-		f.master, f.source, f.taken = peers[at].GUID, events.Source{Name: peers[at].Name}, map[replica.Kind]replica.Ref{}
-		b.takeCopy(&peers[at])
 	}
 	f.isOn.Store(f.master != 0)
 	// A peer that has not answered yet may be such a master.
 	return f.master != 0 || !isMaster && slices.ContainsFunc(peers, func(s replica.State) bool { return s.Contact == replica.Unasked })
 }
 
+func (f *follower) turnTo(master *replica.State) {
+	if f.master != master.GUID {
+		f.master, f.source = master.GUID, events.Source{Name: master.Name}
+	}
+}
+
 func (b *Backend) takeCopy(from *replica.State) {
 	f := &b.history.follower
 	for kind, limit := range map[replica.Kind]int{replica.Events: events.MaxCopy, replica.Links: ledger.MaxText} {
-		// A section may be left from that manager's earlier term.
 		section := from.Sections[kind]
-		if _, hadOne := f.taken[kind]; section.Ref() == f.taken[kind] || !hadOne && !from.Has(kind) {
+		if section == nil || section.Ref() == f.taken[origin{from.GUID, kind}] {
 			continue
 		}
-		f.taken[kind] = section.Ref()
+		if f.taken == nil || len(f.taken) > maxOrigins {
+			f.taken = map[origin]replica.Ref{}
+		}
+		f.taken[origin{from.GUID, kind}] = section.Ref()
+		f.turnTo(from)
 		text, err := section.TextUpTo(limit)
 		if err == nil && kind == replica.Events {
 			b.history.log.Take(&f.source, text)

@@ -105,7 +105,7 @@ func (h *history) countFlaps(changes []subnet.Event) {
 		switch c := change.(type) {
 		case subnet.LinkDown:
 			if !c.Asked {
-			h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
+				h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())
 			}
 		case subnet.LinkBounced:
 			h.flaps.Record(c.A.Name(), "", health.Flaps, time.Now())

@@ -138,12 +138,12 @@ func TestWhatGoesWhileNoManagerRunsIsMissedUntilItIsForgotten(t *testing.T) {
 
 func TestWhatIsDrainedIsExpectedToGo(t *testing.T) {
 	remembering(t, "", func(s *site, b *operate.Backend, _ *logbuffer.Buffer) {
-		s.must(errOf(b.Drain(t.Context(), "S1", "")))
+		s.must(errOf(b.Drain(s.t.Context(), "S1", "")))
 		s.then(s.Unlink("S1", 1))
 		s.then(s.Unlink("S1", 0))
 		s.wantMissed(b, "S1 4")
 		s.wantEvents(b, api.EventFilter{Warnings: true}, "")
-		s.must(errOf(b.Undrain(t.Context(), "S1")))
+		s.must(errOf(b.Undrain(s.t.Context(), "S1")))
 		s.wantMissed(b, "S1 4 | missing-switch: S1 lost")
 	})
 }
@@ -170,7 +170,7 @@ func TestALinkKeepsItsRecord(t *testing.T) {
 		s.then(s.Relink("L3", 0), s.Relink("L1", 3))
 		s.wait()
 		later := time.Now()
-		s.then(errOf(s.SetCounter("H4", 1, "PortCounters", "SymbolErrorCounter", 40)), b.ReadCounters(t.Context(), "", false))
+		s.then(errOf(s.SetCounter("H4", 1, "PortCounters", "SymbolErrorCounter", 40)), b.ReadCounters(s.t.Context(), "", false))
 		b = s.restart()
 		for since, want := range map[time.Time]string{began: "L1:3 1 0;L2:1 0 40;", later: "L2:1 0 40;", time.Now(): ""} {
 			links, err := b.Links(api.LinkFilter{Since: since})
@@ -190,9 +190,9 @@ func TestTheHistoryFollowsTheMaster(t *testing.T) {
 	remembering(t, "sm_priority 9\nsminfo_polling_timeout 1000", func(s *site, first *operate.Backend, _ *logbuffer.Buffer) {
 		stopFirst, firstHistory := s.stop, s.history
 		s.then(s.Unlink("L3", 0))
-		s.files[""], s.history = "sminfo_polling_timeout 1000", t.TempDir()
+		s.files[""], s.history = "sminfo_polling_timeout 1000", s.t.TempDir()
 		s.prepare = func(o *sm.Options) {
-			o.Intents, o.Observing = store.Dir(t.TempDir()), &watch.Rules{Budget: watch.DefaultBudget}
+			o.Intents, o.Observing = store.Dir(s.t.TempDir()), &watch.Rules{Budget: watch.DefaultBudget}
 		}
 		second := s.manageOn("H2")
 		s.then(s.Unlink("L2", 3))

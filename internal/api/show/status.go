@@ -126,6 +126,10 @@ func Events(w io.Writer, events []api.Event) {
 
 // Event has columns of fixed width, to line up with those that follow.
 func Event(w io.Writer, e api.Event) {
+	if e.Kind == "link-down" || e.Kind == "node-gone" {
+		// The code would only say the same again.
+		e.Code = ""
+	}
 	if e.Manager != "" && (e.Kind == "state" || e.Kind == "reload") {
 		e.Text += " (on " + e.Manager + ")"
 	}
