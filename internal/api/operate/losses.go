@@ -23,8 +23,8 @@ const (
 	maxNamed = 3
 	// maxLossAlarms is how many losses have an alarm of their own. One more of each code stands for the rest.
 	maxLossAlarms = 50
-	// trainingPatience is how long a link that was reset may stay down without an alarm.
-	trainingPatience = time.Minute
+	// resetPatience is how long a link that was reset may stay down without an alarm.
+	resetPatience = time.Minute
 )
 
 // narrator puts causes into words.
@@ -87,7 +87,7 @@ func (n narrator) isDrained(node *fabric.Node, port ib.PortNum) bool {
 // wasAsked reports whether a link is disabled, or has been reset a moment ago.
 func (n narrator) wasAsked(l *ledger.Link) bool {
 	_, isDisabled := n.asked.DisabledLink(intent.Place(l.A.Name()), intent.Place(l.B.Name()))
-	return isDisabled || l.Asked && time.Since(l.Since) < trainingPatience
+	return isDisabled || l.Asked && time.Since(l.Since) < resetPatience
 }
 
 func (n narrator) isGone(node *fabric.Node) bool {
