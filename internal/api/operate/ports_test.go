@@ -228,3 +228,30 @@ func TestAPortThatSomethingElseDisabledIsListedAndEnabled(t *testing.T) {
 		s.wantPort("H3", 1, "active")
 	})
 }
+
+func TestPortsThatEachSideOfASplitDisabledAreMerged(t *testing.T) {
+	onBareSite(t, smallTree, nil, nil, func(s *site) {
+		s.prepare = func(o *sm.Options) { folder := store.Dir(t.TempDir()); o.Store, o.Intents = folder, folder }
+		left, right := s.manageOn("H0"), s.manageOn("H6")
+		s.must(s.Unlink("L3", 3))
+		s.must(s.Unlink("L3", 4))
+		time.Sleep(time.Minute)
+		s.setPort(left, api.Disable, "H3:1")
+		if right.Manager.IsUnsure() {
+			s.must(right.Settle(s.t.Context(), "stored"))
+		}
+		s.setPort(right, api.Disable, "H7:1")
+		s.must(s.Relink("L3", 3))
+		time.Sleep(time.Minute)
+		s.must(s.Reboot("L1"))
+		s.must(s.Reboot("L3"))
+		time.Sleep(time.Minute)
+		s.wantPort("L1", 2, "disabled")
+		s.wantPort("L3", 2, "disabled")
+		for _, b := range []*operate.Backend{left, right} {
+			if stored := b.Manager.Intent(); len(stored.Disabled) != 2 {
+				t.Errorf("the %s has %v", b.Status().State, stored.Disabled)
+			}
+		}
+	})
+}
