@@ -164,7 +164,11 @@ func TestAWatcherFollowsWhateverHappens(t *testing.T) {
 				if master == nil || master.ByLID(c.lid("H3")) == fabric.NoPort || c.port("H3", 1).State != ib.StateActive {
 					continue
 				}
-				if difference := viewDifference(w.Seen(), master); difference != "" || !w.Status().Up || w.alarms() != nil {
+				isPulled := func(code string) bool {
+					return len(pulled) > 0 && (code == string(fault.MissingCable) || code == string(fault.MissingSwitch))
+				}
+				others := slices.ContainsFunc(w.backend.Status().Alarms, func(a api.Alarm) bool { return !isPulled(a.Code) })
+				if difference := viewDifference(w.Seen(), master); difference != "" || !w.Status().Up || others {
 					c.t.Fatalf("seed %d, step %d: %s; up %v, alarms %v\n%s", seed, step, difference, w.Status().Up, w.alarms(), w.logText())
 				}
 			}

@@ -85,7 +85,8 @@ func appendLink(text []byte, state string, since int64, link *Link) []byte {
 func (l *Ledger) Restore(text []byte) error {
 	body, isKnown := bytes.CutPrefix(text, []byte(header))
 	if !isKnown {
-		if bytes.HasPrefix(text, []byte(headerStart)) && bytes.Contains(text, []byte("\n")) {
+		var version int
+		if _, err := fmt.Sscanf(string(text[:min(len(text), 2*len(header))]), headerStart+"%d", &version); err == nil && version > 1 {
 			return ErrNewer
 		}
 		return errors.New("it is cut short, or is not weft's")
