@@ -16,7 +16,7 @@ func newCountersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "counters [NODE[:PORT]]",
 		Short: "Show the ports' traffic and errors",
-		Long:  "Show the ports' traffic and errors, as the performance manager (--perfmgr) last read them.\n\n" + naming,
+		Long:  "Show the ports' traffic and errors, as they were last read.\n\n" + naming,
 		Args:  takes(0, 1), ValidArgsFunction: completeNodes(1),
 	}
 	onlyErrors := cmd.Flags().Bool("errors", false, "only the ports that have errors, the worst first")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weft/internal/api"
+	"weft/internal/api/client"
 	"weft/internal/api/show"
 )
 
@@ -34,6 +35,15 @@ func newLinksCommand() *cobra.Command {
 			return err
 		}
 		_, err = ask(c, "links", query, func(w io.Writer, links []api.Link) { show.Links(w, links, filter) })
+		if err != nil || !filter.Erroring {
+			return err
+		}
+		status, err := client.Get[api.Status](c.ctx, c.manager, "status", nil)
+		if c.json {
+			show.CounterCaveat(c.stderr, status.Counters)
+		} else {
+			show.CounterCaveat(c.out, status.Counters)
+		}
 		return err
 	})
 }

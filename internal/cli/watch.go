@@ -66,7 +66,7 @@ func (flags *watchFlags) run(cmd *cobra.Command) error {
 
 func (flags *watchFlags) load() (config.Config, fault.List, error) {
 	cfg, warnings, err := flags.look.load()
-	if cfg.Perf.On = true; cfg.Process.Background && cfg.LogFile == "" {
+	if cfg.Process.Background && cfg.LogFile == "" {
 		err = cmp.Or(err, errors.New("--daemon needs -f FILE, as the usual log is the master's"))
 	}
 	return cfg, warnings, err

@@ -1,14 +1,19 @@
 package config
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 var perfOptions = []Option{
 	{
-		Name: "perfmgr", Flag: "perfmgr", IsSwitch: true, Help: "read the ports' counters",
-		set: boolean(func(c *Config) *bool { return &c.Perf.On }),
+		Name: "perfmgr", Flag: "perfmgr", IsSwitch: true, Help: "clear the ports' counters as they fill up; FALSE reads none",
+		Default: "read, and never clear", stock: "FALSE", set: valueType{kind: booleanKind, show: showPerfmgr, parse: setPerfmgr},
 	},
 	{
 		Name: "perfmgr_sweep_time_s", Flag: "perfmgr_sweep_time_s", Help: "`SECONDS` between readings of the counters",
+		Default: "5 to 180, by the fabric's size; 180 with perfmgr TRUE", stock: "180",
 		set: duration(1, time.Second, func(c *Config) *time.Duration { return &c.Perf.Interval }),
 	},
 	{
@@ -47,4 +52,20 @@ var perfOptions = []Option{
 		Name: "perfmgr_xmit_wait_threshold", Help: "the rise of PortXmitWait in one reading",
 		set: number(0, 1<<32-1, func(c *Config) *uint64 { return &c.Perf.WaitThreshold }),
 	},
+}
+
+func showPerfmgr(c *Config) string {
+	if c.Perf.On && !c.Perf.Clears {
+		return unset
+	}
+	return strings.ToUpper(strconv.FormatBool(c.Perf.On))
+}
+
+func setPerfmgr(c *Config, value string) error {
+	if c.Perf.On, c.Perf.Clears = true, false; value == unset {
+		return nil
+	}
+	err := boolean(func(c *Config) *bool { return &c.Perf.On }).parse(c, value)
+	c.Perf.Clears = c.Perf.On
+	return err
 }

@@ -134,3 +134,10 @@ func readInput(o *engine.Options, input engine.Input, file *policyFile, warnings
 	}
 	return err
 }
+
+// ListsFatTreeEngine reports whether routing_engine has ftree or ar_ftree.
+func (c *Config) ListsFatTreeEngine() bool {
+	return slices.ContainsFunc(slices.Concat(c.Policy.Routing.Engines, c.sources.routing.names), func(name string) bool {
+		return strings.HasSuffix(strings.ToLower(name), "ftree")
+	})
+}

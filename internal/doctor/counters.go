@@ -12,17 +12,11 @@ import (
 )
 
 const (
-	// threshold is what infiniband-diags' error_thresholds suggests for each of these counters, and for LinkDownedCounter.
-	threshold = 10
+	// threshold holds for each counter that points to the cable, and for LinkDownedCounter.
+	threshold = perf.ErrorsPerDown
 	// Settled is the age from which an earlier reading replaces the devices' start as the time to count from.
 	Settled = time.Hour
 )
-
-// cableCounters point to the cable, with the value at which each stops. The others tell of routes, keys and congestion.
-var cableCounters = []struct {
-	perf.Counter
-	full uint64
-}{{perf.SymbolErrors, 0xffff}, {perf.LinkRecoveries, 0xff}, {perf.ReceiveErrors, 0xffff}, {perf.IntegrityErrors, 0xf}}
 
 // Baseline is an earlier reading, of the ports that had any errors.
 type Baseline struct {
@@ -33,8 +27,8 @@ type Baseline struct {
 // NewBaseline keeps what a later examination needs of a reading.
 func NewBaseline(s *perf.Snapshot) *Baseline {
 	b := &Baseline{Read: s.Ended, errors: map[ib.NodePort][perf.NumErrors]uint64{}}
-	for i := range s.Ports {
-		if p := &s.Ports[i]; p.Errors() > 0 {
+	for _, p := range s.All() {
+		if p.Errors() > 0 {
 			b.errors[p.NodePort] = [perf.NumErrors]uint64(p.Totals[:perf.NumErrors])
 		}
 	}
@@ -44,10 +38,9 @@ func NewBaseline(s *perf.Snapshot) *Baseline {
 // findCounters has those of each port, by its ID, or nil.
 func (x *exam) findCounters() []*perf.Port {
 	counters := make([]*perf.Port, x.PortIDs())
-	for i := 0; x.Counters != nil && i < len(x.Counters.Ports); i++ {
-		p := &x.Counters.Ports[i]
+	for _, p := range x.Counters.All() {
 		if id := x.FindPort(p.Node, p.Port); id != fabric.NoPort {
-			counters[id] = p
+			counters[id] = &p
 		}
 	}
 	return counters
@@ -80,17 +73,21 @@ func (x *exam) span() time.Duration {
 }
 
 // recent is what a counter is judged by. One that has stopped at full cannot show that it is quiet.
-func (x *exam) recent(id fabric.PortID, c perf.Counter, full uint64) uint64 {
-	if total := x.total(id, c); x.span() < Settled || total == full {
+func (x *exam) recent(id fabric.PortID, c perf.Counter) uint64 {
+	if total := x.total(id, c); x.span() < Settled || x.isFull(id, c) {
 		return total
 	}
 	return x.risen(id, c)
 }
 
-func (x *exam) downs(id fabric.PortID) uint64 { return x.recent(id, perf.LinkDowns, 0xff) }
+func (x *exam) downs(id fabric.PortID) uint64 { return x.recent(id, perf.LinkDowns) }
+
+func (x *exam) isFull(id fabric.PortID, c perf.Counter) bool {
+	return x.counters[id] != nil && x.counters[id].Full.Has(c)
+}
 
 func (x *exam) checkCounters() {
-	if x.Counters == nil || len(x.Counters.Ports) == 0 {
+	if x.Counters.Len() == 0 {
 		x.skip("counters", "%s", x.whyUnread(x.NoCounters))
 		return
 	}
@@ -139,17 +136,17 @@ func (x *exam) errorsOn(id fabric.PortID) (string, severity) {
 	var parts []string
 	grade := notice
 	for _, end := range x.bothEnds(id) {
-		for _, c := range cableCounters {
-			value := x.recent(end, c.Counter, c.full)
-			if value <= threshold*(1+x.downs(end)) && value != c.full {
+		for c := range perf.CableCounters.All() {
+			value := x.recent(end, c)
+			if value <= threshold*(1+x.downs(end)) && !x.isFull(end, c) {
 				continue
 			}
-			part := fmt.Sprintf("%v %d at %s", c.Counter, value, x.portName(end))
-			if risen := x.risen(end, c.Counter); risen > 0 {
+			part := fmt.Sprintf("%v %d at %s", c, value, x.portName(end))
+			if risen := x.risen(end, c); risen > 0 {
 				if grade = warning; x.span() < Settled {
 					part += fmt.Sprintf(" (+%d in %v)", risen, x.span().Round(time.Second))
 				}
-			} else if value == c.full {
+			} else if x.isFull(end, c) {
 				grade, part = warning, part+" (full)"
 			}
 			parts = append(parts, part)

@@ -6,17 +6,29 @@ import (
 	"weft/internal/mad"
 )
 
+// tally has what rates are made of.
+type tally [tallyErrors + 1]uint64
+
+const (
+	tallySent = iota
+	tallyReceived
+	tallyWait
+	tallyErrors
+)
+
 // account turns one port's readings into totals. It has no I/O or clock.
 type account struct {
 	Port
 	// held is what the device's counters last showed, and wide are those that came from PortCountersExtended.
 	held [NumCounters]uint64
 	wide Set
-	// seen is when the port was last on the fabric, and lastError when an error counter last rose.
+	// seen is when the port was last on the fabric, and lastError when its cable was last to blame.
 	seen, lastError time.Time
-	// rated is when the rates were last worked out, and moved the bytes sent and received since.
-	rated time.Time
-	moved [2]uint64
+	// rated is when the rates were last worked out, moved what has been counted since, and last what was in the Span before.
+	rated       time.Time
+	moved, last tally
+	// cableErrors and downs are those of the reading that is under way.
+	cableErrors, downs uint64
 	// redirect is where the port's requests go instead of to its own agent, or nil.
 	redirect *mad.Destination
 	rises    rises
@@ -27,7 +39,7 @@ type account struct {
 //
 // A counter never wraps, so one that has fallen was cleared, by whoever, and all that it shows is new.
 // Each is judged alone, since a clear may select any of them: a total may miss counts, but never has one twice.
-func (a *account) take(from *attribute, use Set, values *mad.CounterValues, now time.Time) (full uint32, stopped int) {
+func (a *account) take(from *attribute, use Set, values *mad.CounterValues) (full uint32, stopped int) {
 	for i, c := range from.feeds {
 		if !use.Has(c) {
 			continue
@@ -48,9 +60,9 @@ func (a *account) take(from *attribute, use Set, values *mad.CounterValues, now 
 		case !sameSource:
 			// The two attributes need not agree, so this reading is only a start.
 		case value < a.held[c]:
-			a.gain(c, value, now)
+			a.gain(c, value)
 		default:
-			a.gain(c, value-a.held[c], now)
+			a.gain(c, value-a.held[c])
 		}
 		a.held[c] = value
 	}
@@ -61,15 +73,20 @@ func (a *account) take(from *attribute, use Set, values *mad.CounterValues, now 
 	return full, stopped
 }
 
-func (a *account) gain(c Counter, steps uint64, now time.Time) {
+func (a *account) gain(c Counter, steps uint64) {
 	amount := steps * c.unit()
 	a.Totals[c] += amount
 	switch {
 	case amount == 0:
 	case c < NumErrors:
-		a.lastError = now
-		a.rises.fresh[c] += amount
+		if a.rises.fresh[c] += amount; CableCounters.Has(c) {
+			a.cableErrors += amount
+			a.moved[tallyErrors] += amount
+		} else if c == LinkDowns {
+			a.downs += amount
+		}
 	case c == SendWait:
+		a.moved[tallyWait] += amount
 		a.rises.fresh[waitSlot] += amount
 	case c == SentBytes || c == ReceivedBytes:
 		a.moved[c-SentBytes] += amount
@@ -87,13 +104,32 @@ func (a *account) finish(now time.Time) {
 		return
 	}
 	if !a.rated.IsZero() {
-		a.SendRate, a.ReceiveRate = float64(a.moved[0])/span.Seconds(), float64(a.moved[1])/span.Seconds()
+		a.last, a.Span = a.moved, span
 	}
-	a.rated, a.moved = now, [2]uint64{}
+	a.rated, a.moved = now, tally{}
 }
 
 // miss ends a reading that failed, or could not be tried.
-func (a *account) miss() { a.Stale, a.SendRate, a.ReceiveRate = true, 0, 0 }
+func (a *account) miss() { a.Stale, a.last, a.Span = true, tally{}, 0 }
+
+// blame judges the cable by one reading, whether or not all of that succeeded.
+func (a *account) blame(now time.Time) {
+	if a.cableErrors > ErrorsPerDown*a.downs {
+		a.lastError, a.rises.blamed = now, true
+	}
+	a.cableErrors, a.downs = 0, 0
+}
+
+// port works out the rates, and the verdict. A counter that has stopped cannot show that the cable is quiet.
+func (a *account) port(quietSince time.Time) Port {
+	p := a.Port
+	if seconds := a.Span.Seconds(); seconds > 0 {
+		p.SendRate, p.ReceiveRate = float64(a.last[tallySent])/seconds, float64(a.last[tallyReceived])/seconds
+		p.WaitRate, p.ErrorRate = float64(a.last[tallyWait])/seconds, float64(a.last[tallyErrors])/seconds
+	}
+	p.Erroring = a.lastError.After(quietSince) || a.Full&CableCounters != 0
+	return p
+}
 
 func (a *account) clear() {
 	a.Totals, a.lastError, a.rises = [NumCounters]uint64{}, time.Time{}, rises{}

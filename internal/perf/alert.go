@@ -65,14 +65,21 @@ type rises struct {
 	// fresh is what this reading has added, and owed what passed a threshold and has not been told.
 	fresh, owed amounts
 	streak      uint
+	// blamed says that fresh has errors of the cable.
+	blamed bool
 }
 
-func (r *rises) judge(rules *Rules) (tell amounts) {
-	if !rules.AlertOnErrors || r.fresh.errors() < rules.ErrorThreshold {
+// judge tells only of cables unless perfmgr is TRUE. Those readings are frequent, so a streak lasts while the port is erroring.
+func (r *rises) judge(rules *Rules, isErroring bool) (tell amounts) {
+	blamed := r.blamed
+	if r.blamed = false; !rules.AlertOnErrors || !rules.Clears && !blamed || r.fresh.errors() < rules.ErrorThreshold {
 		clear(r.fresh[:NumErrors])
 	}
 	if !rules.AlertOnWait || r.fresh[waitSlot] < rules.WaitThreshold {
 		r.fresh[waitSlot] = 0
+	}
+	if r.fresh == (amounts{}) && !rules.Clears && isErroring {
+		return tell
 	}
 	if r.streak++; r.fresh == (amounts{}) {
 		r.streak = 0
@@ -90,6 +97,8 @@ func (r *rises) judge(rules *Rules) (tell amounts) {
 type finding struct {
 	port fabric.PortID
 	rose amounts
+	// stopped are the CableCounters that are at their maximum.
+	stopped Set
 }
 
 // alerts puts the worst ports first.
@@ -103,7 +112,11 @@ func alerts(f *fabric.Fabric, findings []finding) []Alert {
 		if peer := f.Port(found.port).Peer; peer != fabric.NoPort {
 			ends = append(ends, peer)
 		}
-		list = append(list, Alert{f, ends, found.rose.String()})
+		what := found.rose.String()
+		for c := range found.stopped.All() {
+			what += fmt.Sprintf("; %v has stopped at its maximum", c)
+		}
+		list = append(list, Alert{f, ends, what})
 	}
 	if rest := len(findings) - maxAlerts; rest > 0 {
 		list = append(list, Alert{Fabric: f, What: fmt.Sprintf("%d more ports passed a counter's threshold; `weft links --erroring` lists those with errors", rest)})

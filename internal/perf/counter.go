@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"iter"
 	"slices"
 	"weft/internal/mad"
 )
@@ -94,6 +95,17 @@ const (
 
 // Has reports whether c is in the set.
 func (s Set) Has(c Counter) bool { return s>>c&1 != 0 }
+
+// All yields the set's counters in order.
+func (s Set) All() iter.Seq[Counter] {
+	return func(yield func(Counter) bool) {
+		for c := range NumCounters {
+			if s.Has(c) && !yield(c) {
+				return
+			}
+		}
+	}
+}
 
 // capabilities is the two masks in a performance agent's ClassPortInfo.
 type capabilities uint64

@@ -140,8 +140,8 @@ func TestRequestsUseTheRightKeyAndLevel(t *testing.T) {
 		b.start()
 		view := b.View()
 		index := slices.Index(view.Port(view.Local).PKeys, ib.DefaultPKey)
-		if index == 0 || len(used) != 1 || !used[fmt.Sprint(index, 4)] || len(b.Counters().Ports) != 8 {
-			t.Errorf("the default key is at %d; used %v, and read %d ports", index, used, len(b.Counters().Ports))
+		if index == 0 || len(used) != 1 || !used[fmt.Sprint(index, 4)] || b.Counters().Len() != 8 {
+			t.Errorf("the default key is at %d; used %v, and read %d ports", index, used, b.Counters().Len())
 		}
 	})
 }

@@ -5,14 +5,10 @@ package perf
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/subnet"
 	"weft/internal/transport"
@@ -23,7 +19,7 @@ const absentFor = 24 * time.Hour
 
 // The errors of Read.
 var (
-	ErrOff       = errors.New("the performance manager is off; start weft with --perfmgr")
+	ErrOff       = errors.New("counters are not read, as perfmgr is FALSE; take that line out of the options file, or start weft with --perfmgr")
 	ErrNotMaster = errors.New("only the master reads counters")
 	ErrUnread    = errors.New("not every port could be read")
 )
@@ -35,6 +31,8 @@ type Options struct {
 	// View is nil while there is nothing to read. Devices' counters are never cleared by an observer's. It and Rules are called from any goroutine.
 	View  func() *subnet.View
 	Rules func() *Rules
+	// Busy reports whether the subnet manager is at work on the fabric.
+	Busy func() bool
 	// Alert is called on Run's goroutine, after the snapshot is published.
 	Alert func(Alert)
 	Log   *slog.Logger
@@ -60,7 +58,10 @@ type order struct {
 	clear bool
 	// always reads even while the performance manager is off.
 	always bool
-	done   chan error
+	// asked is for a question, which clears nothing and keeps to a pace. only, unless nil, has the ports that are followed.
+	asked bool
+	only  map[ib.NodePort]interest
+	done  chan error
 }
 
 // Manager reads counters. Its exported methods may be called from any goroutine.
@@ -70,22 +71,29 @@ type Manager struct {
 	// changed and orders are drained by Run, which closes stopped when it returns.
 	changed, stopped chan struct{}
 	orders           chan order
+	live             followed
+	// epoch is before every time in an account.
+	epoch time.Time
 
 	// The rest is Run's.
-	accounts map[ib.NodePort]*account
+	accounts map[ib.NodePort]packed
 	agents   map[ib.NodePort]*agent
 	stats    Stats
 	// knowsPhysical says that some agent has answered a request for PortExtendedSpeedsCounters.
 	knowsPhysical bool
 	// began is when the last round did, and swept the last that was of the whole fabric.
 	began, swept time.Time
+	// viewed is since when there has been a view, and rested when a question may next cause a reading, as sweepRest is for the timer.
+	viewed, rested, sweepRest time.Time
+	// failures counts the timed readings in a row that could not read every port.
+	failures int
 }
 
 // New returns a manager that has not started.
 func New(options Options) *Manager {
 	m := &Manager{
 		Options: options, changed: make(chan struct{}, 1), stopped: make(chan struct{}), orders: make(chan order),
-		accounts: map[ib.NodePort]*account{}, agents: map[ib.NodePort]*agent{},
+		accounts: map[ib.NodePort]packed{}, agents: map[ib.NodePort]*agent{}, epoch: time.Now().Add(-time.Second),
 	}
 	m.snapshot.Store(&Snapshot{})
 	return m
@@ -139,92 +147,4 @@ func (m *Manager) send(ctx context.Context, o order) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// Run reads the fabric at each interval, from the first Notify that finds a view, until ctx ends.
-func (m *Manager) Run(ctx context.Context) {
-	defer close(m.stopped)
-	var due <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case o := <-m.orders:
-			o.done <- m.read(ctx, o)
-			continue
-		case <-m.changed:
-		case <-due:
-		}
-		if due = nil; !m.Rules().On || m.View() == nil {
-			m.swept = time.Time{}
-			continue
-		}
-		if time.Since(m.swept) >= m.Rules().Interval {
-			m.sweep(ctx)
-		}
-		// Readings that take longer than the interval still leave the devices some rest.
-		due = time.After(max(m.Rules().Interval-time.Since(m.swept), m.Rules().Interval/10))
-	}
-}
-
-// sweep is a timed reading. It logs that ports cannot be read when that starts, and when it ends.
-func (m *Manager) sweep(ctx context.Context) {
-	before := m.stats.Unread
-	switch err := m.read(ctx, order{}); {
-	case errors.Is(err, ErrUnread) && before == 0:
-		m.Log.Warn("counters: "+err.Error(), fault.CountersUnread.Attr())
-	case err == nil && before > 0:
-		m.Log.Info("counters: every port can be read again")
-	}
-}
-
-func (m *Manager) read(ctx context.Context, o order) error {
-	r, scope := &round{Manager: m, view: m.View(), rules: *m.Rules(), probes: o.always}, o.scope
-	if !r.rules.On && !o.always {
-		return ErrOff
-	}
-	r.rules.AlertOnErrors, r.rules.AlertOnWait = r.rules.AlertOnErrors && r.rules.On, r.rules.AlertOnWait && r.rules.On
-	if r.view == nil {
-		return ErrNotMaster
-	}
-	m.began = time.Now()
-	r.plan(scope)
-	err := r.run(ctx)
-	if r.closeIdle(); err != nil || r.deposed() {
-		return ErrNotMaster
-	}
-	if scope == (Scope{}) {
-		m.swept = m.began
-		m.stats.Sweeps++
-		m.stats.Ended, m.stats.Took, m.stats.Unread = time.Now(), time.Since(m.began), r.unread
-	}
-	for key, a := range m.accounts {
-		if o.clear && scope.Has(key) {
-			a.clear()
-		}
-	}
-	m.publish(r.view, &r.rules)
-	for _, alert := range alerts(r.view.Fabric, r.findings) {
-		m.Alert(alert)
-	}
-	if r.unread > 0 {
-		return fmt.Errorf("%w: %d failed, such as %s", ErrUnread, r.unread, r.trouble)
-	}
-	return nil
-}
-
-func (m *Manager) publish(view *subnet.View, rules *Rules) {
-	now := time.Now()
-	expired := func(seen time.Time) bool { return m.began.Sub(seen) > absentFor && m.began.Equal(m.swept) }
-	maps.DeleteFunc(m.agents, func(_ ib.NodePort, a *agent) bool { return expired(a.seen) })
-	maps.DeleteFunc(m.accounts, func(_ ib.NodePort, a *account) bool { return rules.HideAbsent && expired(a.seen) })
-	s := &Snapshot{Stats: m.stats, Ports: make([]Port, 0, len(m.accounts))}
-	for _, key := range slices.SortedFunc(maps.Keys(m.accounts), ib.NodePort.Compare) {
-		a := m.accounts[key]
-		if _, present := view.FindNode(key.Node); a.Kept != 0 && (present || !rules.HideAbsent) {
-			a.Erroring = now.Sub(a.lastError) < rules.lately()
-			s.Ports = append(s.Ports, a.Port)
-		}
-	}
-	m.snapshot.Store(s)
 }

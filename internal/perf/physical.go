@@ -3,7 +3,6 @@ package perf
 import (
 	"errors"
 	"math/bits"
-	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -37,7 +36,7 @@ var (
 // readPhysical never clears, as which bit selects which of these counters is not published. A port is read without them if need be.
 func (v *visit) readPhysical(port fabric.PortID, a *account, done func(error)) {
 	view := v.round.view
-	if !v.asked || v.noPhysical || view.Port(port).Peer == fabric.NoPort || view.Speed(port) < ib.FDR || !v.round.mayAskPhysical(v.end) {
+	if !v.asked || v.noPhysical || v.round.order.asked || view.Port(port).Peer == fabric.NoPort || view.Speed(port) < ib.FDR || !v.round.mayAskPhysical(v.end) {
 		done(nil)
 		return
 	}
@@ -94,7 +93,7 @@ func (a *account) takePhysical(values *mad.CounterValues, form *[len(rsFECForm)]
 		}
 	}
 	stopped = bits.OnesCount32(uint32(full &^ a.Full))
-	a.take(&physical, use, &sums, time.Now())
+	a.take(&physical, use, &sums)
 	a.Full |= full
 	return stopped
 }

@@ -111,7 +111,7 @@ func simulateText(t *testing.T, text string, test func(*bench)) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{t: t, config: config.Default(), guids: map[string]ib.GUID{}, wire: &wire{}}
-		b.config.Perf.On, b.config.Perf.Interval = true, interval
+		b.config.Perf.Clears, b.config.Perf.Interval = true, interval
 		for _, node := range parsed.Nodes {
 			b.guids[node.ID] = node.GUID
 		}

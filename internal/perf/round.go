@@ -3,10 +3,17 @@ package perf
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/subnet"
+)
+
+// A reading gives way in steps of deferStep, but not beyond deferFor from its start.
+const (
+	deferStep = 20 * time.Millisecond
+	deferFor  = 30 * time.Second
 )
 
 // round is one reading of some or all of the fabric's ports.
@@ -14,9 +21,10 @@ type round struct {
 	*Manager
 	view  *subnet.View
 	rules Rules
-	// probes also reads the ports of switches that have no link and no account. idle has those.
-	probes bool
-	idle   []*account
+	// order.always also reads the ports of switches that have no link and no account.
+	order order
+	// defers says that the reading gives way to the subnet manager's work.
+	defers bool
 	// waiting are the visits that have not begun. Room is how many more may, and starting guards the loop that begins them.
 	waiting  []*visit
 	room     int
@@ -29,43 +37,61 @@ type round struct {
 	physicalSilences int
 }
 
-// plan opens an account for each chosen port that can be asked, and takes note of those that cannot.
-func (r *round) plan(scope Scope) {
-	now := r.began
-	visits := map[fabric.PortID]*visit{}
+// plan makes a visit for each chosen port that can be asked, and takes note of those that cannot.
+func (r *round) plan() {
+	visits, planned := map[fabric.PortID]*visit{}, make([]bool, r.view.PortIDs())
 	for id, p := range r.view.AllPorts() {
 		key, end := r.view.NameOf(id), r.view.EndOf(id)
-		a := r.accounts[key]
+		_, hasAccount := r.accounts[key]
 		// A switch's port is still read after it has lost its link, as that is when its counters say why.
-		if !scope.Has(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || a == nil && p.Info.State < ib.StateInit && !r.probes {
+		if !r.chooses(key) || !r.canAsk(end) || p.Num == 0 && !r.hasOwnCounters(id) || !hasAccount && p.Info.State < ib.StateInit && !r.order.always {
 			continue
 		}
-		if a == nil {
-			a = &account{Port: Port{NodePort: key}}
-			if r.accounts[key] = a; p.Info.State < ib.StateInit {
-				r.idle = append(r.idle, a)
-			}
-		}
-		a.seen = now
-		if visits[end] == nil {
+		if planned[id] = true; visits[end] == nil {
 			visits[end] = r.newVisit(end)
 			r.waiting = append(r.waiting, visits[end])
 		}
 		visits[end].ports = append(visits[end].ports, id)
 	}
-	for key, a := range r.accounts {
-		if scope.Has(key) && !a.seen.Equal(now) {
-			a.miss()
+	for key, was := range r.accounts {
+		switch id := r.view.FindPort(key.Node, key.Port); {
+		case !r.chooses(key) || id != fabric.NoPort && planned[id]:
+		case r.rules.HideAbsent && r.began.Sub(was.unpack(key, r.epoch).seen) > absentFor:
+			delete(r.accounts, key)
+		default:
+			r.amend(key, (*account).miss)
 		}
 	}
 }
 
-// closeIdle keeps of the ports without a link only those whose counters tell of one.
-func (r *round) closeIdle() {
-	for _, a := range r.idle {
-		if a.Totals[LinkDowns] == 0 {
-			delete(r.accounts, a.NodePort)
+func (r *round) chooses(key ib.NodePort) bool {
+	_, isFollowed := r.order.only[key]
+	return r.order.scope.Has(key) && (isFollowed || r.order.only == nil)
+}
+
+func (r *round) open(port fabric.PortID) *account {
+	key := r.view.NameOf(port)
+	a := r.accounts[key].unpack(key, r.epoch)
+	a.seen = r.began
+	return &a
+}
+
+// close ends a port's reading. Of the ports without a link, only those whose counters tell of one get an account.
+func (r *round) close(port fabric.PortID, a *account, err error) {
+	if a.blame(time.Now()); err == nil {
+		a.finish(time.Now())
+	} else {
+		a.miss()
+		r.countUnread(port, err)
+	}
+	if !r.order.asked {
+		if rose := a.rises.judge(&r.rules, time.Since(a.lastError) < r.rules.lately()); rose != (amounts{}) {
+			r.findings = append(r.findings, finding{port, rose, a.Full & CableCounters})
 		}
+	}
+	_, hasAccount := r.accounts[a.NodePort]
+	if a.Kept != 0 && (hasAccount || r.view.Port(port).Info.State >= ib.StateInit || a.Totals[LinkDowns] > 0) {
+		r.accounts[a.NodePort] = pack(*a, r.epoch)
 	}
 }
 
@@ -106,10 +132,28 @@ func (r *round) run(ctx context.Context) error {
 }
 
 func (r *round) visitAll(ctx context.Context, visits []*visit) error {
-	r.waiting, r.room = visits, min(max(r.rules.InFlight, 1), MaxInFlight)-1
-	r.nextVisit()
-	return r.Requester.Wait(ctx)
+	r.waiting = visits
+	window := min(max(r.rules.InFlight, 1), MaxInFlight)
+	isTimed := r.order.done == nil && !r.order.asked
+	if r.defers = r.view.Observed == nil && (r.order.asked || isTimed && !r.rules.Clears); r.defers {
+		window = min(window, gentleInFlight)
+	}
+	for {
+		r.room = window - 1
+		r.nextVisit()
+		if err := r.Requester.Wait(ctx); err != nil || len(r.waiting) == 0 || r.deposed() {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(deferStep):
+			r.defers = time.Since(r.began) < deferFor
+		}
+	}
 }
+
+func (r *round) mustPause() bool { return r.defers && r.Busy() }
 
 // nextVisit uses the room that a visit has left. One may end as it begins, so this is a loop and does not recurse.
 func (r *round) nextVisit() {
@@ -117,7 +161,7 @@ func (r *round) nextVisit() {
 		return
 	}
 	r.starting = true
-	for r.room > 0 && len(r.waiting) > 0 && !r.deposed() {
+	for r.room > 0 && len(r.waiting) > 0 && !r.deposed() && !r.mustPause() {
 		v := r.waiting[0]
 		r.waiting, r.room = r.waiting[1:], r.room-1
 		v.start()
@@ -131,17 +175,12 @@ func (r *round) deposed() bool {
 	return now == nil || now.Observed != nil && r.view.Observed == nil
 }
 
-func (r *round) mayClear() bool { return r.rules.On && r.view.Observed == nil }
-
-func (r *round) miss(port fabric.PortID, why error) {
-	r.accounts[r.view.NameOf(port)].miss()
-	if r.unread++; r.unread == 1 {
-		r.trouble = fmt.Sprintf("%s: %v", r.view.PortName(port), why)
-	}
+func (r *round) mayClear() bool {
+	return r.rules.On && r.rules.Clears && r.view.Observed == nil && !r.order.asked
 }
 
-func (r *round) judge(port fabric.PortID, a *account) {
-	if rose := a.rises.judge(&r.rules); rose != (amounts{}) {
-		r.findings = append(r.findings, finding{port, rose})
+func (r *round) countUnread(port fabric.PortID, why error) {
+	if r.unread++; r.unread == 1 {
+		r.trouble = fmt.Sprintf("%s: %v", r.view.PortName(port), why)
 	}
 }

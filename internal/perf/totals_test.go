@@ -233,8 +233,8 @@ func TestAReloadTurnsItOn(t *testing.T) {
 		b.hook(nil, nil)
 		b.must(b.config.Set("perfmgr TRUE\nperfmgr_ignore_cas TRUE"))
 		b.reload()
-		if pass(time.Second); len(b.Counters().Ports) != 5 {
-			t.Errorf("want the switches' 5 cabled ports, have %+v", b.Counters().Ports)
+		if pass(time.Second); b.Counters().Len() != 5 {
+			t.Errorf("want the switches' 5 cabled ports, have %+v", b.Counters().Len())
 		}
 	})
 }
@@ -249,10 +249,10 @@ func TestOnlyTheMasterReads(t *testing.T) {
 		pass(time.Minute)
 		b.hook(func(*mad.Header, *transport.Packet) bool { t.Error("a standby sent a request"); return true }, nil)
 		pass(3 * interval)
-		if err := b.ReadCounters(b.t.Context(), perf.Scope{}, false); !errors.Is(err, perf.ErrNotMaster) || len(b.Counters().Ports) != 0 {
-			t.Errorf("as a standby: %v, %d ports", err, len(b.Counters().Ports))
+		if err := b.ReadCounters(b.t.Context(), perf.Scope{}, false); !errors.Is(err, perf.ErrNotMaster) || b.Counters().Len() != 0 {
+			t.Errorf("as a standby: %v, %d ports", err, b.Counters().Len())
 		}
-		if got := len(successor.Counters().Ports); got != 8 {
+		if got := successor.Counters().Len(); got != 8 {
 			t.Errorf("the new master has %d ports, want 8", got)
 		}
 	})

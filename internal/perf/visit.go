@@ -48,7 +48,7 @@ func (v *visit) start() {
 	v.ask(mad.MethodGet, &info, &v.redirect, func(err error) {
 		if err != nil && !isRefusal(err) {
 			for _, port := range v.ports {
-				v.round.miss(port, err)
+				v.round.close(port, v.round.open(port), err)
 			}
 			v.round.nextVisit()
 			return
@@ -70,8 +70,13 @@ func (v *visit) nextPort() {
 		v.round.nextVisit()
 		return
 	}
+	if v.round.mustPause() {
+		v.round.waiting = append(v.round.waiting, v)
+		v.round.nextVisit()
+		return
+	}
 	port := v.ports[0]
-	a := v.round.accounts[v.round.view.NameOf(port)]
+	a := v.round.open(port)
 	if a.redirect == nil {
 		a.redirect = v.redirect
 	}
@@ -79,11 +84,8 @@ func (v *visit) nextPort() {
 		if err != nil {
 			// The device may be another by the time that it answers again.
 			v.asked, v.redirect = false, nil
-			v.round.miss(port, err)
-		} else {
-			a.finish(time.Now())
 		}
-		v.round.judge(port, a)
+		v.round.close(port, a, err)
 		v.ports = v.ports[1:]
 		v.nextPort()
 	}
@@ -148,7 +150,7 @@ func (v *visit) read(a *account, from *attribute, mayClear bool, done func(error
 			return
 		}
 		a.Read = time.Now()
-		full, stopped := a.take(from, use, values, a.Read)
+		full, stopped := a.take(from, use, values)
 		if from == &extended {
 			full &= 1<<mad.FirstWideError - 1
 		}

@@ -5,6 +5,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/perf"
 	"weft/internal/subnet"
 )
@@ -18,16 +19,16 @@ func (m *Manager) newPerf() *perf.Manager {
 	}
 	return perf.New(perf.Options{
 		Requester: newRequester(limits), View: m.agentsView, Alert: m.reportCounters, Log: m.Log,
-		Rules: m.counterRules,
+		Rules: m.counterRules, Busy: m.pending.atWork.Load,
 	})
 }
 
-// counterRules halves the requests of a single look, which wants only the errors.
+// counterRules halves the requests of a single look, which wants only the errors, and only when it asks.
 func (m *Manager) counterRules() *perf.Rules {
 	rules := &m.latest.Load().Perf
 	if m.Observing != nil && m.Observing.Once || m.basicCounters.Load() {
 		rules = new(*rules)
-		rules.AskCapabilities = false
+		rules.On, rules.AskCapabilities = false, false
 	}
 	return rules
 }
@@ -65,6 +66,12 @@ func (m *Manager) LastCounters() *perf.Snapshot { return m.perf.Latest() }
 
 // Counters are the ports' totals and rates as last read, or nil while the performance manager is off.
 func (m *Manager) Counters() *perf.Snapshot { return m.perf.Snapshot() }
+
+// FollowCounters is perf.Manager.Follow.
+func (m *Manager) FollowCounters(ports []ib.NodePort) (isLive bool) { return m.perf.Follow(ports) }
+
+// RefreshCounters is perf.Manager.Refresh.
+func (m *Manager) RefreshCounters(ctx context.Context) { m.perf.Refresh(ctx) }
 
 // ReadCounters is perf.Manager.Read.
 func (m *Manager) ReadCounters(ctx context.Context, scope perf.Scope, clearTotals bool) error {

@@ -2,7 +2,6 @@ package sm
 
 import (
 	"slices"
-	"strings"
 
 	"weft/internal/config"
 	"weft/internal/dump"
@@ -27,7 +26,7 @@ func dumpFiles(c *config.Config) []dump.File {
 	switch {
 	case c.Process.Log.Flags&logging.Routing != 0:
 		return dump.All()
-	case slices.ContainsFunc(c.Policy.Routing.Engines, func(name string) bool { return strings.HasSuffix(name, "ftree") }):
+	case c.ListsFatTreeEngine():
 		// OpenSM's ftree writes this unasked, and sites' job scripts read it.
 		return []dump.File{dump.HostOrder}
 	default:

@@ -95,7 +95,10 @@ func simulate(t *testing.T, topology string, options sim.Options, test func(*clu
 			t.Fatal(err)
 		}
 		t.Cleanup(network.Close)
-		test(&cluster{Network: network, t: t, config: config.Default(), store: &memoryStore{}})
+		c := &cluster{Network: network, t: t, config: config.Default(), store: &memoryStore{}}
+		// These tests count requests, and let hours pass.
+		c.must(c.config.Set("perfmgr FALSE"))
+		test(c)
 	})
 }
 

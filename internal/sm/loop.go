@@ -145,8 +145,10 @@ func (l *loop) awaitTask(ctx context.Context) (task, error) {
 		}
 		t, wake := l.schedule.next(time.Now())
 		if t != noTask {
+			l.m.pending.atWork.Store(true)
 			return t, ctx.Err()
 		}
+		l.m.pending.atWork.Store(false)
 		select {
 		case <-ctx.Done():
 			return noTask, ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"weft/internal/discover"
@@ -15,6 +16,8 @@ import (
 
 // pending is what traps and commands have asked of the loop. Any goroutine may add to it, and the loop takes it.
 type pending struct {
+	// atWork is false while the loop waits for a task.
+	atWork atomic.Bool
 	// wake says that there is something. Any number of signals become one.
 	wake chan struct{}
 	mu   sync.Mutex

@@ -45,7 +45,7 @@ func countingManager(t *testing.T, s *rig.Sim) *sm.Manager {
 		t.Fatal(err)
 	}
 	c, up := config.Default(), make(chan struct{})
-	c.Perf.On = true
+	c.Perf.Clears = true
 	isUp := sync.OnceFunc(func() { close(up) })
 	m := sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), OnSweep: func(r sm.Report) {
 		if r.Up {

@@ -3,6 +3,7 @@ package interop_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -76,7 +77,7 @@ func TestNothingIsBelievedOfIbsim(t *testing.T) {
 			t.Errorf("got %+v", d)
 		}
 	}
-	if err := m.ReadCounters(t.Context(), perf.Scope{}, false); err != nil || m.Counters().Ports[0].Kept.Has(perf.CorrectedBlocks) {
+	if err := m.ReadCounters(t.Context(), perf.Scope{}, false); err != nil || maps.Collect(m.Counters().All())[0].Kept.Has(perf.CorrectedBlocks) {
 		t.Errorf("the counters are %+v, %v", m.Counters(), err)
 	}
 }

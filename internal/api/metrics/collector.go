@@ -39,7 +39,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		s.links(links)
 	}
 	if counters := c.manager.Counters(); counters != nil {
-		s.performance(&counters.Stats, c.manager.Settings().Perf.Interval)
+		s.performance(&counters.Stats, c.manager.Settings().Perf.LongestInterval())
 	}
 }
 

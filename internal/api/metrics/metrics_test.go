@@ -167,7 +167,7 @@ func watchersScrape(t *testing.T) (text string) {
 		port, err := s.Attach("H3", 0, transport.Client)
 		expect.NoError(t, err)
 		cfg := config.Default()
-		cfg.Perf.On = true
+		cfg.Perf.On, cfg.Perf.Clears = true, true
 		manager := sm.New(sm.Options{Port: port, Config: cfg, Watching: true, Observing: &watch.Rules{}, Log: slog.New(slog.DiscardHandler)})
 		watcher := &site{handler: metrics.New(manager, operate.New(operate.Options{Manager: manager}))}
 		var running sync.WaitGroup
@@ -247,7 +247,7 @@ func BenchmarkScrape(b *testing.B) {
 		for b.Loop() {
 			expect.NoError(b, s.manager.ReadCounters(b.Context(), perf.Scope{}, false))
 		}
-		b.ReportMetric(float64(len(s.manager.Counters().Ports)), "ports")
+		b.ReportMetric(float64(s.manager.Counters().Len()), "ports")
 	})
 	server := httptest.NewServer(s.handler)
 	defer server.Close()

@@ -3,6 +3,7 @@ package metrics
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ func text(value string) string { return ib.Printable(value) }
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-var trafficFamilies = []struct {
+var trafficFamilies = [...]struct {
 	counter    perf.Counter
 	name, help string
 }{
@@ -56,7 +57,7 @@ func portLabels(prefix, guid string, num ib.PortNum) string {
 func writePorts(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names, counters *perf.Snapshot) {
 	writeCabling(out, view, names, counters)
 	if counters != nil {
-		writeCounters(out, counters.Ports)
+		writeCounters(out, counters)
 	}
 }
 
@@ -87,49 +88,43 @@ func writeCabling(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names,
 	}
 }
 
-func writeCounters(out *bufio.Writer, ports []perf.Port) {
-	labels := make([]string, len(ports))
-	var guid string
-	for i := range ports {
-		if i == 0 || ports[i].Node != ports[i-1].Node {
-			guid = ports[i].Node.String()
-		}
-		labels[i] = portLabels("", guid, ports[i].Port)
+// writeCounters unpacks each port once, and keeps only what it writes.
+func writeCounters(out *bufio.Writer, counters *perf.Snapshot) {
+	type row struct {
+		labels  string
+		kept    perf.Set
+		traffic [len(trafficFamilies)]uint64
+		// errors is nil while sum is zero.
+		sum    uint64
+		errors []uint64
 	}
-	for _, traffic := range trafficFamilies {
+	rows := make([]row, counters.Len())
+	for i, p := range counters.All() {
+		if rows[i] = (row{labels: portLabels("", p.Node.String(), p.Port), kept: p.Kept, sum: p.Errors()}); rows[i].sum > 0 {
+			rows[i].errors = slices.Clone(p.Totals[:perf.NumErrors])
+		}
+		for j, traffic := range trafficFamilies {
+			rows[i].traffic[j] = p.Totals[traffic.counter]
+		}
+	}
+	for j, traffic := range trafficFamilies {
 		f := family{out: out, name: traffic.name, kind: "counter", help: traffic.help}
-		for i := range ports {
-			if ports[i].Kept.Has(traffic.counter) {
-				f.line(labels[i], "", ports[i].Totals[traffic.counter])
+		for i := range rows {
+			if rows[i].kept.Has(traffic.counter) {
+				f.line(rows[i].labels, "", rows[i].traffic[j])
 			}
 		}
 	}
 	sum := family{out: out, name: "weft_port_errors_total", kind: "counter", help: "The sum of a port's error counters."}
-	for i := range ports {
-		sum.line(labels[i], "", ports[i].Errors())
+	for i := range rows {
+		sum.line(rows[i].labels, "", rows[i].sum)
 	}
-	writeDetails(family{
-		out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series.",
-	}, ports, labels, 0, perf.NumErrors)
-	writeDetails(family{
-		out: out, name: "weft_port_physical_details_total", kind: "counter", help: "A counter of PortExtendedSpeedsCounters, over all lanes. One that is zero has no series.",
-	}, ports, labels, perf.FirstPhysical, perf.NumCounters)
-	full := family{out: out, name: "weft_port_counter_full", kind: "gauge", help: "A counter that has stopped at its largest value."}
-	for i := range ports {
-		for counter := perf.Counter(0); ports[i].Full>>counter != 0; counter++ {
-			if ports[i].Full.Has(counter) {
-				full.line(labels[i], `,counter="`+counter.String()+`"`, 1)
-			}
-		}
-	}
-}
-
-func writeDetails(each family, ports []perf.Port, labels []string, first, end perf.Counter) {
-	for counter := first; counter < end; counter++ {
+	each := family{out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series."}
+	for counter := range perf.NumErrors {
 		more := `,counter="` + counter.String() + `"`
-		for i := range ports {
-			if total := ports[i].Totals[counter]; total > 0 {
-				each.line(labels[i], more, total)
+		for i := range rows {
+			if rows[i].sum > 0 && rows[i].errors[counter] > 0 {
+				each.line(rows[i].labels, more, rows[i].errors[counter])
 			}
 		}
 	}

@@ -39,7 +39,7 @@ func manage(t testing.TB, network *sim.Network, host string, perfmgr bool) *site
 	port, err := network.Attach(host, 0, transport.Manager)
 	expect.NoError(t, err)
 	c := config.Default()
-	c.Perf.On = perfmgr
+	c.Perf.On, c.Perf.Clears = perfmgr, perfmgr
 	s := &site{Network: network, manager: sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.DiscardHandler)})}
 	s.handler = metrics.New(s.manager, operate.New(operate.Options{Manager: s.manager}))
 	ctx, stop := context.WithCancel(context.Background())

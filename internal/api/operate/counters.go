@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"weft/internal/api"
 	"weft/internal/api/inspect"
@@ -11,6 +12,9 @@ import (
 	"weft/internal/ib"
 	"weft/internal/perf"
 )
+
+// refreshPatience covers the two readings of a small fabric.
+const refreshPatience = 2 * time.Second
 
 var errNoCounters = api.Errorf(api.Conflict, "%v", perf.ErrOff)
 
@@ -49,9 +53,9 @@ func (b *Backend) Counters(name string) ([]api.Counters, error) {
 		return nil, errNoCounters
 	}
 	list := []api.Counters{}
-	for i := range snapshot.Ports {
-		if p := &snapshot.Ports[i]; name == "" || named.Has(p.NodePort) {
-			list = append(list, countersOf(s, p))
+	for _, p := range snapshot.All() {
+		if name == "" || named.Has(p.NodePort) {
+			list = append(list, countersOf(s, &p))
 		}
 	}
 	return list, nil
@@ -75,7 +79,15 @@ func countersOf(s *inspect.Subnet, p *perf.Port) api.Counters {
 			c.Full = append(c.Full, counter.String())
 		}
 	}
+	c.Stopped = namesOf(p.Full)
 	return c
+}
+
+func namesOf(set perf.Set) (names []string) {
+	for counter := range set.All() {
+		names = append(names, counter.String())
+	}
+	return names
 }
 
 // ReadCounters implements api.Backend.
@@ -104,19 +116,50 @@ func (b *Backend) ReadCounters(ctx context.Context, name string, clearTotals boo
 
 // addCounters gives a link its errors and load. Either end will do for the load, as one may not be read.
 func addCounters(link *api.Link, counters *perf.Snapshot) {
-	if counters == nil {
-		return
-	}
+	var stopped perf.Set
 	for _, end := range [...]api.End{link.A, link.B} {
-		guid, err := strconv.ParseUint(end.Node, 0, 64)
-		p := counters.Find(ib.GUID(guid), ib.PortNum(end.Port))
-		if err != nil || p == nil {
+		p := countersAt(counters, end)
+		if link.Unmeasured = link.Unmeasured || p == nil || p.Stale; p == nil {
 			continue
 		}
-		link.Errors += p.Errors()
+		link.Errors, link.CableErrors, stopped = link.Errors+p.Errors(), link.CableErrors+p.CableErrors(), stopped|p.Full
 		link.Erroring = link.Erroring || p.Erroring
 		if link.Gbps > 0 && link.State == "active" {
 			link.Load = max(link.Load, min(max(p.SendRate, p.ReceiveRate)*8/(link.Gbps*1e9), 1))
 		}
+	}
+	link.Stopped = namesOf(stopped)
+}
+
+func countersAt(counters *perf.Snapshot, end api.End) *perf.Port {
+	guid, _ := strconv.ParseUint(end.Node, 0, 64)
+	return counters.Find(ib.GUID(guid), ib.PortNum(end.Port))
+}
+
+func (b *Backend) counterStatus() *api.CounterStatus {
+	switch counters := b.Manager.Counters(); {
+	case counters == nil:
+		return &api.CounterStatus{State: "off"}
+	case counters.Len() == 0 || counters.Sweeps < 2:
+		return &api.CounterStatus{State: "unread", UnreadPorts: counters.Unread}
+	default:
+		return &api.CounterStatus{State: "read", Read: new(counters.Ended), UnreadPorts: counters.Unread}
+	}
+}
+
+// erroringLinks is list for a filter that asks for errors. It has fresh counters if that is quick, and no empty answer without any.
+func (b *Backend) erroringLinks(list func() ([]api.Link, error)) ([]api.Link, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), refreshPatience)
+	defer cancel()
+	b.Manager.RefreshCounters(ctx)
+	const unknown = "whether links have errors is not known, and none is listed for another reason: "
+	links, err := list()
+	switch state := b.counterStatus().State; {
+	case err != nil || len(links) > 0 || state == "read":
+		return links, err
+	case state == "off":
+		return nil, api.Errorf(api.Conflict, unknown+"%v", perf.ErrOff)
+	default:
+		return nil, api.Errorf(api.Unavailable, unknown+"the counters have not been read twice yet")
 	}
 }

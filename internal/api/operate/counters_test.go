@@ -24,7 +24,7 @@ Hca 1 "b"
 `
 
 func TestCountersNeedThePerformanceManager(t *testing.T) {
-	onSite(t, twoHosts, nil, func(s *site, b *operate.Backend) {
+	onSite(t, twoHosts, map[string]string{"": "perfmgr FALSE"}, func(s *site, b *operate.Backend) {
 		_, err := b.Counters("")
 		s.wantRefusal(err, api.Conflict, "--perfmgr")
 		s.wantRefusal(b.ReadCounters(s.t.Context(), "a", false), api.Conflict, "--perfmgr")

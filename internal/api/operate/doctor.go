@@ -90,7 +90,7 @@ func (b *Backend) readFirmware(ctx context.Context) (firmware map[ib.GUID]doctor
 // follow keeps the baselines.
 func (c *clinic) follow(counters *perf.Snapshot) {
 	switch {
-	case len(counters.Ports) == 0:
+	case counters.Len() == 0:
 	case c.next == nil:
 		c.next = doctor.NewBaseline(counters)
 		c.earlier = c.next
@@ -128,7 +128,7 @@ func (b *Backend) Diagnosis() (api.Diagnosis, error) {
 		}
 	}
 	c.last, c.lastOf, c.made = doctor.Examine(evidence), now, time.Now()
-	if len(now.counters.Ports) > 0 {
+	if now.counters.Len() > 0 {
 		c.last.CountersRead = new(now.counters.Ended)
 	}
 	if len(c.firmware) > 0 {

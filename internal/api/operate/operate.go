@@ -162,6 +162,13 @@ func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	if filter.Erroring {
+		return b.erroringLinks(func() ([]api.Link, error) { return b.listLinks(s, filter) })
+	}
+	return b.listLinks(s, filter)
+}
+
+func (b *Backend) listLinks(s *inspect.Subnet, filter api.LinkFilter) ([]api.Link, error) {
 	annotate := b.annotator(s)
 	if filter.Since.IsZero() {
 		return s.ListLinks(filter, annotate)

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"weft/internal/api/inspect"
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/perf"
 )
 
 // Top implements api.Backend.
@@ -25,14 +27,79 @@ func (b *Backend) Top(filter api.TopFilter) (api.Top, error) {
 	if top.Hosts, links, err = b.linksUsed(s, filter); err != nil {
 		return top, err
 	}
-	annotate := b.annotator(s)
+	ports := make([]ib.NodePort, 0, 2*len(links))
 	for _, id := range links {
-		link := api.TopLink{Link: s.Link(id)}
-		annotate(&link.Link, id)
+		ports = append(ports, s.NameOf(id), s.NameOf(s.Port(id).Peer))
+	}
+	top.Pending, top.Used = !b.Manager.FollowCounters(ports), len(links)
+	counters, ranks := b.Manager.Counters(), make([]linkRank, len(links))
+	for i, id := range links {
+		ranks[i] = rankLink(s, id, counters, &top)
+	}
+	first := slices.Index(api.TopOrders, top.Sort)
+	slices.SortStableFunc(ranks, func(a, b linkRank) int {
+		return cmp.Or(cmp.Compare(b.by[first], a.by[first]), slices.Compare(b.by[:], a.by[:]))
+	})
+	if filter.Limit > 0 {
+		ranks = ranks[:min(len(ranks), filter.Limit)]
+	}
+	annotate := b.annotator(s)
+	for _, r := range ranks {
+		link := api.TopLink{Link: s.Link(r.from), SendRate: r.sending, ReceiveRate: r.receiving, ErrorRate: r.errorRate}
+		if annotate(&link.Link, r.from); r.hasWait {
+			link.Wait = new(r.by[byWait])
+		}
+		link.Unmeasured = link.Unmeasured || r.isUnmeasured
 		top.Links = append(top.Links, link)
 	}
-	top.Used = len(links)
 	return top, nil
+}
+
+// The places in api.TopOrders.
+const (
+	byWait = iota
+	byLoad
+	byErrors
+)
+
+// linkRank is a link's rates, from the end that waits more, or else sends more.
+type linkRank struct {
+	from                  fabric.PortID
+	by                    [byErrors + 1]float64
+	sending, receiving    float64
+	hasWait, isUnmeasured bool
+	errorRate             float64
+}
+
+// rankLink also notes in top how good the readings are. Either end will do for the traffic, as one may not be read.
+func rankLink(s *inspect.Subnet, id fabric.PortID, counters *perf.Snapshot, top *api.Top) (r linkRank) {
+	ids := [...]fabric.PortID{id, s.Port(id).Peer}
+	var ends [len(ids)]perf.Port
+	for i, id := range ids {
+		p := counters.Find(s.NameOf(id).Node, s.Port(id).Num)
+		if p == nil || p.Span == 0 {
+			r.isUnmeasured = true
+			continue
+		}
+		if ends[i], top.Seconds = *p, max(top.Seconds, p.Span.Seconds()); top.Read == nil || p.Read.Before(*top.Read) {
+			top.Read = new(p.Read)
+		}
+	}
+	if r.isUnmeasured {
+		top.Unmeasured++
+	}
+	sent := [...]float64{max(ends[0].SendRate, ends[1].ReceiveRate), max(ends[1].SendRate, ends[0].ReceiveRate)}
+	a := 0
+	if cmp.Or(cmp.Compare(ends[1].WaitRate, ends[0].WaitRate), cmp.Compare(sent[1], sent[0])) > 0 {
+		a = 1
+	}
+	r.from, r.sending, r.receiving, r.hasWait = ids[a], sent[a], sent[1-a], (ends[a].Kept &^ ends[a].Full).Has(perf.SendWait)
+	r.by = [...]float64{ends[a].WaitRate, max(sent[0], sent[1]) / float64(max(s.Rate(id).Mbps(), 1)), ends[0].ErrorRate + ends[1].ErrorRate}
+	// A counter that has stopped shows no rise, and has had the most.
+	if r.errorRate = r.by[byErrors]; (ends[0].Full|ends[1].Full)&perf.CableCounters != 0 {
+		r.by[byErrors] = math.Inf(1)
+	}
+	return r
 }
 
 // linksUsed counts the hosts, and has the first end of each link.

@@ -23,7 +23,7 @@ const (
 // watchedConfig reads the counters often enough to watch, but leaves a large simulation time for other things.
 func watchedConfig(t *topofile.Topology) config.Config {
 	cfg := config.Default()
-	cfg.Perf.On = true
+	cfg.Perf.Clears = true
 	cfg.Perf.Interval = max(2*time.Second, time.Duration(len(t.Nodes))*3*time.Millisecond)
 	return cfg
 }
