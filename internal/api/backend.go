@@ -95,6 +95,8 @@ type LinkFilter struct {
 	// Node, if set, keeps to the links of that node or port.
 	Node                                    string
 	Down, Slow, Erroring, Drained, Disabled bool
+	// Measured has the counters read first, if that is quick, and refuses to give an empty list without any.
+	Measured bool
 	// Since picks the links that have had a loss or errors since then, and gives each its Record. The worst come first.
 	Since time.Time
 }

@@ -85,7 +85,7 @@ type weft struct {
 
 func (s *site) start(node, settings string, options sm.Options) *weft {
 	path := filepath.Join(s.t.TempDir(), "opensm.conf")
-	s.must(os.WriteFile(path, []byte(settings), 0o600))
+	s.must(os.WriteFile(path, []byte("perfmgr FALSE\n"+settings), 0o600))
 	cfg, _, err := config.Load(path, nil)
 	s.must(err)
 	role := transport.Client

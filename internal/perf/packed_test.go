@@ -14,7 +14,8 @@ func TestAnAccountIsTheSameAfterPacking(t *testing.T) {
 		a := account{wide: Set(random.Uint32()), rises: rises{streak: random.UintN(9), blamed: random.IntN(2) == 0}}
 		a.Port = Port{NodePort: ib.NodePort{Node: 7, Port: 3}, Kept: Set(random.Uint32()), Full: Set(random.Uint32()), Stale: random.IntN(2) == 0, Span: time.Duration(random.Int64())}
 		new(flat).each(&a, func(field, _ *uint64) { *field = random.Uint64() >> random.IntN(128) })
-		for _, at := range a.times()[random.IntN(4):] {
+		times := a.times()
+		for _, at := range times[random.IntN(4):] {
 			*at = epoch.Add(time.Duration(1 + random.Int64N(1<<50)))
 		}
 		if got := pack(a, epoch).unpack(a.NodePort, epoch); got != a {

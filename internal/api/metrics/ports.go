@@ -88,43 +88,64 @@ func writeCabling(out *bufio.Writer, view *fabric.Snapshot, names inspect.Names,
 	}
 }
 
-// writeCounters unpacks each port once, and keeps only what it writes.
+// portRow is what is written of a port's counters, which are unpacked once.
+type portRow struct {
+	labels     string
+	kept, full perf.Set
+	traffic    [len(trafficFamilies)]uint64
+	errors     uint64
+	// totals is nil unless an error counter, or one of the physical layer, is above zero.
+	totals []uint64
+}
+
+func rowOf(p *perf.Port) portRow {
+	row := portRow{labels: portLabels("", p.Node.String(), p.Port), kept: p.Kept, full: p.Full, errors: p.Errors()}
+	if row.errors > 0 || slices.Max(p.Totals[perf.FirstPhysical:]) > 0 {
+		row.totals = slices.Clone(p.Totals[:])
+	}
+	for i, traffic := range trafficFamilies {
+		row.traffic[i] = p.Totals[traffic.counter]
+	}
+	return row
+}
+
 func writeCounters(out *bufio.Writer, counters *perf.Snapshot) {
-	type row struct {
-		labels  string
-		kept    perf.Set
-		traffic [len(trafficFamilies)]uint64
-		// errors is nil while sum is zero.
-		sum    uint64
-		errors []uint64
-	}
-	rows := make([]row, counters.Len())
+	rows := make([]portRow, counters.Len())
 	for i, p := range counters.All() {
-		if rows[i] = (row{labels: portLabels("", p.Node.String(), p.Port), kept: p.Kept, sum: p.Errors()}); rows[i].sum > 0 {
-			rows[i].errors = slices.Clone(p.Totals[:perf.NumErrors])
-		}
-		for j, traffic := range trafficFamilies {
-			rows[i].traffic[j] = p.Totals[traffic.counter]
-		}
+		rows[i] = rowOf(&p)
 	}
-	for j, traffic := range trafficFamilies {
+	for at, traffic := range trafficFamilies {
 		f := family{out: out, name: traffic.name, kind: "counter", help: traffic.help}
 		for i := range rows {
 			if rows[i].kept.Has(traffic.counter) {
-				f.line(rows[i].labels, "", rows[i].traffic[j])
+				f.line(rows[i].labels, "", rows[i].traffic[at])
 			}
 		}
 	}
 	sum := family{out: out, name: "weft_port_errors_total", kind: "counter", help: "The sum of a port's error counters."}
 	for i := range rows {
-		sum.line(rows[i].labels, "", rows[i].sum)
+		sum.line(rows[i].labels, "", rows[i].errors)
 	}
-	each := family{out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series."}
-	for counter := range perf.NumErrors {
+	writeDetails(family{
+		out: out, name: "weft_port_error_details_total", kind: "counter", help: "An error counter, by perfquery's name. One that is zero has no series.",
+	}, rows, 0, perf.NumErrors)
+	writeDetails(family{
+		out: out, name: "weft_port_physical_details_total", kind: "counter", help: "A counter of PortExtendedSpeedsCounters, over all lanes. One that is zero has no series.",
+	}, rows, perf.FirstPhysical, perf.NumCounters)
+	full := family{out: out, name: "weft_port_counter_full", kind: "gauge", help: "A counter that has stopped at its largest value."}
+	for i := range rows {
+		for counter := range rows[i].full.All() {
+			full.line(rows[i].labels, `,counter="`+counter.String()+`"`, 1)
+		}
+	}
+}
+
+func writeDetails(each family, rows []portRow, first, end perf.Counter) {
+	for counter := first; counter < end; counter++ {
 		more := `,counter="` + counter.String() + `"`
 		for i := range rows {
-			if rows[i].sum > 0 && rows[i].errors[counter] > 0 {
-				each.line(rows[i].labels, more, rows[i].errors[counter])
+			if totals := rows[i].totals; totals != nil && totals[counter] > 0 {
+				each.line(rows[i].labels, more, totals[counter])
 			}
 		}
 	}

@@ -91,7 +91,9 @@ func TestARefusedBroadcastGroupIsToldOnce(t *testing.T) {
 			"b port 1 was refused the broadcast group ff12:401b:8001::ffff:ffff: it is not a member of partition blue (0x0001)",
 			"b port 1 was refused the broadcast group ff12:401b:8002::ffff:ffff: partition red (0x0002) has no such group",
 		} {
-			if strings.Count(events, told) != 1 || len(log.LinesWith(told)) != 1 {
+			// The log has a GUID after the name.
+			host, rest, _ := strings.Cut(told, " ")
+			if lines := log.LinesWith(rest); strings.Count(events, told) != 1 || len(lines) != 1 || !strings.Contains(lines[0], `"`+host+" (0x") {
 				s.t.Errorf("%q is not once in the events and the log:\n%s%q", told, events, log.LinesWith("refused"))
 			}
 		}
@@ -105,7 +107,7 @@ func TestARefusedBroadcastGroupIsToldOnce(t *testing.T) {
 		})
 		s.must(errOf(b.AddToPartition(s.t.Context(), 1, api.PartitionChange{Members: []api.Member{{GUID: s.portGUID("b").String()}}})))
 		s.must(join("b", 0xff12401b80010000))
-		s.wantText(s.hosts(b, "b,slow"), "3 times its link runs at 1x SDR", "has joined since", "path to slow port 1", "both are limited members of partition Default")
+		s.wantText(s.hosts(b, "b,slow"), "3 times its link runs at 1x SDR", "has joined since", "path to slow", "both are limited members of partition Default")
 		if hosts, err := b.Hosts(s.t.Context(), api.HostFilter{Refused: true}); len(hosts) != 2 {
 			s.t.Errorf("got %+v, %v", hosts, err)
 		}
@@ -129,7 +131,7 @@ func TestASecondPortIsLinkedToASubnetWithoutAManager(t *testing.T) {
 
 func TestAnAdaptiveEngineRoutesAsAutoDoes(t *testing.T) {
 	for _, name := range []string{"ar_updn", "ar_ftree,ar_updn"} {
-		onSite(t, "fattree:2x4", map[string]string{"": "scatter_ports 8\nrouting_engine " + name, "root_guid_file": "{S0}"}, func(s *site, b *operate.Backend) {
+		onSite(t, "fattree:2x4", map[string]string{"": "scatter_ports 8\nrouting_engine " + name, "root_guid_file": "{S0}", "partition_config_file": "Default=0x7fff, ipoib: ALL=full;"}, func(s *site, b *operate.Backend) {
 			if _, said, _ := s.load(); len(said) != 1 || !strings.Contains(said[0].Text, "routes as auto does") {
 				s.t.Errorf("it says %v", said)
 			}

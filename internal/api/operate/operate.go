@@ -162,7 +162,7 @@ func (b *Backend) Links(filter api.LinkFilter) ([]api.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if filter.Erroring {
+	if filter.Measured {
 		return b.erroringLinks(func() ([]api.Link, error) { return b.listLinks(s, filter) })
 	}
 	return b.listLinks(s, filter)

@@ -30,10 +30,12 @@ func (b *Backend) countErrors() {
 	if c.upTo = now; was == now || was == nil {
 		return
 	}
-	for i := range now.Ports {
-		p := &now.Ports[i]
+	for _, p := range now.All() {
+		if p.CableErrors() == 0 {
+continue
+}
 		before := was.Find(p.Node, p.Port)
-		if before == nil || cableErrors(p) <= cableErrors(before) {
+		if before == nil || p.CableErrors() <= before.CableErrors() {
 			continue
 		}
 		// A host chooses its GUID, so its errors are kept under the switch's port.
@@ -41,12 +43,8 @@ func (b *Backend) countErrors() {
 		if id := view.FindPort(p.Node, p.Port); id != fabric.NoPort && view.Port(id).Peer != fabric.NoPort && !view.IsFirstEnd(id) {
 			first = view.NameOf(view.Port(id).Peer)
 		}
-		b.history.ledger.CountErrors(first, cableErrors(p)-cableErrors(before), p.Read)
+		b.history.ledger.CountErrors(first, p.CableErrors()-before.CableErrors(), p.Read)
 	}
-}
-
-func cableErrors(p *perf.Port) uint64 {
-	return p.Totals[perf.SymbolErrors] + p.Totals[perf.LinkRecoveries] + p.Totals[perf.ReceiveErrors] + p.Totals[perf.IntegrityErrors]
 }
 
 func (b *Backend) addRecord(link *api.Link, since time.Time) {

@@ -65,7 +65,7 @@ func TestNoiseIsNamedWithDefaultOptions(t *testing.T) {
 		next := news(b)
 		s.must(s.SetNoise("L2", 3, 5000))
 		erroring := func() api.Link {
-			links, err := b.Links(api.LinkFilter{Erroring: true})
+			links, err := b.Links(api.LinkFilter{Erroring: true, Measured: true})
 			if s.must(err); len(links) != 1 || links[0].A.Name != "L2" && links[0].B.Name != "L2" {
 				s.t.Fatalf("got %+v", links)
 			}
@@ -85,7 +85,7 @@ func TestNoiseIsNamedWithDefaultOptions(t *testing.T) {
 
 func TestWhatIsNotReadIsNotCalledFine(t *testing.T) {
 	onSite(t, twoHosts, map[string]string{"": "perfmgr FALSE"}, func(s *site, b *operate.Backend) {
-		s.wantRefusal(errOf(b.Links(api.LinkFilter{Erroring: true})), api.Conflict, "perfmgr is FALSE")
+		s.wantRefusal(errOf(b.Links(api.LinkFilter{Erroring: true, Measured: true})), api.Conflict, "perfmgr is FALSE")
 		s.wantRefusal(errOf(b.Top(api.TopFilter{})), api.Conflict, "perfmgr is FALSE")
 		if links, _ := b.Links(api.LinkFilter{}); !links[0].Unmeasured || b.Status().Counters.State != "off" {
 			s.t.Errorf("got %+v", links)
@@ -112,7 +112,7 @@ func TestOnlySomeCountersBlameACable(t *testing.T) {
 		set(2, "LinkDownedCounter", 1)
 		set(2, "SymbolErrorCounter", 4)
 		time.Sleep(10 * time.Second)
-		if links, err := b.Links(api.LinkFilter{Erroring: true}); len(links) != 0 || err != nil || next() != "" {
+		if links, err := b.Links(api.LinkFilter{Erroring: true, Measured: true}); len(links) != 0 || err != nil || next() != "" {
 			s.t.Errorf("got %+v, %v", links, err)
 		}
 	})

@@ -29,7 +29,7 @@ func (h *handler) links(r *http.Request) ([]api.Link, error) {
 	}
 	return h.Backend.Links(api.LinkFilter{
 		Node: r.URL.Query().Get("node"), Since: since,
-		Down: isSet(r, "down"), Slow: isSet(r, "slow"), Erroring: isSet(r, "erroring"), Drained: isSet(r, "drained"), Disabled: isSet(r, "disabled"),
+		Down: isSet(r, "down"), Slow: isSet(r, "slow"), Erroring: isSet(r, "erroring"), Drained: isSet(r, "drained"), Measured: isSet(r, "erroring"), Disabled: isSet(r, "disabled"),
 	})
 }
 

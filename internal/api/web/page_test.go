@@ -191,7 +191,7 @@ func testStandby(chromium context.Context, t *testing.T) {
 	expect.NoError(t, err)
 	t.Cleanup(network.Close)
 	preferred := config.Default()
-	preferred.Priority = 9
+	preferred.Priority, preferred.Perf.On = 9, false
 	master, standby := manage(t, network, "H0", preferred), manage(t, network, "H7", config.Default())
 	site := newProxy(t, standby)
 	p := open(chromium, t, site.URL+"/site/weft/")
