@@ -111,14 +111,6 @@ func (f *Fabric) FindNode(guid ib.GUID) (NodeID, bool) {
 	return f.order[at], true
 }
 
-// FindAbsent is a node that has left the fabric, or nil.
-func (f *Fabric) FindAbsent(guid ib.GUID) *Node {
-	if at, known := f.search(guid); known && f.Node(f.order[at]).Absent {
-		return f.Node(f.order[at])
-	}
-	return nil
-}
-
 // FindPort looks a port up by its node's GUID, and is NoPort if there is none.
 func (f *Fabric) FindPort(node ib.GUID, num ib.PortNum) PortID {
 	id, found := f.FindNode(node)

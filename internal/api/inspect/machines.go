@@ -36,10 +36,15 @@ type Machines struct {
 	names  *nodename.Directory
 }
 
-// Machines finds the hosts.
-func (s *Subnet) Machines() *Machines {
+// Machines finds the hosts, with those of the missing nodes that are adapters.
+func (s *Subnet) Machines(missing []api.Missing) *Machines {
 	m := &Machines{named: map[string]*Machine{}, byNode: map[ib.GUID]*Machine{}, byPort: map[ib.GUID]*Machine{}, names: s.directory()}
-	adapters := s.goneAdapters()
+	var adapters []Adapter
+	for _, node := range missing {
+		if guid, err := ib.ParseGUID(node.GUID); err == nil && (node.Type == "adapter" || node.Type == "router") {
+			adapters = append(adapters, Adapter{guid, node.Name})
+		}
+	}
 	for _, n := range s.AllNodes() {
 		if n.Switch == fabric.NoSwitch && NodeType(n) != "aggregation" {
 			adapters = append(adapters, Adapter{n.Info.NodeGUID, s.Names.Of(n)})
@@ -121,18 +126,4 @@ func (m *Machines) FindAll(s *Subnet, list string) (all []*Machine, err error) {
 		}
 	}
 	return all, err
-}
-
-// goneAdapters have left the fabric, and are known by their links.
-func (s *Subnet) goneAdapters() (gone []Adapter) {
-	seen := map[ib.GUID]bool{}
-	for _, link := range s.Down {
-		for _, end := range [...]api.End{link.A, link.B} {
-			guid, _ := ib.ParseGUID(end.Node)
-			if n := s.FindAbsent(guid); n != nil && n.Info.Type != ib.Switch && NodeType(n) != "aggregation" && !seen[guid] {
-				seen[guid], gone = true, append(gone, Adapter{guid, end.Name})
-			}
-		}
-	}
-	return gone
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"weft/internal/api"
+	"weft/internal/api/inspect"
 	"weft/internal/ib"
 	"weft/internal/sa"
 )
@@ -18,7 +19,7 @@ func (b *Backend) Hosts(ctx context.Context, filter api.HostFilter) ([]api.Host,
 	if filter.Refused && s.Observed != nil {
 		return nil, b.notMaster()
 	}
-	machines, err := s.Machines().FindAll(s, filter.Names)
+	machines, err := b.machines(s).FindAll(s, filter.Names)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +43,10 @@ func (b *Backend) Hosts(ctx context.Context, filter api.HostFilter) ([]api.Host,
 		b.readUnknown(ctx, s, unknownPortsOf(hosts))
 	}
 	return hosts, nil
+}
+
+func (b *Backend) machines(s *inspect.Subnet) *inspect.Machines {
+	return s.Machines(b.narrator(&s.View.View).missing(b.history.ledger.Down(&s.View.View)))
 }
 
 func (b *Backend) jobsByPort() map[ib.GUID]string {

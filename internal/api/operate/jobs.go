@@ -33,7 +33,7 @@ func appliedSubnet(v *subnet.View, names inspect.Names) *inspect.Subnet {
 // follow is called with mu held.
 func (j *jobAnswers) follow(v *subnet.View, names inspect.Names) {
 	if view := weak.Make(v); view != j.view {
-		j.view, j.hosts, j.jobs = view, &hosts{appliedSubnet(v, names).Machines()}, nil
+		j.view, j.hosts, j.jobs = view, &hosts{appliedSubnet(v, names).Machines(nil)}, nil
 	}
 }
 

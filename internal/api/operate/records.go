@@ -32,8 +32,8 @@ func (b *Backend) countErrors() {
 	}
 	for _, p := range now.All() {
 		if p.CableErrors() == 0 {
-continue
-}
+			continue
+		}
 		before := was.Find(p.Node, p.Port)
 		if before == nil || p.CableErrors() <= before.CableErrors() {
 			continue

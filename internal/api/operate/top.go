@@ -114,7 +114,7 @@ func (b *Backend) linksUsed(s *inspect.Subnet, filter api.TopFilter) (hosts int,
 	case filter.Job != "":
 		return 0, nil, api.Errorf(api.NotFound, "there is no job %.80q; weft jobs lists them", filter.Job)
 	}
-	machines, err := s.Machines().FindAll(s, filter.Hosts)
+	machines, err := b.machines(s).FindAll(s, filter.Hosts)
 	if filter.Hosts == "" {
 		for id := range s.AllPorts() {
 			if s.IsFirstEnd(id) {
