@@ -272,7 +272,7 @@ func TestAWatcherAuditsWhatTheSwitchesHold(t *testing.T) {
 		}
 		c.bringUp()
 		pass(5 * time.Second)
-		w.wantAlarms()
+		w.wantAlarms(fault.MissingCable)
 	})
 }
 
