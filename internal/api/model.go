@@ -57,6 +57,8 @@ type Audit struct {
 	// AdaptiveSwitches choose among groups of ports. UnreadSwitches are left out, as their routes are not known.
 	AdaptiveSwitches int `json:"adaptive_switches"`
 	UnreadSwitches   int `json:"unread_switches"`
+	// AssumedSwitches do not say whether they route adaptively, and are audited by their LFTs.
+	AssumedSwitches int `json:"assumed_switches"`
 }
 
 // Manager is a subnet manager on the fabric.

@@ -23,20 +23,17 @@ func (s *Subnet) slurmTree() slurm.Tree {
 			add(s.End(id), s.End(p.Peer), NodeType(s.NodeOf(p.Peer)))
 		}
 	}
+	kinds := map[string]string{}
+	for _, node := range s.Missing {
+		kinds[node.GUID] = node.Type
+	}
 	for _, link := range s.Down {
-		// A host that has been plugged in elsewhere is there now.
-		if kind, isLinked := s.kindAt(link.B); !isLinked {
-			add(link.A, link.B, kind)
+		guid, _ := ib.ParseGUID(link.B.Node)
+		if id := s.FindPort(guid, ib.PortNum(link.B.Port)); id == fabric.NoPort {
+			add(link.A, link.B, kinds[link.B.Node])
+		} else if s.Port(id).Peer == fabric.NoPort {
+			add(link.A, link.B, NodeType(s.NodeOf(id)))
 		}
 	}
 	return slurm.NewTree(f)
-}
-
-// kindAt is the type of a node, present or not, and whether that port has a link.
-func (s *Subnet) kindAt(end api.End) (kind string, isLinked bool) {
-	guid, _ := ib.ParseGUID(end.Node)
-	if id := s.FindPort(guid, ib.PortNum(end.Port)); id != fabric.NoPort {
-		return NodeType(s.NodeOf(id)), s.Port(id).Peer != fabric.NoPort
-	}
-	return "adapter", false
 }

@@ -36,6 +36,8 @@ type Subnet struct {
 	Names Names
 	// Down are the links that have gone.
 	Down []api.Link
+	// Missing are the nodes that have. Only Export needs them.
+	Missing []api.Missing
 
 	// These are made on first use.
 	named *nodename.Directory

@@ -76,6 +76,7 @@ func auditOf(view *sa.View) *api.Audit {
 	}
 	a := view.Observed.Audit
 	audit := &api.Audit{LostPaths: a.LostPaths, CreditLoop: "none", Bandwidth: a.Bandwidth, Load: a.Load, Hops: a.Hops, AdaptiveSwitches: a.Adaptive, UnreadSwitches: a.Unread}
+	audit.AssumedSwitches = a.Assumed
 	if a.LoopInDoubt {
 		audit.CreditLoop = "unsure"
 	} else if a.Loop != nil {

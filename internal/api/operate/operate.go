@@ -210,5 +210,6 @@ func (b *Backend) Topology(w io.Writer, format string) error {
 	if err != nil {
 		return err
 	}
+	s.Missing = b.narrator(&s.View.View).missing(b.history.ledger.Down(&s.View.View))
 	return s.Export(w, format)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"weft/internal/api"
 	"weft/internal/api/operate"
@@ -159,6 +160,20 @@ func TestAReloadSaysHowItWent(t *testing.T) {
 		s.wantText(fmt.Sprint(warnings, node.Ports[0].PKeys, groups), "name-map", "[0xffff 0x8010]", "ff12:401b:ffff::ffff:ffff 49152 0xffff 0 2048")
 		if sweep, err := b.Sweep(s.t.Context(), true); sweep.Routes != "new" || sweep.Gets == 0 {
 			s.t.Errorf("%+v, %v", sweep, err)
+		}
+	})
+}
+
+func TestSlurmsTreeKeepsWhatIsDown(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		var before, after strings.Builder
+		s.must(b.Topology(&before, "slurm"))
+		for _, node := range []string{"H2", "L3", "S1"} {
+			s.must(s.Unlink(node, 0))
+		}
+		time.Sleep(time.Minute)
+		if s.must(b.Topology(&after, "slurm")); b.Status().Hosts != 5 || after.String() != before.String() {
+			s.t.Errorf("with %d hosts it is\n%swhere it was\n%s", b.Status().Hosts, &after, &before)
 		}
 	})
 }

@@ -94,6 +94,7 @@ func audit(a *api.Audit) string {
 	loops := map[string]string{"none": "no credit loop", "found": "a CREDIT LOOP", "unsure": "a credit loop unless the master keeps them apart on VLs"}
 	return join(cmp.Or(when(a.LostPaths > 0, count(a.LostPaths, "path is", "paths are")+" LOST"), "no path is lost"), loops[a.CreditLoop],
 		fmt.Sprintf("bandwidth %.2f", a.Bandwidth), when(a.AdaptiveSwitches > 0, "adaptive on "+count(a.AdaptiveSwitches, "switch", "switches")),
+		when(a.AssumedSwitches > 0, "taken to be static on "+count(a.AssumedSwitches, "switch that does not say", "switches that do not say")),
 		when(a.UnreadSwitches > 0, "not known on "+count(a.UnreadSwitches, "switch", "switches")))
 }
 

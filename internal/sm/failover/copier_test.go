@@ -149,7 +149,7 @@ func TestNothingIsOfferedWithoutAWeftToTakeIt(t *testing.T) {
 		m.registry.during = func() { t.Error("the registry is copied") }
 		m.registry.version++
 		m.exchange.SetPeers([]replica.Peer{{GUID: 2}})
-		go m.Run(t.Context(), &m.registry)
+		go m.Run(t.Context(), &m.registry, nil)
 		m.Freeze(t.Context())
 		m.Registered(1)
 		if summary, _ := m.exchange.Offered(replica.Registry); len(summary.Sections)+len(summary.Late) != 0 {
