@@ -3,6 +3,7 @@ package interop_test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,35 +16,6 @@ import (
 	"weft/internal/config"
 	"weft/test/rig"
 )
-
-// step is a command at a prompt of the manual, and the lines that it is shown to print.
-type step struct {
-	host, command string
-	answer        []*regexp.Regexp
-}
-
-type block []step
-
-// readPage finds the console blocks under each heading. In an answer, an ellipsis stands for any text.
-func readPage(t *testing.T, path string) map[string][]block {
-	page, prompt := map[string][]block{}, regexp.MustCompile(`^(\w+)# (.*)`)
-	for _, section := range strings.Split(mustRead(t, path), "\n## ") {
-		heading, _, _ := strings.Cut(section, "\n")
-		for _, match := range regexp.MustCompile("(?s)```console\n(.*?)\n```").FindAllStringSubmatch(section, -1) {
-			var steps block
-			for line := range strings.SplitSeq(match[1], "\n") {
-				if parts := prompt.FindStringSubmatch(line); parts != nil {
-					steps = append(steps, step{host: parts[1], command: parts[2]})
-					continue
-				}
-				last := &steps[len(steps)-1]
-				last.answer = append(last.answer, regexp.MustCompile("(?m)^"+strings.ReplaceAll(regexp.QuoteMeta(line), "…", ".*")+"$"))
-			}
-			page[heading] = append(page[heading], steps)
-		}
-	}
-	return page
-}
 
 func mustRead(t *testing.T, path string) string {
 	t.Helper()
@@ -100,7 +72,7 @@ func (m *machine) check(err error) {
 func (m *machine) do(s step) {
 	m.t.Helper()
 	if s.answer == nil {
-		if output, err := m.shell(s.command); err != nil {
+		if output, err := m.shell(s.command); !s.endedAsShown(err) {
 			m.t.Fatalf("%s: %v\n%s", s.command, err, output)
 		}
 		return
@@ -113,10 +85,10 @@ func (m *machine) do(s step) {
 	}()
 	m.sim.WaitUntil("the page's answer to "+s.command, func() bool {
 		output, err := m.shell(s.command)
-		if err == nil && !slices.ContainsFunc(s.answer, func(line *regexp.Regexp) bool { return !line.MatchString(output) }) {
+		if s.endedAsShown(err) && !slices.ContainsFunc(s.answer, func(line *regexp.Regexp) bool { return !line.MatchString(output) }) {
 			return true
 		}
-		last = output
+		last = fmt.Sprintf("%s(%v)", output, err)
 		return false
 	})
 }
@@ -161,22 +133,43 @@ func (m *machine) run(program string, args []string) (string, error) {
 		return stockNoise.ReplaceAllString(output, ""), err
 	case "weft":
 		return m.weft(args)
+	case "tar", "rm", "cp":
+		output, err := m.command(program, args).CombinedOutput()
+		return string(output), err
+	case "join":
+		return "", m.joinBroadcastGroup()
 	default:
 		return "", errors.ErrUnsupported
 	}
 }
 
-func (m *machine) weft(args []string) (string, error) {
+// command runs in the machine's root, and has its full paths moved there.
+func (m *machine) command(program string, args []string) *exec.Cmd {
 	for i, arg := range args {
 		if filepath.IsAbs(arg) {
 			args[i] = m.local(arg)
 		}
 	}
-	if args[0] == "snapshot" || slices.Contains(args, "--dry-run") {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = m.root
+	return cmd
+}
+
+// opensPort reports whether a command of weft's looks at the fabric by itself.
+func (m *machine) opensPort(args []string) bool {
+	if slices.Contains(args, "--snapshot") || slices.Contains(args, "--from") {
+		return false
+	}
+	isAlone := m.running["weft"] == nil && m.running["weft-watch"] == nil
+	return args[0] == "snapshot" || args[0] == "run" || isAlone && slices.Contains([]string{"doctor", "verify", "inventory"}, args[0])
+}
+
+func (m *machine) weft(args []string) (string, error) {
+	if m.opensPort(args) {
 		args = append(args, "--ibsim")
 	}
-	cmd := exec.Command(rig.Weft(m.t), args...)
-	cmd.Dir, cmd.Env = m.root, slices.Concat(os.Environ(), m.Env, []string{"OSM_CACHE_DIR=", "WEFT_STATE_DIR=" + m.StateDir, "WEFT_MIRROR_DIR=" + m.CacheDir})
+	cmd := m.command(rig.Weft(m.t), args)
+	cmd.Env = slices.Concat(os.Environ(), m.Env, []string{"OSM_CACHE_DIR=", "WEFT_STATE_DIR=" + m.StateDir, "WEFT_MIRROR_DIR=" + m.CacheDir})
 	cmd.Env = append(cmd.Env, "IBSIM_SOCKNAME="+m.sim.SocketName, "SIM_HOST="+m.node)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
@@ -194,8 +187,11 @@ func (m *machine) systemctl(args []string) error {
 	case "restart":
 		m.stop(unit)
 		m.start(unit)
-	case "disable --now":
+	case "stop", "disable --now":
 		m.stop(unit)
+	case "kill -s KILL":
+		m.running[unit].Kill()
+		delete(m.running, unit)
 	case "kill -s HUP":
 		m.running[unit].Signal(syscall.SIGHUP)
 	default:
@@ -229,18 +225,21 @@ func (m *machine) start(unit string) {
 	}
 	var files []string
 	var command string
+	launch := m.Weft
 	for line := range strings.Lines(mustRead(m.t, "../../packaging/systemd/"+unit+".service")) {
 		if path, ok := strings.CutPrefix(line, "EnvironmentFile=-"); ok {
 			files = append(files, strings.TrimSpace(path))
 		} else if args, ok := strings.CutPrefix(line, "ExecStart=/usr/bin/weft run "); ok {
 			command = args
+		} else if args, ok := strings.CutPrefix(line, "ExecStart=/usr/bin/weft watch "); ok {
+			command, launch = args, m.Watch
 		}
 	}
 	if files == nil || command == "" {
-		m.t.Fatalf("%s.service does not start weft run with a file of options", unit)
+		m.t.Fatalf("%s.service does not start weft with a file of options", unit)
 	}
 	values := m.variables(files...)
-	m.running[unit] = m.Weft(append([]string{"-F", ""}, strings.Fields(os.Expand(command, func(name string) string { return values[name] }))...)...)
+	m.running[unit] = launch(append([]string{"-F", ""}, strings.Fields(os.Expand(command, func(name string) string { return values[name] }))...)...)
 }
 
 func (m *machine) stop(unit string) {

@@ -17,6 +17,8 @@ import (
 	"weft/test/rig"
 )
 
+const migrationPage = "../../docs/migration.md"
+
 func TestMigrationPage(t *testing.T) {
 	t.Parallel()
 	walks := map[string]struct {
@@ -30,7 +32,7 @@ func TestMigrationPage(t *testing.T) {
 		"two hosts on Red Hat": {redHatEtc, []string{"On Red Hat", "3. Hand over", "4. Go back", "5. Or stay"}, 4},
 		"one host on Red Hat":  {redHatEtc, []string{"One host with one port"}, 2},
 	}
-	page := readPage(t, "../../docs/migration.md")
+	page := readPage(t, migrationPage)
 	unused := maps.Clone(page)
 	for name, walk := range walks {
 		var blocks []block
