@@ -24,9 +24,14 @@ const watchPrefix = "weft-watch-"
 
 // ListenWatcher is ListenDefault for weft watch.
 func ListenWatcher(root string, port ib.GUID) (net.Listener, error) {
+	name := watchPrefix + port.String() + ".sock"
+	// A second would take the spare folder, and -g could not tell the two apart.
+	if probe(filepath.Join(root, name)) == nil {
+		return nil, fmt.Errorf("another weft watch runs on port %s", port)
+	}
 	// Listen says what is wrong with a folder that cannot be made.
 	_ = os.MkdirAll(root, 0o755)
-	return listenIn(root, root, watchPrefix+port.String()+".sock")
+	return listenIn(root, root, name)
 }
 
 func isWatcher(s Socket) bool { return strings.HasPrefix(filepath.Base(s.Path), watchPrefix) }
