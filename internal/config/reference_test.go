@@ -28,7 +28,8 @@ func code(words ...string) string {
 func reference() string {
 	var page strings.Builder
 	for _, topic := range topics {
-		fmt.Fprintf(&page, "\n## %s\n\nSee [%[2]s](%[2]s).\n\n| Option | Flag | Value | Default | Meaning |\n|---|---|---|---|---|\n", topic.title, topic.page)
+		file, _, _ := strings.Cut(topic.page, "#")
+		fmt.Fprintf(&page, "\n## %s\n\nSee [%s](%s).\n\n| Option | Flag | Value | Default | Meaning |\n|---|---|---|---|---|\n", topic.title, file, topic.page)
 		for _, o := range topic.options {
 			name, kind, initial, meaning := code(o.Name), o.Kind(), cmp.Or(o.Default, code(o.initial())), o.Meaning()
 			if o.IsExtra {

@@ -140,7 +140,7 @@ func (c *chaos) reloadAll() {
 	}
 }
 
-// allKnowTheKey is the rule of docs/keys.md for managers with separate stores: one change ends before the next begins.
+// allKnowTheKey is the rule of docs/security.md for managers with separate stores: one change ends before the next begins.
 func (c *chaos) allKnowTheKey() bool {
 	for _, node := range c.Inspect() {
 		if slices.ContainsFunc(node.Ports, func(p sim.PortState) bool { return p.Info.MKey != 0 && p.Info.MKey != c.key }) {

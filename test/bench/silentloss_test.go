@@ -79,7 +79,7 @@ func timeSilentRepairs(tb testing.TB, tree string, count, rounds int) (times []t
 	return times
 }
 
-// BenchmarkRepairWithSilentLoss prints the table in docs/health.md.
+// BenchmarkRepairWithSilentLoss prints the table in docs/repair.md.
 func BenchmarkRepairWithSilentLoss(b *testing.B) {
 	const rounds = 5
 	var table strings.Builder

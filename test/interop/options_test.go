@@ -91,7 +91,7 @@ func everyFlag(flags []string) (lines [3][]string) {
 			"guid": "10", "smkey": "11", "subnet_prefix": "fec0000000000012", "part_enforce": "in", "console": "local", "routing_engine": "updn,dor",
 		}[o.Flag]
 		if o.Flag == "cc_key" {
-			// OpenSM reverses this flag's bytes, and not the option's. docs/congestion.md says so.
+			// OpenSM reverses this flag's bytes, and not the option's. docs/partitions.md says so.
 			value = "0x0102030404030201"
 		}
 		if value == "" {
