@@ -166,3 +166,9 @@ func (p *tab) awaitPixel(point, colour string) {
 		copy.drawImage(map.canvas, -Math.floor(p.x), -Math.floor(p.y));
 		return copy.getImageData(0, 0, 1, 1).data.slice(0, 3).join()})(%s) === %q`, point, colour))
 }
+
+// visit follows a link within the page.
+func (p *tab) visit(fragment string) {
+	p.t.Helper()
+	eval[string](p, fmt.Sprintf("location.hash = %q", fragment))
+}

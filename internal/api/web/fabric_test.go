@@ -15,9 +15,9 @@ import (
 	"weft/internal/api/server"
 	"weft/internal/api/web"
 	"weft/internal/cli/demo"
-	"weft/internal/config"
 	"weft/internal/sim"
 	"weft/internal/sm"
+	"weft/internal/store"
 	"weft/internal/topofile"
 	"weft/internal/topofile/shape"
 	"weft/internal/transport"
@@ -52,17 +52,36 @@ func runDemo(t *testing.T, topology *topofile.Topology) string {
 	return ""
 }
 
-// manage runs a manager on a node until the test ends, and returns its page and API.
-func manage(t *testing.T, network *sim.Network, node string, cfg config.Config) http.Handler {
+// managed is a manager's page and API.
+type managed struct {
+	http.Handler
+	*operate.Backend
+}
+
+// manage runs a manager on a node until the test ends.
+func manage(t *testing.T, network *sim.Network, node string, options sm.Options) managed {
 	t.Helper()
-	port, err := network.Attach(node, 0, transport.Manager)
+	role := transport.Manager
+	if options.Watching {
+		role = transport.Client
+	}
+	port, err := network.Attach(node, 0, role)
 	expect.NoError(t, err)
-	manager := sm.New(sm.Options{Port: port, Config: cfg, Log: slog.New(slog.DiscardHandler)})
+	options.Port, options.Intents, options.Log = port, store.Dir(t.TempDir()), slog.New(slog.DiscardHandler)
+	manager := sm.New(options)
 	backend := operate.New(operate.Options{Manager: manager})
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() { _ = manager.Run(t.Context()) })
-	return server.New(server.Options{Backend: backend, Mounts: map[string]http.Handler{"/": web.Handler(web.Options{})}})
+	return managed{server.New(server.Options{Backend: backend, Mounts: map[string]http.Handler{"/": web.Handler(web.Options{})}}), backend}
+}
+
+func simulate(t *testing.T, topology *topofile.Topology) *sim.Network {
+	t.Helper()
+	network, err := sim.New(topology, sim.Options{})
+	expect.NoError(t, err)
+	t.Cleanup(network.Close)
+	return network
 }
 
 // proxy serves under a prefix, as a site's reverse proxy would, whichever handler it was last given.
@@ -84,6 +103,8 @@ func newProxy(t *testing.T, behind http.Handler) *proxy {
 	t.Cleanup(p.Close)
 	return p
 }
+
+func (p *proxy) page() string { return p.URL + "/site/weft/" }
 
 func (p *proxy) switchTo(behind http.Handler) {
 	p.mu.Lock()

@@ -11,8 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"weft/internal/config"
-	"weft/internal/sim"
-	"weft/test/expect"
+	"weft/internal/sm"
 )
 
 const (
@@ -25,7 +24,7 @@ func TestPage(t *testing.T) {
 	chromium := browser(t)
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"map": testMap, "path": testPath, "layouts": testLayouts, "hostile": testHostile, "standby": testStandby, "numbers": testNumbers,
-		"ports": testPorts,
+		"ports": testPorts, "tabs": testTabs, "header": testHeader, "adapters": testAdapters, "members": testMembers, "losses": testLosses,
 	} {
 		t.Run(name, func(t *testing.T) { test(chromium, t) })
 	}
@@ -66,7 +65,7 @@ func testMap(chromium context.Context, t *testing.T) {
 	eval[bool](p, fmt.Sprintf(`fetch("api/v1/partitions/0x12/members", {method: "POST", headers: {"Content-Type": "application/json"}, body: %q}).then((r) => r.ok)`, change))
 	p.awaitText("#view table", "blue")
 	p.click(`#view a[href$="0x0012"]`)
-	p.awaitText("#view .rows", "H9 full")
+	p.awaitText("#view .rows", "H9:1 full")
 	p.awaitPixel(hostCell("H9"), focusColour)
 
 	p.click(`#modes label:has([value="load"])`)
@@ -98,6 +97,7 @@ func testPath(chromium context.Context, t *testing.T) {
 	p.click(third + " button")
 	p.await(fmt.Sprintf(`text("#view").includes("Reachable") && !text("#view").includes(%q)`, hop))
 	p.awaitText("#legend", "down 1")
+	p.awaitText("#chips", "1 cable down")
 	p.await(`document.querySelector('#events [data-kind="link-down"]') && text("#toast")`)
 	if after := eval[string](p, places); after != before {
 		t.Errorf("the map moved from %s to %s", before, after)
@@ -149,8 +149,8 @@ func testHostile(chromium context.Context, t *testing.T) {
 	p.awaitText("#search-found", host)
 	p.press(kb.Enter)
 	p.awaitText("#view h2", host)
-	p.awaitText("#view table", leaf)
-	p.click("#view .button")
+	p.awaitText("#view .card", leaf)
+	p.click("#view .card .button")
 	p.await(`document.activeElement.id === "to"`)
 	p.press("H0" + kb.Enter)
 	p.awaitText("#view .rows", host)
@@ -187,16 +187,16 @@ func testNumbers(chromium context.Context, t *testing.T) {
 }
 
 func testStandby(chromium context.Context, t *testing.T) {
-	network, err := sim.New(load(t, "fattree:2x4"), sim.Options{})
-	expect.NoError(t, err)
-	t.Cleanup(network.Close)
+	network := simulate(t, load(t, "fattree:2x4"))
 	preferred := config.Default()
 	preferred.Priority, preferred.Perf.On = 9, false
-	master, standby := manage(t, network, "H0", preferred), manage(t, network, "H7", config.Default())
+	master, standby := manage(t, network, "H0", sm.Options{Config: preferred}), manage(t, network, "H7", sm.Options{Config: config.Default()})
 	site := newProxy(t, standby)
-	p := open(chromium, t, site.URL+"/site/weft/")
+	p := open(chromium, t, site.page())
 	p.mayLog = failedRequest
 	p.awaitText("#notice", "H0:1 is the master")
+	p.awaitText("#state", "Standby, fabric not seen")
+	p.awaitText("#view", "Not known: this manager does not see the fabric")
 
 	site.switchTo(http.NotFoundHandler())
 	p.awaitText("#notice", "Connection lost")
@@ -205,7 +205,7 @@ func testStandby(chromium context.Context, t *testing.T) {
 	p.awaitText("#state", "Subnet up")
 	p.await(`document.getElementById("notice").hidden && map.fabric.boxes.size === 6`)
 	p.click(`#modes label:has([value="load"])`)
-	p.awaitText("#legend", "--perfmgr")
+	p.awaitText("#legend", "reads no counters")
 	p.clickAt(`map.scene.middle(map.fabric.cables.find((cable) => cable.to))`)
 	p.awaitText("#view h2", "Link")
 	if eval[bool](p, `document.querySelector("[data-act]") !== null`) {

@@ -5,6 +5,15 @@ export class Refusal extends Error {}
 
 const patience = 30_000;
 
+let pending = 0;
+let silentTicks = 0;
+
+/** tick counts its calls since the last answer, while one is awaited. Unlike a clock, it does not run while the page is busy. */
+export function tick() {
+  silentTicks = pending ? silentTicks + 1 : 0;
+  return silentTicks;
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} [init]
@@ -12,7 +21,9 @@ const patience = 30_000;
 export async function request(path, init) {
   // A page that was opened as user:password@host may not fetch a URL that inherits those.
   const url = new URL(path, location.origin + location.pathname);
-  const response = await fetch(url, { signal: AbortSignal.timeout(patience), ...init });
+  pending++;
+  const response = await fetch(url, { signal: AbortSignal.timeout(patience), ...init }).finally(() => pending--);
+  silentTicks = 0;
   if (response.ok) return response.status === 204 ? null : response.json();
   const body = await response.json().catch(() => null);
   if (typeof body?.error === "string") throw new Refusal(body.error);
@@ -25,6 +36,22 @@ export async function request(path, init) {
  */
 export function get(route, query) {
   return request(`api/v1/${route}${query ? `?${new URLSearchParams(query)}` : ""}`);
+}
+
+/** @type {WeakMap<object, Map<string, Promise<unknown>>>} */
+const answers = new WeakMap();
+
+/**
+ * getOnce is for large answers, which are asked for no more often than the map is.
+ * @param {{fabric: object}} world
+ * @param {string} route
+ * @param {Record<string, string>} [query]
+ * @returns {ReturnType<typeof get>}
+ */
+export function getOnce({ fabric }, route, query) {
+  const [known, key] = [answers.get(fabric) ?? new Map(), JSON.stringify([route, query])];
+  answers.set(fabric, known.set(key, known.get(key) ?? get(route, query)));
+  return known.get(key);
 }
 
 /**

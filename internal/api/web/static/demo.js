@@ -1,9 +1,9 @@
 // What only weft demo has: cables that a visitor can pull.
 
 /** @import {Link, World} from "./types.js" */
-import { href, linkAnchor } from "./address.js";
+import { href, linkAnchor, list, portKey } from "./address.js";
 import { request } from "./api.js";
-import { el, list } from "./dom.js";
+import { el } from "./dom.js";
 import { uniqueName } from "./fabric.js";
 import { endName } from "./format.js";
 
@@ -14,8 +14,8 @@ import { endName } from "./format.js";
 export function cableButton({ isDemo }, link) {
   const act = link.state === "down" ? "plug" : "pull";
   const verb = act === "plug" ? "Plug back" : "Pull";
-  const data = { "data-act": act, "data-node": link.a.node, "data-port": String(link.a.port) };
-  return isDemo && el("button", { type: "button", title: `${verb} the cable at ${endName(link.a)}`, ...data }, verb);
+  const data = { "data-act": act, "data-key": portKey(link.a), "data-node": link.a.node, "data-port": String(link.a.port) };
+  return isDemo && !link.disabled && el("button", { type: "button", title: `${verb} the cable at ${endName(link.a)}`, ...data }, verb);
 }
 
 /** @param {World} world */
@@ -40,7 +40,7 @@ export function invitation({ isDemo, fabric }) {
  * @param {World} world
  */
 export function pulled(world) {
-  const down = world.isDemo ? world.fabric.cables.filter(({ link }) => link.state === "down") : [];
+  const down = world.isDemo ? world.fabric.cables.filter(({ link }) => link.state === "down" && !link.disabled) : [];
   const rows = list(down, 20, ({ link }) => [linkAnchor(link), cableButton(world, link)]);
   return down.length > 0 && el("div", {}, el("h3", {}, "Pulled cables"), rows);
 }

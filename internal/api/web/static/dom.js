@@ -32,17 +32,33 @@ export function byId(id, type) {
 }
 
 /**
- * patch makes parent hold those children, and keeps the elements that it can, with their focus and selected text.
- * Elements may be reused for others, so none has a listener of its own.
- * @param {Node} parent
+ * patch makes parent hold those children, and keeps the elements that it can, with their selected text.
+ * Elements may be reused for others, so none has a listener of its own. The focus follows a control that moves.
+ * @param {HTMLElement} parent
  * @param {Node[]} children
  */
 export function patch(parent, children) {
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const [purpose, text] = [focused && purposeOf(focused), focused?.textContent];
+  merge(parent, children);
+  if (!focused || focused.isConnected) return;
+  const alike = [...parent.querySelectorAll("a"), ...parent.querySelectorAll("button")].filter((other) => purposeOf(other) === purpose);
+  (alike.find((other) => other.textContent === text) ?? alike[0] ?? parent).focus({ preventScroll: true });
+}
+
+/** @param {Element} control */
+const purposeOf = (control) => control.getAttribute("data-key") ?? control.getAttribute("href");
+
+/**
+ * @param {Node} parent
+ * @param {Node[]} children
+ */
+function merge(parent, children) {
   children.forEach((child, i) => {
     const old = parent.childNodes[i];
     if (!old) parent.appendChild(child);
     else if (old.isEqualNode(child)) return;
-    else if (old instanceof Element && old.cloneNode().isEqualNode(child.cloneNode())) patch(old, [...child.childNodes]);
+    else if (old instanceof Element && old.cloneNode().isEqualNode(child.cloneNode())) merge(old, [...child.childNodes]);
     else old.replaceWith(child);
   });
   while (parent.childNodes.length > children.length) parent.lastChild?.remove();
@@ -57,7 +73,7 @@ export function facts(rows) {
 }
 
 /**
- * @param {string[]} headings
+ * @param {Child[]} headings
  * @param {Child[][]} rows
  */
 export function table(headings, rows) {
@@ -69,15 +85,5 @@ export function table(headings, rows) {
   );
 }
 
-/**
- * list shows the first items, and counts the rest.
- * @template T
- * @param {T[]} items
- * @param {number} limit
- * @param {(item: T) => Child[]} show
- */
-export function list(items, limit, show) {
-  const rest = items.length - limit;
-  const rows = items.slice(0, limit).map((item) => el("li", {}, ...show(item)));
-  return el("ul", { class: "rows" }, ...rows, rest > 0 && el("li", { class: "quiet" }, `and ${rest} more`));
-}
+/** @param {Child[]} children */
+export const quiet = (...children) => el("p", { class: "quiet" }, ...children);

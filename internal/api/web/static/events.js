@@ -3,67 +3,42 @@
 /** @import {FabricEvent} from "./types.js" */
 import { href, portKey } from "./address.js";
 import { get } from "./api.js";
-import { byId, el } from "./dom.js";
-import { clock, moment } from "./format.js";
+import { byId, el, patch } from "./dom.js";
+import { clock, dotted, moment } from "./format.js";
 
-const maxShown = 200;
+const maxShown = 50;
 
+/** EventLog polls. A stream for each tab would use up the six connections that a browser gives a site over HTTP/1.1. */
 export class EventLog {
-  #list = byId("events", HTMLElement);
-  /** @type {EventSource | undefined} */
-  #stream;
+  /** @type {FabricEvent[]} */
+  #latest = [];
   #run = "";
 
   /**
-   * @param {(event: FabricEvent) => void} onEvent is told of those that happen from now on
-   * @param {() => void} onTrouble
-   */
-  constructor(onEvent, onTrouble) {
-    this.onEvent = onEvent;
-    this.onTrouble = onTrouble;
-  }
-
-  /**
-   * follow opens the stream if it is not open, and says whether it had to. Events are numbered anew in each run of a manager.
-   * @param {string} run
+   * follow returns the events since its last call, or undefined if it has lost track of them.
+   * @param {string} run tells one manager from the next, whose events may have other IDs
    */
   async follow(run) {
-    if (this.#stream && run === this.#run) return false;
-    this.#close();
-    /** @type {FabricEvent[]} */
-    const past = await get("events");
-    this.#list.replaceChildren(...past.slice(-maxShown).reverse().map(row));
+    const limit = String(maxShown);
+    const after = String(this.#latest.at(-1)?.id ?? 0);
+    /** @type {FabricEvent[] | undefined} */
+    const news = run === this.#run ? await get("events", { after, limit }) : undefined;
+    if (news?.length === 0) return news;
+    this.#latest = news && news.length < maxShown ? [...this.#latest, ...news].slice(-maxShown) : await get("events", { limit });
     this.#run = run;
-    this.#stream = new EventSource(`api/v1/events/stream?after=${past.at(-1)?.id ?? 0}`);
-    this.#stream.addEventListener("message", ({ data }) => this.#add(JSON.parse(data)));
-    this.#stream.addEventListener("error", () => {
-      this.#close();
-      this.onTrouble();
-    });
-    return true;
-  }
-
-  #close() {
-    this.#stream?.close();
-    this.#stream = undefined;
-  }
-
-  /** @param {FabricEvent} event */
-  #add(event) {
-    this.#list.prepend(row(event));
-    if (this.#list.childElementCount > maxShown) this.#list.lastChild?.remove();
-    this.onEvent(event);
+    patch(byId("events", HTMLElement), this.#latest.map(eventRow).reverse());
+    return news;
   }
 }
 
 /** @param {FabricEvent} event */
-function row({ time, text, warning, kind, ends }) {
+export function eventRow({ time, text, warning, kind, ends, manager }) {
   const end = ends?.[0];
   const target = end && href(end.port ? { link: portKey(end) } : { node: end.node });
   return el(
     "li",
     { class: warning ? "warning" : "", "data-kind": kind },
-    el("time", { datetime: time, title: moment(time) }, clock(time)),
+    el("time", { datetime: time, title: dotted(moment(time), manager && `recorded by ${manager}`) }, clock(time)),
     target ? el("a", { href: target }, text) : el("span", {}, text),
   );
 }

@@ -1,14 +1,14 @@
 // The fabric as the map sees it: boxes, the hosts folded into each, and the cables between boxes.
 
-/** @import {End, FabricNode, Link} from "./types.js" */
+/** @import {End, FabricNode, Link, Missing} from "./types.js" */
 import { portKey } from "./address.js";
 import { label } from "./format.js";
 
 /**
  * A Box is a switch, or an adapter that is cabled to no switch. One that is gone has no node.
  * @typedef {{guid: string, name: string, label: string, node?: FabricNode, hosts: Cable[], peers: Set<Box>}} Box
- * A Cable leads from a box to another, or else to the host in one of its slots.
- * @typedef {{link: Link, from: Box, to?: Box, host?: End, slot: number}} Cable
+ * A Cable leads from a box to another, or else to the host in one of its slots. One that went with a switch is no fault of its own.
+ * @typedef {{link: Link, from: Box, to?: Box, host?: End, slot: number, wentWithSwitch: boolean}} Cable
  */
 
 export class Fabric {
@@ -24,20 +24,20 @@ export class Fabric {
   /**
    * @param {FabricNode[]} nodes
    * @param {Link[]} links
-   * @param {Fabric} [before] tells which of the nodes that have gone were switches
+   * @param {Missing[]} missing
    */
-  constructor(nodes, links, before) {
+  constructor(nodes, links, missing) {
     /** @type {Map<string, FabricNode>} */
     this.nodes = new Map(nodes.map((node) => [node.guid, node]));
-    for (const node of nodes) {
+    /** @type {Map<string, Missing>} */
+    this.missing = new Map(missing.filter(({ guid }) => !this.nodes.has(guid)).map((node) => [node.guid, node]));
+    for (const node of [...nodes, ...missing]) {
       if (node.type === "switch") this.#box(node.guid, node.name);
     }
-    const outside = links.filter(({ a, b }) => [a, b].every((end) => this.nodes.get(end.node)?.type !== "aggregation"));
-    for (const { a, b } of outside) {
-      this.#box(a.node, a.name);
-      // Adapters have two ports at most.
-      if (!this.nodes.has(b.node) && (b.port > 2 || before?.boxes.has(b.node))) this.#box(b.node, b.name);
-    }
+    /** @param {End} end */
+    const isOutside = ({ node }) => (this.nodes.get(node) ?? this.missing.get(node))?.type !== "aggregation";
+    const outside = links.filter(({ a, b }) => isOutside(a) && isOutside(b));
+    for (const { a } of outside) this.#box(a.node, a.name);
     for (const link of outside) this.#plug(link);
     for (const box of this.boxes.values()) {
       box.hosts.sort((x, y) => x.link.a.port - y.link.a.port);
@@ -60,7 +60,7 @@ export class Fabric {
     const from = this.#box(link.a.node, link.a.name);
     const to = this.boxes.get(link.b.node);
     /** @type {Cable} */
-    const cable = { link, from, to, host: to ? undefined : link.b, slot: 0 };
+    const cable = { link, from, to, host: to ? undefined : link.b, slot: 0, wentWithSwitch: !from.node || (!!to && !to.node) };
     if (!to) from.hosts.push(cable);
     else if (to !== from) {
       from.peers.add(to);
@@ -108,8 +108,30 @@ export function distances(sources) {
 export function uniqueName({ nodes }, guid) {
   const name = nodes.get(guid)?.name ?? guid;
   // A host chooses its description, which may read as a LID, a GUID or a port.
-  if (/^(\d+|0x[\da-f]+|[\da-f]{16}|lid:.*|.*:\d+)$/i.test(name) || name !== name.trim()) return guid;
+  if (/^(\d+|0x[\da-f]+|([shr]-)?[\da-f:-]{13,}|lid:.*|.*:\d+)$/i.test(name) || name !== name.trim()) return guid;
   /** @param {string} text */
   const fits = (text) => [text, text.split(" ")[0]].some((part) => part?.toLowerCase() === name.toLowerCase());
   return [...nodes.values()].some((other) => other.guid !== guid && (fits(other.name) || fits(other.description))) ? guid : name;
+}
+
+/**
+ * uniquePort names the port too, where its adapter has several.
+ * @param {Fabric} fabric
+ * @param {End} end
+ */
+export function uniquePort(fabric, { node, port }) {
+  const isOneOfSeveral = port > 0 && (fabric.nodes.get(node)?.port_count ?? 0) > 1;
+  return uniqueName(fabric, node) + (isOneOfSeveral ? `:${port}` : "");
+}
+
+/**
+ * pickOut is the focus on some ports and their cables. Port 0 stands for a whole node.
+ * @param {Fabric} fabric
+ * @param {End[]} ends
+ * @returns {import("./paint.js").Focus}
+ */
+export function pickOut(fabric, ends) {
+  const cables = new Set(ends.flatMap((end) => (end.port ? fabric.byPort.get(portKey(end)) : fabric.byNode.get(end.node)) ?? []));
+  const nodes = new Set(ends.map((end) => end.node));
+  return { cables: [...cables], nodes, named: nodes.size <= 2 ? [...nodes] : [] };
 }

@@ -18,7 +18,25 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {End} end */
-export const endName = (end) => (end.port ? `${end.name}:${end.port}` : end.name);
+export const endName = (end) => shortName(end.name) + (end.port ? `:${end.port}` : "");
+
+/**
+ * @param {number} n
+ * @param {string} one
+ */
+export const some = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
+
+/** @param {string} time */
+export const day = (time) => new Date(time).toLocaleDateString("en-GB", { dateStyle: "full" });
+
+/**
+ * when leaves out today's date.
+ * @param {string} time
+ */
+export const when = (time) => (new Date(time).toDateString() === new Date().toDateString() ? clock(time) : moment(time));
+
+/** @param {(string | number | false | null | undefined)[]} parts */
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** @param {number} seconds */
 export const duration = (seconds) => (seconds < 1 ? `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms` : `${seconds.toFixed(1)} s`);
@@ -27,11 +45,14 @@ export const duration = (seconds) => (seconds < 1 ? `${(1000 * seconds).toFixed(
 export const gigabits = (bytesPerSecond) => ((8 * bytesPerSecond) / 1e9).toFixed(1);
 
 /**
- * label is a switch's name without what a managed switch adds to it, as in "MF0;leaf-07:MQM8700/U1".
+ * shortName is a switch's name without what a managed switch adds to it, as in "MF0;leaf-07:MQM8700/U1".
  * @param {string} name
  */
+export const shortName = (name) => name.replace(/^MF0;([^:]+):[^/]*(.*)\/U1$/, "$1$2");
+
+/** @param {string} name */
 export function label(name) {
-  const short = name.replace(/^MF0;([^:]+):[^/]*(.*)\/U1$/, "$1$2");
+  const short = shortName(name);
   return short.length > 18 ? `${short.slice(0, 7)}…${short.slice(-10)}` : short;
 }
 

@@ -1,9 +1,10 @@
 /**
  * @import {Fabric} from "./fabric.js"
- * @import {Mode} from "./looks.js"
+ * @import {Look, Mode} from "./looks.js"
+ * @import {CounterStatus} from "./types.js"
  */
 import { byId, el } from "./dom.js";
-import { count } from "./format.js";
+import { clock, count } from "./format.js";
 import { drawMark, lookOf, modes } from "./looks.js";
 import { blank } from "./map.js";
 import { dip } from "./paint.js";
@@ -12,10 +13,12 @@ import { dip } from "./paint.js";
  * showLegend explains a mode's looks, and counts the links that have each.
  * @param {Fabric} fabric
  * @param {Mode} mode
+ * @param {CounterStatus} [counters]
  */
-export function showLegend(fabric, mode) {
+export function showLegend(fabric, mode, counters) {
   const looks = fabric.cables.map((cable) => lookOf(mode, cable.link));
-  const items = [...modes[mode]].reverse().map((look) => {
+  const isWorthRoom = (/** @type {Look} */ look) => looks.includes(look) || !["disabled", "not read", "not active", "drained"].includes(look.name);
+  const items = modes[mode].filter(isWorthRoom).reverse().map((look) => {
     const sample = el("canvas", { "aria-hidden": "true" });
     const pen = blank(sample, { width: 36, height: 16 });
     dip(pen, { ...look, width: Math.max(1, look.width) });
@@ -25,7 +28,19 @@ export function showLegend(fabric, mode) {
     drawMark(pen, look, 18, 8);
     return el("li", {}, sample, `${look.name} `, el("b", {}, count(looks.filter((other) => other === look).length)));
   });
-  const isUnread = mode !== "state" && !fabric.cables.some(({ link }) => link.load || link.errors);
-  if (isUnread) items.push(el("li", {}, "Nothing has been counted. Counters need --perfmgr."));
-  byId("legend", HTMLElement).replaceChildren(...items);
+  const remark = mode !== "state" && fabric.cables.length > 0 && remarkOn(fabric, mode, counters);
+  byId("legend", HTMLElement).replaceChildren(...items, ...(remark ? [el("li", {}, remark)] : []));
+}
+
+/**
+ * @param {Fabric} fabric
+ * @param {Mode} mode
+ * @param {CounterStatus} [counters]
+ */
+function remarkOn({ cables }, mode, counters) {
+  if (!counters || counters.state === "off") return "This manager reads no counters.";
+  if (!counters.read) return "The counters have not been read yet.";
+  if (mode === "load") return counters.state === "unread" ? "Load shows after the second reading." : `Read at ${clock(counters.read)}.`;
+  const isClean = !cables.some(({ link }) => link.errors || link.erroring);
+  return `${isClean ? "No errors were counted. " : ""}Read at ${clock(counters.read)}.`;
 }

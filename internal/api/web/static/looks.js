@@ -1,6 +1,7 @@
 // How a link is drawn in each mode. No two looks of a mode differ by colour alone.
 
 /** @import {Link} from "./types.js" */
+import { el } from "./dom.js";
 
 /**
  * Of a mode's looks, the first that fits is used. One with a mark is a fault, and is drawn over everything.
@@ -19,13 +20,16 @@
  */
 const look = (name, fits, colour, width, dash = [], mark) => ({ name, fits, colour, width, dash, mark });
 
+const disabled = look("disabled", (l) => !!l.disabled, "#93a1b8", 1.5, [1, 4], "–");
 const down = look("down", (l) => l.state === "down", "#ff6b6b", 2, [7, 5], "×");
 const erroring = look("erroring", (l) => !!l.erroring, "#ff7ad9", 2, [], "!");
+const unread = look("not read", (l) => !!l.unmeasured, "#56627a", 1, [2, 3]);
 const active = look("active", () => true, "#5f8fd0", 1);
 
 /** @type {Record<Mode, Look[]>} */
 export const modes = {
   state: [
+    disabled,
     down,
     erroring,
     look("not active", (l) => l.state !== "active", "#e8edf5", 2, [2, 4], "?"),
@@ -33,12 +37,14 @@ export const modes = {
     look("slow", (l) => !!l.slow, "#ffc247", 2, [10, 3, 2, 3], "↓"),
     active,
   ],
-  errors: [down, erroring, look("past errors", (l) => !!l.errors, "#ffc247", 1.5, [3, 3], "·"), { ...active, name: "no errors" }],
+  errors: [disabled, down, erroring, look("past errors", (l) => !!l.errors, "#ffc247", 1.5, [3, 3], "·"), unread, { ...active, name: "no errors" }],
   load: [
+    disabled,
     down,
     look("75% or more", (l) => (l.load ?? 0) >= 0.75, "#ffd24d", 3),
     look("50–75%", (l) => (l.load ?? 0) >= 0.5, "#4fd6a8", 2),
     look("25–50%", (l) => (l.load ?? 0) >= 0.25, "#4aa3e8", 1),
+    { ...unread, fits: (l) => !!l.unmeasured && !l.load },
     look("under 25%", () => true, "#53689a", 0.6),
   ],
 };
@@ -49,11 +55,11 @@ export const modes = {
  */
 export const lookOf = (mode, link) => modes[mode].find((candidate) => candidate.fits(link)) ?? active;
 
-export const ink = { ground: "#0c111b", text: "#e8edf5", quiet: "#93a1b8", box: "#a9c1e8", plate: "#22314d", focus: "#5ff0e0" };
+export const ink = { ground: "#0c111b", text: "#e8edf5", quiet: "#93a1b8", box: "#a9c1e8", plate: "#22314d", focus: "#5ff0e0", bad: "#ff6b6b" };
 
 /**
  * @param {CanvasRenderingContext2D} pen
- * @param {Look} style
+ * @param {Pick<Look, "colour" | "mark">} style
  * @param {number} x
  * @param {number} y
  */
@@ -72,3 +78,9 @@ export function drawMark(pen, style, x, y) {
 
 /** @param {number} size */
 export const font = (size, weight = "normal") => `${weight} ${size}px Inter, system-ui, sans-serif`;
+
+/** @param {Link} link */
+export function badge(link) {
+  const { name } = lookOf("state", link);
+  return el("span", { class: "badge", "data-look": name }, name);
+}

@@ -1,27 +1,33 @@
 // Keeps the page in step with the manager.
 
-/** @import {FabricEvent, Status, World} from "./types.js" */
+/** @import {FabricEvent, Match, Status, World} from "./types.js" */
 import { go, portKey } from "./address.js";
-import { get, orNothing, request } from "./api.js";
+import { get, orNothing, Refusal, request, tick } from "./api.js";
 import { press } from "./demo.js";
 import { byId } from "./dom.js";
 import { EventLog } from "./events.js";
 import { Fabric } from "./fabric.js";
-import { showLost, showStatus, vacancy } from "./health.js";
+import { Forms } from "./forms.js";
+import { showChips, showLost, showSilent, showStatus, vacancy } from "./health.js";
 import { showLegend } from "./legend.js";
 import { FabricMap } from "./map.js";
+import { keepMode, mode } from "./mode.js";
 import { Panel } from "./panel.js";
 import { followPorts } from "./ports.js";
-import { suggest } from "./search.js";
+import { Suggestions } from "./search.js";
 import { steer } from "./steer.js";
 
-const pollMillis = 2000;
-/** A burst of events makes one refresh. */
-const gatherMillis = 120;
+/** The status and the events are read that often, and the side panel and the ports every other time. */
+const pollMillis = 1000;
+const hiddenPollMillis = 5000;
+const patienceSeconds = 4;
+/** A sweep follows a pulled cable within that time, as a rule. */
+const sweepMillis = 150;
 
 export const map = new FabricMap(byId("map", HTMLCanvasElement));
-const panel = new Panel(map);
-const log = new EventLog(onEvent, () => refreshIn(pollMillis / 2));
+const forms = new Forms(map, showPanel);
+const panel = new Panel(map, forms);
+const log = new EventLog();
 
 /** @type {World | undefined} */
 let world;
@@ -29,54 +35,62 @@ let world;
 let heard;
 /** When the map is next read even if no event comes: counters change without one. */
 let mapDue = 0;
+let polls = 0;
 let timer = 0;
 let timerDue = Infinity;
 let refreshing = Promise.resolve();
 let toastTimer = 0;
 
-function mode() {
-  const value = document.querySelector("#modes :checked")?.getAttribute("value");
-  return value === "errors" || value === "load" ? value : "state";
-}
-
-/** @param {Fabric} fabric */
-function showMap(fabric) {
+/**
+ * @param {Status} status
+ * @returns {Promise<World>}
+ */
+async function readWorld(status) {
+  mapDue = Date.now() + Math.max(4000, map.fabric.cables.length) * (mode() === "state" ? 4 : 1);
+  const isDemo = world?.status.started === status.started ? world.isDemo : (await request("page.json")).demo;
+  const read = (/** @type {string} */ route) => (status.has_view ? orNothing(get(route)) : []);
+  const [nodes, links, missing, disabled] = await Promise.all([read("nodes"), read("links"), read("missing"), read("disabled")]);
+  const fabric = new Fabric(nodes, links, missing);
   map.show(fabric, mode());
-  showLegend(fabric, mode());
-}
-
-/** @param {Status} status */
-async function readMap(status) {
-  const millis = Math.max(2 * pollMillis, map.fabric.cables.length);
-  mapDue = Date.now() + millis * (mode() === "state" ? 4 : 1);
-  const [nodes, links] = status.has_view ? await Promise.all([orNothing(get("nodes")), orNothing(get("links"))]) : [[], []];
-  showMap(new Fabric(nodes, links, map.fabric));
-}
-
-async function refresh() {
-  try {
-    if (!(await followPorts())) return;
-    /** @type {Status} */
-    const status = await get("status");
-    /** @type {boolean} */
-    const isDemo = world?.status.started === status.started ? world.isDemo : (await request("page.json")).demo;
-    // A port without a manager has a status, and no events.
-    const hadGap = !vacancy(status) && (await log.follow(status.started));
-    const hasChanged = status.state !== world?.status.state || status.links !== world.status.links;
-    if (hadGap || hasChanged || Date.now() >= mapDue) await readMap(status);
-    world = { status, isDemo, fabric: map.fabric };
-    await panel.show(world);
-    showStatus(status);
-    heard = new Date();
-  } catch (error) {
-    mapDue = 0;
-    showLost(error, heard);
-  }
-  refreshIn(pollMillis);
+  showLegend(fabric, mode(), status.counters);
+  const diagnosis = await get("doctor").catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+  });
+  return { status, isDemo, fabric, disabled, diagnosis };
 }
 
 /**
- * refreshIn brings the next refresh forward. Refreshes never overlap, and a hidden tab makes none.
+ * gist changes when the map may have, even without an event.
+ * @param {Status} status
+ */
+const gist = (status) => [status.state, status.has_view, status.links, !status.audit, status.counters?.state, !status.counters?.read].join();
+
+async function refresh() {
+  const isEven = polls++ % 2 === 0;
+  if ((isEven || !world) && !(await followPorts())) return;
+  /** @type {Status} */
+  const status = await get("status");
+  // A hidden tab keeps only its title true.
+  if (document.hidden && world) return showStatus(status);
+  // A port without a manager has a status, and no events.
+  const news = vacancy(status) ? [] : await log.follow(status.started);
+  const hasChanged = !world || news?.length !== 0 || gist(status) !== gist(world.status) || Date.now() >= mapDue;
+  world = hasChanged || !world ? await readWorld(status) : { ...world, status };
+  news?.forEach(announce);
+  showStatus(status);
+  showChips(world);
+  heard = new Date();
+  if (hasChanged || isEven) await panel.show(world);
+}
+
+/** @param {unknown} error */
+function fail(error) {
+  mapDue = 0;
+  showLost(error, heard);
+}
+
+/**
+ * refreshIn brings the next refresh forward. Refreshes never overlap.
  * @param {number} millis
  */
 function refreshIn(millis) {
@@ -84,19 +98,22 @@ function refreshIn(millis) {
   timerDue = Date.now() + millis;
   clearTimeout(timer);
   timer = setTimeout(() => {
-    refreshing = refreshing.then(() => {
+    refreshing = refreshing.then(async () => {
       timerDue = Infinity;
-      return document.hidden && world ? undefined : refresh();
+      await refresh().catch(fail);
+      refreshIn(document.hidden ? hiddenPollMillis : pollMillis);
     });
   }, millis);
 }
 
+function showPanel() {
+  if (world) panel.show(world).catch(fail);
+}
+
 /** @param {FabricEvent} event */
-function onEvent({ kind, ends, text }) {
+function announce({ kind, ends, text }) {
   if (ends?.[0] && kind.startsWith("link-")) map.ripple(portKey(ends[0]));
   if (kind === "routes") toast(text);
-  mapDue = 0;
-  refreshIn(gatherMillis);
 }
 
 /** @param {string} text */
@@ -107,33 +124,39 @@ function toast(text) {
   toastTimer = setTimeout(() => box.replaceChildren(), 8000);
 }
 
+/** @param {Match} match */
+function open(match) {
+  search.value = "";
+  byId("view", HTMLElement).focus();
+  if (match.type === "switch" && map.fabric.byPort.has(portKey(match))) go({ link: portKey(match) });
+  else go({ node: match.node, ...(match.port > 0 && { port: String(match.port) }) });
+}
+
 const search = byId("search", HTMLInputElement);
-suggest(
-  search,
-  () => map.fabric,
-  (node) => {
-    search.value = "";
-    search.blur();
-    go({ node: node.guid });
-  },
-);
-steer(map, (guid) => panel.offer(guid));
-byId("modes", HTMLElement).addEventListener("change", () => {
-  showMap(map.fabric);
+new Suggestions(search, open);
+steer(map, (host) => forms.offer(host));
+keepMode(() => {
+  map.show(map.fabric, mode());
+  showLegend(map.fabric, mode(), world?.status.counters);
   mapDue = Math.min(mapDue, Date.now() + pollMillis);
 });
 byId("view", HTMLElement).addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLButtonElement) press(target.dataset).catch((error) => toast(error.message));
+  if (!(target instanceof HTMLButtonElement)) return;
+  press(target.dataset).then(
+    () => refreshIn(sweepMillis),
+    (error) => toast(error.message),
+  );
 });
-addEventListener("hashchange", () => world && panel.show(world).catch((error) => showLost(error, heard)));
+addEventListener("hashchange", showPanel);
 document.addEventListener("visibilitychange", () => refreshIn(0));
 addEventListener("keydown", (event) => {
-  const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "radio";
-  if (event.key === "Escape" && event.target === search) search.blur();
+  const isTyping = event.target instanceof HTMLInputElement && event.target.type === "text";
+  if (event.key === "Escape" && event.target === search) map.canvas.focus();
   else if (event.key === "Escape") go({ view: "overview" });
   else if (event.key === "/" && !isTyping) {
     event.preventDefault();
     search.focus();
   }
 });
+setInterval(() => tick() === patienceSeconds && showSilent(heard), 1000);
 refreshIn(0);

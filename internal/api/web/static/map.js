@@ -19,7 +19,7 @@ const restMillis = 150;
 const rippleMillis = 1600;
 
 export class FabricMap {
-  fabric = new Fabric([], []);
+  fabric = new Fabric([], [], []);
   /** @type {Layout} */
   layout = { spots: new Map(), tiers: [] };
   /** @type {Camera} */
@@ -102,15 +102,31 @@ export class FabricMap {
     this.#move({ zoom, x: x + ((camera.x - x) * camera.zoom) / zoom, y: y + ((camera.y - y) * camera.zoom) / zoom });
   }
 
+  /**
+   * zoomOnFocus keeps what is selected in the middle: of several nodes, the one that is nearest to it.
+   * @param {number} factor
+   */
+  zoomOnFocus(factor) {
+    const { x, y } = this.camera;
+    const away = (/** @type {Point} */ spot) => Math.hypot(spot.x - x, this.scene.isTiered ? 0 : spot.y - y);
+    const [spot] = this.#chosen().flatMap((box) => this.layout.spots.get(box.guid) ?? []).sort((a, b) => away(a) - away(b));
+    this.zoom(factor);
+    if (spot) this.#move({ x: spot.x, y: spot.y, zoom: this.camera.zoom });
+  }
+
+  #chosen() {
+    const { named = [], cables = [] } = this.#focus ?? {};
+    const boxOf = (/** @type {string} */ guid) => this.fabric.boxes.get(guid) ?? cables.find(({ host }) => host?.node === guid)?.from ?? [];
+    return named.length ? named.flatMap(boxOf) : cables.map((cable) => cable.from);
+  }
+
   fit() {
     this.#move({ x: 0.5, y: 0.5, zoom: 1 });
   }
 
-  /** reveal moves the camera, if it must, to show the nodes that the focus names. */
+  /** reveal moves the camera, if it must, to show the nodes of the focus. */
   reveal() {
-    const boxes = (this.#focus?.named ?? []).flatMap(
-      (guid) => this.fabric.boxes.get(guid) ?? this.fabric.byNode.get(guid)?.[0]?.from ?? [],
-    );
+    const boxes = this.#chosen();
     const { shapes, width, height } = this.scene;
     const isSeen = (/** @type {Point | undefined} */ p) => !p || (p.x > 0 && p.x < width && p.y > 0 && p.y < height);
     if (boxes.every((box) => isSeen(shapes.get(box)))) return;

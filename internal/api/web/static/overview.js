@@ -1,17 +1,12 @@
 // The answer to "is it healthy?".
 
 /** @import {Link, Status, View, World} from "./types.js" */
-import { endAnchor, linkAnchor } from "./address.js";
-import { cableButton, invitation } from "./demo.js";
-import { el, facts, list, present } from "./dom.js";
-import { clock, count, duration, moment } from "./format.js";
-import { lookOf, modes } from "./looks.js";
-
-/** @param {Link} link */
-export function badge(link) {
-  const { name } = lookOf("state", link);
-  return el("span", { class: "badge", "data-look": name }, name);
-}
+import { endAnchor, linkAnchor, list } from "./address.js";
+import { invitation } from "./demo.js";
+import { el, facts, present, quiet } from "./dom.js";
+import { clock, count, dotted, duration, endName, moment, when } from "./format.js";
+import { badge, lookOf, modes } from "./looks.js";
+import { lossLists } from "./losses.js";
 
 /**
  * @param {World} world
@@ -21,35 +16,44 @@ export function overview(world) {
   const { status, fabric } = world;
   /** @param {Link} link */
   const gravity = (link) => modes.state.indexOf(lookOf("state", link));
-  const troubled = fabric.cables.map((cable) => cable.link).filter((link) => lookOf("state", link).mark);
-  troubled.sort((a, b) => gravity(a) - gravity(b));
   // As on the map and its legend, and unlike status.links, those inside a switch do not count.
-  const links = fabric.cables.filter(({ link }) => link.state !== "down").length;
+  const links = fabric.cables.map((cable) => cable.link).filter((link) => link.state !== "down");
+  const troubled = links.filter((link) => lookOf("state", link).mark).sort((a, b) => gravity(a) - gravity(b));
+  const tiles = [tile(status.switches, "switches"), tile(status.hosts, "host ports"), tile(links.length, "links")];
   const content = present([
-    status.has_view && el("div", { class: "tiles" }, tile(status.switches, "switches"), tile(status.hosts, "hosts"), tile(links, "links")),
+    status.has_view && el("div", { class: "tiles" }, ...tiles),
     invitation(world),
     el("h3", {}, "Alarms"),
-    status.alarms.length === 0 && el("p", { class: "quiet" }, "None."),
-    list(status.alarms, 50, (alarm) => [
-      el(
-        "div",
-        { class: alarm.blocks ? "alarm blocks" : "alarm" },
-        alarm.text,
-        el("small", {}, `${alarm.code} · since ${moment(alarm.since)}`),
-      ),
+    status.alarms.length === 0 && quiet(noAlarms(status)),
+    list(status.alarms, 10, ({ blocks, text, code, since }) => [
+      el("div", { class: blocks ? "alarm blocks" : "alarm" }, text, el("small", {}, `${code} · since ${when(since)}`)),
     ]),
+    ...lossLists(world),
     troubled.length > 0 && el("h3", {}, "Links to look at"),
-    list(troubled, 50, (link) => [linkAnchor(link), badge(link), link.state === "down" && cableButton(world, link)]),
+    list(troubled, 20, (link) => [linkAnchor(link), badge(link)]),
     el("h3", {}, "Routing"),
     routing(status),
     el("h3", {}, "Managers"),
     list(status.managers, 20, (manager) => [
-      status.has_view ? endAnchor(manager) : el("span", {}, manager.name),
-      el("span", { class: "quiet" }, `${manager.state}, priority ${manager.priority}${manager.is_self ? " (this one)" : ""}${manager.copy ? `, copy: ${manager.copy}` : ""}`),
+      el(
+        "div",
+        {},
+        status.has_view ? endAnchor(manager) : endName(manager),
+        el("small", {}, dotted(`priority ${manager.priority}`, manager.is_self && "this one", manager.copy && `copy: ${manager.copy}`)),
+      ),
+      el("span", { class: "quiet" }, manager.state),
     ]),
-    status.reason && el("p", { class: "quiet" }, status.reason),
+    status.reason && quiet(status.reason),
   ]);
   return { content };
+}
+
+/** @param {Status} status */
+function noAlarms({ state, has_view: hasView, audit, stalled_since: stalled }) {
+  if (stalled) return `Not known since ${when(stalled)}.`;
+  if (!hasView) return "Not known: this manager does not see the fabric.";
+  if (state === "master") return "None.";
+  return `None that shows from here${audit ? "" : " so far"}. The master may have its own.`;
 }
 
 /**

@@ -4,10 +4,13 @@
  * @import {Box, Cable} from "./fabric.js"
  * @import {Look, Mode} from "./looks.js"
  * @import {Hit, Rect, Scene} from "./scene.js"
+ * @import {End} from "./types.js"
  * @typedef {CanvasRenderingContext2D} Pen
- * A Focus is what stands out. Named nodes get a tag.
- * @typedef {{cables: Cable[], nodes: Set<string>, named: string[], isPath?: boolean}} Focus
+ * A Focus is what stands out. A host does so by its cable, as its ports may differ. Named nodes get a tag.
+ * A path has the other cables that adaptive routing may choose, and the port that drops its packets.
+ * @typedef {{cables: Cable[], nodes: Set<string>, named: string[], isPath?: boolean, others?: Cable[], stop?: End}} Focus
  */
+import { portKey } from "./address.js";
 import { append } from "./fabric.js";
 import { count } from "./format.js";
 import { drawMark, font, ink, lookOf, modes } from "./looks.js";
@@ -15,6 +18,7 @@ import { clamp } from "./scene.js";
 
 /** More marks than this would hide the map. */
 const maxMarks = 200;
+const maxMissingTags = 8;
 
 /**
  * @param {Pen} pen
@@ -88,9 +92,11 @@ export function paintWeave(pen, scene, mode) {
  * @param {Hit} hover
  */
 export function paintRest(pen, scene, mode, faults, focus, hover) {
-  pen.globalAlpha = faults.length > maxMarks ? 0.4 : 1;
+  const marked = faults.filter((cable) => !cable.wentWithSwitch);
   for (const cable of faults) {
-    dip(pen, lookOf(mode, cable.link));
+    const look = lookOf(mode, cable.link);
+    pen.globalAlpha = cable.wentWithSwitch || marked.length > maxMarks ? 0.45 : 1;
+    dip(pen, cable.wentWithSwitch ? { ...look, width: 1 } : look);
     if (cable.to) stroke(pen, scene, cable);
   }
   pen.globalAlpha = 0.75;
@@ -101,14 +107,31 @@ export function paintRest(pen, scene, mode, faults, focus, hover) {
   pen.globalAlpha = 1;
   if (focus) paintFocus(pen, scene, mode, focus);
   pen.setLineDash([]);
-  for (const box of scene.shapes.keys()) paintBox(pen, scene, mode, box, focus);
+  const chosen = new Set(focus?.cables);
+  for (const box of scene.shapes.keys()) {
+    paintHosts(pen, scene, mode, box, focus && chosen);
+    paintBox(pen, scene, box, focus);
+  }
   pen.globalAlpha = 1;
-  for (const cable of faults.slice(0, maxMarks)) {
+  for (const cable of marked.slice(0, maxMarks)) {
     const at = scene.middle(cable);
     if (at) drawMark(pen, lookOf(mode, cable.link), at.x, at.y);
   }
   paintTierNames(pen, scene);
-  for (const guid of focus?.named ?? []) paintTag(pen, scene, guid, focus?.cables ?? []);
+  const missing = [...scene.shapes.keys()].filter((box) => !box.node).slice(0, maxMissingTags);
+  for (const guid of new Set([...missing.map((box) => box.guid), ...(focus?.named ?? [])])) paintTag(pen, scene, guid, focus?.cables ?? []);
+  if (focus?.stop) paintStop(pen, scene, focus.stop);
+}
+
+/**
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {End} stop
+ */
+function paintStop(pen, scene, stop) {
+  const [box, cable] = [scene.fabric.boxes.get(stop.node), scene.fabric.byPort.get(portKey(stop))];
+  const at = box ? scene.shapes.get(box) : cable && scene.cell(cable);
+  if (at) drawMark(pen, { colour: ink.bad, mark: "×" }, at.x, at.y + (box ? at.h / 2 : 0));
 }
 
 /**
@@ -118,6 +141,8 @@ export function paintRest(pen, scene, mode, faults, focus, hover) {
  * @param {Focus} focus
  */
 function paintFocus(pen, scene, mode, focus) {
+  dip(pen, { colour: `${ink.focus}70`, width: 1, dash: [3, 3] });
+  for (const cable of focus.others ?? []) stroke(pen, scene, cable);
   const isFew = focus.isPath || focus.cables.length <= 2;
   for (const cable of focus.cables) {
     if (!cable.to && !isFew) continue;
@@ -146,23 +171,34 @@ function outline(pen, { x, y, w, h }) {
  * @param {Scene} scene
  * @param {Mode} mode
  * @param {Box} box
- * @param {Focus | undefined} focus
+ * @param {Set<Cable> | undefined} chosen
  */
-function paintBox(pen, scene, mode, box, focus) {
+function paintHosts(pen, scene, mode, box, chosen) {
   const shape = scene.shapes.get(box);
   if (!shape || shape.x < -shape.pitch || shape.x > scene.width + shape.pitch) return;
   for (const cable of box.hosts) {
     const cell = scene.cell(cable);
     if (!cell) continue;
     const look = lookOf(mode, cable.link);
-    const isChosen = focus?.nodes.has(cable.link.b.node);
-    pen.globalAlpha = look.mark || isChosen ? 1 : focus ? 0.4 : 0.85;
+    const isChosen = chosen?.has(cable);
+    pen.globalAlpha = look.mark || isChosen ? 1 : chosen ? 0.4 : 0.85;
     pen.fillStyle = isChosen && !look.mark && mode !== "load" ? ink.focus : look.colour;
     pen.fillRect(cell.x - cell.w / 2, cell.y - cell.h / 2, cell.w, cell.h);
   }
+}
+
+/**
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {Box} box
+ * @param {Focus | undefined} focus
+ */
+function paintBox(pen, scene, box, focus) {
+  const shape = scene.shapes.get(box);
+  if (!shape || shape.x < -shape.pitch || shape.x > scene.width + shape.pitch) return;
   const isChosen = focus?.nodes.has(box.guid);
   const isInside = shape.text === "across" || shape.text === "upright";
-  const colour = !box.node ? "#ff6b6b" : box.node.drained ? "#b39dff" : isChosen ? ink.focus : ink.box;
+  const colour = !box.node ? ink.bad : box.node.drained ? "#b39dff" : isChosen ? ink.focus : ink.box;
   const isHollow = !box.node || box.node.drained;
   pen.globalAlpha = focus && !isChosen && !isHollow && !isInside ? 0.5 : 1;
   pen.fillStyle = isHollow ? ink.ground : isInside ? ink.plate : colour;
@@ -210,7 +246,7 @@ function paintTierNames(pen, scene) {
 }
 
 /**
- * paintTag names a node, unless its box does.
+ * paintTag names a node, unless its box does and it is there.
  * @param {Pen} pen
  * @param {Scene} scene
  * @param {string} guid
@@ -220,17 +256,18 @@ function paintTag(pen, scene, guid, cables) {
   const box = scene.fabric.boxes.get(guid);
   const cable = cables.find((candidate) => candidate.host?.node === guid);
   const rect = box ? scene.shapes.get(box) : cable && scene.cell(cable);
-  if (!rect || (box && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return;
-  const text = box?.label ?? cable?.host?.name ?? "";
+  if (!rect || (box?.node && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return;
+  const isMissing = box && !box.node;
+  const text = isMissing ? `${box.label} missing` : (box?.label ?? cable?.host?.name ?? "");
   pen.font = font(12, "600");
   const w = Math.min(240, pen.measureText(text).width) + 12;
   const leaf = !scene.isTiered && cable && scene.shapes.get(cable.from);
   const [x, y] = leaf ? [rect.x + (rect.x < leaf.x ? -1 : 1) * (w / 2 + 9), rect.y] : [rect.x, rect.y + (box ? -1 : 1) * (rect.h / 2 + 15)];
   const tag = { x: clamp(x, w / 2, scene.width - w / 2), y, w, h: 20 };
-  pen.fillStyle = box ? ink.plate : ink.focus;
+  pen.fillStyle = isMissing ? ink.bad : box ? ink.plate : ink.focus;
   outline(pen, tag);
   pen.fill();
-  pen.fillStyle = box ? ink.text : ink.ground;
+  pen.fillStyle = box && !isMissing ? ink.text : ink.ground;
   pen.textAlign = "center";
   pen.textBaseline = "middle";
   pen.fillText(text, tag.x, tag.y + 0.5, 240);

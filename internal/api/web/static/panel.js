@@ -1,74 +1,37 @@
 // The side panel, which shows what the address names.
 
 /**
+ * @import {Forms} from "./forms.js"
  * @import {FabricMap} from "./map.js"
  * @import {View, World} from "./types.js"
  */
-import { address, go } from "./address.js";
+import { address, amended } from "./address.js";
 import { Refusal } from "./api.js";
 import { pulled } from "./demo.js";
 import { linkView, nodeView } from "./detail.js";
+import { doctorView } from "./doctor.js";
 import { byId, el, patch, present } from "./dom.js";
-import { uniqueName } from "./fabric.js";
+import { historyView } from "./history.js";
+import { hostsView, hostView } from "./hosts.js";
+import { jobsView } from "./jobs.js";
 import { overview } from "./overview.js";
 import { partitionsView } from "./partitions.js";
 import { pathView } from "./path.js";
-import { suggest } from "./search.js";
 
 export class Panel {
   #content = byId("view", HTMLElement);
-  #form = byId("path", HTMLFormElement);
-  #fields = { from: byId("from", HTMLInputElement), to: byId("to", HTMLInputElement), pkey: byId("pkey", HTMLInputElement) };
-  /** @type {string | undefined} */
+  /** @type {string | undefined} the address that is shown, and its place: the same without what only unfolds a list */
   #shown;
+  #place = "";
   #turn = 0;
 
-  /** @param {FabricMap} map */
-  constructor(map) {
+  /**
+   * @param {FabricMap} map
+   * @param {Forms} forms
+   */
+  constructor(map, forms) {
     this.map = map;
-    const { from, to } = this.#fields;
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#ask();
-    });
-    byId("swap", HTMLElement).addEventListener("click", () => {
-      [from.value, to.value] = [to.value, from.value];
-      this.#ask();
-    });
-    for (const input of [from, to]) {
-      suggest(
-        input,
-        () => map.fabric,
-        (node) => this.#fill(input, node.guid),
-      );
-    }
-  }
-
-  /**
-   * offer takes a host that was clicked as an end of the path, if one is wanted.
-   * @param {string} guid
-   */
-  offer(guid) {
-    const empty = [this.#fields.from, this.#fields.to].find((input) => !input.value);
-    if (this.#form.hidden || !empty) return false;
-    this.#fill(empty, guid);
-    return true;
-  }
-
-  /**
-   * @param {HTMLInputElement} input
-   * @param {string} guid
-   */
-  #fill(input, guid) {
-    input.value = uniqueName(this.map.fabric, guid);
-    const empty = [this.#fields.from, this.#fields.to].find((field) => !field.value);
-    if (empty) empty.focus();
-    else this.#ask();
-  }
-
-  #ask() {
-    const filled = Object.entries(this.#fields).flatMap(([name, input]) => (input.value ? [[name, input.value.trim()]] : []));
-    go({ view: "path", ...Object.fromEntries(filled) });
+    this.forms = forms;
   }
 
   /** @param {World} world */
@@ -76,9 +39,9 @@ export class Panel {
     const [turn, hash, query] = [++this.#turn, location.hash, address()];
     const view = await choose(world, query).catch((error) => {
       if (!(error instanceof Refusal)) throw error;
-      return { content: present([el("p", { class: "alarm" }, error.message), pulled(world)]), focus: undefined };
+      return { content: present([el("p", { class: "alarm" }, error.message), query.get("view") === "path" && pulled(world)]), focus: undefined };
     });
-    if (turn !== this.#turn) return;
+    if (turn !== this.#turn || hash !== location.hash) return;
     patch(this.#content, view.content);
     this.map.setFocus(view.focus);
     if (hash === this.#shown) return;
@@ -88,16 +51,16 @@ export class Panel {
 
   /** @param {URLSearchParams} query */
   #arrive(query) {
-    const name = query.get("view") ?? (query.size ? "detail" : "overview");
+    const name = query.get("view") ?? (query.has("host") ? "hosts" : query.size ? "detail" : "overview");
+    document.body.dataset.view = name;
     for (const tab of document.querySelectorAll("nav a")) tab.setAttribute("aria-current", String(tab.getAttribute("data-view") === name));
-    this.#form.hidden = name !== "path";
-    if (name === "path") {
-      for (const [field, input] of Object.entries(this.#fields)) input.value = query.get(field) ?? "";
-      [this.#fields.from, this.#fields.to].find((input) => !input.value)?.focus();
-    }
-    // The link that was followed may have gone with the view that held it.
-    if (query.size && document.activeElement === document.body) this.#content.focus({ preventScroll: true });
-    this.#content.parentElement?.scrollTo(0, 0);
+    this.forms.show(name, query);
+    // The control that led here may have gone with its form.
+    const focused = document.activeElement;
+    if (query.size && (focused === document.body || focused?.closest("[hidden]"))) this.#content.focus({ preventScroll: true });
+    const place = amended({ show: "", finding: "" });
+    if (place !== this.#place) this.#content.parentElement?.scrollTo(0, 0);
+    this.#place = place;
     this.map.reveal();
   }
 }
@@ -108,10 +71,15 @@ export class Panel {
  * @returns {Promise<View>}
  */
 async function choose(world, query) {
-  const [view, node, link] = [query.get("view"), query.get("node"), query.get("link")];
-  if (!world.status.has_view) return overview(world);
+  const [view, node, link, host] = [query.get("view"), query.get("node"), query.get("link"), query.get("host")];
+  if (view === "doctor") return doctorView(world, query.get("finding"));
+  if (view === "history") return historyView(world, query);
+  if (view === "hosts") return hostsView(world, query);
+  if (view === "jobs") return jobsView(world, query.get("job"));
   if (view === "path") return pathView(world, query);
-  if (view === "partitions") return partitionsView(query.get("pkey"));
-  if (node) return nodeView(world, node);
+  if (view === "partitions") return partitionsView(world, query);
+  if (!world.status.has_view) return overview(world);
+  if (host) return hostView(world, host);
+  if (node) return nodeView(world, node, Number(query.get("port")));
   return link ? linkView(world, link) : overview(world);
 }

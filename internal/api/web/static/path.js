@@ -1,12 +1,12 @@
 // The answer to "why can't A reach B?".
 
 /** @import {Path, View, World} from "./types.js" */
-import { linkAnchor, portKey } from "./address.js";
+import { endAnchor, linkAnchor, list, portKey } from "./address.js";
 import { get } from "./api.js";
 import { cableButton, pulled } from "./demo.js";
-import { el, facts, list, present } from "./dom.js";
-import { lookOf } from "./looks.js";
-import { badge } from "./overview.js";
+import { el, facts, present, quiet } from "./dom.js";
+import { endName, some } from "./format.js";
+import { badge, lookOf } from "./looks.js";
 
 /**
  * @param {World} world
@@ -15,25 +15,26 @@ import { badge } from "./overview.js";
  */
 export async function pathView(world, query) {
   const [from, to, pkey] = [query.get("from"), query.get("to"), query.get("pkey")];
-  if (!from || !to)
-    return { content: [el("p", { class: "quiet" }, "Name two hosts by description, GUID or LID, or click them on the map.")] };
+  if (!from || !to) return { content: [quiet("Name two hosts or ports, or click them on the map.")] };
   /** @type {Path} */
   const path = await get("path", { from, to, ...(pkey && { pkey }) });
-  const { terms, hops } = path;
+  const { terms, hops, dropped_at: stop } = path;
   const content = present([
     path.reachable
       ? el(
           "p",
           { class: "verdict" },
-          `Reachable in ${hops.length} ${hops.length === 1 ? "hop" : "hops"}, LID ${path.slid} to LID ${path.dlid}`,
+          `Reachable in ${some(hops.length, "hop")}, LID ${path.slid} to LID ${path.dlid}`,
+          el("small", {}, `${endName(path.from)} to ${endName(path.to)}`),
         )
       : el("p", { class: "alarm blocks" }, el("b", {}, "No path: "), path.reason),
-    hops.length > 0 && el("h3", {}, path.reachable ? "Hops" : "As far as a packet gets"),
+    hops.length > 0 && el("h3", {}, stop ? "As far as a packet gets" : "Hops"),
     list(hops, 64, (hop) => [
-      linkAnchor(hop),
+      el("div", {}, linkAnchor(hop), hop.group && el("small", {}, `or by adaptive routing, port ${hop.group.join(", ")}`)),
       lookOf("state", hop).mark ? badge(hop) : el("span", { class: "quiet" }, hop.speed),
       cableButton(world, hop),
     ]),
+    stop && el("p", { class: "stop" }, hops.length ? "Dropped at " : "It does not leave ", endAnchor(stop)),
     pulled(world),
     terms && el("h3", {}, "Terms"),
     terms &&
@@ -46,5 +47,6 @@ export async function pathView(world, query) {
   ]);
   const cables = hops.flatMap((hop) => world.fabric.byPort.get(portKey(hop.a)) ?? []);
   const nodes = new Set([path.from.node, path.to.node, ...hops.flatMap((hop) => [hop.a.node, hop.b.node])]);
-  return { content, focus: { cables, nodes, named: [...nodes], isPath: true } };
+  const others = hops.flatMap(({ a, group = [] }) => group.flatMap((port) => world.fabric.byPort.get(portKey({ ...a, port })) ?? []));
+  return { content, focus: { cables, nodes, named: [...nodes], isPath: true, others, stop } };
 }

@@ -17,7 +17,7 @@ export async function followPorts() {
   const shown = named ?? ports.find((port) => port.default)?.guid;
   const first = ports.find((port) => port.state === "master") ?? ports[0];
   if (!shown && first) {
-    location.replace(pageOf(first.guid) + location.hash);
+    location.replace(pageOf(first.guid) + location.search + location.hash);
     return false;
   }
   const list = byId("ports", HTMLElement);

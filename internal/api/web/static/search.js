@@ -1,95 +1,97 @@
-// Finding nodes by name, GUID or LID, in a box with a list of suggestions.
+// A box with a list of suggestions. The manager finds them, so a name means here what it does in a command.
 
-/**
- * @import {Fabric} from "./fabric.js"
- * @import {FabricNode} from "./types.js"
- */
+/** @import {Match, Matches} from "./types.js" */
+import { get } from "./api.js";
 import { el } from "./dom.js";
-import { byName } from "./format.js";
+import { count, dotted } from "./format.js";
 
-const maxShown = 10;
+/** Suggestions makes an input a combobox of nodes and ports. */
+export class Suggestions {
+  /** @type {Match[]} */
+  #found = [];
+  #remark = "";
+  #current = 0;
+  #isOpen = false;
+  /** @type {Promise<void> | undefined} */
+  #asking;
 
-/**
- * @param {Fabric} fabric
- * @param {string} text
- */
-function find(fabric, text) {
-  const wanted = text.trim().toLowerCase();
-  const lid = Number(wanted.replace(/^lid:/, ""));
-  /** @param {FabricNode} node */
-  const grade = (node) => {
-    const name = node.name.toLowerCase();
-    const isByGUID = wanted.length > 3 && node.guid.includes(wanted);
-    return [
-      // No description comes before the node that has that address.
-      node.guid === wanted || node.guid === `0x${wanted}` || wanted === `lid:${node.lid}`,
-      name === wanted,
-      lid > 0 && node.lid === lid,
-      name.startsWith(wanted),
-      name.includes(wanted) || isByGUID,
-      node.description.toLowerCase().includes(wanted),
-    ].indexOf(true);
-  };
-  const found = [...fabric.nodes.values()].map((node) => ({ node, grade: grade(node) })).filter((entry) => entry.grade >= 0);
-  return found.sort((a, b) => a.grade - b.grade || byName(a.node.name, b.node.name)).map((entry) => entry.node);
-}
+  /**
+   * @param {HTMLInputElement} input
+   * @param {(match: Match) => void} choose
+   */
+  constructor(input, choose) {
+    this.input = input;
+    this.choose = choose;
+    this.box = el("ul", { id: `${input.id}-found`, class: "found", role: "listbox", "aria-label": "Nodes", tabindex: "-1" });
+    input.after(this.box);
+    input.setAttribute("role", "combobox");
+    input.setAttribute("aria-controls", this.box.id);
+    this.#show(false);
+    this.box.addEventListener("mousedown", (event) => event.preventDefault());
+    input.addEventListener("blur", () => this.#show(false));
+    input.addEventListener("keydown", (event) => this.#press(event));
+    input.addEventListener("input", () => {
+      [this.#current, this.#isOpen] = [0, true];
+      this.#asking ??= this.#ask().finally(() => {
+        this.#asking = undefined;
+      });
+    });
+  }
 
-/**
- * suggest makes an input a combobox of nodes.
- * @param {HTMLInputElement} input
- * @param {() => Fabric} fabric
- * @param {(node: FabricNode) => void} choose
- */
-export function suggest(input, fabric, choose) {
-  const box = el("ul", { id: `${input.id}-found`, class: "found", role: "listbox", "aria-label": "Nodes", tabindex: "-1", hidden: "" });
-  input.after(box);
-  for (const [name, value] of Object.entries({ role: "combobox", "aria-controls": box.id, "aria-expanded": "false" }))
-    input.setAttribute(name, value);
-  /** @type {FabricNode[]} */
-  let found = [];
-  let current = 0;
+  /** ask has one question out at a time, until its answer is for what has been typed. */
+  async #ask() {
+    for (let q = ""; q !== this.input.value.trim(); ) {
+      q = this.input.value.trim();
+      try {
+        /** @type {Matches} */
+        const { best, more } = q ? await get("search", { q }) : { best: [], more: 0 };
+        [this.#found, this.#remark] = [best, more ? `and ${count(more)} more` : best.length ? "" : "No node matches."];
+      } catch (error) {
+        [this.#found, this.#remark] = [[], error instanceof Error ? error.message : String(error)];
+      }
+    }
+    this.#show(this.#isOpen && this.input.value.trim() !== "");
+  }
 
   /** @param {boolean} isOpen */
-  const show = (isOpen) => {
+  #show(isOpen) {
+    const { input, box } = this;
+    this.#isOpen = isOpen;
     box.hidden = !isOpen;
     input.setAttribute("aria-expanded", String(isOpen));
-    input.setAttribute("aria-activedescendant", isOpen && found.length ? `${box.id}-${current}` : "");
-    const options = found.slice(0, maxShown).map((node, i) => {
-      const about = el("small", {}, `${node.type} · LID ${node.lid}`);
-      const option = el(
-        "li",
-        { id: `${box.id}-${i}`, role: "option", "aria-selected": String(i === current) },
-        el("bdi", {}, node.name),
-        about,
-      );
-      option.addEventListener("click", () => take(node));
+    input.setAttribute("aria-activedescendant", isOpen && this.#found.length ? `${box.id}-${this.#current}` : "");
+    // A click would be lost if its option were replaced while the list closes.
+    if (!isOpen) return;
+    const options = this.#found.map((match, i) => {
+      const about = el("small", {}, dotted(match.type, match.port && `port ${match.port}`, match.lid && `LID ${match.lid}`));
+      const option = el("li", { id: `${box.id}-${i}`, role: "option", "aria-selected": String(i === this.#current) }, el("bdi", {}, match.name), about);
+      option.addEventListener("click", () => this.#take(match));
       return option;
     });
-    const remark = found.length ? found.length > maxShown && `and ${found.length - maxShown} more` : "No node matches.";
-    box.replaceChildren(...options, ...(remark ? [el("li", { class: "quiet", role: "presentation" }, remark)] : []));
-  };
-  /** @param {FabricNode} node */
-  const take = (node) => {
-    show(false);
-    choose(node);
-  };
-  box.addEventListener("mousedown", (event) => event.preventDefault());
-  input.addEventListener("blur", () => show(false));
-  input.addEventListener("input", () => {
-    [found, current] = [find(fabric(), input.value), 0];
-    show(input.value.trim() !== "");
-  });
-  input.addEventListener("keydown", (event) => {
-    const node = found[current];
-    const size = Math.min(found.length, maxShown);
-    if (box.hidden) return;
-    if (event.key === "Escape") show(false);
-    else if (event.key === "Enter" && node) take(node);
-    else if (size && (event.key === "ArrowDown" || event.key === "ArrowUp")) {
-      current = (current + size + (event.key === "ArrowDown" ? 1 : -1)) % size;
-      show(true);
-    } else return;
+    box.replaceChildren(...options, ...(this.#remark ? [el("li", { class: "quiet", role: "presentation" }, this.#remark)] : []));
+    options[this.#current]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Match} match */
+  #take(match) {
+    this.#show(false);
+    this.choose(match);
+  }
+
+  /** @param {KeyboardEvent} event */
+  async #press(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0, Escape: 0 }[event.key];
+    if (!this.#isOpen || step === undefined || event.isComposing) return;
     event.preventDefault();
     event.stopPropagation();
-  });
+    if (event.key === "Escape") return this.#show(false);
+    // Keys may come faster than answers.
+    await this.#asking;
+    const size = this.#found.length;
+    this.#current = size && (this.#current + size + step) % size;
+    const match = this.#found[this.#current];
+    if (step) this.#show(this.#isOpen);
+    else if (match) this.#take(match);
+    else this.input.form?.requestSubmit();
+  }
 }

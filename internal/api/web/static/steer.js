@@ -3,6 +3,7 @@
 /**
  * @import {FabricMap} from "./map.js"
  * @import {Hit, Point} from "./scene.js"
+ * @import {End} from "./types.js"
  */
 import { go, portKey } from "./address.js";
 import { byId, el } from "./dom.js";
@@ -11,7 +12,7 @@ import { lookOf } from "./looks.js";
 
 /**
  * @param {FabricMap} map
- * @param {(guid: string) => boolean} offer may take a click on a host for itself
+ * @param {(host: End) => boolean} offer may take a click on a host for itself
  */
 export function steer(map, offer) {
   const { canvas } = map;
@@ -21,9 +22,9 @@ export function steer(map, offer) {
     ArrowRight: () => map.pan(-80, 0),
     ArrowUp: () => map.pan(0, 80),
     ArrowDown: () => map.pan(0, -80),
-    "+": () => map.zoom(1.5),
-    "=": () => map.zoom(1.5),
-    "-": () => map.zoom(1 / 1.5),
+    "+": () => map.zoomOnFocus(1.5),
+    "=": () => map.zoomOnFocus(1.5),
+    "-": () => map.zoomOnFocus(1 / 1.5),
     0: () => map.fit(),
   };
   canvas.addEventListener("keydown", (event) => {
@@ -54,7 +55,7 @@ const place = (event) => ({ x: event.offsetX, y: event.offsetY });
 
 /**
  * @param {FabricMap} map
- * @param {(guid: string) => boolean} offer
+ * @param {(host: End) => boolean} offer
  */
 function followPointer(map, offer) {
   const { canvas } = map;
@@ -79,7 +80,7 @@ function followPointer(map, offer) {
   });
   canvas.addEventListener("pointerup", (event) => {
     const hit = held && travel < 5 ? map.point(place(event)) : undefined;
-    if (hit && !(hit.cable?.host && offer(hit.cable.host.node))) open(hit);
+    if (hit && !(hit.cable?.host && offer(hit.cable.host))) open(hit);
     held = undefined;
   });
   canvas.addEventListener("pointerleave", (event) => {
@@ -91,7 +92,7 @@ function followPointer(map, offer) {
 /** @param {Hit} hit */
 function open({ box, cable }) {
   if (box) go({ node: box.guid });
-  else if (cable?.host && cable.link.state !== "down") go({ node: cable.host.node });
+  else if (cable?.host && cable.link.state !== "down") go({ node: cable.host.node, port: String(cable.host.port) });
   else go(cable ? { link: portKey(cable.link.a) } : { view: "overview" });
 }
 
@@ -104,12 +105,12 @@ function tell({ box, cable }, at) {
   const tip = byId("tip", HTMLElement);
   tip.hidden = !box && !cable;
   if (box) {
-    const about = box.node ? `LID ${box.node.lid} · ${box.node.links_up} of ${box.node.port_count} ports up` : "gone";
+    const about = box.node ? `LID ${box.node.lid} · ${box.node.links_up} of ${box.node.port_count} ports up` : "missing";
     tip.replaceChildren(el("b", {}, box.name), el("small", {}, about));
   } else if (cable) {
     const { link, host } = cable;
     const about = [host && `on ${endName(link.a)}`, lookOf("state", link).name, link.speed, link.load && `${percent(link.load)} load`];
-    const name = host ? host.name : `${endName(link.a)} – ${endName(link.b)}`;
+    const name = host ? endName(host) : `${endName(link.a)} – ${endName(link.b)}`;
     tip.replaceChildren(el("b", {}, name), el("small", {}, about.filter(Boolean).join(" · ")));
   }
   const room = tip.parentElement?.clientWidth ?? 0;

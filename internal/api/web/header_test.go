@@ -1,0 +1,79 @@
+package web_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"weft/internal/config"
+	"weft/internal/sm"
+	"weft/internal/watch"
+	"weft/test/expect"
+)
+
+// testTabs has more tabs than a browser gives a site connections.
+func testTabs(chromium context.Context, t *testing.T) {
+	network := simulate(t, load(t, "fattree:2x4"))
+	site := newProxy(t, manage(t, network, "H0", sm.Options{Config: config.Default()}))
+	var tabs []*tab
+	for range 7 {
+		p := open(chromium, t, site.page())
+		p.awaitText("#state", "Subnet up")
+		tabs = append(tabs, p)
+	}
+	expect.NoError(t, network.Unlink("H5", 1))
+	for _, p := range tabs {
+		p.awaitText("#legend", "down 1")
+		p.awaitText("#events", "H5")
+	}
+}
+
+func testHeader(chromium context.Context, t *testing.T) {
+	network := simulate(t, load(t, "fattree:2x4"))
+	preferred, rules := config.Default(), &watch.Rules{Budget: watch.DefaultBudget}
+	preferred.Priority = 9
+	master := manage(t, network, "H0", sm.Options{Config: preferred})
+	_, err := master.Manager.Sweep(t.Context(), false)
+	expect.NoError(t, err)
+	standby := manage(t, network, "H7", sm.Options{Config: config.Default(), Observing: rules})
+	watcher := manage(t, network, "H5", sm.Options{Config: config.Default(), Observing: rules, Watching: true})
+	site := newProxy(t, standby)
+	p := open(chromium, t, site.page())
+	p.mayLog = failedRequest
+	want := func(state, level string) {
+		t.Helper()
+		p.await(fmt.Sprintf(`text("#state").includes(%q) && %s.test(document.getElementById("state").dataset.level)`, state, level))
+	}
+	want("Standby: no path lost", "/idle|warning/")
+	p.awaitText("#view", "Credit loop none")
+	site.switchTo(watcher)
+	want("Watching: subnet up", "/good/")
+
+	// A stopped process still accepts connections.
+	resume := make(chan struct{})
+	site.switchTo(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-resume:
+		case <-r.Context().Done():
+			return
+		}
+		if r.URL.Path != "/api/v1/status" {
+			master.ServeHTTP(w, r)
+			return
+		}
+		status := master.Status()
+		status.StalledSince = new(time.Now())
+		_ = json.NewEncoder(w).Encode(status)
+	}))
+	want("No answer", "/bad/")
+	close(resume)
+	want("Manager stalled", "/bad/")
+
+	site.switchTo(master)
+	expect.NoError(t, network.Unlink("H0", 1))
+	want("Own link down", "/bad/")
+	p.awaitText("#notice", "has no link")
+}

@@ -1,0 +1,70 @@
+// The answer to "what is wrong?".
+
+/** @import {Detail, Finding, View, World} from "./types.js" */
+import { endAnchor, href, linkAnchor, list, portKey } from "./address.js";
+import { el, facts, present, quiet } from "./dom.js";
+import { pickOut } from "./fabric.js";
+import { count, dotted, some, when } from "./format.js";
+
+/**
+ * keyOf stays the same while other findings come and go, and counts rise.
+ * @param {Finding} finding
+ */
+const keyOf = ({ code, ends }) => [code, ...ends.slice(0, 1).map(portKey)].join("@");
+
+/**
+ * @param {World} world
+ * @param {string | null} key the finding to open, and to pick out on the map
+ * @returns {View}
+ */
+export function doctorView(world, key) {
+  const { diagnosis, fabric } = world;
+  if (!diagnosis) return { content: [quiet("Nothing is known, as this manager does not see the fabric.")] };
+  const { findings, unchecked, switches, hosts, links, counters_read: counters, firmware_read: firmware } = diagnosis;
+  const content = present([
+    findings.length === 0 && el("p", { class: "verdict" }, unchecked.length ? "Nothing is wrong in what was checked." : "Nothing is wrong."),
+    list(findings, 50, (finding) => [card(world, finding, keyOf(finding) === key)]),
+    unchecked.length > 0 && el("h3", {}, "Not checked"),
+    facts(unchecked.map(({ check, why }) => [check, why])),
+    el("h3", {}, "Looked at"),
+    facts([
+      ["Fabric", dotted(some(switches, "switch", "switches"), some(hosts, "host port"), some(links, "link"))],
+      ["Counters", counters && when(counters)],
+      ["Firmware", firmware && when(firmware)],
+    ]),
+  ]);
+  const ends = findings.filter((finding) => keyOf(finding) === key).flatMap((finding) => [finding, ...finding.details].flatMap((detail) => detail.ends));
+  return { content, focus: ends.length ? pickOut(fabric, ends) : undefined };
+}
+
+/**
+ * @param {World} world
+ * @param {Finding} finding
+ * @param {boolean} isOpen
+ */
+function card(world, finding, isOpen) {
+  const { code, severity, text, advice, details, ends, more = 0 } = finding;
+  const offer = details.length ? some(details.length + more, "detail") : ends.length > 0 && "Show on the map";
+  const target = href({ view: "doctor", ...(!isOpen && { finding: keyOf(finding) }) });
+  return el(
+    "div",
+    { class: "alarm finding", "data-severity": severity },
+    el("small", {}, el("b", {}, severity), ` · ${code}`),
+    el("p", {}, text),
+    quiet(advice),
+    offer && el("a", { href: target, "data-key": keyOf(finding), "aria-expanded": String(isOpen) }, isOpen ? "Close" : offer),
+    isOpen && places(world, finding),
+    isOpen && list(details, 20, (detail) => [el("div", {}, detail.text, places(world, detail))]),
+    isOpen && more > 0 && quiet(`${count(more)} more are not listed.`),
+  );
+}
+
+/**
+ * places leads to the link, or else to the first nodes, that a sentence is about.
+ * @param {World} world
+ * @param {Detail} detail
+ */
+function places({ fabric }, { ends }) {
+  const [cable, ...others] = new Set(ends.map((end) => fabric.byPort.get(portKey(end))));
+  return el("small", { class: "actions" }, ...(cable && others.length === 0 ? [linkAnchor(cable.link)] : ends.slice(0, 6).map(endAnchor)));
+}
