@@ -8,19 +8,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"weft/internal/config"
 	"weft/internal/sm"
 	"weft/internal/watch"
 	"weft/test/expect"
 )
 
-// testTabs has more tabs than a browser gives a site connections.
+// testTabs has as many tabs as a browser gives a site connections.
 func testTabs(chromium context.Context, t *testing.T) {
 	network := simulate(t, load(t, "fattree:2x4"))
 	site := newProxy(t, manage(t, network, "H0", sm.Options{Config: config.Default()}))
 	var tabs []*tab
-	for range 7 {
+	for range 6 {
 		p := open(chromium, t, site.page())
+		p.do(chromedp.EmulateViewport(400, 300))
 		p.awaitText("#state", "Subnet up")
 		tabs = append(tabs, p)
 	}

@@ -20,8 +20,8 @@ import (
 
 const longName = "a-storage-server-with-a-name-as-long-as-they-can-get mlx5_0"
 
-// site has two leaves under two spines. Adapter D has a port on each leaf, and the machine gpu1 an adapter.
-func site(t *testing.T) *topofile.Topology {
+// railed has two leaves under two spines. Adapter D has a port on each leaf, and the machine gpu1 an adapter.
+func railed(t *testing.T) *topofile.Topology {
 	t.Helper()
 	topology, err := topofile.Parse("site", strings.NewReader(`
 Hca 1 "M"
@@ -41,16 +41,26 @@ Hca 1 "`+longName+`"
 [1] "L1"[1]
 
 Switch 8 "L0"
+[1] "M"[1]
+[2] "D"[1]
+[3] "gpu1 mlx5_0"[1]
 [7] "S0"[1]
 [8] "S1"[1]
 
 Switch 8 "L1"
+[1] "`+longName+`"[1]
+[2] "D"[2]
+[3] "gpu1 mlx5_1"[1]
 [7] "S0"[2]
 [8] "S1"[2]
 
 Switch 8 "S0"
+[1] "L0"[7]
+[2] "L1"[7]
 
 Switch 8 "S1"
+[1] "L0"[8]
+[2] "L1"[8]
 `))
 	expect.NoError(t, err)
 	return topology
@@ -67,7 +77,7 @@ func (p *tab) awaitTidy() {
 }
 
 func testAdapters(chromium context.Context, t *testing.T) {
-	network := simulate(t, site(t))
+	network := simulate(t, railed(t))
 	file := filepath.Join(t.TempDir(), "partitions.conf")
 	expect.NoError(t, os.WriteFile(file, []byte("Default=0x7fff:ALL=limited,SELF=full;"), 0o600))
 	expect.NoError(t, os.WriteFile(file+".options", []byte("perfmgr TRUE\npartition_config_file "+file), 0o600))
