@@ -95,7 +95,9 @@ func testAdapters(chromium context.Context, t *testing.T) {
 	members := []api.Member{{GUID: second.GUID, Membership: "full"}, {GUID: peer.Ports[0].GUID, Membership: "full"}}
 	_, err = m.AddToPartition(t.Context(), 0x12, api.PartitionChange{Name: "blue", Members: members})
 	expect.NoError(t, err)
-	expect.NoError(t, m.ReadCounters(t.Context(), "", false))
+	for range 2 {
+		expect.NoError(t, m.ReadCounters(t.Context(), "", false))
+	}
 
 	p.click(`#modes label:has([value="errors"])`)
 	p.awaitText("#legend", "No errors were counted")

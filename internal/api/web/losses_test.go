@@ -6,7 +6,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	// TMP "weft/internal/api"
+	"weft/internal/api"
 	"weft/internal/config"
 	"weft/internal/sm"
 	"weft/test/expect"
@@ -17,7 +17,7 @@ func testLosses(chromium context.Context, t *testing.T) {
 	m := manage(t, network, "H0", sm.Options{Config: config.Default()})
 	_, err := m.Manager.Sweep(t.Context(), false)
 	expect.NoError(t, err)
-	// TMP _, err = m.SetPort(t.Context(), api.PortRequest{Name: "H5:1", Action: api.Disable, Reason: "<b>ticket 7</b>"})
+	_, err = m.SetPort(t.Context(), api.PortRequest{Name: "H5:1", Action: api.Disable, Reason: "<b>ticket 7</b>"})
 	expect.NoError(t, err)
 	expect.NoError(t, network.Unlink("L7", 0))
 	expect.NoError(t, network.Unlink("S1", 3))

@@ -39,8 +39,7 @@ export function showLegend(fabric, mode, counters) {
  */
 function remarkOn({ cables }, mode, counters) {
   if (!counters || counters.state === "off") return "This manager reads no counters.";
-  if (!counters.read) return "The counters have not been read yet.";
-  if (mode === "load") return counters.state === "unread" ? "Load shows after the second reading." : `Read at ${clock(counters.read)}.`;
-  const isClean = !cables.some(({ link }) => link.errors || link.erroring);
+  if (!counters.read) return "The counters have not been read twice yet.";
+  const isClean = mode === "errors" && !cables.some(({ link }) => link.errors || link.erroring);
   return `${isClean ? "No errors were counted. " : ""}Read at ${clock(counters.read)}.`;
 }

@@ -63,7 +63,7 @@ async function readWorld(status) {
  * gist changes when the map may have, even without an event.
  * @param {Status} status
  */
-const gist = (status) => [status.state, status.has_view, status.links, !status.audit, status.counters?.state, !status.counters?.read].join();
+const gist = (status) => [status.state, status.has_view, status.links, !status.audit, status.counters?.state].join();
 
 async function refresh() {
   const isEven = polls++ % 2 === 0;
