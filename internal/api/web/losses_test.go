@@ -41,8 +41,8 @@ func testLosses(chromium context.Context, t *testing.T) {
 	p.awaitText("#view .finding", "L7")
 	p.awaitText("#view .finding", "Check its power")
 	p.awaitText("#view dl", "firmware")
-	p.click(`#view .finding > a`)
-	p.awaitText("#view .finding .rows", "H30")
+	p.click(`#view .finding [aria-expanded]`)
+	p.awaitText("#view .finding .rows .rows", "H30")
 
 	p.click(`nav [data-view="history"]`)
 	p.awaitText("#view .events", "this manager is master")

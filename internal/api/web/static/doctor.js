@@ -1,10 +1,10 @@
 // The answer to "what is wrong?".
 
 /** @import {Detail, Finding, View, World} from "./types.js" */
-import { endAnchor, href, linkAnchor, list, portKey } from "./address.js";
+import { amended, endAnchor, linkAnchor, list, portKey } from "./address.js";
 import { el, facts, present, quiet } from "./dom.js";
-import { pickOut } from "./fabric.js";
-import { count, dotted, some, when } from "./format.js";
+import { append, pickOut } from "./fabric.js";
+import { count, dotted, shorten, some, when } from "./format.js";
 
 /**
  * keyOf stays the same while other findings come and go, and counts rise.
@@ -21,9 +21,12 @@ export function doctorView(world, key) {
   const { diagnosis, fabric } = world;
   if (!diagnosis) return { content: [quiet("Nothing is known, as this manager does not see the fabric.")] };
   const { findings, unchecked, switches, hosts, links, counters_read: counters, firmware_read: firmware } = diagnosis;
+  /** @type {Map<string, Finding[]>} */
+  const kinds = new Map();
+  for (const finding of findings) append(kinds, finding.severity + finding.code + finding.advice, finding);
   const content = present([
     findings.length === 0 && el("p", { class: "verdict" }, unchecked.length ? "Nothing is wrong in what was checked." : "Nothing is wrong."),
-    list(findings, 50, (finding) => [card(world, finding, keyOf(finding) === key)]),
+    ...[...kinds.values()].map((alike) => card(world, alike, key)),
     unchecked.length > 0 && el("h3", {}, "Not checked"),
     facts(unchecked.map(({ check, why }) => [check, why])),
     el("h3", {}, "Looked at"),
@@ -38,23 +41,38 @@ export function doctorView(world, key) {
 }
 
 /**
+ * card has the findings that share their advice.
+ * @param {World} world
+ * @param {Finding[]} alike
+ * @param {string | null} key
+ */
+function card(world, alike, key) {
+  const { code, severity = "", advice } = alike[0] ?? {};
+  return el(
+    "div",
+    { class: "alarm finding", "data-severity": severity },
+    el("small", {}, el("b", {}, severity), ` · ${dotted(code, alike.length > 1 && some(alike.length, "place"))}`),
+    list(alike, 3, (finding) => [row(world, finding, keyOf(finding) === key)]),
+    quiet(advice),
+  );
+}
+
+/**
  * @param {World} world
  * @param {Finding} finding
  * @param {boolean} isOpen
  */
-function card(world, finding, isOpen) {
-  const { code, severity, text, advice, details, ends, more = 0 } = finding;
-  const offer = details.length ? some(details.length + more, "detail") : ends.length > 0 && "Show on the map";
-  const target = href({ view: "doctor", ...(!isOpen && { finding: keyOf(finding) }) });
+function row(world, finding, isOpen) {
+  const { text, details, ends, more = 0 } = finding;
+  const offer = details.length ? some(details.length + more, "detail") : ends.length > 0 && "Show";
+  const toggle = { href: amended({ finding: isOpen ? "" : keyOf(finding) }), "data-key": keyOf(finding), "aria-expanded": String(isOpen) };
   return el(
     "div",
-    { class: "alarm finding", "data-severity": severity },
-    el("small", {}, el("b", {}, severity), ` · ${code}`),
-    el("p", {}, text),
-    quiet(advice),
-    offer && el("a", { href: target, "data-key": keyOf(finding), "aria-expanded": String(isOpen) }, isOpen ? "Close" : offer),
+    {},
+    `${shorten(text)} `,
+    offer && el("a", toggle, isOpen ? "Close" : offer),
     isOpen && places(world, finding),
-    isOpen && list(details, 20, (detail) => [el("div", {}, detail.text, places(world, detail))]),
+    isOpen && list(details, 20, (detail) => [el("div", {}, shorten(detail.text), places(world, detail))]),
     isOpen && more > 0 && quiet(`${count(more)} more are not listed.`),
   );
 }

@@ -4,7 +4,7 @@
 import { href, portKey } from "./address.js";
 import { get } from "./api.js";
 import { byId, el, patch } from "./dom.js";
-import { clock, dotted, moment } from "./format.js";
+import { clock, dotted, moment, shorten } from "./format.js";
 
 const maxShown = 50;
 
@@ -39,6 +39,6 @@ export function eventRow({ time, text, warning, kind, ends, manager }) {
     "li",
     { class: warning ? "warning" : "", "data-kind": kind },
     el("time", { datetime: time, title: dotted(moment(time), manager && `recorded by ${manager}`) }, clock(time)),
-    target ? el("a", { href: target }, text) : el("span", {}, text),
+    target ? el("a", { href: target }, shorten(text)) : el("span", {}, shorten(text)),
   );
 }

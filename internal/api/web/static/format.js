@@ -18,7 +18,7 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {End} end */
-export const endName = (end) => shortName(end.name) + (end.port ? `:${end.port}` : "");
+export const endName = (end) => shorten(end.name) + (end.port ? `:${end.port}` : "");
 
 /**
  * @param {number} n
@@ -45,14 +45,14 @@ export const duration = (seconds) => (seconds < 1 ? `${(1000 * seconds).toFixed(
 export const gigabits = (bytesPerSecond) => ((8 * bytesPerSecond) / 1e9).toFixed(1);
 
 /**
- * shortName is a switch's name without what a managed switch adds to it, as in "MF0;leaf-07:MQM8700/U1".
+ * shorten leaves out of a name, or of the names in a sentence, what a managed switch adds, as in "MF0;leaf-07:MQM8700/U1".
  * @param {string} name
  */
-export const shortName = (name) => name.replace(/^MF0;([^:]+):[^/]*(.*)\/U1$/, "$1$2");
+export const shorten = (name) => name.replace(/MF0;([^:;]+):[^/\s]*(\S*?)\/U1\b/g, "$1$2");
 
 /** @param {string} name */
 export function label(name) {
-  const short = shortName(name);
+  const short = shorten(name);
   return short.length > 18 ? `${short.slice(0, 7)}…${short.slice(-10)}` : short;
 }
 

@@ -4,7 +4,7 @@
 import { endAnchor, linkAnchor, list } from "./address.js";
 import { invitation } from "./demo.js";
 import { el, facts, present, quiet } from "./dom.js";
-import { clock, count, dotted, duration, endName, moment, when } from "./format.js";
+import { clock, count, dotted, duration, endName, moment, shorten, when } from "./format.js";
 import { badge, lookOf, modes } from "./looks.js";
 import { lossLists } from "./losses.js";
 
@@ -26,7 +26,7 @@ export function overview(world) {
     el("h3", {}, "Alarms"),
     status.alarms.length === 0 && quiet(noAlarms(status)),
     list(status.alarms, 10, ({ blocks, text, code, since }) => [
-      el("div", { class: blocks ? "alarm blocks" : "alarm" }, text, el("small", {}, `${code} · since ${when(since)}`)),
+      el("div", { class: blocks ? "alarm blocks" : "alarm" }, shorten(text), el("small", {}, `${code} · since ${when(since)}`)),
     ]),
     ...lossLists(world),
     troubled.length > 0 && el("h3", {}, "Links to look at"),

@@ -117,9 +117,9 @@ export function paintRest(pen, scene, mode, faults, focus, hover) {
     const at = scene.middle(cable);
     if (at) drawMark(pen, lookOf(mode, cable.link), at.x, at.y);
   }
-  paintTierNames(pen, scene);
   const missing = [...scene.shapes.keys()].filter((box) => !box.node).slice(0, maxMissingTags);
-  for (const guid of new Set([...missing.map((box) => box.guid), ...(focus?.named ?? [])])) paintTag(pen, scene, guid, focus?.cables ?? []);
+  const tagged = new Set([...missing.map((box) => box.guid), ...(focus?.named ?? [])]);
+  paintTierNames(pen, scene, [...tagged].flatMap((guid) => paintTag(pen, scene, guid, focus?.cables ?? []) ?? []));
   if (focus?.stop) paintStop(pen, scene, focus.stop);
 }
 
@@ -183,7 +183,10 @@ function paintHosts(pen, scene, mode, box, chosen) {
     const isChosen = chosen?.has(cable);
     pen.globalAlpha = look.mark || isChosen ? 1 : chosen ? 0.4 : 0.85;
     pen.fillStyle = isChosen && !look.mark && mode !== "load" ? ink.focus : look.colour;
-    pen.fillRect(cell.x - cell.w / 2, cell.y - cell.h / 2, cell.w, cell.h);
+    // On a large fabric, a few cells of their true size would not be found.
+    const least = isChosen && chosen && chosen.size <= 16 ? 5 : 0;
+    const [w, h] = [Math.max(cell.w, least), Math.max(cell.h, least)];
+    pen.fillRect(cell.x - w / 2, cell.y - h / 2, w, h);
   }
 }
 
@@ -225,8 +228,9 @@ function paintBox(pen, scene, box, focus) {
 /**
  * @param {Pen} pen
  * @param {Scene} scene
+ * @param {Rect[]} tags to which the names give way
  */
-function paintTierNames(pen, scene) {
+function paintTierNames(pen, scene, tags) {
   const { tiers, spots } = scene.layout;
   const shapes = new Map([...scene.shapes].map(([box, shape]) => [spots.get(box.guid)?.tier, shape]));
   pen.font = font(11, "600");
@@ -237,6 +241,7 @@ function paintTierNames(pen, scene) {
     if (!shape) continue;
     const text = `${["LEAF", "SPINE", "CORE"][tier] ?? `TIER ${tier + 1}`} · ${count(size)}`;
     const [y, w] = [shape.y - shape.h / 2 - 14, pen.measureText(text).width + 12];
+    if (tags.some((tag) => Math.abs(tag.y - y) < 18 && tag.x - tag.w / 2 < 16 + w)) continue;
     outline(pen, { x: 16 + w / 2, y, w, h: 18 });
     pen.fillStyle = ink.ground;
     pen.fill();
@@ -256,7 +261,7 @@ function paintTag(pen, scene, guid, cables) {
   const box = scene.fabric.boxes.get(guid);
   const cable = cables.find((candidate) => candidate.host?.node === guid);
   const rect = box ? scene.shapes.get(box) : cable && scene.cell(cable);
-  if (!rect || (box?.node && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return;
+  if (!rect || (box?.node && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return undefined;
   const isMissing = box && !box.node;
   const text = isMissing ? `${box.label} missing` : (box?.label ?? cable?.host?.name ?? "");
   pen.font = font(12, "600");
@@ -271,4 +276,5 @@ function paintTag(pen, scene, guid, cables) {
   pen.textAlign = "center";
   pen.textBaseline = "middle";
   pen.fillText(text, tag.x, tag.y + 0.5, 240);
+  return tag;
 }

@@ -3,7 +3,7 @@ import { href, list } from "./address.js";
 import { getOnce } from "./api.js";
 import { el, facts, quiet, table } from "./dom.js";
 import { pickOut } from "./fabric.js";
-import { byName, count, dotted, endName, shortName, some } from "./format.js";
+import { byName, count, dotted, endName, shorten, some } from "./format.js";
 
 /** @param {Member} member */
 const endOf = ({ guid, node = "", name = guid, port = 0 }) => ({ node, name, port });
@@ -36,7 +36,7 @@ async function partitionView(world, { pkey, name, source, ipoib, flags, members:
   const members = await filter(world, all, text);
   // Absent members come first, and switches last: those are in the default partition only as a matter of form.
   const rank = (/** @type {Member} */ { present, port }) => (present ? (port ? 1 : 2) : 0);
-  members.sort((a, b) => rank(a) - rank(b) || byName(shortName(a.name ?? a.guid), shortName(b.name ?? b.guid)) || (a.port ?? 0) - (b.port ?? 0));
+  members.sort((a, b) => rank(a) - rank(b) || byName(shorten(a.name ?? a.guid), shorten(b.name ?? b.guid)) || (a.port ?? 0) - (b.port ?? 0));
   const content = [
     el("h2", {}, name || pkey),
     facts([

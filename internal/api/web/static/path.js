@@ -5,7 +5,7 @@ import { endAnchor, linkAnchor, list, portKey } from "./address.js";
 import { get } from "./api.js";
 import { cableButton, pulled } from "./demo.js";
 import { el, facts, present, quiet } from "./dom.js";
-import { endName, some } from "./format.js";
+import { endName, shorten, some } from "./format.js";
 import { badge, lookOf } from "./looks.js";
 
 /**
@@ -27,7 +27,7 @@ export async function pathView(world, query) {
           `Reachable in ${some(hops.length, "hop")}, LID ${path.slid} to LID ${path.dlid}`,
           el("small", {}, `${endName(path.from)} to ${endName(path.to)}`),
         )
-      : el("p", { class: "alarm blocks" }, el("b", {}, "No path: "), path.reason),
+      : el("p", { class: "alarm blocks" }, el("b", {}, "No path: "), shorten(path.reason ?? "")),
     hops.length > 0 && el("h3", {}, stop ? "As far as a packet gets" : "Hops"),
     list(hops, 64, (hop) => [
       el("div", {}, linkAnchor(hop), hop.group && el("small", {}, `or by adaptive routing, port ${hop.group.join(", ")}`)),
@@ -41,8 +41,8 @@ export async function pathView(world, query) {
       facts([
         ["P_Key", terms.pkey, terms.pkey_rule],
         ["SL", String(terms.sl), terms.sl_rule],
-        ["MTU", String(terms.mtu), terms.mtu_rule],
-        ["Rate", `${terms.gbps} Gb/s`, terms.rate_rule],
+        ["MTU", String(terms.mtu), shorten(terms.mtu_rule)],
+        ["Rate", `${terms.gbps} Gb/s`, shorten(terms.rate_rule)],
       ]),
   ]);
   const cables = hops.flatMap((hop) => world.fabric.byPort.get(portKey(hop.a)) ?? []);
