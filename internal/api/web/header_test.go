@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"testing"
 	"time"
@@ -11,7 +12,9 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"weft/internal/config"
+	"weft/internal/sim"
 	"weft/internal/sm"
+	"weft/internal/transport"
 	"weft/internal/watch"
 	"weft/test/expect"
 )
@@ -79,4 +82,21 @@ func testHeader(chromium context.Context, t *testing.T) {
 	expect.NoError(t, network.Unlink("H0", 1))
 	want("Own link down", "/bad/")
 	p.awaitText("#notice", "has no link")
+}
+
+// testAdaptive watches what NVIDIA's manager has left behind.
+func testAdaptive(chromium context.Context, t *testing.T) {
+	network := simulate(t, load(t, "fattree:2x4"))
+	port, err := network.Attach("H0", 0, transport.Manager)
+	expect.NoError(t, err)
+	expect.NoError(t, sm.New(sm.Options{Port: port, Config: config.Default(), Log: slog.New(slog.DiscardHandler), Once: true}).Run(t.Context()))
+	_, err = network.TurnAdaptiveOn(sim.Adaptive{})
+	expect.NoError(t, err)
+	watcher := manage(t, network, "H5", sm.Options{Config: config.Default(), Observing: &watch.Rules{Budget: watch.DefaultBudget}, Watching: true})
+	_, err = watcher.Look(t.Context())
+	expect.NoError(t, err)
+	p := open(chromium, t, newProxy(t, watcher).page())
+	p.awaitText("#state", "Watching: no master answers")
+	p.visit("view=path&from=H1&to=H6")
+	p.awaitText("#view .rows li:nth-child(2)", "or by adaptive routing, port")
 }

@@ -25,6 +25,7 @@ func TestPage(t *testing.T) {
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"map": testMap, "path": testPath, "layouts": testLayouts, "hostile": testHostile, "standby": testStandby, "numbers": testNumbers,
 		"ports": testPorts, "tabs": testTabs, "header": testHeader, "adapters": testAdapters, "members": testMembers, "losses": testLosses,
+		"adaptive": testAdaptive,
 	} {
 		t.Run(name, func(t *testing.T) { test(chromium, t) })
 	}
