@@ -1,10 +1,23 @@
 // The answer to "what is wrong?".
 
-/** @import {Detail, Finding, View, World} from "./types.js" */
+/** @import {Detail, Diagnosis, Finding, Status, View, World} from "./types.js" */
 import { amended, endAnchor, linkAnchor, list, portKey } from "./address.js";
+import { get, Refusal } from "./api.js";
 import { el, facts, present, quiet } from "./dom.js";
 import { append, pickOut } from "./fabric.js";
 import { count, dotted, shorten, some, when } from "./format.js";
+
+/**
+ * diagnose has no answer for a manager that sees nothing, unless its own link is the cause.
+ * @param {Status} status
+ * @returns {Promise<Diagnosis | undefined>}
+ */
+export async function diagnose({ has_view: hasView, alarms }) {
+  if (!hasView && !alarms.some(({ code }) => code === "link-down")) return undefined;
+  return get("doctor").catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+  });
+}
 
 /**
  * keyOf stays the same while other findings come and go, and counts rise.

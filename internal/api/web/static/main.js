@@ -2,8 +2,9 @@
 
 /** @import {FabricEvent, Match, Status, World} from "./types.js" */
 import { go, portKey } from "./address.js";
-import { get, orNothing, Refusal, request, tick } from "./api.js";
+import { get, orNothing, request, tick } from "./api.js";
 import { press } from "./demo.js";
+import { diagnose } from "./doctor.js";
 import { byId } from "./dom.js";
 import { EventLog } from "./events.js";
 import { Fabric } from "./fabric.js";
@@ -53,17 +54,14 @@ async function readWorld(status) {
   const fabric = new Fabric(nodes, links, missing);
   map.show(fabric, mode());
   showLegend(fabric, mode(), status.counters);
-  const diagnosis = await get("doctor").catch((error) => {
-    if (!(error instanceof Refusal)) throw error;
-  });
-  return { status, isDemo, fabric, disabled, diagnosis };
+  return { status, isDemo, fabric, disabled, diagnosis: await diagnose(status) };
 }
 
 /**
  * gist changes when the map may have, even without an event.
  * @param {Status} status
  */
-const gist = (status) => [status.state, status.has_view, status.links, !status.audit, status.counters?.state].join();
+const gist = (status) => [status.state, status.has_view, status.links, status.alarms.length, !status.audit, status.counters?.state].join();
 
 async function refresh() {
   const isEven = polls++ % 2 === 0;
