@@ -29,7 +29,7 @@ export async function nodeView(world, name, chosen) {
   const [node, counters] = await Promise.all([get(`nodes/${encodeURIComponent(name)}`), orNothing(get("counters", { node: name }))]);
   const ports = (node.ports ?? []).filter((port) => port.number > 0);
   const isSwitch = node.type === "switch";
-  const headings = ["Port", "Peer", "Link", ...(counters.length ? ["Gb/s out", "in", "Errors"] : [])];
+  const headings = ["Port", "Peer", "Link", ...(counters.length ? ["Gb/s\u00a0out", "in", "Errors"] : [])];
   const content = present([
     el("h2", {}, node.name),
     facts([

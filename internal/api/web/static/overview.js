@@ -22,12 +22,12 @@ export function overview(world) {
   const tiles = [tile(status.switches, "switches"), tile(status.hosts, "host ports"), tile(links.length, "links")];
   const content = present([
     status.has_view && el("div", { class: "tiles" }, ...tiles),
-    invitation(world),
     el("h3", {}, "Alarms"),
     status.alarms.length === 0 && quiet(noAlarms(status)),
     list(status.alarms, 10, ({ blocks, text, code, since }) => [
       el("div", { class: blocks ? "alarm blocks" : "alarm" }, shorten(text), el("small", {}, `${code} · since ${when(since)}`)),
     ]),
+    invitation(world),
     ...lossLists(world),
     troubled.length > 0 && el("h3", {}, "Links to look at"),
     list(troubled, 20, (link) => [linkAnchor(link), badge(link)]),

@@ -119,7 +119,10 @@ export function paintRest(pen, scene, mode, faults, focus, hover) {
   }
   const missing = [...scene.shapes.keys()].filter((box) => !box.node).slice(0, maxMissingTags);
   const tagged = new Set([...missing.map((box) => box.guid), ...(focus?.named ?? [])]);
-  paintTierNames(pen, scene, [...tagged].flatMap((guid) => paintTag(pen, scene, guid, focus?.cables ?? []) ?? []));
+  /** @type {Rect[]} */
+  const tags = [];
+  for (const guid of tagged) paintTag(pen, scene, guid, focus?.cables ?? [], tags);
+  paintTierNames(pen, scene, tags);
   if (focus?.stop) paintStop(pen, scene, focus.stop);
 }
 
@@ -256,12 +259,13 @@ function paintTierNames(pen, scene, tags) {
  * @param {Scene} scene
  * @param {string} guid
  * @param {Cable[]} cables
+ * @param {Rect[]} tags those so far, which it steps aside from and joins
  */
-function paintTag(pen, scene, guid, cables) {
+function paintTag(pen, scene, guid, cables, tags) {
   const box = scene.fabric.boxes.get(guid);
   const cable = cables.find((candidate) => candidate.host?.node === guid);
   const rect = box ? scene.shapes.get(box) : cable && scene.cell(cable);
-  if (!rect || (box?.node && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return undefined;
+  if (!rect || (box?.node && scene.shapes.get(box)?.text) || rect.x < 0 || rect.x > scene.width) return;
   const isMissing = box && !box.node;
   const text = isMissing ? `${box.label} missing` : (box?.label ?? cable?.host?.name ?? "");
   pen.font = font(12, "600");
@@ -269,6 +273,9 @@ function paintTag(pen, scene, guid, cables) {
   const leaf = !scene.isTiered && cable && scene.shapes.get(cable.from);
   const [x, y] = leaf ? [rect.x + (rect.x < leaf.x ? -1 : 1) * (w / 2 + 9), rect.y] : [rect.x, rect.y + (box ? -1 : 1) * (rect.h / 2 + 15)];
   const tag = { x: clamp(x, w / 2, scene.width - w / 2), y, w, h: 20 };
+  const covers = (/** @type {Rect} */ other) => Math.abs(other.y - tag.y) < tag.h && Math.abs(other.x - tag.x) < (other.w + w) / 2;
+  while (tags.some(covers)) tag.y += (box ? -1 : 1) * (tag.h + 2);
+  tags.push(tag);
   pen.fillStyle = isMissing ? ink.bad : box ? ink.plate : ink.focus;
   outline(pen, tag);
   pen.fill();
@@ -276,5 +283,4 @@ function paintTag(pen, scene, guid, cables) {
   pen.textAlign = "center";
   pen.textBaseline = "middle";
   pen.fillText(text, tag.x, tag.y + 0.5, 240);
-  return tag;
 }
