@@ -46,7 +46,13 @@ export async function nodeView(world, name, chosen) {
       node.type === "adapter" && button("Its host", { host: node.guid }),
     ),
     ...(isSwitch
-      ? [el("h3", {}, `Ports: ${node.links_up} of ${node.port_count} up`), table(headings, ports.map((port) => portRow(world, node, port, counters)))]
+      ? [
+          el("h3", {}, `Ports: ${node.links_up} of ${node.port_count} up`),
+          table(
+            headings,
+            ports.map((port) => portRow(world, node, port, counters)),
+          ),
+        ]
       : ports.map((port) => portCard(world, node, port, ports.length > 1 && port.number === chosen))),
     !isSwitch && counters.length > 0 && totals(counters),
   ]);
@@ -107,7 +113,12 @@ function portRow({ fabric }, node, port, counters) {
 function totals(ports) {
   const names = [...new Set(ports.flatMap((port) => Object.keys(port.totals)))].filter((name) => ports.some((port) => port.totals[name]));
   const rows = names.map((name) => [name, ...ports.map((port) => brief(port.totals[name] ?? 0))]);
-  return el("div", { class: "totals" }, el("h3", {}, "Counters that are not zero"), table(["", ...ports.map((port) => el("span", { class: "name" }, endName(port)))], rows));
+  return el(
+    "div",
+    { class: "totals" },
+    el("h3", {}, "Counters that are not zero"),
+    table(["", ...ports.map((port) => el("span", { class: "name" }, endName(port)))], rows),
+  );
 }
 
 /**
@@ -160,7 +171,14 @@ export async function linkView(world, port) {
       ["Health", link.unhealthy && "unhealthy"],
       ["Drained", link.drained && "yes"],
       ["Load", counters.length > 0 && link.state === "active" && percent(link.load ?? 0)],
-      ["Errors", counters.length > 0 ? count(link.errors ?? 0) : "not read", dotted(link.unmeasured && counters.length > 0 && "an end is not being read", link.stopped && `at their maximum: ${link.stopped.join(", ")}`)],
+      [
+        "Errors",
+        counters.length > 0 ? count(link.errors ?? 0) : "not read",
+        dotted(
+          link.unmeasured && counters.length > 0 && "an end is not being read",
+          link.stopped && `at their maximum: ${link.stopped.join(", ")}`,
+        ),
+      ],
     ]),
     el("p", { class: "actions" }, button("History", { view: "history", of: portKey(link.a) }), cableButton(world, link)),
     counters.length > 0 && totals(counters),

@@ -38,7 +38,8 @@ export function doctorView(world, key) {
   const kinds = new Map();
   for (const finding of findings) append(kinds, finding.severity + finding.code + finding.advice, finding);
   const content = present([
-    findings.length === 0 && el("p", { class: "verdict" }, unchecked.length ? "Nothing is wrong in what was checked." : "Nothing is wrong."),
+    findings.length === 0 &&
+      el("p", { class: "verdict" }, unchecked.length ? "Nothing is wrong in what was checked." : "Nothing is wrong."),
     ...[...kinds.values()].map((alike) => card(world, alike, key)),
     unchecked.length > 0 && el("h3", {}, "Not checked"),
     facts(unchecked.map(({ check, why }) => [check, why])),
@@ -49,7 +50,9 @@ export function doctorView(world, key) {
       ["Firmware", firmware && when(firmware)],
     ]),
   ]);
-  const ends = findings.filter((finding) => keyOf(finding) === key).flatMap((finding) => [finding, ...finding.details].flatMap((detail) => detail.ends));
+  const ends = findings
+    .filter((finding) => keyOf(finding) === key)
+    .flatMap((finding) => [finding, ...finding.details].flatMap((detail) => detail.ends));
   return { content, focus: ends.length ? pickOut(fabric, ends) : undefined };
 }
 

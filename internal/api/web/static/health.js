@@ -46,13 +46,18 @@ function judge(status) {
   const unlinked = alarms.find(({ code }) => code === "link-down");
   const alarmed = alarms.length ? `, ${some(alarms.length, "alarm")}` : "";
   if (vacancy(status)) return ["bad", "No manager", vacancy(status)];
-  if (stalled) return ["bad", "Manager stalled", `It has done no work since ${when(stalled)}, and what is shown is from then. Look at its log.`];
+  if (stalled)
+    return ["bad", "Manager stalled", `It has done no work since ${when(stalled)}, and what is shown is from then. Look at its log.`];
   if (unlinked) return ["bad", "Own link down", `${unlinked.text}. The state of the fabric is not known from here.`];
   if (state === "master" && up) return [alarmed ? "warning" : "good", `Subnet up${alarmed}`];
   if (state === "master") return ["bad", `Subnet not up${alarmed}`, sweep ? undefined : "The first sweep is under way."];
   if (state === "watching" || state === "standby") return judgeObserver(status, alarmed);
   if (state === "inactive") return ["idle", "Inactive", "This manager has been told to take no part."];
-  return [alarmed ? "warning" : "idle", `Discovering${alarmed}`, alarms[0]?.text ?? "This manager is looking at the fabric, and for other managers."];
+  return [
+    alarmed ? "warning" : "idle",
+    `Discovering${alarmed}`,
+    alarms[0]?.text ?? "This manager is looking at the fabric, and for other managers.",
+  ];
 }
 
 /**
@@ -87,7 +92,11 @@ export function showChips(world) {
   /** @type {(n: number, level: Level, text: string, view?: string) => HTMLElement | false} */
   const chip = (n, level, text, view = "overview") => n > 0 && el("li", {}, el("a", { href: href({ view }), "data-level": level }, text));
   const chips = present([
-    chip(switches.length, switches.every(({ drained }) => drained) ? "idle" : "bad", `${some(switches.length, "switch", "switches")} missing`),
+    chip(
+      switches.length,
+      switches.every(({ drained }) => drained) ? "idle" : "bad",
+      `${some(switches.length, "switch", "switches")} missing`,
+    ),
     chip(cables.length, cables.some(({ to }) => to) ? "bad" : "idle", `${some(cables.length, "cable")} down`),
     chip(hosts.length, "idle", `${some(hosts.length, "host")} missing`),
     chip(disabled.length, "idle", `${some(disabled.length, "port")} disabled`),
@@ -100,7 +109,8 @@ export function showChips(world) {
 const age = (heard) => (heard ? ` What is shown is from ${clock(heard.toISOString())}.` : "");
 
 /** @param {Date} [heard] */
-export const showSilent = (heard) => show(["bad", "No answer", `The manager is stopped, busy or out of reach.${age(heard)} Still waiting.`], true);
+export const showSilent = (heard) =>
+  show(["bad", "No answer", `The manager is stopped, busy or out of reach.${age(heard)} Still waiting.`], true);
 
 /**
  * @param {unknown} error

@@ -31,7 +31,10 @@ export async function historyView(world, query) {
     links.length > 0 && el("h3", {}, "Links with losses or errors, worst first"),
     list(links, 5, recordRow),
     events.length === 0 && quiet("No such event is kept."),
-    ...[...days.values()].flatMap((ofDay) => [el("h3", {}, day(ofDay[0]?.time ?? "")), el("ol", { class: "events" }, ...ofDay.map(eventRow))]),
+    ...[...days.values()].flatMap((ofDay) => [
+      el("h3", {}, day(ofDay[0]?.time ?? "")),
+      el("ol", { class: "events" }, ...ofDay.map(eventRow)),
+    ]),
     events.length === limit && quiet(limit < maxEvents ? more(limit, "Older events") : "For older events, narrow the question."),
   ]);
   const ends = links.flatMap(({ a, b }) => [a, b]);

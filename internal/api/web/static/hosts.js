@@ -50,7 +50,15 @@ export async function hostsView(world, query) {
   hosts = hosts.filter((host) => !query.has("troubled") || faultsOf(host).length || isRefused(host)).sort((a, b) => byName(a.name, b.name));
   const isAll = hosts.length === all.length;
   const content = [el("h3", {}, `${isAll ? "" : `${hosts.length} of `}${some(all.length, "host")}`), list(hosts, 100, hostRow)];
-  return { content, focus: isAll ? undefined : pickOut(world.fabric, hosts.flatMap((host) => host.ports)) };
+  return {
+    content,
+    focus: isAll
+      ? undefined
+      : pickOut(
+          world.fabric,
+          hosts.flatMap((host) => host.ports),
+        ),
+  };
 }
 
 /**
@@ -66,7 +74,10 @@ export async function hostView({ fabric }, name) {
   const content = present([
     el("h2", {}, host.name),
     facts([["Job", jobs.length > 0 && el("span", { class: "actions" }, ...jobs)]]),
-    table(["Adapter", "Leaf", "Link", "Errors", "P_Keys"], host.ports.map((port) => portRow(host, port))),
+    table(
+      ["Adapter", "Leaf", "Link", "Errors", "P_Keys"],
+      host.ports.map((port) => portRow(host, port)),
+    ),
     el("h3", {}, "Refused joins and paths"),
     refusals.length === 0 && quiet(host.refusals_known ? "None." : "Only the master knows."),
     list(refusals, 20, ({ port, kind, target, reason, time, count, joined }) => [
@@ -98,12 +109,23 @@ const adapterName = (host, { name, port }) => `${name.startsWith(`${host.name} `
 function portRow(host, port) {
   const { link } = port;
   const keys = port.partitions.map(({ pkey, name, membership }) =>
-    el("div", {}, el("a", { href: href({ view: "partitions", pkey }), title: dotted(name, membership) }, pkey), membership === "limited" && el("small", {}, "limited")),
+    el(
+      "div",
+      {},
+      el("a", { href: href({ view: "partitions", pkey }), title: dotted(name, membership) }, pkey),
+      membership === "limited" && el("small", {}, "limited"),
+    ),
   );
   return [
-    el("a", { class: "name", href: href({ node: port.node, port: String(port.port) }), title: dotted(port.guid, port.lid && `LID ${port.lid}`) }, adapterName(host, port)),
+    el(
+      "a",
+      { class: "name", href: href({ node: port.node, port: String(port.port) }), title: dotted(port.guid, port.lid && `LID ${port.lid}`) },
+      adapterName(host, port),
+    ),
     link && endAnchor(link.a),
-    link ? el("a", { href: href({ link: portKey(port) }) }, lookOf("state", link).mark ? badge(link) : link.speed) : el("span", { class: "quiet name" }, offFabric(port)),
+    link
+      ? el("a", { href: href({ link: portKey(port) }) }, lookOf("state", link).mark ? badge(link) : link.speed)
+      : el("span", { class: "quiet name" }, offFabric(port)),
     link && (link.errors || !link.unmeasured ? brief(link.errors ?? 0) : el("span", { class: "quiet" }, "not read")),
     el("div", {}, ...keys),
   ];

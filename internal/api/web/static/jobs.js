@@ -20,7 +20,8 @@ export async function jobsView(world, name) {
   const jobs = await getOnce(world, "jobs");
   const chosen = jobs.find((job) => job.name === name);
   if (chosen) return jobView(world, chosen);
-  if (jobs.length === 0) return { content: [quiet("No job is routed for. ", el("code", {}, "weft jobs add"), " or Slurm's prolog adds one.")] };
+  if (jobs.length === 0)
+    return { content: [quiet("No job is routed for. ", el("code", {}, "weft jobs add"), " or Slurm's prolog adds one.")] };
   const rows = jobs.map(({ name: job, hosts, routed, scores }) => [
     el("div", {}, el("a", { class: "name", href: href({ view: "jobs", job }) }, job), !routed && el("small", {}, "not routed")),
     count(hosts.length),
@@ -52,5 +53,11 @@ async function jobView(world, { name, ports, absent_ports: absent, since, until,
     el("h3", {}, "Hosts"),
     list(hosts, 100, hostRow),
   ];
-  return { content, focus: pickOut(world.fabric, hosts.flatMap((host) => host.ports.filter(({ job }) => job === name))) };
+  return {
+    content,
+    focus: pickOut(
+      world.fabric,
+      hosts.flatMap((host) => host.ports.filter(({ job }) => job === name)),
+    ),
+  };
 }

@@ -17,17 +17,21 @@ import { dip } from "./paint.js";
  */
 export function showLegend(fabric, mode, counters) {
   const looks = fabric.cables.map((cable) => lookOf(mode, cable.link));
-  const isWorthRoom = (/** @type {Look} */ look) => looks.includes(look) || !["disabled", "not read", "not active", "drained"].includes(look.name);
-  const items = modes[mode].filter(isWorthRoom).reverse().map((look) => {
-    const sample = el("canvas", { "aria-hidden": "true" });
-    const pen = blank(sample, { width: 36, height: 16 });
-    dip(pen, { ...look, width: Math.max(1, look.width) });
-    pen.moveTo(0, 8);
-    pen.lineTo(36, 8);
-    pen.stroke();
-    drawMark(pen, look, 18, 8);
-    return el("li", {}, sample, `${look.name} `, el("b", {}, count(looks.filter((other) => other === look).length)));
-  });
+  const isWorthRoom = (/** @type {Look} */ look) =>
+    looks.includes(look) || !["disabled", "not read", "not active", "drained"].includes(look.name);
+  const items = modes[mode]
+    .filter(isWorthRoom)
+    .reverse()
+    .map((look) => {
+      const sample = el("canvas", { "aria-hidden": "true" });
+      const pen = blank(sample, { width: 36, height: 16 });
+      dip(pen, { ...look, width: Math.max(1, look.width) });
+      pen.moveTo(0, 8);
+      pen.lineTo(36, 8);
+      pen.stroke();
+      drawMark(pen, look, 18, 8);
+      return el("li", {}, sample, `${look.name} `, el("b", {}, count(looks.filter((other) => other === look).length)));
+    });
   const remark = mode !== "state" && fabric.cables.length > 0 && remarkOn(fabric, mode, counters);
   byId("legend", HTMLElement).replaceChildren(...items, ...(remark ? [el("li", {}, remark)] : []));
 }

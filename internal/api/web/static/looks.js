@@ -37,7 +37,14 @@ export const modes = {
     look("slow", (l) => !!l.slow, "#ffc247", 2, [10, 3, 2, 3], "↓"),
     active,
   ],
-  errors: [disabled, down, erroring, look("past errors", (l) => !!l.errors, "#ffc247", 1.5, [3, 3], "·"), unread, { ...active, name: "no errors" }],
+  errors: [
+    disabled,
+    down,
+    erroring,
+    look("past errors", (l) => !!l.errors, "#ffc247", 1.5, [3, 3], "·"),
+    unread,
+    { ...active, name: "no errors" },
+  ],
   load: [
     disabled,
     down,
@@ -55,7 +62,15 @@ export const modes = {
  */
 export const lookOf = (mode, link) => modes[mode].find((candidate) => candidate.fits(link)) ?? active;
 
-export const ink = { ground: "#0c111b", text: "#e8edf5", quiet: "#93a1b8", box: "#a9c1e8", plate: "#22314d", focus: "#5ff0e0", bad: "#ff6b6b" };
+export const ink = {
+  ground: "#0c111b",
+  text: "#e8edf5",
+  quiet: "#93a1b8",
+  box: "#a9c1e8",
+  plate: "#22314d",
+  focus: "#5ff0e0",
+  bad: "#ff6b6b",
+};
 
 /**
  * @param {CanvasRenderingContext2D} pen

@@ -109,7 +109,9 @@ export class FabricMap {
   zoomOnFocus(factor) {
     const { x, y } = this.camera;
     const away = (/** @type {Point} */ spot) => Math.hypot(spot.x - x, this.scene.isTiered ? 0 : spot.y - y);
-    const [spot] = this.#chosen().flatMap((box) => this.layout.spots.get(box.guid) ?? []).sort((a, b) => away(a) - away(b));
+    const [spot] = this.#chosen()
+      .flatMap((box) => this.layout.spots.get(box.guid) ?? [])
+      .sort((a, b) => away(a) - away(b));
     this.zoom(factor);
     if (spot) this.#move({ x: spot.x, y: spot.y, zoom: this.camera.zoom });
   }

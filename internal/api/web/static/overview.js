@@ -66,7 +66,11 @@ const tile = (n, what) => el("div", {}, el("b", {}, count(n)), what);
 function routing({ state, engine, audit, last_sweep: sweep, started }) {
   if (state !== "master") {
     return facts([
-      ["Lost paths", audit ? count(audit.lost_paths) : "Not audited yet", audit?.unread_switches ? `not known on ${count(audit.unread_switches)} switches` : ""],
+      [
+        "Lost paths",
+        audit ? count(audit.lost_paths) : "Not audited yet",
+        audit?.unread_switches ? `not known on ${count(audit.unread_switches)} switches` : "",
+      ],
       ["Credit loop", audit?.credit_loop === "unsure" ? "Unless VLs keep the routes apart" : audit?.credit_loop],
       ["Bandwidth", audit?.bandwidth.toFixed(2), audit?.adaptive_switches ? `adaptive on ${count(audit.adaptive_switches)} switches` : ""],
       ["Started", moment(started)],

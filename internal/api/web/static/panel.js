@@ -39,7 +39,10 @@ export class Panel {
     const [turn, hash, query] = [++this.#turn, location.hash, address()];
     const view = await choose(world, query).catch((error) => {
       if (!(error instanceof Refusal)) throw error;
-      return { content: present([el("p", { class: "alarm" }, error.message), query.get("view") === "path" && pulled(world)]), focus: undefined };
+      return {
+        content: present([el("p", { class: "alarm" }, error.message), query.get("view") === "path" && pulled(world)]),
+        focus: undefined,
+      };
     });
     if (turn !== this.#turn || hash !== location.hash) return;
     patch(this.#content, view.content);

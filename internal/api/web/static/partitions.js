@@ -36,7 +36,9 @@ async function partitionView(world, { pkey, name, source, ipoib, flags, members:
   const members = await filter(world, all, text);
   // Absent members come first, and switches last: those are in the default partition only as a matter of form.
   const rank = (/** @type {Member} */ { present, port }) => (present ? (port ? 1 : 2) : 0);
-  members.sort((a, b) => rank(a) - rank(b) || byName(shorten(a.name ?? a.guid), shorten(b.name ?? b.guid)) || (a.port ?? 0) - (b.port ?? 0));
+  members.sort(
+    (a, b) => rank(a) - rank(b) || byName(shorten(a.name ?? a.guid), shorten(b.name ?? b.guid)) || (a.port ?? 0) - (b.port ?? 0),
+  );
   const content = [
     el("h2", {}, name || pkey),
     facts([
@@ -66,7 +68,9 @@ async function partitionView(world, { pkey, name, source, ipoib, flags, members:
  */
 async function filter(world, members, text) {
   const part = text.toLowerCase();
-  const found = members.filter(({ guid, name }) => name?.toLowerCase().includes(part) || ((!name || part.length > 3) && guid.includes(part)));
+  const found = members.filter(
+    ({ guid, name }) => name?.toLowerCase().includes(part) || ((!name || part.length > 3) && guid.includes(part)),
+  );
   if (found.length || !text) return found;
   /** @type {[{guid: string}[], Matches]} */
   const [nodes, { best }] = await Promise.all([getOnce(world, "nodes", { q: text }), getOnce(world, "search", { q: text })]);

@@ -64,7 +64,12 @@ export class Suggestions {
     if (!isOpen) return;
     const options = this.#found.map((match, i) => {
       const about = el("small", {}, dotted(match.type, match.port && `port ${match.port}`, match.lid && `LID ${match.lid}`));
-      const option = el("li", { id: `${box.id}-${i}`, role: "option", "aria-selected": String(i === this.#current) }, el("bdi", {}, match.name), about);
+      const option = el(
+        "li",
+        { id: `${box.id}-${i}`, role: "option", "aria-selected": String(i === this.#current) },
+        el("bdi", {}, match.name),
+        about,
+      );
       option.addEventListener("click", () => this.#take(match));
       return option;
     });
