@@ -52,7 +52,7 @@ func hasAnchor(text, anchor string) bool {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(find(t, "docs/*.md"), "README.md") {
+	for _, page := range append(find(t, "docs/*.md"), find(t, "*.md")...) {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(prose(t, page), ""), -1) {
 			file, anchor, target := match[1], match[2], page
 			if strings.Contains(file, "://") {
@@ -84,6 +84,19 @@ func TestTheArchitectureNamesEveryPackage(t *testing.T) {
 	for _, folder := range find(t, "internal/*") {
 		if !strings.Contains(table, "`"+filepath.Base(folder)+"`") {
 			t.Errorf("docs/architecture.md lacks %s", folder)
+		}
+	}
+}
+
+func TestEachMessageHasAdvice(t *testing.T) {
+	noAdvice := regexp.MustCompile(`^(|(Nothing|See|The message|The line)\b.*)$`)
+	rows := regexp.MustCompile("(?m)^\\| (`[^|]+`) \\|.*\\|([^|]*)\\|$").FindAllStringSubmatch(prose(t, "docs/messages.md"), -1)
+	if rows == nil {
+		t.Fatal("docs/messages.md has no codes")
+	}
+	for _, row := range rows {
+		if noAdvice.MatchString(strings.TrimSpace(row[2])) {
+			t.Errorf("%s needs advice that a person can follow, and has %q", row[1], row[2])
 		}
 	}
 }
