@@ -60,7 +60,8 @@ func (d *Folder) Open() (err error) {
 	var last uint64
 	for i := len(d.files) - 1; i >= 0 && len(recent) < window; i-- {
 		lines, err := d.files[i].read(new(bytes.Buffer))
-		if wasCut := false; err == nil {
+		if err == nil {
+			var wasCut bool
 			if lines, wasCut = d.files[i].repair(lines); wasCut {
 				err = fmt.Errorf("%s is cut short", d.files[i].path)
 			}

@@ -19,7 +19,7 @@ import (
 const (
 	// InFlight is the most devices that are being asked at once.
 	InFlight = 64
-	// Answers are kept for KeptFor, or restFactor times as long as they took. So no caller can keep the fabric busy.
+	// KeptFor is how long answers are kept, or restFactor times as long as they took. So no caller can keep the fabric busy.
 	KeptFor    = 30 * time.Second
 	restFactor = 9
 )

@@ -40,13 +40,6 @@ func (m *Manager) ProbeBasicCounters(ctx context.Context) error {
 	return m.perf.Probe(ctx)
 }
 
-func (m *Manager) subnetView() *subnet.View {
-	if view := m.View(); view != nil {
-		return &view.View
-	}
-	return nil
-}
-
 // agentsView is Seen, once it has the P_Keys that it takes to reach a device by its LID.
 func (m *Manager) agentsView() *subnet.View {
 	if view := m.Seen(); view != nil && (view.Observed == nil || view.Observed.TablesRead && view.InUse(view.Local)) {

@@ -25,7 +25,7 @@ type Trial struct {
 // Try is the view that would follow v if every device took what is planned for it, and the planner's faults. It has the
 // links, P_Keys and unicast routes, and the rest of v. An error says that routes would stay on a link that is to go down.
 func (v *View) Try(t *Trial) (*View, fault.List, error) {
-	f, next := v.InForce.Clone(), *v
+	f, next := v.Clone(), *v
 	next.Policy, next.File, next.Intent = t.Policy, t.File, t.Intent
 	next.Avoid.Throttled, next.Avoid.Drained, next.Avoid.Leaving = t.AvoidThrottled, map[ib.NodePort]bool{}, map[ib.NodePort]bool{}
 	for place := range t.Intent.Drains {
@@ -94,7 +94,7 @@ func (v *View) tryRoutes(f *fabric.InForce, faults *fault.List) {
 	for at, id := range routes.Switches {
 		lft := fabric.LFT{Entries: routes.Tables[at]}
 		for block := range lft.Blocks() {
-			lft.Confirm(fabric.Block(block))
+			lft.Confirm(block)
 		}
 		f.Switches[id].LFT = lft
 	}

@@ -35,8 +35,8 @@ func TestARecordIsByTheHourAndThenByTheDay(t *testing.T) {
 	for i := range 10 * 48 {
 		l.CountErrors(port, 1, start.Add(time.Duration(i)*30*time.Minute))
 	}
-	for hours, want := range map[time.Duration]uint64{0: 480, 72: 336, 80: 336, 237: 6, 240: 0} {
-		if got := l.Record(start.Add(hours*time.Hour), port).Errors; got != want {
+	for hours, want := range map[int]uint64{0: 480, 72: 336, 80: 336, 237: 6, 240: 0} {
+		if got := l.Record(start.Add(time.Duration(hours)*time.Hour), port).Errors; got != want {
 			t.Errorf("since hour %d: %d, want %d", hours, got, want)
 		}
 	}

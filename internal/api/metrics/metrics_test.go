@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -186,8 +187,30 @@ func TestAWatcherHasAMastersSeries(t *testing.T) {
 		`weft_routing_lost_paths 0`, `weft_links_in_condition{condition="slow"} 1`, `weft_port_errors_total{.*} 42`, `weft_watch_requests_total [1-9]\d+`)
 }
 
+// vendorScrape has the counters that only recent devices keep.
+func vendorScrape(t *testing.T) (text string) {
+	topology, err := shape.Load("fattree:2x4")
+	expect.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		network := newNetwork(t, topology)
+		network.MakeNVIDIA()
+		for counter, value := range map[string]uint64{"PortFECCorrectableBlockCtr": 7, "PortFECCorrectedSymbolCtr": math.MaxUint32} {
+			_, err := network.SetCounter("H1", 1, "PortExtendedSpeedsCounters", counter, value)
+			expect.NoError(t, err)
+		}
+		s := manage(t, network, "", true)
+		time.Sleep(time.Minute)
+		text = s.scrape("").Body.String()
+	})
+	return text
+}
+
+func TestTheCountersOfRecentDevicesShow(t *testing.T) {
+	wantLines(t, vendorScrape(t), `weft_port_physical_details_total{.*Correctable.*} \d+`, `weft_port_counter_full{.*} 1`, `weft_port_qp1_dropped_total{.*} 0`)
+}
+
 func TestEveryNamedMetricExists(t *testing.T) {
-	text := fullScrape(t) + watchersScrape(t)
+	text := fullScrape(t) + watchersScrape(t) + vendorScrape(t)
 	for _, path := range []string{rulesFile, dashboardFile, manualFile} {
 		names := regexp.MustCompile(`weft_\w+`).FindAllString(read(t, path), -1)
 		if len(names) == 0 {

@@ -20,9 +20,9 @@ import (
 	"weft/test/logbuffer"
 )
 
-func shown[Answer any](print func(io.Writer, Answer), answer Answer) string {
+func shown[Answer any](write func(io.Writer, Answer), answer Answer) string {
 	var text strings.Builder
-	print(&text, answer)
+	write(&text, answer)
 	return strings.Join(strings.Fields(text.String()), " ")
 }
 

@@ -115,10 +115,10 @@ func TestALostLeafIsOneWarningAndIsMissedOverARestart(t *testing.T) {
 }
 
 func TestWhatGoesWhileNoManagerRunsIsMissedUntilItIsForgotten(t *testing.T) {
-	remembering(t, "", func(s *site, b *operate.Backend, log *logbuffer.Buffer) {
+	remembering(t, "", func(s *site, _ *operate.Backend, log *logbuffer.Buffer) {
 		s.stop()
 		s.then(s.Unlink("L3", 0), s.Unlink("H2", 0), s.Unlink("L2", 3))
-		b = s.manageOn("H0")
+		b := s.manageOn("H0")
 		const cable = " | missing-cable: the link between L2 port 3 and S0 port 3 is down"
 		s.wantMissed(b, "L3 H2 H6 H7 6 | missing-switch: L3 lost, with 2 hosts"+cable)
 		s.wantText(log.String(), "the link between L2 port 3 and S0 port 3 is down")
@@ -229,7 +229,7 @@ func TestTheHistoryFollowsTheMaster(t *testing.T) {
 }
 
 func TestAHistoryThatIsCutOrCannotBeWrittenIsAnAlarmAndRoutingGoesOn(t *testing.T) {
-	remembering(t, "", func(s *site, b *operate.Backend, _ *logbuffer.Buffer) {
+	remembering(t, "", func(s *site, _ *operate.Backend, _ *logbuffer.Buffer) {
 		s.then(s.Unlink("L3", 0))
 		s.stop()
 		names, err := filepath.Glob(filepath.Join(s.history, "*"))
@@ -239,7 +239,7 @@ func TestAHistoryThatIsCutOrCannotBeWrittenIsAnAlarmAndRoutingGoesOn(t *testing.
 			s.must(err)
 			s.must(os.Truncate(name, info.Size()-20))
 		}
-		b = s.manageOn("H0")
+		b := s.manageOn("H0")
 		s.wantText(alarms(b), "history-file", "is cut short")
 		s.wantMissed(b, leafLost)
 		s.wantEvents(b, api.EventFilter{Node: "L3"}, "L3 lost, with 2 hosts")

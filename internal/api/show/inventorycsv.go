@@ -25,7 +25,7 @@ type record map[string]string
 // text keeps a spreadsheet from taking what a device said for a formula.
 func (r record) text(column, value string) {
 	value = ib.Printable(value)
-	if start := strings.TrimSpace(value); start != "" && strings.Contains("=+-@", start[:1]) {
+	if strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
 		value = "'" + value
 	}
 	r[column] = value
