@@ -34,8 +34,8 @@ var topics = []struct {
 	{"Link health", "repair.md#link-health", healthOptions},
 	{"Counters", "counters.md", perfOptions},
 	{"The log and the process", "running.md#the-log-signals-and-systemd", logOptions},
-	{"Cabling", "verify.md", cablingOptions},
-	{"History", "history.md", historyOptions},
+	{"Cabling", "doctor.md#weft-verify", cablingOptions},
+	{"History", "counters.md#history", historyOptions},
 	{"Names, the console and plugins", "commands.md", slices.Concat(nameOptions, processOptions)},
 }
 

@@ -1,5 +1,5 @@
 // Package snapshot is the file that holds what a fabric's devices answered. It knows
-// wire formats and nothing of managing, so the simulator may read it. docs/snapshot.md has the format.
+// wire formats and nothing of managing, so the simulator may read it. docs/watch.md has the format.
 package snapshot
 
 import (

@@ -10,7 +10,7 @@ import (
 	"weft/internal/sim"
 )
 
-// Report is what a takeover would do. Its JSON is a promise: docs/dry-run.md describes it.
+// Report is what a takeover would do. Its JSON is a promise: docs/watch.md describes it.
 type Report struct {
 	// Port is the one that weft would run on.
 	Port     offline.Device `json:"port"`
