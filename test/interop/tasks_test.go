@@ -39,7 +39,9 @@ func TestTaskPages(t *testing.T) {
 			machines := map[string]*machine{}
 			for _, step := range slices.Concat(readBlocks(t, mustRead(t, path))...) {
 				if step.host == "sim" {
-					t.Log(step.command, sim.Console(step.command))
+					if reply := sim.Console(step.command); strings.Contains(reply, "error:") {
+						t.Fatalf("%s: %s", step.command, reply)
+					}
 					continue
 				}
 				if machines[step.host] == nil {
