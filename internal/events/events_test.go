@@ -236,3 +236,20 @@ func FuzzAnyFileOrCopyLeavesRisingIDs(f *testing.F) {
 		}
 	})
 }
+
+func TestADamagedLineCostsOnlyItselfAndIsReported(t *testing.T) {
+	for _, damage := range [][2]string{{`{"id":2,`, `{"id":92,`}, {`"b"`, "\x00\x00\x00"}} {
+		d := open(t, t.TempDir())
+		post(d.Log, "a b c d")
+		shut(t, d)
+		name := files(t, d.Dir)[0]
+		whole, err := os.ReadFile(name)
+		must(t, err)
+		must(t, os.WriteFile(name, []byte(strings.Replace(string(whole), damage[0], damage[1], 1)), 0o600))
+		d = open(t, d.Dir)
+		post(d.Log, "e")
+		if got := want(t, d.Log, 0, "a c d e"); got[3].ID != 5 || d.Damage == nil {
+			t.Errorf("%q: %v, %v", damage, got, d.Damage)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package events
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -111,10 +112,14 @@ func (d *Folder) release() {
 
 // sound is the lines of a file that are whole events, in rising order and below an ID, unless that is zero.
 func (d *Folder) sound(f *file, lines []byte, below uint64) []byte {
-	kept, last := lines[:0], uint64(0)
+	kept, last, rest := lines[:0], uint64(0), lines
 	for line := range bytes.Lines(lines) {
-		switch id := idOf(line); {
-		case id > last && (id < below || below == 0) && bytes.HasSuffix(line, []byte("}\n")):
+		rest = rest[len(line):]
+		// An ID that damage has raised would hide all that follow.
+		id, next := idOf(line), idOf(rest)
+		isAstray := last < next && next < id
+		switch {
+		case id > last && (id < below || below == 0) && !isAstray && json.Valid(line):
 			kept, last = append(kept, line...), id
 		case closedAt(line) == 0:
 			d.Damage = cmp.Or(d.Damage, fmt.Errorf("%s has a damaged line", f.path))
