@@ -35,7 +35,7 @@ func (l *Ledger) Follow(v, before *subnet.View, changes []subnet.Event, now time
 	for _, change := range changes {
 		switch c := change.(type) {
 		case subnet.LinkDown:
-			lost = append(lost, &Link{c.A, c.B, now, c.Asked})
+			lost = append(lost, &Link{A: c.A, B: c.B, Since: now, Asked: c.Asked})
 			l.remember(lost[len(lost)-1])
 		case subnet.LinkBounced:
 			news.Bounced = append(news.Bounced, &Link{A: c.A, B: c.B})

@@ -21,6 +21,8 @@ type Link struct {
 	Since time.Time
 	// Asked says that a command took it down. That is not stored.
 	Asked bool
+	// Enabled is when a command let it train again, or zero. That is not stored either.
+	Enabled time.Time
 }
 
 func (l *Link) ends() [2]*subnet.End { return [2]*subnet.End{&l.A, &l.B} }
@@ -116,6 +118,17 @@ func (l *Ledger) at(node *fabric.Node) (links []*Link) {
 		}
 	}
 	return links
+}
+
+// NoteEnabled sets Enabled of the link that is down at a port, if there is one.
+func (l *Ledger) NoteEnabled(port ib.NodePort, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if link := l.down[port]; link != nil {
+		enabled := *link
+		enabled.Enabled = now
+		l.remember(&enabled)
+	}
 }
 
 // Forget drops the links that are down at the ports that are picked, and what was missing only behind them. It returns them all.

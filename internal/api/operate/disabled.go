@@ -25,6 +25,14 @@ func (c cable) places() []intent.Place {
 	return []intent.Place{placeOfEnd(c.near), placeOfEnd(*c.far)}
 }
 
+// subject starts a sentence. It has both ends, as the one that was asked about may be the far one.
+func (c cable) subject() string {
+	if c.far == nil {
+		return inspect.EndName(c.near)
+	}
+	return inspect.EndName(c.near) + ", to " + inspect.EndName(*c.far) + ","
+}
+
 func (c cable) isStored(state intent.State) bool {
 	return slices.ContainsFunc(c.places(), func(place intent.Place) bool { _, is := state.Disabled[place]; return is })
 }

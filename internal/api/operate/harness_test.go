@@ -52,6 +52,11 @@ func onSite(t *testing.T, spec string, files map[string]string, test func(*site,
 // onBareSite starts no manager. described has the descriptions that are not the nodes' IDs.
 func onBareSite(t *testing.T, spec string, described, files map[string]string, test func(*site)) {
 	t.Helper()
+	onCustomSite(t, spec, described, files, nil, test)
+}
+
+func onCustomSite(t *testing.T, spec string, described, files map[string]string, customize func(*sim.Profile), test func(*site)) {
+	t.Helper()
 	topology, err := shape.Load(spec)
 	if strings.Contains(spec, "\n") {
 		topology, err = topofile.Parse("test", strings.NewReader(spec))
@@ -64,7 +69,7 @@ func onBareSite(t *testing.T, spec string, described, files map[string]string, t
 		node.Description = cmp.Or(described[node.ID], node.Description)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		network, err := sim.New(topology, sim.Options{Faults: sim.Faults{Delay: 20 * time.Microsecond}})
+		network, err := sim.New(topology, sim.Options{Faults: sim.Faults{Delay: 20 * time.Microsecond}, Customize: customize})
 		s := &site{Network: network, t: t, dir: t.TempDir(), files: files, wait: rest}
 		s.must(err)
 		t.Cleanup(network.Close)

@@ -23,7 +23,7 @@ const (
 	maxNamed = 3
 	// maxLossAlarms is how many losses have an alarm of their own. One more of each code stands for the rest.
 	maxLossAlarms = 50
-	// resetPatience is how long a link that was reset may stay down without an alarm.
+	// resetPatience is how long a link that was reset or enabled may stay down without an alarm.
 	resetPatience = time.Minute
 )
 
@@ -84,10 +84,10 @@ func (n narrator) isDrained(node *fabric.Node, port ib.PortNum) bool {
 	return is
 }
 
-// wasAsked reports whether a link is disabled, or has been reset a moment ago.
+// wasAsked reports whether a link is disabled, or has been reset or enabled a moment ago.
 func (n narrator) wasAsked(l *ledger.Link) bool {
 	_, isDisabled := n.asked.DisabledLink(intent.Place(l.A.Name()), intent.Place(l.B.Name()))
-	return isDisabled || l.Asked && time.Since(l.Since) < resetPatience
+	return isDisabled || l.Asked && time.Since(l.Since) < resetPatience || time.Since(l.Enabled) < resetPatience
 }
 
 func (n narrator) isGone(node *fabric.Node) bool {

@@ -31,6 +31,10 @@ type portChange struct {
 func (b *Backend) SetPort(ctx context.Context, request api.PortRequest) (api.PortOutcome, error) {
 	c, err := b.portChange(request)
 	if err == nil {
+		// This comes first, or the link would be an alarm from the end of its disabling until it has trained.
+		if request.Action == api.Enable && c.isStored(b.Manager.Intent()) {
+			b.history.ledger.NoteEnabled(ib.NodePort(placeOfEnd(c.near)), time.Now())
+		}
 		err = b.change(ctx, c.change)
 	}
 	if err != nil {
@@ -117,9 +121,9 @@ func (b *Backend) portChange(request api.PortRequest) (*portChange, error) {
 	}
 	c.inForce = func(a *subnet.View) error { return b.checkPort(a, c) }
 	c.event = func() api.Event {
-		event := api.Event{Kind: "port", Ends: []api.End{c.near}, Text: inspect.EndName(c.near)}
+		event := api.Event{Kind: "port", Ends: []api.End{c.near}, Text: c.subject()}
 		if c.far != nil {
-			event.Ends, event.Text = append(event.Ends, *c.far), event.Text+", to "+inspect.EndName(*c.far)+","
+			event.Ends = append(event.Ends, *c.far)
 		}
 		event.Text = strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", event.Text, c.participle(), request.Reason), ": ")
 		return event
@@ -135,7 +139,7 @@ func (b *Backend) portChange(request api.PortRequest) (*portChange, error) {
 
 func (c *portChange) enable(a *subnet.View, state intent.State) (intent.State, error) {
 	if !c.isStored(state) && !c.isDisabled(a.Fabric) {
-		return state, api.Errorf(api.NotFound, "%s is not disabled", inspect.EndName(c.near))
+		return state, api.Errorf(api.NotFound, "%s is not disabled", c.subject())
 	}
 	return state.Enable(c.places()...), nil
 }
@@ -147,7 +151,7 @@ func (c *portChange) takeDown(a *subnet.View, state intent.State, since time.Tim
 	var why error
 	switch {
 	case c.request.Action == api.Reset && (isStored || c.isDisabled(a.Fabric)):
-		return state, api.Errorf(api.Conflict, "%s is disabled; enable it instead", inspect.EndName(c.near))
+		return state, api.Errorf(api.Conflict, "%s is disabled; enable it instead", c.subject())
 	case isStored:
 	case id == fabric.NoPort || !a.OnSwitch(id):
 		return state, api.Errorf(api.Conflict, "%s is not %s: neither end of its link is on a switch that is present", inspect.EndName(c.near), c.participle())
@@ -155,7 +159,7 @@ func (c *portChange) takeDown(a *subnet.View, state intent.State, since time.Tim
 		why = checkCut(a, state, id)
 	}
 	if why != nil {
-		return state, api.Errorf(api.Conflict, "%s is not %s: %s", inspect.EndName(c.near), c.participle(), ib.Printable(why.Error()))
+		return state, api.Errorf(api.Conflict, "%s is not %s: %s", c.subject(), c.participle(), ib.Printable(why.Error()))
 	}
 	if c.request.Action == api.Reset {
 		return state, nil

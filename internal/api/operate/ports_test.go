@@ -172,7 +172,7 @@ func TestWeftDoesNotCutItselfOff(t *testing.T) {
 			{api.Disable, "L2:4", api.Conflict, "no other way to L2"},
 			{api.Reset, "S1:3", api.Conflict, "no other way to L2"},
 			{api.Reset, "L2:3", api.Conflict, "enable it instead"},
-			{api.Enable, "L1:3", api.NotFound, "is not disabled"},
+			{api.Enable, "L1:3", api.NotFound, "S0 port 2, to L1 port 3, is not disabled"},
 			{api.Disable, "L1", api.Invalid, "NODE:PORT"},
 			{api.Disable, "L1:0", api.Invalid, ""},
 			{api.Disable, "nobody:1", api.NotFound, "nobody"},

@@ -13,6 +13,7 @@ import (
 	"weft/internal/api/operate"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/store"
 	"weft/internal/watch"
@@ -256,5 +257,26 @@ func TestAHistoryThatIsCutOrCannotBeWrittenIsAnAlarmAndRoutingGoesOn(t *testing.
 			t.Error(alarms(b))
 		}
 		s.wantEvents(s.restart(), api.EventFilter{Node: "L3"}, "L3 is back, with 2 hosts")
+	})
+}
+
+func TestALinkThatTrainsAfterItIsEnabledIsNoAlarm(t *testing.T) {
+	onCustomSite(t, "fattree:2x4", nil, nil, func(p *sim.Profile) { p.RetrainTime = 20 * time.Second }, func(s *site) {
+		log := new(logbuffer.Buffer)
+		s.prepare = func(o *sm.Options) { o.Log = slog.New(slog.NewTextHandler(log, nil)) }
+		b := s.manageOn("H0")
+		time.Sleep(time.Minute)
+		s.setPort(b, api.Disable, "L2:3")
+		time.Sleep(2 * time.Minute)
+		if s.setPort(b, api.Enable, "L2:3"); strings.Contains(log.String(), "missing-cable") {
+			t.Errorf("the log has:\n%s", log)
+		}
+
+		// One that does not come up is missed after a minute.
+		s.setPort(b, api.Disable, "L2:3")
+		s.then(s.Unlink("L2", 3))
+		s.setPort(b, api.Enable, "L2:3")
+		s.wait()
+		s.wantMissed(b, "1 | missing-cable: the link between L2 port 3 and S0 port 3 is down")
 	})
 }
