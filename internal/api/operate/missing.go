@@ -39,6 +39,7 @@ func (n narrator) missing(down []*ledger.Link) []api.Missing {
 	nodes, index := []api.Missing{}, map[ib.GUID]int{}
 	for i, link := range n.downLinks(down) {
 		markDrained(&link, n.asked)
+		markDisabled(&link, n.asked)
 		for _, end := range [...]*subnet.End{&down[i].A, &down[i].B} {
 			guid := end.Node.Info.NodeGUID
 			if n.isGone(&end.Node) {

@@ -11,6 +11,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/operate"
+	"weft/internal/api/show"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sim"
@@ -278,5 +279,15 @@ func TestALinkThatTrainsAfterItIsEnabledIsNoAlarm(t *testing.T) {
 		s.setPort(b, api.Enable, "L2:3")
 		s.wait()
 		s.wantMissed(b, "1 | missing-cable: the link between L2 port 3 and S0 port 3 is down")
+	})
+}
+
+func TestAHostThatIsDisabledIsListedSo(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		s.setPort(b, api.Disable, "H5:1")
+		nodes, err := b.Missing("")
+		s.must(err)
+		s.wantText(shown(show.Missing, nodes), "H5", "disabled")
+		s.wantText(shown(show.Top, s.top(b, api.TopFilter{Hosts: "H5"})), "0 links of 1 host, by wait; there is nothing to measure.")
 	})
 }

@@ -1,6 +1,7 @@
 package operate_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -114,6 +115,25 @@ func TestOnlySomeCountersBlameACable(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		if links, err := b.Links(api.LinkFilter{Erroring: true, Measured: true}); len(links) != 0 || err != nil || next() != "" {
 			s.t.Errorf("got %+v, %v", links, err)
+		}
+	})
+}
+
+func TestTopPutsTheLinkThatWaitsFirst(t *testing.T) {
+	onSite(t, "fattree:2x4", nil, func(s *site, b *operate.Backend) {
+		// The first flow fills its links alone, and so never waits.
+		const full = 24e9
+		s.must(s.SetFlows(
+			sim.Flow{From: sim.Place{Node: "H0"}, To: sim.Place{Node: "H1"}, Rate: full},
+			sim.Flow{From: sim.Place{Node: "H4"}, To: sim.Place{Node: "H7"}, Rate: full},
+			sim.Flow{From: sim.Place{Node: "H6"}, To: sim.Place{Node: "H7"}, Rate: full},
+		))
+		links := s.top(b, api.TopFilter{Hosts: "H[0-1,4,6-7]"}).Links
+		if first := links[0]; first.A.Name != "L3" || first.B.Name != "H7" || *first.Wait == 0 {
+			s.t.Errorf("the first is %+v", first)
+		}
+		if !slices.IsSortedFunc(links, func(a, b api.TopLink) int { return cmp.Compare(*b.Wait, *a.Wait) }) || *links[len(links)-1].Wait != 0 {
+			s.t.Errorf("got %+v", links)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package show
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"weft/internal/api"
@@ -15,7 +16,8 @@ func Missing(w io.Writer, nodes []api.Missing) {
 		if len(n.Links) == 1 {
 			place = End(n.Links[0].B)
 		}
-		rows.add(n.Name, n.Type, n.GUID, age(n.Since), place, when(n.Drained, "drained"))
+		isDisabled := !slices.ContainsFunc(n.Links, func(l api.Link) bool { return l.Disabled == nil })
+		rows.add(n.Name, n.Type, n.GUID, age(n.Since), place, join(when(n.Drained, "drained"), when(isDisabled, "disabled")))
 	}
 	rows.writeOr(w, "No node is missing.")
 }

@@ -18,7 +18,7 @@ func Preview(w io.Writer, p api.Preview) {
 	Line(w, "A dry run: nothing has been changed. It would change")
 	Line(w, "  Links: %s", countOrNone(len(p.Links), "link", "links"))
 	for _, l := range p.Links {
-		verb := map[string]string{"lost": "loses its link", "gained": "gains its link", api.Reset: "loses its link for a moment"}[l.Change]
+		verb := map[string]string{"lost": "loses its link", "gained": "gains its link", api.Reset: "briefly loses its link"}[l.Change]
 		Line(w, "    %s %s to %s", End(l.B), verb, End(l.A))
 	}
 	Line(w, "  P_Keys: %s", countOrNone(len(p.Keys), "port", "ports"))

@@ -12,7 +12,9 @@ import (
 // Top says what was measured on the first line.
 func Top(w io.Writer, top api.Top) {
 	measured := "nothing has been measured yet"
-	if top.Read != nil {
+	if top.Used == 0 {
+		measured = "there is nothing to measure"
+	} else if top.Read != nil {
 		measured = fmt.Sprintf("rates over %s, read %s ago", duration(top.Seconds), age(*top.Read))
 	}
 	Line(w, "%s of %s, by %s; %s%s%s.", cmp.Or(when(len(top.Links) < top.Used, fmt.Sprintf("%d of the %d links", len(top.Links), top.Used)), count(top.Used, "link", "links")),
