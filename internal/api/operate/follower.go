@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"weft/internal/api/ledger"
 	"weft/internal/events"
@@ -12,8 +13,12 @@ import (
 	"weft/internal/replica"
 )
 
-// maxOrigins is far above the sections of replica.MaxPeers.
-const maxOrigins = 1024
+const (
+	// maxOrigins is far above the sections of replica.MaxPeers.
+	maxOrigins = 1024
+	// noticePatience is longer than a master takes to notice a new manager.
+	noticePatience = 30 * time.Second
+)
 
 // follower is a standby's part: it takes what has gone, and the events about that, from a master that keeps a history.
 type follower struct {
@@ -51,8 +56,12 @@ func (b *Backend) followMaster() bool {
 		f.master = 0
 	}
 	f.isOn.Store(f.master != 0)
-	// A peer that has not answered yet may be such a master.
-	return f.master != 0 || !isMaster && slices.ContainsFunc(peers, func(s replica.State) bool { return s.Contact == replica.Unasked })
+	return f.master != 0 || !isMaster && slices.ContainsFunc(peers, mayYetOfferHistory)
+}
+
+// mayYetOfferHistory is true of a peer that has not answered yet. A master refuses a manager that it has yet to notice.
+func mayYetOfferHistory(s replica.State) bool {
+	return s.Contact == replica.Unasked || s.Contact == replica.Refusing && s.Heard.IsZero() && time.Since(s.Since) < noticePatience
 }
 
 func (f *follower) turnTo(master *replica.State) {

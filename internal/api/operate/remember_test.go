@@ -14,6 +14,7 @@ import (
 	"weft/internal/api/show"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/store"
@@ -289,5 +290,28 @@ func TestAHostThatIsDisabledIsListedSo(t *testing.T) {
 		s.must(err)
 		s.wantText(shown(show.Missing, nodes), "H5", "disabled")
 		s.wantText(shown(show.Top, s.top(b, api.TopFilter{Hosts: "H5"})), "0 links of 1 host, by wait; there is nothing to measure.")
+	})
+}
+
+func TestAManagerThatReturnsDoesNotTellOfALossAgain(t *testing.T) {
+	remembering(t, "sminfo_polling_timeout 1000", func(s *site, _ *operate.Backend, _ *logbuffer.Buffer) {
+		s.history = t.TempDir()
+		s.prepare = func(o *sm.Options) {
+			o.Intents, o.Observing = store.Dir(s.t.TempDir()), &watch.Rules{Budget: watch.DefaultBudget}
+		}
+		s.manageOn("H2")
+		s.stop()
+		s.then(s.Unlink("L3", 0))
+		// The master hears of it late, and until then refuses it the copy.
+		deafUntil := time.Now().Add(2 * time.Second)
+		s.Intercept(func(e sim.Exchange) sim.Verdict {
+			if e.Node == "H2" && e.SMP.Attr == mad.AttrSMInfo && time.Now().Before(deafUntil) {
+				return sim.DropRequest
+			}
+			return sim.Deliver
+		})
+		second := s.manageOn("H2")
+		time.Sleep(time.Minute)
+		s.wantEvents(second, api.EventFilter{Node: "L3"}, "L3 lost, with 2 hosts")
 	})
 }
