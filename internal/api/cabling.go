@@ -6,6 +6,8 @@ type Wiring struct {
 	Links []Link      `json:"links"`
 	// Unanswered are the ports with a link to a device that is silent, or left out.
 	Unanswered []End `json:"unanswered"`
+	// Disabled are the switches' ports that are.
+	Disabled []End `json:"disabled"`
 	// NameMap is the node name map, by node GUID.
 	NameMap map[string]string `json:"name_map"`
 }

@@ -202,3 +202,14 @@ func TestWhatOnlyTheFabricKnows(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASwitchWhoseCablesAreInOtherFindingsIsMissingWithNone(t *testing.T) {
+	s := newSite(t, tree)
+	plan := cabling.FromTopology("topology", s.clone().Topology)
+	s.remove(s.at("S1:0").Node)
+	s.plug(s.at("L0:4"), s.at("L1:4"))
+	s.plug(s.at("L2:4"), s.at("L3:4"))
+	if got := s.compare(plan, cabling.Auto).Findings[0].Text; got != "switch S1 is missing" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -15,6 +15,8 @@ type Fabric struct {
 	Links   []Link
 	// Unanswered are the ports with a link to a device that is silent, or left out.
 	Unanswered []Port
+	// Disabled are the switches' ports that are.
+	Disabled []Port
 	// NameMap is the node name map.
 	NameMap map[ib.GUID]string
 }
@@ -61,12 +63,13 @@ type index struct {
 	// sharing counts the devices that have each name.
 	sharing    map[string]int
 	unanswered map[Port]bool
+	disabled   map[Port]bool
 }
 
 func newIndex(f *Fabric) *index {
 	x := &index{
 		Fabric: f, directory: nodename.NewDirectory(f.NameMap), byGUID: make(map[ib.GUID]Port, 2*len(f.Devices)), linkAt: make(map[Port]linkEnd, 2*len(f.Links)),
-		linksOf: make([][]linkEnd, len(f.Devices)), sharing: make(map[string]int, len(f.Devices)), unanswered: map[Port]bool{},
+		linksOf: make([][]linkEnd, len(f.Devices)), sharing: make(map[string]int, len(f.Devices)), unanswered: map[Port]bool{}, disabled: map[Port]bool{},
 	}
 	for i := range f.Devices {
 		for number, guid := range f.Devices[i].PortGUIDs {
@@ -84,6 +87,9 @@ func newIndex(f *Fabric) *index {
 			x.linkAt[port] = linkEnd{i, side}
 			x.linksOf[port.Device] = append(x.linksOf[port.Device], linkEnd{i, side})
 		}
+	}
+	for _, port := range f.Disabled {
+		x.disabled[port] = true
 	}
 	for _, port := range f.Unanswered {
 		x.unanswered[port] = true

@@ -63,10 +63,17 @@ func ofSwitches(names []string, state string, cables, hosts int) string {
 	if len(names) > 1 {
 		text = fmt.Sprintf("switches %s are %s", some(names), state)
 	}
-	if text += ", with " + count(cables, "cable"); hosts > 0 {
-		text += " and " + count(hosts, "host")
+	// Its cables may all be in other findings.
+	switch {
+	case cables > 0 && hosts > 0:
+		return text + ", with " + count(cables, "cable") + " and " + count(hosts, "host")
+	case cables > 0:
+		return text + ", with " + count(cables, "cable")
+	case hosts > 0:
+		return text + ", with " + count(hosts, "host")
+	default:
+		return text
 	}
-	return text
 }
 
 // reportMissingHosts leaves an adapter whose machine has other links to be a missing cable.

@@ -55,9 +55,16 @@ func (c *comparison) describe(from cableEnd) Cable {
 		instead = fmt.Sprintf("%s has only %s", c.label(port.Device), count(int(c.Devices[port.Device].NumPorts), "port"))
 	case c.unanswered[port]:
 		instead = "goes to a device that does not answer, or is left out"
+	case c.isDisabled(from) || c.isDisabled(from.other()):
+		instead += ", as it is disabled"
 	}
 	cable.At, cable.Text = *at, fmt.Sprintf("%s should go to %s, and %s", atName, wantName, instead)
 	return cable
+}
+
+func (c *comparison) isDisabled(end cableEnd) bool {
+	port, isExact := c.exactPort(c.plugAt(end))
+	return isExact && c.disabled[port]
 }
 
 // describeLink is for one that the plan does not have.

@@ -5,11 +5,12 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/fabric"
+	"weft/internal/ib"
 )
 
 // Wiring has each link once, and none that is down.
 func (s *Subnet) Wiring() api.Wiring {
-	w := api.Wiring{Nodes: []api.WiredNode{}, Links: []api.Link{}, Unanswered: []api.End{}, NameMap: map[string]string{}}
+	w := api.Wiring{Nodes: []api.WiredNode{}, Links: []api.Link{}, Unanswered: []api.End{}, Disabled: []api.End{}, NameMap: map[string]string{}}
 	for guid, name := range s.Names {
 		w.NameMap[guid.String()] = name
 	}
@@ -26,6 +27,8 @@ func (s *Subnet) Wiring() api.Wiring {
 				w.Links = append(w.Links, s.Link(port))
 			} else if p.Peer == fabric.NoPort && p.Num != 0 && p.Info.IsUp() {
 				w.Unanswered = append(w.Unanswered, s.End(port))
+			} else if p.Num != 0 && s.OnSwitch(port) && p.Info.PhysState == ib.PhysDisabled {
+				w.Disabled = append(w.Disabled, s.End(port))
 			}
 		}
 		w.Nodes = append(w.Nodes, node)

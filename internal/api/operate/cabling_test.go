@@ -89,3 +89,16 @@ func TestManyFindingsAreFewAlarms(t *testing.T) {
 		}
 	})
 }
+
+func TestAPlannedCableThatIsDisabledIsCalledSo(t *testing.T) {
+	onSite(t, "fattree:2x4", map[string]string{planFile: rackPlan}, func(s *site, b *operate.Backend) {
+		s.setPort(b, api.Disable, "L1:3")
+		answer, err := b.Cabling()
+		if s.must(err); len(answer.Findings) != 1 {
+			s.t.Fatalf("got %+v", answer)
+		}
+		const text = "L1:3 should go to S0:2, and has no link, as it is disabled"
+		s.wantText(answer.Findings[0].Text, text)
+		s.wantText(answer.Findings[0].Cables[0].Text, text)
+	})
+}

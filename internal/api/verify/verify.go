@@ -83,6 +83,9 @@ func fabricOf(w *api.Wiring) (f *cabling.Fabric, err error) {
 		link.Speed, _ = ib.ParseSpeed(speed)
 		f.Links = append(f.Links, link)
 	}
+	for _, end := range w.Disabled {
+		f.Disabled = append(f.Disabled, portOf(end))
+	}
 	for _, end := range w.Unanswered {
 		f.Unanswered = append(f.Unanswered, portOf(end))
 	}
