@@ -27,7 +27,7 @@ var kinds = []kind{
 	{fault.Unreachable, "Have the master route the fabric again, and look in its log for the switch."},
 	{fault.CreditLoop, "Use a routing engine that has no loops on this fabric. weft route shows what each would do."},
 	{fault.PKeyDropped, "Have the master sweep. If the switch port's table is full, put the host into fewer partitions."},
-	{fault.CannotJoin, "Lower the group's mtu or rate in the partition file, or give these hosts better links."},
+	{fault.CannotJoin, "Lower the group's mtu or rate in the partition file or with weft partitions add, or give these hosts better links."},
 	{fault.UnhealthyLink, "Reseat the cable, and replace it if that does not help."},
 	{fault.PortErrors, "Clear the counters. If they rise again, clean and reseat the cable, and then replace it."},
 	{fault.ThrottledLink, "Reseat the cable, check that it is rated for the speed, and train it again with weft port reset."},

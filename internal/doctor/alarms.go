@@ -94,8 +94,12 @@ func (x *exam) checkAlarms() {
 		if len(items) == 0 {
 			continue
 		}
-		f := x.addTogether(code, items, detail(nil, "%d alarms of this kind stand", len(items)))
-		if countFunc(items, func(it item) bool { return slices.ContainsFunc(it.ports, x.isStranger) }) > 1 {
+		head := detail(nil, "%d alarms of this kind stand", len(items))
+		strangers := countFunc(items, func(it item) bool { return slices.ContainsFunc(it.ports, x.isStranger) })
+		if code == fault.SilentPeer && strangers == len(items) {
+			head = detail(nil, "no answer comes from behind %d ports, as when one switch hangs", strangers)
+		}
+		if f := x.addTogether(code, items, head); strangers > 1 {
 			x.unnamedSwitch = f
 		}
 	}

@@ -167,7 +167,10 @@ func TestADrainedSpineMayBeSwitchedOff(t *testing.T) {
 func TestAHungSwitchIsOneFinding(t *testing.T) {
 	onTree(t, frozen, func(s *site, _ *weft) {
 		s.Intercept(func(e sim.Exchange) sim.Verdict { return map[bool]sim.Verdict{true: sim.DropRequest}[e.Node == "S2"] })
-		s.want(s.lookOnce(), fault.SilentPeer, "L7")
+		d := s.lookOnce()
+		if s.want(d, fault.SilentPeer, "L7"); !strings.HasPrefix(d.Findings[0].Text, "no answer comes from behind 8 ports") {
+			s.t.Errorf("it is headed %q", d.Findings[0].Text)
+		}
 	})
 }
 
