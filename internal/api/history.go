@@ -60,7 +60,7 @@ type LinkRecord struct {
 
 // ParseSince takes an age, such as 90m, 12h, 7d or 1d12h, or a time. One without a zone is local.
 func ParseSince(text string, now time.Time) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return at, nil
 		}

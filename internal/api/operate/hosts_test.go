@@ -156,3 +156,27 @@ func TestTheNamesOfARealFabric(t *testing.T) {
 		}
 	})
 }
+
+func TestWhichPortsANameMeans(t *testing.T) {
+	const dualPort = "Hca 2 \"a\"\n[1] \"b\"[1]\n[2] \"b\"[2]\n\nHca 2 \"b\"\n[1] \"a\"[1]\n[2] \"a\"[2]\n"
+	// The port 1 of b gets LID 2.
+	for _, c := range []struct {
+		description, name string
+		want              []int
+	}{
+		{"node01 mlx5_0", "node01", []int{1, 2}},
+		{"node01 mlx5_0", "node01:2", []int{2}},
+		{"node01", "2", []int{1}},
+		{"node01", "5", nil},
+		{"12", "12", []int{1, 2}},
+		{"2", "2", []int{1}},
+		{"rack:1", "rack:1", []int{1, 2}},
+		{"lid:2:2", "lid:2:2", []int{2}},
+	} {
+		onBareSite(t, dualPort, map[string]string{"b": c.description}, nil, func(s *site) {
+			if node, err := s.manageOn("a").Node(c.name); !slices.Equal(node.NamedPorts, c.want) {
+				s.t.Errorf("%+v: got %v, %v", c, node.NamedPorts, err)
+			}
+		})
+	}
+}
