@@ -32,6 +32,7 @@ func (l *link) fetchSection(ctx context.Context, top Ref) (*Section, error) {
 			if err != nil || len(content)%refSize != 0 || len(listed)+len(content)/refSize > maxParts {
 				return nil, cmp.Or(err, errTooLarge)
 			}
+			listed = slices.Grow(listed, len(content)/refSize)
 			for entry := range slices.Chunk(content, refSize) {
 				listed = append(listed, parseRef(entry))
 			}
