@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	taskNames = []string{"sweep", "traps", "intent", "joins", "peers", "watch", "light-sweep"}
+	taskNames = []string{"sweep", "traps", "intent", "joins", "peers", "sight", "watch", "light-sweep"}
 	roleNames = []string{"discovering", "unlinked", "inactive", "unfit", "standby", "holding", "master"}
 )
 
@@ -135,12 +135,13 @@ func TestNoDeadlineStarves(t *testing.T) {
 	for seed := range uint64(50) {
 		random, s, now := rand.New(rand.NewPCG(seed, 0)), scheduler{role: master}, time.Unix(1, 0)
 		s.swept(true, c, now)
-		last := [numTasks]time.Time{now, now, now, now, now, now, now}
+		last := [numTasks]time.Time{now, now, now, now, now, now, now, now}
 		for range 2000 {
 			s.ask(taskTraps, now)
 			s.ask(taskIntent, now)
 			s.ask(taskJoins, now)
 			s.ask(taskPeers, now)
+			s.ask(taskSight, now)
 			chosen, wake := s.next(now)
 			if chosen == noTask {
 				now = wake
@@ -151,7 +152,7 @@ func TestNoDeadlineStarves(t *testing.T) {
 				s.swept(random.IntN(4) > 0, c, now)
 			}
 			last[chosen] = now
-			for each, period := range map[task]time.Duration{taskTraps: 0, taskIntent: 0, taskJoins: 0, taskPeers: 0, taskWatch: c.watch, taskLightSweep: c.lightSweep} {
+			for each, period := range map[task]time.Duration{taskTraps: 0, taskIntent: 0, taskJoins: 0, taskPeers: 0, taskSight: 0, taskWatch: c.watch, taskLightSweep: c.lightSweep} {
 				if waited := now.Sub(last[each]); waited > period+maxDelay+time.Duration(numTasks)*(longest+sweepGap) {
 					t.Fatalf("seed %d: %s has waited for %v", seed, taskNames[each], waited)
 				}
