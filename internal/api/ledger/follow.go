@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
 
 	"weft/internal/fabric"
@@ -23,7 +24,7 @@ func (l *Ledger) Follow(v, before *subnet.View, changes []subnet.Event, now time
 	defer l.mu.Unlock()
 	isAnew := l.view == nil || before != l.view
 	if isAnew {
-		changes = l.compare(v)
+		changes, l.begun = l.compare(v), cmp.Or(l.begun, now.Truncate(time.Second))
 	}
 	if l.view, l.expected = v, nil; !isAnew && len(changes) == 0 {
 		return News{}

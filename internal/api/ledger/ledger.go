@@ -61,6 +61,8 @@ type Ledger struct {
 	down map[ib.NodePort]*Link
 	// records are by a link's first end. A list is replaced, not changed.
 	records map[ib.NodePort][]tally
+	// begun is when the first of the ledgers that this one comes from saw its first view, or zero.
+	begun time.Time
 	// version rises with each change.
 	version uint64
 }

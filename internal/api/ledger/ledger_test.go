@@ -3,11 +3,13 @@ package ledger_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
 	"weft/internal/api/ledger"
 	"weft/internal/ib"
+	"weft/test/expect"
 )
 
 const sample = "# weft links, version 1\n" +
@@ -57,4 +59,25 @@ func FuzzWhatIsRestoredIsWrittenWhole(f *testing.F) {
 			t.Errorf("%v in %q", err, l.Text())
 		}
 	})
+}
+
+func TestALedgerThatWasBegunLaterTakesNothingAway(t *testing.T) {
+	const header, trailer = "# weft links, version 1\n", "# end\n"
+	link := func(kind string, at, port int) string {
+		return fmt.Sprintf("%s\t%d\t0x1\t%d\t2\t8\tA\t0x2\t%[3]d\t2\t8\tB\n", kind, at, port)
+	}
+	const oldRecord, newRecord = "record\t150\t0x1\t1\t1\t0\n", "record\t9000\t0x1\t1\t0\t7\n"
+	var l ledger.Ledger
+	restore := func(lines string) { expect.NoError(t, l.Restore([]byte(header+lines+trailer))) }
+	restore("begun\t100\n" + link("down", 150, 1) + link("down", 150, 2) + oldRecord)
+	for range 2 {
+		restore("begun\t200\n" + link("up", 0, 2) + newRecord)
+	}
+	if got, want := string(l.Text()), header+"begun\t100\n"+link("down", 150, 1)+link("up", 0, 2)+oldRecord+newRecord+trailer; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	// One that has the same beginning has been told to forget.
+	if restore("begun\t100\n"); string(l.Text()) != header+"begun\t100\n"+trailer {
+		t.Errorf("got\n%s", l.Text())
+	}
 }

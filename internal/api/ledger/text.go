@@ -19,7 +19,8 @@ import (
 
 // The text is lines of fields with tabs between, the most precious first, and each of use without the others:
 //
-//	down    TIME END END      where END is GUID PORT TYPE PORTS DESCRIPTION, and TIME in seconds since 1970
+//	begun   TIME              in seconds since 1970
+//	down    TIME END END      where END is GUID PORT TYPE PORTS DESCRIPTION
 //	up      0    END END
 //	record  TIME GUID PORT LOSSES ERRORS
 const (
@@ -36,9 +37,12 @@ var ErrNewer = errors.New("it is from a later weft")
 // Text is all that the ledger knows. It holds up the other methods only to copy the maps.
 func (l *Ledger) Text() []byte {
 	l.mu.Lock()
-	view, expected, records := l.view, l.expected, maps.Clone(l.records)
+	view, expected, records, begun := l.view, l.expected, maps.Clone(l.records), l.begun
 	l.mu.Unlock()
 	text := []byte(header)
+	if !begun.IsZero() {
+		text = append(appendNumbers(append(text, "begun"...), uint64(begun.Unix())), '\n')
+	}
 	for _, link := range l.allDown() {
 		text = appendLink(text, "down", link.Since.Unix(), link)
 	}
@@ -81,7 +85,7 @@ func appendLink(text []byte, state string, since int64, link *Link) []byte {
 	return append(text, '\n')
 }
 
-// Restore replaces all that the ledger knows by the lines of a Text that can be read, and says what is wrong with the first that cannot.
+// Restore replaces what the ledger knows by the lines of a Text that can be read, and says what is wrong with the first that cannot.
 func (l *Ledger) Restore(text []byte) error {
 	body, isKnown := bytes.CutPrefix(text, []byte(header))
 	if !isKnown {
@@ -105,9 +109,35 @@ func (l *Ledger) Restore(text []byte) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.view, l.expected, l.down, l.records = nil, read.expected, read.down, read.records
+	read.keepOlder(l)
+	l.view, l.expected, l.down, l.records, l.begun = nil, read.expected, read.down, read.records, read.begun
 	l.version++
 	return damage
+}
+
+// keepOlder takes from another ledger what happened before l was begun. l lacks that because it never knew, not because it was told to forget.
+func (l *Ledger) keepOlder(older *Ledger) {
+	if older.begun.IsZero() || !older.begun.Before(l.begun) {
+		return
+	}
+	isUp := map[ib.NodePort]bool{}
+	for _, link := range l.expected {
+		isUp[link.A.Name()], isUp[link.B.Name()] = true, true
+	}
+	for _, link := range older.down {
+		if a, b := link.A.Name(), link.B.Name(); link.Since.Before(l.begun) && !isUp[a] && !isUp[b] && l.down[a] == nil && l.down[b] == nil {
+			l.remember(link)
+		}
+	}
+	for port, tallies := range older.records {
+		if tallies = slices.DeleteFunc(slices.Clone(tallies), func(t tally) bool { return !t.last.Before(l.begun) }); len(tallies) > 0 {
+			if l.records == nil {
+				l.records = map[ib.NodePort][]tally{}
+			}
+			l.records[port] = append(tallies, l.records[port]...)
+		}
+	}
+	l.begun = older.begun
 }
 
 // fields is what is left of a line. bad says that one could not be read.
@@ -143,6 +173,10 @@ func (l *Ledger) take(line string) bool {
 	const timeBits = 37
 	f := &fields{rest: line}
 	kind, at := f.text(), time.Unix(int64(f.number(timeBits)), 0)
+	if kind == "begun" && !f.bad && f.rest == "" {
+		l.begun = at
+		return true
+	}
 	if kind == "record" {
 		port, t := f.port(), tally{at, f.number(64), f.number(64)}
 		// A link has tallies of two days' hours, and of the days in the longest age.
