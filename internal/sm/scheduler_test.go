@@ -13,7 +13,7 @@ import (
 
 var (
 	taskNames = []string{"sweep", "traps", "intent", "joins", "peers", "sight", "watch", "light-sweep"}
-	roleNames = []string{"discovering", "unlinked", "inactive", "unfit", "standby", "holding", "master"}
+	roleNames = []string{"discovering", "unlinked", "inactive", "unfit", "standby", "holding", "watching", "master"}
 )
 
 // playSchedule follows a transcript, and returns it with the scheduler's own lines. Each line starts with its time.
