@@ -15,7 +15,7 @@ ROUNDS   ?= 7
 PARTS    ?= Speed|Doctor|Changes|Failover|RepairWithSilentLoss|SlowAgents|FullSubnet|Growth|PathRecord|Watch
 RUNS     ?= 3
 
-.PHONY: build dist check-dist quick test peers lint race vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean
+.PHONY: build dist check-dist quick test peers lint go-test vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean
 .NOTPARALLEL:
 
 build:
@@ -30,8 +30,8 @@ check-dist: dist
 quick:
 	scripts/quick $(LINT)
 
-test: peers lint race vm
-	@scripts/peers report
+test:
+	scripts/all $(LINT)
 
 peers:
 	@scripts/peers install
@@ -39,8 +39,8 @@ peers:
 lint: $(LINT)
 	scripts/lint $(LINT) $(ARCHES)
 
-race:
-	scripts/race
+go-test:
+	scripts/test
 
 vm:
 	go test -tags vm -count=1 -parallel 2 ./test/vm
