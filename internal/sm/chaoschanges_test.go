@@ -16,6 +16,9 @@ import (
 // firstTenant is the key of the first partition that a run makes. Each is made once, so that what became of it is plain.
 const firstTenant ib.PKey = 0x20
 
+// grantUnderWay is for a key that its host has never had. Across a split, another master may be writing it as it is revoked.
+const grantUnderWay = 50 * time.Millisecond
+
 type membership struct {
 	key  ib.PKey
 	host string
@@ -27,6 +30,9 @@ type promise struct {
 	given, taken, doubted bool
 	// lostAt is one more than the host's count of lost links when it was seen in service without the key, after taken.
 	lostAt int
+	// takenAt is when that was acknowledged, and wasHeld says that the host has been seen with the key.
+	takenAt time.Time
+	wasHeld bool
 }
 
 // changes are a run's use of the API, beside its faults.
@@ -68,7 +74,7 @@ func (c *chaos) change() string {
 			ch.mu.Lock()
 			defer ch.mu.Unlock()
 			if err == nil && changed {
-				p.given, p.taken = p.given || !revokes, p.taken || revokes
+				p.given, p.taken, p.takenAt = p.given || !revokes, p.taken || revokes, time.Now()
 			}
 		})
 	}
@@ -155,6 +161,8 @@ func (c *chaos) wantNoKeyBack() {
 		port := c.node(member.host).Ports[1]
 		switch holds := slices.ContainsFunc(port.PKeys, member.key.SamePartition); {
 		case !p.taken:
+			p.wasHeld = p.wasHeld || holds
+		case !p.wasHeld && time.Since(p.takenAt) < grantUnderWay:
 		case holds && p.lostAt == 1+port.Bounces:
 			c.t.Fatalf("%v is back", member)
 		case !holds && port.Info.State == ib.StateActive:

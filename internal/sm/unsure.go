@@ -126,12 +126,14 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 		if !p.IsEnd || p.PKeys == nil || f.OnSwitch(id) || !f.InUse(id) || isFull(f, id) {
 			continue
 		}
-		held, given := keysInUse(f, id), policy.Partitions.KeysOf(policy.Member(f, id, aliases[p.GUID]))
-		// A master's port has keys that it has no longer as a standby.
-		if id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.GUID == l.copying.master.GUID || p.Info.MasterSMLID == p.Info.LID {
-			continue
+		held, member := slices.Sorted(slices.Values(keysInUse(f, id))), policy.Member(f, id, aliases[p.GUID])
+		agrees := func(asMaster bool) bool {
+			member.IsManager = asMaster
+			return slices.Equal(held, slices.Sorted(slices.Values(policy.Partitions.KeysOf(member))))
 		}
-		if !slices.Equal(slices.Sorted(slices.Values(held)), slices.Sorted(slices.Values(given))) {
+		// A master's port has keys that it has no longer as a standby.
+		hasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.GUID == l.copying.master.GUID || p.Info.MasterSMLID == p.Info.LID
+		if !agrees(false) && (!hasManager || !agrees(true)) {
 			return false
 		}
 	}
