@@ -128,6 +128,7 @@ func vendorRequests(byAttr map[mad.AttrID]int) (count int) {
 }
 
 func TestAfterATakeoverPacketsFollowTheAuditedRoutes(t *testing.T) {
+	isLong(t)
 	shapes := []string{"fattree:2x4", "fattree:3x4,hosts=1", "dragonfly+:3x2,hosts=1", "torus:3x3x1,hosts=1", "hyperx:3x2,hosts=1", "random:8x3,hosts=1"}
 	for seed := range uint64(72) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -216,6 +217,7 @@ func TestPrivateLFTsLeaveNoMapsBehind(t *testing.T) {
 }
 
 func TestAManagerKilledAtAnyWriteLeavesWhatTheNextFinishes(t *testing.T) {
+	isLong(t)
 	for _, atWrite := range []sim.LFTWrite{sim.DropsAR, sim.KeepsAR, sim.IgnoresLFT} {
 		for killed, last := true, int32(0); killed; last++ {
 			simulate(t, pair, sim.Options{}, func(c *cluster) {
@@ -240,6 +242,7 @@ func TestAManagerKilledAtAnyWriteLeavesWhatTheNextFinishes(t *testing.T) {
 }
 
 func TestATakeoverOverLossyLinksEndsAdaptiveRouting(t *testing.T) {
+	isLong(t)
 	for seed := range uint64(30) {
 		simulate(t, "fattree:2x4", sim.Options{Seed: seed}, func(c *cluster) {
 			c.leaveAdaptive("updn", sim.Adaptive{AtLFTWrite: sim.LFTWrite(seed % 3), GarbageLFT: true})
@@ -440,6 +443,7 @@ func TestASwitchThatDropsVendorGetsIsWrittenWholeAndAskedOnce(t *testing.T) {
 }
 
 func TestGarbageInVendorAnswersHarmsNoOtherSwitch(t *testing.T) {
+	isLong(t)
 	for seed := range byte(40) {
 		simulate(t, pair, sim.Options{}, func(c *cluster) {
 			c.leaveAdaptive("auto", sim.Adaptive{}, "B")

@@ -45,6 +45,8 @@ type cluster struct {
 	etcd *sharedStore
 	// observing, if set, has the next manager show the fabric as a standby.
 	observing *watch.Rules
+	// beforeRun, if set, is given the next manager before it runs.
+	beforeRun func(*sm.Manager)
 }
 
 type losingPort struct {
@@ -74,6 +76,14 @@ func (a alteringPort) Receive() (transport.Packet, error) {
 		p.MAD = mad.Marshal(&answer)
 	}
 	return p, err
+}
+
+// isLong marks a test with many seeds or a long simulated time. It runs without the race detector, which would take minutes over it.
+func isLong(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 }
 
 // simulate runs a test on a shape, or on the text of a topology file.
@@ -206,7 +216,9 @@ func (c *cluster) startOn(node string, once bool) *manager {
 		client := &sharedClient{sharedStore: c.etcd, folder: c.store}
 		options.Intents, options.SharedKeys = client, client
 	}
-	m.Manager = sm.New(options)
+	if m.Manager = sm.New(options); c.beforeRun != nil {
+		c.beforeRun(m.Manager)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {

@@ -109,6 +109,7 @@ func TestRoutesAvoidAnUnhealthyLinkUntilItIsQuiet(t *testing.T) {
 }
 
 func TestAFlappingLinkIsAvoidedAndCostsNoMemory(t *testing.T) {
+	isLong(t)
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		m := c.bringUp()
 		c.flapCable3(4)
@@ -266,6 +267,7 @@ func TestThrottledLinks(t *testing.T) {
 }
 
 func TestConstantSweepsSpareNoBabblingPort(t *testing.T) {
+	isLong(t)
 	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
 		c.config.Health.DisableBabbling = true
 		m := c.bringUp()

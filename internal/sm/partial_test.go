@@ -73,6 +73,7 @@ func (c *cluster) recable(random *rand.Rand) string {
 }
 
 func TestBurstsOfRecablingEndInOrder(t *testing.T) {
+	isLong(t)
 	specs := []string{"fattree:2x4", "fattree:3x4", "torus:3x3x1,hosts=2", pair}
 	for seed := range uint64(16) {
 		simulate(t, specs[seed%4], shuffled, func(c *cluster) {

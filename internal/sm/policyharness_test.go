@@ -32,7 +32,7 @@ func (c *cluster) loader(s site) func() (config.Config, fault.List, error) {
 		c.must(os.WriteFile(path, []byte(text), 0o600))
 		return path
 	}
-	options := fmt.Sprintf("%s\npartition_config_file %s\n", s.options, write("partitions.conf", s.partitions))
+	options := fmt.Sprintf("perfmgr FALSE\n%s\npartition_config_file %s\n", s.options, write("partitions.conf", s.partitions))
 	if s.qos != "" {
 		options += "qos_policy_file " + write("qos-policy.conf", s.qos)
 	}

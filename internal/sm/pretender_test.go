@@ -90,6 +90,7 @@ func TestADeadMastersLIDProvesNobody(t *testing.T) {
 }
 
 func TestTheDefaultKeyBuysOneWait(t *testing.T) {
+	isLong(t)
 	masterFor := func(d time.Duration) func(time.Duration) ib.SMState {
 		return func(since time.Duration) ib.SMState {
 			if since < d {

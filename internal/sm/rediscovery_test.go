@@ -91,6 +91,7 @@ func (c *cluster) readBetweenSweeps(m *manager) *judge.Fabric {
 
 // The manager follows traps by asking only the switches concerned. The judge discovers everything anew.
 func TestTheModelEqualsARediscovery(t *testing.T) {
+	isLong(t)
 	// These are no state: one depends on the way that the question came, and the other is a command that a Set's answer repeats.
 	noState := cmpopts.IgnoreFields(mad.PortInfo{}, "LocalPort", "ClientReregister")
 	specs := []string{"fattree:2x4", "fattree:3x4", "torus:3x3x1,hosts=2", "fattree:2x8,cut=10"}
@@ -187,6 +188,7 @@ func alarmsOf(status *sm.Status) (alarms []string) {
 
 // Small scopes must leave nothing for a full sweep to write, to find, or to tell.
 func TestAFullSweepAddsNothingToSmallOnes(t *testing.T) {
+	isLong(t)
 	for seed := range *modelSeeds {
 		simulate(t, []string{"fattree:2x4", "fattree:3x4"}[seed%2], shuffled, func(c *cluster) {
 			random := rand.New(rand.NewPCG(seed, 3))

@@ -116,6 +116,7 @@ func followAll(f *judge.Fabric, tables map[*judge.Node][]ib.PortNum, live map[*j
 }
 
 func TestEveryWriteOfARepairAndAReturnIsSound(t *testing.T) {
+	isLong(t)
 	for _, spec := range []string{"fattree:2x4", "fattree:3x4", "torus:4x4x1,hosts=1", "random:14x3,hosts=1"} {
 		simulate(t, spec, shuffled, func(c *cluster) {
 			c.config.SweepInterval = 0
@@ -171,6 +172,7 @@ func TestAHigherTopLIDKeepsTheWaves(t *testing.T) {
 }
 
 func TestALossIsRepairedWithoutATimeoutOrASweep(t *testing.T) {
+	isLong(t)
 	for _, loss := range []struct {
 		node string
 		port ib.PortNum
@@ -292,6 +294,7 @@ func TestADeadSpineAgentStopsNoHostFromReturning(t *testing.T) {
 }
 
 func TestALossThatLastsIsRebalancedOnlyIfThatGainsBandwidth(t *testing.T) {
+	isLong(t)
 	for spec, want := range map[string]plan.Origin{"torus:4x4x4,hosts=2": plan.New, "fattree:3x8": plan.Repaired} {
 		simulate(t, spec, sim.Options{}, func(c *cluster) {
 			c.config.SweepInterval = 0

@@ -13,6 +13,7 @@ import (
 )
 
 func TestANamedEnginesRepairOvertakesASweep(t *testing.T) {
+	isLong(t)
 	slowUpdn := func(c *cluster) {
 		c.config.Policy.Routing, c.config.Limits.InFlight = &engine.Options{Engines: []string{"updn"}}, 1
 	}

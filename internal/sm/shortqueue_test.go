@@ -16,6 +16,7 @@ func (c *cluster) drops() (total int) {
 }
 
 func TestShortQueuesCostFewTimeoutsAndNoFault(t *testing.T) {
+	isLong(t)
 	for _, queue := range []int{1, 2, 4} {
 		for _, serviceTime := range []time.Duration{50 * time.Microsecond, 500 * time.Microsecond} {
 			t.Run(fmt.Sprint(queue, " of ", serviceTime), func(t *testing.T) {

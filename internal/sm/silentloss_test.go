@@ -155,6 +155,7 @@ func (l *loss) upTo(most time.Duration) time.Duration {
 }
 
 func TestCablesLostTogetherWaitForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		l.pull(l.pickCables(2 + l.random.IntN(9)))
@@ -163,6 +164,7 @@ func TestCablesLostTogetherWaitForNoTimeout(t *testing.T) {
 }
 
 func TestCablesLostDuringARepairWaitForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		for _, t := range l.pickCables(2 + l.random.IntN(9)) {
@@ -174,6 +176,7 @@ func TestCablesLostDuringARepairWaitForNoTimeout(t *testing.T) {
 }
 
 func TestCablesLostDuringASweepWaitForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		l.m.RequestSweep()
@@ -184,6 +187,7 @@ func TestCablesLostDuringASweepWaitForNoTimeout(t *testing.T) {
 }
 
 func TestARepairOvertakesALongSweep(t *testing.T) {
+	isLong(t)
 	narrow := func(c *cluster) { c.config.Limits.InFlight = 1 }
 	forEachLossOn(t, []string{"fattree:3x6", "torus:6x6x1,hosts=2"}, narrow, func(l *loss) time.Duration {
 		defer l.wantOrder()
@@ -200,6 +204,7 @@ func TestARepairOvertakesALongSweep(t *testing.T) {
 }
 
 func TestACableLostBesideAHungAgentWaitsForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		hung := l.hosts()[1+l.random.IntN(len(l.targets)-1)]
 		l.silence(hung)
@@ -217,6 +222,7 @@ func TestACableLostBesideAHungAgentWaitsForNoTimeout(t *testing.T) {
 }
 
 func TestACableLostAfterARebootWaitsForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		switches := slices.DeleteFunc(l.switches(), func(id string) bool { return id == l.node("H0").Ports[1].Peer.Node })
@@ -231,6 +237,7 @@ func TestACableLostAfterARebootWaitsForNoTimeout(t *testing.T) {
 }
 
 func TestMulticastWritesGoRoundACableThatIsPulled(t *testing.T) {
+	isLong(t)
 	forEachLoss(t, func(l *loss) time.Duration {
 		hosts := l.hosts()
 		group := l.join(broadcastGID(ib.DefaultPKey), hosts[0])
@@ -276,6 +283,7 @@ func TestMulticastWritesGoRoundACableThatIsPulled(t *testing.T) {
 
 // A switch that takes no writes cannot be repaired. A spine of two levels needs none, but for its own cables.
 func TestACableLostBesideAHungSpineWaitsForNoTimeout(t *testing.T) {
+	isLong(t)
 	forEachLossOn(t, []string{"fattree:2x8", "fattree:2x6"}, func(*cluster) {}, func(l *loss) time.Duration {
 		hung := fmt.Sprint("S", l.random.IntN(3))
 		if l.silence(hung); l.random.IntN(2) == 0 {
@@ -336,6 +344,7 @@ func (l *loss) watchPaths(client *satest.Client, d time.Duration) {
 }
 
 func TestNoHostIsDeniedWhileCablesArePulled(t *testing.T) {
+	isLong(t)
 	for name, reported := range map[string]bool{"silent loss": false, "reported loss": true} {
 		t.Run(name, func(t *testing.T) {
 			forEachLoss(t, func(l *loss) time.Duration {
@@ -375,6 +384,7 @@ func (l *loss) lastCableOfTraps(id string) cable {
 }
 
 func TestALossWhoseTrapsAreLostIsFoundByAsking(t *testing.T) {
+	isLong(t)
 	forEachLossOn(t, []string{"fattree:3x6", "torus:5x5x1,hosts=1"}, func(*cluster) {}, func(l *loss) time.Duration {
 		defer l.wantOrder()
 		for range 100 {

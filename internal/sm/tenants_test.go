@@ -321,6 +321,7 @@ func intrude(t *testing.T, seed uint64, s site, key ib.SMKey) (findings []string
 }
 
 func TestATenantGetsNothingOfAnother(t *testing.T) {
+	isLong(t)
 	for seed := range *tenantSeeds {
 		if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1); len(findings) > 0 {
 			t.Errorf("with seed %d the intruder\n%s", seed, strings.Join(findings[:min(len(findings), 3)], "\n"))
@@ -329,6 +330,7 @@ func TestATenantGetsNothingOfAnother(t *testing.T) {
 }
 
 func TestAPlantedLeakIsNoticed(t *testing.T) {
+	isLong(t)
 	for _, leak := range []struct {
 		site
 		key  ib.SMKey

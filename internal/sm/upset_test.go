@@ -53,6 +53,7 @@ func without(all, some []string) []string {
 
 // Each PortInfo Set of a bring-up is struck in a run of its own, which has to end as the one in which none is.
 func TestNoFlapOrRebootIsTakenForARefusal(t *testing.T) {
+	isLong(t)
 	const locked = "m_key 7\nm_key_protection_level 2\n"
 	for _, scene := range []struct {
 		name, topology, options string

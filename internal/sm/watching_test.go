@@ -137,6 +137,7 @@ func viewDifference(got, want *sa.View) string {
 func withoutStateTable(p *sim.Profile) { p.CapMask2 &^= mad.Cap2PortStates }
 
 func TestAWatcherFollowsWhateverHappens(t *testing.T) {
+	isLong(t)
 	t.Parallel()
 	for seed := range uint64(12) {
 		options := sim.Options{Seed: seed, SilentLoss: true}
@@ -177,6 +178,7 @@ func TestAWatcherFollowsWhateverHappens(t *testing.T) {
 }
 
 func TestAWatcherSeesEachPulledCableWithinFiveSeconds(t *testing.T) {
+	isLong(t)
 	t.Parallel()
 	for _, customize := range []func(*sim.Profile){nil, withoutStateTable} {
 		simulate(t, "fattree:3x12", sim.Options{SilentLoss: true, Customize: customize}, func(c *cluster) {
@@ -394,8 +396,9 @@ func TestAStandbyShowsTheFabricUntilItTakesOver(t *testing.T) {
 		c.config.Priority = 5
 		master := c.bringUp()
 		c.config.Priority, c.store, c.observing = 1, &memoryStore{}, &watch.Rules{Budget: watch.DefaultBudget}
+		var backend *operate.Backend
+		c.beforeRun = func(m *sm.Manager) { backend = operate.New(operate.Options{Manager: m}) }
 		standby := c.startOn("H5", false)
-		backend := operate.New(operate.Options{Manager: standby.Manager})
 		pass(10 * time.Second)
 		c.must(c.Unlink("L1", 3))
 		pass(10 * time.Second)

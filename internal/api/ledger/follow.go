@@ -22,6 +22,10 @@ type News struct {
 func (l *Ledger) Follow(v, before *subnet.View, changes []subnet.Event, now time.Time) News {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// A standby passes over its first views while it waits for a master's ledger that may never come.
+	if before != nil && l.view == nil && l.begun.IsZero() && len(l.expected)+len(l.down) == 0 {
+		l.view, l.begun = before, now.Truncate(time.Second)
+	}
 	isAnew := l.view == nil || before != l.view
 	if isAnew {
 		changes, l.begun = l.compare(v), cmp.Or(l.begun, now.Truncate(time.Second))
