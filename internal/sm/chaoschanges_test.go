@@ -16,9 +16,6 @@ import (
 // firstTenant is the key of the first partition that a run makes. Each is made once, so that what became of it is plain.
 const firstTenant ib.PKey = 0x20
 
-// grantUnderWay is for a key that its host has never had. Across a split, another master may be writing it as it is revoked.
-const grantUnderWay = 50 * time.Millisecond
-
 type membership struct {
 	key  ib.PKey
 	host string
@@ -30,9 +27,8 @@ type promise struct {
 	given, taken, doubted bool
 	// lostAt is one more than the host's count of lost links when it was seen in service without the key, after taken.
 	lostAt int
-	// takenAt is when that was acknowledged, and wasHeld says that the host has been seen with the key.
-	takenAt time.Time
-	wasHeld bool
+	// wasHeld says that the host has been seen with the key, and unseen that a manager has revoked it without the host in its view.
+	wasHeld, unseen bool
 }
 
 // changes are a run's use of the API, beside its faults.
@@ -74,7 +70,7 @@ func (c *chaos) change() string {
 			ch.mu.Lock()
 			defer ch.mu.Unlock()
 			if err == nil && changed {
-				p.given, p.taken, p.takenAt = p.given || !revokes, p.taken || revokes, time.Now()
+				p.given, p.taken = p.given || !revokes, p.taken || revokes
 			}
 		})
 	}
@@ -90,11 +86,14 @@ func (c *chaos) change() string {
 	case choice < 7 && len(ch.order) > 0:
 		member := ch.order[ch.random.IntN(len(ch.order))]
 		guid := c.guid(member.host)
-		ask(ch.members[member], true, func(stored intent.State) (intent.State, error) {
+		p := ch.members[member]
+		ask(p, true, func(stored intent.State) (intent.State, error) {
 			return stored.Remove(member.key, []ib.GUID{guid}), nil
 		},
 			func(v *subnet.View) error {
-				if holdsKey(v, guid, member.key) {
+				ch.mu.Lock()
+				defer ch.mu.Unlock()
+				if p.unseen = p.unseen || v.FindEnd(guid) < 0; holdsKey(v, guid, member.key) {
 					return fmt.Errorf("%v still holds", member)
 				}
 				return nil
@@ -162,7 +161,8 @@ func (c *chaos) wantNoKeyBack() {
 		switch holds := slices.ContainsFunc(port.PKeys, member.key.SamePartition); {
 		case !p.taken:
 			p.wasHeld = p.wasHeld || holds
-		case !p.wasHeld && time.Since(p.takenAt) < grantUnderWay:
+		case !p.wasHeld && p.unseen:
+			// Beyond a split, another master may still give the key for the first time. It has to be gone in the end.
 		case holds && p.lostAt == 1+port.Bounces:
 			c.t.Fatalf("%v is back", member)
 		case !holds && port.Info.State == ib.StateActive:

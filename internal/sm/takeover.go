@@ -19,6 +19,9 @@ import (
 // noticeTime is how much longer than a poll it can take to notice a master's death, with requests that time out.
 const noticeTime = 4 * time.Second
 
+// longestRedirect keeps ports that do not answer to the known M_Keys from holding up the first sweep.
+const longestRedirect = 15 * time.Second
+
 // takeover is what a term has from the copy of the last master's state.
 type takeover struct {
 	// isDead says that there is evidence of that master's death, and inStep that it was heard until then, or until it handed over.
@@ -96,12 +99,14 @@ func (l *loop) serveCopy(ctx context.Context, own fabric.Scope, faults *fault.Li
 		return err
 	}
 	l.publish(fabric.Everything)
-	err := l.writer.Begin(f, own, faults).Redirect(ctx, settings, l.copying.takeover.lid)
-	if err == nil {
-		err = l.redirectFormer(ctx, settings, faults)
+	// Their only error is the context's, and the sweep tells whoever is left.
+	telling, enough := context.WithTimeout(ctx, longestRedirect)
+	defer enough()
+	if l.writer.Begin(f, own, faults).Redirect(telling, settings, l.copying.takeover.lid) == nil {
+		_ = l.redirectFormer(telling, settings, faults)
 	}
 	l.m.Log.InfoContext(logging.Milestone(), "took over by the copy of the last master's state", "took", time.Since(began).Round(time.Millisecond))
-	return err
+	return ctx.Err()
 }
 
 func (l *loop) configureLink(ctx context.Context, settings *plan.Settings, link fabric.Scope, faults *fault.List) error {

@@ -230,6 +230,12 @@ func (w *Worker) stamp(state intent.State, history intent.History, batch []*Requ
 func (w *Worker) adopt(state intent.State) intent.Versioned {
 	v := &w.versions
 	own := v.sound(state)
+	// The shared store has every change, so a wait that began in a term ends with it.
+	if roster := own.History.Roster; w.isShared() && len(roster.Awaited) > 0 {
+		roster.Awaited = nil
+		own.History = own.History.Follow(state, roster, v.writer)
+		w.saveHistory(own.History)
+	}
 	for peer, theirs := range v.offers {
 		isUnread := own.History.IsZero() && slices.Contains(theirs.History.Unread, w.Self())
 		if !theirs.sound || !v.considered[peer].master || w.isShared() || isUnread || own.History.Covers(theirs.History) || !theirs.History.Covers(own.History) {
