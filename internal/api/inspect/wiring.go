@@ -23,11 +23,12 @@ func (s *Subnet) Wiring() api.Wiring {
 			if p.IsEnd {
 				node.PortGUIDs[strconv.Itoa(int(p.Num))] = p.GUID.String()
 			}
-			if s.IsFirstEnd(port) {
+			switch {
+			case s.IsFirstEnd(port):
 				w.Links = append(w.Links, s.Link(port))
-			} else if p.Peer == fabric.NoPort && p.Num != 0 && p.Info.IsUp() {
+			case p.Peer == fabric.NoPort && p.Num != 0 && p.Info.IsUp():
 				w.Unanswered = append(w.Unanswered, s.End(port))
-			} else if p.Num != 0 && s.OnSwitch(port) && p.Info.PhysState == ib.PhysDisabled {
+			case p.Num != 0 && s.OnSwitch(port) && p.Info.PhysState == ib.PhysDisabled:
 				w.Disabled = append(w.Disabled, s.End(port))
 			}
 		}

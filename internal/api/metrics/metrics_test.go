@@ -109,7 +109,7 @@ func TestGzipIsForThoseWhoAsk(t *testing.T) {
 
 func TestAStandbySaysNothingOfTheFabric(t *testing.T) {
 	eventful(t, func(t *testing.T, master *site) {
-		standby := manage(t, master.Network, "H5", true)
+		standby := manage(t, master.Network, "H5")
 		time.Sleep(time.Minute)
 		text := standby.scrape("").Body.String()
 		wantLines(t, text, `weft_manager_state{state="standby"} 1`, `weft_managers 2`)
@@ -198,7 +198,7 @@ func vendorScrape(t *testing.T) (text string) {
 			_, err := network.SetCounter("H1", 1, "PortExtendedSpeedsCounters", counter, value)
 			expect.NoError(t, err)
 		}
-		s := manage(t, network, "", true)
+		s := manage(t, network, "")
 		time.Sleep(time.Minute)
 		text = s.scrape("").Body.String()
 	})
@@ -258,7 +258,7 @@ func BenchmarkScrape(b *testing.B) {
 	network, err := sim.New(topology, sim.Options{})
 	expect.NoError(b, err)
 	b.Cleanup(network.Close)
-	s := manage(b, network, "", true)
+	s := manage(b, network, "")
 	for !s.manager.Status().Up {
 		time.Sleep(100 * time.Millisecond)
 	}

@@ -35,11 +35,11 @@ type site struct {
 	handler http.Handler
 }
 
-func manage(t testing.TB, network *sim.Network, host string, perfmgr bool) *site {
+func manage(t testing.TB, network *sim.Network, host string) *site {
 	port, err := network.Attach(host, 0, transport.Manager)
 	expect.NoError(t, err)
 	c := config.Default()
-	c.Perf.On, c.Perf.Clears = perfmgr, perfmgr
+	c.Perf.On, c.Perf.Clears = true, true
 	s := &site{Network: network, manager: sm.New(sm.Options{Port: port, Config: c, Log: slog.New(slog.DiscardHandler)})}
 	s.handler = metrics.New(s.manager, operate.New(operate.Options{Manager: s.manager}))
 	ctx, stop := context.WithCancel(context.Background())
@@ -77,7 +77,7 @@ func eventful(t *testing.T, test func(*testing.T, *site)) {
 		}
 	}
 	synctest.Test(t, func(t *testing.T) {
-		s := manage(t, newNetwork(t, topology), "", true)
+		s := manage(t, newNetwork(t, topology), "")
 		time.Sleep(time.Second)
 		expect.NoError(t, s.ShuffleFlows(0.5))
 		_, err := s.SetCounter("H1", 1, "PortCounters", "SymbolErrorCounter", 42)
