@@ -43,7 +43,7 @@ go-test:
 	scripts/test
 
 vm:
-	CGO_ENABLED=0 go test -vet=off -tags vm -count=1 -parallel 3 -timeout 20m ./test/vm
+	CGO_ENABLED=0 go test -vet=off -tags vm -count=1 -parallel 2 -timeout 20m ./test/vm
 
 vm-stress:
 	go test -tags vm -count=1 -parallel 2 -timeout 2h -v -run Osmtest ./test/vm -stress

@@ -62,4 +62,5 @@ on 1 ip neighbour flush all
 eventually 'so does the broadcast group' pings 1 10.0.16.3
 and_settle fabric replug "$leaf" "$uplink"
 eventually 'pings go on with the cable back' pings 1 10.0.0.3
-expect 'warnings, but for the changed SL' 0 "$(grep -E 'level=(WARN|ERROR)' /tmp/log | grep -c -v code=group-sl)"
+expect 'warnings of the pulled cable' 1 "$(grep -c 'level=WARN.*code=missing-cable' /tmp/log)"
+expect 'warnings, but for that and the changed SL' 0 "$(grep -E 'level=(WARN|ERROR)' /tmp/log | grep -c -v -e code=group-sl -e code=missing-cable)"
