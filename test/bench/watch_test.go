@@ -53,7 +53,7 @@ func measureWatch(tb testing.TB, f *figures, title string, sim *rig.Sim, leaves 
 		longest = max(longest, t.until("event", func() bool {
 			time.Sleep(10 * time.Millisecond)
 			news, err := client.Get[[]api.Event](tb.Context(), asked, "events", url.Values{"after": {fmt.Sprint(events[len(events)-1].ID)}})
-			return err == nil && slices.ContainsFunc(news, func(e api.Event) bool { return e.Kind == "link-down" })
+			return err == nil && slices.ContainsFunc(news, func(e api.Event) bool { return e.Kind == "link-down" || e.Kind == "node-gone" })
 		}))
 	}
 	f.addTime(fmt.Sprintf("%s: a pulled cable until its event, the longest of %d", title, len(leaves)), true, longest)
