@@ -62,9 +62,11 @@ func measureWatch(tb testing.TB, f *figures, title string, sim *rig.Sim, leaves 
 
 // BenchmarkWatch prints the table of watching in docs/performance.md. ibsim's switches have no SwitchPortStateTable.
 func BenchmarkWatch(b *testing.B) {
-	var f figures
-	leaves := []string{"P0L5", "P0L0", "P11L3", "P16L14", "P22L7", "P28L0", "P33L11", "P35L17"}
-	measureWatch(b, &f, "weft sim, with silent loss", rig.WeftSim(b, "fattree:3x36", "--silent-loss"), leaves...)
-	measureWatch(b, &f, "ibsim", rig.Ibsim(b, rig.Shape(b, "fattree:3x36")), leaves...)
-	fmt.Println(&f)
+	measure := func(title string, sim *rig.Sim) {
+		var f figures
+		measureWatch(b, &f, title, sim, "P0L5", "P0L0", "P11L3", "P16L14", "P22L7", "P28L0", "P33L11", "P35L17")
+		fmt.Println(&f)
+	}
+	measure("weft sim, with silent loss", rig.WeftSim(b, "fattree:3x36", "--silent-loss"))
+	measure("ibsim", rig.Ibsim(b, rig.Shape(b, "fattree:3x36")))
 }
