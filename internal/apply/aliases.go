@@ -20,10 +20,10 @@ func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error
 		if !r.fabric.IsReadyEnd(id) {
 			continue
 		}
-		if size := r.aliased[r.fabric.NameOf(id)]; size > 0 && p.GUIDs == nil {
-			p.GUIDs = unknownGUIDs(p.GUID, size)
+		if size := r.aliased[r.fabric.NameOf(id)]; size > 0 && p.GUIDs() == nil {
+			p.SetGUIDs(unknownGUIDs(p.GUID, size))
 		}
-		if want := wanted[p.GUID]; len(want)+len(p.GUIDs) > 0 && !r.hasDeclined(id, aliasField, 0) {
+		if want := wanted[p.GUID]; len(want)+len(p.GUIDs()) > 0 && !r.hasDeclined(id, aliasField, 0) {
 			r.writeAliases(id, want)
 		}
 	}
@@ -32,22 +32,24 @@ func (r *Round) Aliases(ctx context.Context, wanted map[ib.GUID][]ib.GUID) error
 
 func (r *Round) writeAliases(id fabric.PortID, want []ib.GUID) {
 	p := r.fabric.Port(id)
-	size := max(len(want), len(p.GUIDs))
+	size := max(len(want), len(p.GUIDs()))
 	var writes []write
 	for first := 0; first < size; first += mad.GUIDBlockSize {
-		if block := guidBlock(p.GUID, want, first); block != guidBlock(p.GUID, p.GUIDs, first) {
+		if block := guidBlock(p.GUID, want, first); block != guidBlock(p.GUID, p.GUIDs(), first) {
 			writes = append(writes, write{modifier: uint32(first / mad.GUIDBlockSize), attr: func() mad.Attribute { return new(block) }})
 		}
 	}
 	r.writeInTurn(r.fabric.Route(id), writes, attempts, func(err error) {
 		switch {
 		case err == nil:
-			p.GUIDs, r.aliased[r.fabric.NameOf(id)] = want, len(want)
+			p.SetGUIDs(want)
+			r.aliased[r.fabric.NameOf(id)] = len(want)
 		case smp.Refused(err):
 			r.giveUp(id, aliasField, 0)
 			r.faults.Add(fault.AliasNotWritten, "%s refuses alias GUIDs, so only the SA knows them: %v", r.fabric.PortName(id), err)
 		default:
-			p.GUIDs, r.aliased[r.fabric.NameOf(id)] = unknownGUIDs(p.GUID, size), size
+			p.SetGUIDs(unknownGUIDs(p.GUID, size))
+			r.aliased[r.fabric.NameOf(id)] = size
 			r.faults.Add(fault.SetFailed, "cannot set the alias GUIDs of %s: %v", r.fabric.PortName(id), err)
 		}
 	})

@@ -183,6 +183,10 @@ func (s *multicastStep) reportCell(id fabric.SwitchID, err error) {
 
 // markMulticastRefusals tells a new model what switches have refused before.
 func (r *Round) markMulticastRefusals() {
+	if !r.Scope.IsEverything() && len(r.withoutMFT) == 0 {
+		// The switches are those that an earlier round has marked.
+		return
+	}
 	for i := range r.fabric.Switches {
 		id, sw := fabric.SwitchID(i), &r.fabric.Switches[i]
 		port0 := r.fabric.Port0(id)

@@ -31,7 +31,7 @@ func (r *Round) revokeKeys(ctx context.Context, tables plan.PKeyTables) error {
 	for id, p := range r.ports() {
 		// Behind a filter, a host's own table does not matter.
 		filtered := p.IsEnd && p.Peer != fabric.NoPort && f.Port(p.Peer).Info.EnforceInbound && f.Port(p.Peer).Info.EnforceOutbound
-		if tables[id] != nil && p.UnsurePKeys != nil && !filtered {
+		if tables[id] != nil && p.UnsurePKeys() != nil && !filtered {
 			for _, key := range excess(p, tables[id]) {
 				lingering[key.Partition()] = !key.SamePartition(ib.DefaultPKey)
 			}
@@ -48,10 +48,10 @@ func (r *Round) revokeKeys(ctx context.Context, tables plan.PKeyTables) error {
 
 // excess is the keys that a port may hold and that give it more than want does.
 func excess(p *fabric.Port, want []ib.PKey) []ib.PKey {
-	if p.UnsurePKeys == nil && slices.Equal(p.PKeys, want) {
+	if p.UnsurePKeys() == nil && slices.Equal(p.PKeys, want) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(p.PKeys, p.UnsurePKeys), func(key ib.PKey) bool {
+	return slices.DeleteFunc(slices.Concat(p.PKeys, p.UnsurePKeys()), func(key ib.PKey) bool {
 		return !key.IsValid() || slices.Contains(want, key) || slices.Contains(want, key.Full())
 	})
 }
@@ -99,22 +99,22 @@ func (r *Round) keepsPKeys(id fabric.PortID) bool {
 func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 	p := r.fabric.Port(id)
 	held := p.PKeys
-	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys == nil || r.keepsPKeys(id) {
+	if want == nil || held == nil || slices.Equal(held, want) && p.UnsurePKeys() == nil || r.keepsPKeys(id) {
 		done()
 		return
 	}
 	if p.IsEnd && r.fabric.InUse(id) {
-		p.FormerPKeys = lastHeld(p.FormerPKeys, held)
+		p.SetFormerPKeys(lastHeld(p.FormerPKeys(), held))
 	}
 	var writeFrom func(first, attemptsLeft int)
 	writeFrom = func(first, attemptsLeft int) {
 		if first >= len(held) {
-			p.PKeys, p.UnsurePKeys = want, nil
+			p.SetPKeys(want, nil)
 			done()
 			return
 		}
 		end := min(first+mad.PKeyBlockSize, len(held))
-		if slices.Equal(held[first:end], want[first:end]) && p.UnsurePKeys == nil {
+		if slices.Equal(held[first:end], want[first:end]) && p.UnsurePKeys() == nil {
 			writeFrom(end, attempts)
 			return
 		}
@@ -126,15 +126,15 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 				writeFrom(end, attempts)
 			case attemptsLeft > 1:
 				writeFrom(first, attemptsLeft-1)
-			case smp.Refused(err) && r.mayKeepPKeys(id) && p.UnsurePKeys == nil:
+			case smp.Refused(err) && r.mayKeepPKeys(id) && p.UnsurePKeys() == nil:
 				r.decline(id, pKeysField, 0)
 				p.PKeys = slices.Concat(want[:first], held[first:])
 				done()
 			default:
 				r.faults.Add(fault.SetFailed, "cannot set the P_Key table of %s: %v", r.fabric.PortName(id), cmp.Or(err, errNotKept))
-				either := slices.Concat(p.UnsurePKeys, held, want)
+				either := slices.Concat(p.UnsurePKeys(), held, want)
 				slices.Sort(either)
-				p.PKeys, p.UnsurePKeys = surviving(held, want), slices.Compact(either)
+				p.SetPKeys(surviving(held, want), slices.Compact(either))
 				done()
 			}
 		})

@@ -147,7 +147,7 @@ func (s *settingsStep) judge(id fabric.PortID, want *mad.PortInfo, err error) {
 		s.faults.Add(fault.SetFailed, "cannot set %v on %s: %v", left, s.fabric.PortName(id), cmp.Or(err, errNotKept))
 	}
 	// A port whose keys are in doubt might be in any partition.
-	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys == nil)
+	settled = settled && (!p.IsEnd && !want.EnforceInbound && !want.EnforceOutbound || s.keys[id] != nil && p.UnsurePKeys() == nil)
 	// A port that is in service is not cut off for the sake of a lesser setting.
 	s.fabric.SetReady(id, !left.has(address) && (settled || s.fabric.InUse(id)))
 }

@@ -39,7 +39,7 @@ func Tables(ctx context.Context, client *smp.Client, f, previous *fabric.Fabric,
 		if p.IsEnd && p.Num != 0 && p.PKeys == nil && f.InUse(id) {
 			readGUIDs(client, f.Route(id), p)
 		}
-		if (p.IsEnd || f.FacesHost(id) || f.FiltersStranger(id)) && (p.PKeys == nil || p.UnsurePKeys != nil) && p.IsAlive() {
+		if (p.IsEnd || f.FacesHost(id) || f.FiltersStranger(id)) && (p.PKeys == nil || p.UnsurePKeys() != nil) && p.IsAlive() {
 			readPKeys(client, f, id, faults)
 		}
 	}
@@ -53,8 +53,7 @@ func inherit(f, previous *fabric.Fabric, id fabric.PortID, epoch fabric.Epoch) {
 	if old != fabric.NoPort {
 		was = previous.Port(old)
 	}
-	p.PKeys, p.UnsurePKeys, p.FormerPKeys = was.PKeys, was.UnsurePKeys, was.FormerPKeys
-	p.VLTables, p.GUIDs, p.Generation, p.Newcomer = was.VLTables, was.GUIDs, was.Generation, was.Newcomer
+	p.InheritTables(was)
 	if p.Num != 0 || !f.OnSwitch(id) {
 		return
 	}
@@ -162,7 +161,7 @@ func readPKeys(client *smp.Client, f *fabric.Fabric, id fabric.PortID, faults *f
 	var readFrom func(index int)
 	readFrom = func(index int) {
 		if index >= len(keys) {
-			p.PKeys, p.UnsurePKeys = keys, nil
+			p.SetPKeys(keys, nil)
 			return
 		}
 		block := new(mad.PKeyBlock)
@@ -184,7 +183,7 @@ func readGUIDs(client *smp.Client, route mad.Route, p *fabric.Port) {
 	readNext = func() {
 		if len(table) >= int(p.Info.GUIDCap) {
 			if table = table[:p.Info.GUIDCap]; slices.Max(table[1:]) != 0 {
-				p.GUIDs = table
+				p.SetGUIDs(table)
 			}
 			return
 		}

@@ -79,30 +79,25 @@ type Port struct {
 	IsEnd bool
 	// FDR10 is known only of a link where it matters, between devices that can be asked.
 	FDR10 FDR10
+	// Newcomer is the epoch in which the port's tables were read while it was not in service, or zero.
+	Newcomer Epoch
 	// GUID is set on end ports.
 	GUID ib.GUID
 	// Info is the device's last word. Of a port that is Down it has the two states only.
 	Info mad.PortInfo
 	// PKeys is the P_Key table, or nil if it is not known. It is replaced, never changed.
 	PKeys []ib.PKey
-	// UnsurePKeys is not nil after a write that failed, and has the keys that the port may hold. PKeys then has those that it must.
-	UnsurePKeys []ib.PKey
-	// FormerPKeys has the last key that each index held, or is nil. Queue pairs may still hold such an index.
-	FormerPKeys []ib.PKey
-	// Newcomer is the epoch in which the port's tables were read while it was not in service, or zero.
-	Newcomer Epoch
 	// Generation is set on an end port along with the tables, and stays the same for as long as they can be carried over.
 	Generation *Generation
 	// VLTables is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	VLTables *VLTables
-	// GUIDs is the start of an end port's GUID table, as far as it is known to hold aliases. Entry 0 is the port's own.
-	GUIDs []ib.GUID
+	rare     *rareTables
 }
 
 func (p *Port) equal(q *Port) bool {
 	return p.Node == q.Node && p.Peer == q.Peer && p.Num == q.Num && p.IsEnd == q.IsEnd && p.FDR10 == q.FDR10 && p.GUID == q.GUID &&
 		p.Info == q.Info && p.Newcomer == q.Newcomer && p.Generation == q.Generation && p.VLTables == q.VLTables &&
-		sameTable(p.PKeys, q.PKeys) && sameTable(p.UnsurePKeys, q.UnsurePKeys) && sameTable(p.FormerPKeys, q.FormerPKeys) && sameTable(p.GUIDs, q.GUIDs)
+		sameTable(p.PKeys, q.PKeys) && p.rare.equal(q.rare)
 }
 
 // sameTable tells an empty table from one that is not known.
@@ -139,6 +134,19 @@ type Switch struct {
 	// RefusesMulticastTop and RefusesMFT say that it lacks what it declares.
 	RefusesMulticastTop, RefusesMFT bool
 }
+
+// isSame leaves out PortStateChange, which only the sweep that has read it goes by.
+func (s *Switch) isSame(t *Switch) bool {
+	info := t.Info
+	info.PortStateChange = s.Info.PortStateChange
+	return s.Node == t.Node && s.Route == t.Route && s.Info == info && s.Adaptive == t.Adaptive &&
+		s.RefusesMulticastTop == t.RefusesMulticastTop && s.RefusesMFT == t.RefusesMFT &&
+		s.LFT.known == t.LFT.known && sameArray(s.LFT.Entries, t.LFT.Entries) &&
+		s.Multicast.positions == t.Multicast.positions && sameTable(s.Multicast.cells, t.Multicast.cells)
+}
+
+// sameArray goes by address, which is enough for tables that are replaced and never changed.
+func sameArray[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 // NodeOf is the node that a port belongs to.
 func (f *Fabric) NodeOf(id PortID) *Node { return f.Node(f.Port(id).Node) }

@@ -11,13 +11,19 @@ import (
 
 // fill gives a field a value that is not zero.
 func fill(v reflect.Value) {
-	switch v.Kind() {
+	// This way, one that is not exported can be set too.
+	switch v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem(); v.Kind() {
+	case reflect.Array:
+		fill(v.Index(0))
+	case reflect.String:
+		v.SetString("x")
 	case reflect.Struct:
 		fill(v.Field(0))
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
 	case reflect.Slice:
-		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 	case reflect.Bool:
 		v.SetBool(true)
 	default:
@@ -25,13 +31,24 @@ func fill(v reflect.Value) {
 	}
 }
 
-// A field that equal passed over would never be published.
-func TestPortsThatDifferInAnyFieldAreUnequal(t *testing.T) {
-	for field := range reflect.TypeFor[Port]().Fields() {
-		var p Port
-		if fill(reflect.ValueOf(&p).Elem().FieldByIndex(field.Index)); p.equal(new(Port)) || !p.equal(&p) {
-			t.Errorf("%s does not count", field.Name)
+func checkEachField[T any](t *testing.T, equal func(a, b *T) bool) {
+	for field := range reflect.TypeFor[T]().Fields() {
+		var value T
+		if fill(reflect.ValueOf(&value).Elem().FieldByIndex(field.Index)); equal(&value, new(T)) || !equal(&value, &value) {
+			t.Errorf("%s of %T does not count", field.Name, value)
 		}
+	}
+}
+
+// A field that the comparison passed over would never be published.
+func TestPortsAndSwitchesThatDifferInAnyFieldAreUnequal(t *testing.T) {
+	checkEachField(t, (*Port).equal)
+	checkEachField(t, (*rareTables).equal)
+	checkEachField(t, (*Switch).isSame)
+	checkEachField(t, func(a, b *LFT) bool { return (&Switch{LFT: *a}).isSame(&Switch{LFT: *b}) })
+	checkEachField(t, func(a, b *MFT) bool { return (&Switch{Multicast: *a}).isSame(&Switch{Multicast: *b}) })
+	if (&Port{PKeys: []ib.PKey{}}).equal(new(Port)) {
+		t.Error("an empty table is taken for one that is not known")
 	}
 }
 

@@ -24,7 +24,6 @@ func (s *Snapshot) index(last *Snapshot, changed Scope) {
 	}
 	s.indexGUIDs(last, changed)
 	s.indexLIDs(last, changed)
-	s.indexForwarders()
 }
 
 func (s *Snapshot) summarize(id PortID) portSummary {

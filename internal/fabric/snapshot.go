@@ -48,7 +48,11 @@ func (s *Snapshot) Next(f *InForce, scope Scope) *Snapshot {
 	}
 	ports := scope.indexes(f.ports.len, func(id PortID) int { return int(id) })
 	frozen := *f.Fabric
-	frozen.Switches, frozen.order = slices.Clone(f.Switches), s.order
+	frozen.Switches, frozen.order = s.Switches, s.order
+	sameSwitches := s.hasSwitches(f.Switches)
+	if !sameSwitches {
+		frozen.Switches = slices.Clone(f.Switches)
+	}
 	if !slices.Equal(s.order, f.order) {
 		frozen.order = slices.Clone(f.order)
 	}
@@ -57,7 +61,22 @@ func (s *Snapshot) Next(f *InForce, scope Scope) *Snapshot {
 	f.ready.grow(f.ports.len)
 	next := &Snapshot{InForce: &InForce{&frozen, s.ready.follow(&f.ready, ports, identical)}}
 	next.index(s, next.ChangedSince(s))
+	if next.forwarders = s.forwarders; !sameSwitches || scope.all {
+		next.indexForwarders()
+	}
 	return next
+}
+
+func (s *Snapshot) hasSwitches(switches []Switch) bool {
+	if len(s.Switches) != len(switches) {
+		return false
+	}
+	for i := range switches {
+		if !s.Switches[i].isSame(&switches[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // indexes yields what of makes of each port, and for Everything each number below count.
@@ -118,10 +137,10 @@ func (s *Snapshot) ChangedSince(old *Snapshot) Scope {
 	return Scope{}.With(ports...)
 }
 
-// WithSwitches is the fabric of s with a copy of other tables, which are those of the same switches. Only they may be changed.
+// WithSwitches is the fabric of s with other tables, which are those of the same switches. Only they may be changed.
 func (s *Snapshot) WithSwitches(switches []Switch) *Fabric {
 	f := *s.Fabric
-	f.Switches = slices.Clone(switches)
+	f.Switches = switches
 	return &f
 }
 

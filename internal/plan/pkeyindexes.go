@@ -105,7 +105,7 @@ func (s *Settings) commonLayouts(scope fabric.Scope, wanted PKeyTables, others *
 				count(layout{set, indexes}, countPlaced(keys, keys), others.hosts[set][indexes])
 			}
 		}
-		table := arrange(p.PKeys, p.FormerPKeys, nil, wanted[id])
+		table := arrange(p.PKeys, p.FormerPKeys(), nil, wanted[id])
 		count(layoutOf(wanted[id], table), countPlaced(table, p.PKeys), 1)
 	}
 	return common

@@ -38,7 +38,7 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 		// The switch's filter does not wait for a host that will not show its table.
 		own := wanted
 		if p.PKeys != nil {
-			held, former := p.PKeys, p.FormerPKeys
+			held, former := p.PKeys, p.FormerPKeys()
 			if s.Policy.PackPKeys {
 				held, former = make([]ib.PKey, len(held)), nil
 			}

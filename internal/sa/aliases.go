@@ -105,7 +105,7 @@ func (s *state) AdoptAliases(f *fabric.Fabric, scope fabric.Scope, lidMap plan.L
 			if wasAnothers {
 				s.clearAliases(p.GUID)
 			}
-			for index, alias := range p.GUIDs {
+			for index, alias := range p.GUIDs() {
 				owner, taken := s.aliases.Owner(alias)
 				if _, away := s.absentSince[owner]; index > 0 && alias != 0 && (!taken || away && wasAnothers) && !belongsToDevice(f, lidMap, alias) {
 					s.setAlias(p.GUID, index, alias)

@@ -68,8 +68,11 @@ func (l *loop) turnAdaptiveOff(ctx context.Context, faults *fault.List) (bool, e
 // leaveOutStuck keeps a switch with another fabric's groups from ever getting traffic. It reports whether it has found a new one.
 func (a *adaptive) leaveOutStuck(f *fabric.Fabric) (found bool) {
 	for id := range f.Switches {
-		sw, port0 := &f.Switches[id], f.Port0(fabric.SwitchID(id))
-		node := f.Node(sw.Node)
+		sw := &f.Switches[id]
+		if !sw.Adaptive.IsStuck() && len(a.leftOut) == 0 {
+			continue
+		}
+		node, port0 := f.Node(sw.Node), f.Port0(fabric.SwitchID(id))
 		// The manager cannot do without its own switch.
 		isOwn := port0 == f.Local || !f.OnSwitch(f.Local) && f.Route(port0).Hops() == 1
 		if !sw.Adaptive.IsStuck() || f.InUse(port0) || isOwn {

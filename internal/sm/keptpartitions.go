@@ -131,7 +131,7 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		if _, seen := k.held[p.GUID]; !p.IsEnd || seen {
 			continue
 		}
-		port := partition.Port{GUID: p.GUID, Aliases: p.GUIDs, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
+		port := partition.Port{GUID: p.GUID, Aliases: p.GUIDs(), Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}
 		held := slices.DeleteFunc(keysInUse(f, id), isAPIs)
 		if len(held) == 0 {
 			idle[p.GUID] = k.policy.KeysOf(port)
@@ -171,6 +171,9 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 // discountIsolation notes for isolated ports the default key that they get back when that ends:
 // the policy's if the fabric agrees with it, and otherwise the full one only if all other ports have it.
 func (k *keptPartitions) discountIsolation(isolated []partition.Port, agrees bool) {
+	if len(isolated) == 0 {
+		return
+	}
 	limited := 0
 	for _, keys := range k.held {
 		if !slices.Contains(keys, ib.DefaultPKey) {

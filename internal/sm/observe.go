@@ -35,7 +35,8 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observatio
 		options.Earlier = d.partial.Fabric
 	}
 	if d.partial != nil && d.before == nil {
-		d.before = l.snapshot.WithSwitches(l.fabric.Switches)
+		d.switches = append(d.switches[:0], l.fabric.Switches...)
+		d.before = l.snapshot.WithSwitches(d.switches)
 	}
 	if l.isMaster() && l.fabric != nil {
 		options.Previous, options.LeftOut = cmp.Or(d.before, l.fabric.Fabric), l.adaptive.leftOut

@@ -95,6 +95,13 @@ func (p *pending) take(set *map[ib.LID]bool) []ib.LID {
 	return lids
 }
 
+// hasLinks reports whether each of those switches has a link trap pending.
+func (p *pending) hasLinks(lids []ib.LID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !slices.ContainsFunc(lids, func(lid ib.LID) bool { return !p.links[lid] })
+}
+
 func (p *pending) isEmpty() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -22,12 +22,16 @@ type discoveryState struct {
 	partial         *discover.PartialSweep
 	partialSuffices bool
 	// before is the fabric as it was when partial began, with its switches' tables as they are. It is nil once there is a newer.
-	before      *fabric.Fabric
+	before *fabric.Fabric
+	// switches are those of before. The array is used again, as a new one for each trap would keep the collector busy.
+	switches    []fabric.Switch
 	planes      discover.Planes
 	copies      copies
 	lightSweeps int
 	// wasFlagged says that the last of those found a PortStateChange.
 	wasFlagged bool
+	// cutShort counts those in a row that have ended at a flag whose trap had come.
+	cutShort int
 	// repairable says that the fabric is as the last turn published it, under the same configuration.
 	repairable bool
 	// muted has the switches whose traps have no route until the sweep has brought a link back into service.

@@ -13,6 +13,8 @@ const (
 	watchInterval = time.Second
 	// idleSweepInterval stands in for the sweep interval, when that is off, while a device is silent.
 	idleSweepInterval = 10 * time.Second
+	// maxCutShort is how many light sweeps in a row may give way to traps that have come.
+	maxCutShort = 3
 )
 
 func sleep(ctx context.Context, d time.Duration) error {
@@ -38,12 +40,18 @@ func (l *loop) cadence() cadence {
 }
 
 // lightSweep reports whether a sweep is due. A flag mostly means that a trap is on its way, so it counts as one.
-// Another light sweep then follows at once, and if that finds more, traps are being lost, and the sweep is a full one.
+// Another light sweep then follows at once, and if that finds more whose traps have not come either, they are being lost, and the sweep is a full one.
 func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 	d := &l.discovery
 	d.lightSweeps++
 	flagged, other, err := discover.LightSweep(ctx, l.client, l.fabric.Fabric, d.lightSweeps)
 	again := d.wasFlagged
+	if len(flagged) > 0 && !other && err == nil && d.cutShort < maxCutShort && l.m.pending.hasLinks(flagged) {
+		// Hosts come and go all day on a large fabric. What this light sweep did not get to is left to the next.
+		d.wasFlagged, d.cutShort = false, d.cutShort+1
+		return false, nil
+	}
+	d.cutShort = 0
 	if d.wasFlagged = false; other || err != nil || l.config.AlwaysSweepFully || len(flagged) > 0 && (again || !l.config.SweepOnTrap) {
 		return true, err
 	}

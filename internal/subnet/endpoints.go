@@ -84,10 +84,10 @@ func (v *View) CheckMembers(key ib.PKey, guids []ib.GUID) error {
 			continue
 		}
 		p, want := v.Port(e.Port), of(v.Policy.Partitions.KeysOf(v.Member(e.Port)))
-		held := p.PKeys != nil && p.UnsurePKeys == nil && slices.Equal(of(p.PKeys), want) && slices.Equal(of(v.UsableKeys(e.Port)), want)
+		held := p.PKeys != nil && p.UnsurePKeys() == nil && slices.Equal(of(p.PKeys), want) && slices.Equal(of(v.UsableKeys(e.Port)), want)
 		if p.Peer != fabric.NoPort && v.Filters(p.Peer) {
 			filter := v.Port(p.Peer)
-			held = held && filter.PKeys != nil && filter.UnsurePKeys == nil
+			held = held && filter.PKeys != nil && filter.UnsurePKeys() == nil
 		}
 		if !held {
 			return fmt.Errorf("%s has not taken its P_Keys; the log says why", v.PortName(e.Port))

@@ -70,7 +70,7 @@ func (v *View) tryKeys(f *fabric.Fabric, faults *fault.List) {
 	tables := settings.PKeys(fabric.Everything, v.Aliases, new(plan.Layouts), faults)
 	for id, p := range f.AllPorts() {
 		if table, planned := tables[id]; planned {
-			p.PKeys, p.UnsurePKeys = table, nil
+			p.SetPKeys(table, nil)
 		} else if f.FacesHost(id) {
 			p.Info.EnforceInbound, p.Info.EnforceOutbound = false, false
 		}

@@ -47,6 +47,7 @@ func measureChanges(tb testing.TB, f *figures, tree string, hosts int) {
 		t.must(err)
 		f.addTime(title+": a partition made by API, until it is in force", true, time.Since(began))
 	}
+	f.addBytes(title+": peak memory after these", true, t.manager.PeakMemory())
 }
 
 // BenchmarkChanges prints the table of small changes in docs/performance.md.
@@ -61,7 +62,7 @@ func BenchmarkChanges(b *testing.B) {
 func TestTheBenchmarkOfChangesMeasuresEach(t *testing.T) {
 	t.Parallel()
 	var f figures
-	if measureChanges(t, &f, "fattree:3x6", 1); len(f.rows) != 3 || f.rows[1].weft[0] <= 0 || f.rows[2].weft[0] <= 0 {
+	if measureChanges(t, &f, "fattree:3x6", 1); len(f.rows) != 4 || f.rows[1].weft[0] <= 0 || f.rows[2].weft[0] <= 0 {
 		t.Errorf("something is not measured:%v", &f)
 	}
 }

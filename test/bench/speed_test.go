@@ -25,12 +25,14 @@ func inTurn(runs int, run func(isWeft bool)) {
 	}
 }
 
-func (t *trial) measureStart(f *figures, title string) {
+func (t *trial) measureStart(f *figures, title string) coldStart {
 	c := t.start()
 	f.addTime(title+": cold start to SUBNET UP", t.isWeft, c.took)
 	f.addTime(title+": ibsim's processor time in that", t.isWeft, c.simCPU)
+	f.addTime(title+": the manager's processor time in that", t.isWeft, c.cpu)
 	f.addCount(title+": MADs in that", t.isWeft, c.mads)
 	f.addBytes(title+": peak memory", t.isWeft, t.manager.PeakMemory())
+	return c
 }
 
 // measureLife is all that is measured on one fat tree. A cable is found once, as ibsim builds the same fabric each time.
@@ -44,8 +46,11 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 		if uplink == nil {
 			uplink = t.findCable("P1L1")
 		}
-		t.measureStart(f, title)
+		start := t.measureStart(f, title)
 		fabric := t.read()
+		took, simCPU := t.floor(fabric, start.mads)
+		f.addTime("As many Gets from a client that does nothing else", isWeft, took)
+		f.addTime("ibsim's processor time for those", isWeft, simCPU)
 		if isWeft && !judged {
 			judged = true
 			for _, problem := range fabric.Problems() {
@@ -56,11 +61,11 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 		byGID, byLID := paths.costs(queries)
 		f.addTime("Processor time for a PathRecord by GID", isWeft, byGID)
 		f.addTime("The same by LID", isWeft, byLID)
-		took, _ := t.pull(uplink, fabric)
+		took, _ = t.pull(uplink, fabric)
 		f.addTime("A cable pulled, until its routes work", isWeft, took)
 		hosts := hostsOf(fabric)
 		f.addTime("A rebooted host, until it is Active", isWeft, t.reboot(hosts[len(hosts)/2].Node.Description))
-		f.addBytes("Peak memory so far", isWeft, t.manager.PeakMemory())
+		f.addBytes("Peak memory after that repair and reboot", isWeft, t.manager.PeakMemory())
 		f.addTime("99th percentile of PathRecord latency while rerouting", isWeft, paths.latency(func() {
 			ups := t.timesUp()
 			t.sim.Type("ReLink " + uplink.String())

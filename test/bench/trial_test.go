@@ -82,8 +82,8 @@ func (t *trial) timesUp() int { return strings.Count(t.manager.Log(), "SUBNET UP
 
 // coldStart is what it took to reach SUBNET UP.
 type coldStart struct {
-	took, simCPU time.Duration
-	mads         int64
+	took, cpu, simCPU time.Duration
+	mads              int64
 }
 
 func (t *trial) start() (c coldStart) {
@@ -95,7 +95,7 @@ func (t *trial) start() (c coldStart) {
 		t.manager = t.host.OpenSM("-R", "ftree", "-n", "32")
 	}
 	c.took = t.until("SUBNET UP", func() bool { return t.timesUp() > 0 })
-	c.simCPU, c.mads = t.sim.CPU()-cpu, (t.sim.BytesRead()-read)/simwire.DataSize
+	c.cpu, c.simCPU, c.mads = t.manager.CPU(), t.sim.CPU()-cpu, (t.sim.BytesRead()-read)/simwire.DataSize
 	t.manager.WaitIdle()
 	return c
 }

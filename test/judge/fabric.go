@@ -33,6 +33,9 @@ type Node struct {
 	switchInfo   mad.SwitchInfo
 }
 
+// Route is the directed route by which the node was read.
+func (n *Node) Route() mad.Route { return n.route }
+
 // Port is one port, as it describes itself.
 type Port struct {
 	Node   *Node
