@@ -96,6 +96,9 @@ func (g GID) String() string { return netip.AddrFrom16(g).String() }
 // PortNum numbers a node's ports from 1. Port 0 is a switch's own agent.
 type PortNum uint8
 
+// VPortIndex numbers the virtual ports of one physical port. 0 is that port itself.
+type VPortIndex uint16
+
 const (
 	// MaxPortNum is the highest port that a node can have.
 	MaxPortNum PortNum = 254

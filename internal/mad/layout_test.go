@@ -30,6 +30,8 @@ func formats() []sized {
 		{&mad.VendorCaps{}, 16}, {&mad.ExtNodeInfo{}, 20}, {&mad.ExtPortInfo{}, 64}, {&mad.PrivateLFTInfo{}, 64},
 		{&mad.PortInfoExtended{}, 6}, {&mad.GeneralInfo{}, 132}, {&mad.ModuleInfo{}, 156}, {&mad.PhyStatistics{}, 144},
 		{&mad.ARInfo{}, 64}, {&mad.ARBlock{}, 64}, {&mad.ARGroupBlock{}, 64},
+		{&mad.VirtualizationInfo{}, 8}, {&mad.VPortInfo{}, 28}, {&mad.VNodeInfo{}, 12}, {&mad.VPortStates{}, 64},
+		{&mad.VNodeDescription{}, 64}, {&mad.VPortPKeyBlock{}, 64},
 	}
 }
 
