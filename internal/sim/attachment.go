@@ -15,10 +15,11 @@ import (
 // numberShift is where an attachment's number sits in the TIDs of its requests.
 const numberShift = 48
 
-// Attachment is a program's hold on one simulated port.
+// Attachment is a program's hold on one simulated port, or on one of its functions.
 type Attachment struct {
 	network *Network
 	port    *port
+	vport   ib.VPortIndex
 	number  uint16
 	inbox   *inbox
 	role    transport.Role
@@ -33,12 +34,20 @@ var _ transport.Port = (*Attachment)(nil)
 // Attach opens a port of the node with that ID or description, or of the first
 // node if the name is empty. Port 0 is a switch's own, and means port 1 elsewhere.
 func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*Attachment, error) {
+	return n.AttachVPort(node, number, 0, role)
+}
+
+// AttachVPort is Attach for a function that has been brought up. The attachment stays with the index, whatever becomes of the function.
+func (n *Network) AttachVPort(node string, number ib.PortNum, index ib.VPortIndex, role transport.Role) (*Attachment, error) {
 	n.mu.Lock()
 	defer n.unlock()
-	p, err := n.findAttachable(node, number)
+	e, err := n.findEndpoint(node, number, index)
+	p := e.port
 	switch {
 	case err != nil:
 		return nil, err
+	case role == transport.Manager && index != 0:
+		return nil, fmt.Errorf("vport %d of %v has no QP0, so no manager can run on it", index, p)
 	case n.closed:
 		return nil, transport.ErrClosed
 	case role == transport.Manager && n.managerOf(p) != nil:
@@ -51,13 +60,24 @@ func (n *Network) Attach(node string, number ib.PortNum, role transport.Role) (*
 	for n.lastNumber == 0 || n.attachments[n.lastNumber] != nil {
 		n.lastNumber++
 	}
-	a := &Attachment{network: n, port: p, number: n.lastNumber, inbox: newInbox(), role: role}
+	a := &Attachment{network: n, port: p, vport: index, number: n.lastNumber, inbox: newInbox(), role: role}
 	n.attachments[a.number] = a
 	if role == transport.Subscriber {
 		n.subscribers[p] = append(n.subscribers[p], a)
 	}
 	a.setIsSM(role == transport.Manager)
 	return a, nil
+}
+
+func (a *Attachment) endpoint() endpoint { return endpoint{a.port, a.vport} }
+
+func (n *Network) findEndpoint(name string, number ib.PortNum, index ib.VPortIndex) (endpoint, error) {
+	p, err := n.findAttachable(name, number)
+	e := endpoint{p, index}
+	if err == nil && index != 0 && e.function() == nil {
+		err = fmt.Errorf("%v has no vport %d", p, index)
+	}
+	return e, err
 }
 
 func (n *Network) findAttachable(name string, number ib.PortNum) (*port, error) {
@@ -85,10 +105,10 @@ func (n *Network) managerOf(p *port) *Attachment {
 	return nil
 }
 
-// subscriberOf is the attachment with the lowest number that takes Reports on p, or nil.
-func (n *Network) subscriberOf(p *port) (first *Attachment) {
-	for _, a := range n.subscribers[p] {
-		if first == nil || a.number < first.number {
+// subscriberOf is the attachment with the lowest number that takes Reports on e, or nil.
+func (n *Network) subscriberOf(e endpoint) (first *Attachment) {
+	for _, a := range n.subscribers[e.port] {
+		if a.vport == e.index && (first == nil || a.number < first.number) {
 			first = a
 		}
 	}
@@ -128,7 +148,7 @@ func (a *Attachment) RelayTo(relay Relay) {
 // hand reports whether the program had room for a packet.
 func (a *Attachment) hand(qp ib.QP, p transport.Packet) bool {
 	if a.relay != nil {
-		return !a.closed && a.relay(p, a.port.info.LID)
+		return !a.closed && a.relay(p, a.endpoint().lid())
 	}
 	return a.inbox.put(qp, p)
 }
@@ -150,7 +170,7 @@ func (a *Attachment) Close() error {
 }
 
 // SetIsSM claims or gives up the port's IsSM bit. As in ibsim, several
-// attachments may hold it; the first receives the requests.
+// attachments may hold it; the first receives the requests. A function only shows the bit.
 func (a *Attachment) SetIsSM(isSM bool) {
 	a.network.mu.Lock()
 	defer a.network.unlock()
@@ -163,6 +183,13 @@ func (a *Attachment) setIsSM(isSM bool) {
 	}
 	n, p := a.network, a.port
 	a.isSM = isSM
+	if a.vport != 0 {
+		if vp := a.endpoint().function(); vp != nil && isSM != (vp.caps&vportIsSM != 0) {
+			vp.caps ^= vportIsSM
+			n.raiseVPortChange(p, vp, 0)
+		}
+		return
+	}
 	if isSM {
 		n.managers[p] = append(n.managers[p], a)
 	} else {
@@ -185,11 +212,18 @@ func (a *Attachment) ReportUndelivered(report bool) {
 // NodeID is the ID of the attachment's node.
 func (a *Attachment) NodeID() string { return a.port.node.ID }
 
+// VPort is the index of the attachment's function, or 0.
+func (a *Attachment) VPort() ib.VPortIndex { return a.vport }
+
 // NodeInfo describes the attachment's node and port.
 func (a *Attachment) NodeInfo() mad.NodeInfo {
 	a.network.mu.Lock()
 	defer a.network.mu.Unlock()
-	return a.port.nodeInfo()
+	info := a.port.nodeInfo()
+	if vp := a.endpoint().function(); vp != nil {
+		info.NodeGUID, info.PortGUID, info.PartitionCap = vp.NodeGUID, vp.GUID, vp.PartitionCap
+	}
+	return info
 }
 
 // PortInfo is what the local driver knows of a port: nothing is hidden or
@@ -203,6 +237,13 @@ func (a *Attachment) PortInfo(number ib.PortNum) mad.PortInfo {
 	}
 	info := p.info
 	info.LocalPort = a.port.number
+	if e := a.endpoint(); p == a.port && p.virtual != nil {
+		// The driver shows its vport's state as the port's.
+		info.State, info.LID = e.state(), e.lid()
+		if vp := e.function(); vp != nil {
+			info.LMC, info.MKey, info.GUIDCap, info.CapMask, info.PKeyViolations = 0, 0, 1, vp.caps.Over(info.CapMask), vp.pkeyViolations
+		}
+	}
 	return info
 }
 
@@ -210,13 +251,15 @@ func (a *Attachment) PortInfo(number ib.PortNum) mad.PortInfo {
 func (a *Attachment) PKeys() []ib.PKey {
 	a.network.mu.Lock()
 	defer a.network.mu.Unlock()
-	return a.port.pkeyTable()
+	table := make([]ib.PKey, a.endpoint().pkeyCap())
+	copy(table, a.endpoint().keys())
+	return table
 }
 
 // DefaultPKeyIndex is where the port holds the default partition now, as a full member if it can, or else 0.
 func (a *Attachment) DefaultPKeyIndex() ib.PKeyIndex {
 	a.network.mu.Lock()
 	defer a.network.mu.Unlock()
-	index, _ := a.port.findKey(ib.DefaultPKey)
+	index, _ := a.endpoint().keys().find(ib.DefaultPKey)
 	return index
 }

@@ -14,13 +14,20 @@ type Datagram struct {
 	PKey       ib.PKey
 	// Size is the bytes of payload, which must fit the MTU of each link.
 	Size int
+	// VPort is the function that sends it, or 0 for the port itself. A function has no choice of SLID or SGID, and only its own P_Keys.
+	VPort ib.VPortIndex
+	// DGID and SGID are the GRH, if either is not zero. A function that shares its LID always sends one.
+	// A zero SGID stands for the sender's, and a zero DGID for that of whoever has the DLID as its own.
+	DGID, SGID ib.GID
 }
+
+func (d *Datagram) hasGRH() bool { return d.DGID != ib.GID{} || d.SGID != ib.GID{} }
 
 // Outcome is what became of a Datagram and its copies.
 type Outcome struct {
-	// Sent has the SLID and the P_Key that were on the wire.
+	// Sent has the SLID, the SGID and the P_Key that were on the wire.
 	Sent Datagram
-	// Delivered lists a port once for each copy that it accepted.
+	// Delivered lists a port or vport once for each copy that it accepted.
 	Delivered []Delivery
 	Dropped   []Drop
 	// Err is set, and nothing was sent, if there is no such sender or no such packet.
@@ -30,6 +37,8 @@ type Outcome struct {
 // Delivery is one copy's arrival at an adapter, a router or a switch's port 0.
 type Delivery struct {
 	Place
+	// VPort is 0 for the port itself.
+	VPort ib.VPortIndex
 	// PKeyIndex is the entry of the receiver's table that matched.
 	PKeyIndex ib.PKeyIndex
 }
@@ -44,7 +53,8 @@ func (d Drop) String() string { return fmt.Sprintf("%v %s", d.Place, d.Reason) }
 
 // Inject sends a packet with whatever P_Key and SLID it has, as a rogue host
 // may. The sender is named as for Attach. The packet travels at once: the error
-// rates of ports apply to it, but Faults do not. A multicast never returns to its sender by itself.
+// rates of ports apply to it, but Faults do not. A multicast never returns to its sender by itself,
+// but does reach the other vports of its port.
 func (n *Network) Inject(node string, number ib.PortNum, d Datagram) Outcome {
 	return n.launch(node, number, d, (*journey).start)
 }
@@ -53,12 +63,13 @@ func (n *Network) Inject(node string, number ib.PortNum, d Datagram) Outcome {
 // table: d.PKey if it is there, or else the other membership of that partition.
 func (n *Network) SendDatagram(node string, number ib.PortNum, d Datagram) Outcome {
 	return n.launch(node, number, d, func(j *journey, from *port) {
-		index, found := from.findKey(d.PKey)
+		keys := endpoint{from, d.VPort}.keys()
+		index, found := keys.find(d.PKey)
 		if !found {
 			j.finish(from, KeyNotHeld)
 			return
 		}
-		j.packet.PKey = from.keyAt(index)
+		j.packet.PKey = keys.at(index)
 		j.start(from)
 	})
 }
@@ -68,16 +79,14 @@ func (n *Network) launch(node string, number ib.PortNum, d Datagram, start func(
 		return Outcome{Err: fmt.Errorf("a packet has an SL up to 15 and up to %d bytes, not SL %d and %d bytes", largest, d.SL, d.Size)}
 	}
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	from, err := n.findAttachable(node, number)
+	defer n.unlock()
+	from, err := n.findEndpoint(node, number, d.VPort)
 	if err != nil {
 		return Outcome{Err: err}
 	}
-	if d.SLID == 0 {
-		d.SLID = from.info.LID
-	}
+	from.address(&d)
 	j := journey{network: n, packet: packet{Datagram: d, qp: ib.QP1}}
-	start(&j, from)
+	start(&j, from.port)
 	j.outcome.Sent = j.packet.Datagram
 	return j.outcome
 }
@@ -97,13 +106,19 @@ type journey struct {
 }
 
 func (j *journey) start(from *port) {
-	switch {
-	case !j.packet.DLID.IsMulticast():
+	if !j.packet.DLID.IsMulticast() {
 		j.finish(j.network.walk(from, &j.packet, j.network.cross))
 		return
-	case from.info.State != ib.StateActive:
-		j.finish(from, NotActive)
+	}
+	sender := endpoint{from, j.packet.VPort}
+	if reason := sender.checkSend(&j.packet); reason != delivered {
+		j.finish(from, reason)
 		return
+	}
+	for _, sibling := range from.listeners(&j.packet) {
+		if sibling != sender {
+			j.deliver(sibling)
+		}
 	}
 	j.copies, j.onPath = map[*port]int{}, map[*port]bool{}
 	if from.node.isSwitch() {
@@ -150,13 +165,27 @@ func (j *journey) leave(in, out *port) {
 	}
 }
 
+func (j *journey) deliver(to endpoint) {
+	index, _ := to.keys().match(j.packet.PKey)
+	j.outcome.Delivered = append(j.outcome.Delivered, Delivery{to.port.place(), to.index, index})
+}
+
 func (j *journey) finish(at *port, reason Reason) {
-	if reason == delivered {
-		index, _ := at.end().matchKey(j.packet.PKey)
-		j.outcome.Delivered = append(j.outcome.Delivered, Delivery{at.end().place(), index})
-		return
+	switch {
+	case reason != delivered:
+		j.drop(at, reason)
+	case j.packet.DLID.IsMulticast():
+		for _, to := range at.end().listeners(&j.packet) {
+			j.deliver(to)
+		}
+	default:
+		to, _ := at.end().addressee(&j.packet)
+		j.deliver(to)
 	}
-	at.countDrop(reason)
+}
+
+func (j *journey) drop(at *port, reason Reason) {
+	j.network.countDrop(at, &j.packet, reason)
 	j.outcome.Dropped = append(j.outcome.Dropped, Drop{at.place(), reason})
 	if reason == Looping && !j.hasLooped {
 		j.hasLooped = true

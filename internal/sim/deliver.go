@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -9,8 +10,20 @@ import (
 type arrival struct {
 	// port is the one by which the message entered its last node.
 	port *port
+	// vport is the function there that it is for, or 0.
+	vport ib.VPortIndex
 	// peer is the sender, as the receiver sees it.
 	peer transport.Address
+}
+
+func (at arrival) endpoint() endpoint { return endpoint{at.port.end(), at.vport} }
+
+// managerAt is nil for a function.
+func (n *Network) managerAt(at arrival) *Attachment {
+	if at.vport != 0 {
+		return nil
+	}
+	return n.managerOf(at.port.end())
 }
 
 // carry exposes a routed message to the faults, and then hands it over.
@@ -34,15 +47,15 @@ func (n *Network) arrive(f *flight, at arrival) {
 		}
 	case f.Method.IsResponse():
 		requester := n.attachments[uint16(f.TID>>numberShift)]
-		if requester == nil || requester.port != at.port.end() {
+		if requester == nil || requester.endpoint() != at.endpoint() {
 			n.lose(f)
 			return
 		}
 		n.handOver(f, at, requester)
-	case f.Method == mad.MethodReport && n.subscriberOf(at.port.end()) != nil:
-		n.handOver(f, at, n.subscriberOf(at.port.end()))
+	case f.Method == mad.MethodReport && n.subscriberOf(at.endpoint()) != nil:
+		n.handOver(f, at, n.subscriberOf(at.endpoint()))
 	case !f.expectsReply():
-		n.handOver(f, at, n.managerOf(at.port.end()))
+		n.handOver(f, at, n.managerAt(at))
 	default:
 		n.enqueue(f, at)
 	}
@@ -58,7 +71,7 @@ func (n *Network) serve(f *flight, at arrival) {
 	n.stats.count(&f.Header)
 	status, refused := verdict.refusal()
 	forManager := f.Class == mad.ClassSA || f.Class.IsSMP() && f.Attr == mad.AttrSMInfo
-	if manager := n.managerOf(at.port.end()); forManager && manager != nil && !refused {
+	if manager := n.managerAt(at); forManager && manager != nil && !refused {
 		if verdict == DropReply {
 			n.muted[f.TID] = true
 		}

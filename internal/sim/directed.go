@@ -27,13 +27,13 @@ func (n *Network) routeDirected(f *flight) arrival {
 		return arrival{}
 	}
 	if after == ib.PermissiveLID || at.end().owns(after) && f.Returning {
-		return arrival{at, transport.Directed()}
+		return arrival{port: at, peer: transport.Directed()}
 	}
 	if !at.node.isSwitch() {
 		n.violateOnPath(f, at, "only a switch passes a directed route on by LID")
 		return arrival{}
 	}
-	return arrival{n.forwardSMP(at.end(), after), transport.Address{LID: at.end().info.LID}}
+	return arrival{port: n.forwardSMP(at.end(), after), peer: transport.Address{LID: at.end().info.LID}}
 }
 
 // checkDirected applies the rules for an SMP that leaves a program. A request

@@ -101,6 +101,7 @@ func (nd *node) takeChip() {
 	for i := range nd.ports {
 		if p := &nd.ports[i]; p.isEnd() {
 			p.info.CapMask, p.info.CapMask2 = p.info.CapMask|mad.CapHasMask2, nd.CapMask2
+			p.declareVirtualization()
 		}
 	}
 }

@@ -18,7 +18,9 @@ type flight struct {
 	mad.SMP
 	body []byte
 	from *port
-	to   transport.Address
+	// vport is the function of from that sends it, or 0.
+	vport ib.VPortIndex
+	to    transport.Address
 	// sender is nil if a device sent the message.
 	sender *Attachment
 	// request is what a device's reply answers.
@@ -26,7 +28,7 @@ type flight struct {
 }
 
 func newFlight(sender *Attachment, p transport.Packet) (*flight, error) {
-	f := &flight{from: sender.port, to: p.Peer, sender: sender}
+	f := &flight{from: sender.port, vport: sender.vport, to: p.Peer, sender: sender}
 	if err := mad.Decode(&f.Header, p.MAD); err != nil {
 		return nil, fmt.Errorf("sending %d bytes: %w", len(p.MAD), err)
 	}
@@ -82,7 +84,7 @@ func (f *flight) wire() []byte {
 
 // reply starts a device's answer to f, as a copy of it.
 func (f *flight) reply(at arrival) *flight {
-	r := &flight{SMP: f.SMP, from: at.port.end(), to: at.peer, request: f}
+	r := &flight{SMP: f.SMP, from: at.port.end(), vport: at.vport, to: at.peer, request: f}
 	if !f.Class.IsSMP() {
 		r.body = make([]byte, mad.Size)
 		copy(r.body, f.body)
@@ -100,7 +102,7 @@ func (f *flight) asked() *flight {
 	case !f.Method.IsResponse():
 		return f
 	}
-	request := &flight{SMP: f.SMP, body: make([]byte, mad.Size), to: transport.Address{LID: f.from.info.LID, QP: f.qp()}}
+	request := &flight{SMP: f.SMP, body: make([]byte, mad.Size), to: transport.Address{LID: endpoint{f.from, f.vport}.lid(), QP: f.qp()}}
 	request.Method, request.Status, request.Returning = f.Method&0x7f, mad.StatusOK, false
 	if f.Class == mad.ClassDirectedSMP {
 		request.to = transport.Directed()

@@ -14,33 +14,48 @@ func (n *Network) route(f *flight) arrival {
 		n.violate(f.from, RuleAddress, "class %#02x was sent to QP %d", uint8(f.Class), f.to.QP)
 		return arrival{}
 	}
+	if f.vport != 0 && f.Class.IsSMP() {
+		// A function has no QP0.
+		return arrival{}
+	}
 	if f.Class == mad.ClassDirectedSMP {
 		return n.routeDirected(f)
 	}
-	pk := smpTo(f.to.LID)
-	if pk.qp = f.qp(); pk.qp != ib.QP0 {
-		pk.SL, pk.PKey = f.to.SL, f.from.keyAt(f.to.PKeyIndex)
-		if !pk.PKey.IsValid() {
-			return arrival{}
-		}
+	pk := f.packet()
+	if pk.qp != ib.QP0 && !pk.PKey.IsValid() {
+		return arrival{}
 	}
 	at, reason := n.forward(f.from, pk)
 	if reason != delivered {
 		return arrival{}
 	}
-	from := f.from
-	peer := transport.Address{
-		LID: from.info.LID | ib.LID(f.to.PathBits)&from.pathMask(), QP: f.qp(), SL: f.to.SL,
-		PathBits: uint8(f.to.LID & at.end().pathMask()), HasGlobal: f.to.HasGlobal,
-	}
+	to, _ := at.end().receiver(pk)
+	peer := transport.Address{LID: pk.SLID, QP: f.qp(), SL: f.to.SL, PathBits: uint8(f.to.LID & to.pathMask()), HasGlobal: pk.hasGRH()}
 	if pk.qp != ib.QP0 {
-		peer.PKeyIndex, _ = at.end().matchKey(pk.PKey)
+		peer.PKeyIndex, _ = to.keys().match(pk.PKey)
 	}
-	if peer.HasGlobal {
+	if f.to.HasGlobal {
 		peer.Global = f.to.Global
-		peer.Global.GID, peer.Global.LocalGIDIndex = ib.MakeGID(from.info.Prefix, from.guid), 0
 	}
-	return arrival{at, peer}
+	peer.Global.GID, peer.Global.LocalGIDIndex = pk.SGID, 0
+	return arrival{port: at, vport: to.index, peer: peer}
+}
+
+// packet is the headers of a message that is routed by LID.
+func (f *flight) packet() *packet {
+	from, pk := endpoint{f.from, f.vport}, smpTo(f.to.LID)
+	pk.SLID = from.lid() | ib.LID(f.to.PathBits)&from.pathMask()
+	if pk.qp = f.qp(); pk.qp != ib.QP0 {
+		pk.SL, pk.PKey = f.to.SL, from.keys().at(f.to.PKeyIndex)
+	}
+	switch {
+	case f.to.HasGlobal:
+		pk.DGID, pk.SGID = f.to.Global.GID, from.gid()
+	case f.Class == mad.ClassSA && from.isShared():
+		pk.DGID = ib.MakeGID(f.from.info.Prefix, wellKnownSA)
+	}
+	from.address(&pk.Datagram)
+	return pk
 }
 
 func (n *Network) forwardSMP(from *port, lid ib.LID) *port {
@@ -54,7 +69,7 @@ func (n *Network) forwardSMP(from *port, lid ib.LID) *port {
 // port by which the packet entered its destination, or the one that dropped it.
 func (n *Network) forward(from *port, pk *packet) (*port, Reason) {
 	at, reason := n.walk(from, pk, n.cross)
-	at.countDrop(reason)
+	n.countDrop(at, pk, reason)
 	return at, reason
 }
 
@@ -63,10 +78,10 @@ type crossing func(out *port, pk *packet) bool
 
 // walk follows the LFTs, and returns the port at which the packet stops.
 func (n *Network) walk(from *port, pk *packet, cross crossing) (*port, Reason) {
-	if pk.qp != ib.QP0 && from.info.State != ib.StateActive {
-		return from, NotActive
+	if reason := (endpoint{from, pk.VPort}).checkSend(pk); reason != delivered {
+		return from, reason
 	}
-	if from.owns(pk.DLID) {
+	if from.holds(pk.DLID) {
 		return from.accept(pk)
 	}
 	at := from
@@ -121,12 +136,12 @@ type Hop struct{ From, To Place }
 func (n *Network) Trace(from, to ib.LID) ([]Hop, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	source := n.ownerOf(from)
-	if source == nil {
+	source, found := n.ownerOf(from)
+	if !found {
 		return nil, fmt.Errorf("no port has LID %d", from)
 	}
 	var hops []Hop
-	at, stop := n.walk(source, &packet{Datagram: Datagram{DLID: to}, qp: ib.QP1, isProbe: true}, func(out *port, _ *packet) bool {
+	at, stop := n.walk(source.port, &packet{Datagram: Datagram{DLID: to, VPort: source.index}, qp: ib.QP1, isProbe: true}, func(out *port, _ *packet) bool {
 		hops = append(hops, Hop{out.place(), out.peer.place()})
 		return true
 	})
@@ -136,13 +151,16 @@ func (n *Network) Trace(from, to ib.LID) ([]Hop, error) {
 	return hops, nil
 }
 
-func (n *Network) ownerOf(lid ib.LID) *port {
+func (n *Network) ownerOf(lid ib.LID) (endpoint, bool) {
 	for p := range n.eachPort {
-		if p.isEnd() && p.owns(lid) {
-			return p
+		if !p.isEnd() {
+			continue
+		}
+		if e, found := p.holder(lid); found {
+			return e, true
 		}
 	}
-	return nil
+	return endpoint{}, false
 }
 
 func (n *Network) eachPort(yield func(*port) bool) {

@@ -84,7 +84,7 @@ func (n *Network) hopsTo(nd *node, lid ib.LID) int {
 			return -1
 		case out.facesSwitch():
 			nd = out.peer.node
-		case out.number == 0 && out.owns(lid), out.peer != nil && out.peer.owns(lid):
+		case out.number == 0 && out.owns(lid), out.peer != nil && out.peer.holds(lid):
 			return hops
 		default:
 			return -1
@@ -113,18 +113,23 @@ func (nd *node) raiseTransitVL() {
 func (n *Network) TraceAll(from, to ib.LID) ([]Hop, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	source := n.ownerOf(from)
-	if source == nil {
+	sender, found := n.ownerOf(from)
+	if !found {
 		return nil, fmt.Errorf("no port has LID %d", from)
 	}
+	source := sender.port
 	if source.owns(to) {
 		return nil, nil
 	}
 	s := spread{packet: packet{Datagram: Datagram{DLID: to}, qp: ib.QP1, isProbe: true}, finished: map[*port]bool{}}
 	at, stop := source, NotActive
-	if source.node.isSwitch() {
+	switch {
+	case source.node.isSwitch():
 		at, stop = s.enter(source)
-	} else if source.info.State == ib.StateActive {
+	case !sender.isActive():
+	case source.holds(to):
+		at, stop = source.accept(&s.packet)
+	default:
 		at, stop = s.leave(source, source)
 	}
 	if stop != delivered {

@@ -77,6 +77,8 @@ type PortState struct {
 	VLArbLow, VLArbHigh []mad.VLWeight
 	// Congestion is nil until the port's agent has had a request. A switch has its own on port 0.
 	Congestion *Congestion
+	// Virtual is nil unless the port supports virtual ports.
+	Virtual *VirtualState
 	// Reregisters counts the requests for clients to register again, and Bounces the times that the link went down.
 	Reregisters, Bounces int
 	// ErrorRate and ErrorAttr are as given to SetErrorRate.
@@ -126,14 +128,11 @@ func (n *Network) stateOf(nd *node) NodeState {
 }
 
 func (n *Network) portStateOf(p *port) PortState {
-	keys, rate := p.pkeys(), n.errorRates[p]
-	for len(keys) > 0 && !keys[len(keys)-1].IsValid() {
-		keys = keys[:len(keys)-1]
-	}
+	keys, rate := trimKeys(p.pkeys()), n.errorRates[p]
 	state := PortState{
 		Info: p.info, GUID: p.end().guid, Speed: p.activeSpeed(), PKeys: slices.Clone(keys),
 		Reregisters: p.reregisters, Bounces: p.bounces, ErrorRate: rate.loss, ErrorAttr: rate.attr,
-		GUIDs: p.guidTable(), SLToVL: p.laneMaps(),
+		GUIDs: p.guidTable(), SLToVL: p.laneMaps(), Virtual: p.virtualState(),
 		VLArbLow: slices.Clone(p.stored().arbitration[0]), VLArbHigh: slices.Clone(p.stored().arbitration[1]),
 	}
 	if agent := p.stored().congestion; agent != nil {

@@ -53,6 +53,8 @@ func (n *Network) dropLink(p *port) {
 	if p.info.IsUp() {
 		p.goDown()
 		p.peer.goDown()
+		n.resetVPorts(p)
+		n.resetVPorts(p.peer)
 		n.noticeLinkChange(p.peer)
 	}
 }
@@ -67,6 +69,8 @@ func (n *Network) retrain(p *port) {
 		if p.training == attempt && p.train() {
 			n.noticeLinkChange(p)
 			n.noticeLinkChange(p.peer)
+			n.noteVPortStates(p)
+			n.noteVPortStates(p.peer)
 		}
 	})
 }

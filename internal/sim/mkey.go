@@ -33,9 +33,7 @@ func (n *Network) admits(f *flight, at arrival) bool {
 	n.startLease(p)
 	// A new trap for each bad TrapRepress would never end.
 	if key := (trapKey{p, trapBadMKey}); n.traps[key] == nil {
-		if n.raise(key); n.traps[key] != nil {
-			n.traps[key].details = describeBadKey(f, at)
-		}
+		n.raiseWith(key, describeBadKey(f, at))
 	}
 	return false
 }

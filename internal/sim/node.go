@@ -66,6 +66,8 @@ type port struct {
 	load *load
 	// tables is nil until something is stored.
 	tables *portTables
+	// virtual is nil unless the port supports virtual ports.
+	virtual *virtual
 }
 
 func (nd *node) build(source *topofile.Node, profile Profile, salt uint64) {
@@ -141,6 +143,7 @@ func (p *port) reset() {
 		p.info.CapMask, p.info.CapMask2, p.info.GUIDCap = p.node.CapMask|isSM, p.node.CapMask2, p.node.GUIDCap
 	}
 	p.resetSpeeds()
+	p.powerOnVPorts()
 	if p.number == 0 {
 		p.comeUp(negotiate(p, p))
 	}

@@ -43,6 +43,8 @@ const (
 	RefusedInbound  Reason = "does not let its P_Key into the switch"
 	RefusedOutbound Reason = "does not let its P_Key out of the switch"
 	KeyMismatch     Reason = "receives it and has no P_Key that matches"
+	UnknownGID      Reason = "receives it and has no vport with its GID"
+	NotInUnion      Reason = "does not have its P_Key in the physical table"
 )
 
 // transmit takes a packet that entered a node by in over out's link. It
@@ -61,7 +63,7 @@ func transmit(in, out *port, pk *packet, cross crossing) (*port, Reason) {
 		return peer, delivered
 	case !peer.operates(out.lane(in, pk.SL)):
 		return peer, NoLane
-	case peer.info.EnforceInbound && !peer.admitsKey(pk.PKey):
+	case peer.info.EnforceInbound && !peer.keys().admits(pk.PKey):
 		return peer, RefusedInbound
 	default:
 		return peer, delivered
@@ -72,7 +74,7 @@ func (p *port) checkExit(in *port, pk *packet) Reason {
 	switch {
 	case !pk.isChecked() || p.isBasePort0():
 		return delivered
-	case p.info.EnforceOutbound && !p.hasMatch(pk.PKey):
+	case p.info.EnforceOutbound && !p.keys().matches(pk.PKey):
 		return RefusedOutbound
 	case !p.operates(p.lane(in, pk.SL)):
 		return NoLane
@@ -96,10 +98,11 @@ func (p *port) operates(vl ib.VL) bool { return int(vl) < max(p.info.Operational
 // accept hands a packet that entered its last node by p to the port that holds p's address.
 func (p *port) accept(pk *packet) (*port, Reason) {
 	end := p.end()
+	to, reason := end.receiver(pk)
 	switch {
-	case !pk.DLID.IsMulticast() && !end.owns(pk.DLID):
-		return p, NotOwner
-	case pk.qp != ib.QP0 && end.info.State != ib.StateActive:
+	case reason != delivered:
+		return p, reason
+	case pk.qp != ib.QP0 && !to.isActive():
 		return p, NotActive
 	}
 	if p != end {
@@ -107,13 +110,26 @@ func (p *port) accept(pk *packet) (*port, Reason) {
 			return end, reason
 		}
 	}
-	if pk.isChecked() && !end.hasMatch(pk.PKey) {
-		return end, KeyMismatch
+	if reason := to.checkReceive(pk); reason != delivered {
+		return end, reason
 	}
 	return p, delivered
 }
 
-func (p *port) countDrop(reason Reason) {
+// receiver is the endpoint of p that decides a packet's fate. For a multicast that is any which takes it, or else vport 0.
+func (p *port) receiver(pk *packet) (endpoint, Reason) {
+	if !pk.DLID.IsMulticast() {
+		return p.addressee(pk)
+	}
+	if p.virtual != nil {
+		if listeners := p.listeners(pk); len(listeners) > 0 {
+			return listeners[0], delivered
+		}
+	}
+	return endpoint{p, 0}, delivered
+}
+
+func (n *Network) countDrop(p *port, pk *packet, reason Reason) {
 	switch reason {
 	case NoEntry, TurnsBack:
 		p.count(relayErrors)
@@ -124,7 +140,9 @@ func (p *port) countDrop(reason Reason) {
 	case RefusedOutbound:
 		p.count(refusedOut)
 	case KeyMismatch:
-		if p.info.PKeyViolations < math.MaxUint16 {
+		if to, _ := p.receiver(pk); to.index != 0 {
+			n.refuseKey(to, pk)
+		} else if p.info.PKeyViolations < math.MaxUint16 {
 			p.info.PKeyViolations++
 		}
 	default:

@@ -6,46 +6,57 @@ import (
 	"weft/internal/ib"
 )
 
+// keyTable is the start of a P_Key table.
+type keyTable []ib.PKey
+
 // keys is what packets are checked against. A port that declares no table is in the default partition.
-func (p *port) keys() []ib.PKey {
+func (p *port) keys() keyTable {
 	if p.pkeyCap() == 0 {
 		return powerOnPKeys
 	}
 	return p.pkeys()
 }
 
-// keyAt is not valid if the entry is empty or beyond the table.
-func (p *port) keyAt(index ib.PKeyIndex) ib.PKey {
-	if keys := p.keys(); int(index) < len(keys) {
-		return keys[index]
+// trimKeys ends a table at its last entry that is not empty.
+func trimKeys(keys []ib.PKey) []ib.PKey {
+	for len(keys) > 0 && !keys[len(keys)-1].IsValid() {
+		keys = keys[:len(keys)-1]
+	}
+	return keys
+}
+
+// at is not valid if the entry is empty or beyond the table.
+func (t keyTable) at(index ib.PKeyIndex) ib.PKey {
+	if int(index) < len(t) {
+		return t[index]
 	}
 	return 0
 }
 
-// findKey finds the key itself, or else the other membership of its partition.
-func (p *port) findKey(key ib.PKey) (ib.PKeyIndex, bool) {
-	index := slices.Index(p.keys(), key)
+// find finds the key itself, or else the other membership of its partition.
+func (t keyTable) find(key ib.PKey) (ib.PKeyIndex, bool) {
+	index := slices.Index(t, key)
 	if index < 0 {
-		index = slices.IndexFunc(p.keys(), key.SamePartition)
+		index = slices.IndexFunc(t, key.SamePartition)
 	}
 	return ib.PKeyIndex(max(index, 0)), index >= 0 && key.IsValid()
 }
 
-// matchKey is the entry under which a packet is received: the full one, if the port holds both.
-func (p *port) matchKey(key ib.PKey) (ib.PKeyIndex, bool) {
-	index, found := p.findKey(key.Full())
-	return index, found && key.MayTalk(p.keyAt(index))
+// match is the entry under which a packet is received: the full one, if the table has both.
+func (t keyTable) match(key ib.PKey) (ib.PKeyIndex, bool) {
+	index, found := t.find(key.Full())
+	return index, found && key.MayTalk(t.at(index))
 }
 
-// hasMatch is the rule of a receiver, and of the switch port that faces it.
-func (p *port) hasMatch(key ib.PKey) bool {
-	_, found := p.matchKey(key)
+// matches is the rule of a receiver, and of the switch port that faces it.
+func (t keyTable) matches(key ib.PKey) bool {
+	_, found := t.match(key)
 	return found
 }
 
-// admitsKey is the rule on the way into a switch: a sender may not claim more than its entry grants.
-func (p *port) admitsKey(key ib.PKey) bool {
-	return slices.ContainsFunc(p.keys(), func(entry ib.PKey) bool {
+// admits is the rule on the way into a switch: a sender may not claim more than its entry grants.
+func (t keyTable) admits(key ib.PKey) bool {
+	return slices.ContainsFunc(t, func(entry ib.PKey) bool {
 		return entry.SamePartition(key) && (entry.IsFull() || !key.IsFull())
 	})
 }

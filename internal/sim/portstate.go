@@ -33,6 +33,8 @@ func (s *portSet) checkTransition() mad.Status {
 		return s.refuse(p, RuleStateTransition, "state %v cannot be written", to)
 	case from == ib.StateDown:
 		return s.refuse(p, RulePortDown, "a port without a link cannot become %v", to)
+	case p.virtual.holdsLink():
+		return mad.StatusInvalidField
 	case to == from:
 		return s.refuse(p, RuleStateRepeated, "the port is already %v", to)
 	case to != from+1:
@@ -50,6 +52,7 @@ func (s *portSet) obeyStates() {
 	case p.isBasePort0():
 	case state >= ib.StateArmed:
 		p.info.State = state
+		s.network.noteVPortStates(p)
 	case p.number == 0:
 		if state == ib.StateDown {
 			p.info.State = ib.StateInit

@@ -25,6 +25,8 @@ func (n *Network) recorded(f *flight, at arrival) (answer snapshot.Answer, isRec
 	switch {
 	case q.Class == mad.ClassSA || q.Class == mad.ClassSMP && q.Attr == mad.AttrSMInfo:
 		return n.recordedManager(end, q, answer, found && isGet)
+	case q.Class == mad.ClassSMP && end.virtual != nil && isVirtualAttribute(q.Attr):
+		return snapshot.Answer{}, false
 	case q.Class != mad.ClassSMP && n.restoring.Still && (!found || !isGet):
 		return snapshot.Answer{Silent: true}, true
 	case found && (!answer.IsGood() || isGet && (!end.models(q) || n.restoring.Still && (q.Class != mad.ClassSMP || q.Attr == mad.AttrPortStates))):

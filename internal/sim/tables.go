@@ -68,12 +68,6 @@ func (p *port) pkeys() []ib.PKey {
 	return powerOnPKeys[:min(1, p.pkeyCap())]
 }
 
-func (p *port) pkeyTable() []ib.PKey {
-	table := make([]ib.PKey, p.pkeyCap())
-	copy(table, p.pkeys())
-	return table
-}
-
 func (c *call) pkeyTable() mad.Status {
 	p, index := c.tablePort(c.request.Modifier>>16), c.request.Modifier&0xffff
 	if p == nil {
@@ -84,17 +78,22 @@ func (c *call) pkeyTable() mad.Status {
 	}
 	var block mad.PKeyBlock
 	if c.isSet() {
-		c.read(&block)
-		room := min(p.pkeyCap()-int(index)*len(block), len(block))
-		if slices.ContainsFunc(block[room:], ib.PKey.IsValid) {
-			c.network.violate(p, RuleTableSize, "keys were written beyond a P_Key table of %d entries", p.pkeyCap())
-		}
-		keys := slices.Clone(p.pkeys())
-		storeBlock(&keys, block[:], index, p.pkeyCap())
-		p.writable().pkeys = keys
+		p.writable().pkeys = c.writtenKeys(p, slices.Clone(p.pkeys()), index, p.pkeyCap())
 	}
 	loadBlock(block[:], p.pkeys(), index)
 	return c.succeed(&block)
+}
+
+// writtenKeys stores the request's block in a table.
+func (c *call) writtenKeys(p *port, keys []ib.PKey, index uint32, capacity int) []ib.PKey {
+	var block mad.PKeyBlock
+	c.read(&block)
+	room := min(capacity-int(index)*len(block), len(block))
+	if slices.ContainsFunc(block[room:], ib.PKey.IsValid) {
+		c.network.violate(p, RuleTableSize, "keys were written beyond a P_Key table of %d entries", capacity)
+	}
+	storeBlock(&keys, block[:], index, capacity)
+	return keys
 }
 
 func (c *call) guidInfo() mad.Status {

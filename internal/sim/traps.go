@@ -22,7 +22,7 @@ type trap struct {
 	tid uint32
 	// queued is whether it is in Network.raised.
 	queued bool
-	// details is set for a trap that tells of one packet.
+	// details is set for a trap that tells of one packet or vport.
 	details []byte
 }
 
@@ -44,6 +44,12 @@ func (n *Network) raise(key trapKey) {
 	t := &trap{trapKey: key, tid: n.lastTrap, queued: true}
 	n.traps[key] = t
 	n.raised = append(n.raised, t)
+}
+
+func (n *Network) raiseWith(key trapKey, details []byte) {
+	if n.raise(key); n.traps[key] != nil {
+		n.traps[key].details = details
+	}
 }
 
 func (n *Network) sendRaisedTraps() {
@@ -80,6 +86,8 @@ func (t *trap) notice() *mad.Notice {
 	case trapBadMKey:
 		notice.Type = mad.NoticeSecurity
 		copy(notice.Details[:], t.details)
+	case mad.TrapVPortChange, mad.TrapVPortStateChange, mad.TrapVPortBadPKey:
+		t.vportNotice(notice)
 	case mad.TrapLinkStateChanged:
 		notice.Type = mad.NoticeUrgent
 		mad.Encode(&mad.LinkStateChange{SwitchLID: info.LID}, notice.Details[:])
@@ -90,7 +98,9 @@ func (t *trap) notice() *mad.Notice {
 	return notice
 }
 
-var trapNumbers = [...]mad.TrapNumber{mad.TrapLinkStateChanged, mad.TrapLocalChange, trapBadMKey}
+var trapNumbers = [...]mad.TrapNumber{
+	mad.TrapLinkStateChanged, mad.TrapLocalChange, trapBadMKey, mad.TrapVPortChange, mad.TrapVPortStateChange, mad.TrapVPortBadPKey,
+}
 
 // repress compares the low half of the TID only, since the stock library writes into the rest.
 func (n *Network) repress(p *port, f *flight) {

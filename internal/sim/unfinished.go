@@ -20,6 +20,12 @@ func (n *Network) Unfinished() []Violation {
 		}
 	}
 	for p := range n.eachPort {
+		if p.virtual != nil && p.inService() {
+			r.claimVPortLIDs(p)
+			r.checkVPorts(p)
+		}
+	}
+	for p := range n.eachPort {
 		r.checkPort(p)
 	}
 	r.checkMulticastLoops(n)

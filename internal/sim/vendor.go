@@ -66,6 +66,8 @@ func (c *call) vendorAttribute() mad.Status {
 			info.Kind = mad.MultiPlaneAdapter
 		}
 		return c.readOnly(&info)
+	case c.at.virtual != nil && isVirtualAttribute(attr):
+		return c.virtualAttribute()
 	case vendor.caps.Has(mad.VendorAR):
 		return c.adaptiveAttribute()
 	default:

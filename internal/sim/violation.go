@@ -25,7 +25,7 @@ const (
 	// lost, so it is the one rule that a correct manager breaks on a lossy fabric.
 	RuleStateRepeated   Rule = "state-repeated"
 	RuleStateTransition Rule = "state-transition"
-	// RulePortDown can also mean that a cable was pulled during a sweep.
+	// RulePortDown can also mean that a cable was pulled, or a function taken down, during a sweep.
 	RulePortDown     Rule = "port-down"
 	RulePeerNotArmed Rule = "peer-not-armed"
 	RulePhysState    Rule = "physical-state"
@@ -34,6 +34,8 @@ const (
 	RuleReregister   Rule = "reregister"
 	RuleWidth        Rule = "width"
 	RuleSpeed        Rule = "speed"
+	// RuleWrongVPort is broken by a Set that has its index in the high half of the modifier, on a device that reads the low one.
+	RuleWrongVPort Rule = "wrong-vport"
 	// RulePacketLoop is broken by the tables that send an injected packet round a loop.
 	RulePacketLoop Rule = "packet-loop"
 )
@@ -61,6 +63,8 @@ const (
 	RuleGarbageRoutes    Rule = "garbage-routes"
 	RuleGarbageMulticast Rule = "garbage-multicast"
 	RulePortStateChange  Rule = "port-state-change"
+	RuleVPortNotActive   Rule = "vport-not-active"
+	RulePKeyUnion        Rule = "pkey-union"
 	RuleAdaptiveLeftOn   Rule = "adaptive-left-on"
 )
 

@@ -1,7 +1,9 @@
 package console
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"weft/internal/ib"
 	"weft/internal/sim"
@@ -10,7 +12,17 @@ import (
 func sending(send func(*sim.Network, string, ib.PortNum, sim.Datagram) sim.Outcome) func(*Console, *arguments) action {
 	return func(c *Console, args *arguments) action {
 		from := args.target()
-		d := sim.Datagram{DLID: ib.LID(args.number("a LID", math.MaxUint16)), PKey: ib.PKey(args.number("a P_Key", math.MaxUint16))}
+		var d sim.Datagram
+		if rest, hasVPort := strings.CutPrefix(args.rest, "/"); hasVPort {
+			args.rest = rest
+			d.VPort = args.vportIndex()
+		}
+		lid, guid, hasGUID := strings.Cut(args.word("a LID"), "/")
+		if d.DLID = ib.LID(args.parseNumber(lid, "a LID", math.MaxUint16)); hasGUID {
+			// Every port takes the link-local prefix for its own.
+			d.DGID = ib.MakeGID(ib.DefaultPrefix, ib.GUID(args.parseNumber(guid, "a GUID", math.MaxUint64)))
+		}
+		d.PKey = ib.PKey(args.number("a P_Key", math.MaxUint16))
 		if args.more() {
 			d.SL = ib.SL(args.number("an SL", 15))
 		}
@@ -26,7 +38,11 @@ func (c *Console) showOutcome(outcome sim.Outcome) error {
 		return outcome.Err
 	}
 	for _, delivery := range outcome.Delivered {
-		c.say("delivered: %v at P_Key index %d", delivery.Place, delivery.PKeyIndex)
+		name := delivery.String()
+		if delivery.VPort != 0 {
+			name += fmt.Sprintf("/%d", delivery.VPort)
+		}
+		c.say("delivered: %s at P_Key index %d", name, delivery.PKeyIndex)
 	}
 	for _, drop := range outcome.Dropped {
 		c.say("dropped: %v", drop)

@@ -41,6 +41,7 @@ func (c *Console) dumpNodes(nodes []sim.NodeState) {
 		}
 		for number := firstPort(node); number < len(node.Ports); number++ {
 			c.say("%s", describePort(&node.Ports[number], number, info.Type != ib.Switch || number == 0))
+			c.dumpVPorts(node.Ports[number].Virtual)
 		}
 	}
 	c.say("#  dumped %d nodes", len(nodes))
