@@ -41,7 +41,7 @@ func TestDatagramsFindTheirVPort(t *testing.T) {
 
 	r.setKeys(toS2, 1, ib.DefaultPKey, 0x8006)
 	wantOutcome(t, r.SendDatagram("B", 1, sim.Datagram{VPort: own, DLID: lidA, PKey: full}), dies("S2", 1, sim.RefusedInbound))
-	r.tryVPort(shared, down)
+	equal(t, "the status", r.tryVPort(shared, down), mad.StatusOK)
 	wantOutcome(t, r.SendDatagram("A", 1, sim.Datagram{DLID: lidB, DGID: gid(sharedGUID), PKey: 0x8006}), dies("B", 1, sim.NotActive))
 	wantOutcome(t, r.SendDatagram("B", 1, sim.Datagram{VPort: shared, DLID: lidA, PKey: 0x8006}), dies("B", 1, sim.NotActive))
 	r.expect()

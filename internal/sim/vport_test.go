@@ -357,7 +357,7 @@ func TestUnfinishedVPorts(t *testing.T) {
 	}
 	wantRules()
 	r.setVPortKeys(own, 0x8009)
-	r.tryVPort(own, 0, withLID(lidA))
+	equal(t, "the status", r.tryVPort(own, 0, withLID(lidA)), mad.StatusOK)
 	must(t, r.VPortUp("B", 1, sim.VPort{Index: 2, GUID: 2}))
 	wantRules(sim.RuleLID, sim.RuleDefaultPKey, sim.RulePKeyUnion, sim.RuleVPortNotActive)
 }

@@ -18,6 +18,7 @@ type client struct {
 	owner      string
 	attachment *sim.Attachment
 	link       *simwire.Link
+	takesGRH   bool
 	// isSM is guarded by Server.mu.
 	isSM bool
 }
@@ -26,6 +27,9 @@ type client struct {
 func (c *client) String() string {
 	line := fmt.Sprintf("Client %d: pid %d connected at %q port %#x, lid %d, qp 0",
 		c.slot, c.id, c.attachment.NodeID(), uint64(c.attachment.NodeInfo().PortGUID), c.attachment.PortInfo(0).LID)
+	if index := c.attachment.VPort(); index != 0 {
+		line += fmt.Sprint(" vport ", index)
+	}
 	if c.isSM {
 		line += " SM"
 	}
@@ -45,7 +49,7 @@ func (c *client) relayToNetwork() {
 			// It stands in for a repress, which ibsim drops and this simulator delivers.
 			continue
 		}
-		packet := transport.Packet{Peer: transport.Address{LID: d.DLID, QP: d.DQP}, MAD: d.MAD}
+		packet := transport.Packet{Peer: transport.Address{LID: d.DLID, QP: d.DQP, HasGlobal: d.HasGlobal, Global: d.Global}, MAD: d.MAD}
 		if d.DQP != ib.QP0 {
 			// The socket carries no P_Key, and management belongs in the default partition.
 			packet.Peer.PKeyIndex = c.attachment.DefaultPKeyIndex()
@@ -80,5 +84,8 @@ func wrap(packet transport.Packet, lid ib.LID) simwire.Data {
 	if packet.Undelivered {
 		from, to = local, remote
 	}
-	return simwire.Data{SLID: from.LID, SQP: from.QP, DLID: to.LID, DQP: to.QP, Undelivered: packet.Undelivered, MAD: packet.MAD}
+	return simwire.Data{
+		SLID: from.LID, SQP: from.QP, DLID: to.LID, DQP: to.QP, Undelivered: packet.Undelivered, MAD: packet.MAD,
+		HasGlobal: remote.HasGlobal, Global: remote.Global,
+	}
 }

@@ -17,7 +17,11 @@ func (s *Server) answer(request simwire.Control, from string) simwire.Control {
 	case request.Op == simwire.OpConnect:
 		c = s.connect(request.Payload.Connect(), from)
 		if ok = c != nil; ok {
-			reply.Payload = simwire.Connect{ID: simwire.ClientID(c.slot), Node: c.attachment.NodeID()}.Payload()
+			accepted := simwire.Connect{ID: simwire.ClientID(c.slot), Node: c.attachment.NodeID()}
+			if c.takesGRH {
+				accepted.Extension = simwire.AcceptsGRH
+			}
+			reply.Payload = accepted.Payload()
 		}
 	case c == nil:
 		ok = false

@@ -3,8 +3,11 @@ package server
 import (
 	"errors"
 	"net"
+	"strconv"
+	"strings"
 	"syscall"
 
+	"weft/internal/ib"
 	"weft/internal/sim"
 	"weft/internal/transport"
 	"weft/internal/transport/simwire"
@@ -23,7 +26,7 @@ func (s *Server) connect(request simwire.Connect, owner string) *client {
 	if s.closed || request.ID <= 0 || s.find(func(c *client) bool { return c.id == request.ID }) != nil {
 		return nil
 	}
-	attachment, err := s.network.Attach(request.Node, 0, transport.Client)
+	attachment, err := s.attach(request.Node)
 	if err != nil {
 		return nil
 	}
@@ -32,7 +35,7 @@ func (s *Server) connect(request simwire.Connect, owner string) *client {
 			if taken != nil {
 				continue
 			}
-			c := &client{slot: simwire.Slot(slot), id: request.ID, owner: owner, attachment: attachment}
+			c := &client{slot: simwire.Slot(slot), id: request.ID, owner: owner, attachment: attachment, takesGRH: request.Extension == simwire.OffersGRH}
 			if s.start(c) == nil {
 				return c
 			}
@@ -40,6 +43,17 @@ func (s *Server) connect(request simwire.Connect, owner string) *client {
 	}
 	_ = attachment.Close() // cannot fail
 	return nil
+}
+
+// attach takes a name that no node has for NODE/INDEX.
+func (s *Server) attach(name string) (*sim.Attachment, error) {
+	attachment, err := s.network.Attach(name, 0, transport.Client)
+	if slash := strings.LastIndexByte(name, '/'); err != nil && slash > 0 {
+		if index, bad := strconv.ParseUint(name[slash+1:], 10, 16); bad == nil {
+			return s.network.AttachVPort(name[:slash], 0, ib.VPortIndex(index), transport.Client)
+		}
+	}
+	return attachment, err
 }
 
 // start binds the slot's socket afresh, so that nothing is left in it from the last client.
@@ -50,6 +64,9 @@ func (s *Server) start(c *client) error {
 	}
 	if c.link, err = simwire.NewLink(conn); err != nil {
 		return err
+	}
+	if c.takesGRH {
+		c.link.CarryGRH()
 	}
 	// The stock library has no timeouts: OpenSM would wait for a lost packet for ever.
 	c.attachment.ReportUndelivered(true)
@@ -103,7 +120,9 @@ func (s *Server) setIsSM(c *client, isSM bool) bool {
 }
 
 func (s *Server) managerAt(a *sim.Attachment) *client {
-	return s.find(func(c *client) bool { return c.isSM && c.attachment.NodeID() == a.NodeID() })
+	return s.find(func(c *client) bool {
+		return c.isSM && c.attachment.NodeID() == a.NodeID() && c.attachment.VPort() == a.VPort()
+	})
 }
 
 func (s *Server) find(matches func(*client) bool) *client {

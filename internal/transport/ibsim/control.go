@@ -24,9 +24,10 @@ type control struct {
 	name    simwire.Name
 	conn    *net.UnixConn
 	timeout time.Duration
-	// slot and node are known once connected.
-	slot simwire.Slot
-	node string
+	// These are known once connected.
+	slot       simwire.Slot
+	node       string
+	carriesGRH bool
 }
 
 func dialControl(name simwire.Name, id simwire.ClientID, waits timing) (*control, error) {
@@ -61,12 +62,12 @@ func (c *control) connect(id simwire.ClientID, host string) error {
 }
 
 func (c *control) tryConnect(id simwire.ClientID, host string) error {
-	payload, err := c.call(simwire.OpConnect, simwire.Connect{ID: id, Node: host}.Payload())
+	payload, err := c.call(simwire.OpConnect, simwire.Connect{ID: id, Node: host, Extension: simwire.OffersGRH}.Payload())
 	if err != nil {
 		return err
 	}
 	reply := payload.Connect()
-	c.slot, c.node = simwire.Slot(reply.ID), reply.Node
+	c.slot, c.node, c.carriesGRH = simwire.Slot(reply.ID), reply.Node, reply.Extension == simwire.AcceptsGRH
 	return nil
 }
 

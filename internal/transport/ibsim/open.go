@@ -18,7 +18,7 @@ import (
 type Options struct {
 	// SocketName is the simulator's IBSIM_SOCKNAME. Empty means "sim".
 	SocketName string
-	// Host is a node's id or description. Empty means the topology's first node.
+	// Host is a node's id or description. Empty means the topology's first node. In `weft sim`, NODE/INDEX is a vport.
 	Host string
 	Role transport.Role
 	// NoWait fails at once if the simulator is not running yet.
@@ -88,6 +88,9 @@ func attach(name simwire.Name, host string, waits timing) (*port, error) {
 	if err != nil {
 		_ = conn.Close() // NewLink may have done so.
 		return nil, errors.Join(fmt.Errorf("connecting to the simulator %q: %w", name, err), p.leave(), ctl.close())
+	}
+	if ctl.carriesGRH {
+		p.link.CarryGRH()
 	}
 	return p, nil
 }

@@ -33,7 +33,8 @@ func (p *port) Send(packet transport.Packet) error {
 	if len(packet.MAD) < mad.HeaderSize {
 		return mad.ErrShort
 	}
-	d := simwire.Data{DLID: packet.Peer.LID, DQP: packet.Peer.QP, SQP: simwire.QPOf(packet.MAD), MAD: packet.MAD}
+	to := &packet.Peer
+	d := simwire.Data{DLID: to.LID, DQP: to.QP, SQP: simwire.QPOf(packet.MAD), MAD: packet.MAD, HasGlobal: to.HasGlobal, Global: to.Global}
 	if d.DLID == ib.PermissiveLID {
 		d.SLID = ib.PermissiveLID
 	}
@@ -57,6 +58,7 @@ func (p *port) Receive() (transport.Packet, error) {
 	if d.Undelivered {
 		peer = transport.Address{LID: d.DLID, QP: d.DQP}
 	}
+	peer.HasGlobal, peer.Global = d.HasGlobal, d.Global
 	return transport.Packet{Peer: peer, MAD: d.MAD, Undelivered: d.Undelivered}, nil
 }
 

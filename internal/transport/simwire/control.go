@@ -78,6 +78,8 @@ type Connect struct {
 	IsSM bool
 	// Node is an id or a description in a request, where empty means the first node. The reply has the id.
 	Node string
+	// Extension is zero from a stock client.
+	Extension Extension
 }
 
 // Payload encodes c, with its node's name cut to fit.
@@ -87,6 +89,7 @@ func (c Connect) Payload() Payload {
 	host.PutUint32(p[4:], uint32(c.QP))
 	host.PutUint32(p[8:], word(c.IsSM))
 	copy(p[12:12+MaxNodeName], c.Node)
+	host.PutUint64(p[56:], uint64(c.Extension))
 	return p
 }
 
@@ -95,6 +98,7 @@ func (p *Payload) Connect() Connect {
 	node, _, _ := bytes.Cut(p[12:12+MaxNodeName], []byte{0})
 	return Connect{
 		ID: ClientID(host.Uint32(p[0:])), QP: ib.QP(host.Uint32(p[4:])), IsSM: host.Uint32(p[8:]) != 0, Node: string(node),
+		Extension: Extension(host.Uint64(p[56:])),
 	}
 }
 

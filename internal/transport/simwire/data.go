@@ -6,12 +6,14 @@ import (
 
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/transport"
 )
 
 const (
 	dataHeaderSize = 32
-	// DataSize is the length of every data message, however much of its MAD is used.
-	DataSize = dataHeaderSize + mad.Size
+	// DataSize is the length of every data message without a GRH, however much of its MAD is used.
+	DataSize    = dataHeaderSize + mad.Size
+	maxDataSize = DataSize + globalSize
 
 	// statusUndelivered is Linux's ETIMEDOUT, which the stock library hands to its program.
 	statusUndelivered = 110
@@ -28,9 +30,12 @@ type Data struct {
 	Undelivered bool
 	// MAD holds at least a common header, and at most one packet.
 	MAD []byte
+	// Global has the GID of the far end, whichever way the message goes. Only a Link that carries GRHs passes it on.
+	HasGlobal bool
+	Global    transport.GlobalRoute
 }
 
-// Encode overwrites all of b.
+// Encode overwrites all of b. It leaves out the GRH.
 func (d *Data) Encode(b *[DataSize]byte) {
 	clear(b[:])
 	wire.PutUint16(b[0:], uint16(d.DLID))
@@ -45,19 +50,23 @@ func (d *Data) Encode(b *[DataSize]byte) {
 
 // ParseData decodes one datagram. The MAD is a part of b.
 func ParseData(b []byte) (Data, error) {
-	if len(b) != DataSize {
+	if len(b) != DataSize && len(b) != maxDataSize {
 		return Data{}, fmt.Errorf("%w: a data message of %d bytes", ErrGarbled, len(b))
 	}
 	length := wire.Uint64(b[24:])
 	if length < mad.HeaderSize || length > mad.Size {
 		return Data{}, fmt.Errorf("%w: a MAD of %d bytes", ErrGarbled, length)
 	}
-	return Data{
+	d := Data{
 		DLID: ib.LID(wire.Uint16(b[0:])), SLID: ib.LID(wire.Uint16(b[4:])),
 		DQP: ib.QP(wire.Uint32(b[8:])), SQP: ib.QP(wire.Uint32(b[12:])),
 		Undelivered: wire.Uint32(b[16:]) != 0,
 		MAD:         b[dataHeaderSize:][:length],
-	}, nil
+	}
+	if d.HasGlobal = len(b) > DataSize; d.HasGlobal {
+		d.Global = parseGlobal(b[DataSize:])
+	}
+	return d, nil
 }
 
 // QPOf is the queue pair that sends and receives a MAD, which has at least its common header.

@@ -28,7 +28,8 @@ type Link struct {
 	socket *os.File
 	raw    syscall.RawConn
 	// attempt is l.writeOnce, bound once so that Send does not allocate.
-	attempt func(fd uintptr) bool
+	attempt    func(fd uintptr) bool
+	carriesGRH bool
 
 	// calls is held for reading by the calls that may wait.
 	calls sync.RWMutex
@@ -37,14 +38,22 @@ type Link struct {
 
 	// mu guards the rest.
 	mu         sync.Mutex
-	out        [DataSize]byte
+	out        message
 	attemptErr error
 	// backlogs is indexed by QP. As on a wire, SMPs have room of their own and go first.
-	backlogs [2][][DataSize]byte
+	backlogs [2][]message
 	// flushing says that flush runs, which it does while there is any backlog.
 	flushing bool
 	failure  error
 }
+
+// message is a data message as it is sent.
+type message struct {
+	room [maxDataSize]byte
+	size uint16
+}
+
+func (m *message) bytes() []byte { return m.room[:m.size] }
 
 // NewLink takes over a connected socket. It keeps it from the runtime's poller, which
 // would wake a thread each time that the peer reads, at a cost to both.
@@ -65,6 +74,9 @@ func NewLink(conn *net.UnixConn) (*Link, error) {
 	return l, nil
 }
 
+// CarryGRH is for two ends that have agreed on it. It comes before any other call.
+func (l *Link) CarryGRH() { l.carriesGRH = true }
+
 // Send writes or queues d, cut to one packet. Any goroutine may call it. If
 // the peer has gone, the link fails.
 func (l *Link) Send(d Data) error {
@@ -80,8 +92,11 @@ func (l *Link) Send(d Data) error {
 	if l.failure != nil {
 		return l.failure
 	}
-	d.Encode(&l.out)
-	markWhole(l.out[dataHeaderSize:][:len(d.MAD)])
+	d.Encode((*[DataSize]byte)(l.out.room[:]))
+	if l.out.size = DataSize; d.HasGlobal && l.carriesGRH {
+		l.out.size = uint16(len(appendGlobal(l.out.bytes(), &d.Global)))
+	}
+	markWhole(l.out.room[dataHeaderSize:][:len(d.MAD)])
 	if !l.flushing {
 		err := l.raw.Write(l.attempt)
 		if err == nil {
@@ -105,7 +120,7 @@ func (l *Link) Send(d Data) error {
 }
 
 func (l *Link) writeOnce(fd uintptr) bool {
-	l.attemptErr = unix.Send(int(fd), l.out[:], unix.MSG_DONTWAIT)
+	l.attemptErr = unix.Send(int(fd), l.out.bytes(), unix.MSG_DONTWAIT)
 	return true
 }
 
@@ -120,7 +135,7 @@ func (l *Link) flush() {
 		next := &(*backlog)[0]
 		l.mu.Unlock()
 		l.calls.RLock()
-		_, err := l.socket.Write(next[:])
+		_, err := l.socket.Write(next.bytes())
 		l.calls.RUnlock()
 		l.mu.Lock()
 		if err != nil {

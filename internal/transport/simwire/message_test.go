@@ -37,6 +37,7 @@ func FuzzParseData(f *testing.F) {
 	var b [DataSize]byte
 	(&Data{DLID: 1, SLID: 2, DQP: 1, Undelivered: true, MAD: make([]byte, 120)}).Encode(&b)
 	f.Add(b[:])
+	f.Add(append(b[:], bytes.Repeat([]byte{7}, globalSize)...))
 	f.Add(bytes.Repeat([]byte{0xff}, DataSize))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		d, err := ParseData(b)
@@ -48,7 +49,11 @@ func FuzzParseData(f *testing.F) {
 		}
 		var out [DataSize]byte
 		d.Encode(&out)
-		again, err := ParseData(out[:])
+		encoded := out[:]
+		if d.HasGlobal {
+			encoded = appendGlobal(encoded, &d.Global)
+		}
+		again, err := ParseData(encoded)
 		if diff := cmp.Diff(d, again); err != nil || diff != "" {
 			t.Error(err, diff)
 		}

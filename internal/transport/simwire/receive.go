@@ -21,7 +21,7 @@ const (
 )
 
 // Buffer is the room for one received message, and a byte by which a longer datagram shows.
-type Buffer [DataSize + 1]byte
+type Buffer [maxDataSize + 1]byte
 
 func (d *Data) isAnswer() bool { return d.Undelivered || mad.Method(d.MAD[3]).IsResponse() }
 
@@ -33,7 +33,7 @@ func (l *Link) Receive(b *Buffer) (Data, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return Data{}, l.Fail(err)
 		}
-		if d, err := ParseData(b[:n]); err == nil {
+		if d, err := ParseData(b[:n]); err == nil && (l.carriesGRH || !d.HasGlobal) {
 			if d.isAnswer() && l.awaited.Add(-1) < 0 {
 				l.awaited.Store(0)
 			}
