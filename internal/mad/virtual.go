@@ -89,6 +89,9 @@ type VPortInfo struct {
 // ID implements Attribute.
 func (*VPortInfo) ID() AttrID { return AttrVPortInfo }
 
+// ClearProfile blanks the field of which nobody knows what it tells.
+func (v *VPortInfo) ClearProfile() { v.profile = 0 }
+
 func (v *VPortInfo) layout(c cursor) cursor {
 	field(&c, &v.State, 4)
 	flag(&c, &v.ClientReregister)

@@ -50,6 +50,7 @@ func (a *anonymiser) answers(d *snapshot.Device) answers {
 var nameless = []mad.AttrID{
 	mad.AttrSwitchInfo, mad.AttrPortInfo, mad.AttrPKeyTable, mad.AttrSLToVL, mad.AttrVLArbitration, mad.AttrLinearTable, mad.AttrMulticastTable,
 	mad.AttrPortInfoExtended, mad.AttrPortStates, mad.AttrExtPortInfo, mad.AttrExtNodeInfo, mad.AttrARInfo, mad.AttrPrivateLFTInfo, mad.AttrARTable, mad.AttrARGroupTable,
+	mad.AttrVirtualizationInfo, mad.AttrVPortStates, mad.AttrVPortPKeyTable,
 }
 
 // answer may change the question too.
@@ -77,13 +78,17 @@ func (a *anonymiser) smp(d *snapshot.Device, q *snapshot.Question, answer snapsh
 		return whole(answer, func(info *mad.NodeInfo) { a.replace(&info.SystemImageGUID, &info.NodeGUID, &info.PortGUID) }), true
 	case mad.AttrSMInfo:
 		return whole(answer, func(info *mad.SMInfo) { a.replace(&info.GUID) }), true
-	case mad.AttrGUIDInfo:
+	case mad.AttrVPortInfo:
+		return whole(answer, func(info *mad.VPortInfo) { info.ClearProfile(); a.replace(&info.GUID) }), true
+	case mad.AttrVNodeInfo:
+		return whole(answer, func(info *mad.VNodeInfo) { a.replace(&info.GUID) }), true
+	case mad.AttrGUIDInfo, mad.AttrVPortGUIDInfo:
 		return whole(answer, func(block *mad.GUIDBlock) {
 			for i := range block {
 				a.replace(&block[i])
 			}
 		}), true
-	case mad.AttrNodeDescription:
+	case mad.AttrNodeDescription, mad.AttrVNodeDescription:
 		return whole(answer, func(text *mad.NodeDescription) { *text = mad.Describe(a.names.of(text.String(), d.IsSwitch())) }), true
 	case mad.AttrGeneralInfo:
 		return answer, q.Modifier == mad.VendorCapsModifier

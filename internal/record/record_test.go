@@ -263,6 +263,7 @@ func FuzzRestore(f *testing.F) {
 	_, err := network.TurnAdaptiveOn(sim.Adaptive{})
 	expect.NoError(f, err)
 	f.Add(textOf(f, take(f, network, 0)))
+	f.Add(textOf(f, take(f, withGuests(f, sim.VPortTraits{}), 0)))
 	f.Add("weft snapshot 1\nlocal 0\ndevice 0 switch 2\nlink 1 0 2\nlink 2 0 1\nget 0 01 0012 0 - 0 ffff0000ffffffff\nend\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := snapshot.Read("fuzz", strings.NewReader(text))

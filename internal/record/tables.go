@@ -44,7 +44,10 @@ func (l *list) addBlocks(port ib.PortNum, attr mad.AttrID, first uint32, entries
 
 // readTables asks all that a takeover would change. Each step's questions follow from the answers before it.
 func (rd *reading) readTables(ctx context.Context) error {
-	for _, step := range []func(*list){(*list).portTables, (*list).switchTables, (*list).declared, (*list).adaptiveTable, (*list).groups, (*list).remainingMaps} {
+	for _, step := range []func(*list){
+		(*list).portTables, (*list).switchTables, (*list).declared, (*list).adaptiveTable, (*list).groups, (*list).remainingMaps,
+		(*list).virtualization, (*list).vportStates, (*list).probeVPorts, (*list).vports, (*list).vportKeys,
+	} {
 		waiting := rd.devices
 		var next func()
 		next = func() {
@@ -111,7 +114,7 @@ func (l *list) portTables() {
 			if info.CapMask.Has(mad.CapIsSM) {
 				l.add(port, mad.AttrSMInfo, 0)
 			}
-			if discover.MayAskVendorCaps(&node, &info) {
+			if discover.MayAskVendorCaps(&node, &info) || mayHaveVPorts(&node) {
 				l.add(port, mad.AttrGeneralInfo, mad.VendorCapsModifier)
 			}
 		}

@@ -85,6 +85,8 @@ func (rd *reading) try(route mad.Route, attr mad.AttrID, modifier uint32, then f
 // readAnyway has the attributes of which answers from before are dropped: exploring has newer ones, and what they select must not be mixed.
 var readAnyway = map[mad.AttrID]bool{
 	mad.AttrNodeInfo: true, mad.AttrNodeDescription: true, mad.AttrPortInfo: true, mad.AttrSwitchInfo: true, mad.AttrSMInfo: true,
+	mad.AttrVirtualizationInfo: true, mad.AttrVPortStates: true, mad.AttrVPortInfo: true, mad.AttrVNodeInfo: true,
+	mad.AttrVNodeDescription: true, mad.AttrVPortGUIDInfo: true, mad.AttrVPortPKeyTable: true,
 }
 
 // fileSMPs gives a device the answers that came by a route, unless another device was there at the time.

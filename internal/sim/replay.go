@@ -26,7 +26,7 @@ func (n *Network) recorded(f *flight, at arrival) (answer snapshot.Answer, isRec
 	case q.Class == mad.ClassSA || q.Class == mad.ClassSMP && q.Attr == mad.AttrSMInfo:
 		return n.recordedManager(end, q, answer, found && isGet)
 	case q.Class == mad.ClassSMP && end.virtual != nil && isVirtualAttribute(q.Attr):
-		return snapshot.Answer{}, false
+		return answer, found && !answer.IsGood()
 	case q.Class != mad.ClassSMP && n.restoring.Still && (!found || !isGet):
 		return snapshot.Answer{Silent: true}, true
 	case found && (!answer.IsGood() || isGet && (!end.models(q) || n.restoring.Still && (q.Class != mad.ClassSMP || q.Attr == mad.AttrPortStates))):

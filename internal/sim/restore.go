@@ -50,6 +50,9 @@ func Restore(s *snapshot.Snapshot, options Options, how Restoring) (*Network, er
 			nd.allPorts()[j].restore(&how)
 		}
 		nd.restoreTables()
+		for j := range nd.allPorts() {
+			nd.allPorts()[j].restoreVPorts()
+		}
 	}
 	if !how.Managers {
 		n.DismissManagers()

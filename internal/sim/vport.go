@@ -23,6 +23,8 @@ type virtual struct {
 	vports []*vport
 	// sets counts those of VirtualizationInfo.
 	sets int
+	// recorded has a snapshot's fields that are not modelled.
+	recorded mad.VirtualizationInfo
 }
 
 // vport has in its VPort what the manager has written. Vport 0 uses only State and PKeys, and those only under some traits.
@@ -35,6 +37,8 @@ type vport struct {
 	caps              mad.VPortCaps
 	pkeyViolations    uint16
 	reregisters, sets int
+	// recorded has the fields that are not modelled.
+	recorded mad.VPortInfo
 }
 
 func newVirtual() *virtual {
@@ -44,7 +48,7 @@ func newVirtual() *virtual {
 func newVPort(v VPort) *vport {
 	v.NodeGUID, v.Description = cmp.Or(v.NodeGUID, v.GUID), cmp.Or(v.Description, defaultDescription)
 	v.LocalPort, v.NumPorts, v.PartitionCap = max(v.LocalPort, 1), max(v.NumPorts, v.LocalPort, 1), cmp.Or(v.PartitionCap, defaultVPortPKeys)
-	vp := &vport{VPort: v, up: true, shown: ib.StateDown}
+	vp := &vport{VPort: v, up: true, shown: ib.StateDown, recorded: mad.VPortInfo{GUIDCap: 1}}
 	vp.restart(ib.StateDown)
 	return vp
 }

@@ -42,9 +42,9 @@ func (c *call) virtualizationInfo() mad.Status {
 			e.reregister()
 		}
 	}
-	return c.succeed(&mad.VirtualizationInfo{
-		Capacity: z.capacity, Top: z.top, Enabled: z.enabled, StateChange: z.changed, ClientReregister: asked.ClientReregister,
-	})
+	info := z.recorded
+	info.Capacity, info.Top, info.Enabled, info.StateChange, info.ClientReregister = z.capacity, z.top, z.enabled, z.changed, asked.ClientReregister
+	return c.succeed(&info)
 }
 
 func (c *call) vportStates() mad.Status {
@@ -120,12 +120,12 @@ func (c *call) vportAttribute(e endpoint, vp *vport, block uint32) mad.Status {
 	if c.isSet() {
 		status = c.setVPortInfo(e, vp)
 	}
-	info := mad.VPortInfo{
-		State: e.state(), ClientReregister: e.reregisters() != reregistered, NeedsLID: !vp.Shared, GUIDCap: 1,
-		Caps: vp.caps, PKeyViolations: vp.pkeyViolations, LID: vp.LID, LIDIndex: vp.LIDIndex, GUID: guid,
-	}
+	info := vp.recorded
+	info.State, info.ClientReregister, info.Caps, info.PKeyViolations = e.state(), e.reregisters() != reregistered, vp.caps, vp.pkeyViolations
+	info.NeedsLID, info.LID, info.LIDIndex, info.GUID = !vp.Shared, vp.LID, vp.LIDIndex, guid
 	if e.index == 0 {
-		if info.LID = e.port.info.LID; e.port.info.CapMask.Has(mad.CapIsSM) {
+		info.LID, info.Caps = e.port.info.LID, info.Caps&^vportIsSM
+		if e.port.info.CapMask.Has(mad.CapIsSM) {
 			info.Caps |= vportIsSM
 		}
 	}
