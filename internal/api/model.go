@@ -35,10 +35,23 @@ type Status struct {
 	LinksWaiting int     `json:"links_waiting"`
 	Sweep        *Sweep  `json:"last_sweep"`
 	Alarms       []Alarm `json:"alarms"`
+	// MKeys is nil unless this manager is the master of a fabric with M_Keys.
+	MKeys *KeyProgress `json:"m_keys,omitempty"`
 	// Counters is nil where there is no manager.
 	Counters *CounterStatus `json:"counters,omitempty"`
 	// JoinsWithoutGroup counts the joins to groups that nobody had created.
 	JoinsWithoutGroup uint64 `json:"joins_without_group"`
+}
+
+// KeyProgress says how far the ports are with their M_Keys, as during a rotation.
+type KeyProgress struct {
+	// PerPort says that each port has a key of its own.
+	PerPort bool `json:"per_port"`
+	// Done counts those of the end ports that hold the wanted key, protection level and lease.
+	Done  int `json:"done"`
+	Ports int `json:"ports"`
+	// Unanswered counts the links behind which nothing answers. Their ports are not counted above.
+	Unanswered int `json:"unanswered"`
 }
 
 // Watching is the state of weft watch.

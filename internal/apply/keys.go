@@ -18,8 +18,14 @@ import (
 
 var errLinkDown = errors.New("its link was down")
 
-// keysStep is the state of Round.Keys.
-type keysStep struct {
+// KeyChange is what an end port is to hold.
+type KeyChange struct {
+	Port fabric.PortID
+	Want mkey.Settings
+}
+
+// keyStep is the state of Round.Keys for one port.
+type keyStep struct {
 	*Round
 	want mkey.Settings
 	// field is what a port declines, with the key as its value.
@@ -28,14 +34,14 @@ type keysStep struct {
 
 // Keys gives end ports their M_Key, protection level and lease. The old and
 // the new key of each have to be stored by now.
-func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Settings) error {
-	s := &keysStep{Round: r, want: want, field: fmt.Sprint("M_Key ", want.Level, want.Lease)}
+func (r *Round) Keys(ctx context.Context, changes []KeyChange) error {
 	r.withoutMKey.Forget(r.Scope)
-	for _, id := range ports {
-		if r.hasDeclined(id, s.field, uint64(s.want.Key)) {
-			r.withoutMKey[id] = true
+	for _, c := range changes {
+		s := &keyStep{Round: r, want: c.Want, field: fmt.Sprint("M_Key ", c.Want.Level, c.Want.Lease)}
+		if r.hasDeclined(c.Port, s.field, uint64(s.want.Key)) {
+			r.withoutMKey[c.Port] = true
 		} else {
-			s.write(id, attempts, false)
+			s.write(c.Port, attempts, false)
 		}
 	}
 	if err := r.client.Wait(ctx); err != nil || len(r.withoutMKey) == 0 {
@@ -51,7 +57,7 @@ func (r *Round) Keys(ctx context.Context, ports []fabric.PortID, want mkey.Setti
 
 // write believes only a Get: the Set's answer may be lost, hide the key, or just repeat the request.
 // A reset or another SM may come between the two, so a port has to decline twice in a row.
-func (s *keysStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool) {
+func (s *keyStep) write(id fabric.PortID, attemptsLeft int, declinedBefore bool) {
 	p, modifier := s.fabric.Port(id), s.fabric.PortInfoModifier(id)
 	set, lid := unchanged(&p.Info), p.Info.LID
 	set.MKey, set.MKeyProtection, set.MKeyLeasePeriod = s.want.Key, s.want.Level, s.want.Lease

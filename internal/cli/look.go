@@ -38,6 +38,8 @@ type lookFlags struct {
 	capture  captureFlags
 	// snapshot is the file to look at in place of a fabric, or empty.
 	snapshot string
+	// portGUID is that of lookOnce's port, or zero.
+	portGUID ib.GUID
 	// around, if not nil, wraps the port of lookOnce.
 	around func(transport.Port) transport.Port
 }
@@ -81,6 +83,14 @@ func (f *lookFlags) open(cfg *config.Config) (transport.Port, error) {
 	return port, nil
 }
 
+// identify asks a simulator, whose port knows its GUID only as a manager's.
+func (f *lookFlags) identify(port transport.Port) (ib.GUID, error) {
+	if f.ibsim && f.snapshot == "" {
+		return ibsim.Identify(simulatorAt(""))
+	}
+	return portGUID(port), nil
+}
+
 // newWatcher closes the port if it fails. history is a folder, or empty for a single look.
 func (f *lookFlags) newWatcher(options sm.Options, rules watch.Rules, history string, load func() (config.Config, fault.List, error)) (*sm.Manager, *operate.Backend, error) {
 	var made atomic.Pointer[sm.Manager]
@@ -110,7 +120,7 @@ type looker struct {
 // start takes the port over, and returns when everything has been read. It keeps to no budget, as the stock tools keep to none.
 func (f *lookFlags) start(ctx context.Context, port transport.Port, cfg config.Config, rules watch.Rules) (*looker, error) {
 	log := slog.New(slog.DiscardHandler)
-	manager, backend, err := f.newWatcher(sm.Options{Port: port, Config: cfg, Log: log}, rules, "", nil)
+	manager, backend, err := f.newWatcher(sm.Options{Port: port, PortGUID: f.portGUID, Config: cfg, Log: log}, rules, "", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -158,6 +168,8 @@ func (f *lookFlags) lookOnce(cmd *cobra.Command, rules watch.Rules) (*looker, er
 	if err != nil {
 		return nil, err
 	}
+	// Without it, the port's M_Key is found by trying.
+	f.portGUID, _ = f.identify(port)
 	if f.around != nil {
 		port = f.around(port)
 	}

@@ -106,6 +106,7 @@ func (flags *runFlags) load(port ib.GUID) (config.Config, fault.List, error) {
 func (flags *runFlags) assemble(life context.Context, host daemon.Host, port daemon.Port, options sm.Options) (*sm.Manager, func(), error) {
 	options.Once = flags.once
 	guid := portGUID(options.Port)
+	options.PortGUID = guid
 	var made atomic.Pointer[sm.Manager]
 	var err error
 	if options.Port, err = flags.capture.wrap(options.Port, port.GUID, &made, options.Log); err != nil {

@@ -17,8 +17,6 @@ import (
 	"weft/internal/ib"
 	"weft/internal/sm"
 	"weft/internal/store"
-	"weft/internal/transport"
-	"weft/internal/transport/ibsim"
 	"weft/internal/watch"
 
 	"github.com/spf13/cobra"
@@ -75,10 +73,11 @@ func (flags *watchFlags) load() (config.Config, fault.List, error) {
 }
 
 func (flags *watchFlags) assemble(life context.Context, host daemon.Host, port daemon.Port, options sm.Options) (*sm.Manager, func(), error) {
-	guid, err := flags.identify(options.Port)
+	guid, err := flags.look.identify(options.Port)
 	if err != nil {
 		return nil, nil, errors.Join(err, options.Port.Close())
 	}
+	options.PortGUID = guid
 	history := filepath.Join(string(store.FoldersFrom(os.Getenv).State), "watch-"+guid.String())
 	manager, backend, err := flags.look.newWatcher(options, watch.Rules{Budget: flags.budget}, history, flags.load)
 	if err != nil {
@@ -92,12 +91,4 @@ func (flags *watchFlags) assemble(life context.Context, host daemon.Host, port d
 		return nil, nil, errors.Join(err, manager.Port.Close())
 	}
 	return manager, stop, nil
-}
-
-// identify asks a simulator, whose port knows its GUID only as a manager's.
-func (flags *watchFlags) identify(port transport.Port) (ib.GUID, error) {
-	if flags.look.ibsim {
-		return ibsim.Identify(simulatorAt(""))
-	}
-	return portGUID(port), nil
 }

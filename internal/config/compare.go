@@ -39,7 +39,7 @@ func (c *Config) Comparable() map[string]string {
 	return map[string]string{
 		"partitions": partitions, "part_enforce": fmt.Sprintf("in %v, out %v", p.EnforceInbound, p.EnforceOutbound),
 		"qos": qos, "max_op_vls": fmt.Sprint(uint8(p.MaxVLs)),
-		"m_key": secret(c.Keys.Key != 0, uint64(c.Keys.Key)), "m_key_protection_level": fmt.Sprint(c.Keys.Level),
+		"m_key": secret(c.Keys.Key != 0, uint64(c.Keys.Key)), "m_key_per_port": strings.ToUpper(fmt.Sprint(c.Keys.PerPort)), "m_key_protection_level": fmt.Sprint(c.Keys.Level),
 		"sa_key": secret(c.SA.HasSecretKey(), uint64(c.SA.Key)),
 		"lmc":    fmt.Sprint(p.LMC), "lmc_esp0": fmt.Sprint(p.LMCOnEnhancedPort0), "subnet_prefix": fmt.Sprintf("0x%016x", uint64(p.Prefix)),
 		"routing_engine": strings.Join(p.Routing.Tried(), ","),

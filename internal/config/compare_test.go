@@ -48,6 +48,7 @@ func TestEachDifferenceOfPolicyIsNamedAlone(t *testing.T) {
 		{"", "m_key 7", "m_key"},
 		{ownSMKey + "m_key 7", ownSMKey + "m_key 8", "m_key"},
 		{"m_key 7", "m_key 7\nm_key_protection_level 2", "m_key_protection_level"},
+		{"m_key 7", "m_key 7\nm_key_per_port TRUE", "m_key_per_port"},
 		{"", "sa_key 7", "sa_key"},
 		{ownSMKey + "sa_key 7", ownSMKey + "sa_key 8", "sa_key"},
 	} {

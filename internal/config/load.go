@@ -69,6 +69,7 @@ func readOptions(c Config, s site, flags []Setting) (Config, fault.List, error) 
 	c.sources.saFileFromFlag = slices.ContainsFunc(flags, func(s Setting) bool { return s.Option.Name == "sa_db_file" })
 	warnings = append(warnings, c.sources.miscased...)
 	c.warnOfLacking(cmp.Or(s.file, "the command line"), &warnings)
+	c.warnOfShortSecret(&warnings)
 	c.loadNames(&warnings)
 	c.DumpDir = cmp.Or(c.DumpDir, defaultDumpDir())
 	return c, warnings, nil

@@ -42,7 +42,7 @@ func isOneOf(words ...string) func(string) bool {
 const whenSet = "TRUE, a file or above 0"
 
 var vendorGroups = []vendorGroup{
-	{whenSet, isSet, true, `m_key_per_port sa_enhanced_trust_model sa_check_sgid_spoofing sa_rate_threshold service_name2key_map_file
+	{whenSet, isSet, true, `sa_enhanced_trust_model sa_check_sgid_spoofing sa_rate_threshold service_name2key_map_file
 		validate_smps tenants_policy_enabled topo_config_enabled router_policy_enabled held_back_sw_file hm_ports_health_policy_file`},
 	{"2", isEnabled, true, `cc_key_enable vs_key_enable n2n_key_enable`},
 	{"isolate or no_discover", isOneOf("isolate", "no_discover"), true, `hm_ca_reboot_action hm_sw_reboot_action

@@ -9,7 +9,7 @@ import (
 
 // watchOptions are all that an observer takes from an options file. The log and the pid file that it names are the master's.
 var watchOptions = []string{
-	"guid", "m_key", "m_key_lookup", "node_name_map_name", "cabling_plan", "history_max_mib", "history_max_days", "transaction_timeout", "transaction_retries",
+	"guid", "m_key", "m_key_per_port", "m_key_lookup", "node_name_map_name", "cabling_plan", "history_max_mib", "history_max_days", "transaction_timeout", "transaction_retries",
 	"perfmgr_sweep_time_s", "perfmgr_max_outstanding_queries", "perfmgr_redir", "perfmgr_ignore_cas", "perfmgr_rm_nodes", "perfmgr_query_cpi",
 	"perfmgr_log_errors", "perfmgr_error_threshold", "perfmgr_xmit_wait_log", "perfmgr_xmit_wait_threshold",
 }

@@ -64,6 +64,7 @@ const (
 
 	LockedPort      Code = "locked-port"
 	KeyNotSet       Code = "key-not-set"
+	SecretKnown     Code = "secret-known"
 	BadKey          Code = "bad-key"
 	UnhealthyLink   Code = "unhealthy-link"
 	ThrottledLink   Code = "throttled-link"

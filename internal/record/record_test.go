@@ -57,7 +57,7 @@ func take(t testing.TB, network *sim.Network, key ib.MKey) *snapshot.Snapshot {
 	expect.NoError(t, err)
 	port.ReportUndelivered(true)
 	sets := network.Stats().Sets
-	s, err := record.Through(t.Context(), port, config.Default().Limits, mkey.NewRing(func() (ib.MKey, bool) { return key, true }, nil, nil))
+	s, err := record.Through(t.Context(), port, config.Default().Limits, mkey.NewRing(func() mkey.Options { return mkey.Options{Settings: mkey.Settings{Key: key}, Lookup: true} }, nil, nil))
 	expect.NoError(t, err)
 	if network.Stats().Sets != sets {
 		t.Error("taking a snapshot has sent a Set")
@@ -245,7 +245,7 @@ func TestADeviceThatMakesNoSenseDoesSoInTheCopy(t *testing.T) {
 		network := build(t, generate(t, "fattree:2x4"))
 		port, err := network.Attach("", 0, transport.Client)
 		expect.NoError(t, err)
-		noKeys := mkey.NewRing(func() (ib.MKey, bool) { return 0, false }, nil, nil)
+		noKeys := mkey.NewRing(func() mkey.Options { return mkey.Options{} }, nil, nil)
 		s, err := record.Through(t.Context(), lying{port, nodeGUID(t, network, "S1")}, config.Default().Limits, noKeys)
 		expect.NoError(t, err)
 		manager := newManager(t, restore(t, textOf(t, s)), "", "", true)

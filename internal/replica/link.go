@@ -67,7 +67,7 @@ func (l *link) run(ctx context.Context) {
 		}
 	}()
 	l.client = smp.NewClient(l.requester)
-	l.client.UseKeys(mkey.NewRing(func() (ib.MKey, bool) { return l.key, false }, nil, nil), func(mkey.Settings) {})
+	l.client.UseKeys(mkey.NewRing(func() mkey.Options { return mkey.Options{Settings: mkey.Settings{Key: l.key}} }, nil, nil), func(mkey.Settings) {})
 	for {
 		var again <-chan time.Time
 		switch err := l.round(ctx); {

@@ -37,10 +37,12 @@ const (
 	Fabric   Kind = "fabric"
 	Links    Kind = "links"
 	Events   Kind = "events"
+	// Neighbors says whose M_Key each link needs.
+	Neighbors Kind = "neighbors"
 )
 
 // kinds are in the order in which they are fetched. A manager passes over those that it does not know.
-var kinds = []Kind{Intent, Keys, Registry, LIDs, Health, Routes, Fabric, Links, Events}
+var kinds = []Kind{Intent, Keys, Neighbors, Registry, LIDs, Health, Routes, Fabric, Links, Events}
 
 // Summary is what a manager says of itself to the others.
 type Summary struct {

@@ -55,8 +55,11 @@ func (m *Manager) answerSMP(request transport.Packet) {
 	case p.Method == mad.MethodTrap:
 		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
-		if p.MKey = 0; p.Attr == mad.AttrNotice {
-			p.MKey = m.keyOf(request.Peer.LID)
+		if p.MKey = 0; p.Attr == mad.AttrNotice && p.Class != mad.ClassDirectedSMP {
+			var known bool
+			if p.MKey, known = m.keyOf(request.Peer.LID); !known {
+				return
+			}
 		}
 	case (p.Method == mad.MethodGet || p.Method == mad.MethodSet) && p.Attr == mad.AttrSMInfo:
 		answer, showKey := m.checkKey(&p)

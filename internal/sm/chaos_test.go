@@ -104,16 +104,17 @@ type chaos struct {
 	seats   []*seat
 	tenancy int
 	// configs are by tenancy.
-	configs []config.Config
-	key     ib.MKey
-	level   uint8
-	events  []string
-	changes changes
+	configs  []config.Config
+	key      ib.MKey
+	level    uint8
+	portKeys portKeys
+	events   []string
+	changes  changes
 }
 
 func (c *chaos) configOf(s *seat) config.Config {
 	files := c.configs[c.tenancy]
-	files.Priority, files.Keys.Key, files.Keys.Level = s.priority, c.key, c.level
+	files.Priority, files.Keys.Key, files.Keys.Level, files.Keys.PerPort = s.priority, c.key, c.level, c.portKeys.on
 	return files
 }
 
@@ -143,7 +144,9 @@ func (c *chaos) reloadAll() {
 // allKnowTheKey is the rule of docs/security.md for managers with separate stores: one change ends before the next begins.
 func (c *chaos) allKnowTheKey() bool {
 	for _, node := range c.Inspect() {
-		if slices.ContainsFunc(node.Ports, func(p sim.PortState) bool { return p.Info.MKey != 0 && p.Info.MKey != c.key }) {
+		if slices.ContainsFunc(node.Ports, func(p sim.PortState) bool {
+			return p.Info.MKey != 0 && p.Info.MKey != c.wantedLock(node.NodeInfo.PortGUID).Key
+		}) {
 			return false
 		}
 	}
@@ -186,9 +189,8 @@ func (c *chaos) strike() string {
 		if len(c.seats) > 1 && !c.allKnowTheKey() {
 			return "nothing"
 		}
-		c.key++
-		c.reloadAll()
-		return "change the key"
+		defer c.reloadAll()
+		return c.changeKey()
 	case 6:
 		s.kill()
 		return "kill " + s.host
@@ -202,29 +204,13 @@ func (c *chaos) strike() string {
 	}
 }
 
-// keyedPort gives the judge the key that the managers were told to set.
-type keyedPort struct {
-	transport.Port
-	key ib.MKey
-}
-
-func (k keyedPort) Send(p transport.Packet) error {
-	var smp mad.SMP
-	if err := mad.Decode(&smp, p.MAD); err != nil {
-		return err
-	}
-	smp.MKey = k.key
-	p.MAD = mad.Marshal(&smp)
-	return k.Port.Send(p)
-}
-
 func (c *chaos) wantOrder() {
 	port, err := c.Attach("H1", 0, transport.Client)
 	c.must(err)
 	defer port.Close()
 	// A port with another key does not answer the judge at all.
 	defer time.AfterFunc(time.Minute, func() { _ = port.Close() }).Stop()
-	f, err := judge.Read(keyedPort{port, c.key})
+	f, err := judge.Read(keyedPort{port, c.guid("H1"), c.links(), c.wantedLock})
 	c.must(err)
 	if problems := f.Problems(); len(problems) > 0 || len(f.Nodes) != len(c.Inspect()) || len(c.Unfinished()) > 0 {
 		c.t.Fatalf("%d nodes were read: %v %v", len(f.Nodes), problems, c.Unfinished())
@@ -232,7 +218,7 @@ func (c *chaos) wantOrder() {
 	best := slices.MaxFunc(c.seats, func(a, b *seat) int { return int(a.priority) - int(b.priority) })
 	for _, s := range c.seats {
 		request, want := mad.NewDirectedSMP("", mad.MethodGet, mad.AttrSMInfo, 0), ib.SMStandby
-		if request.MKey = c.key; s == best {
+		if request.MKey = c.wantedLock(c.guid(s.host)).Key; s == best {
 			want = ib.SMMaster
 		}
 		if state := c.smInfo(s.host, transport.Directed(), request).State; state != want || s.manager.isUp() != (s == best) {
@@ -241,7 +227,7 @@ func (c *chaos) wantOrder() {
 	}
 	stored, _, _, _ := best.store.LoadKeys()
 	for _, p := range f.Endpoints() {
-		if p.Info.MKey != c.key || p.Info.MKeyProtection != c.level || stored[p.GUID].Key != c.key {
+		if want := c.wantedLock(p.GUID); p.Info.MKey != want.Key || p.Info.MKeyProtection != want.Level || stored[p.GUID].Key != want.Key {
 			c.t.Errorf("%v does not hold the key, or it is not stored", p)
 		}
 	}
@@ -251,7 +237,7 @@ func (c *chaos) wantOrder() {
 func (c *chaos) run() {
 	c.t.Cleanup(func() {
 		if c.t.Failed() {
-			c.t.Logf("level %d, etcd %v: %q", c.level, c.etcd != nil, c.events)
+			c.t.Logf("level %d, per port %v, etcd %v: %q", c.level, c.portKeys.on, c.etcd != nil, c.events)
 			for _, s := range c.seats {
 				for _, m := range s.lives {
 					c.t.Logf("%s, priority %d:\n%s", s.host, s.priority, m.logText())
@@ -319,6 +305,10 @@ func runChaos(t *testing.T, topology string, seeds uint64, also []uint64) {
 				priorities := c.random.Perm(3)
 				for i, host := range []string{"H0", "H2", "H3"}[:1+c.random.IntN(3)] {
 					c.seats = append(c.seats, &seat{host: host, priority: uint8(priorities[i]), store: &memoryStore{}})
+				}
+				// The seeds that have found bugs keep their course.
+				if seed%2 == 1 && !slices.Contains(also, seed) {
+					c.allowPortKeys(seed)
 				}
 				c.run()
 			})

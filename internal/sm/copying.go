@@ -42,13 +42,7 @@ func (m *Manager) newExchange() *replica.Exchange {
 	options := replica.Options{
 		Self:  func() ib.GUID { return *m.guid.Load() },
 		Knows: func(key ib.SMKey) bool { return m.latest.Load().Election.Knows(key) },
-		MKeys: func(ib.GUID) []ib.MKey {
-			keys := []ib.MKey{m.latest.Load().Keys.Key}
-			if own := m.keys.own.Load(); own != nil {
-				keys = slices.Insert(keys, 0, own.Key)
-			}
-			return keys
-		},
+		MKeys: m.keysOfPeer,
 	}
 	for range replica.MaxPeers {
 		options.Requesters = append(options.Requesters, m.mux.NewRequester(m.Config.Limits))
@@ -73,6 +67,7 @@ func (l *loop) meetPeers(ctx context.Context, f *fabric.Fabric) {
 		}
 	}
 	l.describeCopy()
+	l.notePeerKeys()
 	l.m.exchange.SetPeers(peers)
 }
 
@@ -112,32 +107,42 @@ func (l *loop) offerCopy(report *Report) {
 	}
 }
 
-// offerKeys gives the standbys the M_Keys, under an sm_key that is a secret. It reports whether there is anything new.
+// offerKeys gives the standbys the M_Keys, under an sm_key that is a secret, and the links that lead to them. It reports whether there is anything new.
 func (l *loop) offerKeys() (changed bool) {
 	ring, c := l.m.keys.ring, &l.copying
 	states, _ := l.m.exchange.States()
+	hasStandby := slices.ContainsFunc(states, func(s replica.State) bool { return !s.Heard.IsZero() })
+	changed = l.offerNeighbors(hasStandby)
 	_, section := l.m.exchange.Offered(replica.Keys)
-	may := l.isMaster() && l.config.Election.HasSecretKey() && ring.InUse() && slices.ContainsFunc(states, func(s replica.State) bool { return !s.Heard.IsZero() })
+	may := l.isMaster() && l.config.Election.HasSecretKey() && ring.InUse() && hasStandby
 	if may == (section != nil) && (!may || c.keyEdition == ring.Edition()) {
-		return false
+		return changed
 	}
 	if c.keyEdition = ring.Edition(); may {
 		section = failover.KeySection(ring.Keys(), section)
 	}
+	l.offerSection(replica.Keys, section, may)
+	return changed || may
+}
+
+func (l *loop) offerSection(kind replica.Kind, section *replica.Section, may bool) {
 	l.m.exchange.Publish(func(_ *replica.Summary, sections map[replica.Kind]*replica.Section) {
-		if sections[replica.Keys] = section; !may {
-			delete(sections, replica.Keys)
+		if sections[kind] = section; !may {
+			delete(sections, kind)
 		}
 	})
-	return may
 }
 
 // awaitKeys comes before a port gets a new M_Key, which could lock a standby out of its own port.
 func (l *loop) awaitKeys(ctx context.Context) {
 	if l.offerKeys() {
-		_, section := l.m.exchange.Offered(replica.Keys)
+		own, _ := l.m.exchange.Offered(replica.Keys)
 		l.m.exchange.Await(ctx, state.CopyPatience, func(s *replica.State) bool {
-			return s.Contact != replica.Reached || s.Summary.Has[replica.Keys] == section.Ref()
+			has := func(kind replica.Kind) bool {
+				ref, offered := own.Sections[kind]
+				return !offered || s.Summary.Has[kind] == ref
+			}
+			return s.Contact != replica.Reached || has(replica.Keys) && has(replica.Neighbors)
 		})
 	}
 }
@@ -172,8 +177,12 @@ func (l *loop) followMaster() {
 			l.m.keys.ring.Adopt(guid, held)
 		}
 		var faults fault.List
+		l.notePeerKeys()
 		l.saveKeys(&faults)
 		l.faults.Add(faults)
+	}
+	if isNew(replica.Neighbors) && l.takeNeighbors(&c.master) && l.fabric != nil && len(l.fabric.Unanswered) > 0 {
+		l.m.RequestSweep()
 	}
 }
 

@@ -204,7 +204,7 @@ func (c *cluster) startOn(node string, once bool) *manager {
 	}
 	m := &manager{t: c.t}
 	options := sm.Options{
-		Port: port, Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Observing: c.observing,
+		Port: port, PortGUID: c.ownGUID(node), Config: c.config, Store: c.store, Intents: c.store, Once: once, Heartbeat: c.heartbeat, Observing: c.observing,
 		Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		OnSweep: func(r sm.Report) {
 			m.mu.Lock()

@@ -3,12 +3,9 @@ package sm
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"weft/internal/apply"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -32,8 +29,9 @@ type portKeys struct {
 	loading    sync.Once
 	damage     fault.List
 	unreadable error
-	// commonest is the stored key to go by until the first discovery.
+	// commonest is the stored key to go by until the first discovery, and perPort says that there is no such key.
 	commonest ib.MKey
+	perPort   bool
 
 	// The loop owns these.
 	ring *mkey.Ring
@@ -48,18 +46,19 @@ type portKeys struct {
 	// unshared says that the last sweep could not share its keys.
 	unshared bool
 
-	// The loop writes these, and the agents read them.
-	own atomic.Pointer[mkey.Settings]
-	// mu guards byLID, which is nil before the first discovery.
-	mu    sync.Mutex
-	byLID map[ib.LID]ib.MKey
+	progress  keyProgress
+	neighbors neighbors
+	agentKeys
 }
+
+// ownGUID is zero if the port has to be asked. With a key for each port, it does not answer before its GUID is known.
+func (m *Manager) ownGUID() ib.GUID { return cmp.Or(m.Config.GUID, m.PortGUID) }
 
 // loadKeys is called once, before the first request.
 func (l *loop) loadKeys() (fault.List, error) {
 	k := &l.m.keys
 	k.loading.Do(l.m.readKeys)
-	k.ring.StartAt(l.config.GUID)
+	k.ring.StartAt(l.m.ownGUID())
 	l.client.UseKeys(k.ring, func(lock mkey.Settings) { k.own.Store(&lock) })
 	return k.damage, k.unreadable
 }
@@ -71,11 +70,8 @@ func (m *Manager) readKeys() {
 	if m.Store != nil {
 		keys, links, k.damage, k.unreadable = m.Store.LoadKeys()
 	}
-	k.ring = mkey.NewRing(func() (ib.MKey, bool) {
-		options := &m.latest.Load().Keys
-		return options.Key, options.Lookup
-	}, keys, links)
-	if m.Config.Keys.Lookup {
+	k.ring = mkey.NewRing(func() mkey.Options { return m.latest.Load().Keys }, keys, links)
+	if k.perPort = k.ring.PerPort(); m.Config.Keys.Lookup && !k.perPort {
 		k.commonest = k.ring.Commonest()
 	}
 }
@@ -89,18 +85,25 @@ func (l *loop) forgetRoutes(asksAll bool) {
 }
 
 // learnKeys is called after each discovery, also a standby's.
-func (l *loop) learnKeys(seen *observation, faults *fault.List) {
+func (l *loop) learnKeys(ctx context.Context, seen *observation, faults *fault.List) error {
 	k := &l.m.keys
-	k.publish(seen.Fabric, seen.previous, seen.scope)
+	if err := l.settleLinks(ctx, seen.Fabric, seen.scope); err != nil {
+		return err
+	}
+	l.publishKeys(seen.Fabric, seen.previous, seen.scope)
 	k.nameLocked(seen.Fabric, faults)
 	k.ring.RememberConfigured()
-	if l.m.Store == nil {
-		return
-	}
-	if err := k.ring.SaveLinks(l.m.Store.SaveLinks); err != nil {
-		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", err)
-	}
 	l.saveKeys(faults)
+	return nil
+}
+
+func (l *loop) saveLinks(faults *fault.List) error {
+	err := l.m.keys.ring.SaveLinks(l.m.Store.SaveLinks)
+	if err != nil && !l.m.keys.ring.PerPort() {
+		faults.Add(fault.StateFile, "cannot store the links, so finding the M_Keys may take longer at the next start: %v", err)
+		return nil
+	}
+	return err
 }
 
 // nameLocked cannot tell a port that drops requests without its key from one that is not running.
@@ -123,6 +126,8 @@ func (k *portKeys) nameLocked(f *fabric.Fabric, faults *fault.List) {
 		}
 		if locked, _ := k.ring.Hiding(guid); locked {
 			faults.Add(fault.LockedPort, "%s behind %s is protected by an M_Key that is not known", name, f.PortName(id))
+		} else if guid == 0 && k.ring.PerPort() {
+			faults.Add(fault.LockedPort, "the port behind %s does not answer, and neighbors does not say whose M_Key it needs: it was cabled while locked, or is not running", f.PortName(id))
 		} else if k.ring.InUse() {
 			faults.Add(fault.LockedPort, "%s behind %s answers to no known M_Key: it holds another, or is not running", name, f.PortName(id))
 		}
@@ -134,36 +139,16 @@ func (l *loop) saveKeys(faults *fault.List) bool {
 	if l.m.Store == nil {
 		return true
 	}
-	err := k.ring.SaveKeys(l.m.Store.SaveKeys)
+	// A port's own key is of no use without the link that leads to it.
+	err := l.saveLinks(faults)
+	if err == nil {
+		err = k.ring.SaveKeys(l.m.Store.SaveKeys)
+	}
 	if k.unsaved = (time.Time{}); err != nil {
 		k.unsaved = time.Now()
 		faults.Add(fault.StateFile, "cannot store the M_Keys, so no port is given a new one: %v", err)
 	}
 	return err == nil
-}
-
-// publish takes the keys of a scope, in place of those that its ports had in previous.
-func (k *portKeys) publish(f, previous *fabric.Fabric, scope fabric.Scope) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if scope.IsEverything() {
-		k.byLID, k.lease = map[ib.LID]ib.MKey{}, 0
-	} else {
-		for _, p := range previous.PortsIn(scope) {
-			if p.IsEnd {
-				delete(k.byLID, p.Info.LID)
-			}
-		}
-	}
-	for _, p := range f.PortsIn(scope) {
-		if !p.IsEnd || p.Info.MKey == 0 {
-			continue
-		}
-		k.byLID[p.Info.LID] = p.Info.MKey
-		if lease := leaseOf(p); lease != 0 && (k.lease == 0 || lease < k.lease) {
-			k.lease = lease
-		}
-	}
 }
 
 // leaseOf is zero for a port that has no protection to lose.
@@ -172,73 +157,6 @@ func leaseOf(p *fabric.Port) time.Duration {
 		return 0
 	}
 	return time.Duration(p.Info.MKeyLeasePeriod) * time.Second
-}
-
-// changeKeys is called in each of a master's sweeps, after the ports' other settings.
-func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault.List) error {
-	k, f, want := &l.m.keys, l.fabric.Fabric, l.config.MKeySettings()
-	if held := commonestLock(f); want.Key == 0 && held.Key != 0 && !k.ring.WasConfigured(held.Key) {
-		want = held
-		faults.Add(fault.KeyKept, "m_key is not set, but another manager has locked the ports, and they keep its key; "+
-			"set m_key and reload; to unlock them, then set it to 0 and reload again")
-	} else if want.Key == 0 && l.config.Keys.Level != 0 {
-		faults.Add(fault.KeyNotSet, "m_key_protection_level protects nothing while m_key is 0")
-	}
-	var due []fabric.PortID
-	for id, p := range f.PortsIn(round.Scope) {
-		if !l.fabric.IsReadyEnd(id) || !k.ring.Seen(p.GUID) {
-			continue
-		}
-		if k.ring.Expect(p.GUID, want.Key); !mkey.SettingsOf(&p.Info).Satisfies(want) {
-			due = append(due, id)
-		}
-	}
-	defer k.publish(f, f, round.Scope)
-	if saved := l.saveKeys(faults); !l.shareKeys(ctx, round.Scope, faults) || !saved {
-		stored := k.ring.IsStored(want.Key) && l.isShared(f, want.Key)
-		// A port that has rebooted must not stay open for want of a write that would add no key.
-		due = slices.DeleteFunc(due, func(id fabric.PortID) bool {
-			held := f.Port(id).Info.MKey
-			return !stored || held != 0 && held != want.Key
-		})
-	}
-	if len(due) > 0 {
-		l.awaitKeys(ctx)
-	}
-	if err := round.Keys(ctx, due, want); err != nil {
-		return err
-	}
-	if l.saveKeys(faults); len(due) > 0 {
-		l.shareKeys(ctx, round.Scope, faults)
-	}
-	return nil
-}
-
-// commonestLock is that of most switches in service, or without any that of the manager's own port. One host cannot choose it.
-func commonestLock(f *fabric.Fabric) (commonest mkey.Settings) {
-	if len(f.Switches) == 0 {
-		return mkey.SettingsOf(&f.Port(f.Local).Info)
-	}
-	var counts map[ib.MKey]int
-	open := 0
-	for sw := range f.Switches {
-		id := f.Port0(fabric.SwitchID(sw))
-		switch lock := mkey.SettingsOf(&f.Port(id).Info); {
-		case lock.Key != 0:
-			if counts == nil {
-				counts = map[ib.MKey]int{}
-			}
-			if counts[lock.Key]++; counts[lock.Key] > counts[commonest.Key] {
-				commonest = lock
-			}
-		case f.Port(id).Info.MasterSMLID != 0 && f.Switches[sw].Info.TopLID() != 0:
-			open++
-		}
-	}
-	if open > counts[commonest.Key] {
-		return mkey.Settings{}
-	}
-	return commonest
 }
 
 // renewLeases is called each second between a master's sweeps, and reports whether one is due.
@@ -264,36 +182,4 @@ func (l *loop) renewLeases(ctx context.Context) (due bool, err error) {
 	}
 	err = l.client.Wait(ctx)
 	return due, err
-}
-
-// checkKey judges the M_Key of an SMInfo request, on the goroutine that answers SMPs.
-func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
-	configured := m.latest.Load().Keys.Key
-	own := m.keys.own.Load()
-	if own == nil {
-		// The asker repeats its request, and by then the port has been read.
-		own = &mkey.Settings{Key: configured, Level: mkey.LevelSilent}
-	}
-	switch {
-	// The master may have given a standby's port the configured key since it was read.
-	case own.Key == 0 || p.MKey == own.Key || configured != 0 && p.MKey == configured:
-		return true, true
-	case p.Method != mad.MethodGet || own.Level >= mkey.LevelSilent:
-		return false, false
-	default:
-		return true, own.Level != mkey.LevelHidden
-	}
-}
-
-// keyOf is the M_Key for a TrapRepress, on the goroutine that answers SMPs.
-func (m *Manager) keyOf(lid ib.LID) ib.MKey {
-	k := &m.keys
-	k.loading.Do(m.readKeys)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.byLID != nil {
-		// A sender that holds no key is not told one.
-		return k.byLID[lid]
-	}
-	return cmp.Or(k.commonest, m.latest.Load().Keys.Key)
 }

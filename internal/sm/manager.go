@@ -50,6 +50,8 @@ type Store interface {
 type Options struct {
 	// Port is open in the Manager role. Run closes it.
 	Port transport.Port
+	// PortGUID is Port's, if that is known without asking.
+	PortGUID ib.GUID
 	// Config is the one to start with.
 	Config config.Config
 	// Store may be nil, for a manager that remembers nothing.

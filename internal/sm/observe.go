@@ -62,9 +62,8 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observatio
 	d.unacknowledged = slices.ContainsFunc(seen.Switches, func(sw fabric.Switch) bool {
 		return sw.Info.PortStateChange && !options.Acknowledges(&seen.Node(sw.Node).Info, &sw.Info)
 	})
-	l.learnKeys(&seen, faults)
 	l.client.UseMap(detourMap{seen.Fabric, &l.routing.avoid})
-	return seen, nil
+	return seen, l.learnKeys(ctx, &seen, faults)
 }
 
 // discover looks twice if something is newly amiss, as that may be a cable in motion or a device that is busy.

@@ -31,10 +31,10 @@ func (m *Manager) prepareToObserve() {
 	limits := m.Config.Limits
 	limits.InFlight = watch.InFlight
 	m.observing.Observer = watch.New(watch.Options{
-		Rules: *m.Observing, Requester: m.newObserver(limits), IsManager: !m.Watching,
+		Rules: *m.Observing, Requester: m.newObserver(limits), IsManager: !m.Watching, PortGUID: m.ownGUID(),
 		Settings: func() watch.Settings {
 			c := m.latest.Load()
-			return watch.Settings{Names: c.NodeNames, Key: c.Keys.Key, Lookup: c.Keys.Lookup}
+			return watch.Settings{Names: c.NodeNames, Keys: c.Keys}
 		},
 	})
 }

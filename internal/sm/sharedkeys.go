@@ -22,6 +22,7 @@ func (l *loop) adoptKeys() (changed bool) {
 		}
 	}
 	k.shared, k.sharedEdition = latest.Keys, latest.KeyEdition
+	l.notePeerKeys()
 	return changed
 }
 
@@ -71,4 +72,10 @@ func (l *loop) isShared(f *fabric.Fabric, key ib.MKey) bool {
 		}
 	}
 	return f.AnyEnd(func(p *fabric.Port) bool { return p.Info.MKey == key })
+}
+
+// isSharedFor is isShared for a key that one port alone is to hold.
+func (l *loop) isSharedFor(p *fabric.Port, key ib.MKey) bool {
+	held := l.m.keys.shared[p.GUID]
+	return l.m.SharedKeys == nil || held.Key == key || held.Next == key || p.Info.MKey == key
 }

@@ -28,6 +28,9 @@ func (l *loop) start(ctx context.Context) error {
 	}
 	l.m.guid.Store(&info.PortGUID)
 	l.m.Log.InfoContext(logging.Milestone(), "starting", "port", info.PortGUID, "priority", l.config.Priority)
+	if err := l.awaitNeighbors(ctx, &info); err != nil {
+		return err
+	}
 	damage, err = l.restoreRegistry()
 	l.registry.lost = len(damage) > 0
 	l.faults.Add(damage)

@@ -20,7 +20,7 @@ import (
 const (
 	keyFile  = "guid2mkey"
 	linkFile = "neighbors"
-	// recentKeyFile has the entry of mkey.AnyPort, which is none of OpenSM's business.
+	// recentKeyFile has the entries of mkey.AnyPort and mkey.Secrets, which are none of OpenSM's business.
 	recentKeyFile = "recent_mkeys"
 )
 
@@ -50,8 +50,14 @@ func (d Dir) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 
 // SaveKeys replaces the stored keys. They are on the disk when it returns, as a port is about to depend on them.
 func (d Dir) SaveKeys(keys mkey.Keys) error {
-	if recent, ok := keys[mkey.AnyPort]; ok {
-		if err := d.write(recentKeyFile, formatKeys(mkey.Keys{mkey.AnyPort: recent}), private); err != nil {
+	recent := mkey.Keys{}
+	for _, entry := range [...]ib.GUID{mkey.AnyPort, mkey.Secrets} {
+		if held, ok := keys[entry]; ok {
+			recent[entry] = held
+		}
+	}
+	if len(recent) > 0 {
+		if err := d.write(recentKeyFile, formatKeys(recent), private); err != nil {
 			return err
 		}
 	}
@@ -76,11 +82,12 @@ func (d Dir) sync() error {
 }
 
 // SaveLinks replaces the stored links.
-func (d Dir) SaveLinks(links mkey.Links) error { return d.write(linkFile, formatLinks(links), private) }
+func (d Dir) SaveLinks(links mkey.Links) error { return d.write(linkFile, FormatLinks(links), private) }
 
 func formatPortKeys(keys mkey.Keys) []byte {
 	keys = maps.Clone(keys)
 	delete(keys, mkey.AnyPort)
+	delete(keys, mkey.Secrets)
 	return formatKeys(keys)
 }
 
@@ -97,7 +104,8 @@ func formatKeys(keys mkey.Keys) []byte {
 	return text
 }
 
-func formatLinks(links mkey.Links) []byte {
+// FormatLinks is the text of neighbors.
+func FormatLinks(links mkey.Links) []byte {
 	var text []byte
 	for _, near := range slices.SortedFunc(maps.Keys(links), func(a, b mkey.End) int {
 		return cmp.Or(cmp.Compare(a.GUID, b.GUID), cmp.Compare(a.Port, b.Port))
@@ -122,6 +130,15 @@ func parseKeys(text string) (mkey.Keys, []error) {
 		}
 		return ib.GUID(numbers[0]), mkey.Held{Key: ib.MKey(numbers[1]), Next: ib.MKey(numbers[2])}, nil
 	}, portClash)
+}
+
+// ParseLinks reads that whole or not at all.
+func ParseLinks(text []byte) (mkey.Links, error) {
+	links, problems := parseLinks(string(text))
+	if len(problems) > 0 {
+		return nil, fmt.Errorf("line %w", problems[0])
+	}
+	return links, nil
 }
 
 func parseLinks(text string) (mkey.Links, []error) {

@@ -61,7 +61,7 @@ func FuzzParseLinks(f *testing.F) {
 	f.Add("0x0002c90300000001:1 0x0002c90300000002:36\n\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		links, _ := parseLinks(text)
-		if again, problems := parseLinks(string(formatLinks(links))); len(problems) > 0 || !maps.Equal(links, again) {
+		if again, problems := parseLinks(string(FormatLinks(links))); len(problems) > 0 || !maps.Equal(links, again) {
 			t.Errorf("%v came back as %v: %v", links, again, problems)
 		}
 	})

@@ -39,7 +39,7 @@ func (m *Mirrored) LoadKeys() (mkey.Keys, mkey.Links, fault.List, error) {
 	if err := keysFile.takeUp(m, keys, &faults); err != nil {
 		return nil, nil, nil, fmt.Errorf("cannot read OpenSM's copy of the M_Keys: %w; fix the file, or move it away", err)
 	}
-	linksFile := mirroredFile[mkey.Links, mkey.End, mkey.End]{linkFile, parseLinks, formatLinks, maps.Copy[mkey.Links, mkey.Links]}
+	linksFile := mirroredFile[mkey.Links, mkey.End, mkey.End]{linkFile, parseLinks, FormatLinks, maps.Copy[mkey.Links, mkey.Links]}
 	if err := linksFile.takeUp(m, links, &faults); err != nil {
 		faults.Add(fault.StateFile, "cannot read OpenSM's copy of the links, so finding a port's M_Key may take longer: %v", err)
 	}

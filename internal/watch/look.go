@@ -8,7 +8,6 @@ import (
 	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp/mkey"
 	"weft/internal/store"
@@ -132,11 +131,15 @@ func (s *session) loadKeys() fault.List {
 	settings := s.o.Settings()
 	keys, links, faults := store.PeekKeys(s.o.KeyFiles)
 	if s.ring == nil {
-		s.ring = mkey.NewRing(func() (ib.MKey, bool) { now := s.o.Settings(); return now.Key, now.Lookup }, keys, links)
+		s.ring = mkey.NewRing(func() mkey.Options { return s.o.Settings().Keys }, keys, links)
+		s.ring.StartAt(s.o.PortGUID)
 		s.client.ReadWithKeys(s.ring)
-	} else if settings.Lookup {
+	} else if settings.Keys.UsesStored() {
 		for guid, held := range keys {
 			s.ring.Adopt(guid, held)
+		}
+		if s.ring.PerPort() {
+			s.ring.AdoptLinks(links)
 		}
 	}
 	return faults

@@ -11,6 +11,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/smp"
+	"weft/internal/smp/mkey"
 	"weft/internal/subnet"
 	"weft/internal/transport"
 )
@@ -36,9 +37,8 @@ type Rules struct {
 
 // Settings are the options that count, as they are at the moment.
 type Settings struct {
-	Names  map[ib.GUID]string
-	Key    ib.MKey
-	Lookup bool
+	Names map[ib.GUID]string
+	Keys  mkey.Options
 }
 
 // Options connect an Observer to its process.
@@ -47,6 +47,8 @@ type Options struct {
 	// Requester is the Observer's own.
 	Requester *transport.Requester
 	Settings  func() Settings
+	// PortGUID is the local port's, or zero if that has to be asked.
+	PortGUID ib.GUID
 	// IsManager says that the manager on the local port is this process.
 	IsManager bool
 }

@@ -137,7 +137,7 @@ func copiesExactly(t *testing.T, path string) {
 	defer network.Close()
 	port, err := network.Attach("", 0, transport.Client)
 	expect.NoError(t, err)
-	again, err := record.Through(t.Context(), port, config.Default().Limits, mkey.NewRing(func() (ib.MKey, bool) { return 0, false }, nil, nil))
+	again, err := record.Through(t.Context(), port, config.Default().Limits, mkey.NewRing(func() mkey.Options { return mkey.Options{} }, nil, nil))
 	expect.NoError(t, err)
 	if len(again.Devices) != len(file.Devices) {
 		t.Fatalf("the copy has %d devices of %d", len(again.Devices), len(file.Devices))

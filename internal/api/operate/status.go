@@ -69,7 +69,7 @@ func (b *Backend) Status() api.Status {
 	if last.Seen != nil {
 		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.Seen}).Count()
 	}
-	status.Counters = b.counterStatus()
+	status.Counters, status.MKeys = b.counterStatus(), (*api.KeyProgress)(b.Manager.KeyProgress())
 	status.Drains = len(b.Manager.Intent().Drains)
 	if !last.Ended.IsZero() {
 		status.Sweep = new(sweepOf(last))

@@ -31,6 +31,10 @@ func Status(w io.Writer, s api.Status) {
 			rows.add("Roots", join(join(s.Roots[:min(len(s.Roots), 3)]...), when(len(s.Roots) > 3, "and "+count(len(s.Roots)-3, "other", "others"))))
 		}
 	}
+	if k := s.MKeys; k != nil {
+		rows.add("M_Keys", join(fmt.Sprintf("%d of %s hold the wanted key", k.Done, count(k.Ports, "port", "ports")), when(k.PerPort, "each its own"),
+			when(k.Unanswered > 0, "no answer behind "+count(k.Unanswered, "link", "links"))))
+	}
 	if s.LinksWaiting > 0 {
 		rows.add("Waiting", count(s.LinksWaiting, "link", "links")+", for a new MTU or VLs at the next training")
 	}

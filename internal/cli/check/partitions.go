@@ -46,7 +46,7 @@ func (r *report) partitions() {
 	}
 	r.line(1, "%s", enforcement(policy.EnforceInbound, policy.EnforceOutbound))
 	r.line(1, "A full member reaches every member. A limited one reaches only the full ones.")
-	if (len(policy.Partitions.Partitions) > 1 || r.HasAPIPartitions) && r.Config.Keys.Key == 0 {
+	if (len(policy.Partitions.Partitions) > 1 || r.HasAPIPartitions) && r.Config.Keys.Key == 0 && !r.Config.Keys.PerPort {
 		r.line(1, "There is no m_key, so root on any host can reconfigure the fabric, and join any partition.")
 	}
 	members := r.fabricMembers

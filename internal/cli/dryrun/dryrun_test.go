@@ -92,7 +92,7 @@ func (s *site) client() transport.Port {
 
 // file is a snapshot that has been written and read.
 func (s *site) file(key ib.MKey) *snapshot.Snapshot {
-	taken, err := record.Through(s.t.Context(), s.client(), config.Default().Limits, mkey.NewRing(func() (ib.MKey, bool) { return key, false }, nil, nil))
+	taken, err := record.Through(s.t.Context(), s.client(), config.Default().Limits, mkey.NewRing(func() mkey.Options { return mkey.Options{Settings: mkey.Settings{Key: key}} }, nil, nil))
 	expect.NoError(s.t, err)
 	var file bytes.Buffer
 	expect.NoError(s.t, taken.Write(&file))

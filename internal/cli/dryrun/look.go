@@ -29,7 +29,7 @@ func (r *run) look(ctx context.Context) (*snapshot.Snapshot, error) {
 func (r *run) restoring() sim.Restoring {
 	keys := &r.Config.Keys
 	// A site that asks for protection without a key has ports that show just what locked ones do.
-	how := sim.Restoring{Managers: !r.Alone, HiddenIsZero: keys.Key == 0 && keys.Level == mkey.LevelHidden}
+	how := sim.Restoring{Managers: !r.Alone, HiddenIsZero: keys.Key == 0 && !keys.PerPort && keys.Level == mkey.LevelHidden}
 	if r.Snapshot == nil {
 		return how
 	}
@@ -40,7 +40,7 @@ func (r *run) restoring() sim.Restoring {
 		node, _ := d.NodeInfo(port)
 		byNumber[info.MKey] = cmp.Or(byNumber[info.MKey], stored(node.PortGUID))
 	})
-	how.MKey = func(_ ib.GUID, number ib.MKey) ib.MKey { return cmp.Or(byNumber[number], keys.Key, number) }
+	how.MKey = func(port ib.GUID, number ib.MKey) ib.MKey { return cmp.Or(byNumber[number], keys.KeyOf(port), number) }
 	how.SMKey = func(number ib.SMKey) ib.SMKey {
 		if number == 0 {
 			return 0

@@ -10,7 +10,6 @@ import (
 
 	"weft/internal/daemon"
 	"weft/internal/fault"
-	"weft/internal/ib"
 	"weft/internal/sm"
 	"weft/internal/smp/mkey"
 	"weft/internal/state"
@@ -57,6 +56,7 @@ func (r *run) copyState(ctx context.Context, scratch store.Dir) (err error) {
 		return err
 	}
 	guid := cmp.Or(r.localGUID(), r.PortGUID, r.Config.GUID)
+	s.options.PortGUID = guid
 	if s.State, err = daemon.OpenState(folders, guid, r.IsOneOfAll, &s.options); err != nil {
 		return err
 	}
@@ -115,10 +115,10 @@ func (s *sharedKeys) ShareKeys(_ context.Context, entries mkey.Keys) (mkey.Keys,
 // ring has the keys that the real run would try.
 func (s *stateCopy) ring() *mkey.Ring {
 	c := &s.options.Config
-	ring := mkey.NewRing(func() (ib.MKey, bool) { return c.Keys.Key, c.Keys.Lookup }, s.keys, maps.Clone(s.links))
+	ring := mkey.NewRing(func() mkey.Options { return c.Keys }, s.keys, maps.Clone(s.links))
 	for guid, held := range s.shared.keys {
 		ring.Adopt(guid, held)
 	}
-	ring.StartAt(c.GUID)
+	ring.StartAt(cmp.Or(c.GUID, s.options.PortGUID))
 	return ring
 }

@@ -109,7 +109,7 @@ type keyLine struct {
 func KeySection(keys mkey.Keys, earlier *replica.Section) *replica.Section {
 	var lines []keyLine
 	for _, port := range slices.Sorted(maps.Keys(keys)) {
-		if port != mkey.AnyPort {
+		if mkey.IsPort(port) {
 			lines = append(lines, keyLine{port, uint64(keys[port].Key), uint64(keys[port].Next)})
 		}
 	}
@@ -123,6 +123,16 @@ func Keys(s *replica.State) (mkey.Keys, error) {
 	for _, line := range lines {
 		keys[line.Port] = mkey.Held{Key: ib.MKey(line.Key), Next: ib.MKey(line.Next)}
 	}
-	delete(keys, mkey.AnyPort)
+	maps.DeleteFunc(keys, func(port ib.GUID, _ mkey.Held) bool { return !mkey.IsPort(port) })
 	return keys, err
+}
+
+// NeighborSection has the format of the file. earlier may be nil.
+func NeighborSection(links mkey.Links, earlier *replica.Section) *replica.Section {
+	return replica.NewText(store.FormatLinks(links), earlier)
+}
+
+// Neighbors are the links that a master knows.
+func Neighbors(s *replica.State) (mkey.Links, error) {
+	return read(s, replica.Neighbors, store.ParseLinks)
 }

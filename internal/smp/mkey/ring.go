@@ -3,9 +3,7 @@
 package mkey
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -19,13 +17,6 @@ const (
 	LevelSilent = 2
 )
 
-const (
-	// maxTries bounds the keys that one request is sent with, as each costs a timeout.
-	maxTries = 4
-	// maxOwnTries is for the manager's own port, without which nothing works.
-	maxOwnTries = 16
-)
-
 // Held is the key that a port last showed.
 type Held struct {
 	Key ib.MKey
@@ -37,8 +28,8 @@ type Held struct {
 // Keys are by port GUID.
 type Keys map[ib.GUID]Held
 
-// Policy is the configured key, and whether stored keys may be used.
-type Policy func() (configured ib.MKey, lookup bool)
+// Policy is the options as they are at the moment.
+type Policy func() Options
 
 // Ring chooses keys, and learns from the answers. One goroutine owns it.
 type Ring struct {
@@ -46,12 +37,19 @@ type Ring struct {
 	keys   Keys
 	// holders counts the uses of each non-zero key in keys.
 	holders map[ib.MKey]int
+	// shared has the keys that several ports hold, and locked counts the ports with any.
+	shared map[ib.MKey]bool
+	locked int
 	// stored is holders as it was when keys were last loaded or saved.
 	stored map[ib.MKey]int
 	// worked has the key that a port last showed or answered to, in this run.
 	worked map[ib.GUID]ib.MKey
 	// replaced has what a stored key last turned out to be. Ports change keys together, so it is a good guess for the next.
 	replaced map[ib.MKey]ib.MKey
+	// rotated is the same for derived keys: the last port that was read had been given the configured one.
+	rotated bool
+	// lost has the key that a port had before it was reset.
+	lost map[ib.GUID]ib.MKey
 	// hiding has the ports that show level 1 and key zero, and whether they drop Sets.
 	hiding map[ib.GUID]bool
 	// seen has the ports whose key was read since Forget.
@@ -67,6 +65,7 @@ func NewRing(policy Policy, keys Keys, links Links) *Ring {
 	r := &Ring{
 		policy: policy, keys: Keys{}, holders: map[ib.MKey]int{}, worked: map[ib.GUID]ib.MKey{},
 		replaced: map[ib.MKey]ib.MKey{}, hiding: map[ib.GUID]bool{}, seen: map[ib.GUID]bool{}, paths: newPaths(links),
+		shared: map[ib.MKey]bool{}, lost: map[ib.GUID]ib.MKey{},
 	}
 	for guid, held := range keys {
 		r.hold(guid, held)
@@ -79,57 +78,17 @@ func NewRing(policy Policy, keys Keys, links Links) *Ring {
 
 // InUse reports whether any key is configured or known.
 func (r *Ring) InUse() bool {
-	configured, _ := r.policy()
-	return configured != 0 || len(r.holders) > 0
+	options := r.policy()
+	return options.Key != 0 || options.PerPort || len(r.holders) > 0 || r.keys[Secrets] != Held{}
 }
 
-// Choose is the likeliest key for the far end of route among those not yet tried. The first choice never fails.
-func (r *Ring) Choose(route mad.Route, tried []ib.MKey) (ib.MKey, bool) {
-	if !r.InUse() {
-		return 0, len(tried) == 0
-	}
-	if len(tried) >= maxOwnTries || len(tried) >= maxTries && route.Hops() > 0 {
-		return 0, false
-	}
-	configured, lookup := r.policy()
-	guid := r.Reaches(route)
-	likely := [...]ib.MKey{r.worked[guid], 0, 0, 0, configured}
-	if held := r.keys[guid]; lookup && guid == 0 && route.Hops() == 0 {
-		likely[1] = r.Commonest()
-	} else if lookup {
-		likely[1], likely[2], likely[3] = r.replaced[held.Key], held.Key, held.Next
-	}
-	untried := func(key ib.MKey) bool { return key != 0 && !slices.Contains(tried, key) }
-	if i := slices.IndexFunc(likely[:], untried); i >= 0 {
-		return likely[i], true
-	}
-	if len(tried) == 0 || !lookup {
-		return 0, len(tried) == 0
-	}
-	others := r.commonestFirst()
-	if i := slices.IndexFunc(others, untried); i >= 0 {
-		return others[i], true
-	}
-	return 0, false
-}
-
-func (r *Ring) commonestFirst() []ib.MKey {
-	return slices.SortedFunc(maps.Keys(r.holders), func(a, b ib.MKey) int {
-		return cmp.Or(r.holders[b]-r.holders[a], cmp.Compare(a, b))
-	})
-}
-
-// Commonest is the key that most ports hold, or zero.
-func (r *Ring) Commonest() ib.MKey {
-	if len(r.holders) == 0 {
-		return 0
-	}
-	return r.commonestFirst()[0]
-}
+// Met records the NodeInfo that came back on route. Any host can claim any GUID, so with a key
+// for each port, one that answers in a new place is sent no key of that GUID's before Settle.
+func (r *Ring) Met(route mad.Route, info *mad.NodeInfo) { r.meet(route, info, r.PerPort()) }
 
 // Worked makes key the first choice for the far end of route.
 func (r *Ring) Worked(route mad.Route, key ib.MKey) {
-	if guid := r.Reaches(route); guid != 0 {
+	if guid := r.Reaches(route); guid != 0 && !r.isClaimed(route) {
 		r.worked[guid] = key
 	}
 }
@@ -142,7 +101,13 @@ func (r *Ring) Read(guid ib.GUID, lock Settings) {
 	}
 	held := r.keys[guid]
 	if held.Key != 0 && lock.Key != 0 && !r.seen[guid] {
-		r.replaced[held.Key] = lock.Key
+		options := r.policy()
+		if r.rotated = options.PerPort && lock.Key != held.Key && lock.Key == options.KeyOf(guid); r.shared[held.Key] || r.MayGuess() {
+			r.replaced[held.Key] = lock.Key
+		}
+	}
+	if lock.Key == 0 && held.Key != 0 {
+		r.lost[guid] = held.Key
 	}
 	// Next outlasts a sight of the old key, as its Set may still be on the way.
 	if held.Key = lock.Key; held.Next == lock.Key {
@@ -168,19 +133,6 @@ func (r *Ring) Expect(guid ib.GUID, key ib.MKey) {
 	r.hold(guid, held)
 }
 
-// AnyPort stands among the keys for the ports that another manager may have locked out of this one's sight.
-const AnyPort = ^ib.GUID(0)
-
-// RememberConfigured keeps the configured key, and the one before it.
-func (r *Ring) RememberConfigured() {
-	if configured, _ := r.policy(); r.keys[AnyPort].Key != configured {
-		r.hold(AnyPort, Held{Key: configured, Next: r.keys[AnyPort].Key})
-	}
-}
-
-// WasConfigured reports whether a key is the one that was configured before the present one.
-func (r *Ring) WasConfigured(key ib.MKey) bool { return r.keys[AnyPort].Next == key }
-
 // Edition rises with each change of Keys.
 func (r *Ring) Edition() uint64 { return r.edition }
 
@@ -204,6 +156,7 @@ func (r *Ring) Forget() {
 	clear(r.routes)
 	clear(r.seen)
 	clear(r.replaced)
+	r.rotated = false
 }
 
 func (r *Ring) hold(guid ib.GUID, held Held) {
@@ -214,14 +167,29 @@ func (r *Ring) hold(guid ib.GUID, held Held) {
 	}
 	r.keysChanged = true
 	r.edition++
-	r.count(before, -1)
-	r.count(held, 1)
+	r.count(guid, before, -1)
+	r.count(guid, held, 1)
 }
 
-func (r *Ring) count(held Held, change int) {
+func (r *Ring) count(guid ib.GUID, held Held, change int) {
+	switch {
+	case guid == Secrets || held == Held{}:
+		return
+	case guid == AnyPort:
+		// It stands for more ports than one.
+		change *= 2
+	default:
+		r.locked += change
+	}
+	if held.Next == held.Key {
+		held.Next = 0
+	}
 	for _, key := range [...]ib.MKey{held.Key, held.Next} {
 		if r.holders[key] += change; key == 0 || r.holders[key] == 0 {
 			delete(r.holders, key)
+		}
+		if r.shared[key] = true; r.holders[key] < 2 {
+			delete(r.shared, key)
 		}
 	}
 }
