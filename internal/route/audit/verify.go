@@ -110,7 +110,7 @@ func ownedLIDs(g *graph.Graph) []target {
 
 // check follows the routes to each target, and notes the turns that they take.
 func (v *verifier) check(t graph.Tables, targets []target, judge judgement) error {
-	for to, column := range columns(t, len(v.g.Switches), targets) {
+	for to, column := range columns(t, len(v.g.Switches), v.sweep(t, targets)) {
 		v.walk(v.sources, column, &v.g.Ends[to.end])
 		allDelivered := true
 		for _, at := range v.visited {
@@ -127,6 +127,24 @@ func (v *verifier) check(t graph.Tables, targets []target, judge judgement) erro
 		}
 	}
 	return nil
+}
+
+// sweep is check for the targets that every switch delivers. It returns the rest.
+func (v *verifier) sweep(t graph.Tables, targets []target) (rest []target) {
+	// The turns at a switch with no End count only if packets come there, which takes a walk to find.
+	if len(v.sources) < len(v.g.Switches) {
+		return targets
+	}
+	s := newSweeper(v.g, &v.wiring)
+	for batch := range slices.Chunk(targets, batchSize) {
+		delivered := s.sweep(t, batch, v.turns)
+		for i, to := range batch {
+			if delivered>>i&1 == 0 {
+				rest = append(rest, to)
+			}
+		}
+	}
+	return rest
 }
 
 func (v *verifier) judge(to target, column []ib.PortNum) error {
