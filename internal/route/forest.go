@@ -20,7 +20,13 @@ type Forest struct {
 // NewForest has no routes.
 func NewForest(g *graph.Graph) *Forest {
 	f := &Forest{switches: len(g.Switches), lids: int(g.TopLID()) + 1}
-	f.ports = slices.Repeat([]ib.PortNum{ib.NoRoute}, f.squares()*f.switches*f.switches)
+	f.ports = make([]ib.PortNum, f.squares()*f.switches*f.switches)
+	empty := slices.Repeat(Tree{ib.NoRoute}, f.switches)
+	InParallel(f.squares()*f.switches, func(from, to int) {
+		for i := from; i < to; i++ {
+			copy(f.line(i), empty)
+		}
+	})
 	return f
 }
 

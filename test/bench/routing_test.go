@@ -61,7 +61,9 @@ func BenchmarkRouting(b *testing.B) {
 	for m, measure := range measures {
 		tables[m] = fmt.Sprintf("\n| %s | Hosts | %s |\n|---|--:|%s\n", measure.title, strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
 	}
-	fabrics := chosenFabrics("fattree:2x36", "fattree:2x36,cut=5,absent=5,shuffle", "fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle",
+	fabrics := chosenFabrics("fattree:2x36", "fattree:2x36,hosts=12", "fattree:2x36,hosts=24", "fattree:2x24,hosts=18", "fattree:3x12,hosts=4",
+		"fattree:2x36,cut=5,absent=5,shuffle", "fattree:2x36,hosts=12,cut=5", "fattree:2x24,hosts=24,cut=5",
+		"fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle", "fattree:3x16,cut=25", "fattree:3x12,cut=33",
 		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
 	for _, fabric := range fabrics {
 		hosts, scores := 0, make([]routingScore, len(engines))

@@ -4,6 +4,7 @@
 // turns are allowed. The choices are the shortest allowed routes to one switch.
 // A balancer picks a tree among them for each LID. In a fat tree the hosts are
 // dealt to the uplinks instead, and only detours round damage are weighed.
+// On a small fabric, a trial picks among a few candidates.
 package auto
 
 import (
@@ -45,22 +46,10 @@ func (n *network) routeWithin(o *order, t *fatTree, progress func(done, total in
 	if t != nil {
 		n = t.network
 	}
-	tour := n.tour(t)
-	routing, m := graph.Routing{HostOrder: n.hostOrder(tour)}, meter{report: progress, total: 1}
-	switch {
-	case t == nil:
-		routing.Tables = balanceHosts(n, o, tour, effortFor(n), nil, &m)
-	case t.isRegular:
-		d := t.deal(routing.HostOrder)
-		routing.Tables = d.tables(routing.HostOrder)
-		d.useSpares(o, routing.Tables, routing.HostOrder)
-	default:
-		d := t.deal(routing.HostOrder)
-		routing.Tables = balanceHosts(n, o, tour, effortFor(n), d, &m)
-		d.useSpares(o, routing.Tables, routing.HostOrder)
-		d.useSurplus(routing.Tables, routing.HostOrder)
-	}
-	routing.Order = o.topDown
+	r := hostRouter{network: n, tree: t, order: o, effort: effortFor(n), tour: n.tour(t)}
+	r.hostOrder = n.hostOrder(r.tour)
+	m := meter{report: progress, total: 1}
+	routing := graph.Routing{Tables: r.route(&m), Order: o.topDown, HostOrder: r.hostOrder}
 	addAgentRoutes(n, o, routing.Tables)
 	m.step()
 	return routing

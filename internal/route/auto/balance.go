@@ -54,8 +54,8 @@ func newBalancer(n *network, o *order, trees *route.Forest, refines bool) *balan
 			b.flow, lmc = b.flow+fastestWeight, max(lmc, host.LMC)
 		}
 	}
-	weight, idle := linkWeights(n.Graph)
-	b.weight, b.channels.prices = weight, slices.Repeat(idle, lmc.Count())
+	weight, hostWeight := linkWeights(n.Graph)
+	b.weight, b.channels.prices = weight, slices.Repeat(idlePrices(weight, hostWeight, b.flow/fastestWeight), lmc.Count())
 	b.grower = newGrower(n, b.choices, b.flow/4)
 	if refines {
 		b.refiner = newRefiner(n, b.choices, b.flow/16)
@@ -87,10 +87,12 @@ func (b *balancer) price(offset int) []int64 {
 
 // routeLeaf gives a first tree to each LID of a switch's hosts.
 func (b *balancer) routeLeaf(at graph.SwitchID) {
-	b.grower.face(at)
 	isDealt := b.detourer != nil && b.detourer.level[at] == 0
 	if isDealt {
-		b.detourer.options.face()
+		b.detourer.options.face(at)
+	}
+	if !isDealt || slices.ContainsFunc(b.Hosts[at], hasFurtherLIDs) {
+		b.grower.face(at)
 	}
 	for _, host := range b.Hosts[at] {
 		first := 0
@@ -105,6 +107,8 @@ func (b *balancer) routeLeaf(at graph.SwitchID) {
 		b.place(host, first, func(t route.Tree, offset int) { b.grower.grow(t, host.Port, b.price(offset)) })
 	}
 }
+
+func hasFurtherLIDs(host *graph.End) bool { return host.LMC > 0 }
 
 // rerouteLeaf replaces those trees with the cheapest at the present load.
 func (b *balancer) rerouteLeaf(at graph.SwitchID) {

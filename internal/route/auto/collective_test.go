@@ -180,7 +180,7 @@ func TestAnyDamagedTreeIsSound(t *testing.T) {
 			// The largest fabrics get two balancers, which weigh few uplinks.
 			dealt++
 			o := newOrder(tree.network, r.Order)
-			r.Tables = balanceHosts(tree.network, o, tree.tour(tree), effort{balancers: 2, breadth: 1}, tree.deal(r.HostOrder), &meter{})
+			r.Tables = balanceHosts(tree.network, o, tree.tour(tree), effort{balancers: 2, breadth: 1}, tree.deal(r.HostOrder, usualRule), &meter{})
 			addAgentRoutes(tree.network, o, r.Tables)
 			checkRouting(t, g, r)
 		}

@@ -16,6 +16,7 @@ import (
 // were dealt different uplinks, so no two flows meet. This is D-mod-K routing.
 type deal struct {
 	*fatTree
+	rule rule
 	// places is from hostPlaces.
 	places []int
 	// round is from shortRound.
@@ -40,8 +41,8 @@ type card struct {
 	uplink  int
 }
 
-func (t *fatTree) deal(hostOrder []int) *deal {
-	d := &deal{fatTree: t, places: t.hostPlaces()}
+func (t *fatTree) deal(hostOrder []int, r rule) *deal {
+	d := &deal{fatTree: t, rule: r, places: t.hostPlaces()}
 	for range t.tiers {
 		d.uplinkFor = append(d.uplinkFor, slices.Repeat([]uint8{noUplink}, int(t.TopLID())+1))
 	}
@@ -50,10 +51,13 @@ func (t *fatTree) deal(hostOrder []int) *deal {
 		d.sendersTo, d.routesUp, senders = make([][][]sender, t.TopLID()+1), make([]int64, len(t.Peer)), [][]sender{t.firstSenders()}
 	}
 	decks := d.decks(hostOrder)
-	d.round = t.shortRound(decks)
+	if r == usualRule {
+		d.round = t.shortRound(decks)
+	}
 	for offset, deck := range decks {
 		// A job's size is most often a power of two. Only if it fills whole rounds can dealing in turn free its shifts of all contention.
-		inTurn := t.intact && bits.OnesCount(uint(len(t.uplinks[deck[0].at]))) == 1 && !haveRails(bySwitch(deck), 0)
+		piles := bySwitch(deck)
+		inTurn := t.intact && bits.OnesCount(uint(len(t.uplinks[deck[0].at]))) == 1 && !haveRails(piles, usualSize(piles))
 		d.dealLevel(deck, offset, inTurn, senders)
 		senders = nil
 	}
@@ -98,25 +102,23 @@ func (d *deal) dealLevel(deck []card, start int, inTurn bool, senders [][]sender
 	}
 	piles := bySwitch(deck)
 	places, round := d.fullSize(piles)
-	inTurn = inTurn || places%round != 0 || !alignsEvenly(deck, round) && !haveRails(piles, 0)
-	if d.round > 0 {
-		placeInShortRounds(deck, d.round)
-	} else if inTurn {
-		placeInTurn(deck, round)
-	}
+	inTurn = d.place(deck, piles, places, round, inTurn)
 	var hands [][]card
 	dealt := d.seat(piles, start)
 	siblings := map[graph.SwitchID]int{}
 	for _, pile := range piles {
 		at := pile[0].at
-		var sent [256]int
+		var sent, widths [256]int
+		for place := range places {
+			widths[d.parentOf[at][(start+place)%len(d.parentOf[at])]]++
+		}
 		for i := range pile {
 			uplink := pile[i].uplink
 			parent := d.parentOf[at][uplink]
 			for len(hands) <= parent {
 				hands = append(hands, nil)
 			}
-			next, width := card{lid: pile[i].lid, at: d.uplinks[at][uplink].To}, places/round*d.cablesTo(at, parent)
+			next, width := card{lid: pile[i].lid, at: d.uplinks[at][uplink].To}, widths[parent]
 			next.place, next.isExtra = siblings[d.family[at]]*width+sent[parent]%max(width, 1), sent[parent] >= width
 			d.uplinkFor[d.level[at]][next.lid], hands[parent] = uint8(uplink), append(hands[parent], next)
 			sent[parent]++
@@ -126,13 +128,4 @@ func (d *deal) dealLevel(deck []card, start int, inTurn bool, senders [][]sender
 	for parent, hand := range hands {
 		d.dealLevel(hand, start/len(hands), inTurn, d.climb(senders, parent, dealt))
 	}
-}
-
-func (t *fatTree) cablesTo(at graph.SwitchID, parent int) (cables int) {
-	for _, other := range t.parentOf[at] {
-		if other == parent {
-			cables++
-		}
-	}
-	return cables
 }

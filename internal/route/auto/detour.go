@@ -16,16 +16,14 @@ type detourer struct {
 	*weigher
 	// weak switches lack a quarter of their uplinks. Their own detours would overload the rest, so their children may turn elsewhere.
 	weak []graph.SwitchID
-	// joins equals the turn for the switches on the host's way down.
-	joins []int64
 	// detours is scratch space.
 	detours []sender
 }
 
 // newDetourer prices all that the deal sends over each channel, so that the first detour sees the load of the last host.
 func newDetourer(dealt *deal, b *balancer, breadth int) *detourer {
-	o := newOptions(dealt.fatTree, b.choices)
-	d := &detourer{deal: dealt, options: o, weigher: newWeigher(o, b, breadth), joins: make([]int64, dealt.Size())}
+	o := newOptions(dealt.fatTree, b.order)
+	d := &detourer{deal: dealt, options: o, weigher: newWeigher(o, b, breadth)}
 	for at, uplinks := range d.uplinks {
 		missing := len(uplinks) - d.uplinksThere(graph.SwitchID(at))
 		if d.level[at] > 0 && missing > 0 && 4*missing >= len(uplinks) {
@@ -57,25 +55,37 @@ func (d *detourer) grow(t route.Tree, host *graph.End) {
 	d.priceRivals(host)
 	// Routes to one host never compete.
 	d.priceWay(host, -1)
-	detours := d.detours[:0]
+	d.detours = d.detours[:0]
 	for _, senders := range d.sendersTo[host.LID] {
-		for _, s := range senders {
-			if t[s.at] == ib.NoRoute || d.weighed[s.at] == d.turn {
-				d.costFrom(s.at)
-				detours = append(detours, s)
-			}
-		}
+		d.findDetours(senders)
 	}
 	d.priceWay(host, +1)
-	for _, s := range detours {
+	for _, s := range d.detours {
 		d.charge(s)
 	}
-	d.detours = detours
 	// No host's packet passes the rest, unless it boots later.
-	for at, port := range t {
-		if port == ib.NoRoute {
-			arcs := d.options.of[at]
-			t[at] = d.Port(graph.SwitchID(at), arcs[uint32(d.turn)%uint32(len(arcs))].Channel)
+	for at := 0; ; at++ {
+		gap := slices.Index(t[at:], ib.NoRoute)
+		if gap < 0 {
+			return
+		}
+		at += gap
+		t[at] = d.options.pick(graph.SwitchID(at), uint32(d.turn))
+	}
+}
+
+// findDetours adds the senders of one level that cannot follow the deal, and completes their routes.
+func (d *detourer) findDetours(senders []sender) {
+	first := len(d.detours)
+	for _, s := range senders {
+		if d.tree[s.at] == ib.NoRoute || d.weighed[s.at] {
+			d.detours = append(d.detours, s)
+		}
+	}
+	d.prefetch(d.detours[first:])
+	for _, s := range d.detours[first:] {
+		if d.tree[s.at] == ib.NoRoute {
+			d.complete(s.at)
 		}
 	}
 }
@@ -90,8 +100,8 @@ func (d *detourer) followDeal(t route.Tree, host *graph.End) {
 		}
 	}
 	for at, down := range d.wayDown(host.Switch, host.LID) {
-		if slices.ContainsFunc(d.options.of[at], func(a route.Arc) bool { return a.Channel == down }) {
-			t[at], d.joins[at] = d.Port(at, down), d.turn
+		if slices.ContainsFunc(d.options.of(at), func(a route.Arc) bool { return a.Channel == down }) {
+			t[at], d.switches[at].joins = d.Port(at, down), d.turn
 		}
 	}
 	for _, at := range d.weak {
@@ -101,7 +111,7 @@ func (d *detourer) followDeal(t route.Tree, host *graph.End) {
 			}
 		}
 	}
-	t[host.Switch], d.joins[host.Switch] = host.Port, d.turn
+	t[host.Switch], d.switches[host.Switch].joins = host.Port, d.turn
 }
 
 // priceRivals counts the other hosts of a leaf on the uplinks that they were dealt. The nearer
@@ -117,14 +127,4 @@ func (d *detourer) priceRivals(host *graph.End) {
 		}
 	}
 	d.rivals[noUplink] = 0
-}
-
-// charge counts a sender's routes until they join the host's way down.
-func (d *detourer) charge(s sender) {
-	d.crowd(s.at)
-	for at := s.at; d.joins[at] != d.turn; {
-		c := d.First[at] + route.Channel(d.tree[at])
-		d.b.channels.add(int(c), s.hosts*int64(d.b.weight[c]))
-		at = d.Peer[c]
-	}
 }

@@ -96,24 +96,6 @@ func (t *fatTree) dropShortcuts(limit int) (left int) {
 	return 0
 }
 
-// cablingRanks order the leaves as the ports above them are numbered, which installers fill in the order of the racks.
-func (t *fatTree) cablingRanks() []int {
-	ranks := make([]int, t.Size())
-	var above, ports []int
-	for _, tier := range slices.Backward(t.tiers) {
-		for _, at := range tier {
-			above, ports = above[:0], ports[:0]
-			for _, a := range t.uplinks[at] {
-				if a.To != graph.NoSwitch {
-					above, ports = append(above, ranks[a.To]), append(ports, int(t.Link(at, a).PeerPort))
-				}
-			}
-			ranks[at] = median(above)<<8 + median(ports)
-		}
-	}
-	return ranks
-}
-
 // median sorts values. It is 0 for none.
 func median(values []int) int {
 	if len(values) == 0 {

@@ -10,11 +10,9 @@ import (
 // fastestWeight is what one route adds to the price of the fastest channel. Slower ones pay in proportion.
 const fastestWeight = 16
 
-// linkWeights gives each channel's price for a route, and its price when empty. One
-// that is slower than the typical host is a bottleneck even for a single flow,
-// so it starts as if it already had the load that would slow a flow as much.
-func linkWeights(g *graph.Graph) (weight []int32, idle []int64) {
-	var speeds, hostSpeeds []int64
+// linkWeights gives each channel's price for a route, and what that would be at the rate of the typical host.
+func linkWeights(g *graph.Graph) (weight []int32, hostWeight int32) {
+	var speeds, hostSpeeds []int
 	for _, sw := range g.Switches {
 		for _, link := range sw.Links {
 			speeds = append(speeds, mbps(link.Rate))
@@ -25,19 +23,26 @@ func linkWeights(g *graph.Graph) (weight []int32, idle []int64) {
 			hostSpeeds = append(hostSpeeds, mbps(end.Rate))
 		}
 	}
-	weight, idle = make([]int32, len(speeds)), make([]int64, len(speeds))
+	weight = make([]int32, len(speeds))
 	if len(hostSpeeds) == 0 {
-		return weight, idle
+		return weight, 0
 	}
-	slices.Sort(hostSpeeds)
 	scale := fastestWeight * slices.Max(speeds)
-	hostWeight := scale / hostSpeeds[len(hostSpeeds)/2]
 	for c, speed := range speeds {
 		weight[c] = int32(scale / speed)
-		// A channel with as many routes as there are hosts expects one flow.
-		idle[c] = max(0, int64(weight[c])-hostWeight) * int64(len(hostSpeeds))
 	}
-	return weight, idle
+	return weight, int32(scale / median(hostSpeeds))
 }
 
-func mbps(rate ib.Rate) int64 { return int64(max(rate.Mbps(), ib.SlowestRate.Mbps())) }
+// idlePrices are those of empty channels. One that is slower than the typical host is a bottleneck
+// even for a single flow, so it starts as if it already had the load that would slow a flow as much.
+func idlePrices(weight []int32, hostWeight int32, hosts int64) []int64 {
+	idle := make([]int64, len(weight))
+	for c, w := range weight {
+		// A channel with as many routes as there are hosts expects one flow.
+		idle[c] = int64(max(0, w-hostWeight)) * hosts
+	}
+	return idle
+}
+
+func mbps(rate ib.Rate) int { return max(rate.Mbps(), ib.SlowestRate.Mbps()) }

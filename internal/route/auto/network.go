@@ -1,6 +1,9 @@
 package auto
 
 import (
+	"cmp"
+	"slices"
+
 	"weft/internal/route"
 	"weft/internal/route/graph"
 )
@@ -8,7 +11,14 @@ import (
 // network carries this engine's methods.
 type network struct{ route.Network }
 
-func newNetwork(g *graph.Graph) *network { return &network{*route.NewNetwork(g)} }
+// newNetwork puts each switch's hosts in order of port, which is how jobs take them.
+func newNetwork(g *graph.Graph) *network {
+	n := &network{*route.NewNetwork(g)}
+	for _, hosts := range n.Hosts {
+		slices.SortFunc(hosts, func(a, b *graph.End) int { return cmp.Compare(a.Port, b.Port) })
+	}
+	return n
+}
 
 // parts are sets of switches.
 type parts = route.Sets[graph.SwitchID]

@@ -17,15 +17,17 @@ type order struct {
 	topDown []graph.SwitchID
 	// up and down divide each switch's arcs.
 	up, down [][]route.Arc
+	// back has the opposite channel of each arc in up.
+	back [][]route.Channel
 }
 
 func newOrder(n *network, topDown []graph.SwitchID) *order {
-	o := &order{topDown: topDown, up: make([][]route.Arc, n.Size()), down: make([][]route.Arc, n.Size())}
+	o := &order{topDown: topDown, up: make([][]route.Arc, n.Size()), down: make([][]route.Arc, n.Size()), back: make([][]route.Channel, n.Size())}
 	isAbove := make([]bool, n.Size())
 	for _, at := range topDown {
 		for _, a := range n.Arcs[at] {
 			if isAbove[a.To] {
-				o.up[at] = append(o.up[at], a)
+				o.up[at], o.back[at] = append(o.up[at], a), append(o.back[at], n.Opposite(at, a))
 			} else {
 				o.down[at] = append(o.down[at], a)
 			}
@@ -33,6 +35,15 @@ func newOrder(n *network, topDown []graph.SwitchID) *order {
 		isAbove[at] = true
 	}
 	return o
+}
+
+// ranks has each switch's index in topDown.
+func (o *order) ranks() []int {
+	ranks := make([]int, len(o.topDown))
+	for i, at := range o.topDown {
+		ranks[at] = i
+	}
+	return ranks
 }
 
 // Order lists the switches from the top down. Route's routes never climb in it
@@ -75,11 +86,16 @@ const shortRoute = 15
 
 // hasShortRoutes reports whether o allows a short route between any two switches.
 func (o *order) hasShortRoutes(n *network) bool {
-	f := newFlood(n, newInlets(n, o))
-	if allCanGoByTheTop := 2*f.fill(o.topDown[0]) <= shortRoute; allCanGoByTheTop {
+	f := newFlood(n, exitsByKind(n, o))
+	if allCanGoByTheTop := 2*f.fill(o.topDown[:1]) <= shortRoute; allCanGoByTheTop {
 		return true
 	}
-	return !slices.ContainsFunc(o.topDown, func(target graph.SwitchID) bool { return f.fill(target) > shortRoute })
+	for targets := range slices.Chunk(o.topDown, floodWidth) {
+		if f.fill(targets) > shortRoute {
+			return false
+		}
+	}
+	return true
 }
 
 // centralLeaf is the leaf that is nearest to all switches. A fat tree's spines

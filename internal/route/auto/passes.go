@@ -2,6 +2,7 @@ package auto
 
 import (
 	"math"
+	"slices"
 
 	"weft/internal/route"
 	"weft/internal/route/graph"
@@ -17,10 +18,15 @@ const (
 	detourBudget, leastBreadth = 16_000_000_000, 3
 	// teamWork is the work of a pass from which two balancers share it.
 	teamWork = 10_000_000
+	// shiftWork is the most work of a pass at which shifts are balanced. That takes a few bytes for each unit.
+	shiftWork = 8_000_000
 )
 
 // effort depends on the fabric and not on the machine, so that the routes do not either.
-type effort struct{ balancers, refinements, breadth int }
+type effort struct {
+	balancers, refinements, breadth int
+	balancesShifts                  bool
+}
 
 func effortFor(n *network) effort {
 	work := workOfAPass(n)
@@ -29,6 +35,8 @@ func effortFor(n *network) effort {
 	if work >= teamWork {
 		e.balancers = 2
 	}
+	// Shifts know nothing of keeping a port's LIDs apart.
+	e.balancesShifts = work <= shiftWork && !slices.ContainsFunc(n.Ends, func(end graph.End) bool { return end.Kind == graph.Host && end.LMC > 0 })
 	return e
 }
 

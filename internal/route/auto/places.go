@@ -16,19 +16,19 @@ import (
 
 // hostPlaces aligns each leaf's hosts by port, and is indexed by channel. A port
 // with no cable to a switch counts if it has a host, or has one on most leaves.
-func (t *fatTree) hostPlaces() []int {
+func (n *network) hostPlaces() []int {
 	var leavesWith [256]int
-	places, isHost := make([]int, len(t.Peer)), make([]bool, len(t.Peer))
-	for _, at := range t.Leaves {
-		for _, host := range t.Hosts[at] {
+	places, isHost := make([]int, len(n.Peer)), make([]bool, len(n.Peer))
+	for _, at := range n.Leaves {
+		for _, host := range n.Hosts[at] {
 			leavesWith[host.Port]++
-			isHost[t.First[at]+route.Channel(host.Port)] = true
+			isHost[n.First[at]+route.Channel(host.Port)] = true
 		}
 	}
-	for _, at := range t.Leaves {
+	for _, at := range n.Leaves {
 		place := 0
-		for c := t.First[at]; c < t.First[at+1]; c++ {
-			if places[c] = place; isHost[c] || t.Peer[c] == graph.NoSwitch && 3*leavesWith[t.Port(at, c)] > 2*len(t.Leaves) {
+		for c := n.First[at]; c < n.First[at+1]; c++ {
+			if places[c] = place; isHost[c] || n.Peer[c] == graph.NoSwitch && 3*leavesWith[n.Port(at, c)] > 2*len(n.Leaves) {
 				place++
 			}
 		}
@@ -70,20 +70,6 @@ func alignsEvenly(deck []card, uplinks int) bool {
 		excess += 50*aligned[i]*aligned[i] - 51*inTurn[i]*inTurn[i]
 	}
 	return excess <= 0
-}
-
-// haveRails reports whether most leaves that lack hosts lack the same as a neighbour, as when a machine with a rail on each is missing.
-// A leaf lacks hosts if it has a gap, or fewer than full.
-func haveRails(piles [][]card, full int) bool {
-	var lacking, alike int
-	for i, pile := range piles[1:] {
-		if pile[len(pile)-1].place >= len(pile) || len(pile) < full {
-			if lacking++; slices.EqualFunc(pile, piles[i], func(a, b card) bool { return a.place == b.place }) {
-				alike++
-			}
-		}
-	}
-	return alike > 0 && 3*alike >= lacking
 }
 
 // placeInTurn replaces the aligned places.

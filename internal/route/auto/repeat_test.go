@@ -36,14 +36,15 @@ func TestRoutesAreTheSameOnAnyMachine(t *testing.T) {
 	intact, _ := tree().graph(1, 1)
 	damaged, _ := tree().cut(10).graph(1, 1)
 	torus, _ := grid(5).graph(1, 0)
+	tried, _ := fatTreeOf(6, stage{4, 5, 1}, stage{5, 2, 1}).cut(10).cabledInOrder(1, nil)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, threads := range []int{1, 2, 7} {
 		runtime.GOMAXPROCS(threads)
 		got := [...]uint32{
 			digest(Route(intact)), digest(Route(damaged)), digest(Route(torus)),
-			digest(balancedWithin(damaged, Order(damaged), effort{balancers: 2, refinements: 1})),
+			digest(balancedWithin(damaged, Order(damaged), effort{balancers: 2, refinements: 1})), digest(Route(tried)),
 		}
-		if want := [...]uint32{0x81eb7457, 0x8278f646, 0x864b00af, 0xa2cf0189}; got != want {
+		if want := [...]uint32{0x83b3d736, 0xbec53a54, 0x568eb680, 0x8dc33701, 0x4f83a086}; got != want {
 			t.Errorf("with %d threads the digests are %#x, want %#x", threads, got, want)
 		}
 	}

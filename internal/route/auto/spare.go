@@ -21,16 +21,16 @@ func (t *fatTree) shortRound(decks [][]card) int {
 		return 0
 	}
 	piles, there := bySwitch(decks[0]), 0
-	model, sizes := piles[0][0].at, make([]int, len(piles))
+	model, leaves, sizes := piles[0][0].at, make([]graph.SwitchID, len(piles)), make([]int, len(piles))
 	for i, pile := range piles {
 		if t.family[pile[0].at] != t.family[model] {
 			return 0
 		}
-		sizes[i], there = len(pile), there+t.uplinksThere(pile[0].at)
+		leaves[i], sizes[i], there = pile[0].at, len(pile), there+t.uplinksThere(pile[0].at)
 	}
 	slices.Sort(sizes)
 	uplinks, most := len(t.uplinks[model]), sizes[len(sizes)-1]
-	if most > uplinks || 50*there < 49*uplinks*len(piles) || haveRails(piles, most) || !t.isCabledInOrder(piles) {
+	if most > uplinks || 50*there < 49*uplinks*len(piles) || haveRails(piles, most) || !t.isCabledInOrder(leaves) {
 		return 0
 	}
 	power := 1 << bits.Len(uint(most-1))
@@ -40,23 +40,6 @@ func (t *fatTree) shortRound(decks [][]card) int {
 		round = most
 	}
 	return round % uplinks
-}
-
-// isCabledInOrder reports whether the spines' ports mostly agree on the order of the leaves, which is otherwise a guess.
-func (t *fatTree) isCabledInOrder(piles [][]card) bool {
-	var rising, all int
-	for i, pile := range piles[1:] {
-		before, at := piles[i][0].at, pile[0].at
-		for number, a := range t.uplinks[at] {
-			if other := t.uplinks[before][number]; isThere(a) && isThere(other) {
-				all++
-				if t.Link(at, a).PeerPort > t.Link(before, other).PeerPort {
-					rising++
-				}
-			}
-		}
-	}
-	return 4*rising >= 3*all
 }
 
 // spareWay is a second way down to a host, by a spare of its leaf.
@@ -92,10 +75,7 @@ func (d *deal) useSpares(o *order, tables graph.Tables, hostOrder []int) {
 	if d.round == 0 {
 		return
 	}
-	rank := make([]int, d.Size())
-	for i, at := range o.topDown {
-		rank[at] = i
-	}
+	rank := o.ranks()
 	hosts := slices.DeleteFunc(slices.Clone(hostOrder), func(i int) bool { return d.level[d.Ends[i].Switch] > 0 })
 	ways := d.spareWays(tables, hosts)
 	from := func(index int) int { return sort.Search(len(ways), func(i int) bool { return ways[i].index >= index }) }

@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"cmp"
 	"slices"
 
 	"weft/internal/ib"
@@ -26,7 +25,6 @@ func (d *deal) useSurplus(tables graph.Tables, hostOrder []int) {
 		if len(surplus) == 0 {
 			continue
 		}
-		hosts := slices.SortedFunc(slices.Values(d.Hosts[leaf]), func(a, b *graph.End) int { return cmp.Compare(a.Port, b.Port) })
 		var climbs [256]*rotation
 		for parent := range d.parents(leaf) {
 			if !slices.ContainsFunc(surplus, func(a route.Arc) bool { return a.To == parent }) {
@@ -40,7 +38,7 @@ func (d *deal) useSurplus(tables graph.Tables, hostOrder []int) {
 				}
 			}
 			// Only detours reach a host by a parent that it was not dealt to, and they have weighed all its cables.
-			for _, host := range hosts {
+			for _, host := range d.Hosts[leaf] {
 				if d.uplinks[leaf][d.uplinkFor[0][host.LID]].To == parent {
 					down.take(tables[parent], host)
 				}

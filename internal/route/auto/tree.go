@@ -37,6 +37,22 @@ type grower struct {
 	grown int
 }
 
+// inlet is a neighbour, and its channel to the switch in hand.
+type inlet struct {
+	from    graph.SwitchID
+	channel route.Channel
+}
+
+func fastInlets(n *network, o *order) [][]inlet {
+	inlets := make([][]inlet, n.Size())
+	for from, exits := range exitsByKind(n, o) {
+		for _, a := range exits[fastClimbs] {
+			inlets[a.To] = append(inlets[a.To], inlet{graph.SwitchID(from), a.Channel})
+		}
+	}
+	return inlets
+}
+
 // bid is a first hop, and the price of the route that it starts.
 type bid struct {
 	route.Arc
@@ -51,7 +67,7 @@ func newGrower(n *network, c *choices, trunkDiscount int64) *grower {
 	return &grower{
 		network: n, choices: c, cost: make([]int64, size), downCost: make([]int64, size), descent: make([]route.Arc, size),
 		mustDescend: make([]bool, size), scout: newScout(n), isOnTrunk: make([]bool, size), trunkDiscount: trunkDiscount,
-		inlets: newInlets(n, c.order)[fastClimbs].into,
+		inlets: fastInlets(n, c.order),
 		offers: slices.Repeat([]bid{{cost: noBid}}, size), favourite: make([]route.Arc, size),
 	}
 }

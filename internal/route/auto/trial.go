@@ -1,0 +1,155 @@
+package auto
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"weft/internal/route"
+	"weft/internal/route/graph"
+)
+
+// The patterns of a trial.
+const (
+	rings = iota
+	shifts
+	halvings
+	permutations
+	patterns
+)
+
+// marks are the mean pace in each pattern, of which fullPace is no contention.
+type marks [patterns]int64
+
+const (
+	fullPace = 1 << 16
+	// A trial places jobs so many times, and each takes so many steps of a pattern.
+	trialPlacements, trialSteps = 48, 3
+	smallestJob                 = 8
+)
+
+// machine has a port for each rail, and job a machine for each rank.
+type (
+	machine []*graph.End
+	job     []machine
+)
+
+// trial runs jobs on runs of machines in the host order. All tables meet the same flows, so few are needed to rank them.
+type trial struct {
+	*network
+	machines []machine
+	hosts    []*graph.End
+	// weight is what a flow adds to a channel's load, and hostWeight the load that slows no flow.
+	weight     []int32
+	hostWeight int32
+
+	tables graph.Tables
+	random *rand.Rand
+	load   []int32
+	// taken lists the channels of a step's flows, and ends says where those of each job end.
+	taken []route.Channel
+	ends  []int
+}
+
+func newTrial(n *network, machines []machine) *trial {
+	t := &trial{network: n, machines: machines, hosts: slices.Concat(machines...), load: make([]int32, len(n.Peer))}
+	t.weight, t.hostWeight = linkWeights(n.Graph)
+	return t
+}
+
+func (t *trial) run(tables graph.Tables) (m marks) {
+	t.tables, t.random = tables, rand.New(rand.NewPCG(0, 0))
+	partners := slices.Clone(t.hosts)
+	for range trialPlacements {
+		jobs := t.place()
+		largest := slices.MaxFunc(jobs, func(a, b job) int { return len(a) - len(b) })
+		for _, running := range [][]job{jobs, {largest}} {
+			m[rings] += t.pace(running, rings, 1) / 2
+			m[shifts] += t.pace(running, shifts, trialSteps) / 2
+			m[halvings] += t.pace(running, halvings, trialSteps) / 2
+		}
+		t.random.Shuffle(len(partners), func(i, j int) { partners[i], partners[j] = partners[j], partners[i] })
+		m[permutations] += t.bandwidth(partners)
+	}
+	for pattern := range m {
+		m[pattern] /= trialPlacements
+	}
+	return m
+}
+
+// place fills the machines with jobs whose sizes are powers of two, up to half of all.
+func (t *trial) place() (jobs []job) {
+	for left := t.machines[t.random.IntN(smallestJob):]; len(left) >= smallestJob; {
+		size := smallestJob << t.random.IntN(bits.Len(uint(min(len(left), len(t.machines)/2)/smallestJob)))
+		jobs, left = append(jobs, left[:size]), left[size:]
+	}
+	return jobs
+}
+
+// pace weighs the jobs by their sizes. A step takes as long as its slowest flow.
+func (t *trial) pace(jobs []job, pattern int, steps int64) int64 {
+	costs := make([]int64, len(jobs))
+	for range steps {
+		for _, ranks := range jobs {
+			t.step(ranks, pattern)
+		}
+		t.settle(func(i int, load int32) { costs[i] += int64(load) })
+	}
+	var sum, machines int64
+	for i, ranks := range jobs {
+		sum, machines = sum+int64(len(ranks))*fullPace*steps*int64(t.hostWeight)/costs[i], machines+int64(len(ranks))
+	}
+	return sum / machines
+}
+
+func (t *trial) step(ranks job, pattern int) {
+	shift, bit := 0, 0
+	switch pattern {
+	case rings:
+		shift = 1
+	case shifts:
+		shift = 1 + t.random.IntN(len(ranks)-1)
+	default:
+		bit = 1 << t.random.IntN(bits.Len(uint(len(ranks)-1)))
+	}
+	for rank, from := range ranks {
+		to := ranks[((rank+shift)^bit)&(len(ranks)-1)]
+		for rail := range min(len(from), len(to)) {
+			t.send(from[rail], to[rail])
+		}
+	}
+	t.ends = append(t.ends, len(t.taken))
+}
+
+// bandwidth takes each flow for a job of its own.
+func (t *trial) bandwidth(partners []*graph.End) (sum int64) {
+	for i, from := range t.hosts {
+		t.send(from, partners[i])
+		t.ends = append(t.ends, len(t.taken))
+	}
+	t.settle(func(_ int, load int32) { sum += fullPace * int64(t.hostWeight) / int64(load) })
+	return sum / int64(len(partners))
+}
+
+func (t *trial) send(from, to *graph.End) {
+	for at := from.Switch; at != to.Switch; {
+		c := t.First[at] + route.Channel(t.tables[at][to.LID])
+		t.load[c] += t.weight[c]
+		t.taken, at = append(t.taken, c), t.Peer[c]
+	}
+}
+
+// settle ends a step, and reports the load on the busiest channel of each job.
+func (t *trial) settle(report func(i int, load int32)) {
+	from := 0
+	for i, end := range t.ends {
+		most := t.hostWeight
+		for _, c := range t.taken[from:end] {
+			most = max(most, t.load[c])
+		}
+		report(i, most)
+		from = end
+	}
+	clear(t.load)
+	t.taken, t.ends = t.taken[:0], t.ends[:0]
+}
