@@ -103,11 +103,12 @@ func (r *Round) forgetAbsent() {
 	isAbsent := func(id fabric.PortID) bool { return id == fabric.NoPort || !r.fabric.IsReadyEnd(id) }
 	if r.Scope.IsEverything() {
 		maps.DeleteFunc(r.registered, func(at ib.NodePort, _ bool) bool { return isAbsent(r.fabric.FindPort(at.Node, at.Port)) })
+		maps.DeleteFunc(r.vportClients, func(at ib.NodePort, _ vportClients) bool { return isAbsent(r.fabric.FindPort(at.Node, at.Port)) })
 		return
 	}
 	for id := range r.ports() {
 		if isAbsent(id) {
-			delete(r.registered, r.fabric.NameOf(id))
+			r.unregister(r.fabric.NameOf(id))
 		}
 	}
 }

@@ -20,6 +20,8 @@ type write struct {
 	attr     func() mad.Attribute
 	// excuse, if not nil, takes a refusal, and the other writes go on.
 	excuse func()
+	// isKept, if not nil, judges the reply.
+	isKept func(mad.Attribute) bool
 }
 
 // VLTables writes the SL to VL and arbitration tables of each port that has not
@@ -109,7 +111,7 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.VLTables, mapped bool,
 	low, high := p.ArbitrationCaps()
 	for block, room := range []uint8{low, low, high, high} {
 		if int(room) > block%2*mad.VLArbBlockSize {
-			writes = append(writes, write{uint32(block+1)<<16 | out, func() mad.Attribute { return new(want.Arbitration[block]) }, excuseArbitration})
+			writes = append(writes, write{modifier: uint32(block+1)<<16 | out, attr: func() mad.Attribute { return new(want.Arbitration[block]) }, excuse: excuseArbitration})
 		}
 	}
 	if mapped {
@@ -121,7 +123,7 @@ func (r *Round) laneWrites(id fabric.PortID, want *fabric.VLTables, mapped bool,
 	}
 	if want.HasSLToVL {
 		for in := range lastIn + 1 {
-			writes = append(writes, write{in<<8 | out, func() mad.Attribute { return new(want.From(ib.PortNum(in))) }, excuseMap})
+			writes = append(writes, write{modifier: in<<8 | out, attr: func() mad.Attribute { return new(want.From(ib.PortNum(in))) }, excuse: excuseMap})
 		}
 	}
 	return writes
@@ -133,8 +135,11 @@ func (r *Round) writeInTurn(route mad.Route, writes []write, attemptsLeft int, d
 		done(nil)
 		return
 	}
-	r.client.Set(route, writes[0].modifier, writes[0].attr(), func(err error) {
+	attr := writes[0].attr()
+	r.client.Set(route, writes[0].modifier, attr, func(err error) {
 		switch {
+		case err == nil && writes[0].isKept != nil && !writes[0].isKept(attr):
+			done(errNotKept)
 		case err == nil:
 			r.writeInTurn(route, writes[1:], attempts, done)
 		case smp.Refused(err) && writes[0].excuse != nil:

@@ -106,29 +106,38 @@ func (r *Round) writePKeys(id fabric.PortID, want []ib.PKey, done func()) {
 	if p.IsEnd && r.fabric.InUse(id) {
 		p.SetFormerPKeys(lastHeld(p.FormerPKeys(), held))
 	}
-	var writeFrom func(first, attemptsLeft int)
-	writeFrom = func(first, attemptsLeft int) {
-		if first >= len(held) {
+	var firsts []int
+	for first := 0; first < len(held); first += mad.PKeyBlockSize {
+		if end := min(first+mad.PKeyBlockSize, len(held)); !slices.Equal(held[first:end], want[first:end]) || p.UnsurePKeys() != nil {
+			firsts = append(firsts, first)
+		}
+	}
+	if p.Virtualization.IsOn() {
+		// Guests' keys move only towards the end, and must be there before they leave their old place.
+		slices.Reverse(firsts)
+		r.rekeyed[id] = true
+	}
+	var writeFrom func(next, attemptsLeft int)
+	writeFrom = func(next, attemptsLeft int) {
+		if next == len(firsts) {
 			p.SetPKeys(want, nil)
 			done()
 			return
 		}
-		end := min(first+mad.PKeyBlockSize, len(held))
-		if slices.Equal(held[first:end], want[first:end]) && p.UnsurePKeys() == nil {
-			writeFrom(end, attempts)
-			return
-		}
-		block := new(mad.PKeyBlock)
-		copy(block[:], want[first:end])
+		first, block := firsts[next], new(mad.PKeyBlock)
+		end := first + copy(block[:], want[first:])
 		r.client.Set(r.fabric.Route(id), r.fabric.PKeyModifier(id, first/mad.PKeyBlockSize), block, func(err error) {
 			switch {
 			case err == nil && slices.Equal(block[:end-first], want[first:end]):
-				writeFrom(end, attempts)
+				writeFrom(next+1, attempts)
 			case attemptsLeft > 1:
-				writeFrom(first, attemptsLeft-1)
+				writeFrom(next, attemptsLeft-1)
 			case smp.Refused(err) && r.mayKeepPKeys(id) && p.UnsurePKeys() == nil:
 				r.decline(id, pKeysField, 0)
-				p.PKeys = slices.Concat(want[:first], held[first:])
+				p.PKeys = slices.Clone(held)
+				for _, written := range firsts[:next] {
+					copy(p.PKeys[written:], want[written:min(written+mad.PKeyBlockSize, len(want))])
+				}
 				done()
 			default:
 				r.faults.Add(fault.SetFailed, "cannot set the P_Key table of %s: %v", r.fabric.PortName(id), cmp.Or(err, errNotKept))

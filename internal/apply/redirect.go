@@ -35,12 +35,15 @@ func (r *Round) Redirect(ctx context.Context, settings *plan.Settings, from ib.L
 	return r.client.Wait(ctx)
 }
 
-// Reregister tells the clients of the scope's ports in service to register again.
-func (r *Round) Reregister(ctx context.Context) error {
+// Reregister tells the clients of the scope's ports in service, and of their vports, to register again.
+func (r *Round) Reregister(ctx context.Context, routes *plan.Routes) error {
 	for id, p := range r.ports() {
 		if r.Unregister(r.fabric.Fabric, id); r.fabric.IsReadyEnd(id) && r.needsReregister(id) && p.Info.State == ib.StateActive {
 			r.askToReregister(id, attempts)
 		}
 	}
-	return r.client.Wait(ctx)
+	if err := r.client.Wait(ctx); err != nil {
+		return err
+	}
+	return r.ActivateVPorts(ctx, routes)
 }

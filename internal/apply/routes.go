@@ -23,7 +23,7 @@ var ErrSwitchesLeftOut = errors.New("a new switch does not take its table")
 // them before they can forward it. One that fails is no longer Ready.
 func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Policy) (map[fabric.SwitchID]bool, error) {
 	s := &tableStep{Round: r, Routes: routes, stuck: make([]bool, len(routes.Switches))}
-	stages := append(slices.Clone(routes.Stages), routes.Routing)
+	stages := append(slices.Clone(routes.Stages), routes.Written())
 	inUse, idle := routes.TablesInUse(r.fabric.Fabric)
 	opening := repair.Opening(routes.Graph, stages[0], inUse)
 	for _, first := range []bool{true, false} {
@@ -53,8 +53,8 @@ func (r *Round) Routes(ctx context.Context, routes *plan.Routes, policy *plan.Po
 	routed := make(map[fabric.SwitchID]bool, len(routes.Switches))
 	for i, id := range routes.Switches {
 		// Sharing the plan's row saves memory, and the next comparison.
-		if table := s.table(graph.SwitchID(i)); !s.stuck[i] && isLastWave(routes.Tables[i], table.Entries, nil) {
-			table.Entries = routes.Tables[i]
+		if table := s.table(graph.SwitchID(i)); !s.stuck[i] && isLastWave(routes.LFTs[i], table.Entries, nil) {
+			table.Entries = routes.LFTs[i]
 		}
 		routed[id] = !s.stuck[i] || s.keepsGroups(graph.SwitchID(i))
 	}

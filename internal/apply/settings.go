@@ -35,6 +35,9 @@ func (r *Round) Settings(ctx context.Context, settings *plan.Settings, keys plan
 	}
 	s := &settingsStep{Round: r, settings: settings, keys: keys}
 
+	if err := r.revokeVPortKeys(ctx, settings); err != nil {
+		return false, err
+	}
 	if err := r.revokeKeys(ctx, keys); err != nil {
 		return false, err
 	}
@@ -94,7 +97,7 @@ func (s *settingsStep) configure(id fabric.PortID, want *mad.PortInfo, last bool
 	p := s.fabric.Port(id)
 	comesUp := p.Num != 0 && p.Info.State != ib.StateActive
 	if was := p.Info.MasterSMLID; comesUp || was != want.MasterSMLID && (was == 0 || was != s.predecessor) {
-		delete(s.registered, s.fabric.NameOf(id))
+		s.unregister(s.fabric.NameOf(id))
 	}
 	s.writePKeys(id, s.keys[id], func() {
 		s.dropFilter(id, want)

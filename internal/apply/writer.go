@@ -28,7 +28,8 @@ type Writer struct {
 	// training says until when a port is expected back from being taken down.
 	training map[ib.NodePort]time.Time
 	// registered holds the ports whose clients were told to register with this manager.
-	registered map[ib.NodePort]bool
+	registered   map[ib.NodePort]bool
+	vportClients map[ib.NodePort]vportClients
 	// predecessor is the LID of the master whose registrations this one has inherited, or zero.
 	predecessor ib.LID
 	// aliased has the length of the GUID table that a port was last given. It may keep that while it is away.
@@ -42,21 +43,23 @@ type Writer struct {
 // NewWriter writes through client.
 func NewWriter(client *smp.Client) *Writer {
 	return &Writer{
-		client:      client,
-		declined:    map[ib.GUID][]*refusal{},
-		refusals:    map[refusal]*refusal{},
-		bounces:     map[ib.NodePort]int{},
-		training:    map[ib.NodePort]time.Time{},
-		registered:  map[ib.NodePort]bool{},
-		aliased:     map[ib.NodePort]int{},
-		withoutMFT:  map[ib.NodePort]bool{},
-		withoutMKey: fabric.PortSet{},
+		client:       client,
+		declined:     map[ib.GUID][]*refusal{},
+		refusals:     map[refusal]*refusal{},
+		bounces:      map[ib.NodePort]int{},
+		training:     map[ib.NodePort]time.Time{},
+		registered:   map[ib.NodePort]bool{},
+		vportClients: map[ib.NodePort]vportClients{},
+		aliased:      map[ib.NodePort]int{},
+		withoutMFT:   map[ib.NodePort]bool{},
+		withoutMKey:  fabric.PortSet{},
 	}
 }
 
 // BeginTerm is for a manager that has become master: no client is registered with it.
 func (w *Writer) BeginTerm() {
 	clear(w.registered)
+	clear(w.vportClients)
 	w.predecessor = 0
 }
 
@@ -65,16 +68,16 @@ func (w *Writer) Inherit(f *fabric.Fabric, predecessor ib.LID) {
 	w.predecessor = predecessor
 	for id, p := range f.AllPorts() {
 		if p.IsEnd && f.InUse(id) && p.Info.MasterSMLID == predecessor {
-			w.registered[f.NameOf(id)] = true
+			w.registered[f.NameOf(id)], w.vportClients[f.NameOf(id)] = true, vportClients{all: true}
 		}
 	}
 }
 
 // Unregister makes the next round tell a port's clients to register again.
-func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { delete(w.registered, f.NameOf(id)) }
+func (w *Writer) Unregister(f *fabric.Fabric, id fabric.PortID) { w.unregister(f.NameOf(id)) }
 
-// Round is one sweep's writing. Its steps go in this order: Settings, Keys, FDR10, VLTables,
-// ActivateInterSwitchLinks, Routes, Aliases, Multicast, ActivateEnds, ReportDeclined. Their errors are the context's; what
+// Round is one sweep's writing. Its steps go in this order: Settings, VPorts, Keys, FDR10, VLTables,
+// ActivateInterSwitchLinks, Routes, Aliases, Multicast, ActivateEnds, ActivateVPorts, ReportDeclined. Their errors are the context's; what
 // goes wrong on a device is added to the faults, and holds up nothing else.
 type Round struct {
 	*Writer
@@ -86,13 +89,20 @@ type Round struct {
 	notKept map[string]notKept
 	// partitioned says that the policy keeps some ports apart.
 	partitioned bool
+	// rekeyed has the ports with vports whose physical P_Key table has been written, and vportsFailed those that have a fault.
+	rekeyed, vportsFailed fabric.PortSet
+	// unsureVPorts may hold other P_Keys than the fabric has.
+	unsureVPorts map[fabric.Endpoint]bool
 	// Outdated says that a switch has turned out to lack something that the routes were planned with.
 	Outdated bool
 }
 
 // Begin starts a round on f.
 func (w *Writer) Begin(f *fabric.InForce, scope fabric.Scope, faults *fault.List) *Round {
-	return &Round{Writer: w, Scope: scope, fabric: f, faults: faults, notKept: map[string]notKept{}}
+	return &Round{
+		Writer: w, Scope: scope, fabric: f, faults: faults, notKept: map[string]notKept{},
+		rekeyed: fabric.PortSet{}, vportsFailed: fabric.PortSet{}, unsureVPorts: map[fabric.Endpoint]bool{},
+	}
 }
 
 // attempts is how often one round makes a write that goes unanswered, each with its own retries.

@@ -36,6 +36,7 @@ type Config struct {
 	Inactive      bool
 	Keys          Keys
 	Health        Health
+	Virtual       Virtualization
 	Perf          perf.Rules
 	Congestion    congestion.Rules
 	// AlwaysSweepFully makes a full sweep of every poll and repair.
@@ -73,6 +74,7 @@ func Default() Config {
 		Election:      election.DefaultRules(),
 		Keys:          defaultKeys(),
 		Health:        defaultHealth(),
+		Virtual:       defaultVirtualization(),
 		Perf:          perf.DefaultRules(),
 		Congestion:    congestion.DefaultRules(),
 		DumpDir:       defaultDumpDir(),

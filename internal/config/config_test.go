@@ -44,6 +44,7 @@ vl_stall_count 0x06
 leaf_vl_stall_count 0x05
 local_phy_errors_threshold 0x04
 overrun_errors_threshold 0x03
+		Virtual: defaultVirtualization(),
 `
 
 var ignorePolicy = []cmp.Option{

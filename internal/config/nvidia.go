@@ -42,13 +42,13 @@ func isOneOf(words ...string) func(string) bool {
 const whenSet = "TRUE, a file or above 0"
 
 var vendorGroups = []vendorGroup{
-	{whenSet, isSet, true, `sa_enhanced_trust_model sa_check_sgid_spoofing sa_rate_threshold service_name2key_map_file
+	{whenSet, isSet, true, `service_name2key_map_file
 		validate_smps tenants_policy_enabled topo_config_enabled router_policy_enabled held_back_sw_file hm_ports_health_policy_file`},
 	{"2", isEnabled, true, `cc_key_enable vs_key_enable n2n_key_enable`},
 	{"isolate or no_discover", isOneOf("isolate", "no_discover"), true, `hm_ca_reboot_action hm_sw_reboot_action
 		hm_ca_unresponsive_action hm_sw_unresponsive_action hm_ca_noisy_action hm_sw_noisy_action hm_ca_seterr_action
 		hm_sw_seterr_action hm_ca_flapping_action hm_sw_flapping_action hm_ca_illegal_action hm_sw_illegal_action`},
-	{"2", isEnabled, false, `virt_enabled sharp_enabled mlnx_congestion_control fast_recovery_enabled`},
+	{"2", isEnabled, false, `sharp_enabled mlnx_congestion_control fast_recovery_enabled`},
 	{whenSet, isSet, false, `ar_mode shield_mode hbf_sl_mask adaptive_timeout_sl_mask enable_vl_packing support_mlnx_enhanced_link
 		suppress_mc_pkey_traps hm_unhealthy_ports_checks master_sm_priority master_sm_lid enable_sm_port_failover lids_per_rtr
 		max_op_vls_ca max_op_vls_sw max_op_vls_rtr max_neighbor_mtu default_mcg_mtu default_mcg_rate mc_primary_root_guid
@@ -69,16 +69,15 @@ var vendorGroups = []vendorGroup{
 		gmp_traps_threads_num offsweep_balancing_window updn_lid_tracking_converge_routes updn_lid_tracking_prefer_total_routes
 		improved_lmc_path_distribution max_topologies_per_sw auto_join_hca_wo_topo enable_inc_mc_routing get_mft_tables
 		sm_db_dump load_inform_info_from_sadb sa_pr_full_world_queries_allowed max_msg_fifo_len drop_subscr_on_report_fail
-		reports max_sa_reports_queued max_sa_reports_on_wire sa_etm_allow_untrusted_proxy_requests
-		sa_etm_allow_untrusted_guidinfo_rec sa_etm_allow_guidinfo_rec_by_vf sa_etm_max_num_mcgs sa_etm_max_num_srvcs
-		sa_etm_max_num_event_subs use_optimized_port_mask_slvl enable_crashd client_rereg_mode
+		reports max_sa_reports_queued max_sa_reports_on_wire
+		use_optimized_port_mask_slvl enable_crashd client_rereg_mode
 		enhanced_qos_vport0_unlimit_default_rl congestion_control_policy_file ppcc_algo_dir cc_key_lease_period
 		cc_key_protect_bit vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads n2n_key_lease_period
 		n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed hm_num_reboots hm_reboots_period_secs hm_num_no_resp_sweeps
 		hm_num_no_resp_sweeps_window hm_num_traps hm_num_traps_period_secs hm_num_set_err_sweeps hm_num_set_err_sweeps_window
 		hm_num_flapping_sweeps hm_num_flapping_sweeps_window hm_num_illegal hm_ca_manual_action hm_sw_manual_action
 		max_seq_redisc sm_assign_guid_func aguid_default_hop_limit max_alt_dr_path_retries max_wire_smps_per_device
-		virt_max_ports_in_process virt_default_hop_limit enable_virt_rec_ext virt_dump_file sweep_every_hup_signal
+		sweep_every_hup_signal
 		osm_stats_interval osm_stats_dump_limit osm_stats_dump_per_sm_port osm_perflog_dump_limit enable_performance_logging
 		router_policy_file rtr_selection_function rtr_selection_seed rtr_selection_algo_parameters subnet_lst_file standalone
 		ar_sl_mask ar_transport_mask ar_tree_asymmetric_flow enable_ar_by_device_cap cache_ar_group_id adv_routing_engine

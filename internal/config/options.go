@@ -27,6 +27,8 @@ var topics = []struct {
 	{"Sweeps and takeovers", "running.md", sweepOptions},
 	{"Routing", "engines.md", slices.Concat(routingOptions, spreadOptions)},
 	{"Partitions and the SA", "partitions.md", policyOptions},
+	{"Virtual ports", "virtual-ports.md", virtualOptions},
+	{"The SA's trust model", "security.md#the-sas-trust-model", trustOptions},
 	{"VLs", "partitions.md#quality-of-service", laneOptions()},
 	{"Congestion control", "partitions.md#congestion-control", congestionOptions},
 	{"Failover", "state.md#failover", electionOptions},

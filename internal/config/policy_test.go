@@ -11,6 +11,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sa"
+	"weft/internal/sa/registry"
 	"weft/test/rig"
 )
 
@@ -33,6 +34,17 @@ mcgroup_join_validation FALSE
 drop_event_subscriptions TRUE
 enable_quirks TRUE
 max_msg_fifo_timeout 1500
+virt_default_hop_limit 3
+enable_virt_rec_ext FALSE
+sa_check_sgid_spoofing FALSE
+sa_rate_threshold 1000
+sa_enhanced_trust_model TRUE
+sa_etm_allow_untrusted_proxy_requests FALSE
+sa_etm_allow_untrusted_guidinfo_rec FALSE
+sa_etm_allow_guidinfo_rec_by_vf FALSE
+sa_etm_max_num_mcgs 128
+sa_etm_max_num_srvcs 32
+sa_etm_max_num_event_subs 16
 sa_db_file /a/opensm-sa.dump
 sa_db_dump TRUE
 dump_files_dir /a
@@ -40,6 +52,7 @@ prefix_routes_file `+rig.File(t, "0xfec0000000000001 0x99\n"))
 	want := sa.Rules{
 		Key: 0x1234, MaxRate: 22, AssignedGUIDByte: 7, ConsolidateIPv6: true, DisableMulticast: true, DropSubscriptions: true,
 		PrefixRoutes: []sa.PrefixRoute{{Prefix: 0xfec0000000000001, Router: 0x99}}, Quirks: true, MaxWait: 1500 * time.Millisecond,
+		VPortHopLimit: 3, MaxRequests: 1000, Trust: sa.TrustModel{On: true, Limits: registry.Limits{Joins: 128, Services: 32, Subscriptions: 16}},
 	}
 	if diff := cmp.Diff(want, c.SA); diff != "" || warnings != nil || err != nil || c.SAFile != "/a/opensm-sa.dump" || !c.DumpSA || c.DumpDir != "/a" {
 		t.Errorf("%v %v %+v\n%s", warnings, err, c, diff)

@@ -71,7 +71,7 @@ var policyOptions = []Option{
 		set: boolean(func(c *Config) *bool { return &c.sources.originalRatesOnly }),
 	},
 	{
-		Name: "guest_host_guids", IsExtra: true, Help: "ports that get the partitions of their alias GUIDs, besides the full members of the default partition",
+		Name: "guest_host_guids", IsExtra: true, Help: "ports that get the partitions of their alias GUIDs and vports, besides the full members of the default partition",
 		set: guids(func(c *Config) *[]ib.GUID { return &c.Policy.GuestHosts }),
 	},
 	{

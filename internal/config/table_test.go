@@ -103,9 +103,9 @@ func TestLargeAndBinaryFilesAreRefused(t *testing.T) {
 
 func TestOnlyWhatIsSwitchedOnIsSaidToBeLacking(t *testing.T) {
 	for text, want := range map[string]string{
-		"virt_enabled 1\nar_mode 0x0\nm_key_per_port FALSE\nhm_num_traps 60\nhm_ca_noisy_action report\nconsole off\nnew_file (null)": "",
-		"tenants_policy_enabled TRUE\ntenants_policy_enabled FALSE\noverride_create_mcg_sl 0xFF\nforce_heavy_sweep_window -1":         "",
-		"virt_enabled 2\noverride_create_mcg_sl 0":             "switched on, and weft lacks them: virt_enabled, override_create_mcg_sl",
+		"sharp_enabled 1\nar_mode 0x0\nm_key_per_port FALSE\nhm_num_traps 60\nhm_ca_noisy_action report\nconsole off\nnew_file (null)": "",
+		"tenants_policy_enabled TRUE\ntenants_policy_enabled FALSE\noverride_create_mcg_sl 0xFF\nforce_heavy_sweep_window -1":          "",
+		"sharp_enabled 2\noverride_create_mcg_sl 0":            "switched on, and weft lacks them: sharp_enabled, override_create_mcg_sl",
 		"event_plugin_name ufm":                                "event_plugin_name (use weft events, the HTTP API or the metrics)",
 		"guid 0x11,0x12":                                       "more than one port in guid (run a manager on each)",
 		"ar_mode 3\nvs_key_enable 2\nsome_future_key_check on": "ar_mode; these would have protected the fabric, and weft lacks them: vs_key_enable, some_future_key_check",

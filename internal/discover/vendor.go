@@ -43,6 +43,14 @@ func isXDRGeneration(info *mad.NodeInfo) bool {
 	return info.VendorID == mellanox && info.DeviceID >= connectX8 && info.DeviceID <= lastAdapter
 }
 
+// mayHaveVPorts is true of adapters from ConnectX-4 on.
+func mayHaveVPorts(info *mad.NodeInfo) bool {
+	const connectX4 = 0x1013
+	return info.VendorID == mellanox && (info.DeviceID >= connectX4 && info.DeviceID <= lastAdapter || isBlueField(info))
+}
+
+func isBlueField(info *mad.NodeInfo) bool { return info.DeviceID>>8 == 0xa2 }
+
 // aggregationNode is the device ID of the adapter inside a switch that SHARP uses.
 const aggregationNode = 0xcf09
 
@@ -55,8 +63,8 @@ func HasVendorClass(info *mad.NodeInfo) bool {
 	case info.Type == ib.Switch:
 		return id >= infiniScale4
 	default:
-		isConnectX2OrOlder, isBlueField := id >= 0x6340 && id <= 0x6778, id>>8 == 0xa2
-		return id >= connectX3 && id <= lastAdapter || isConnectX2OrOlder || isBlueField
+		isConnectX2OrOlder := id >= 0x6340 && id <= 0x6778
+		return id >= connectX3 && id <= lastAdapter || isConnectX2OrOlder || isBlueField(info)
 	}
 }
 

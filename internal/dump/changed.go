@@ -8,7 +8,12 @@ import (
 
 // Changed lists the files that may differ from those of an earlier subnet, which may be nil.
 func (s *Subnet) Changed(old *Subnet) (files []File) {
-	if old == nil {
+	switch {
+	case s.VPortsFile != "" && old != nil && s.sameVPorts(old):
+		return nil
+	case s.VPortsFile != "":
+		return []File{s.VPortsFile}
+	case old == nil:
 		return All()
 	}
 	changed := s.ChangedSince(old.Snapshot)

@@ -27,6 +27,8 @@ type Subnet struct {
 	Graph     *graph.Graph
 	HostOrder []int
 	Levels    *graph.VLs
+	// VPortsFile is empty, or the name of the one file to write, which lists the vports.
+	VPortsFile File
 }
 
 // File is the name of a dump file.
@@ -49,6 +51,8 @@ func All() []File { return []File{Links, FDBs, Multicast, LFTs, HostOrder, PathS
 // format is nil for a file that the subnet has nothing for. A format stops early once its writer has failed.
 func (s *Subnet) format(file File) func(*bufio.Writer) {
 	switch {
+	case file == s.VPortsFile:
+		return s.writeVPorts
 	case file == Links:
 		return s.writeLinks
 	case file == FDBs:

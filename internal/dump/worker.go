@@ -61,6 +61,9 @@ func (w *Worker) Offer(job Job) {
 	w.jobs <- job
 }
 
+// HasBegun reports whether there has been a job.
+func (w *Worker) HasBegun() bool { return w.jobs != nil }
+
 // Stop waits for the newest job, unless ctx ends first. Then the old files stay.
 func (w *Worker) Stop(ctx context.Context) {
 	if w.jobs == nil {
@@ -82,7 +85,7 @@ func keep(ctx context.Context, jobs <-chan Job, last <-chan struct{}, log *fault
 	for ctx.Err() == nil {
 		select {
 		case job = <-jobs:
-			if written.Subnet != nil && job.Subnet.Graph == written.Subnet.Graph {
+			if written.Subnet != nil && job.Subnet.Graph == written.Subnet.Graph && job.Subnet.VPortsFile == "" {
 				due = cmp.Or(due, time.After(min(time.Duration(job.Subnet.PortIDs())*delayForEachPort, retry)))
 				continue
 			}

@@ -91,12 +91,14 @@ type Port struct {
 	Generation *Generation
 	// VLTables is what the port confirmed of its QoS tables, or nil. It is shared, and never changed.
 	VLTables *VLTables
-	rare     *rareTables
+	// Virtualization is nil until an adapter's port has been asked. It is shared, and so replaced and never changed.
+	Virtualization *Virtualization
+	rare           *rareTables
 }
 
 func (p *Port) equal(q *Port) bool {
 	return p.Node == q.Node && p.Peer == q.Peer && p.Num == q.Num && p.IsEnd == q.IsEnd && p.FDR10 == q.FDR10 && p.GUID == q.GUID &&
-		p.Info == q.Info && p.Newcomer == q.Newcomer && p.Generation == q.Generation && p.VLTables == q.VLTables &&
+		p.Info == q.Info && p.Newcomer == q.Newcomer && p.Generation == q.Generation && p.VLTables == q.VLTables && p.Virtualization == q.Virtualization &&
 		sameTable(p.PKeys, q.PKeys) && p.rare.equal(q.rare)
 }
 

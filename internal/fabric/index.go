@@ -24,6 +24,7 @@ func (s *Snapshot) index(last *Snapshot, changed Scope) {
 	}
 	s.indexGUIDs(last, changed)
 	s.indexLIDs(last, changed)
+	s.indexVPorts(last, changed)
 }
 
 func (s *Snapshot) summarize(id PortID) portSummary {

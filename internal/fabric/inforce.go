@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"iter"
 	"slices"
 
 	"weft/internal/ib"
@@ -9,7 +10,13 @@ import (
 // InForce is a fabric, and the manager's verdict on each of its ports.
 type InForce struct {
 	*Fabric
-	ready pages[bool]
+	ready pages[readiness]
+}
+
+type readiness struct {
+	port bool
+	// vports is nil, or has the indexes of those that are ready, in order. It is replaced, never changed.
+	vports *[]ib.VPortIndex
 }
 
 // NewInForce has no port ready.
@@ -19,12 +26,46 @@ func NewInForce(f *Fabric) *InForce { return &InForce{Fabric: f} }
 func (f *InForce) Clone() *InForce { return &InForce{f.Fabric.Clone(), f.ready.clone()} }
 
 // Ready reports whether a port holds the settings without which it may not carry traffic.
-func (f *InForce) Ready(id PortID) bool { return int(id) < f.ready.len && *f.ready.at(int(id)) }
+func (f *InForce) Ready(id PortID) bool { return int(id) < f.ready.len && f.ready.at(int(id)).port }
 
 // SetReady changes what Ready says.
 func (f *InForce) SetReady(id PortID, ready bool) {
 	f.ready.grow(f.ports.len)
-	*f.ready.at(int(id)) = ready
+	f.ready.at(int(id)).port = ready
+}
+
+// SetReadyVPorts says which of a port's vports above 0 hold their LID and P_Keys. They are in order.
+func (f *InForce) SetReadyVPorts(id PortID, indexes []ib.VPortIndex) {
+	f.ready.grow(f.ports.len)
+	switch r := f.ready.at(int(id)); {
+	case len(indexes) == 0:
+		r.vports = nil
+	case r.vports == nil || !slices.Equal(*r.vports, indexes):
+		r.vports = &indexes
+	}
+}
+
+// IsServed reports whether a vport is ready, on a port that is.
+func (f *InForce) IsServed(e Endpoint) bool {
+	if !f.IsReadyEnd(e.Port) || f.ready.at(int(e.Port)).vports == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(*f.ready.at(int(e.Port)).vports, e.Index)
+	return found
+}
+
+// ServedVPorts yields those that are ready, on a port that is.
+func (f *InForce) ServedVPorts(id PortID) iter.Seq[*VPort] {
+	return func(yield func(*VPort) bool) {
+		if !f.IsReadyEnd(id) || f.ready.at(int(id)).vports == nil {
+			return
+		}
+		for _, index := range *f.ready.at(int(id)).vports {
+			if v := f.Port(id).Virtualization.Find(index); v != nil && !yield(v) {
+				return
+			}
+		}
+	}
 }
 
 // IsReadyEnd reports whether a port has an address, and is ready.

@@ -60,5 +60,6 @@ func (p *Port) SetGUIDs(table []ib.GUID) { p.editRare(func(t *rareTables) { t.gu
 
 // InheritTables gives a port the tables of another, and what is known of their age.
 func (p *Port) InheritTables(was *Port) {
-	p.PKeys, p.VLTables, p.rare, p.Generation, p.Newcomer = was.PKeys, was.VLTables, was.rare, was.Generation, was.Newcomer
+	p.PKeys, p.VLTables, p.Virtualization, p.rare = was.PKeys, was.VLTables, was.Virtualization, was.rare
+	p.Generation, p.Newcomer = was.Generation, was.Newcomer
 }

@@ -45,6 +45,11 @@ func (s Scope) Union(other Scope) Scope {
 	return s.With(other.ports...)
 }
 
+// Without has the ports of s that another lacks. Neither may be Everything unless the other is.
+func (s Scope) Without(other Scope) Scope {
+	return Scope{ports: slices.DeleteFunc(slices.Clone(s.ports), other.Has)}
+}
+
 // WithPeers adds to a scope the other end of each link.
 func (f *Fabric) WithPeers(s Scope) Scope {
 	peers := make([]PortID, len(s.ports))

@@ -22,6 +22,7 @@ type Snapshot struct {
 	forwarders []forwarder
 	// keySets starts with the empty one. Neighbours with the same keys share a set.
 	keySets [][]ib.PKey
+	vports  vportIndex
 }
 
 // portSummary is what a path query reads of a Port, packed to stay in a processor's cache.
@@ -194,14 +195,20 @@ func (f *Fabric) Filters(id PortID) bool {
 }
 
 // UsableKeys is Snapshot.Keys, for any end port.
-func (f *Fabric) UsableKeys(id PortID) []ib.PKey {
+func (f *Fabric) UsableKeys(id PortID) []ib.PKey { return f.passedKeys(id, f.Port(id).OwnPKeys()) }
+
+// VPortKeys is UsableKeys for one of a port's vports.
+func (f *Fabric) VPortKeys(id PortID, v *VPort) []ib.PKey { return f.passedKeys(id, v.PKeys) }
+
+// passedKeys are those of a table that the switch port which faces an end port lets through.
+func (f *Fabric) passedKeys(id PortID, table []ib.PKey) []ib.PKey {
 	p := f.Port(id)
 	var filter *Port
 	if p.Peer != NoPort && f.Filters(p.Peer) {
 		filter = f.Port(p.Peer)
 	}
 	var keys []ib.PKey
-	for _, key := range p.PKeys {
+	for _, key := range table {
 		if key.IsValid() && (filter == nil || slices.Contains(filter.PKeys, key) || slices.Contains(filter.PKeys, key.Full())) {
 			keys = append(keys, key)
 		}

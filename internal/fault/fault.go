@@ -90,6 +90,15 @@ const (
 	AliasMember     Code = "alias-member"
 	SALimit         Code = "sa-limit"
 	WrongSAKey      Code = "wrong-sa-key"
+	SAUntrusted     Code = "sa-untrusted"
+	SpoofedGID      Code = "spoofed-gid"
+
+	VPortRefused          Code = "vport-refused"
+	VPortFailed           Code = "vport-failed"
+	VPortsUnknown         Code = "vports-unknown"
+	VPortKeysKept         Code = "vport-keys-kept"
+	VirtualizationOff     Code = "virtualization-off"
+	VirtualizationStopped Code = "virtualization-stopped"
 
 	NoMaster       Code = "no-master"
 	SeveralMasters Code = "several-masters"

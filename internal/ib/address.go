@@ -44,6 +44,9 @@ type LIDRange struct {
 // Last is the highest LID of the range.
 func (r LIDRange) Last() LID { return r.Base + LID(r.LMC.Count()-1) }
 
+// Has reports whether a LID is in the range.
+func (r LIDRange) Has(lid LID) bool { return lid >= r.Base && lid <= r.Last() }
+
 // IsValid reports whether a port may own r: it is unicast, and its base has the masked bits clear.
 func (r LIDRange) IsValid() bool {
 	return r.LMC <= MaxLMC && r.Base.IsUnicast() && int(r.Base)%r.LMC.Count() == 0

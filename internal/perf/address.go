@@ -17,7 +17,7 @@ func redirectedTo(view *subnet.View, to *mad.Destination) (transport.Address, er
 	if to.LID == 0 {
 		end = view.ByGUID(to.GID.GUID())
 	}
-	own := view.Port(view.Local).PKeys
+	own := view.Port(view.Local).OwnPKeys()
 	index := slices.Index(own, to.PKey.Full())
 	if index < 0 {
 		index = slices.IndexFunc(own, to.PKey.SamePartition)

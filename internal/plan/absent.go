@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -25,6 +24,9 @@ func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *R
 	}
 	for _, end := range g.Ends {
 		take(end)
+	}
+	for _, v := range r.VPortLIDs {
+		lids[v.LID] = true
 	}
 	var candidates []graph.End
 	switch isAuto := policy.Routing.OnlyAuto(); {
@@ -50,12 +52,13 @@ func (r *Routable) KeepAbsentHosts(f *fabric.Fabric, policy *Policy, previous *R
 	}
 	sortEnds(f, g)
 	r.live.Ends, r.live.Manager = g.Ends, g.Manager
+	r.keepVPortLIDs(previous, limit)
 }
 
 func hasEnds(g *graph.Graph, ends []graph.End) bool {
 	return !slices.ContainsFunc(ends, func(end graph.End) bool {
-		at, found := slices.BinarySearchFunc(g.Ends, end.GUID, func(other graph.End, guid ib.GUID) int { return cmp.Compare(other.GUID, guid) })
-		return !found || g.Ends[at] != end
+		found := findEnd(g, end.GUID)
+		return found == nil || *found != end
 	})
 }
 
@@ -109,11 +112,11 @@ func (r *Routes) Reach(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
 		if p.Num != 0 {
 			at = p.Peer
 		}
-		i, routed := slices.BinarySearchFunc(r.Graph.Ends, p.GUID, func(end graph.End, guid ib.GUID) int { return cmp.Compare(end.GUID, guid) })
-		if !routed || at == fabric.NoPort {
+		routed := findEnd(r.Graph, p.GUID)
+		if routed == nil || at == fabric.NoPort {
 			return false
 		}
-		end, sw := r.Graph.Ends[i], f.NodeOf(at).Switch
+		end, sw := *routed, f.NodeOf(at).Switch
 		if r.Switches[end.Switch] != sw || end != newEnd(f, id, at, end.Switch, lids[p.GUID]) || f.InUse(id) && p.Info.LID != end.LID {
 			return false
 		}
@@ -125,7 +128,7 @@ func (r *Routes) Reach(f *fabric.Fabric, scope fabric.Scope, lids LIDMap) bool {
 func (r *Routes) AreHeld(f *fabric.Fabric, scope fabric.Scope) bool {
 	for id, p := range f.PortsIn(scope) {
 		if at, routed := slices.BinarySearch(r.Switches, f.NodeOf(id).Switch); routed && p.Num == 0 {
-			if lft := &f.Switches[r.Switches[at]].LFT; len(lft.Unknown()) > 0 || !slices.Equal(lft.Entries, r.Tables[at]) {
+			if lft := &f.Switches[r.Switches[at]].LFT; len(lft.Unknown()) > 0 || !slices.Equal(lft.Entries, r.LFTs[at]) {
 				return false
 			}
 		}

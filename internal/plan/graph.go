@@ -18,6 +18,8 @@ type Routable struct {
 	Graph *graph.Graph
 	// Switches maps the graph's switches to the fabric's.
 	Switches []fabric.SwitchID
+	// VPortLIDs are in order. They may be of vports that have gone.
+	VPortLIDs []VPortLID
 	// live is the graph with its avoided links, which carry packets until the routes have left them.
 	live *graph.Graph
 }
@@ -43,9 +45,12 @@ func FindRoutable(f *fabric.InForce, avoid *Avoid) (Routable, bool) {
 		}
 		if sw := index[f.NodeOf(at).Switch]; sw != graph.NoSwitch {
 			r.Graph.Ends = append(r.Graph.Ends, newEnd(f.Fabric, id, at, sw, ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}))
+			r.VPortLIDs = appendVPortLIDs(r.VPortLIDs, f, id)
 		}
 	}
+	r.VPortLIDs = mergeVPortLIDs(r.VPortLIDs, nil)
 	sortEnds(f.Fabric, r.Graph)
+	r.keepVPortLIDs(nil, lidLimit(f.Fabric))
 	r.leaveOutAvoided(f.Fabric, avoid)
 	return r, true
 }

@@ -25,7 +25,7 @@ func (r *Routes) hold(f *fabric.Fabric, policy *Policy, previous *Routes) (err e
 	if r.keep(previous) {
 		return nil
 	}
-	held, ordered := repair.Hold(r.Graph, HeldTables(f, r.Routable))
+	held, ordered := repair.Hold(r.Graph, r.heldByEnds(f))
 	if !ordered && !policy.Routing.OnlyAuto() {
 		// There is no order to keep, and the configured engine is the likeliest to give the old routes.
 		return r.route(f, policy, previous)
@@ -40,7 +40,7 @@ func (r *Routes) hold(f *fabric.Fabric, policy *Policy, previous *Routes) (err e
 
 // HeldLIDs is LIDs that moves none on request, and gives a new port none that old groups
 // may have an entry for: its packets would follow those of the former owner.
-func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.List) LIDMap {
+func HeldLIDs(f *fabric.Fabric, policy *Policy, guests Guests, lidMap LIDMap, faults *fault.List) LIDMap {
 	var top ib.LID
 	for i := range f.Switches {
 		if sw := &f.Switches[i]; !sw.Adaptive.UsesLFT() {
@@ -60,6 +60,9 @@ func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.Lis
 		if p.IsEnd {
 			own(ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC})
 		}
+		for _, v := range p.Virtualization.Guests() {
+			own(ib.LIDRange{Base: v.Info.LID})
+		}
 	}
 	// Each former owner is entered as an absent port, whose LID is given away last. No port has such a GUID.
 	formerOwner := func(lid ib.LID) ib.GUID { return math.MaxUint64 - ib.GUID(lid) }
@@ -72,7 +75,7 @@ func HeldLIDs(f *fabric.Fabric, policy *Policy, lidMap LIDMap, faults *fault.Lis
 	}
 	heldFirst := *policy
 	heldFirst.LIDMapFirst = false
-	next := LIDs(f, &heldFirst, padded, false, faults)
+	next := LIDs(f, &heldFirst, guests, padded, false, faults)
 	maps.DeleteFunc(next, func(guid ib.GUID, r ib.LIDRange) bool { return guid == formerOwner(r.Base) })
 	return next
 }

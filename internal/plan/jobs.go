@@ -31,7 +31,7 @@ func (r *Routes) layJobs(f *fabric.Fabric, jobs []jobroute.Job, previous *Routes
 	case previous.CanRepair():
 		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, previous.jobs)
 	case previous == nil && r.Origin == Kept:
-		r.jobs = jobroute.Adopt(r.Graph, r.auto.Routing, jobs, HeldTables(f, r.Routable))
+		r.jobs = jobroute.Adopt(r.Graph, r.auto.Routing, jobs, r.heldByEnds(f))
 	default:
 		r.jobs = jobroute.Lay(r.Graph, r.auto.Routing, jobs, nil)
 	}
@@ -62,7 +62,7 @@ func (r *Routes) CheckJobs(f *fabric.Fabric, jobs []jobroute.Job) []error {
 	faults, held := make([]error, len(jobs)), HeldTables(f, r.Routable)
 	// lagging has, for each LID that one has not confirmed, such a switch.
 	lagging := map[int]int{}
-	for at, row := range r.Tables {
+	for at, row := range r.LFTs {
 		for lid := range graph.Changes(row, held[at]) {
 			lagging[int(lid)] = at
 		}

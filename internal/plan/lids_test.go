@@ -57,7 +57,7 @@ func TestWhoGetsWhichLID(t *testing.T) {
 	} {
 		var faults fault.List
 		var got []ib.LID
-		lids := plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, c.lidMap, false, &faults)
+		lids := plan.LIDs(star(15, c.hosts...), &plan.Policy{LMC: c.lmc}, nil, c.lidMap, false, &faults)
 		for i := range c.hosts {
 			got = append(got, lids[ib.GUID(i+1)].Base)
 		}
@@ -80,7 +80,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		}
 		f, policy := star(63, hosts...), &plan.Policy{LMC: anyLMC.Draw(t, "lmc")}
 		var faults fault.List
-		first := plan.LIDs(f, policy, lidMap, rapid.Bool().Draw(t, "reassign"), &faults)
+		first := plan.LIDs(f, policy, nil, lidMap, rapid.Bool().Draw(t, "reassign"), &faults)
 
 		owned, without := map[ib.LID]bool{}, 0
 		for id, p := range f.AllPorts() {
@@ -100,7 +100,7 @@ func TestLIDsAreValidUniqueAndStable(t *testing.T) {
 		if without != len(faults) || without > 0 && policy.LMC == 0 {
 			t.Fatalf("%d ports have no LID: %v", without, faults)
 		}
-		if second := plan.LIDs(f, policy, first, false, &faults); !maps.Equal(first, second) {
+		if second := plan.LIDs(f, policy, nil, first, false, &faults); !maps.Equal(first, second) {
 			t.Fatalf("%+v became %+v", first, second)
 		}
 	})

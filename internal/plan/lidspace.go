@@ -48,6 +48,13 @@ func (s *lidSpace) mark(r ib.LIDRange, use lidUse) bool {
 	return true
 }
 
+// reserve keeps all of r from being given out, whatever else claims a part of it.
+func (s *lidSpace) reserve(r ib.LIDRange) {
+	for i := range s.span(r) {
+		s.span(r)[i] = reserved
+	}
+}
+
 // lowestFree is the base of the lowest free range of that size, or 0.
 func (s *lidSpace) lowestFree(lmc ib.LMC) ib.LID {
 	for base := &s.floor[lmc]; *base < len(s.use); *base += lmc.Count() {

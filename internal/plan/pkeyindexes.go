@@ -105,7 +105,8 @@ func (s *Settings) commonLayouts(scope fabric.Scope, wanted PKeyTables, others *
 				count(layout{set, indexes}, countPlaced(keys, keys), others.hosts[set][indexes])
 			}
 		}
-		table := arrange(p.PKeys, p.FormerPKeys(), nil, wanted[id])
+		held, former := hostsPart(p)
+		table := arrange(held, former, nil, wanted[id])
 		count(layoutOf(wanted[id], table), countPlaced(table, p.PKeys), 1)
 	}
 	return common

@@ -20,6 +20,7 @@ type PKeyTables map[fabric.PortID][]ib.PKey
 func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layouts *Layouts, faults *fault.List) PKeyTables {
 	f := s.Fabric
 	tables, keys := PKeyTables{}, PKeyTables{}
+	s.own = PKeyTables{}
 	for id, p := range f.PortsIn(scope) {
 		if p.IsEnd {
 			keys[id] = s.Policy.Partitions.KeysOf(s.Policy.Member(f, id, aliases[p.GUID]))
@@ -38,7 +39,7 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 		// The switch's filter does not wait for a host that will not show its table.
 		own := wanted
 		if p.PKeys != nil {
-			held, former := p.PKeys, p.FormerPKeys()
+			held, former := hostsPart(p)
 			if s.Policy.PackPKeys {
 				held, former = make([]ib.PKey, len(held)), nil
 			}
@@ -47,9 +48,16 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 				layouts.add(id, wanted, own)
 			}
 			s.reportLeftOut(id, id, wanted, own, faults)
+			if s.Guests[id] != nil {
+				tables[id], s.own[id] = distinct.share(s.physicalTable(id, own)), wanted
+			}
 		}
 		if p.Peer != fabric.NoPort && s.filters(p.Peer) && f.Port(p.Peer).PKeys != nil {
 			allowed := distinctPartitions(own)
+			if s.Guests[id] != nil {
+				guests := slices.DeleteFunc(s.guestKeys(id, f.Port(p.Peer).PKeys), func(key ib.PKey) bool { return slices.Contains(own, key) })
+				allowed = distinctPartitions(slices.Concat(own, guests))
+			}
 			tables[p.Peer] = distinct.share(pack(allowed, len(f.Port(p.Peer).PKeys)))
 			s.reportLeftOut(id, p.Peer, allowed, tables[p.Peer], faults)
 		}
@@ -57,6 +65,14 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 	s.reportUnenforced(faults)
 	s.reportUnknown(aliases, faults)
 	return tables
+}
+
+// hostsPart is a port's table and its former one, without the keys that are there for its guests.
+func hostsPart(p *fabric.Port) (held, former []ib.PKey) {
+	if p.Virtualization.IsSupported() {
+		return withoutGuests(p.PKeys), withoutGuests(p.FormerPKeys())
+	}
+	return p.PKeys, p.FormerPKeys()
 }
 
 // sharedTables holds each distinct table once, as thousands of ports have the same.
@@ -157,14 +173,20 @@ func (s *Settings) enforcement(id fabric.PortID) (inbound, outbound bool) {
 
 // reportUnknown names the members that were never seen. One that is merely switched off is in the LID map.
 func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.List) {
-	isAlias := map[ib.GUID]bool{}
-	for _, table := range aliases {
-		for _, alias := range table {
-			isAlias[alias] = true
-		}
-	}
+	var isGuest map[ib.GUID]bool
 	for guid := range s.Policy.Partitions.Named() {
-		if _, seen := s.LIDs[guid]; seen || isAlias[guid] {
+		if _, seen := s.LIDs[guid]; seen {
+			continue
+		}
+		if isGuest == nil {
+			isGuest = aliasSet(aliases)
+			for _, h := range s.Guests {
+				for i := range h.VPorts {
+					isGuest[h.VPorts[i].GUID] = true
+				}
+			}
+		}
+		if isGuest[guid] {
 			continue
 		}
 		hint := ""

@@ -11,10 +11,13 @@ type Settings struct {
 	Fabric *fabric.Fabric
 	Policy *Policy
 	LIDs   LIDMap
+	Guests Guests
 	// AwaitsRoutes says that VLs and MasterSMSL may depend on routes that are not planned yet. Ports keep theirs meanwhile.
 	AwaitsRoutes bool
 
 	paths *Paths
+	// own has the keys of the hosts with guests, once PKeys has planned them.
+	own PKeyTables
 	// lanes holds each distinct set of QoS tables once.
 	lanes map[laneHardware]*fabric.VLTables
 }

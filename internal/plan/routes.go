@@ -29,9 +29,12 @@ type Routes struct {
 	Routable
 	engine.Result
 	Origin Origin
-	// Stages are to be written before the tables, in turn.
+	// LFTs are the Tables with the vports' LIDs. Stages, which have those too, are to be written before them, in turn.
+	LFTs   graph.Tables
 	Stages []graph.Routing
 
+	// columns are in the order of VPortLIDs.
+	columns []column
 	options *engine.Options
 	// auto is nil if another engine made the routes.
 	auto *repair.Plan
@@ -63,12 +66,20 @@ func (r *Routes) Next(f *fabric.Fabric, routable Routable, policy *Policy) (*Rou
 // unicast has route make the tables, and then adds the jobs' routes and the stages.
 func unicast(f *fabric.Fabric, r Routable, policy *Policy, previous *Routes, route func(*Routes, *fabric.Fabric, *Policy, *Routes) error) (*Routes, error) {
 	next := &Routes{Routable: r, Origin: New, options: policy.Routing}
-	if err := route(next, f, policy, previous); err != nil || next.auto == nil {
+	if err := route(next, f, policy, previous); err != nil {
 		return next, err
+	}
+	if next.auto == nil {
+		next.addVPortLIDs(f, previous)
+		for i, stage := range next.Stages {
+			next.Stages[i] = next.asWritten(stage)
+		}
+		return next, nil
 	}
 	if err := next.layJobs(f, policy.Jobs, previous); err != nil {
 		return next, err
 	}
+	next.addVPortLIDs(f, previous)
 	return next, next.lead(f, previous)
 }
 
@@ -119,7 +130,7 @@ func (r *Routes) route(f *fabric.Fabric, policy *Policy, previous *Routes) error
 func (r *Routes) routeByAuto(f *fabric.Fabric, policy *Policy, previous *Routes, reloaded bool) (err error) {
 	g, jobs := r.Graph, policy.Jobs
 	if previous == nil && policy.Predecessor != nil {
-		r.auto = policy.Predecessor.inherit(g, HeldTables(f, r.Routable), jobs)
+		r.auto = policy.Predecessor.inherit(g, r.heldByEnds(f), jobs)
 	}
 	inherited := r.auto != nil
 	switch {
@@ -128,7 +139,7 @@ func (r *Routes) routeByAuto(f *fabric.Fabric, policy *Policy, previous *Routes,
 	// What an engine made before it gave up is taken over like another manager's.
 	case previous == nil || !previous.CanRepair() && !reloaded:
 		var adopted bool
-		held := HeldTables(f, r.Routable)
+		held := r.heldByEnds(f)
 		if r.auto, adopted = repair.Adopt(g, held, jobroute.Entries(g, jobs, held)...); adopted && previous == nil {
 			r.Origin = Kept
 		} else if adopted {
@@ -196,6 +207,18 @@ func sameCables(a, b *graph.Graph) bool {
 }
 
 func sameEnds(a, b *graph.Graph) bool { return a.Manager == b.Manager && slices.Equal(a.Ends, b.Ends) }
+
+// heldByEnds is HeldTables without the entries that no engine has made.
+func (r *Routable) heldByEnds(f *fabric.Fabric) graph.Tables {
+	held, width := HeldTables(f, *r), int(r.Graph.TopLID())+1
+	for at := 0; len(r.VPortLIDs) > 0 && at < len(held); at++ {
+		held[at] = slices.Clone(held[at][:min(width, len(held[at]))])
+		for i := 0; i < len(r.VPortLIDs) && int(r.VPortLIDs[i].LID) < len(held[at]); i++ {
+			held[at][r.VPortLIDs[i].LID] = ib.NoRoute
+		}
+	}
+	return held
+}
 
 // HeldTables is what the switches are known to hold.
 func HeldTables(f *fabric.Fabric, r Routable) graph.Tables {

@@ -23,9 +23,18 @@ func (r *Routes) lead(f *fabric.Fabric, previous *Routes) error {
 			return fmt.Errorf("on the way to the new routes: %w", err)
 		}
 	}
-	live := r.live
-	t := repair.Lead(g, live, held, first)
-	r.Stages, r.withdrawn = append(t.Stages, r.Stages...), t.Withdrawn
+	live := r.withVPortEnds(r.live)
+	if g = live; r.live != r.Graph {
+		g = r.withVPortEnds(r.Graph)
+	}
+	t := repair.Lead(g, live, held, r.asWritten(first))
+	for i := range t.Stages {
+		t.Stages[i].Tables = r.widened(t.Stages[i].Tables)
+	}
+	for _, stage := range r.Stages {
+		t.Stages = append(t.Stages, r.asWritten(stage))
+	}
+	r.Stages, r.withdrawn = t.Stages, t.Withdrawn
 	// A repair after a trap has no report of its own, so the next plan repeats this.
 	withdrawn := r.withdrawn
 	if withdrawn == 0 && previous != nil {
@@ -58,13 +67,15 @@ func RepairFirst(f *fabric.Fabric, r Routable, previous *Routes) (*Routes, bool)
 	if previous == nil || previous.CanRepair() || previous.Order == nil || previous.VLs != nil || countCables(r.Graph) >= countCables(previous.Graph) {
 		return nil, false
 	}
-	routing, ok := repair.Patch(r.Graph, HeldTables(f, r))
+	routing, ok := repair.Patch(r.Graph, r.heldByEnds(f))
 	if !ok {
 		return nil, false
 	}
 	proof, err := audit.Prove(r.Graph, routing.Tables)
 	result := engine.Result{Routing: routing, Engine: previous.Engine, Proof: proof, Faults: previous.Faults}
-	return &Routes{Routable: r, Result: result, Origin: Repaired, options: previous.options, spent: true}, err == nil
+	routes := &Routes{Routable: r, Result: result, Origin: Repaired, options: previous.options, spent: true}
+	routes.addVPortLIDs(f, nil)
+	return routes, err == nil
 }
 
 func countCables(g *graph.Graph) (ends int) {

@@ -57,6 +57,8 @@ type Summary struct {
 	InForce uint64 `json:"in_force,omitempty"`
 	// Plain says that the partitions in force are the file's and the intent's.
 	Plain bool `json:"plain,omitempty"`
+	// Virtual says that some port has virtualization on.
+	Virtual bool `json:"virtual,omitempty"`
 	// Late are the ports that have registered something which the registry's section lacks. Incomplete says that any port may have.
 	Late       []ib.GUID `json:"late,omitempty"`
 	Incomplete bool      `json:"incomplete,omitempty"`

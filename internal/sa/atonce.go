@@ -26,10 +26,13 @@ type receiver struct {
 // Receive is Accept, but answers a query for one pair's path itself, as waking another goroutine
 // would cost more than that. One goroutine calls it, and waits for nothing but the Send of such an answer.
 func (s *Server) Receive(p transport.Packet) {
+	if len(p.MAD) < mad.HeaderSize || s.isOverRate(p) {
+		return
+	}
 	// With both backlogs idle nobody's turn is taken, and no long table is in the way of Send.
 	// A lookup can turn into a search, so they are looked at in that order.
 	if !s.lookups.isIdle() || !s.searches.isIdle() || !s.answerAtOnce(p) {
-		s.Accept(p)
+		s.queue(p)
 	}
 }
 

@@ -22,8 +22,8 @@ type Explanation struct {
 	DroppedAt fabric.PortID
 }
 
-// Explain asks for a reversible path between two end ports in service, in a partition, or for 0 in any. name names a port.
-func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabric.PortID) string) Explanation {
+// Explain asks for a reversible path between two endpoints in service, in a partition, or for 0 in any. name names a port.
+func (v *View) Explain(source, target fabric.Endpoint, key ib.PKey, name func(fabric.PortID) string) Explanation {
 	p := &pathQuery{want: mad.PathRecord{Reversible: true, PKey: key}}
 	mask := mad.PathReversible
 	if key != 0 {
@@ -31,7 +31,7 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 	}
 	// Only a selector can be refused.
 	_ = p.begin(&query{View: v, trusted: true}, mask)
-	from, to := endpoint{port: source, lids: v.LIDs(source)}, endpoint{port: target, lids: v.LIDs(target)}
+	from, to := endpoint{Endpoint: source, lids: v.LIDsOf(source)}, endpoint{Endpoint: target, lids: v.LIDsOf(target)}
 	level := p.levelOf(source, target)
 	if _, ok := p.findPath(&from, &to, 0, 0); !ok {
 		e := Explanation{Refusal: cmp.Or(p.refusal(source, target, name), p.refusal(target, source, name), "the two directions have no terms in common")}
@@ -39,45 +39,57 @@ func (v *View) Explain(source, target fabric.PortID, key ib.PKey, name func(fabr
 		return e
 	}
 	e := Explanation{Record: p.record, KeyRule: p.keyRule(source, target, level), SLRule: p.slRule(level), DroppedAt: fabric.NoPort}
-	p.Walk(source, target, to.lids.Base, func(out fabric.PortID) { e.Hops = append(e.Hops, out) })
+	p.Walk(source.Port, target.Port, to.lids.Base, func(out fabric.PortID) { e.Hops = append(e.Hops, out) })
 	e.MTURule, e.RateRule = p.limitRules(source, target, level, name)
 	return e
 }
 
-func (p *pathQuery) refusal(source, target fabric.PortID, name func(fabric.PortID) string) string {
-	lid, at := p.Port(target).Info.LID, source
-	if !p.Walk(source, target, lid, func(out fabric.PortID) { at = p.Port(out).Peer }) {
-		return fmt.Sprintf("the route from %s to LID %d ends at %s", name(source), lid, name(at))
+func (p *pathQuery) refusal(source, target fabric.Endpoint, name func(fabric.PortID) string) string {
+	lid, at := p.LIDsOf(target).Base, source.Port
+	if !p.Walk(source.Port, target.Port, lid, func(out fabric.PortID) { at = p.Port(out).Peer }) {
+		return fmt.Sprintf("the route from %s to LID %d ends at %s", p.nameBy(source, name), lid, name(at))
 	}
 	level := p.levelOf(source, target)
 	if !p.chooseKey(source, target, level).IsValid() {
 		return p.keyRefusal(source, target, level, name)
 	}
-	route, _ := p.RoundTrip(source, target, p.LIDs(source).Base, lid)
+	route, _ := p.RoundTrip(source.Port, target.Port, p.LIDsOf(source).Base, lid)
 	if t, ok := p.termsOf(source, target, route); !ok && p.mask.Has(mad.PathSL) && p.want.SL != t.sl {
 		return fmt.Sprintf("it asked for SL %d, and the path needs SL %d", p.want.SL, t.sl)
 	} else if !ok {
-		return fmt.Sprintf("an SL to VL table between %s and %s drops SL %d", name(source), name(target), t.sl)
+		return fmt.Sprintf("an SL to VL table between %s and %s drops SL %d", p.nameBy(source, name), p.nameBy(target, name), t.sl)
 	}
 	return ""
 }
 
-func (p *pathQuery) keyRefusal(source, target fabric.PortID, level *qos.Level, name func(fabric.PortID) string) string {
+func (p *pathQuery) keyRefusal(source, target fabric.Endpoint, level *qos.Level, name func(fabric.PortID) string) string {
 	if level.RestrictsPKeys() && p.chooseKey(source, target, nil).IsValid() {
 		return "they share no partition that is allowed by " + levelName(level)
 	}
-	for _, id := range []fabric.PortID{source, target} {
-		if key := p.want.PKey; key != 0 && !slices.ContainsFunc(p.Keys(id), key.SamePartition) {
-			return fmt.Sprintf("%s is not in %s", name(id), p.partitionName(key))
+	for _, e := range []fabric.Endpoint{source, target} {
+		if key := p.want.PKey; key != 0 && !slices.ContainsFunc(p.KeysOf(e), key.SamePartition) {
+			return fmt.Sprintf("%s is not in %s", p.nameBy(e, name), p.partitionName(key))
 		}
 	}
-	for _, key := range p.Keys(source) {
-		if slices.ContainsFunc(p.Keys(target), key.SamePartition) && (p.want.PKey == 0 || key.SamePartition(p.want.PKey)) {
+	for _, key := range p.KeysOf(source) {
+		if slices.ContainsFunc(p.KeysOf(target), key.SamePartition) && (p.want.PKey == 0 || key.SamePartition(p.want.PKey)) {
 			return fmt.Sprintf("both are limited members of %s, and one must be a full member; %s has the keys %v, and %s %v",
-				p.partitionName(key), name(source), p.Keys(source), name(target), p.Keys(target))
+				p.partitionName(key), p.nameBy(source, name), p.KeysOf(source), p.nameBy(target, name), p.KeysOf(target))
 		}
 	}
-	return fmt.Sprintf("they share no partition: %s has the keys %v, and %s %v", name(source), p.Keys(source), name(target), p.Keys(target))
+	return fmt.Sprintf("they share no partition: %s has the keys %v, and %s %v", p.nameBy(source, name), p.KeysOf(source), p.nameBy(target, name), p.KeysOf(target))
+}
+
+// vportOf goes before the name of an endpoint's port.
+func (v *View) vportOf(e fabric.Endpoint) string {
+	if !e.IsVirtual() {
+		return ""
+	}
+	return fmt.Sprintf("vport %d (%v) of ", e.Index, v.GUIDOf(e))
+}
+
+func (v *View) nameBy(e fabric.Endpoint, name func(fabric.PortID) string) string {
+	return v.vportOf(e) + name(e.Port)
 }
 
 func (v *View) partitionName(key ib.PKey) string {
@@ -91,10 +103,10 @@ func levelName(level *qos.Level) string {
 	return ib.Printable(fmt.Sprintf("the QoS policy (%s)", cmp.Or(level.Rule, level.Name)))
 }
 
-func (p *pathQuery) keyRule(source, target fabric.PortID, level *qos.Level) string {
+func (p *pathQuery) keyRule(source, target fabric.Endpoint, level *qos.Level) string {
 	usable := map[ib.PKey]bool{}
-	for _, key := range p.Keys(source) {
-		if slices.ContainsFunc(p.Keys(target), key.MayTalk) {
+	for _, key := range p.KeysOf(source) {
+		if slices.ContainsFunc(p.KeysOf(target), key.MayTalk) {
 			usable[key.Partition()] = true
 		}
 	}
@@ -124,11 +136,11 @@ func (p *pathQuery) slRule(level *qos.Level) string {
 }
 
 // limitRules name the first port on the way there and back that sets each limit, if it is not every port's.
-func (p *pathQuery) limitRules(source, target fabric.PortID, level *qos.Level, name func(fabric.PortID) string) (mtu, rate string) {
-	ports := []fabric.PortID{source, target}
+func (p *pathQuery) limitRules(source, target fabric.Endpoint, level *qos.Level, name func(fabric.PortID) string) (mtu, rate string) {
+	ports := []fabric.PortID{source.Port, target.Port}
 	visit := func(out fabric.PortID) { ports = append(ports, out, p.Port(out).Peer) }
-	p.Walk(source, target, p.record.DLID, visit)
-	p.Walk(target, source, p.record.SLID, visit)
+	p.Walk(source.Port, target.Port, p.record.DLID, visit)
+	p.Walk(target.Port, source.Port, p.record.SLID, visit)
 	narrowest := func(sets func(fabric.Limits) bool, otherwise string) string {
 		i := slices.IndexFunc(ports, func(id fabric.PortID) bool { return sets(p.PortLimits(id)) })
 		switch {

@@ -40,18 +40,18 @@ func (p *pathQuery) addGroupPath() error {
 
 // visibleGroup is the group of the DGID, if the requester may know of it, and each source that the query names is a visible member.
 func (p *pathQuery) visibleGroup() (mad.MCMemberRecord, bool) {
-	sources := make([]fabric.PortID, 0, 2)
+	sources := make([]fabric.Endpoint, 0, 2)
 	if p.mask.Has(mad.PathSGID) {
 		sources = append(sources, p.ownerOf(p.want.SGID.GUID()))
 	}
 	if p.mask.Has(mad.PathSLID) {
-		sources = append(sources, p.ByLID(p.want.SLID))
+		sources = append(sources, p.visibleByLID(p.want.SLID, false))
 	}
 	p.state.mu.RLock()
 	defer p.state.mu.RUnlock()
 	g := p.state.groups.Find(p.want.DGID, func(g *registry.Group) bool {
-		return p.seesGroup(g) && (!p.mask.Has(mad.PathPKey) || p.want.PKey.SamePartition(g.Record.PKey)) && !slices.ContainsFunc(sources, func(id fabric.PortID) bool {
-			return id == fabric.NoPort || !p.sees(id) || !g.HasPort(p.Port(id).GUID, p.state.aliases.Table(p.Port(id).GUID))
+		return p.seesGroup(g) && (!p.mask.Has(mad.PathPKey) || p.want.PKey.SamePartition(g.Record.PKey)) && !slices.ContainsFunc(sources, func(e fabric.Endpoint) bool {
+			return e == fabric.NoEndpoint || !p.sees(e) || !g.HasPort(p.GUIDOf(e), p.state.aliases.Table(p.GUIDOf(e)))
 		})
 	})
 	if g == nil {

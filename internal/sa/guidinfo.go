@@ -27,7 +27,7 @@ func guidRecords(q *query) error {
 	}
 	matches := q.matcher(&want, mad.GUIDRecordLID)
 	for _, id := range q.endsByLID(mad.GUIDRecordLID, want.LID) {
-		if !q.sees(id) {
+		if !q.sees(id.Endpoint()) {
 			continue
 		}
 		p := q.Port(id)
@@ -63,9 +63,9 @@ func newAliasChange(q *query) (*aliasChange, error) {
 	switch {
 	case !mask.Has(mad.GUIDRecordLID | mad.GUIDRecordBlock):
 		return nil, mad.StatusInsufficientComponents
-	case id == fabric.NoPort || !q.sees(id):
+	case id == fabric.NoPort || !q.sees(id.Endpoint()):
 		return nil, mad.StatusNoRecords
-	case id != q.requester && !q.trusted:
+	case id.Endpoint() != q.requester && !q.trusted:
 		return nil, mad.StatusDenied
 	case int(c.want.Block) >= guidBlocks(int(q.Port(id).Info.GUIDCap)):
 		return nil, mad.StatusNoRecords

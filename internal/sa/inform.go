@@ -37,17 +37,16 @@ func setInformInfo(q *query) error {
 // seesIssuers reports whether the requester shares a partition with each port that a subscription singles out.
 func (q *query) seesIssuers(info *mad.InformInfo) bool {
 	if info.GID != (ib.GID{}) {
-		id := q.ByGUID(info.GID.GUID())
-		return id != fabric.NoPort && q.sees(id)
+		e := q.EndpointByGUID(info.GID.GUID())
+		return e != fabric.NoEndpoint && q.sees(e)
 	}
 	if info.FirstLID == mad.AnyIssuer {
 		return true
 	}
-	top := q.Port(q.Ends[len(q.Ends)-1]).Info
-	highest := ib.LIDRange{Base: top.LID, LMC: top.LMC}.Last()
+	highest := q.TopLID()
 	for lid := info.FirstLID; lid <= min(cmp.Or(info.LastLID, info.FirstLID), highest); lid++ {
 		// A tenant cannot tell a LID that is free from a stranger's.
-		if id := q.ByLID(lid); id != fabric.NoPort && !q.sees(id) || id == fabric.NoPort && q.isLimitedTenant() {
+		if e := q.EndpointByLID(lid); e != fabric.NoEndpoint && !q.sees(e) || e == fabric.NoEndpoint && q.isLimitedTenant() {
 			return false
 		}
 	}
@@ -74,13 +73,13 @@ func informRecords(q *query) error {
 func (q *query) subscriptionsSeen(want *mad.InformInfoRecord) (records []mad.InformInfoRecord) {
 	q.state.mu.RLock()
 	for s := range q.state.subscriptions.All() {
-		id := q.ByGUID(s.Port)
-		if q.header.Mask.Has(mad.InformRecordSubscriber) && want.Subscriber.GUID() != s.Port || id == fabric.NoPort || !q.sees(id) {
+		e := q.EndpointByGUID(s.Port)
+		if q.header.Mask.Has(mad.InformRecordSubscriber) && want.Subscriber.GUID() != s.Port || e == fabric.NoEndpoint || !q.sees(e) {
 			continue
 		}
 		for _, held := range s.Subscriptions {
 			// Another port's subscription may name strangers.
-			if namesPorts := held.Info.GID != (ib.GID{}) || held.Info.FirstLID != mad.AnyIssuer; namesPorts && id != q.requester && q.isLimitedTenant() {
+			if namesPorts := held.Info.GID != (ib.GID{}) || held.Info.FirstLID != mad.AnyIssuer; namesPorts && e != q.requester && q.isLimitedTenant() {
 				continue
 			}
 			records = append(records, mad.InformInfoRecord{Subscriber: ib.MakeGID(q.Policy.Prefix, s.Port), Info: held.Info})
@@ -96,7 +95,7 @@ func (q *query) subscriptionsSeen(want *mad.InformInfoRecord) (records []mad.Inf
 // followSubscribers keeps subscribers' addresses true of the current view.
 func (s *state) followSubscribers(changed fabric.Scope, ports []ib.GUID) {
 	v, before := s.current, s.localKeys
-	if keys := v.Port(v.Local).PKeys; keys != nil {
+	if keys := v.Port(v.Local).OwnPKeys(); keys != nil {
 		s.localKeys = keys
 	}
 	if s.saKey != v.trustedKey() {
@@ -127,10 +126,14 @@ func (s *state) resolve(port ib.GUID, address transport.Address, before []ib.PKe
 		former = before[address.PKeyIndex]
 	}
 	// Nothing is known of an absent port, so its index just follows its partition.
-	theirs, id := []ib.PKey{former.Full()}, v.ByGUID(port)
-	if id != fabric.NoPort {
-		if theirs = s.ports[port].keys; v.ByLID(address.LID) != id {
-			address.LID = v.Port(id).Info.LID
+	theirs, e := []ib.PKey{former.Full()}, v.EndpointByGUID(port)
+	if e != fabric.NoEndpoint {
+		if theirs = s.ports[port].keys; !v.LIDsOf(e).Has(address.LID) {
+			address.LID = v.LIDsOf(e).Base
+		}
+		// A dump does not have the GRH, without which the owner of the LID would get the reports.
+		if v.EndpointByLID(address.LID) != e && !address.HasGlobal {
+			address.HasGlobal, address.Global = true, transport.GlobalRoute{GID: ib.MakeGID(v.Policy.Prefix, port), HopLimit: v.Rules.VPortHopLimit}
 		}
 	}
 	address.PathBits &= uint8(v.Port(v.Local).Info.LMC.Count() - 1)

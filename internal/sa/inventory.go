@@ -2,6 +2,7 @@ package sa
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"weft/internal/fabric"
@@ -22,7 +23,7 @@ func nodeRecords(q *query) error {
 	matches, named := q.matcher(&want, mad.NodeRecordLID|mad.NodeRecordDescription), q.header.Mask.Has(mad.NodeRecordDescription)
 	for _, id := range ends {
 		p, node := q.Port(id), q.NodeOf(id)
-		if !q.sees(id) || named && !bytes.Equal(descriptionText(&node.Description), descriptionText(&want.Description)) {
+		if !q.sees(id.Endpoint()) || named && !bytes.Equal(descriptionText(&node.Description), descriptionText(&want.Description)) {
 			continue
 		}
 		record = mad.NodeRecord{LID: p.Info.LID, Info: node.Info, Description: node.Description}
@@ -31,7 +32,46 @@ func nodeRecords(q *query) error {
 			return err
 		}
 	}
+	candidates := q.endpointsByLID(want.LID)
+	if !q.header.Mask.Has(mad.NodeRecordLID) && q.header.Mask.Has(mad.NodeRecordPortGUID) {
+		candidates = slices.Values([]fabric.Endpoint{q.EndpointByGUID(want.Info.PortGUID)})
+	}
+	for e, v := range q.vportsWithRecords(candidates) {
+		if named && !bytes.Equal(descriptionText(&v.Description), descriptionText(&want.Description)) {
+			continue
+		}
+		record = mad.NodeRecord{LID: v.Info.LID, Info: q.NodeOf(e.Port).Info, Description: v.Description}
+		info := &record.Info
+		// The host's system image GUID would tell a tenant which guests share a machine.
+		info.SystemImageGUID, info.NodeGUID, info.PortGUID = v.Node.GUID, v.Node.GUID, v.Info.GUID
+		info.NumPorts, info.LocalPort, info.PartitionCap = v.Node.NumPorts, v.Node.LocalPort, v.Node.PartitionCap
+		if err := q.answer.add(&record, matches); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// endpointsByLID is endsByLID with the vports. It may yield NoEndpoint.
+func (q *query) endpointsByLID(lid ib.LID) iter.Seq[fabric.Endpoint] {
+	if q.header.Mask.Has(mad.RecordLID) {
+		return slices.Values([]fabric.Endpoint{q.EndpointByLID(lid)})
+	}
+	return q.AllEndpoints
+}
+
+// vportsWithRecords yields those among some endpoints that the requester sees.
+func (q *query) vportsWithRecords(candidates iter.Seq[fabric.Endpoint]) iter.Seq2[fabric.Endpoint, *fabric.VPort] {
+	return func(yield func(fabric.Endpoint, *fabric.VPort) bool) {
+		if !q.Rules.VPortRecords || q.NumVPorts() == 0 {
+			return
+		}
+		for e := range candidates {
+			if e.IsVirtual() && q.VPort(e).Info.NeedsLID && q.sees(e) && !yield(e, q.VPort(e)) {
+				return
+			}
+		}
+	}
 }
 
 // descriptionText leaves out the padding, in which some devices keep the end of an older name.
@@ -62,12 +102,25 @@ func portInfoRecords(q *query) error {
 		want.Options = 0
 	}
 	matches := q.matcher(&want, special)
-	for id, p := range q.visiblePorts(q.endsByLID(mad.PortInfoRecordLID, want.LID)) {
-		if !p.Info.CapMask.Has(atLeast.CapMask) || p.Info.CapMask2&atLeast.CapMask2 != atLeast.CapMask2 {
-			continue
+	add := func() error {
+		if !record.Info.CapMask.Has(atLeast.CapMask) || record.Info.CapMask2&atLeast.CapMask2 != atLeast.CapMask2 {
+			return nil
 		}
+		return q.answer.add(&record, matches)
+	}
+	for id := range q.visiblePorts(q.endsByLID(mad.PortInfoRecordLID, want.LID)) {
 		record = q.portInfoRecord(id, want.Options)
-		if err := q.answer.add(&record, matches); err != nil {
+		if err := add(); err != nil {
+			return err
+		}
+	}
+	for e, v := range q.vportsWithRecords(q.endpointsByLID(want.LID)) {
+		record = q.portInfoRecord(e.Port, want.Options)
+		info := &record.Info
+		record.LID, record.Port, info.LID, info.LMC, info.LocalPort, info.MKey = v.Info.LID, v.Node.LocalPort, v.Info.LID, 0, v.Node.LocalPort, 0
+		info.State, info.CapMask, info.GUIDCap = q.StateOf(e), v.Info.Caps.Over(info.CapMask), v.Info.GUIDCap
+		info.MKeyViolations, info.PKeyViolations, info.QKeyViolations = 0, v.Info.PKeyViolations, v.Info.QKeyViolations
+		if err := add(); err != nil {
 			return err
 		}
 	}
@@ -111,7 +164,7 @@ func smInfoRecords(q *query) error {
 	}
 	matches := q.matcher(&want, mad.RecordLID)
 	for _, m := range slices.Concat([]subnet.Manager{{Port: q.Local, Info: q.server.options.Self()}}, q.OtherManagers) {
-		if !q.inService(m.Port) || !q.sees(m.Port) || q.header.Mask.Has(mad.RecordLID) && q.ByLID(want.LID) != m.Port {
+		if !q.inService(m.Port) || !q.sees(m.Port.Endpoint()) || q.header.Mask.Has(mad.RecordLID) && q.ByLID(want.LID) != m.Port {
 			continue
 		}
 		record := mad.SMInfoRecord{LID: q.lidOf(m.Port), Info: m.Info}

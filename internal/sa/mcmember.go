@@ -64,7 +64,7 @@ func (m *memberQuery) checkPrefix() error {
 	case ib.DefaultPrefix:
 		if m.state.warned[fault.StalePrefix] == nil {
 			m.state.warn(fault.StalePrefix, "", "%s uses the prefix fe80:: for multicast, but subnet_prefix is %v; "+
-				"this is accepted, from other ports too", m.PortName(m.requester), m.Policy.Prefix)
+				"this is accepted, from other ports too", m.EndpointName(m.requester), m.Policy.Prefix)
 		}
 	default:
 		return mad.StatusInvalidGID
@@ -79,9 +79,9 @@ func (m *memberQuery) mayChange(g *registry.Group, held registry.Member) bool {
 
 // findGroup is the group that the requester means by an MGID, or nil. Other tenants may have their own with the same.
 // key is the partition that the request names, or zero, and port the one that is to be a member.
-func (q *query) findGroup(mgid ib.GID, key ib.PKey, port fabric.PortID) *registry.Group {
+func (q *query) findGroup(mgid ib.GID, key ib.PKey, port fabric.Endpoint) *registry.Group {
 	groups := q.state.groups
-	inReach := func(g *registry.Group) bool { return inPartition(q.Keys(port), g.Record.PKey) }
+	inReach := func(g *registry.Group) bool { return inPartition(q.KeysOf(port), g.Record.PKey) }
 	if g := groups.Find(mgid, func(g *registry.Group) bool { return g.Record.PKey.SamePartition(key) && inReach(g) }); g != nil {
 		return g
 	}
@@ -101,7 +101,7 @@ func (m *memberQuery) askedKey() ib.PKey {
 
 // seesGroup reports whether the requester may know of a group. A limited member does not learn of a stranger's.
 func (q *query) seesGroup(g *registry.Group) bool {
-	if !q.trusted && !inPartition(q.Keys(q.requester), g.Record.PKey) {
+	if !q.trusted && !inPartition(q.KeysOf(q.requester), g.Record.PKey) {
 		return false
 	}
 	return !q.isConfined() || g.Permanent || q.isFullIn(g.Record.PKey) || q.seesGUID(g.Founder) ||
@@ -109,8 +109,8 @@ func (q *query) seesGroup(g *registry.Group) bool {
 }
 
 // carries reports whether a port's link is fit for a group's packets.
-func (v *View) carries(port fabric.PortID, g *mad.MCMemberRecord) bool {
-	link := v.PortLimits(port)
+func (v *View) carries(port fabric.Endpoint, g *mad.MCMemberRecord) bool {
+	link := v.PortLimits(port.Port)
 	return g.MTU <= link.MTU && g.Rate.Mbps() <= link.Rate.Mbps()
 }
 
@@ -130,12 +130,12 @@ func (m *memberQuery) joinOrCreate() (err error) {
 		return err
 	}
 	port := q.state.endOf(q.View, m.want.PortGID.GUID())
-	if q.Rules.DisableMulticast || port == fabric.NoPort || !q.sees(port) || m.want.JoinState == 0 ||
+	if q.Rules.DisableMulticast || port == fabric.NoEndpoint || !q.sees(port) || m.want.JoinState == 0 ||
 		m.mask.Has(mad.MemberPKey) && !m.want.PKey.IsValid() {
 		return mad.StatusRequestInvalid
 	}
 	member := registry.Member{
-		GUID: m.want.PortGID.GUID(), Port: q.Port(port).GUID, By: q.requesterGUID(),
+		GUID: m.want.PortGID.GUID(), Port: q.GUIDOf(port), By: q.requesterGUID(),
 		State: m.want.JoinState, Proxy: port != q.requester,
 	}
 	g := q.findGroup(m.want.MGID, m.askedKey(), port)
@@ -160,7 +160,7 @@ func (m *memberQuery) joinOrCreate() (err error) {
 	return q.answer.add(&answer, nil)
 }
 
-func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registry.Member) (registry.Member, error) {
+func (m *memberQuery) join(g *registry.Group, port fabric.Endpoint, member registry.Member) (registry.Member, error) {
 	held, isMember := g.Member(member.GUID)
 	if m.Rules.ValidateJoins && !m.agreesWith(&g.Record) || !m.withinBounds(&g.Record) ||
 		!m.admits(&g.Record, port) || isMember && !m.mayChange(g, held) {
@@ -175,7 +175,7 @@ func (m *memberQuery) join(g *registry.Group, port fabric.PortID, member registr
 
 // followBroadcast gives an IP group its broadcast group's parameters, if a join needs those. Else
 // one tenant could create a group that all of them need, with an MTU or rate that no other asks for.
-func (m *memberQuery) followBroadcast(g *registry.Group, port fabric.PortID) {
+func (m *memberQuery) followBroadcast(g *registry.Group, port fabric.Endpoint) {
 	fits := func(g *registry.Group) bool {
 		return m.withinBounds(&g.Record) && m.agreesWith(&g.Record) && m.admits(&g.Record, port)
 	}
@@ -203,8 +203,8 @@ func (m *memberQuery) takeOver(g *registry.Group, member registry.Member) {
 	}
 }
 
-func (m *memberQuery) admits(g *mad.MCMemberRecord, port fabric.PortID) bool {
-	return inPartition(m.Keys(port), g.PKey) && m.carries(port, g) && (port == m.requester || m.mayActIn(g.PKey))
+func (m *memberQuery) admits(g *mad.MCMemberRecord, port fabric.Endpoint) bool {
+	return inPartition(m.KeysOf(port), g.PKey) && m.carries(port, g) && (port == m.requester || m.mayActIn(g.PKey))
 }
 
 func leaveGroup(q *query) error {

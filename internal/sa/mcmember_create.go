@@ -34,7 +34,7 @@ func broadcastOf(mgid ib.GID) (ib.GID, bool) {
 }
 
 // create makes the group that a join names, with port as its first member.
-func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*registry.Group, error) {
+func (m *memberQuery) create(port fabric.Endpoint, first registry.Member) (*registry.Group, error) {
 	if !m.fitsPartitionOfMGID(port) {
 		return nil, mad.StatusRequestInvalid
 	}
@@ -66,21 +66,21 @@ func (m *memberQuery) create(port fabric.PortID, first registry.Member) (*regist
 }
 
 // newRecord is the group that the request describes, with the best MTU and rate that it and a port's link allow.
-func (m *memberQuery) newRecord(port fabric.PortID) (mad.MCMemberRecord, bool) {
-	record, link := exactly(m.want), m.PortLimits(port)
+func (m *memberQuery) newRecord(port fabric.Endpoint) (mad.MCMemberRecord, bool) {
+	record, link := exactly(m.want), m.PortLimits(port.Port)
 	var mtuOK, rateOK bool
 	record.MTU, mtuOK = m.mtuBound().chooseMTU(link.MTU)
 	record.Rate, rateOK = m.rateBound().chooseRate(m.Rules.capRate(link.Rate))
-	if known := knownRate(&m.Port(port).Info, record.Rate); m.rateBound().allows(known.Mbps()) {
+	if known := knownRate(&m.Port(port.Port).Info, record.Rate); m.rateBound().allows(known.Mbps()) {
 		record.Rate = known
 	}
 	return record, mtuOK && rateOK
 }
 
 // fitsPartitionOfMGID reports whether a tenant's port has the P_Key that an IP group has in its MGID.
-func (m *memberQuery) fitsPartitionOfMGID(port fabric.PortID) bool {
+func (m *memberQuery) fitsPartitionOfMGID(port fabric.Endpoint) bool {
 	key := keyIn(m.want.MGID)
-	return !m.hasTenants() || !key.IsValid() || inPartition(m.Keys(port), key)
+	return !m.hasTenants() || !key.IsValid() || inPartition(m.KeysOf(port), key)
 }
 
 func (m *memberQuery) mayChooseMGID() bool {

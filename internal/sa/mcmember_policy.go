@@ -94,8 +94,8 @@ func (s *state) retune(g *registry.Group, model mad.MCMemberRecord) bool {
 	}
 	s.groups.Amend(g, r)
 	for m := range g.Members() {
-		port := s.current.ByGUID(m.Port)
-		if !inPartition(s.ports[m.Port].keys, r.PKey) || port != fabric.NoPort && !s.current.carries(port, &r) {
+		port := s.current.EndpointByGUID(m.Port)
+		if !inPartition(s.ports[m.Port].keys, r.PKey) || port != fabric.NoEndpoint && !s.current.carries(port, &r) {
 			s.groups.Expel(g, m)
 		}
 	}

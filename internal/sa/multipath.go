@@ -69,7 +69,7 @@ type pairing struct {
 // addAlternates answers the query of automatic path migration: two paths between two pairs of ports, one
 // for each port. Of the two ways to pair the ports, it takes the one with more paths, then with the shortest.
 func (p *pathQuery) addAlternates(sources, targets []endpoint) error {
-	byGUID := func(a, b endpoint) int { return cmp.Compare(p.Port(a.port).GUID, p.Port(b.port).GUID) }
+	byGUID := func(a, b endpoint) int { return cmp.Compare(p.GUIDOf(a.Endpoint), p.GUIDOf(b.Endpoint)) }
 	slices.SortStableFunc(sources, byGUID)
 	slices.SortStableFunc(targets, byGUID)
 	best := p.pair(sources, targets)

@@ -44,14 +44,14 @@ func namesBothEnds(mask mad.ComponentMask) bool {
 	return mask&(mad.PathSGID|mad.PathSLID) != 0 && mask&(mad.PathDGID|mad.PathDLID) != 0
 }
 
-// turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has.
+// turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has, and so has a vport with its own.
 func (s *Server) turnOf(lid ib.LID) ib.LID {
 	view := s.view.Load()
 	if view == nil {
 		return lid
 	}
-	if id := view.ByLID(lid); id != fabric.NoPort {
-		return view.Port(id).Info.LID
+	if e := view.EndpointByLID(lid); e != fabric.NoEndpoint {
+		return view.LIDsOf(e).Base
 	}
 	return 0
 }
@@ -59,12 +59,21 @@ func (s *Server) turnOf(lid ib.LID) ib.LID {
 // enqueue leaves a request to be answered, or else drops it. Linux repeats a
 // request that gets no answer, but fails the connection on any status, even "busy".
 func (s *Server) enqueue(queue *backlog, p transport.Packet) {
-	if queue.push(s.turnOf(p.Peer.LID), p) {
-		return
+	if !queue.push(s.turnOf(p.Peer.LID), p) {
+		s.dropForLoad(p, false)
 	}
+}
+
+// shedRequest is one that was dropped for want of room, or as it was over sa_rate_threshold.
+type shedRequest struct {
+	from     transport.Address
+	overRate bool
+}
+
+func (s *Server) dropForLoad(p transport.Packet, overRate bool) {
 	s.tally.countBusy(p.MAD)
 	select {
-	case s.shed <- p.Peer.LID:
+	case s.shed <- shedRequest{p.Peer, overRate}:
 	default:
 	}
 }
@@ -100,11 +109,15 @@ func (s *Server) dropStale(r *request) bool {
 func (s *Server) warnOfShed(ctx context.Context) {
 	for {
 		select {
-		case lid := <-s.shed:
-			s.overload.log(s.options.Log, fault.SALimit, func() string {
-				text := fmt.Sprintf("too many requests are waiting: dropped one of LID %d, which will ask again", lid)
-				if view := s.view.Load(); view != nil && view.ByLID(lid) != fabric.NoPort {
-					text += "; the port is " + view.PortName(view.ByLID(lid))
+		case r := <-s.shed:
+			w, why := &s.overload, "too many requests are waiting"
+			if r.overRate {
+				w, why = &s.overRate, "more requests have come in 100 ms than sa_rate_threshold allows"
+			}
+			w.log(s.options.Log, fault.SALimit, func() string {
+				text := fmt.Sprintf("%s: dropped one of LID %d, which will ask again", why, r.from.LID)
+				if view := s.view.Load(); view != nil && view.EndpointByLID(r.from.LID) != fabric.NoEndpoint {
+					text += "; the port is " + view.senderName(&r.from)
 				}
 				return text
 			})

@@ -133,14 +133,14 @@ func (p *pathQuery) addPath(source, target *endpoint, i, j int, preference uint8
 // findPath fills in p.record, and says how many links the path crosses.
 func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok bool) {
 	slid, dlid := source.lids.Base+ib.LID(i), target.lids.Base+ib.LID(j)
-	route, routeBack := p.RoundTrip(source.port, target.port, slid, dlid)
+	route, routeBack := p.RoundTrip(source.Port, target.Port, slid, dlid)
 	p.unsettled = p.unsettled || route.Unsettled || routeBack.Unsettled
-	there, ok := p.termsOf(source.port, target.port, route)
+	there, ok := p.termsOf(source.Endpoint, target.Endpoint, route)
 	if !ok {
 		return 0, false
 	}
 	// A QoS level's limits hold only for the direction that a query names.
-	_, reversible := p.termsOf(target.port, source.port, routeBack)
+	_, reversible := p.termsOf(target.Endpoint, source.Endpoint, routeBack)
 	mustReverse := p.mask.Has(mad.PathReversible) && p.want.Reversible
 	if reversible = reversible && !routeBack.Drops(there.sl); reversible && mustReverse {
 		// Whoever uses the record both ways needs both routes to carry it.
@@ -153,6 +153,8 @@ func (p *pathQuery) findPath(source, target *endpoint, i, j int) (links int, ok 
 	}
 	if target.beyondRouter {
 		r.HopLimit = maxHopLimit
+	} else if source.IsVirtual() || target.IsVirtual() {
+		r.HopLimit = p.Rules.VPortHopLimit
 	}
 	var mtuOK, rateOK, lifetimeOK bool
 	r.MTU, mtuOK = p.chooseMTU(there.MTU, source, target)
@@ -168,9 +170,9 @@ func (p *pathQuery) chooseRate(most ib.Rate, source, target *endpoint, reversibl
 	if p.rate.selector == mad.LessThan {
 		rate, _ = p.rate.chooseRate(rate)
 	}
-	rate = knownRate(&p.Port(source.port).Info, rate)
+	rate = knownRate(&p.Port(source.Port).Info, rate)
 	if reversible {
-		rate = knownRate(&p.Port(source.port).Info, knownRate(&p.Port(target.port).Info, rate))
+		rate = knownRate(&p.Port(source.Port).Info, knownRate(&p.Port(target.Port).Info, rate))
 	}
 	return rate, rate.IsValid() && p.rate.allows(rate.Mbps())
 }

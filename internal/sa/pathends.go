@@ -8,12 +8,12 @@ import (
 	"weft/internal/mad"
 )
 
-// endpoint is one end of a path: a port, under one of its GIDs, with the LIDs that the query leaves it.
+// endpoint is one end of a path: an endpoint, under one of its GIDs, with the LIDs that the query leaves it.
 type endpoint struct {
-	port fabric.PortID
+	fabric.Endpoint
 	lids ib.LIDRange
 	gid  ib.GID
-	// beyondRouter says that gid is in another subnet, and port a router that leads there.
+	// beyondRouter says that gid is in another subnet, and the endpoint a router that leads there.
 	beyondRouter bool
 }
 
@@ -43,42 +43,56 @@ func (p *pathQuery) findEnds() error {
 // appendEnds adds the ends that a side names, and reports false if its GID and LID are of two
 // ports. A port that the requester does not see is treated as one that does not exist.
 func (p *pathQuery) appendEnds(ends []endpoint, s side) ([]endpoint, bool) {
-	byLID := p.ByLID(s.lid)
+	byLID := fabric.NoEndpoint
+	if s.hasLID {
+		byLID = p.visibleByLID(s.lid, s.isTarget)
+	}
 	switch {
-	case s.hasLID && (byLID == fabric.NoPort || !p.sees(byLID)):
 	case s.hasGID:
 		end, ok := p.endByGID(s.gid, s.isTarget)
 		if ok && s.hasLID {
-			if end.lids = (ib.LIDRange{Base: s.lid}); end.port != byLID {
-				return ends, false
+			if !end.lids.Has(s.lid) {
+				return ends, byLID == fabric.NoEndpoint
 			}
+			end.lids = ib.LIDRange{Base: s.lid}
 		}
 		if ok {
 			ends = append(ends, end)
 		}
-	case s.hasLID:
-		ends = p.appendPort(ends, byLID, ib.LIDRange{Base: s.lid})
-	default:
-		for _, id := range p.Ends {
-			if p.sees(id) {
-				ends = p.appendPort(ends, id, p.LIDs(id))
+	case !s.hasLID:
+		for e := range p.AllEndpoints {
+			if p.sees(e) {
+				ends = p.appendPort(ends, e, p.LIDsOf(e))
 			}
 		}
+	case byLID != fabric.NoEndpoint:
+		ends = p.appendPort(ends, byLID, ib.LIDRange{Base: s.lid})
 	}
 	return ends, true
 }
 
+// visibleByLID is NoEndpoint if there is none. A requester that shares a LID means itself by it, as a source.
+func (p *pathQuery) visibleByLID(lid ib.LID, isTarget bool) fabric.Endpoint {
+	if !isTarget && p.requester.IsVirtual() && p.LIDsOf(p.requester).Base == lid {
+		return p.requester
+	}
+	if e := p.EndpointByLID(lid); e != fabric.NoEndpoint && p.sees(e) {
+		return e
+	}
+	return fabric.NoEndpoint
+}
+
 // appendPort adds a port under each of its GIDs. A Get needs only the port's own.
-func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRange) []endpoint {
-	guid, _, _ := p.Identity(id)
-	ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, guid)})
+func (p *pathQuery) appendPort(ends []endpoint, e fabric.Endpoint, lids ib.LIDRange) []endpoint {
+	guid := p.GUIDOf(e)
+	ends = append(ends, endpoint{Endpoint: e, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, guid)})
 	if p.answer.single || !p.lockState() {
 		return ends
 	}
 	defer p.state.mu.RUnlock()
 	for _, alias := range p.state.aliases.Table(guid) {
 		if alias != 0 && alias != guid {
-			ends = append(ends, endpoint{port: id, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, alias)})
+			ends = append(ends, endpoint{Endpoint: e, lids: lids, gid: ib.MakeGID(p.Policy.Prefix, alias)})
 		}
 	}
 	return ends
@@ -86,20 +100,20 @@ func (p *pathQuery) appendPort(ends []endpoint, id fabric.PortID, lids ib.LIDRan
 
 // endByGID is the visible port that has a GID, or for a target in another subnet, the router that leads to it.
 func (p *pathQuery) endByGID(gid ib.GID, isTarget bool) (endpoint, bool) {
-	end := endpoint{port: fabric.NoPort, gid: gid}
+	end := endpoint{Endpoint: fabric.NoEndpoint, gid: gid}
 	switch {
 	case p.isInSubnet(gid):
-		end.port = p.ownerOf(gid.GUID())
+		end.Endpoint = p.ownerOf(gid.GUID())
 		if isTarget {
 			end.gid = ib.MakeGID(p.Policy.Prefix, gid.GUID())
 		}
 	case isTarget && !gid.IsMulticast() && p.mayDawdle():
-		end.port, end.beyondRouter = p.routerTo(gid.Prefix()), true
+		end.Port, end.beyondRouter = p.routerTo(gid.Prefix()), true
 	}
-	if end.port == fabric.NoPort || !p.sees(end.port) {
+	if end.Port == fabric.NoPort || !p.sees(end.Endpoint) {
 		return end, false
 	}
-	end.lids = p.LIDs(end.port)
+	end.lids = p.LIDsOf(end.Endpoint)
 	return end, true
 }
 
@@ -109,16 +123,16 @@ func (v *View) isInSubnet(gid ib.GID) bool {
 	return gid.Prefix() == v.Policy.Prefix || gid.Prefix()>>scopeShift == ib.DefaultPrefix>>scopeShift
 }
 
-// ownerOf is the port that has a GUID as its own or as an alias, or NoPort.
-func (p *pathQuery) ownerOf(guid ib.GUID) fabric.PortID {
-	id := p.ByGUID(guid)
-	if id == fabric.NoPort && p.lockState() {
+// ownerOf is the endpoint that has a GUID as its own or as an alias, or NoEndpoint.
+func (p *pathQuery) ownerOf(guid ib.GUID) fabric.Endpoint {
+	e := p.EndpointByGUID(guid)
+	if e == fabric.NoEndpoint && p.lockState() {
 		defer p.state.mu.RUnlock()
 		if owner, ok := p.state.aliases.Owner(guid); ok {
-			return p.ByGUID(owner)
+			return p.ByGUID(owner).Endpoint()
 		}
 	}
-	return id
+	return e
 }
 
 // routerTo is the router port that the first matching prefix route names, or NoPort.

@@ -20,7 +20,7 @@ type terms struct {
 }
 
 // termsOf reports false if there is no route, no partition or no service level that meets the query.
-func (p *pathQuery) termsOf(source, target fabric.PortID, route fabric.Trip) (terms, bool) {
+func (p *pathQuery) termsOf(source, target fabric.Endpoint, route fabric.Trip) (terms, bool) {
 	if !route.Arrives {
 		return terms{}, false
 	}
@@ -37,7 +37,7 @@ func (p *pathQuery) termsOf(source, target fabric.PortID, route fabric.Trip) (te
 		return t, false
 	}
 	// Routes that need a service level get it. A query that asks for another has no path.
-	t.sl = p.Paths.Level(p.Fabric, source, target, p.policySL(t.key, level))
+	t.sl = p.Paths.Level(p.Fabric, source.Port, target.Port, p.policySL(t.key, level))
 	ok := !p.mask.Has(mad.PathSL) || p.want.SL == t.sl
 	if p.isRaw() {
 		t.key = 0
@@ -61,17 +61,18 @@ func (t *terms) applyLevel(level *qos.Level) {
 func (p *pathQuery) isRaw() bool { return p.mask.Has(mad.PathRawTraffic) && p.want.RawTraffic }
 
 // levelOf is the QoS level of a path, or nil.
-func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
+func (p *pathQuery) levelOf(source, target fabric.Endpoint) *qos.Level {
 	policy := p.Policy.QoSPolicy
 	if policy == nil {
 		return nil
 	}
-	for i, id := range [...]fabric.PortID{source, target} {
-		guid, num, nodeType := p.Identity(id)
-		p.levelEnds[i] = qos.Port{GUID: guid, Type: nodeType, Num: num, IsManager: id == p.Local, Keys: p.Keys(id)}
+	for i, e := range [...]fabric.Endpoint{source, target} {
+		_, num, nodeType := p.Identity(e.Port)
+		p.levelEnds[i] = qos.Port{GUID: p.GUIDOf(e), Type: nodeType, Num: num, IsManager: e == p.Local.Endpoint(), Keys: p.KeysOf(e)}
+		// A tenant chooses its vnode's description, so a vport goes by its host's.
 		if policy.UsesNames() {
 			// A snapshot never changes, so its bytes can be a string without a copy.
-			text := descriptionText(&p.NodeOf(id).Description)
+			text := descriptionText(&p.NodeOf(e.Port).Description)
 			p.levelEnds[i].Description = unsafe.String(unsafe.SliceData(text), len(text))
 		}
 	}
@@ -84,11 +85,11 @@ func (p *pathQuery) levelOf(source, target fabric.PortID) *qos.Level {
 }
 
 // chooseKey is the P_Key of a path, or 0 if the two ports may not talk in any partition that is allowed.
-func (p *pathQuery) chooseKey(source, target fabric.PortID, level *qos.Level) ib.PKey {
-	ours, theirs := p.Keys(source), p.Keys(target)
+func (p *pathQuery) chooseKey(source, target fabric.Endpoint, level *qos.Level) ib.PKey {
+	ours, theirs := p.KeysOf(source), p.KeysOf(target)
 	if source != p.requester && target != p.requester && p.isLimitedTenant() {
 		// Two ports that a tenant sees may share partitions that are none of its business.
-		ours = slices.DeleteFunc(slices.Clone(ours), func(key ib.PKey) bool { return !inPartition(p.Keys(p.requester), key) })
+		ours = slices.DeleteFunc(slices.Clone(ours), func(key ib.PKey) bool { return !inPartition(p.KeysOf(p.requester), key) })
 	}
 	restricted := level.RestrictsPKeys() && !p.isRaw()
 	if key := p.want.PKey; p.mask.Has(mad.PathPKey) && !p.isRaw() {

@@ -22,7 +22,9 @@ type query struct {
 	// data is all that follows the header, padded to at least the size of a packet.
 	data      []byte
 	peer      transport.Address
-	requester fabric.PortID
+	requester fabric.Endpoint
+	// byAlias says that the GRH has one of the requester's aliases.
+	byAlias bool
 	// trusted says that the request carries the SA's key, and that this counts.
 	trusted bool
 	// atOnce says that the query runs on the receiving goroutine.
@@ -111,18 +113,17 @@ func (q *query) response(size int) []byte {
 		return nil
 	}
 	err := q.run()
-	if errors.Is(err, errNotYet) {
+	if refusal, ok := errors.AsType[*dropError](err); ok && q.mayDawdle() {
+		q.warnOf(refusal)
+		return nil
+	} else if ok || errors.Is(err, errNotYet) {
 		return nil
 	}
 	return q.answer.response(&q.header, statusOf(err), q.data)
 }
 
 func (q *query) describeWrongKey() string {
-	sender := fmt.Sprintf("LID %d", q.peer.LID)
-	if id := q.ByLID(q.peer.LID); id != fabric.NoPort {
-		sender = q.PortName(id)
-	}
-	return fmt.Sprintf("dropped a request from %s, whose key is not sa_key", sender)
+	return fmt.Sprintf("dropped a request from %s, whose key is not sa_key", q.senderName(&q.peer))
 }
 
 // release lets go of what an idle goroutine should not hold.
@@ -145,6 +146,8 @@ func (q *query) run() error {
 	h := &q.header
 	handler := handlers[h.Attr][h.Method]
 	switch {
+	case q.isBarred():
+		return errUntrusted
 	case h.BaseVersion != mad.BaseVersion || h.ClassVersion != mad.SAVersion:
 		return mad.StatusBadVersion
 	case !isSAMethod(h.Method):
@@ -155,6 +158,9 @@ func (q *query) run() error {
 	if err := q.identify(); err != nil {
 		return err
 	}
+	if err := q.checkProxy(); err != nil {
+		return err
+	}
 	return handler(q)
 }
 
@@ -163,11 +169,10 @@ func (q *query) identify() error {
 	if q.View == nil {
 		return errNotYet
 	}
-	if q.requester = q.ByLID(q.peer.LID); q.requester == fabric.NoPort {
-		return errNotYet
-	}
-	q.trusted = q.header.Key != 0 && q.header.Key == q.trustedKey()
-	return nil
+	q.trusted = q.trusts(&q.header)
+	var err error
+	q.requester, q.byAlias, err = q.sender(&q.peer)
+	return err
 }
 
 func isSAMethod(m mad.Method) bool {

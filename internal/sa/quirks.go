@@ -17,7 +17,7 @@ const (
 var tavorVendors = []uint32{0x0002c9, 0x0005ad, 0x00066a, 0x0008f1}
 
 func (v *View) isTavor(end *endpoint) bool {
-	info := &v.NodeOf(end.port).Info
+	info := &v.NodeOf(end.Port).Info
 	return info.DeviceID == tavorDevice && slices.Contains(tavorVendors, info.VendorID)
 }
 

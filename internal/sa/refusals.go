@@ -125,7 +125,7 @@ func (q *query) tellOfRefusal() {
 	if q.news = nil; news == nil {
 		return
 	}
-	options.Log.Warn(ib.Printable(news.Text(func(subnet.End) string { return q.PortName(q.requester) })), fault.CannotJoin.Attr())
+	options.Log.Warn(ib.Printable(news.Text(func(subnet.End) string { return q.PortName(q.requester.Port) })), fault.CannotJoin.Attr())
 	if options.Refused != nil {
 		options.Refused(*news)
 	}
@@ -139,9 +139,9 @@ func (m *memberQuery) noteRefusal(target, reason string) {
 			return fmt.Sprintf("more than %d ports were refused a broadcast group in a minute; `weft host --refused` lists them all", toldPerMinute)
 		}}
 	default:
-		end := subnet.EndAt(m.Fabric, m.requester)
+		end, guest := subnet.EndAt(m.Fabric, m.requester.Port), m.vportOf(m.requester)
 		m.news = &subnet.JoinRefused{Ends: []subnet.End{end}, Text: func(name func(subnet.End) string) string {
-			return fmt.Sprintf("%s was refused %s: %s", name(end), target, reason)
+			return fmt.Sprintf("%s%s was refused %s: %s", guest, name(end), target, reason)
 		}}
 	}
 }

@@ -34,7 +34,7 @@ func (m *memberQuery) noteOutcome(err error) {
 	}
 	port := m.state.endOf(m.View, m.want.PortGID.GUID())
 	var g *registry.Group
-	if port != fabric.NoPort {
+	if port != fabric.NoEndpoint {
 		g = cmp.Or(m.findGroup(mgid, m.askedKey(), port), m.state.groups.Find(mgid, func(*registry.Group) bool { return true }))
 	}
 	target := "group " + mgid.String()
@@ -50,7 +50,7 @@ func (m *memberQuery) noteOutcome(err error) {
 	m.noteRefusal(target, m.whyRefused(g, port, err))
 }
 
-func (m *memberQuery) whyRefused(g *registry.Group, port fabric.PortID, err error) string {
+func (m *memberQuery) whyRefused(g *registry.Group, port fabric.Endpoint, err error) string {
 	key := cmp.Or(keyIn(m.want.MGID), m.askedKey())
 	if g != nil {
 		key = g.Record.PKey
@@ -62,12 +62,12 @@ func (m *memberQuery) whyRefused(g *registry.Group, port fabric.PortID, err erro
 		return fmt.Sprintf("its GID has the prefix %v, and the subnet %v", m.want.PortGID.Prefix(), m.Policy.Prefix)
 	case errors.Is(err, mad.StatusNoResources):
 		return "a limit on groups or MLIDs is reached; the log says which"
-	case port == fabric.NoPort:
+	case port == fabric.NoEndpoint:
 		return "no port in service has that GID"
 	case m.want.JoinState == 0:
 		return "it asked for no kind of membership"
-	case key.IsValid() && !inPartition(m.Keys(port), key):
-		return fmt.Sprintf("it is not a member of %s; it has the keys %v", m.partitionName(key), m.Keys(port))
+	case key.IsValid() && !inPartition(m.KeysOf(port), key):
+		return fmt.Sprintf("it is not a member of %s; it has the keys %v", m.partitionName(key), m.KeysOf(port))
 	case port != m.requester && (!m.sees(port) || !m.mayActIn(key)):
 		return "only a full member of the partition may join for another port"
 	case g != nil:
@@ -81,11 +81,11 @@ func (m *memberQuery) whyRefused(g *registry.Group, port fabric.PortID, err erro
 	}
 }
 
-func (m *memberQuery) whyUnfit(g *mad.MCMemberRecord, port fabric.PortID) string {
+func (m *memberQuery) whyUnfit(g *mad.MCMemberRecord, port fabric.Endpoint) string {
 	gbps := func(rate ib.Rate) float64 { return float64(rate.Mbps()) / 1000 }
-	switch link := m.PortLimits(port); {
+	switch link := m.PortLimits(port.Port); {
 	case link.Rate.Mbps() < g.Rate.Mbps():
-		runs := fabric.WidthAndSpeed{Width: m.Port(port).Info.WidthActive, Speed: m.Speed(port)}
+		runs := fabric.WidthAndSpeed{Width: m.Port(port.Port).Info.WidthActive, Speed: m.Speed(port.Port)}
 		return fmt.Sprintf("its link runs at %v, %g Gb/s, and the group needs %g Gb/s", runs, gbps(link.Rate), gbps(g.Rate))
 	case link.MTU < g.MTU:
 		return fmt.Sprintf("its link has an MTU of %d, and the group needs %d", link.MTU.Bytes(), g.MTU.Bytes())
@@ -110,7 +110,7 @@ func (p *pathQuery) noteRefusal() {
 	p.trusted = trusted
 	target := fmt.Sprint("LID ", p.want.DLID)
 	if len(p.targets) > 0 && !p.targets[0].beyondRouter {
-		target = p.PortName(p.targets[0].port)
+		target = p.EndpointName(p.targets[0].Endpoint)
 	} else if p.mask.Has(mad.PathDGID) {
 		target = p.want.DGID.String()
 	}
@@ -133,7 +133,7 @@ func (p *pathQuery) whyNoPath(wasSeen bool) string {
 	if !p.mask.Has(mad.PathPKey) {
 		p.want.PKey = 0
 	}
-	source, target := p.sources[0].port, p.targets[0].port
+	source, target := p.sources[0].Endpoint, p.targets[0].Endpoint
 	otherwise := "no path has the MTU, rate or lifetime that it asked for"
 	if !wasSeen {
 		otherwise = "it asked about ports with which it shares no partition"

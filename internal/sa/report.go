@@ -96,7 +96,7 @@ func (r *reporter) send(to registry.Endpoint, suspect bool) {
 
 // nextReport is what an endpoint is owed, or nil. One that cannot be reached is owed nothing.
 func (s *state) nextReport(to registry.Endpoint) *registry.Report {
-	if s.current == nil || s.current.ByGUID(to.Port) == fabric.NoPort {
+	if s.current == nil || s.current.EndpointByGUID(to.Port) == fabric.NoEndpoint {
 		s.subscriptions.Spare(to)
 		return nil
 	}

@@ -20,8 +20,8 @@ type deviceTrap struct {
 
 // Forward reports a device's trap to those who subscribed to it. It never blocks.
 func (s *state) Forward(notice mad.Notice, from ib.LID) {
-	// Only the SA may say that a port or a group has come or gone.
-	if notice.Generic && notice.Trap >= mad.TrapGIDInService && notice.Trap <= mad.TrapGroupDeleted {
+	// Only the SA may say that a port or a group has come or gone. A trap about a vport is no business of its host's peers.
+	if notice.Generic && notice.Trap >= mad.TrapGIDInService && notice.Trap <= mad.TrapGroupDeleted || notice.VPortTrap() != 0 {
 		return
 	}
 	select {
@@ -47,13 +47,13 @@ func (s *state) postTrap(trap deviceTrap) {
 		return
 	}
 	// A trap from the manager's own device does not cross the wire, and may have no source.
-	id := v.Local
+	e := v.Local.Endpoint()
 	if trap.from != 0 {
-		id = v.ByLID(trap.from)
+		e = v.EndpointByLID(trap.from)
 	}
-	if id != fabric.NoPort {
-		guid := v.Port(id).GUID
-		s.post(registry.Event{Notice: mad.SANotice{Notice: trap.notice, IssuerGID: ib.MakeGID(v.Policy.Prefix, guid)}, Port: guid, Keys: v.Keys(id)})
+	if e != fabric.NoEndpoint {
+		guid := v.GUIDOf(e)
+		s.post(registry.Event{Notice: mad.SANotice{Notice: trap.notice, IssuerGID: ib.MakeGID(v.Policy.Prefix, guid)}, Port: guid, Keys: v.KeysOf(e)})
 	}
 }
 

@@ -44,11 +44,12 @@ type Server struct {
 	// Each backlog has a goroutine of its own, so that a table never holds up a path or a join.
 	lookups, searches *backlog
 	// shed is filled by Accept with a sender whose request found no room, and drained by warnOfShed.
-	shed               chan ib.LID
-	wrongKey, overload warning
-	tally              tally
-	refusals           refusals
-	receiver           receiver
+	shed                                             chan shedRequest
+	wrongKey, overload, overRate, untrusted, spoofed warning
+	rate                                             rateLimiter
+	tally                                            tally
+	refusals                                         refusals
+	receiver                                         receiver
 }
 
 // NewServer makes a Server that holds requests until it is given a View.
@@ -59,7 +60,7 @@ func NewServer(options Options) *Server {
 	s := &Server{
 		state: newState(options), options: options,
 		lookups: newBacklog(lookupLimits), searches: newBacklog(searchLimits),
-		shed: make(chan ib.LID, 1),
+		shed: make(chan shedRequest, 1),
 	}
 	s.receiver = receiver{query: &query{server: s, state: s.state, atOnce: true}, began: time.Now()}
 	return s
@@ -111,9 +112,12 @@ func (s *Server) View() *View {
 
 // Accept queues a copy of a request for Run. It never blocks.
 func (s *Server) Accept(p transport.Packet) {
-	if len(p.MAD) < mad.HeaderSize {
-		return
+	if len(p.MAD) >= mad.HeaderSize && !s.isOverRate(p) {
+		s.queue(p)
 	}
+}
+
+func (s *Server) queue(p transport.Packet) {
 	p.MAD = p.MAD[:min(len(p.MAD), maxRequestSize)]
 	if header := mad.PeekSAHeader(p.MAD); isLookup(&header) {
 		s.enqueue(s.lookups, p)

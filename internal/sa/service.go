@@ -30,10 +30,10 @@ func (q *query) addService(record mad.ServiceRecord) error {
 	return q.answer.add(&record, nil)
 }
 
-// servicePort is the port that a service's GID names, or NoPort.
-func (q *query) servicePort(r *mad.ServiceRecord) fabric.PortID {
+// servicePort is the port that a service's GID names, or NoEndpoint.
+func (q *query) servicePort(r *mad.ServiceRecord) fabric.Endpoint {
 	if r.GID.IsMulticast() {
-		return fabric.NoPort
+		return fabric.NoEndpoint
 	}
 	return q.state.endOf(q.View, r.GID.GUID())
 }
@@ -45,12 +45,12 @@ func (q *query) seesService(s *registry.Service) bool {
 	switch {
 	case q.trusted:
 		return true
-	case key.IsValid() && !inPartition(q.Keys(q.requester), key):
+	case key.IsValid() && !inPartition(q.KeysOf(q.requester), key):
 		return false
 	case key.IsValid() && (!q.isConfined() || q.isFullIn(key)):
 		return true
 	}
-	if port := q.servicePort(&s.Record); port != fabric.NoPort {
+	if port := q.servicePort(&s.Record); port != fabric.NoEndpoint {
 		return q.sees(port)
 	}
 	return q.seesGUID(s.By)
@@ -98,7 +98,7 @@ func (q *query) canServe(r *mad.ServiceRecord) bool {
 		return true
 	}
 	port := q.servicePort(r)
-	return port != fabric.NoPort && inPartition(q.Keys(port), r.PKey)
+	return port != fabric.NoEndpoint && inPartition(q.KeysOf(port), r.PKey)
 }
 
 func deleteService(q *query) error {
@@ -108,7 +108,7 @@ func deleteService(q *query) error {
 	}
 	held := q.state.services.Find(&want, time.Now())
 	isOwn := held != nil && held.By == q.requesterGUID()
-	if !q.trusted && want.PKey.IsValid() && !inPartition(q.Keys(q.requester), want.PKey) {
+	if !q.trusted && want.PKey.IsValid() && !inPartition(q.KeysOf(q.requester), want.PKey) {
 		return mad.StatusRequestInvalid
 	}
 	if !isOwn && !q.speaksFor(&want) {

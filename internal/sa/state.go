@@ -32,7 +32,7 @@ type state struct {
 	aliases       *registry.Aliases
 	services      *registry.Services
 	subscriptions *registry.Subscriptions
-	// ports has every end port in the current view, in service or not.
+	// ports has every end port in the current view, in service or not, and every vport in service.
 	ports map[ib.GUID]*portHistory
 	// absentSince has the ports that are away, and whose aliases are kept for them.
 	absentSince map[ib.GUID]time.Time
@@ -66,7 +66,7 @@ type state struct {
 type (
 	// GroupMembers are the ports that one MLID serves, in order of GUID.
 	GroupMembers = registry.Tree
-	// GroupMember is a physical port. One that only sends does not receive.
+	// GroupMember is an endpoint. One that only sends does not receive.
 	GroupMember = registry.Leaf
 )
 
@@ -150,7 +150,9 @@ func changing(handler func(*query) error) func(*query) error {
 				err = errNotYet
 				return
 			}
+			q.limits().Hold(q.state.groups, q.state.services, q.state.subscriptions)
 			err = handler(q)
+			registry.Limits{}.Hold(q.state.groups, q.state.services, q.state.subscriptions)
 			changed = q.state.version() != before
 		})
 		q.tellOfRefusal()
@@ -174,10 +176,10 @@ func (s *state) warn(code fault.Code, subject, format string, args ...any) {
 
 // whereIs ends a warning about a port GUID with the name that people know, if the port is in the current view.
 func (s *state) whereIs(port ib.GUID) string {
-	if s.current == nil || s.current.ByGUID(port) == fabric.NoPort {
+	if s.current == nil || s.current.EndpointByGUID(port) == fabric.NoEndpoint {
 		return ""
 	}
-	return "; the port is " + s.current.PortName(s.current.ByGUID(port))
+	return "; the port is " + s.current.EndpointName(s.current.EndpointByGUID(port))
 }
 
 // noRoom warns of the registry's refusal, and returns the status for it.
@@ -209,12 +211,12 @@ func (s *state) tenancy(port ib.GUID) (partitions []ib.PKey) {
 	return partitions
 }
 
-// endOf is the port in service that has a GUID as its own or as an alias, or NoPort.
-func (s *state) endOf(v *View, guid ib.GUID) fabric.PortID {
+// endOf is the endpoint in service that has a GUID as its own or as an alias, or NoEndpoint.
+func (s *state) endOf(v *View, guid ib.GUID) fabric.Endpoint {
 	if port, ok := s.aliases.Owner(guid); ok {
 		guid = port
 	}
-	return v.ByGUID(guid)
+	return v.EndpointByGUID(guid)
 }
 
 // inPartition reports whether any of keys, full or limited, is of key's partition.
@@ -222,7 +224,7 @@ func inPartition(keys []ib.PKey, key ib.PKey) bool {
 	return slices.ContainsFunc(keys, key.SamePartition)
 }
 
-func (q *query) requesterGUID() ib.GUID { return q.Port(q.requester).GUID }
+func (q *query) requesterGUID() ib.GUID { return q.GUIDOf(q.requester) }
 
 // Changed is signalled on any change of groups, aliases, services or subscriptions.
 func (s *state) Changed() <-chan struct{} { return s.changed }

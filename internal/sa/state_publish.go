@@ -19,6 +19,9 @@ type portHistory struct {
 	keys []ib.PKey
 	// lid is the last that it was in service with.
 	lid ib.LID
+	// on is a vport's physical port, and its index there.
+	on    ib.NodePort
+	index ib.VPortIndex
 }
 
 // publish brings the registry into line with a view, or with nil, forgets what another master may change.
@@ -80,67 +83,92 @@ func (s *state) leaveAll(port ib.GUID) {
 func (s *state) followPorts(old *View, changed fabric.Scope) (guids []ib.GUID) {
 	v := s.current
 	if old != nil {
-		for _, p := range old.PortsIn(changed) {
-			if h := s.ports[p.GUID]; p.IsEnd && h != nil && v.FindEnd(p.GUID) == fabric.NoPort {
+		for id, p := range old.PortsIn(changed) {
+			if h := s.ports[p.GUID]; p.IsEnd && h != nil && h.index == 0 && v.FindEnd(p.GUID) == fabric.NoPort {
 				s.announcePort(p.GUID, h, false)
 				s.forgetPort(p.GUID)
 				guids = append(guids, p.GUID)
 			}
+			for e := range old.VPortsOf(id) {
+				s.forgetVPortIfGone(old.GUIDOf(e))
+			}
+		}
+	}
+	follow := func(e fabric.Endpoint) {
+		guid := v.GUIDOf(e)
+		if guids = append(guids, guid); s.followPort(e, guid) || old == nil || old.hasTenants() != v.hasTenants() {
+			s.groups.Recount(guid)
+			s.services.Recount(guid)
+			s.subscriptions.Recount(guid)
 		}
 	}
 	for id, p := range v.PortsIn(changed) {
-		if !p.IsEnd || v.FindEnd(p.GUID) != id {
-			continue
+		if p.IsEnd && v.FindEnd(p.GUID) == id {
+			follow(id.Endpoint())
 		}
-		if guids = append(guids, p.GUID); s.followPort(id, p) || old == nil || old.hasTenants() != v.hasTenants() {
-			s.groups.Recount(p.GUID)
-			s.services.Recount(p.GUID)
-			s.subscriptions.Recount(p.GUID)
+		for e := range v.VPortsOf(id) {
+			follow(e)
 		}
 	}
 	return guids
 }
 
-func (s *state) followPort(id fabric.PortID, p *fabric.Port) (keysChanged bool) {
-	h := s.ports[p.GUID]
-	if h == nil {
-		h = &portHistory{}
-		s.ports[p.GUID] = h
+// forgetVPortIfGone also ends its services and subscriptions: whoever has its GUID or its LID next is another guest.
+func (s *state) forgetVPortIfGone(guid ib.GUID) {
+	v, h := s.current, s.ports[guid]
+	if e := v.EndpointByGUID(guid); h == nil || h.index == 0 || e.IsVirtual() && e.Index == h.index && v.NameOf(e.Port) == h.on {
+		return
 	}
-	delete(s.absentSince, p.GUID)
+	s.announcePort(guid, h, false)
+	s.forgetPort(guid)
+	for service := range s.services.Under(guid) {
+		s.services.Remove(service)
+	}
+	for subscriber := range s.subscriptions.On([]ib.GUID{guid}) {
+		s.subscriptions.Drop(subscriber)
+	}
+}
+
+func (s *state) followPort(e fabric.Endpoint, guid ib.GUID) (keysChanged bool) {
+	v, h := s.current, s.ports[guid]
+	if h == nil {
+		h = &portHistory{on: v.NameOf(e.Port), index: e.Index}
+		s.ports[guid] = h
+	}
+	delete(s.absentSince, guid)
 	// The state of a switch's port 0 need not mean anything.
-	switch linkState := p.Info.State; {
-	case linkState == ib.StateActive || p.Num == 0:
+	switch linkState := v.StateOf(e); {
+	case linkState == ib.StateActive || v.Port(e.Port).Num == 0:
 		h.active = true
 	case h.active && (linkState == ib.StateInit || linkState == ib.StateArmed):
 		h.active = false
-		s.announcePort(p.GUID, h, false)
-		s.leaveAll(p.GUID)
+		s.announcePort(guid, h, false)
+		s.leaveAll(guid)
 	}
-	if !s.current.keysAreKnown(id) {
+	if !v.keysAreKnown(e) {
 		return false
 	}
-	if keys := s.current.Keys(id); !slices.Equal(keys, h.keys) {
+	if keys := v.KeysOf(e); !slices.Equal(keys, h.keys) {
 		h.keys, keysChanged = keys, true
-		s.dropServicesOf(p.GUID)
-		for g, m := range s.groups.Of(p.GUID) {
+		s.dropServicesOf(guid)
+		for g, m := range s.groups.Of(guid) {
 			if !inPartition(keys, g.Record.PKey) {
 				s.groups.Expel(g, m)
 			}
 		}
 	}
-	if h.active && h.lid != p.Info.LID {
+	if h.active && h.lid != v.LIDsOf(e).Base {
 		// It is announced again, since hosts have cached paths to the old LID.
-		h.lid, h.announced = p.Info.LID, false
+		h.lid, h.announced = v.LIDsOf(e).Base, false
 	}
-	s.announcePort(p.GUID, h, h.active)
+	s.announcePort(guid, h, h.active)
 	return keysChanged
 }
 
 // keysAreKnown tells a port that has no keys from one whose table, or whose switch port's, could not be read.
-func (v *View) keysAreKnown(id fabric.PortID) bool {
-	p := v.Port(id)
-	if !v.Ready(id) || p.PKeys == nil {
+func (v *View) keysAreKnown(e fabric.Endpoint) bool {
+	p := v.Port(e.Port)
+	if !v.Ready(e.Port) || p.PKeys == nil || e.IsVirtual() && v.VPort(e).PKeys == nil {
 		return false
 	}
 	if p.Peer == fabric.NoPort {

@@ -67,8 +67,8 @@ func (r *restoration) count(guid ib.GUID, restored bool) {
 	if restored {
 		return
 	}
-	if id := r.endOf(r.current, guid); r.inherited && id != fabric.NoPort {
-		r.state.dropped = append(r.state.dropped, r.current.Port(id).GUID)
+	if e := r.endOf(r.current, guid); r.inherited && e != fabric.NoEndpoint {
+		r.state.dropped = append(r.state.dropped, r.current.GUIDOf(e))
 	}
 	r.dropped++
 }
@@ -132,15 +132,15 @@ func (r *restoration) savedGroup(saved *registry.SavedGroup) {
 
 func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) bool {
 	v := r.current
-	id := r.endOf(v, saved.GID.GUID())
-	if id == fabric.NoPort || saved.State == 0 || !inPartition(v.Keys(id), g.Record.PKey) || !v.carries(id, &g.Record) {
+	e := r.endOf(v, saved.GID.GUID())
+	if e == fabric.NoEndpoint || saved.State == 0 || !inPartition(v.KeysOf(e), g.Record.PKey) || !v.carries(e, &g.Record) {
 		return false
 	}
 	// A port that has lost its link since has left its groups.
-	if r.inherited && !v.InUse(id) {
+	if r.inherited && (!v.InUse(e.Port) || e.IsVirtual() && !v.VPort(e).IsActive()) {
 		return false
 	}
-	port := v.Port(id).GUID
+	port := v.GUIDOf(e)
 	_, err := r.groups.Join(g, registry.Member{GUID: saved.GID.GUID(), Port: port, By: port, State: saved.State, Proxy: saved.Proxy})
 	if err == nil && g.Founder == 0 && saved.State.IsFull() {
 		r.groups.Attribute(g, port)
@@ -150,7 +150,7 @@ func (r *restoration) member(g *registry.Group, saved *registry.SavedMember) boo
 
 func (r *restoration) subscription(saved *registry.SavedSubscription) bool {
 	port := saved.Subscriber.GUID()
-	if r.current.ByGUID(port) == fabric.NoPort || saved.Address.QP == ib.QP0 {
+	if r.current.EndpointByGUID(port) == fabric.NoEndpoint || saved.Address.QP == ib.QP0 {
 		return false
 	}
 	address, reachable := r.resolve(port, saved.Address, r.localKeys)
@@ -163,12 +163,12 @@ func (r *restoration) subscription(saved *registry.SavedSubscription) bool {
 // service takes a service's port for the one that registered it, which a dump does not say.
 func (r *restoration) service(saved *registry.Service) bool {
 	v, service := r.current, *saved
-	id := r.endOf(v, service.Record.GID.GUID())
+	e := r.endOf(v, service.Record.GID.GUID())
 	if service.Record.GID.IsMulticast() {
-		id = v.Local
-	} else if key := service.Record.PKey; id == fabric.NoPort || key.IsValid() && !inPartition(v.Keys(id), key) {
+		e = v.Local.Endpoint()
+	} else if key := service.Record.PKey; e == fabric.NoEndpoint || key.IsValid() && !inPartition(v.KeysOf(e), key) {
 		return false
 	}
-	service.By = v.Port(id).GUID
+	service.By = v.GUIDOf(e)
 	return service.Lives(time.Now()) && r.services.Put(&service) == nil
 }

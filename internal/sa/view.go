@@ -37,11 +37,23 @@ type Rules struct {
 	Quirks bool
 	// MaxWait (max_msg_fifo_timeout) is how long a request may wait for its turn, or 0 for no limit.
 	MaxWait time.Duration
+	// VPortHopLimit (virt_default_hop_limit) is that of a path to or from a vport. Above 1 it makes hosts add a GRH.
+	VPortHopLimit uint8
+	// VPortRecords (enable_virt_rec_ext) gives each vport with a LID of its own a NodeRecord and a PortInfoRecord.
+	VPortRecords bool
+	// CheckSGID (sa_check_sgid_spoofing) drops a request whose GRH has a source that is not of its LID.
+	CheckSGID bool
+	// MaxRequests (sa_rate_threshold) is how many an endpoint may send in 100 ms, or 0 for no limit.
+	MaxRequests uint32
+	Trust       TrustModel
 }
 
-// DefaultRules has OpenSM's defaults.
+// DefaultRules has OpenSM's defaults, and NVIDIA's for what only that manager has.
 func DefaultRules() Rules {
-	return Rules{Key: defaultKey, ValidateIPoIBGroups: true, ValidateJoins: true, MaxWait: 10 * time.Second}
+	return Rules{
+		Key: defaultKey, ValidateIPoIBGroups: true, ValidateJoins: true, MaxWait: 10 * time.Second,
+		VPortHopLimit: 2, VPortRecords: true, CheckSGID: true, Trust: TrustModel{AllowProxies: true, AllowAliases: true, AllowAliasesByVF: true},
+	}
 }
 
 // PrefixRoute sends a subnet prefix to a router. A zero Prefix matches any, and a zero Router is the first one.

@@ -9,9 +9,9 @@ import (
 	"weft/internal/mad"
 )
 
-// sees reports whether the requester may know of an end port: it is trusted, or shares a partition with it.
-func (q *query) sees(id fabric.PortID) bool {
-	return q.trusted || id == q.requester || sharedKey(q.Keys(q.requester), q.Keys(id), 0) != 0
+// sees reports whether the requester may know of an endpoint: it is trusted, or shares a partition with it.
+func (q *query) sees(e fabric.Endpoint) bool {
+	return q.trusted || e == q.requester || sharedKey(q.KeysOf(q.requester), q.KeysOf(e), 0) != 0
 }
 
 // isConfined reports whether the requester is to be kept from other tenants. All of them
@@ -22,12 +22,12 @@ func (q *query) isConfined() bool { return !q.trusted && q.hasTenants() }
 func (q *query) isLimitedTenant() bool { return q.isConfined() && !q.isFullIn(ib.DefaultPKey) }
 
 // isFullIn reports whether the requester is a full member of a partition.
-func (q *query) isFullIn(key ib.PKey) bool { return slices.Contains(q.Keys(q.requester), key.Full()) }
+func (q *query) isFullIn(key ib.PKey) bool { return slices.Contains(q.KeysOf(q.requester), key.Full()) }
 
 // mayActIn reports whether the requester may register things in a partition for other ports, and take them away.
 func (q *query) mayActIn(key ib.PKey) bool {
 	if !q.isConfined() {
-		return q.trusted || !key.IsValid() || inPartition(q.Keys(q.requester), key)
+		return q.trusted || !key.IsValid() || inPartition(q.KeysOf(q.requester), key)
 	}
 	if !key.IsValid() {
 		key = ib.DefaultPKey
@@ -37,8 +37,8 @@ func (q *query) mayActIn(key ib.PKey) bool {
 
 // seesGUID is sees for a port that may be absent.
 func (q *query) seesGUID(port ib.GUID) bool {
-	id := q.ByGUID(port)
-	return q.trusted || id != fabric.NoPort && q.sees(id)
+	e := q.EndpointByGUID(port)
+	return q.trusted || e != fabric.NoEndpoint && q.sees(e)
 }
 
 // sharedKey is the first of the keys in ours with which their holder can talk
@@ -55,9 +55,9 @@ func sharedKey(ours, theirs []ib.PKey, only ib.PKey) ib.PKey {
 // seesPort is sees for any port. A switch's port goes with the host that it faces, or else with the switch.
 func (q *query) seesPort(id fabric.PortID) bool {
 	if peer := q.Port(id).Peer; peer != fabric.NoPort && q.OnSwitch(id) && !q.OnSwitch(peer) {
-		return q.sees(peer)
+		return q.sees(peer.Endpoint())
 	}
-	return q.sees(q.EndOf(id))
+	return q.sees(q.EndOf(id).Endpoint())
 }
 
 // only is a list of one port, or of none for NoPort.
@@ -95,7 +95,7 @@ func (q *query) visiblePorts(ends []fabric.PortID) iter.Seq2[fabric.PortID, *fab
 func (q *query) visibleSwitches(lid ib.LID) iter.Seq2[ib.LID, *fabric.Switch] {
 	return func(yield func(ib.LID, *fabric.Switch) bool) {
 		for _, id := range q.endsByLID(mad.RecordLID, lid) {
-			if q.OnSwitch(id) && q.sees(id) && !yield(q.lidOf(id), &q.Switches[q.NodeOf(id).Switch]) {
+			if q.OnSwitch(id) && q.sees(id.Endpoint()) && !yield(q.lidOf(id), &q.Switches[q.NodeOf(id).Switch]) {
 				return
 			}
 		}

@@ -145,11 +145,11 @@ func (a *adaptive) report(f *fabric.Fabric, faults *fault.List) {
 	}
 }
 
-func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, guid2lid plan.LIDMap, reassign bool, faults *fault.List) plan.LIDMap {
+func (a *adaptive) lids(f *fabric.Fabric, policy *plan.Policy, guests plan.Guests, guid2lid plan.LIDMap, reassign bool, faults *fault.List) plan.LIDMap {
 	if a.holding {
-		return plan.HeldLIDs(f, policy, guid2lid, faults)
+		return plan.HeldLIDs(f, policy, guests, guid2lid, faults)
 	}
-	return plan.LIDs(f, policy, guid2lid, reassign, faults)
+	return plan.LIDs(f, policy, guests, guid2lid, reassign, faults)
 }
 
 func (a *adaptive) unicast(f *fabric.Fabric, r plan.Routable, policy *plan.Policy, previous *plan.Routes) (*plan.Routes, error) {

@@ -13,12 +13,16 @@ import (
 // whether the links stayed as they were discovered.
 func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err error) {
 	f, scope, faults := l.fabric, report.scope, &report.Faults
+	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid, Guests: l.vports.guests}
+	if !l.planAddresses(settings, scope, faults) {
+		report.scope, scope = fabric.Everything, fabric.Everything
+		l.findThrottled(scope, faults)
+		l.planAddresses(settings, scope, faults)
+	}
 	if scope.IsEverything() {
 		l.routing.outdate()
-		l.planLIDs(faults)
 	}
 	l.saveLIDs(faults)
-	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid}
 	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
 	l.writer.NoReregister = l.config.NoReregister && !l.registry.lost
 	round := l.writer.Begin(f, scope, faults)
@@ -28,6 +32,9 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 	l.reportAliasMembers(scope, faults)
 	linksChanged, err := round.Settings(ctx, settings, settings.PKeys(scope, l.registry.aliases, &l.wanted.layouts, faults))
 	if err != nil || !f.Ready(f.Local) {
+		return false, err
+	}
+	if err := round.VPorts(ctx, settings); err != nil {
 		return false, err
 	}
 	if err := l.changeKeys(ctx, round, faults); err != nil {
@@ -41,6 +48,11 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 	}
 	if err := round.ActivateInterSwitchLinks(ctx); err != nil {
 		return false, err
+	}
+	if l.routing.stand() {
+		if err := l.routeVPorts(ctx, round, report); err != nil {
+			return false, err
+		}
 	}
 	report.rerouted = !l.routing.stand()
 	if err := l.route(ctx, settings, round, report); err != nil {
@@ -58,7 +70,11 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 	if err := l.followGroups(ctx, round, report.rerouted, faults); err != nil {
 		return false, err
 	}
+	comingUp := l.comingUp(round.Scope)
 	if err := round.ActivateEnds(ctx, func(id fabric.SwitchID) bool { return l.routing.routed[id] }); err != nil {
+		return false, err
+	}
+	if err := l.activateVPorts(ctx, round, comingUp); err != nil {
 		return false, err
 	}
 	l.publish(round.Scope)

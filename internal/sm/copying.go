@@ -82,7 +82,7 @@ func (l *loop) describeCopy() {
 	}
 	l.m.exchange.Publish(func(s *replica.Summary, _ map[replica.Kind]*replica.Section) {
 		s.Policy, s.Master = c.policy, l.isMaster() || l.schedule.role == holding
-		if !l.isMaster() || l.wanted.taken == nil {
+		if s.Virtual = len(l.vports.guests) > 0; !l.isMaster() || l.wanted.taken == nil {
 			s.Told, s.Plain, s.InForce = false, false, 0
 		} else if l.published {
 			s.Told, s.Plain, s.InForce = true, l.wanted.guess == nil && l.wanted.partitions.keptIn() == "" && !l.adaptive.holding, 0

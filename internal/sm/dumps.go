@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"path/filepath"
 	"slices"
 
 	"weft/internal/config"
@@ -11,6 +12,10 @@ import (
 // dumpView has the dump files show the published view. It never blocks.
 func (l *loop) dumpView() {
 	view, files := l.m.sa.View(), dumpFiles(l.config)
+	if worker := &l.announced.vportsDump; view != nil && l.m.ListLinks && (len(view.Guests) > 0 || worker.HasBegun()) {
+		dir, name := filepath.Split(l.config.VPortsDump())
+		worker.Offer(dump.Job{Subnet: &dump.Subnet{Snapshot: view.Snapshot, VPortsFile: dump.File(name)}, Dir: dir, Files: []dump.File{dump.File(name)}})
+	}
 	if view == nil || view.Routes == nil || files == nil && !l.m.ListLinks {
 		return
 	}
@@ -19,7 +24,7 @@ func (l *loop) dumpView() {
 		job.Files = append(job.Files, dump.Links)
 	}
 	job.Subnet = &dump.Subnet{Snapshot: view.Snapshot, Graph: view.Routes.Graph, HostOrder: view.Routes.HostOrder, Levels: view.Routes.VLs}
-	l.dumps.Offer(job)
+	l.announced.dumps.Offer(job)
 }
 
 func dumpFiles(c *config.Config) []dump.File {

@@ -20,48 +20,58 @@ type guess struct {
 
 func newGuess() *guess { return &guess{map[ib.PKey]intent.Partition{}, map[ib.GUID]bool{}} }
 
-// survey looks at each port once, and reports whether it has found more members.
+// survey looks at each port and vport once, and reports whether it has found more members.
 func (g *guess) survey(f *fabric.Fabric, seen fabric.Scope, file *partition.Policy, lastCopy intent.State) (more bool) {
 	wasIsolated := lastCopy.Isolated()
-	for id, p := range f.PortsIn(seen) {
-		if !p.IsEnd || g.surveyed[p.GUID] || p.PKeys == nil || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Port(p.Peer).PKeys == nil {
-			continue
+	look := func(port partition.Port, inUse bool, table, keys []ib.PKey) {
+		if g.surveyed[port.GUID] || table == nil || port.GUID == 0 {
+			return
 		}
-		if g.surveyed[p.GUID] = true; seemsIsolated(f, id, wasIsolated[p.GUID]) {
-			g.keepIsolated(p.GUID)
+		g.surveyed[port.GUID] = true
+		gained := inUse && g.addMemberships(port, table, keys, file, lastCopy)
+		// It goes by the keys of a port in service, and otherwise by the store's last copy. A vport may be limited for its host's sake.
+		hasOthers := gained || len(keys) > 1 && !port.IsVirtual
+		if isolated := wasIsolated[port.GUID]; !inUse && isolated || inUse && !slices.Contains(keys, ib.DefaultPKey) && (isolated || hasOthers) {
+			g.keepIsolated(port.GUID)
 			more = true
 		}
-		if !f.InUse(id) {
+		more = more || gained
+	}
+	for id, p := range f.PortsIn(seen) {
+		if !p.IsEnd || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Port(p.Peer).PKeys == nil {
 			continue
 		}
-		byFile := file.KeysOf(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local})
-		for _, key := range f.UsableKeys(id) {
-			first := key == p.PKeys[0]
-			if key.SamePartition(ib.DefaultPKey) || slices.Contains(byFile, key) && (!first || key == byFile[0]) {
-				continue
-			}
-			part, found := g.added[key.Partition()]
-			if !found {
-				// Hosts join their broadcast group again under a new master, so it is made unless it is known not to be wanted.
-				was, known := lastCopy.Partitions[key.Partition()]
-				ipoib := was.IPoIB || !known && file.Find(key) == nil
-				part = intent.Partition{Name: was.Name, IPoIB: ipoib, Flags: was.Flags, Members: map[ib.GUID]intent.Member{}}
-				g.added[key.Partition()] = part
-			}
-			member := part.Members[p.GUID]
-			part.Members[p.GUID], more = intent.Member{Full: member.Full || key.IsFull(), Index0: member.Index0 || first}, true
+		look(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}, f.InUse(id), p.OwnPKeys(), f.UsableKeys(id))
+		for _, v := range p.Virtualization.Guests() {
+			look(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}, v.IsActive(), v.PKeys, f.VPortKeys(id, &v))
 		}
 	}
 	return more
 }
 
-// seemsIsolated goes by the keys of a port in service, and otherwise by the store's last copy.
-func seemsIsolated(f *fabric.Fabric, id fabric.PortID, byLastCopy bool) bool {
-	if !f.InUse(id) {
-		return byLastCopy
+// addMemberships takes the keys that a port uses and the file does not give it, and reports whether there are any.
+func (g *guess) addMemberships(port partition.Port, table, keys []ib.PKey, file *partition.Policy, lastCopy intent.State) (added bool) {
+	byFile := file.KeysOf(port)
+	for _, key := range keys {
+		first := key == table[0]
+		if port.IsVirtual && slices.Contains(byFile, key.Full()) {
+			key = key.Full()
+		}
+		if key.SamePartition(ib.DefaultPKey) || slices.Contains(byFile, key) && (!first || key == byFile[0]) {
+			continue
+		}
+		part, found := g.added[key.Partition()]
+		if !found {
+			// Hosts join their broadcast group again under a new master, so it is made unless it is known not to be wanted.
+			was, known := lastCopy.Partitions[key.Partition()]
+			ipoib := was.IPoIB || !known && file.Find(key) == nil
+			part = intent.Partition{Name: was.Name, IPoIB: ipoib, Flags: was.Flags, Members: map[ib.GUID]intent.Member{}}
+			g.added[key.Partition()] = part
+		}
+		member := part.Members[port.GUID]
+		part.Members[port.GUID], added = intent.Member{Full: member.Full || key.IsFull(), Index0: member.Index0 || first}, true
 	}
-	keys := f.UsableKeys(id)
-	return !slices.Contains(keys, ib.DefaultPKey) && (byLastCopy || len(keys) > 1)
+	return added
 }
 
 func (g *guess) keepIsolated(guid ib.GUID) {
@@ -77,7 +87,8 @@ func (g *guess) storeIn(stored intent.State, view *subnet.View) (next intent.Sta
 	next = stored
 	for key, p := range stored.Partitions {
 		next = next.Remove(key, slices.DeleteFunc(slices.Collect(maps.Keys(p.Members)), func(guid ib.GUID) bool {
-			return !g.surveyed[guid] || !view.InUse(view.FindEnd(guid))
+			e, present := view.FindEndpoints([]ib.GUID{guid})[guid]
+			return !g.surveyed[guid] || !present || !view.InUse(e.Port) || e.IsVirtual() && !view.VPort(e.Endpoint).IsActive()
 		}))
 	}
 	isolated := g.added[ib.DefaultPKey.Partition()].Members

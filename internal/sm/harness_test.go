@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,6 +40,8 @@ type cluster struct {
 	alter func(*mad.SMP)
 	// lose, if set, picks SMPs that do not reach the next manager.
 	lose func(*mad.SMP) bool
+	// trapsAreLost counts after mayLoseTraps.
+	trapsAreLost atomic.Bool
 	// heartbeat, if set, is the next manager's.
 	heartbeat *heartbeat.Heartbeat
 	// etcd, if set, is the next manager's shared store.

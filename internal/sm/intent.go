@@ -107,7 +107,7 @@ func (l *loop) changedMembers(was *intents) fabric.Scope {
 	if before.Partitions = after.Partitions; !before.Equal(after) {
 		l.routing.outdate()
 	}
-	var ports []fabric.PortID
+	ports := l.vports.guests.PortsWith(guids)
 	for guid := range guids {
 		ports = append(ports, l.snapshot.FindEnd(guid))
 	}

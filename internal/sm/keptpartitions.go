@@ -159,6 +159,20 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		// Aliases bring their partitions only to a port that may host guests.
 		port.Aliases = nil
 		k.held[p.GUID], agrees = held, agrees && (fits || gives(false))
+		for _, v := range p.Virtualization.Guests() {
+			held := slices.DeleteFunc(f.VPortKeys(id, &v), isAPIs)
+			if _, seen := k.held[v.Info.GUID]; seen || !v.IsActive() || len(held) == 0 || v.Info.GUID == 0 {
+				continue
+			}
+			given := slices.DeleteFunc(k.policy.KeysOf(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}), isAPIs)
+			// A vport may have less than the policy's membership, for its host or for its isolation.
+			isGiven := func(key ib.PKey) bool { return slices.Contains(given, key) || slices.Contains(given, key.Full()) }
+			if len(held) != len(given) || slices.ContainsFunc(held, func(key ib.PKey) bool { return !isGiven(key) }) {
+				k.held[v.Info.GUID], agrees = held, false
+			} else if k.policy.Names(v.Info.GUID) || len(held) > 1 {
+				k.held[v.Info.GUID] = held
+			}
+		}
 	}
 	k.discountIsolation(isolated, agrees)
 	// A policy that the fabric contradicts is out of date, and gives nothing to the ports that are coming up.
@@ -237,7 +251,7 @@ func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
 		keys = f.UsableKeys(id)
 	}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key ib.PKey) bool { return !key.IsValid() })
-	if at := slices.IndexFunc(keys, ib.DefaultPKey.SamePartition); at > 0 && (len(p.PKeys) == 0 || keys[0] != p.PKeys[0]) {
+	if at := slices.IndexFunc(keys, ib.DefaultPKey.SamePartition); at > 0 && (len(p.OwnPKeys()) == 0 || keys[0] != p.OwnPKeys()[0]) {
 		keys[0], keys[at] = keys[at], keys[0]
 	}
 	return keys

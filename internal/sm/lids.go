@@ -22,9 +22,9 @@ type lidMap struct {
 	reassign bool
 }
 
-func (l *loop) planLIDs(faults *fault.List) {
+func (l *loop) planLIDs(guests plan.Guests, faults *fault.List) {
 	m := &l.lids
-	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, m.guid2lid, m.reassign, faults)
+	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, guests, m.guid2lid, m.reassign, faults)
 	m.saved = m.saved && maps.Equal(m.guid2lid, next)
 	m.guid2lid, m.reassign = next, false
 }

@@ -42,7 +42,7 @@ type loop struct {
 	routing   routingState
 	adaptive  adaptive
 	registry  registryState
-	dumps     dump.Worker
+	vports    vportState
 	counting  counting
 	announced announced
 }
@@ -51,8 +51,7 @@ func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		m: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log), config: m.latest.Load(),
 		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true},
-		dumps:     dump.Worker{Log: m.Log},
-		announced: announced{state: ib.SMDiscovering, waiting: fabric.PortSet{}},
+		announced: announced{state: ib.SMDiscovering, waiting: fabric.PortSet{}, dumps: dump.Worker{Log: m.Log}, vportsDump: dump.Worker{Log: m.Log}},
 	}
 }
 
@@ -69,7 +68,8 @@ func (l *loop) run(ctx context.Context) error {
 		l.registry.dumpDue = true
 		l.dumpRegistry()
 	}()
-	defer l.dumps.Stop(ctx)
+	defer l.announced.dumps.Stop(ctx)
+	defer l.announced.vportsDump.Stop(ctx)
 	for failures := 0; ; {
 		report, err := l.sweep(ctx)
 		if err != nil {
@@ -103,6 +103,8 @@ func (l *loop) endOnce(ctx context.Context, report *Report, failures int) (over 
 		return true, errors.New(l.discovery.planes.Refusal)
 	case role == inactive:
 		return true, errors.New("this manager is inactive, so nothing was configured")
+	case report.isFinal() && l.isMaster() && l.vports.isBusy():
+		return false, nil
 	case report.OutOfLIDs:
 		l.m.congestion.Settle(ctx)
 		return true, errors.New("the subnet is up but for the ports that found no LID; the log names them")
@@ -177,7 +179,8 @@ func (l *loop) awaitTask(ctx context.Context) (task, error) {
 func (l *loop) perform(ctx context.Context, t task) (sweep bool, err error) {
 	switch t {
 	case taskTraps:
-		return l.followTraps(ctx)
+		sweep, err = l.followTraps(ctx)
+		return sweep || err == nil && l.sweepVPorts(), err
 	case taskIntent:
 		return l.followIntent(), nil
 	case taskJoins:

@@ -50,6 +50,9 @@ func (l *loop) observe(ctx context.Context, faults *fault.List) (seen observatio
 		if seen.certain = !partial.Incomplete; partial.Rewired {
 			l.routing.outdate()
 		}
+		if seen.certain {
+			*faults = append(*faults, d.faults...)
+		}
 	}
 	if !seen.certain && err == nil {
 		err = l.discover(ctx, &seen, options, urgent, faults)
@@ -80,11 +83,14 @@ func (l *loop) discover(ctx context.Context, seen *observation, options discover
 			continue
 		}
 		looks, seen.certain = looks+1, true
-		keys := make(map[fault.Key]bool, len(found))
-		for _, each := range found {
-			keys[each.Key()], seen.certain = true, seen.certain && l.discovery.faults[each.Key()]
+		known := make(map[fault.Key]bool, len(found))
+		for _, each := range l.discovery.faults {
+			known[each.Key()] = true
 		}
-		l.discovery.faults = keys
+		for _, each := range found {
+			seen.certain = seen.certain && known[each.Key()]
+		}
+		l.discovery.faults = found
 	}
 	*faults = append(*faults, found...)
 	seen.InForce, seen.scope, seen.rediscovered = fabric.NewInForce(f), fabric.Everything, true

@@ -34,6 +34,8 @@ type pending struct {
 type pendingTraps struct {
 	// links have reported a change of link, descriptions one of their description, and hosts any other of their own port.
 	links, descriptions, hosts map[ib.LID]bool
+	// vports have reported a change of one, and with true of more than its state.
+	vports map[ib.LID]bool
 	// everywhere asks for a full sweep.
 	everywhere bool
 }
@@ -44,6 +46,10 @@ func (m *Manager) askLoop(asked pendingTraps) {
 	p.mu.Lock()
 	p.links, p.descriptions, p.unread = union(p.links, asked.links), union(p.descriptions, asked.descriptions), union(p.unread, asked.links)
 	p.hosts, p.everywhere = union(p.hosts, asked.hosts), p.everywhere || asked.everywhere
+	p.vports = union(p.vports, nil)
+	for lid, anew := range asked.vports {
+		p.vports[lid] = p.vports[lid] || anew
+	}
 	p.mu.Unlock()
 	if len(asked.links) > 0 {
 		m.requester.Alert()
@@ -127,6 +133,7 @@ func (l *loop) takePending() (taken pendingTraps) {
 func (l *loop) followTraps(ctx context.Context) (due bool, err error) {
 	l.m.pending.takeUnread()
 	traps := l.takePending()
+	l.queueTraps(traps.vports)
 	due, err = l.followLinks(ctx, slices.Sorted(maps.Keys(traps.links)), slices.Sorted(maps.Keys(traps.hosts)), traps.everywhere)
 	switch {
 	case len(traps.descriptions) == 0 || err != nil:
@@ -192,8 +199,10 @@ func (l *loop) followLinks(ctx context.Context, lids, hosts []ib.LID, everywhere
 
 // knowsAll reports whether the last sweep left everything up. Devices that were silent or doubled are not in the fabric as
 // they are, and an M_Key that was held back goes only to ports that the sweep has asked.
-func (l *loop) knowsAll() bool {
-	return l.announced.up && l.published && len(l.discovery.faults) == 0 && !l.m.keys.unshared && l.m.keys.unsaved.IsZero()
+func (l *loop) knowsAll() bool { return l.isSettled() && len(l.discovery.faults) == 0 }
+
+func (l *loop) isSettled() bool {
+	return l.announced.up && l.published && !l.m.keys.unshared && l.m.keys.unsaved.IsZero()
 }
 
 // sweepKnown has the next sweep ask no device what it is, if the fabric is as the last one left it.

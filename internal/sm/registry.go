@@ -40,7 +40,7 @@ func (l *loop) followGroups(ctx context.Context, round *apply.Round, all bool, f
 		if int(group.MLID-ib.MinMulticastLID) >= room && len(group.Members) > 0 {
 			faults.Add(fault.MLIDsExhausted, "a switch that came later has room for only %d groups, and does not forward the others", room)
 		}
-		groups[i] = plan.Group{MLID: group.MLID, SL: group.SL, Members: group.All}
+		groups[i] = plan.Group{MLID: group.MLID, SL: group.SL, Members: l.onPorts(group.All)}
 	}
 	var badTree *audit.TreeError
 	var loop *audit.ForwardingLoopError
@@ -102,7 +102,7 @@ func (l *loop) rejoinChangedGroups(old, next *config.Config) {
 		})
 	}
 	for id, p := range l.fabric.AllPorts() {
-		if slices.ContainsFunc(p.PKeys, func(key ib.PKey) bool { return changed[key.Partition()] }) {
+		if slices.ContainsFunc(slices.Concat(p.PKeys, l.vports.guests[id].Keys()), func(key ib.PKey) bool { return changed[key.Partition()] }) {
 			l.writer.Unregister(l.fabric.Fabric, id)
 		}
 	}
@@ -113,7 +113,7 @@ func (l *loop) publish(scope fabric.Scope) {
 	l.published, l.snapshot = true, l.snapshot.Next(l.fabric, scope)
 	r, w := &l.routing, &l.wanted
 	l.m.sa.Publish(&sa.View{Rules: &l.config.SA, View: subnet.View{
-		Snapshot: l.snapshot, Policy: w.policy, Routes: r.routes, Paths: r.paths, Avoid: r.avoid, LIDMap: l.lids.guid2lid, Aliases: l.registry.aliases,
+		Snapshot: l.snapshot, Policy: w.policy, Routes: r.routes, Paths: r.paths, Avoid: r.avoid, LIDMap: l.lids.guid2lid, Aliases: l.registry.aliases, Guests: l.vports.guests,
 		OtherManagers: l.election.otherManagers(l.config), File: w.base.Policy.Partitions, KeptIn: w.partitions.keptIn(),
 		Intent: w.taken.State, Guessed: w.guess != nil, Copies: l.discovery.copies.LeftOut(),
 	}})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"weft/internal/dump"
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
@@ -70,7 +71,7 @@ func (l *loop) endCounting(report *Report) {
 	l.counting = counting{}
 }
 
-// announced is what the log and the status last said of this manager.
+// announced is what the log, the status and the dump files last said of this manager.
 type announced struct {
 	// up is whether the last sweep left the subnet up.
 	up bool
@@ -84,7 +85,8 @@ type announced struct {
 	sight *watch.Sight
 	state ib.SMState
 	// upInState says that the subnet has been called up since.
-	upInState bool
+	upInState         bool
+	dumps, vportsDump dump.Worker
 }
 
 func (l *loop) announceStart() {

@@ -157,6 +157,7 @@ func (l *loop) beginTerm(f *fabric.Fabric) {
 	l.inherit(f)
 	l.fabric, l.schedule.role, l.election.followed = nil, master, false
 	l.routing.routes, l.routing.paths, l.wanted.taken, l.adaptive = nil, nil, nil, adaptive{}
+	l.vports = vportState{switching: l.vports.switching}
 	l.m.reviewer.spent.Store(false)
 	l.announceState()
 }

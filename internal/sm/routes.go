@@ -98,7 +98,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 func (l *loop) haveSwitchesMoved(ctx context.Context, f *fabric.Fabric, routes *plan.Routes) (bool, error) {
 	var changing []fabric.SwitchID
 	for at, id := range routes.Switches {
-		if held, want := f.Switches[id].LFT.Entries, routes.Tables[at]; len(held) != len(want) || &held[0] != &want[0] {
+		if held, want := f.Switches[id].LFT.Entries, routes.LFTs[at]; len(held) != len(want) || &held[0] != &want[0] {
 			changing = append(changing, id)
 		}
 	}

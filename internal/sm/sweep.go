@@ -15,7 +15,7 @@ import (
 // discoveryState is what one discovery leaves for the next.
 type discoveryState struct {
 	// faults are those of the last.
-	faults map[fault.Key]bool
+	faults fault.List
 	// unacknowledged says that it left a PortStateChange set.
 	unacknowledged bool
 	// partial is what has been asked since, or nil. If it suffices, the next turn goes on from there.
@@ -63,6 +63,9 @@ func (l *loop) sweep(ctx context.Context) (report Report, err error) {
 	}
 	l.endCounting(&report)
 	l.requestReview()
+	if len(l.vports.queue) > 0 && report.isFinal() {
+		l.schedule.ask(taskTraps, time.Now())
+	}
 	return report, err
 }
 
@@ -73,7 +76,7 @@ func (l *loop) takeRequests() {
 	}
 	l.discovery.partialSuffices = false
 	l.schedule.sweeping()
-	l.takePending()
+	l.queueTraps(l.takePending().vports)
 	l.announced.serving = l.m.board.asked.Load()
 	select {
 	case <-l.m.commanded:
@@ -150,6 +153,9 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 	if err := discover.Tables(ctx, l.client, f, seen.previous, seen.scope, seen.rediscovered, faults); err != nil {
 		return false, err
 	}
+	if err := l.observeVPorts(ctx, seen, faults); err != nil {
+		return false, err
+	}
 	scope := seen.scope.Union(l.takeIntent(ctx, f, seen.scope, faults))
 	if l.takeCopies(ctx, faults) {
 		return true, nil
@@ -190,7 +196,7 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 // widen is the scope to plan and apply. A small one needs the LIDs to stay as they are, and the VLs too.
 func (l *loop) widen(scope fabric.Scope) fabric.Scope {
 	r, f := &l.routing, l.fabric.Fabric
-	scope = f.WithPeers(scope.Union(l.changedAliases()))
+	scope = f.WithPeers(l.vports.guests.WithRivals(f, scope.Union(l.changedAliases())))
 	if l.m.keys.unshared || !r.routes.Reach(f, scope, l.lids.guid2lid) {
 		return fabric.Everything
 	}

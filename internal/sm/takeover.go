@@ -51,8 +51,8 @@ func (l *loop) takeOver(ctx context.Context) error {
 	l.followMaster()
 	wasHanded, wasDead := l.schedule.role == standby && l.m.machine.State() == ib.SMMaster, t.isDead
 	t.isDead, t.inStep = false, time.Since(c.master.Heard) < l.config.Election.Interval()+noticeTime && (wasHanded || !c.master.Outdated)
-	// With engines that use VLs, a path's SL is not known before the routes are.
-	if !wasHanded && !wasDead || !t.inStep || !c.master.Has(replica.Fabric) || !c.master.Led.Plain ||
+	// With engines that use VLs, a path's SL is not known before the routes are. The copy has no vports.
+	if !wasHanded && !wasDead || !t.inStep || !c.master.Has(replica.Fabric) || !c.master.Led.Plain || c.master.Led.Virtual ||
 		len(failover.Differences(c.policy, c.master.Led.Policy)) > 0 || c.config != l.config || l.config.Policy.Routing.MayUseLanes() {
 		return nil
 	}
@@ -168,7 +168,7 @@ func (l *loop) reregisterLate(ctx context.Context) error {
 	var ports []fabric.PortID
 	for _, guid := range slices.Concat(c.master.Led.Late, c.master.Summary.Late, l.m.sa.TakeDropped()) {
 		if !t.asked[guid] {
-			t.asked[guid], ports = true, append(ports, l.snapshot.FindEnd(guid))
+			t.asked[guid], ports = true, append(ports, l.snapshot.FindEnd(guid), l.snapshot.EndpointByGUID(guid).Port)
 		}
 	}
 	scope := fabric.Scope{}.With(ports...)
@@ -179,7 +179,7 @@ func (l *loop) reregisterLate(ctx context.Context) error {
 		return nil
 	}
 	var faults fault.List
-	err := l.writer.Begin(l.fabric, scope, &faults).Reregister(ctx)
+	err := l.writer.Begin(l.fabric, scope, &faults).Reregister(ctx, l.routing.routes)
 	if l.faults.Add(faults); faults.Blocks() {
 		l.m.RequestSweep()
 	}

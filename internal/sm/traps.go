@@ -38,22 +38,22 @@ func (m *Manager) takeTrap(p *mad.SMP, from ib.LID) {
 		return
 	}
 	sender, now := health.Sender{LID: from, Trap: notice.Trap}, time.Now()
-	if !notice.Generic {
-		sender.Trap = 0
+	if trap := notice.VPortTrap(); trap != 0 || !notice.Generic {
+		sender.Trap = trap
 	}
 	if wait, act := m.health.traps.reports.Admit(sender, now); act {
 		m.Log.Debug("trap", "number", sender.Trap, "lid", from)
 		delay(wait, func() { m.sa.Forward(notice.WithoutMKey(), from) })
 	}
 	switch sender.Trap {
-	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged:
+	case mad.TrapLinkStateChanged, mad.TrapLocalChange, mad.TrapSystemImageChanged, mad.TrapVPortChange, mad.TrapVPortStateChange:
 		// Nothing but its trap tells of a manager that wants a handover.
 		if m.latest.Load().SweepOnTrap || notice.IsPriorityChange() {
 			m.sweepFor(sender, &notice, now)
 		}
 	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControl:
 		m.countPortError(&notice, from, now)
-	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey, mad.TrapBadPKeyAtSwitch:
+	case mad.TrapBadMKey, mad.TrapBadPKey, mad.TrapBadQKey, mad.TrapBadPKeyAtSwitch, mad.TrapVPortBadPKey, mad.TrapVPortBadQKey:
 		m.logBadKey(badKey{sender, notice.SwitchPortOf259()}, now)
 	}
 }
@@ -71,6 +71,10 @@ func (m *Manager) sweepFor(sender health.Sender, notice *mad.Notice, now time.Ti
 	switch f, id := m.trapSender(sender.LID); {
 	case sender.Trap == mad.TrapLinkStateChanged:
 		tell = func() { m.askLoop(pendingTraps{links: map[ib.LID]bool{sender.LID: true}}) }
+	case sender.Trap == mad.TrapVPortChange || sender.Trap == mad.TrapVPortStateChange:
+		tell = func() {
+			m.askLoop(pendingTraps{vports: map[ib.LID]bool{sender.LID: sender.Trap == mad.TrapVPortChange}})
+		}
 	case id != fabric.NoPort && notice.IsDescriptionChange(f.Port(id).Info.CapMask):
 		lid := f.Port(id).Info.LID
 		tell = func() { m.askLoop(pendingTraps{descriptions: map[ib.LID]bool{lid: true}}) }
@@ -86,7 +90,7 @@ func (m *Manager) sweepFor(sender health.Sender, notice *mad.Notice, now time.Ti
 	}
 }
 
-// trapSender is the end port with that LID, or fabric.NoPort. A trap from the manager's own port may have none.
+// trapSender is the end port that has that LID or a vport with it, or fabric.NoPort. A trap from the manager's own port may have none.
 func (m *Manager) trapSender(from ib.LID) (*fabric.Fabric, fabric.PortID) {
 	switch view := m.sa.View(); {
 	case view == nil:
@@ -94,7 +98,7 @@ func (m *Manager) trapSender(from ib.LID) (*fabric.Fabric, fabric.PortID) {
 	case from == 0:
 		return view.Fabric, view.Local
 	default:
-		return view.Fabric, view.ByLID(from)
+		return view.Fabric, view.EndpointByLID(from).Port
 	}
 }
 
@@ -140,7 +144,17 @@ func (m *Manager) logBadKey(sender badKey, now time.Time) {
 			name += ", which faces " + f.PortName(f.Port(id).Peer) + ","
 		}
 	}
-	kind := [...]string{"M_Key", "P_Key", "Q_Key", "P_Key"}[sender.Trap-mad.TrapBadMKey]
+	kind := "P_Key"
+	switch sender.Trap {
+	case mad.TrapBadMKey:
+		kind = "M_Key"
+	case mad.TrapBadQKey, mad.TrapVPortBadQKey:
+		kind = "Q_Key"
+	default:
+	}
+	if sender.Trap >= mad.TrapVPortBadPKey {
+		name = "a vport of " + name
+	}
 	var faults fault.List
 	faults.Add(fault.BadKey, "%s has refused a packet with a wrong %s (trap %d)", name, kind, sender.Trap)
 	fault.NewLog(m.Log).Add(faults)

@@ -8,6 +8,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/policy/intent"
+	"weft/internal/policy/partition"
 	"weft/internal/replica"
 	"weft/internal/sm/failover"
 	"weft/internal/state"
@@ -131,6 +132,11 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 			member.IsManager = asMaster
 			return slices.Equal(held, slices.Sorted(slices.Values(policy.Partitions.KeysOf(member))))
 		}
+		for _, v := range p.Virtualization.Guests() {
+			if v.IsActive() && v.PKeys != nil && !samePartitions(f.VPortKeys(id, &v), policy.Partitions.KeysOf(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true})) {
+				return false
+			}
+		}
 		// A master's port has keys that it has no longer as a standby.
 		hasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.GUID == l.copying.master.GUID || p.Info.MasterSMLID == p.Info.LID
 		if !agrees(false) && (!hasManager || !agrees(true)) {
@@ -138,6 +144,14 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 		}
 	}
 	return true
+}
+
+// samePartitions leaves out membership, which a vport may have less of for its host's sake.
+func samePartitions(a, b []ib.PKey) bool {
+	isIn := func(keys, others []ib.PKey) bool {
+		return !slices.ContainsFunc(keys, func(key ib.PKey) bool { return !slices.ContainsFunc(others, key.SamePartition) })
+	}
+	return isIn(a, b) && isIn(b, a)
 }
 
 // Settle ends the wait for managers that may have made changes, forgets those that are gone, and clears the conflicts of merges.

@@ -60,8 +60,11 @@ func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 		l.schedule.ask(taskLightSweep, time.Now())
 		return l.followLinks(ctx, flagged, nil, false)
 	}
-	due, err = l.watchPeers(ctx, true)
-	return due || !l.lids.saved && l.lids.save() == nil, err
+	if due, err = l.watchPeers(ctx, true); due || err != nil || !l.lids.saved && l.lids.save() == nil {
+		return true, err
+	}
+	err = l.pollVPorts(ctx)
+	return err == nil && l.sweepVPorts(), err
 }
 
 func (l *loop) watch(ctx context.Context) (due bool, err error) {
@@ -83,5 +86,6 @@ func (l *loop) watch(ctx context.Context) (due bool, err error) {
 	if due, err = l.watchPeers(ctx, false); due || err != nil {
 		return due, err
 	}
-	return discover.LocalChanged(ctx, l.client, l.fabric.Fabric)
+	due, err = discover.LocalChanged(ctx, l.client, l.fabric.Fabric)
+	return due || err == nil && l.sweepVPorts(), err
 }

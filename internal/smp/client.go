@@ -74,7 +74,14 @@ const streamDepth = 4
 // Stream starts one request for each item, a few at a time, so that a table of
 // hundreds of blocks on thousands of switches is never all in memory. start
 // calls next when its request has finished.
-func Stream[T any](items []T, start func(item T, next func())) {
+func Stream[T any](items []T, start func(item T, next func())) { stream(items, streamDepth, start) }
+
+// StreamWide is Stream for items that are each another device's, and so fills the window.
+func StreamWide[T any](items []T, start func(item T, next func())) {
+	stream(items, transport.MaxInFlight, start)
+}
+
+func stream[T any](items []T, depth int, start func(item T, next func())) {
 	var next func()
 	next = func() {
 		if len(items) > 0 {
@@ -83,7 +90,7 @@ func Stream[T any](items []T, start func(item T, next func())) {
 			start(item, next)
 		}
 	}
-	for range streamDepth {
+	for range depth {
 		next()
 	}
 }

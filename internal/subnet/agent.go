@@ -14,7 +14,7 @@ var errNoPartition = errors.New("weft's port shares no partition with it")
 
 // AgentOf is the way to an end port's agents on QP1: in the default partition if that will do, and on a level that the routes allow.
 func (v *View) AgentOf(end fabric.PortID) (transport.Address, error) {
-	own, theirs := v.Port(v.Local).PKeys, v.Keys(end)
+	own, theirs := v.Port(v.Local).OwnPKeys(), v.Keys(end)
 	talks := func(key ib.PKey) bool { return slices.ContainsFunc(theirs, key.MayTalk) }
 	index := slices.Index(own, ib.DefaultPKey)
 	// A port with no table is in the default partition.

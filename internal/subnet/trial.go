@@ -47,7 +47,7 @@ func (v *View) Try(t *Trial) (*View, fault.List, error) {
 		}
 	}
 	var faults fault.List
-	next.tryKeys(f.Fabric, &faults)
+	next.tryKeys(f, &faults)
 	next.tryRoutes(f, &faults)
 	next.Snapshot = fabric.NewSnapshot(f)
 	for _, id := range between {
@@ -65,14 +65,22 @@ func (v *View) Try(t *Trial) (*View, fault.List, error) {
 	return &next, faults, nil
 }
 
-func (v *View) tryKeys(f *fabric.Fabric, faults *fault.List) {
-	settings := plan.Settings{Fabric: f, Policy: v.Policy, LIDs: v.LIDMap}
+func (v *View) tryKeys(f *fabric.InForce, faults *fault.List) {
+	settings := plan.Settings{Fabric: f.Fabric, Policy: v.Policy, LIDs: v.LIDMap, Guests: v.Guests}
+	v.Guests = settings.NextGuests(fabric.Everything, v.Routes, v.Aliases, faults)
+	settings.Guests = v.Guests
 	tables := settings.PKeys(fabric.Everything, v.Aliases, new(plan.Layouts), faults)
 	for id, p := range f.AllPorts() {
 		if table, planned := tables[id]; planned {
 			p.SetPKeys(table, nil)
 		} else if f.FacesHost(id) {
 			p.Info.EnforceInbound, p.Info.EnforceOutbound = false, false
+		}
+	}
+	for id := range v.Guests {
+		for _, vport := range f.Port(id).Virtualization.VPorts {
+			table := settings.VPortPKeys(id, &vport)
+			f.Port(id).EditVPort(vport.Index, func(tried *fabric.VPort) { tried.PKeys = table })
 		}
 	}
 }
@@ -92,7 +100,7 @@ func (v *View) tryRoutes(f *fabric.InForce, faults *fault.List) {
 	}
 	v.Routes = routes
 	for at, id := range routes.Switches {
-		lft := fabric.LFT{Entries: routes.Tables[at]}
+		lft := fabric.LFT{Entries: routes.LFTs[at]}
 		for block := range lft.Blocks() {
 			lft.Confirm(block)
 		}

@@ -24,6 +24,8 @@ type View struct {
 	LIDMap plan.LIDMap
 	// Aliases are the GUID tables that the P_Keys were planned with, by port GUID.
 	Aliases map[ib.GUID][]ib.GUID
+	// Guests is the plan for the vports. It is nil in an observer's view.
+	Guests plan.Guests
 	// OtherManagers are as the last sweep found them.
 	OtherManagers []Manager
 

@@ -25,7 +25,7 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 			return path, nil
 		}
 	}
-	e := s.Explain(source, target, key, s.portName)
+	e := s.Explain(source.Endpoint(), target.Endpoint(), key, s.portName)
 	for _, out := range e.Hops {
 		link := s.Link(out)
 		link.Group = s.groupAt(out, ib.LID(path.DLID))

@@ -20,7 +20,7 @@ func (b *Backend) ExportPartitions() (api.PartitionExport, error) {
 	}
 	var ports []partition.Port
 	for e := range a.Endpoints() {
-		if !e.IsAlias {
+		if !e.IsAlias && !e.IsVirtual() {
 			port := a.Policy.Member(a.Fabric, e.Port, a.Aliases[e.GUID])
 			port.IsManager = port.IsManager || slices.ContainsFunc(a.OtherManagers, func(m subnet.Manager) bool { return m.Info.GUID == e.GUID })
 			ports = append(ports, port)

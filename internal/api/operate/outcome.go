@@ -50,7 +50,7 @@ func (o *outcome) those(are func(ib.GUID) bool) []ib.GUID {
 // partitionPort is the port that has a GUID as its own, or else the GUID by itself, as an alias or an absent port is.
 func partitionPort(a *subnet.View, present map[ib.GUID]subnet.Endpoint, guid ib.GUID) partition.Port {
 	if e, found := present[guid]; found && !e.IsAlias {
-		return a.Member(e.Port)
+		return a.MemberOf(e.Endpoint)
 	}
 	return partition.Port{GUID: guid}
 }

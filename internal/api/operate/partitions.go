@@ -67,7 +67,9 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 		}
 	}
 	for e := range a.Endpoints() {
-		if present[e.GUID] = e.Port; !e.IsAlias {
+		if present[e.GUID] = e.Port; e.IsVirtual() {
+			ports[e.GUID] = a.MemberOf(e.Endpoint)
+		} else if !e.IsAlias {
 			ports[e.GUID] = a.Policy.Member(a.Fabric, e.Port, nil)
 		}
 	}

@@ -41,7 +41,7 @@ func (r *run) firstFabric() (*fabric.InForce, error) {
 // planLIDs gives out LIDs as a manager would that took the fabric over.
 func (r *run) planLIDs(f *fabric.InForce) error {
 	var faults fault.List
-	lids := plan.LIDs(f.Fabric, &r.Config.Policy, nil, r.Config.ReassignLIDs, &faults)
+	lids := plan.LIDs(f.Fabric, &r.Config.Policy, nil, nil, r.Config.ReassignLIDs, &faults)
 	counts := map[fault.Code]int{}
 	for _, found := range faults {
 		counts[found.Code]++

@@ -51,6 +51,7 @@ func (p *Policy) mentions() []mention {
 	for t, member := range [...]string{"ALL", ib.Adapter: "ALL_CAS", ib.Switch: "ALL_SWITCHES", ib.Router: "ALL_ROUTERS"} {
 		add(member, p.byType[t])
 	}
+	add("ALL_VCAS", p.virtual)
 	add("SELF", p.manager)
 	for guid, list := range p.byGUID {
 		add(guid.String(), list)

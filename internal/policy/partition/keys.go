@@ -92,7 +92,9 @@ func (list grants) areFullInDefault() bool {
 // rest are in the order in which OpenSM appends them to an empty table.
 func (p *Policy) KeysOf(port Port) []ib.PKey {
 	ofType := p.byType[0]
-	if port.Type.IsValid() {
+	if port.IsVirtual {
+		ofType = p.virtual
+	} else if port.Type.IsValid() {
 		ofType = p.byType[port.Type]
 	}
 	held := combine(ofType, p.byGUID[port.GUID], grant.then)

@@ -31,7 +31,7 @@ func (p *parser) member(item token) error {
 		return p.file.Errorf(item.at, "expected a member, found %s: does the definition before it lack its ';'?", item)
 	}
 	name, value, hasValue := item.cut("=")
-	keyword := name.expand("NONE", "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF")
+	keyword := name.expand("NONE", "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "ALL_VCAS", "SELF")
 	guid, isNumber := textfile.Number(name.text)
 	if keyword == "" && (!isNumber || guid == 0) {
 		return p.notMember(name)
@@ -55,6 +55,8 @@ func (p *parser) member(item token) error {
 		policy.byType[ib.Switch] = append(policy.byType[ib.Switch], g)
 	case "ALL_ROUTERS":
 		policy.byType[ib.Router] = append(policy.byType[ib.Router], g)
+	case "ALL_VCAS":
+		policy.virtual, policy.namesVPorts = append(policy.virtual, g), true
 	case "SELF":
 		policy.manager = append(policy.manager, g)
 	default:
@@ -64,7 +66,7 @@ func (p *parser) member(item token) error {
 }
 
 func (p *parser) notMember(name token) error {
-	return p.file.Errorf(name.at, "expected a port GUID such as 0x0002c90300001234, ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS, SELF or mgid=, "+
+	return p.file.Errorf(name.at, "expected a port GUID such as 0x0002c90300001234, ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS, ALL_VCAS, SELF or mgid=, "+
 		"with ',' between members and ';' after the last, found %s", name)
 }
 
@@ -95,6 +97,7 @@ func (p *parser) mention(d *definition, m membership) grant {
 }
 
 func (p *parser) grantAll(g grant) {
+	p.policy.virtual = append(p.policy.virtual, g)
 	for t := range p.policy.byType {
 		p.policy.byType[t] = append(p.policy.byType[t], g)
 	}

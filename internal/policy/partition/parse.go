@@ -114,7 +114,7 @@ func (p *parser) finish() *Policy {
 	for t := range policy.byType {
 		policy.byType[t] = settle(policy.byType[t])
 	}
-	policy.manager = settle(policy.manager)
+	policy.manager, policy.virtual = settle(policy.manager), settle(policy.virtual)
 	for guid, mentions := range policy.byGUID {
 		policy.byGUID[guid] = settle(mentions)
 	}

@@ -17,8 +17,12 @@ type Policy struct {
 	index     map[ib.PKey]int
 	keyByName map[string]ib.PKey
 	allowBoth bool
+	// namesVPorts says that the file has ALL_VCAS.
+	namesVPorts bool
 	// What the file grants to each type of node, to the manager's port and to each GUID.
-	byType  [ib.Router + 1]grants
+	byType [ib.Router + 1]grants
+	// virtual is what it grants to vports.
+	virtual grants
 	manager grants
 	byGUID  map[ib.GUID]grants
 	// added is what the API grants to each GUID.
@@ -58,6 +62,8 @@ type Port struct {
 	Aliases   []ib.GUID
 	Type      ib.NodeType
 	IsManager bool
+	// IsVirtual marks a vport above 0, which ALL and ALL_VCAS stand for, and ALL_CAS does not.
+	IsVirtual bool
 }
 
 // Open makes every port a full member of the default partition, which has IPoIB.
@@ -107,7 +113,22 @@ func (p *Policy) allAreFullInDefault() bool {
 			}
 		}
 	}
-	return true
+	return !p.namesVPorts || p.virtual.areFullInDefault()
+}
+
+// MayGrantVPort reports whether a vport may be in a partition, as some GUID is in it that isPort does not know.
+func (p *Policy) MayGrantVPort(key ib.PKey, isPort func(ib.GUID) bool) bool {
+	isIn := func(list grants) bool {
+		return slices.ContainsFunc(list, func(g grant) bool { return g.key.SamePartition(key) })
+	}
+	for _, named := range [...]map[ib.GUID]grants{p.byGUID, p.added} {
+		for guid, list := range named {
+			if isIn(list) && !isPort(guid) {
+				return true
+			}
+		}
+	}
+	return isIn(p.virtual)
 }
 
 // WithSLs is a copy of p in which each partition in sls, and its IPoIB groups, have that service level.

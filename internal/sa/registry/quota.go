@@ -40,10 +40,12 @@ func (e *LimitError) Error() string {
 type quota struct {
 	what           string
 	perPort, inAll int
-	tenancy        Tenancy
-	accounts       map[ib.GUID]account
-	byPartition    map[ib.PKey]int
-	total          int
+	// lower takes the place of perPort, unless it is zero.
+	lower       uint32
+	tenancy     Tenancy
+	accounts    map[ib.GUID]account
+	byPartition map[ib.PKey]int
+	total       int
 }
 
 // account is what a port holds, and the partitions that this was last counted against.
@@ -66,7 +68,7 @@ func (q *quota) check(port ib.GUID) error {
 // checkShare refuses a partition's port only if all of its partitions have had their share: a neighbour in a common one must not starve it.
 func (q *quota) checkShare(port ib.GUID, free int) error {
 	held := q.accounts[port].held
-	if held >= min(q.perPort, portShare*free) {
+	if held >= min(q.perPort, portShare*free) || q.lower != 0 && int64(held) >= int64(q.lower) {
 		return &LimitError{Port: port, What: q.what, Held: held}
 	}
 	if q.total < partitionShare*free {

@@ -32,3 +32,11 @@ type versioned struct{ version uint64 }
 func (v *versioned) Version() uint64 { return v.version }
 
 func compareGIDs(a, b ib.GID) int { return bytes.Compare(a[:], b[:]) }
+
+// Limits are lower ones for one port. Zero is none.
+type Limits struct{ Joins, Services, Subscriptions uint32 }
+
+// Hold has the limits count for what is registered from now on.
+func (l Limits) Hold(gs *Groups, services *Services, subscriptions *Subscriptions) {
+	gs.joins.lower, services.quota.lower, subscriptions.quota.lower = l.Joins, l.Services, l.Subscriptions
+}
