@@ -44,7 +44,6 @@ vl_stall_count 0x06
 leaf_vl_stall_count 0x05
 local_phy_errors_threshold 0x04
 overrun_errors_threshold 0x03
-		Virtual: defaultVirtualization(),
 `
 
 var ignorePolicy = []cmp.Option{
@@ -69,6 +68,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		}
 	}
 	want := Config{
+		Virtual: defaultVirtualization(),
 		History: History{MiB: 256, Days: 90},
 		GUID:    0x0002c90300000011, LogFile: "/var/log/my weft.log", Priority: 14, ReassignLIDs: true, PartitionText: "Default=0x7fff:ALL=full;",
 		Limits: transport.Limits{InFlight: 8, Timeout: 500 * time.Millisecond, Retries: 7},
