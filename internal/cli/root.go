@@ -80,7 +80,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newACMCommand(), newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSimCommand(), newSnapshotCommand(), newWatchCommand())
+	root.AddCommand(newACMCommand(), newCheckCommand(), newDemoCommand(), newRouteCommand(), newRunCommand(), newSecureCommand(), newSimCommand(), newSnapshotCommand(), newWatchCommand())
 	addManagerCommands(root)
 	addVersion(root)
 	return root

@@ -20,7 +20,7 @@ func lockedWith(t *testing.T, key string) string {
 func wantKey(t *testing.T, host *rig.Host, key string, refused ...string) {
 	t.Helper()
 	var lid string
-	for route, port := range map[string]string{"0": "1", "0,1": "0", "0,1,3": "0", "0,1,3,4,2": "1"} {
+	for route, port := range keyRoutes {
 		got := dottedFields(host.Run("smpquery", "-y", key, "-K", "-D", "portinfo", route, port))
 		if got["Mkey"] != key || got["ProtectBits"] != "2" || got["MkeyLeasePeriod"] != "600" || got["LinkState"] != "Active" {
 			t.Errorf("%s, with key %s: %v", route, key, got)
