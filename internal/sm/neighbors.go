@@ -95,8 +95,9 @@ func (m *Manager) noteAsker(p *mad.SMP) {
 // awaitNeighbors holds back a manager that cannot see past its own port, which would take itself for the master of an empty subnet.
 // The real master asks it for SMInfo, and so shows the way to the copy of the links.
 func (l *loop) awaitNeighbors(ctx context.Context, own *mad.NodeInfo) error {
-	const text = "the device at the other end of this manager's link answers to no known M_Key, and there is no neighbors file to say which it is"
+	const text = "the device at the other end of this manager's link answers to no known M_Key, and neighbors does not say which it is"
 	for {
+		l.adoptKeys()
 		if blind, err := l.isBlind(ctx, own); !blind || err != nil {
 			return err
 		}
@@ -120,14 +121,13 @@ func (l *loop) awaitNeighbors(ctx context.Context, own *mad.NodeInfo) error {
 }
 
 func (l *loop) isBlind(ctx context.Context, own *mad.NodeInfo) (blind bool, err error) {
-	ring, first := l.m.keys.ring, mad.Route("").Then(own.LocalPort)
-	if own.Type == ib.Switch || !ring.PerPort() || ring.Reaches(first) != 0 {
+	if own.Type == ib.Switch || !l.m.keys.ring.PerPort() {
 		return false, nil
 	}
 	port := new(mad.PortInfo)
 	l.client.Get("", uint32(own.LocalPort), port, func(err error) {
 		if err == nil && port.IsUp() {
-			l.client.Get(first, 0, new(mad.NodeInfo), func(err error) { blind = err != nil })
+			l.client.Get(mad.Route("").Then(own.LocalPort), 0, new(mad.NodeInfo), func(err error) { blind = err != nil })
 		}
 	})
 	err = l.client.Wait(ctx)

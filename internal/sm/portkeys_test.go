@@ -88,8 +88,9 @@ func (c *cluster) forbidLeaks(secrets ...ib.MKey) (forbid func(ib.MKey)) {
 	return forbid
 }
 
-func (c *cluster) usePortKeys(secret ib.MKey, level uint8, lease uint16) {
-	c.must(c.config.Set(fmt.Sprintf("m_key_per_port TRUE\nm_key %d\nm_key_protection_level %d\nm_key_lease_period %d", uint64(secret), level, lease)))
+// usePortKeys has oldKey for the secret.
+func (c *cluster) usePortKeys(level uint8, lease uint16) {
+	c.must(c.config.Set(fmt.Sprintf("m_key_per_port TRUE\nm_key %d\nm_key_protection_level %d\nm_key_lease_period %d", uint64(oldKey), level, lease)))
 }
 
 func (c *cluster) upOn(host string) *manager {
@@ -167,7 +168,7 @@ func TestASharedKeyIsNoSecret(t *testing.T) {
 		c.lockWith(oldKey, 2, 0).stop()
 		// As OpenSM leaves it.
 		c.store.withKeys(func(k *memoryKeys) { delete(k.keys, mkey.AnyPort) })
-		c.usePortKeys(oldKey, 2, 0)
+		c.usePortKeys(2, 0)
 		c.upOn("H0").stop()
 		c.wantPortKeys(2)
 		m := c.upOn("H0")
@@ -183,7 +184,7 @@ func TestPortKeyRotationSurvivesACrashAtEveryStep(t *testing.T) {
 	for _, level := range []uint8{1, 2} {
 		for last, crashed := int32(0), true; crashed; last++ {
 			simulate(t, pair, sim.Options{Seed: uint64(last)}, func(c *cluster) {
-				c.usePortKeys(oldKey, level, 0)
+				c.usePortKeys(level, 0)
 				m := c.upOn("H0")
 				var steps atomic.Int32
 				step := func() bool { return steps.Add(1) <= last }
@@ -214,7 +215,7 @@ func TestPortKeyRotationSurvivesACrashAtEveryStep(t *testing.T) {
 
 func TestRotationThatCannotBeStoredShowsItsProgress(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
-		c.usePortKeys(oldKey, 2, 0)
+		c.usePortKeys(2, 0)
 		m := c.upOn("H0")
 		c.store.withKeys(func(k *memoryKeys) { k.fail = errors.New("disk full") })
 		c.must(c.Reboot("H3"))
@@ -234,7 +235,7 @@ func TestACopyOfAGUIDIsNotSentItsKey(t *testing.T) {
 		atLevels1And2(t, func(c *cluster, level uint8) {
 			c.forbidLeaks(oldKey, newKey)
 			claim := func() { c.must(errors.Join(c.Reboot("H3"), c.SetPortGUID("H3", 1, c.guid("H1")))) }
-			if c.usePortKeys(oldKey, level, 0); early {
+			if c.usePortKeys(level, 0); early {
 				claim()
 			}
 			m := c.upOn("H0")
@@ -252,7 +253,7 @@ func TestACopyOfAGUIDIsNotSentItsKey(t *testing.T) {
 func TestASilentPortIsSentNoOtherKey(t *testing.T) {
 	atLevels1And2(t, func(c *cluster, level uint8) {
 		c.forbidLeaks(oldKey, newKey)
-		c.usePortKeys(oldKey, level, 0)
+		c.usePortKeys(level, 0)
 		m := c.upOn("H0")
 		c.intrude(c.port("H3", 1).MKey, mkey.Settings{Key: strangeKey, Level: level})
 		c.reloadKey(m, newKey)
@@ -268,7 +269,7 @@ func TestASilentPortIsSentNoOtherKey(t *testing.T) {
 func TestAHostThatIsMovedWithItsKey(t *testing.T) {
 	atLevels1And2(t, func(c *cluster, level uint8) {
 		c.forbidLeaks(oldKey)
-		c.usePortKeys(oldKey, level, 60)
+		c.usePortKeys(level, 60)
 		m := c.upOn("H0")
 		c.must(errors.Join(c.Unlink("H3", 1), c.Link("H3", 1, "A", 6)))
 		if pass(10 * time.Second); level == 2 {
@@ -283,7 +284,7 @@ func TestAHostThatIsMovedWithItsKey(t *testing.T) {
 func TestANewCableBetweenLockedSwitchesNeedsLevel1(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		c.forbidLeaks(oldKey)
-		c.usePortKeys(oldKey, 2, 60)
+		c.usePortKeys(2, 60)
 		m := c.upOn("H0")
 		c.must(c.Link("A", 7, "B", 8))
 		pass(2 * time.Minute)
@@ -304,7 +305,7 @@ func TestAStandbyThatHasNeverSeenTheFabric(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			atLevels1And2(t, func(c *cluster, level uint8) {
 				c.forbidLeaks(oldKey, newKey)
-				c.usePortKeys(oldKey, level, 0)
+				c.usePortKeys(level, 0)
 				switch c.config.Priority = 5; variant {
 				case "own sm_key":
 					c.must(c.config.Set("sm_key 0x77"))
@@ -341,15 +342,29 @@ func TestAStandbyThatHasNeverSeenTheFabric(t *testing.T) {
 	}
 }
 
+func TestAStandbyWhoseNeighborsAreStale(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.usePortKeys(2, 0)
+		stale := c.links()
+		c.must(errors.Join(c.Unlink("H3", 1), c.Link("H3", 1, "A", 6)))
+		master := c.upOn("H0")
+		c.store = &memoryStore{keys: memoryKeys{links: stale}}
+		standby := c.startOn("H3", false)
+		if pass(time.Minute); standby.State() != ib.SMStandby || master.CopyOn(c.guid("H3")) != "current" {
+			t.Errorf("it is %v:\n%s", standby.State(), standby.logText())
+		}
+	})
+}
+
 func TestAManagerWithoutNeighborsWaitsForAMaster(t *testing.T) {
 	simulate(t, pair, sim.Options{}, func(c *cluster) {
 		c.forbidLeaks(oldKey)
-		c.usePortKeys(oldKey, 2, 0)
+		c.usePortKeys(2, 0)
 		c.upOn("H0").stop()
 		c.store = &memoryStore{}
 		before, m := c.port("H3", 1), c.startOn("H3", false)
 		pass(time.Minute)
-		m.wantLoggedOnce(fault.LockedPort, "no neighbors file")
+		m.wantLoggedOnce(fault.LockedPort, "neighbors does not say")
 		if m.State() == ib.SMMaster || c.port("H3", 1).MasterSMLID != before.MasterSMLID {
 			t.Error("it has made itself the master of its own port")
 		}
@@ -389,7 +404,7 @@ func TestAManagerWithoutTheSecretKeepsPortKeys(t *testing.T) {
 	for _, options := range []string{"m_key_per_port FALSE", "m_key_per_port TRUE"} {
 		simulate(t, pair, sim.Options{}, func(c *cluster) {
 			c.forbidLeaks(oldKey)
-			c.usePortKeys(oldKey, 2, 0)
+			c.usePortKeys(2, 0)
 			c.must(c.Unlink("H1", 1))
 			c.upOn("H0").stop()
 			before := c.wantPortKeys(2, "H1")
