@@ -58,11 +58,27 @@ func (h *handler) ufmVersion(*http.Request) (ufmVersion, error) {
 }
 
 // ufmList includes absent members, since ib-kubernetes gives a GUID that it does not see to another pod.
+// It also remembers just one key for a GUID, any of those listed, and removes the GUID from that one before it uses it again.
+// So a GUID that the API has added is not listed where only the file has it, as ALL has every pod in the default partition.
 func (h *handler) ufmList(*http.Request) (map[string]ufmPartition, error) {
 	partitions, err := h.Backend.Partitions()
 	if err != nil {
 		return nil, err
 	}
+	added := map[string]bool{}
+	for _, partition := range partitions {
+		for _, member := range partition.Members {
+			if addedByAPI(member) {
+				added[member.GUID] = true
+			}
+		}
+	}
+	return ufmPartitions(partitions, func(member api.Member) bool { return addedByAPI(member) || !added[member.GUID] })
+}
+
+func addedByAPI(member api.Member) bool { return member.Source == "api" || member.Source == "both" }
+
+func ufmPartitions(partitions []api.Partition, listed func(api.Member) bool) (map[string]ufmPartition, error) {
 	list := map[string]ufmPartition{}
 	for _, partition := range partitions {
 		key, err := api.ParsePKey(partition.PKey)
@@ -74,7 +90,9 @@ func (h *handler) ufmList(*http.Request) (map[string]ufmPartition, error) {
 			entry.QoS = &ufmQoS{MTU: float64(flags.MTU) / kilobyte, Rate: flags.Gbps, SL: flags.SL}
 		}
 		for _, member := range partition.Members {
-			entry.GUIDs = append(entry.GUIDs, ufmMember{GUID: strings.TrimPrefix(member.GUID, "0x"), Membership: member.Membership})
+			if listed(member) {
+				entry.GUIDs = append(entry.GUIDs, ufmMember{GUID: strings.TrimPrefix(member.GUID, "0x"), Membership: member.Membership})
+			}
 		}
 		list[ufmKey(key)] = entry
 	}
@@ -88,7 +106,11 @@ func (h *handler) ufmGet(r *http.Request) (ufmPartition, error) {
 	if err != nil {
 		return ufmPartition{}, err
 	}
-	list, err := h.ufmList(r)
+	partitions, err := h.Backend.Partitions()
+	if err != nil {
+		return ufmPartition{}, err
+	}
+	list, err := ufmPartitions(partitions, func(api.Member) bool { return true })
 	partition, found := list[ufmKey(key)]
 	if err == nil && !found {
 		err = api.Errorf(api.NotFound, "there is no partition %v", key)
