@@ -108,6 +108,7 @@ type chaos struct {
 	key      ib.MKey
 	level    uint8
 	portKeys portKeys
+	guests   chaosGuests
 	events   []string
 	changes  changes
 }
@@ -115,6 +116,9 @@ type chaos struct {
 func (c *chaos) configOf(s *seat) config.Config {
 	files := c.configs[c.tenancy]
 	files.Priority, files.Keys.Key, files.Keys.Level, files.Keys.PerPort = s.priority, c.key, c.level, c.portKeys.on
+	if c.guests.random != nil {
+		files.Virtual.Mode = config.EnableVPorts
+	}
 	return files
 }
 
@@ -253,12 +257,16 @@ func (c *chaos) run() {
 		pause := []time.Duration{20 * time.Millisecond, 20 * time.Millisecond, 2 * time.Second, time.Minute}[c.random.IntN(4)]
 		pause = time.Duration(c.random.Int64N(int64(pause)))
 		before := time.Duration(c.changes.random.Int64N(int64(pause) + 1))
+		if moved := c.moveGuest(); moved != "" {
+			c.events = append(c.events, "["+moved+"]")
+		}
 		pass(before)
 		if made := c.change(); made != "" {
 			c.events = append(c.events, fmt.Sprintf("(+%v %s)", before.Round(time.Millisecond), made))
 		}
 		pass(pause - before)
 		c.wantNoKeyBack()
+		c.wantNoStrangersKey()
 		c.events = append(c.events, fmt.Sprintf("+%v %s", pause.Round(time.Millisecond), c.strike()))
 	}
 	if c.SetFaults(sim.Faults{}); c.etcd != nil {
@@ -270,9 +278,12 @@ func (c *chaos) run() {
 	for _, s := range c.seats {
 		c.revive(s)
 	}
+	c.stopCopies()
 	pass(3 * time.Minute)
 	c.settleLostDisks()
+	c.restartIfStopped()
 	c.wantOrder()
+	c.wantGuestsInOrder()
 	c.wantPromisesKept()
 }
 
@@ -284,8 +295,8 @@ func TestChaosOnATree(t *testing.T) { runChaos(t, uneven(), *chaosSeeds/4, nil) 
 func runChaos(t *testing.T, topology string, seeds uint64, also []uint64) {
 	var configs []config.Config
 	simulate(t, topology, sim.Options{}, func(c *cluster) {
-		for _, tenancy := range tenancies {
-			files, _, err := c.loader(site{partitions: "Default=0x7fff: ALL=full;\ntenant=0x10: " + tenancy.members + ";"})()
+		for i, tenancy := range tenancies {
+			files, _, err := c.loader(site{partitions: "Default=0x7fff: ALL=full;\ntenant=0x10: " + tenancy.members + ";" + moversPartition(i)})()
 			c.must(err)
 			configs = append(configs, files)
 		}
@@ -309,6 +320,9 @@ func runChaos(t *testing.T, topology string, seeds uint64, also []uint64) {
 				// The seeds that have found bugs keep their course.
 				if seed%2 == 1 && !slices.Contains(also, seed) {
 					c.allowPortKeys(seed)
+				}
+				if seed%4 >= 2 && !slices.Contains(also, seed) {
+					c.allowGuests(seed)
 				}
 				c.run()
 			})

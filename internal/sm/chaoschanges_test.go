@@ -43,8 +43,8 @@ type changes struct {
 }
 
 func holdsKey(v *subnet.View, guid ib.GUID, key ib.PKey) bool {
-	id := v.FindEnd(guid)
-	return id >= 0 && slices.ContainsFunc(v.Port(id).PKeys, key.SamePartition)
+	e, present := v.FindEndpoints([]ib.GUID{guid})[guid]
+	return present && slices.ContainsFunc(v.TableOf(e.Endpoint), key.SamePartition)
 }
 
 // change asks one manager, which need not be the only master, for one change. It does not wait for the answer.
@@ -77,7 +77,10 @@ func (c *chaos) change() string {
 	switch choice := ch.random.IntN(10); {
 	case choice < 4 && len(ch.order) < 6:
 		member := membership{firstTenant + ib.PKey(len(ch.order)), fmt.Sprint("H", ch.random.IntN(4))}
-		guid := c.guid(member.host)
+		if c.guests.random != nil && c.guests.random.IntN(3) == 0 {
+			member.host = residentName
+		}
+		guid := c.memberGUID(member.host)
 		ch.members[member], ch.order = &promise{}, append(ch.order, member)
 		ask(ch.members[member], false, func(stored intent.State) (intent.State, error) {
 			return stored.Add(member.key, intent.Partition{Members: map[ib.GUID]intent.Member{guid: {Full: true}}})
@@ -85,7 +88,7 @@ func (c *chaos) change() string {
 		return fmt.Sprint(s.host, " adds ", member)
 	case choice < 7 && len(ch.order) > 0:
 		member := ch.order[ch.random.IntN(len(ch.order))]
-		guid := c.guid(member.host)
+		guid := c.memberGUID(member.host)
 		p := ch.members[member]
 		ask(p, true, func(stored intent.State) (intent.State, error) {
 			return stored.Remove(member.key, []ib.GUID{guid}), nil
@@ -93,7 +96,7 @@ func (c *chaos) change() string {
 			func(v *subnet.View) error {
 				ch.mu.Lock()
 				defer ch.mu.Unlock()
-				if p.unseen = p.unseen || v.FindEnd(guid) < 0; holdsKey(v, guid, member.key) {
+				if p.unseen = p.unseen || len(v.FindEndpoints([]ib.GUID{guid})) == 0; holdsKey(v, guid, member.key) {
 					return fmt.Errorf("%v still holds", member)
 				}
 				return nil
@@ -157,16 +160,16 @@ func (c *chaos) wantNoKeyBack() {
 	c.changes.mu.Lock()
 	defer c.changes.mu.Unlock()
 	for member, p := range c.changes.members {
-		port := c.node(member.host).Ports[1]
-		switch holds := slices.ContainsFunc(port.PKeys, member.key.SamePartition); {
+		keys, state, bounces := c.memberState(member.host)
+		switch holds := slices.ContainsFunc(keys, member.key.SamePartition); {
 		case !p.taken:
 			p.wasHeld = p.wasHeld || holds
 		case !p.wasHeld && p.unseen:
 			// Beyond a split, another master may still give the key for the first time. It has to be gone in the end.
-		case holds && p.lostAt == 1+port.Bounces:
+		case holds && p.lostAt == 1+bounces:
 			c.t.Fatalf("%v is back", member)
-		case !holds && port.Info.State == ib.StateActive:
-			p.lostAt = 1 + port.Bounces
+		case !holds && state == ib.StateActive:
+			p.lostAt = 1 + bounces
 		}
 	}
 }
@@ -182,8 +185,9 @@ func (c *chaos) wantPromisesKept() {
 			}
 		}
 		for member, p := range c.changes.members {
-			_, isStored := stored.Partitions[member.key].Members[c.guid(member.host)]
-			holds := slices.ContainsFunc(c.keys(member.host), member.key.SamePartition)
+			_, isStored := stored.Partitions[member.key].Members[c.memberGUID(member.host)]
+			keys, _, _ := c.memberState(member.host)
+			holds := slices.ContainsFunc(keys, member.key.SamePartition)
 			if judge(member, p, isStored, holds); isStored != holds {
 				c.t.Errorf("%v is stored on %s: %v, and held: %v", member, s.host, isStored, holds)
 			}

@@ -41,7 +41,11 @@ func (g *guess) survey(f *fabric.Fabric, seen fabric.Scope, file *partition.Poli
 		if !p.IsEnd || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Port(p.Peer).PKeys == nil {
 			continue
 		}
-		look(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}, f.InUse(id), p.OwnPKeys(), f.UsableKeys(id))
+		keys := withoutGuests(p, f.UsableKeys(id), func(key ib.PKey) bool {
+			_, isMember := lastCopy.Partitions[key.Partition()].Members[p.GUID]
+			return isMember
+		})
+		look(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}, f.InUse(id), p.OwnPKeys(), keys)
 		for _, v := range p.Virtualization.Guests() {
 			look(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}, v.IsActive(), v.PKeys, f.VPortKeys(id, &v))
 		}

@@ -140,6 +140,7 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		if merged == nil {
 			merged = k.policy.With(api.current)
 		}
+		held = withoutGuests(p, held, func(key ib.PKey) bool { return slices.Contains(merged.KeysOf(port), key) })
 		// The last master's port was a full member of the default partition, whatever its file said.
 		wasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.Info.MasterSMLID == p.Info.LID
 		if api.isolated[p.GUID] && !slices.Contains(held, ib.DefaultPKey) {
@@ -255,6 +256,17 @@ func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
 		keys[0], keys[at] = keys[at], keys[0]
 	}
 	return keys
+}
+
+// withoutGuests takes out of a host's keys those that may be there for its guests' sake only, as vport 0 has the physical table.
+func withoutGuests(p *fabric.Port, keys []ib.PKey, isOwn func(ib.PKey) bool) []ib.PKey {
+	guests := p.Virtualization.Guests()
+	if len(guests) == 0 || !slices.Equal(p.OwnPKeys(), p.PKeys) {
+		return keys
+	}
+	return slices.DeleteFunc(keys, func(key ib.PKey) bool {
+		return key != p.PKeys[0] && !isOwn(key) && slices.ContainsFunc(guests, func(v fabric.VPort) bool { return slices.Contains(v.PKeys, key) })
+	})
 }
 
 func sameKeys(a, b []ib.PKey) bool {

@@ -2,6 +2,7 @@ package sm_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"flag"
@@ -17,6 +18,7 @@ import (
 	"weft/internal/mad"
 	"weft/internal/sa/satest"
 	"weft/internal/sim"
+	"weft/internal/smp/mkey"
 	"weft/internal/transport"
 )
 
@@ -45,6 +47,10 @@ type intrusion struct {
 	site     site
 	key      ib.SMKey
 	blueAway bool
+	// cast has the parts that are played by vports, which are all on H3.
+	cast map[string]guest
+	// secret is zero unless each port has an M_Key of its own.
+	secret   ib.MKey
 	random   *rand.Rand
 	manager  *manager
 	intruder *satest.Client
@@ -56,6 +62,80 @@ type intrusion struct {
 }
 
 func pickOne[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+const intruderGUID, blueGuestGUID ib.GUID = 0x0200000000000051, 0x0200000000000055
+
+// castGuests makes the intruder and H5 two functions of one adapter, with their own LIDs or with the same.
+func (n *intrusion) castGuests(seed uint64) {
+	traits := sim.DrawVPortTraits(rand.New(rand.NewPCG(seed, 1)))
+	traits.SeparatePKeys, traits.LinkResetDisables = true, false
+	n.virtualize(sim.Virtualization{VPortTraits: traits, Enabled: true}, "H3")
+	n.cast = map[string]guest{"H1": n.up(guest{"H3", 1}, intruderGUID, seed&2 != 0), "H5": n.up(guest{"H3", 2}, blueGuestGUID, seed&4 != 0)}
+	n.site.partitions = strings.NewReplacer("<H1>", intruderGUID.String(), "<H5>", blueGuestGUID.String()).Replace(n.site.partitions)
+	n.site.options = strings.Replace(n.site.options, "guest_host_guids ", "guest_host_guids <H3>,", 1)
+	n.secret = 0x5ec2e75ec2e7 + ib.MKey(seed)
+	n.site.options += fmt.Sprintf("\nm_key_per_port TRUE\nm_key %#x", uint64(n.secret))
+}
+
+func (n *intrusion) player(part string) guest { return cmp.Or(n.cast[part], guest{part, 0}) }
+
+func (n *intrusion) gid(part string) ib.GID {
+	gid, _ := n.address(n.player(part))
+	return gid
+}
+
+func (n *intrusion) lid(part string) ib.LID {
+	_, lid := n.address(n.player(part))
+	return lid
+}
+
+func (n *intrusion) guid(part string) ib.GUID { return n.gid(part).GUID() }
+
+func (n *intrusion) client(part string) *satest.Client { return n.asGuest(n.player(part)) }
+
+func (n *intrusion) reaches(from, to string, key ib.PKey) bool {
+	if n.cast == nil {
+		return n.cluster.reaches(from, to, key)
+	}
+	return n.guestReaches(n.player(from), n.player(to), key)
+}
+
+// plug brings a host's link or a function up, or takes it down.
+func (n *intrusion) plug(part string, in bool) error {
+	switch g := n.player(part); {
+	case g.index != 0 && in:
+		return n.VPortUp(g.host, 1, sim.VPort{Index: g.index, GUID: n.vport(g).GUID, Shared: n.vport(g).Shared})
+	case g.index != 0:
+		return n.VPortDown(g.host, 1, g.index)
+	case in:
+		return n.Relink(part, 1)
+	default:
+		return n.Unlink(part, 1)
+	}
+}
+
+// tryHostsKey has the intruder, who has broken out to its host, try that one's M_Key on the devices around it.
+func (n *intrusion) tryHostsKey() {
+	port, err := n.Attach("H3", 0, transport.Client)
+	n.must(err)
+	defer port.Close()
+	port.ReportUndelivered(true)
+	routes := []mad.Route{"", mad.Route("").Then(1)}
+	for out := range ib.PortNum(4) {
+		if out+1 != n.node("H3").Ports[1].Peer.Port {
+			routes = append(routes, routes[1].Then(out+1))
+		}
+	}
+	for _, route := range routes {
+		request := mad.NewDirectedSMP(route, mad.MethodGet, mad.AttrNodeInfo, 0)
+		request.MKey = n.port("H3", 1).MKey
+		n.must(port.Send(transport.Packet{Peer: transport.Directed(), MAD: mad.Marshal(&request), ReplyWithin: time.Second}))
+		answer, err := port.Receive()
+		if n.must(err); answer.Undelivered == (route == "") {
+			n.find("opens %q with its host's M_Key: %v", route, !answer.Undelivered)
+		}
+	}
+}
 
 func (n *intrusion) find(format string, args ...any) {
 	n.findings = append(n.findings, fmt.Sprintf(format, args...))
@@ -108,6 +188,11 @@ func (n *intrusion) inspect(what string, told []byte) {
 	marks := [][]byte{[]byte(blueSecret)}
 	for _, guid := range []ib.GUID{n.guid("H4"), n.guid("H5"), alias} {
 		marks = append(marks, binary.BigEndian.AppendUint64(nil, uint64(guid)))
+	}
+	for _, host := range []string{"H0", "H4", "H6"} {
+		if n.secret != 0 {
+			marks = append(marks, binary.BigEndian.AppendUint64(nil, uint64(mkey.Derive(n.secret, n.guid(host)))))
+		}
 	}
 	for _, mark := range marks {
 		if bytes.Contains(told, mark) {
@@ -217,7 +302,7 @@ func (n *intrusion) check() {
 		}
 	}
 	for _, group := range n.groups {
-		if got := n.receivers(n.SendDatagram("H4", 1, sim.Datagram{DLID: group.MLID, PKey: blueKey, Size: 256})); got != "H5" {
+		if got := deliveredTo(n.SendDatagram("H4", 1, sim.Datagram{DLID: group.MLID, PKey: blueKey, Size: 256})); got != n.player("H5").String() {
 			n.find("changes a group, which reaches %q", got)
 		}
 	}
@@ -245,24 +330,25 @@ func (n *intrusion) hoard() {
 			n.find("starves of groups: %v", err)
 		}
 	}
-	n.reload(n.manager, site{options: n.site.options, partitions: n.site.partitions + "late=0x40,ipoib: <H5>=full;"})
-	if _, err := n.tryJoin("H5", broadcastGID(0x40), mad.JoinFull); err != nil {
+	n.reload(n.manager, site{options: n.site.options, partitions: n.site.partitions + fmt.Sprintf("late=0x40,ipoib: %v=full;", n.guid("H5"))})
+	if _, err := satest.Set(n.client("H5"), mad.MCMemberRecord{MGID: broadcastGID(0x40), PortGID: n.gid("H5"), JoinState: mad.JoinFull}, mad.MemberJoin); err != nil {
 		n.find("starves of a broadcast group: %v", err)
 	}
 }
 
 func (n *intrusion) run() {
 	n.manager = n.bringUpWith(n.site)
-	for lid := range ib.LID(17) {
+	if n.cast != nil {
+		pass(time.Second)
+		n.tryHostsKey()
+	}
+	for lid := range ib.LID(17 + len(n.cast)) {
 		n.lids = append(n.lids, lid)
 	}
-	n.blueLIDs = []ib.LID{n.lid("H4"), n.lid("H5")}
-	port, err := n.Attach("H1", 0, transport.Subscriber)
-	n.must(err)
-	defer port.Close()
-	n.intruder = satest.New(port, n.lid("H0"))
-	if n.blueAway {
-		n.must(errors.Join(n.Unlink("H4", 1), n.Unlink("H5", 1)))
+	n.blueLIDs = slices.DeleteFunc([]ib.LID{n.lid("H4"), n.lid("H5")}, func(lid ib.LID) bool { return lid == n.lid("H1") })
+	var port transport.Port
+	if n.intruder, port = n.guestClient(n.player("H1"), transport.Subscriber); n.blueAway {
+		n.must(errors.Join(n.plug("H4", false), n.plug("H5", false)))
 	}
 	asks := func() {
 		everything := mad.InformInfo{FirstLID: mad.AnyIssuer, Generic: 1, Subscribe: 1, Type: mad.AnyNoticeType, Trap: mad.AnyTrap, Producer: mad.AnyProducer}
@@ -284,15 +370,15 @@ func (n *intrusion) run() {
 			n.manager.stop()
 			n.manager = n.bringUpWith(n.site)
 		case host == "H0" || host == "H1":
-			n.bounce(host, 1)
+			n.bounce(n.player(host).host, 1)
 			pass(5 * time.Second)
 		case n.blueAway:
 			asks()
 		default:
-			n.must(n.Unlink(host, 1))
+			n.must(n.plug(host, false))
 			pass(time.Second)
 			asks()
-			n.must(n.Relink(host, 1))
+			n.must(n.plug(host, true))
 			pass(time.Second)
 		}
 	}
@@ -302,12 +388,15 @@ func (n *intrusion) run() {
 }
 
 // intrude runs a seed with the other tenant there, and again without it. The intruder must not be able to tell which.
-func intrude(t *testing.T, seed uint64, s site, key ib.SMKey) (findings []string) {
+func intrude(t *testing.T, seed uint64, s site, key ib.SMKey, withGuests bool) (findings []string) {
 	t.Helper()
 	var outcomes [][]string
 	for _, away := range []bool{false, true} {
 		simulate(t, "fattree:2x4", sim.Options{Customize: func(p *sim.Profile) { p.MulticastFDBCap = 128 }}, func(c *cluster) {
 			n := &intrusion{cluster: c, site: s, key: key, blueAway: away, random: rand.New(rand.NewPCG(seed, 0))}
+			if withGuests {
+				n.castGuests(seed)
+			}
 			n.run()
 			outcomes, findings = append(outcomes, n.outcomes), append(findings, n.findings...)
 		})
@@ -323,7 +412,7 @@ func intrude(t *testing.T, seed uint64, s site, key ib.SMKey) (findings []string
 func TestATenantGetsNothingOfAnother(t *testing.T) {
 	isLong(t)
 	for seed := range *tenantSeeds {
-		if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1); len(findings) > 0 {
+		if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1, seed%2 == 1); len(findings) > 0 {
 			t.Errorf("with seed %d the intruder\n%s", seed, strings.Join(findings[:min(len(findings), 3)], "\n"))
 		}
 	}
@@ -333,16 +422,18 @@ func TestAPlantedLeakIsNoticed(t *testing.T) {
 	isLong(t)
 	for _, leak := range []struct {
 		site
-		key  ib.SMKey
-		want []string
+		key        ib.SMKey
+		want       []string
+		withGuests bool
 	}{
-		{site{options: "guest_host_guids <H4>\nsa_key 0x77", partitions: twoTenants}, 0x77, []string{"learns", "changes the services"}},
-		{site{options: "guest_host_guids <H4>,<H1>", partitions: twoTenants}, 1, []string{"reaches", "learns"}},
-		{site{options: "guest_host_guids <H4>", partitions: twoTenants + "Default=0x7fff: <H1>=full;"}, 1, []string{"reaches", "learns"}},
+		{site{options: "guest_host_guids <H4>\nsa_key 0x77", partitions: twoTenants}, 0x77, []string{"learns", "changes the services"}, false},
+		{site{options: "guest_host_guids <H4>,<H1>", partitions: twoTenants}, 1, []string{"reaches", "learns"}, false},
+		{site{options: "guest_host_guids <H4>", partitions: twoTenants + "Default=0x7fff: <H1>=full;"}, 1, []string{"reaches", "learns"}, false},
+		{site{options: "guest_host_guids <H4>", partitions: twoTenants + "blue=0x2b5: ALL_VCAS=full;"}, 1, []string{"reaches", "learns"}, true},
 	} {
 		var findings []string
 		for seed := range uint64(3) {
-			findings = append(findings, intrude(t, seed, leak.site, leak.key)...)
+			findings = append(findings, intrude(t, seed, leak.site, leak.key, leak.withGuests)...)
 		}
 		for _, want := range leak.want {
 			if !slices.ContainsFunc(findings, func(finding string) bool { return strings.HasPrefix(finding, want) }) {

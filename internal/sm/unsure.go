@@ -127,7 +127,9 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 		if !p.IsEnd || p.PKeys == nil || f.OnSwitch(id) || !f.InUse(id) || isFull(f, id) {
 			continue
 		}
-		held, member := slices.Sorted(slices.Values(keysInUse(f, id))), policy.Member(f, id, aliases[p.GUID])
+		member := policy.Member(f, id, aliases[p.GUID])
+		held := withoutGuests(p, keysInUse(f, id), func(key ib.PKey) bool { return slices.Contains(policy.Partitions.KeysOf(member), key) })
+		slices.Sort(held)
 		agrees := func(asMaster bool) bool {
 			member.IsManager = asMaster
 			return slices.Equal(held, slices.Sorted(slices.Values(policy.Partitions.KeysOf(member))))
