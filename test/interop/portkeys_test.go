@@ -145,6 +145,8 @@ func TestASecuredFabricAndItsTools(t *testing.T) {
 		t.Errorf("ibnetdiscover has got past its own port:\n%s", got)
 	}
 	host.Run("ibportstate", "-y", keys["0,1"], leaf, "4", "disable")
+	// A switch sends no trap for a port that a Set has disabled.
+	host.Command("sweep")
 	manager.WaitUntil("the link is down", func() bool { return strings.Contains(host.Command("links", "--down"), "L0:4") })
 
 	s.stop(manager)
