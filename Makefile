@@ -12,7 +12,7 @@ LIMIT    ?= 5m
 # For bench-acm.
 ROUNDS   ?= 7
 # For bench: which benchmarks, and how often each manager runs.
-PARTS    ?= Speed|Doctor|Changes|Failover|RepairWithSilentLoss|SlowAgents|FullSubnet|Growth|PathRecord|Watch
+PARTS    ?= Speed|Doctor|Changes|VPorts|Failover|RepairWithSilentLoss|SlowAgents|FullSubnet|Growth|PathRecord|Watch
 RUNS     ?= 3
 
 .PHONY: build dist check-dist quick test peers lint go-test vm vm-stress vm-systemd fuzz bench bench-routing bench-acm clean

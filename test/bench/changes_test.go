@@ -56,6 +56,9 @@ func BenchmarkChanges(b *testing.B) {
 	for _, tree := range []string{"fattree:3x16", *largeFlag} {
 		measureChanges(b, &f, tree, 100)
 	}
+	for _, count := range []int{1, 10} {
+		measureLosses(b, &f, *largeFlag, count, 5)
+	}
 	fmt.Println(&f)
 }
 

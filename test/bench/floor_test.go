@@ -11,10 +11,10 @@ import (
 
 // floor is a limit to any manager's start. It is what the simulator and its sockets take for that many
 // Gets of LFT blocks, from a client that keeps weft's window full and does nothing else.
-func (t *trial) floor(f *judge.Fabric, gets int64) (took, simCPU time.Duration) {
+func (t *trial) floor(nodes []*judge.Node, gets int64) (took, simCPU time.Duration) {
 	const window = 32
 	var requests [][]byte
-	for _, node := range f.Nodes {
+	for _, node := range nodes {
 		if node.Type == ib.Switch {
 			requests = append(requests, mad.Marshal(new(mad.NewDirectedSMP(node.Route(), mad.MethodGet, mad.AttrLinearTable, 0))))
 		}

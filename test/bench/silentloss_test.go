@@ -3,7 +3,9 @@ package bench_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -95,4 +97,40 @@ func BenchmarkRepairWithSilentLoss(b *testing.B) {
 		})
 	}
 	fmt.Println(table.String())
+}
+
+var repairLine = regexp.MustCompile(`mended_in=(\S+) .* gets=(\d+) sets=(\d+)`)
+
+// measureLosses goes by the manager's own log, as following every broken route of a large tree takes minutes.
+func measureLosses(tb testing.TB, f *figures, tree string, count, rounds int) {
+	t, title := newTrialOn(tb, rig.WeftSim(tb, tree, "--silent-loss"), true), fmt.Sprintf("%s, %d lost at once", fabricTitle(tree), count)
+	defer t.end()
+	t.start()
+	fabric, random := t.read(), rand.New(rand.NewPCG(1, uint64(count)))
+	for range rounds {
+		cables, _, _ := pickCables(fabric, count, random)
+		var unlink, relink string
+		for _, p := range cables {
+			unlink, relink = fmt.Sprintf("%sUnlink %v\n", unlink, p), fmt.Sprintf("%sReLink %v\n", relink, p)
+		}
+		logged, sets, last := len(t.manager.Log()), int64(0), time.Duration(0)
+		t.sim.Type(unlink)
+		t.until("repair", func() bool { return repairLine.MatchString(t.manager.Log()[logged:]) })
+		t.manager.WaitIdle()
+		for _, line := range repairLine.FindAllStringSubmatch(t.manager.Log()[logged:], -1) {
+			took, err := time.ParseDuration(line[1])
+			t.must(err)
+			written, err := strconv.ParseInt(line[3], 10, 64)
+			t.must(err)
+			sets, last = sets+written, last+took
+		}
+		f.addTime(title+": until the last LFT block is confirmed", true, last)
+		f.addCount(title+": Sets", true, sets)
+		t.sim.Type(relink)
+		time.Sleep(1500 * time.Millisecond)
+		t.manager.WaitIdle()
+		floor, _ := t.floor(fabric.Nodes, sets)
+		f.addTime(title+": as many Gets from a client that does nothing else", true, floor)
+	}
+	f.addBytes(title+": peak memory after these", true, t.manager.PeakMemory())
 }

@@ -48,7 +48,7 @@ func measureLife(tb testing.TB, f *figures, tree string, runs, queries int) {
 		}
 		start := t.measureStart(f, title)
 		fabric := t.read()
-		took, simCPU := t.floor(fabric, start.mads)
+		took, simCPU := t.floor(fabric.Nodes, start.mads)
 		f.addTime("As many Gets from a client that does nothing else", isWeft, took)
 		f.addTime("ibsim's processor time for those", isWeft, simCPU)
 		if isWeft && !judged {

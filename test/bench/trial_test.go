@@ -24,6 +24,8 @@ type trial struct {
 	sim     *rig.Sim
 	host    *rig.Host
 	manager *rig.Process
+	// args are for weft.
+	args []string
 	// port is a client's, on the manager's node.
 	port transport.Port
 }
@@ -90,7 +92,7 @@ func (t *trial) start() (c coldStart) {
 	rig.Weft(t)
 	cpu, read := t.sim.CPU(), t.sim.BytesRead()
 	if t.isWeft {
-		t.manager = t.host.Weft()
+		t.manager = t.host.Weft(t.args...)
 	} else {
 		t.manager = t.host.OpenSM("-R", "ftree", "-n", "32")
 	}
