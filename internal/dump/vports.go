@@ -10,6 +10,9 @@ import (
 	"weft/internal/ib"
 )
 
+// quotable is for a description, which a tenant chooses. The format has no escapes.
+var quotable = strings.NewReplacer(`"`, "'", ",", ";")
+
 // section is a part of opensm-virtualization.dump. Its text starts with the names of the columns.
 type section struct {
 	name string
@@ -30,7 +33,9 @@ func (s *section) add(format string, args ...any) {
 
 func (s *section) start() string { return "\nSTART_" + s.name + "\n" }
 
-func (s *section) String() string { return s.start() + s.text.String() + "END_" + s.name + "\n" }
+func (s *section) end() string { return "END_" + s.name + "\n" }
+
+func (s *section) String() string { return s.start() + s.text.String() + s.end() }
 
 // writeVPorts has the format of NVIDIA's manager, whose readers may seek by the index.
 func (s *Subnet) writeVPorts(w *bufio.Writer) {
@@ -42,7 +47,7 @@ func (s *Subnet) writeVPorts(w *bufio.Writer) {
 		offset, line := len(before), 1+strings.Count(before, "\n")
 		for _, each := range sections {
 			table.add("%-10s, %11d, %11d, %11d, %11d", each.name, offset+len(each.start()), each.text.Len(), line+2, each.rows)
-			offset, line = offset+len(each.String()), line+each.rows+4
+			offset, line = offset+len(each.start())+each.text.Len()+len(each.end()), line+each.rows+4
 		}
 		return table.String()
 	}
@@ -61,15 +66,15 @@ func (s *Subnet) vportSections() []*section {
 		if !p.Virtualization.IsOn() || !p.Virtualization.Info.Enabled {
 			continue
 		}
-		ports.add("%v, %5d, %5d, %5d", p.GUID, p.Info.LID, p.Virtualization.Info.Capacity, p.Virtualization.Info.Top)
+		port := p.GUID.String()
+		ports.add("%s, %5d, %5d, %5d", port, p.Info.LID, p.Virtualization.Info.Capacity, p.Virtualization.Info.Top)
 		for _, v := range p.Virtualization.VPorts {
 			if v.Index != 0 && !s.IsServed(fabric.Endpoint{Port: id, Index: v.Index}) {
 				continue
 			}
 			if !listed[v.Node.GUID] {
-				// A tenant chooses the description, and the format has no escapes.
 				listed[v.Node.GUID] = true
-				nodes.add(`%v, %3d, "%s"`, v.Node.GUID, v.Node.NumPorts, strings.NewReplacer(`"`, "'", ",", ";").Replace(v.Description.String()))
+				nodes.add(`0x%016x, %3d, "%s"`, uint64(v.Node.GUID), v.Node.NumPorts, quotable.Replace(v.Description.String()))
 			}
 			needsLID, lid := 0, v.Info.LID
 			if v.Info.NeedsLID {
@@ -78,7 +83,7 @@ func (s *Subnet) vportSections() []*section {
 			if v.Index == 0 {
 				lid = p.Info.LID
 			}
-			vports.add("%v, %5d, %v, %v, %3d, %s, %d, %5d, %5d, %5d", p.GUID, v.Index, v.Info.GUID, v.Node.GUID, v.Node.LocalPort,
+			vports.add("%s, %5d, 0x%016x, 0x%016x, %3d, %s, %d, %5d, %5d, %5d", port, v.Index, uint64(v.Info.GUID), uint64(v.Node.GUID), v.Node.LocalPort,
 				strings.ToUpper(v.Info.State.String()), needsLID, v.Info.LIDIndex, lid, p.WorkingLID(&v))
 		}
 	}

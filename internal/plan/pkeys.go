@@ -173,27 +173,38 @@ func (s *Settings) enforcement(id fabric.PortID) (inbound, outbound bool) {
 
 // reportUnknown names the members that were never seen. One that is merely switched off is in the LID map.
 func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.List) {
-	var isGuest map[ib.GUID]bool
+	var unknown []ib.GUID
 	for guid := range s.Policy.Partitions.Named() {
-		if _, seen := s.LIDs[guid]; seen {
-			continue
+		if _, seen := s.LIDs[guid]; !seen {
+			unknown = append(unknown, guid)
 		}
-		if isGuest == nil {
-			isGuest = aliasSet(aliases)
-			for _, h := range s.Guests {
-				for i := range h.VPorts {
-					isGuest[h.VPorts[i].GUID] = true
-				}
+	}
+	if len(unknown) == 0 {
+		return
+	}
+	isGuest := aliasSet(aliases)
+	for _, h := range s.Guests {
+		for i := range h.VPorts {
+			if _, found := slices.BinarySearch(unknown, h.VPorts[i].GUID); found {
+				isGuest[h.VPorts[i].GUID] = true
 			}
 		}
-		if isGuest[guid] {
-			continue
+	}
+	var awaited []ib.GUID
+	for _, guid := range unknown {
+		switch id, isNode := s.Fabric.FindNode(guid); {
+		case isGuest[guid]:
+		case isNode:
+			faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port; it is the node GUID of %s, and the file needs port GUIDs", guid, s.Fabric.Node(id).Name())
+		case len(s.Guests) > 0:
+			awaited = append(awaited, guid)
+		default:
+			faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port", guid)
 		}
-		hint := ""
-		if id, isNode := s.Fabric.FindNode(guid); isNode {
-			hint = "; it is the node GUID of " + s.Fabric.Node(id).Name() + ", and the file needs port GUIDs"
-		}
-		faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port%s", guid, hint)
+	}
+	// A vport is known only while its guest runs, so a cloud's file has thousands of these.
+	if len(awaited) > 0 {
+		faults.AddAbout("vports", fault.UnknownGUID, "the partition file names GUIDs that are on no port or vport, as those of guests that have not run yet: %d, such as %v", len(awaited), awaited[0])
 	}
 }
 

@@ -196,7 +196,7 @@ func (l *loop) accepts(err error) bool {
 
 // followPeers acts on news from the exchange, and reports whether a sweep is due.
 func (l *loop) followPeers(ctx context.Context) (due bool, err error) {
-	if l.m.retiring.Load() {
+	if l.m.retiring.asked.Load() {
 		return false, l.retire(ctx)
 	}
 	c := &l.copying

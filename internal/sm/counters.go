@@ -26,7 +26,7 @@ func (m *Manager) newPerf() *perf.Manager {
 // counterRules halves the requests of a single look, which wants only the errors, and only when it asks.
 func (m *Manager) counterRules() *perf.Rules {
 	rules := &m.latest.Load().Perf
-	if m.Observing != nil && m.Observing.Once || m.basicCounters.Load() {
+	if m.Observing != nil && m.Observing.Once || m.services.basicCounters.Load() {
 		rules = new(*rules)
 		rules.On, rules.AskCapabilities = false, false
 	}
@@ -35,9 +35,9 @@ func (m *Manager) counterRules() *perf.Rules {
 
 // ProbeBasicCounters is ProbeCounters for PortCounters alone, which that leaves out where a device has wider counters.
 func (m *Manager) ProbeBasicCounters(ctx context.Context) error {
-	m.basicCounters.Store(true)
-	defer m.basicCounters.Store(false)
-	return m.perf.Probe(ctx)
+	m.services.basicCounters.Store(true)
+	defer m.services.basicCounters.Store(false)
+	return m.services.perf.Probe(ctx)
 }
 
 // agentsView is Seen, once it has the P_Keys that it takes to reach a device by its LID.
@@ -50,25 +50,27 @@ func (m *Manager) agentsView() *subnet.View {
 
 // ProbeCounters reads every port now, even while the performance manager is off. With perf.ErrUnread it has the others.
 func (m *Manager) ProbeCounters(ctx context.Context) (*perf.Snapshot, error) {
-	err := m.perf.Probe(ctx)
-	return m.perf.Latest(), err
+	err := m.services.perf.Probe(ctx)
+	return m.services.perf.Latest(), err
 }
 
 // LastCounters is what was last read, for whatever reason. It has no ports if nothing was.
-func (m *Manager) LastCounters() *perf.Snapshot { return m.perf.Latest() }
+func (m *Manager) LastCounters() *perf.Snapshot { return m.services.perf.Latest() }
 
 // Counters are the ports' totals and rates as last read, or nil while the performance manager is off.
-func (m *Manager) Counters() *perf.Snapshot { return m.perf.Snapshot() }
+func (m *Manager) Counters() *perf.Snapshot { return m.services.perf.Snapshot() }
 
 // FollowCounters is perf.Manager.Follow.
-func (m *Manager) FollowCounters(ports []ib.NodePort) (isLive bool) { return m.perf.Follow(ports) }
+func (m *Manager) FollowCounters(ports []ib.NodePort) (isLive bool) {
+	return m.services.perf.Follow(ports)
+}
 
 // RefreshCounters is perf.Manager.Refresh.
-func (m *Manager) RefreshCounters(ctx context.Context) { m.perf.Refresh(ctx) }
+func (m *Manager) RefreshCounters(ctx context.Context) { m.services.perf.Refresh(ctx) }
 
 // ReadCounters is perf.Manager.Read.
 func (m *Manager) ReadCounters(ctx context.Context, scope perf.Scope, clearTotals bool) error {
-	return m.perf.Read(ctx, scope, clearTotals)
+	return m.services.perf.Read(ctx, scope, clearTotals)
 }
 
 func (m *Manager) reportCounters(alert perf.Alert) {

@@ -74,7 +74,7 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 	l.election.decision.Step, successor.Info.State = election.Follow, ib.SMMaster
 	if isWeft {
 		l.m.sa.Linger()
-		l.m.lingering.Go(func() { l.m.linger(ctx, guid) })
+		l.m.retiring.lingering.Go(func() { l.m.linger(ctx, guid) })
 	}
 	return err
 }
@@ -106,7 +106,7 @@ func (m *Manager) Retire(ctx context.Context) {
 	if m.State() != ib.SMMaster || !slices.ContainsFunc(states, func(s replica.State) bool { return s.Contact == replica.Reached }) {
 		return
 	}
-	m.retiring.Store(true)
+	m.retiring.asked.Store(true)
 	m.exchange.Wake()
 	select {
 	case <-m.state.Stopped:

@@ -14,7 +14,7 @@ func (m *Manager) newInventory() *inventory.Reader {
 
 // Inventory is inventory.Reader.Read.
 func (m *Manager) Inventory(ctx context.Context, scope inventory.Scope) ([]inventory.Device, error) {
-	return m.inventory.Read(ctx, scope)
+	return m.services.inventory.Read(ctx, scope)
 }
 
 // Firmware is every node's model, version and PSID, at one Get for each. A node whose Firmware is nil says why in Unknown.

@@ -106,10 +106,10 @@ func (l *loop) endOnce(ctx context.Context, report *Report, failures int) (over 
 	case report.isFinal() && l.isMaster() && l.vports.isBusy():
 		return false, nil
 	case report.OutOfLIDs:
-		l.m.congestion.Settle(ctx)
+		l.m.services.congestion.Settle(ctx)
 		return true, errors.New("the subnet is up but for the ports that found no LID; the log names them")
 	case report.Up:
-		l.m.congestion.Settle(ctx)
+		l.m.services.congestion.Settle(ctx)
 		return true, nil
 	default:
 		return failures == onceAttempts, fmt.Errorf("the subnet did not come up in %d sweeps; the log says why", failures)
@@ -134,7 +134,7 @@ func (l *loop) workUntilSweep(ctx context.Context) error {
 // awaitTask tells the scheduler what other goroutines have asked for, and waits until it has a task.
 func (l *loop) awaitTask(ctx context.Context) (task, error) {
 	signals := [...]<-chan struct{}{
-		taskSweep: l.m.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(),
+		taskSweep: l.m.pending.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(),
 		taskPeers: l.m.exchange.News, taskSight: l.m.observing.sighted(),
 	}
 	for {

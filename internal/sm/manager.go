@@ -86,23 +86,16 @@ type Manager struct {
 	// requester is the loop's. Other goroutines only Urge it.
 	requester *transport.Requester
 	sa        *sa.Server
-	perf      *perf.Manager
-
-	congestion *congestion.Manager
-	inventory  *inventory.Reader
-	observing  observing
+	services  services
+	observing observing
 	// latest is the last good configuration. The loop takes it up when a sweep begins.
 	latest atomic.Pointer[config.Config]
 	// reloading is held by whoever replaces latest.
 	reloading sync.Mutex
 	board     statusBoard
-	// basicCounters is set during ProbeBasicCounters.
-	basicCounters atomic.Bool
 	// guid is nil until the loop has learnt whose port this is.
 	guid    atomic.Pointer[ib.GUID]
 	machine *election.Machine
-	// commanded says that another manager has changed the machine's state.
-	commanded chan struct{}
 	// activity is SMInfo's count, which rises with each answer to it.
 	activity atomic.Uint32
 	keys     portKeys
@@ -113,8 +106,22 @@ type Manager struct {
 	// exchange copies state to and from the other managers, and copier makes a master's sections for it.
 	exchange *replica.Exchange
 	copier   *failover.Copier
-	// retiring asks the loop to hand over and end. lingering has the goroutines that answer hosts after a handover.
-	retiring  atomic.Bool
+	retiring retiring
+}
+
+// services read the View beside the SA, each on goroutines of its own.
+type services struct {
+	perf       *perf.Manager
+	congestion *congestion.Manager
+	inventory  *inventory.Reader
+	// basicCounters is set during ProbeBasicCounters.
+	basicCounters atomic.Bool
+}
+
+// retiring is a master's orderly end.
+type retiring struct {
+	// asked has the loop hand over and end. lingering has the goroutines that answer hosts after a handover.
+	asked     atomic.Bool
 	lingering sync.WaitGroup
 }
 
@@ -129,7 +136,7 @@ func New(options Options) *Manager {
 	m := &Manager{Options: options, mux: transport.NewMux(options.Port)}
 	m.pending.wake, m.reviewer.routes = make(chan struct{}, 1), make(chan *plan.Routes, 1)
 	m.pending.retrains = map[ib.NodePort]chan error{}
-	m.machine, m.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
+	m.machine, m.pending.commanded = election.NewMachine(options.Config.Inactive), make(chan struct{}, 1)
 	m.latest.Store(&options.Config)
 	m.board.latest.Store(&Status{next: make(chan struct{})})
 	m.requester = m.mux.NewRequester(options.Config.Limits)
@@ -145,8 +152,8 @@ func New(options Options) *Manager {
 		IsMaster: func() bool { return m.State() == ib.SMMaster }, Self: m.exchange.Self,
 	})
 	m.prepareToObserve()
-	m.perf, m.congestion = m.newPerf(), m.newCongestion()
-	m.inventory = m.newInventory()
+	m.services.perf, m.services.congestion = m.newPerf(), m.newCongestion()
+	m.services.inventory = m.newInventory()
 	m.prepareOtherPorts()
 	return m
 }
@@ -185,7 +192,7 @@ func (m *Manager) RequestSweep() { m.askLoop(pendingTraps{everywhere: true}) }
 // requestElection is RequestSweep that a standby follows at once too.
 func (m *Manager) requestElection() {
 	select {
-	case m.commanded <- struct{}{}:
+	case m.pending.commanded <- struct{}{}:
 	default:
 	}
 }
@@ -196,7 +203,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	management := make(chan transport.Packet, managementBacklog)
 
 	running, stop := context.WithCancel(ctx)
-	defer m.lingering.Wait()
+	defer m.retiring.lingering.Wait()
 	defer stop()
 	tasks, running := errgroup.WithContext(running)
 	tasks.Go(func() error {
@@ -211,8 +218,8 @@ func (m *Manager) Run(ctx context.Context) error {
 		m.exchange.Publish(func(s *replica.Summary, _ map[replica.Kind]*replica.Section) { s.KeepsHistory = true })
 		tasks.Go(func() error { history.Run(running); return nil })
 	}
-	tasks.Go(func() error { m.perf.Run(running); return nil })
-	tasks.Go(func() error { m.inventory.Run(running); return nil })
+	tasks.Go(func() error { m.services.perf.Run(running); return nil })
+	tasks.Go(func() error { m.services.inventory.Run(running); return nil })
 	if m.Observing != nil {
 		tasks.Go(func() error { m.observing.Run(running); return nil })
 	}
@@ -244,7 +251,7 @@ func (m *Manager) Run(ctx context.Context) error {
 func (m *Manager) serve(ctx context.Context, tasks *errgroup.Group, management <-chan transport.Packet, history History) {
 	tasks.Go(func() error { return m.serveManagement(ctx, management) })
 	tasks.Go(func() error { return m.sa.Run(ctx) })
-	tasks.Go(func() error { m.congestion.Run(ctx); return nil })
+	tasks.Go(func() error { m.services.congestion.Run(ctx); return nil })
 	tasks.Go(func() error { return m.review(ctx) })
 	tasks.Go(func() error { return m.state.Run(ctx) })
 	tasks.Go(func() error { m.exchange.Run(ctx); return nil })

@@ -130,7 +130,7 @@ func (l *loop) followSight() {
 	}
 	l.announced.sight = sight
 	l.faults.Update(slices.Concat(last.Faults, l.copying.alarms, sight.Faults))
-	defer l.m.perf.Notify()
+	defer l.m.services.perf.Notify()
 	switch {
 	case !l.m.Watching || sight.Look == last.Look && sight.Up == last.Up:
 		l.repostStatus()

@@ -20,7 +20,9 @@ type pending struct {
 	atWork atomic.Bool
 	// wake says that there is something. Any number of signals become one.
 	wake chan struct{}
-	mu   sync.Mutex
+	// commanded says that another manager has changed the election's state.
+	commanded chan struct{}
+	mu        sync.Mutex
 	pendingTraps
 	// unread holds the senders of link traps that no repair has asked. A full sweep leaves them here, to be overtaken for.
 	unread map[ib.LID]bool

@@ -152,8 +152,8 @@ func (l *loop) announce(report *Report) {
 			"gets", report.Requests.Gets, "sets", report.Requests.Sets, "took", report.Took.Round(time.Millisecond))
 	}
 	l.postStatus(report, time.Now())
-	l.m.perf.Notify()
-	l.m.congestion.Notify()
+	l.m.services.perf.Notify()
+	l.m.services.congestion.Notify()
 	if l.m.OnSweep != nil {
 		l.m.OnSweep(*report)
 	}

@@ -79,7 +79,7 @@ func (l *loop) takeRequests() {
 	l.queueTraps(l.takePending().vports)
 	l.announced.serving = l.m.board.asked.Load()
 	select {
-	case <-l.m.commanded:
+	case <-l.m.pending.commanded:
 	default:
 	}
 	if l.m.reviewer.spent.Swap(false) && l.routing.routes != nil {

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,10 +36,21 @@ func (d Dir) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
 
 // FormatLIDs is the text of guid2lid.
 func FormatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
-	var text []byte
-	for _, guid := range slices.Sorted(maps.Keys(lids)) {
+	const entrySize = len("0x0123456789abcdef 0x0001 0x0001\n\n")
+	text, guids := make([]byte, 0, entrySize*len(lids)), slices.AppendSeq(make([]ib.GUID, 0, len(lids)), maps.Keys(lids))
+	slices.Sort(guids)
+	// A new vport waits for this, and fmt would take much longer.
+	var number [8]byte
+	add := func(n uint64, size int, after string) {
+		binary.BigEndian.PutUint64(number[:], n)
+		text = append(hex.AppendEncode(append(text, "0x"...), number[len(number)-size:]), after...)
+	}
+	for _, guid := range guids {
+		r := lids[guid]
+		add(uint64(guid), 8, " ")
+		add(uint64(r.Base), 2, " ")
 		// OpenSM takes an entry to run on until an empty line.
-		text = fmt.Appendf(text, "%v 0x%04x 0x%04x\n\n", guid, lids[guid].Base, lids[guid].Last())
+		add(uint64(r.Last()), 2, "\n\n")
 	}
 	return text
 }

@@ -3,6 +3,8 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"weft/internal/fault"
@@ -115,6 +117,7 @@ func (p *parser) finish() *Policy {
 		policy.byType[t] = settle(policy.byType[t])
 	}
 	policy.manager, policy.virtual = settle(policy.manager), settle(policy.virtual)
+	policy.named = slices.Sorted(maps.Keys(policy.byGUID))
 	for guid, mentions := range policy.byGUID {
 		policy.byGUID[guid] = settle(mentions)
 	}

@@ -3,7 +3,6 @@ package partition
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"weft/internal/ib"
@@ -25,6 +24,8 @@ type Policy struct {
 	virtual grants
 	manager grants
 	byGUID  map[ib.GUID]grants
+	// named has the keys of byGUID, in order.
+	named []ib.GUID
 	// added is what the API grants to each GUID.
 	added map[ib.GUID]grants
 }
@@ -92,9 +93,7 @@ func (p *Policy) Find(key ib.PKey) *Partition {
 func (p *Policy) FindName(name string) *Partition { return p.Find(p.keyByName[name]) }
 
 // Named is the GUIDs that the file names, in ascending order.
-func (p *Policy) Named() iter.Seq[ib.GUID] {
-	return slices.Values(slices.Sorted(maps.Keys(p.byGUID)))
-}
+func (p *Policy) Named() iter.Seq[ib.GUID] { return slices.Values(p.named) }
 
 // Names reports whether the file or the API names guid.
 func (p *Policy) Names(guid ib.GUID) bool { return len(p.byGUID[guid]) > 0 || len(p.added[guid]) > 0 }
