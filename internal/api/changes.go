@@ -94,6 +94,8 @@ type KeyPreview struct {
 	GUID   string   `json:"guid"`
 	Lost   []string `json:"lost"`
 	Gained []string `json:"gained"`
+	// VPort is set for a virtual port of that port. GUID is then the vport's.
+	VPort *VPortName `json:"vport,omitempty"`
 	// Index0 is the key that would newly come first.
 	Index0 string `json:"index0,omitempty"`
 }

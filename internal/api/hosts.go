@@ -26,6 +26,7 @@ type HostPort struct {
 	Job        string          `json:"job,omitempty"`
 	// Refusals has the last join and the last path that the SA refused this port, the newest first.
 	Refusals []Refusal `json:"refusals"`
+	Virtual
 }
 
 // HostPartition is one whose key a port holds.

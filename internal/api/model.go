@@ -21,6 +21,8 @@ type Status struct {
 	Hosts    int    `json:"hosts"`
 	Links    int    `json:"links"`
 	Drains   int    `json:"drains"`
+	// VPorts is nil unless some port has, or may have, virtual ports.
+	VPorts *VPortCounts `json:"vports,omitempty"`
 	// HasView says that the counts above and the questions about the fabric have answers.
 	HasView bool `json:"has_view"`
 	// StalledSince is set once the manager's loop has stood still for some seconds. The rest is then as it was at that time.
@@ -133,6 +135,8 @@ type Node struct {
 	// Ports is left out of a list of nodes, and so is NamedPorts: those that the name in the request stands for.
 	Ports      []Port `json:"ports,omitempty"`
 	NamedPorts []int  `json:"named_ports,omitempty"`
+	// NamedVPort takes the place of NamedPorts where the name is a virtual port's GUID or LID.
+	NamedVPort *VPortName `json:"named_vport,omitempty"`
 }
 
 // Port is one of a Node's.
@@ -153,6 +157,7 @@ type Port struct {
 	Peer  *End    `json:"peer,omitempty"`
 	// Disabled is set at both ends of a link that weft keeps down.
 	Disabled *Disabled `json:"disabled,omitempty"`
+	Virtual
 }
 
 // UnknownState is the state of a port that has not been read.
@@ -196,6 +201,9 @@ type Path struct {
 	From      End  `json:"from"`
 	To        End  `json:"to"`
 	Reachable bool `json:"reachable"`
+	// FromVPort and ToVPort are set for an end that is a virtual port of From or To.
+	FromVPort *VPortName `json:"from_vport,omitempty"`
+	ToVPort   *VPortName `json:"to_vport,omitempty"`
 	// Reason says why not.
 	Reason string `json:"reason,omitempty"`
 	SLID   int    `json:"slid"`
@@ -236,7 +244,7 @@ type Partition struct {
 
 // Member is a port in a partition.
 type Member struct {
-	// GUID is the port's, or an alias.
+	// GUID is the port's, a virtual port's, or an alias.
 	GUID string `json:"guid"`
 	// Membership is "full" or "limited". In an answer it may be "both".
 	Membership string `json:"membership"`
@@ -246,6 +254,10 @@ type Member struct {
 	Port    int    `json:"port,omitempty"`
 	Present bool   `json:"present"`
 	Source  string `json:"source,omitempty"`
+	// VPort is set for a virtual port of that port.
+	VPort *VPortName `json:"vport,omitempty"`
+	// Unserved says why the membership has no effect: the vport is refused, or in the answer to a change, no function with the GUID could come up on some ports.
+	Unserved string `json:"unserved,omitempty"`
 	// Isolated says that this membership makes the port a limited member of the default partition.
 	Isolated bool `json:"isolated,omitempty"`
 }
@@ -295,6 +307,8 @@ type Group struct {
 type GroupMember struct {
 	End
 	SendOnly bool `json:"send_only"`
+	// VPort is set for a virtual port of that port.
+	VPort *VPortName `json:"vport,omitempty"`
 }
 
 // Counters are one port's totals, from what the device held when it was first read, or since they were cleared.
@@ -339,7 +353,7 @@ type Event struct {
 	// ID rises with each event, also over restarts and failovers, where it may skip.
 	ID   uint64    `json:"id"`
 	Time time.Time `json:"time"`
-	// Kind is link-down, link-up, node-gone, node-new, routes, state, alarm, cleared, errors, refused, drain, undrain, port, accept, forget, partition, job or reload.
+	// Kind is link-down, link-up, node-gone, node-new, vport, routes, state, alarm, cleared, errors, refused, drain, undrain, port, accept, forget, partition, job or reload.
 	Kind    string `json:"kind"`
 	Warning bool   `json:"warning"`
 	Text    string `json:"text"`

@@ -16,4 +16,6 @@ type Match struct {
 	// Type is as in Node, or "missing" for a node that has left the fabric.
 	Type string `json:"type"`
 	LID  int    `json:"lid,omitempty"`
+	// VPort is set where the text is the GUID or LID of a virtual port of that port. LID is then the vport's.
+	VPort *VPortName `json:"vport,omitempty"`
 }

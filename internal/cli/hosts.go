@@ -19,9 +19,9 @@ func newHostCommand() *cobra.Command {
 		Use:     "host [HOST...]",
 		Aliases: []string{"hosts"},
 		Short:   "Show hosts' adapters, and what they were refused",
-		Long: `Show a row for each port of the hosts' adapters, also those that are down, and the last join and path that each was refused.
+		Long: `Show a row for each port of the hosts' adapters, also those that are down, their virtual ports, and the last join and path that each was refused.
 
-A host is named by its own name, by a Slurm host list, or by anything that names one of its adapters.`,
+A host is named by its own name, by a Slurm host list, or by anything that names one of its adapters or virtual ports.`,
 		Example: "  weft host luna-0001\n  weft host 'luna-[0001-0032]' login1",
 		Args:    takes(0, math.MaxInt), ValidArgsFunction: completeHosts(math.MaxInt),
 	}

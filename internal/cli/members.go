@@ -15,7 +15,7 @@ import (
 	"weft/internal/api/show"
 )
 
-const memberNaming = "A MEMBER is a port's GUID, which need not be on the fabric, or NODE:PORT, or a node for all of its ports."
+const memberNaming = "A MEMBER is a port's or a virtual port's GUID, which need not be on the fabric, or NODE:PORT, or a node for all of its ports."
 
 func newPartitionsAddCommand() *cobra.Command {
 	return membersCommand(api.Add, &cobra.Command{

@@ -8,7 +8,7 @@ import (
 	"weft/internal/api/show"
 )
 
-const naming = "A node is named by its name in the node name map, its description, its host's or switch's name within that, a GUID, a GID or lid:N, and a port by NODE:PORT."
+const naming = "A node is named by its name in the node name map, its description, its host's or switch's name within that, a GUID, a GID or lid:N, and a port by NODE:PORT.\nA virtual port is named by its GUID, its GID or its own LID."
 
 func newNodesCommand() *cobra.Command {
 	cmd := &cobra.Command{

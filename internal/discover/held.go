@@ -46,7 +46,7 @@ func CarryTables(f, previous *fabric.Fabric) {
 		if old == fabric.NoPort || previous.OnSwitch(old) != f.OnSwitch(id) {
 			continue
 		}
-		if p.PKeys = previous.Port(old).PKeys; p.Num == 0 && f.OnSwitch(id) {
+		if p.PKeys, p.Virtualization = previous.Port(old).PKeys, previous.Port(old).Virtualization; p.Num == 0 && f.OnSwitch(id) {
 			now, then := &f.Switches[f.NodeOf(id).Switch], &previous.Switches[previous.NodeOf(old).Switch]
 			now.LFT, now.Multicast, now.Adaptive = then.LFT, then.Multicast, then.Adaptive
 		}

@@ -74,7 +74,7 @@ func Examine(e Evidence) api.Diagnosis {
 		for _, check := range []func(){
 			x.checkManagers, x.checkAlarms, x.checkLIDs, x.checkMarks, x.checkGone, x.checkTracedSwitches,
 			x.checkStrays, x.checkUplinks, x.checkMachines, x.checkTraces,
-			x.checkStates, x.checkSpeeds, x.checkCounters, x.checkKeys, x.checkBroadcasts, x.checkRoutes, x.checkFirmware, x.checkPlan,
+			x.checkStates, x.checkVPorts, x.checkSpeeds, x.checkCounters, x.checkKeys, x.checkBroadcasts, x.checkRoutes, x.checkFirmware, x.checkPlan,
 		} {
 			check()
 		}

@@ -34,12 +34,17 @@ func (x *exam) checkKeys() {
 			unread++
 			continue
 		}
-		usable := x.UsableKeys(id)
-		dropped := slices.DeleteFunc(slices.Clone(p.PKeys), func(key ib.PKey) bool { return !key.IsValid() || slices.Contains(usable, key) })
-		if len(dropped) > 0 && !told[x.NameOf(id)] {
-			it := x.onLink(p.Peer, critical, "")
-			it.Detail = detail(it.Ends, "%s drops P_Key %s, which %s holds", x.portName(p.Peer), some(dropped), x.portName(id))
-			items = append(items, it)
+		// The physical table may have a vport's keys too, so vports come first. A link has one item.
+		for _, e := range append(slices.Collect(x.VPortsOf(id)), id.Endpoint()) {
+			table := x.TableOf(e)
+			usable := x.VPortKeys(id, &fabric.VPort{PKeys: table})
+			dropped := slices.DeleteFunc(slices.Clone(table), func(key ib.PKey) bool { return !key.IsValid() || slices.Contains(usable, key) })
+			if len(dropped) > 0 && !told[x.NameOf(id)] {
+				it := x.onLink(p.Peer, critical, "")
+				it.Detail = detail(it.Ends, "%s drops P_Key %s, which %s holds", x.portName(p.Peer), some(dropped), x.endpointName(e))
+				items = append(items, it)
+				break
+			}
 		}
 	}
 	x.addBySwitch(fault.PKeyDropped, items, "drop P_Keys that their hosts hold")
@@ -69,7 +74,11 @@ func (x *exam) broadcasts(partitions []ib.PKey) map[ib.PKey]*mad.MCMemberRecord 
 func (x *exam) checkBroadcasts() {
 	members := map[ib.PKey][]fabric.PortID{}
 	for _, id := range x.hostsInService() {
-		for _, key := range x.Port(id).PKeys {
+		keys := slices.Clone(x.Port(id).OwnPKeys())
+		for e := range x.VPortsOf(id) {
+			keys = append(keys, x.TableOf(e)...)
+		}
+		for _, key := range keys {
 			if list := members[key.Partition()]; key.IsValid() && (len(list) == 0 || list[len(list)-1] != id) {
 				members[key.Partition()] = append(list, id)
 			}

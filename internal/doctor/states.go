@@ -60,6 +60,7 @@ func (x *exam) checkLIDs() {
 		if !p.IsEnd || !p.Info.LID.IsUnicast() || !x.InUse(id) {
 			continue
 		}
+		items = append(items, x.vportLIDClashes(id)...)
 		isNamed := false
 		for offset := range p.Info.LMC.Count() {
 			lid := p.Info.LID + ib.LID(offset)

@@ -26,6 +26,7 @@ func (x *exam) findTraces() map[fabric.PortID]*trace {
 			held[lid] = true
 		}
 	}
+	x.markVPortLIDs(held)
 	traces, disabled := map[fabric.PortID]*trace{}, map[ib.NodePort]bool{}
 	for place, d := range x.Intent.Disabled {
 		disabled[ib.NodePort(place)], disabled[ib.NodePort(d.Peer)] = true, true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"time"
+	"weft/internal/config"
 	"weft/internal/ib"
 	"weft/internal/logging"
 	"weft/internal/mad"
@@ -34,7 +35,7 @@ func (m *Manager) prepareToObserve() {
 		Rules: *m.Observing, Requester: m.newObserver(limits), IsManager: !m.Watching, PortGUID: m.ownGUID(),
 		Settings: func() watch.Settings {
 			c := m.latest.Load()
-			return watch.Settings{Names: c.NodeNames, Keys: c.Keys}
+			return watch.Settings{Names: c.NodeNames, Keys: c.Keys, IgnoresVPorts: c.Virtual.Mode == config.IgnoreVPorts}
 		},
 	})
 }
@@ -87,7 +88,7 @@ func (m *Manager) Ask(ctx context.Context, work func(context.Context, *smp.Clien
 }
 
 // Retrace is watch.Observer.Retrace, for the same.
-func (m *Manager) Retrace(ctx context.Context, from, to ib.NodePort, key ib.PKey) (*mad.PathRecord, error) {
+func (m *Manager) Retrace(ctx context.Context, from, to watch.Terminal, key ib.PKey) (*mad.PathRecord, error) {
 	return m.observing.Retrace(ctx, from, to, key)
 }
 

@@ -29,6 +29,8 @@ type Report struct {
 	Faults  fault.List
 	// WaitingLinks counts the Active links whose next training will change their MTU or VLs.
 	WaitingLinks int
+	// VPortsPending says that more sweeps follow, for vports or to switch virtualization over.
+	VPortsPending bool
 	// Routes is the zero value if there was nothing to route.
 	Routes   plan.Routes
 	Requests smp.Counts
@@ -155,6 +157,8 @@ func (l *loop) announce(report *Report) {
 	l.m.services.perf.Notify()
 	l.m.services.congestion.Notify()
 	if l.m.OnSweep != nil {
-		l.m.OnSweep(*report)
+		told := *report
+		told.VPortsPending = l.vports.isBusy()
+		l.m.OnSweep(told)
 	}
 }

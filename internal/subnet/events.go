@@ -36,6 +36,11 @@ type (
 	NodeGone struct{ Node fabric.Node }
 	// NodeNew has joined it.
 	NodeNew struct{ Node fabric.Node }
+	// VPortsChanged has those that have entered and left service on a port whose link has stayed Active.
+	VPortsChanged struct {
+		At         End
+		Come, Gone []VPortName
+	}
 	// Reloaded is a reload of the configuration. Refusal is nil if it was taken.
 	Reloaded struct{ Refusal error }
 	// JobOverdue has reached its time limit, and is removed.
@@ -54,16 +59,23 @@ type (
 	}
 )
 
-func (LinkDown) isEvent()    {}
-func (LinkBounced) isEvent() {}
-func (LinkUp) isEvent()      {}
-func (NodeGone) isEvent()    {}
-func (NodeNew) isEvent()     {}
-func (Reloaded) isEvent()    {}
-func (JobOverdue) isEvent()  {}
-func (Alarm) isEvent()       {}
-func (JoinRefused) isEvent() {}
-func (PortErrors) isEvent()  {}
+// VPortName tells a function from a later one with its index.
+type VPortName struct {
+	Index ib.VPortIndex
+	GUID  ib.GUID
+}
+
+func (VPortsChanged) isEvent() {}
+func (LinkDown) isEvent()      {}
+func (LinkBounced) isEvent()   {}
+func (LinkUp) isEvent()        {}
+func (NodeGone) isEvent()      {}
+func (NodeNew) isEvent()       {}
+func (Reloaded) isEvent()      {}
+func (JobOverdue) isEvent()    {}
+func (Alarm) isEvent()         {}
+func (JoinRefused) isEvent()   {}
+func (PortErrors) isEvent()    {}
 
 // EndAt is a port of f.
 func EndAt(f *fabric.Fabric, id fabric.PortID) End { return End{*f.NodeOf(id), f.Port(id).Num} }
@@ -108,7 +120,37 @@ func (v *View) Since(before *View, dropped []ib.NodePort) (events []Event) {
 		a, b := ends(v, id)
 		events = append(events, LinkUp{a, b, fabric.WidthAndSpeed{Width: v.Port(id).Info.WidthActive, Speed: v.Speed(id)}})
 	}, func(node *fabric.Node) { events = append(events, NodeNew{*node}) })
+	return append(events, v.vportsSince(before, changed)...)
+}
+
+// vportsSince leaves out those that come and go with their link, and those that are merely read for the first time.
+func (v *View) vportsSince(before *View, changed fabric.Scope) (events []Event) {
+	if v.NumVPorts() == 0 && before.NumVPorts() == 0 {
+		return nil
+	}
+	for id, p := range v.PortsIn(changed) {
+		if !p.Virtualization.IsSupported() || v.LinkState(id) != ib.StateActive {
+			continue
+		}
+		old := before.FindEnd(p.GUID)
+		if old == fabric.NoPort || before.Port(old).Virtualization == nil || before.LinkState(old) != ib.StateActive {
+			continue
+		}
+		if come, gone := v.vportsNotIn(id, before, old), before.vportsNotIn(old, v, id); len(come)+len(gone) > 0 {
+			events = append(events, VPortsChanged{EndAt(v.Fabric, id), come, gone})
+		}
+	}
 	return events
+}
+
+func (v *View) vportsNotIn(id fabric.PortID, other *View, there fabric.PortID) (names []VPortName) {
+	for vport := range v.ServedVPorts(id) {
+		e := fabric.Endpoint{Port: there, Index: vport.Index}
+		if same := other.VPort(e); vport.IsActive() && (same == nil || !same.IsActive() || same.Info.GUID != vport.Info.GUID || !other.IsServed(e)) {
+			names = append(names, VPortName{vport.Index, vport.Info.GUID})
+		}
+	}
+	return names
 }
 
 // eachNotIn finds the first end of each link, and each node, that v has and another view lacks.

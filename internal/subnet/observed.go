@@ -129,3 +129,12 @@ func (l *Loss) Describe(name func(End) string) string {
 	}
 	return fmt.Sprintf("packets on %d paths between hosts %s, such as from %s to LID %d of %s", l.Paths, what, name(l.Route.From), l.Route.LID, name(l.Route.To))
 }
+
+// LIDRival is the endpoint that has the LID which an Active vport has too, or NoEndpoint.
+func (v *View) LIDRival(e fabric.Endpoint) fabric.Endpoint {
+	vport := v.VPort(e)
+	if other := v.EndpointByLID(vport.Info.LID); vport.Info.NeedsLID && v.StateOf(e) == ib.StateActive && other != e {
+		return other
+	}
+	return fabric.NoEndpoint
+}

@@ -30,6 +30,7 @@ func (s *session) judge(faults *fault.List) bool {
 	s.judgeManagers(faults)
 	allActive := s.judgeLinks(faults)
 	clashes := s.judgeLIDs(faults)
+	s.judgeVPorts(faults)
 	audit := s.audits.latest
 	if audit == nil {
 		return allActive && s.hasOneMaster() && s.tables.wereRead && len(s.view.Switches) == 0

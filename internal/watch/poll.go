@@ -30,6 +30,7 @@ type polling struct {
 	distrusted map[fabric.NodeID]int
 	// silent has the switches that are not asked again before the next full look.
 	silent map[fabric.NodeID]bool
+	vports vportTurns
 }
 
 // rewired follows any change of the ports of a scope.
@@ -91,6 +92,7 @@ func (s *session) poll(ctx context.Context) {
 	}
 	s.unshown = s.unshown || len(s.waiting) > 0 && p.count%slowPolls == 0
 	s.sampleTables(ctx, p.count%slowPolls == 0)
+	s.pollVPorts(ctx, p.count%slowPolls == 0)
 }
 
 // askStates returns switches with a port that is in another state. It stops at the first, as behind a lost link every request would time out.

@@ -52,7 +52,7 @@ func (q *query) Finish(err error) {
 // askSA does nothing unless the local port is in service, and its master answers.
 func (s *session) askSA(record mad.Attribute, mask mad.ComponentMask, done func(error)) {
 	local := s.fabric.Port(s.fabric.Local)
-	index := slices.IndexFunc(local.PKeys, ib.DefaultPKey.SamePartition)
+	index := slices.IndexFunc(local.OwnPKeys(), ib.DefaultPKey.SamePartition)
 	if index < 0 || !s.fabric.InUse(s.fabric.Local) || !local.Info.MasterSMLID.IsUnicast() || !s.hasOneMaster() {
 		return
 	}
@@ -67,8 +67,8 @@ func (s *session) askPath(slid, dlid ib.LID, key ib.PKey, found func(*mad.PathRe
 		mask |= mad.PathPKey
 	}
 	// OpenSM logs an error for a LID that is nobody's, and for ports that share no partition with each other or with the asker.
-	from, to := s.view.ByLID(slid), s.view.ByLID(dlid)
-	if from == fabric.NoPort || to == fabric.NoPort || !s.mayTalk(from, to, key) || !s.mayTalk(s.view.Local, from, 0) || !s.mayTalk(s.view.Local, to, 0) {
+	from, to, local := s.view.EndpointByLID(slid), s.view.EndpointByLID(dlid), s.view.Local.Endpoint()
+	if from == fabric.NoEndpoint || to == fabric.NoEndpoint || !s.mayTalk(from, to, key) || !s.mayTalk(local, from, 0) || !s.mayTalk(local, to, 0) {
 		return
 	}
 	s.askSA(path, mask, func(err error) {
@@ -78,16 +78,16 @@ func (s *session) askPath(slid, dlid ib.LID, key ib.PKey, found func(*mad.PathRe
 	})
 }
 
-func (s *session) mayTalk(a, b fabric.PortID, key ib.PKey) bool {
-	return slices.ContainsFunc(s.view.Keys(a), func(own ib.PKey) bool {
-		return (key == 0 || key.SamePartition(own)) && slices.ContainsFunc(s.view.Keys(b), own.MayTalk)
+func (s *session) mayTalk(a, b fabric.Endpoint, key ib.PKey) bool {
+	return slices.ContainsFunc(s.view.KeysOf(a), func(own ib.PKey) bool {
+		return (key == 0 || key.SamePartition(own)) && slices.ContainsFunc(s.view.KeysOf(b), own.MayTalk)
 	})
 }
 
 // askBroadcasts asks about the partitions of the local port, since the SA hides the groups of others.
 func (s *session) askBroadcasts(ctx context.Context) {
 	groups, asked := map[ib.PKey]*mad.MCMemberRecord{}, map[ib.PKey]bool{}
-	for _, key := range s.fabric.Port(s.fabric.Local).PKeys {
+	for _, key := range s.fabric.Port(s.fabric.Local).OwnPKeys() {
 		if key = key.Partition(); !key.IsValid() || asked[key] || len(asked) == maxPartitions {
 			continue
 		}

@@ -96,6 +96,7 @@ func (s *session) publish(ctx context.Context) {
 			f.SetReady(id, p.IsEnd && p.Num == 0 || p.Info.State == ib.StateActive)
 		}
 		f.MarkClashingLIDs()
+		markVPorts(f)
 		s.view = s.nextView()
 		sight.View, sight.Up = s.view, s.judge(&sight.Faults)
 	}

@@ -48,7 +48,7 @@ func (s *session) readSomeTables(ctx context.Context) {
 		size = min(size, s.o.Budget/10)
 	}
 	for cost := 0; count < len(t.stale) && (cost < size || count == 0); count++ {
-		cost += pkeyCost
+		cost += pkeyCost + vportsCost(s.fabric.Port(t.stale[count]))
 		if id := t.stale[count]; s.fabric.Port(id).Num == 0 && s.fabric.OnSwitch(id) {
 			cost += int(fabric.BlockOf(s.fabric.Switches[s.fabric.NodeOf(id).Switch].Info.TopLID()))
 		}
@@ -77,7 +77,7 @@ func (s *session) readTables(ctx context.Context, ports []fabric.PortID) (rerout
 		}
 	}
 	var faults fault.List
-	if discover.Held(ctx, s.client, f, ports, !s.o.Brief, &faults) != nil {
+	if discover.Held(ctx, s.client, f, s.readVPorts(ctx, ports), !s.o.Brief, &faults) != nil {
 		return false
 	}
 	for _, found := range faults {
@@ -180,9 +180,22 @@ func (s *session) switchesOn(t trail) (switches []fabric.SwitchID) {
 	return switches
 }
 
-// Retrace brings the routes between two end ports, both ways, and their P_Keys up to date in the Sight.
+// Terminal is an end port, or with an Index one of its vports.
+type Terminal struct {
+	ib.NodePort
+	Index ib.VPortIndex
+}
+
+func (t Terminal) lid(p *fabric.Port) ib.LID {
+	if v := p.Virtualization.Find(t.Index); v != nil && t.Index != 0 {
+		return p.WorkingLID(v)
+	}
+	return p.Info.LID
+}
+
+// Retrace brings the routes between two endpoints, both ways, and their P_Keys up to date in the Sight.
 // It returns the path that the master's SA gives them, or nil.
-func (o *Observer) Retrace(ctx context.Context, a, b ib.NodePort, key ib.PKey) (record *mad.PathRecord, err error) {
+func (o *Observer) Retrace(ctx context.Context, a, b Terminal, key ib.PKey) (record *mad.PathRecord, err error) {
 	err = o.do(ctx, func(ctx context.Context, s *session) error {
 		f := s.fabric
 		from, to := f.FindPort(a.Node, a.Port), f.FindPort(b.Node, b.Port)
@@ -190,19 +203,25 @@ func (o *Observer) Retrace(ctx context.Context, a, b ib.NodePort, key ib.PKey) (
 			return nil
 		}
 		var ends []fabric.PortID
-		var keys [][]ib.PKey
+		var before []fabric.Port
 		for id, p := range f.PortsIn(f.WithPeers(fabric.Scope{}.With(from, to))) {
 			if p.Num != 0 {
-				ends, keys = append(ends, id), append(keys, p.PKeys)
+				ends, before = append(ends, id), append(before, *p)
 			}
 		}
 		s.readTables(ctx, ends)
-		slid, dlid := f.Port(from).Info.LID, f.Port(to).Info.LID
-		rerouted := s.retrace(ctx, []trail{{a, dlid}, {b, slid}})
-		if rerouted || !slices.EqualFunc(ends, keys, func(id fabric.PortID, was []ib.PKey) bool { return slices.Equal(f.Port(id).PKeys, was) }) {
+		slid, dlid := a.lid(f.Port(from)), b.lid(f.Port(to))
+		rerouted := s.retrace(ctx, []trail{{a.NodePort, dlid}, {b.NodePort, slid}})
+		isSame := func(id fabric.PortID, was fabric.Port) bool {
+			return slices.Equal(f.Port(id).PKeys, was.PKeys) && f.Port(id).Virtualization == was.Virtualization
+		}
+		if rerouted || !slices.EqualFunc(ends, before, isSame) {
 			s.publish(ctx)
 		}
-		s.askPath(slid, dlid, key, func(answer *mad.PathRecord) { record = answer })
+		// LIDs alone would name the port whose LID a vport shares.
+		if s.view.EndpointByLID(slid).Index == a.Index && s.view.EndpointByLID(dlid).Index == b.Index {
+			s.askPath(slid, dlid, key, func(answer *mad.PathRecord) { record = answer })
+		}
 		return s.client.Wait(ctx)
 	})
 	return record, err

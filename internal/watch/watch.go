@@ -39,6 +39,8 @@ type Rules struct {
 type Settings struct {
 	Names map[ib.GUID]string
 	Keys  mkey.Options
+	// IgnoresVPorts is virt_enabled 0.
+	IgnoresVPorts bool
 }
 
 // Options connect an Observer to its process.

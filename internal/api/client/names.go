@@ -32,7 +32,7 @@ func (c Client) Nodes(ctx context.Context, text string) ([]api.Node, error) {
 	return nodes, err
 }
 
-// PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port. Each name of a host list must fit one node.
+// PortGUIDs turns a member's name into port GUIDs: all of a node's, or that of one port or vport. Each name of a host list must fit one node.
 func (c Client) PortGUIDs(ctx context.Context, name string) (guids []string, err error) {
 	listed, err := nodename.Expand(name)
 	if err != nil {
@@ -61,6 +61,9 @@ func (c Client) portGUIDsOf(ctx context.Context, name string) ([]string, error) 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if node.NamedVPort != nil {
+		return []string{node.NamedVPort.GUID}, nil
 	}
 	var guids []string
 	for _, port := range node.Ports {

@@ -21,7 +21,12 @@ type Place struct {
 	Node fabric.NodeID
 	// Port is fabric.NoPort for the whole node. A port's GUID or LID names that port, unless it is a switch's.
 	Port fabric.PortID
+	// VPort is 0 unless one of the port's vports was named.
+	VPort ib.VPortIndex
 }
+
+// Endpoint is for a place that has a Port.
+func (p Place) Endpoint() fabric.Endpoint { return fabric.Endpoint{Port: p.Port, Index: p.VPort} }
 
 // candidate is a node that a name could mean. gone describes one that is not on the fabric.
 type candidate struct {
@@ -31,10 +36,32 @@ type candidate struct {
 
 func (c candidate) isGone() bool { return c.gone != "" }
 
-// Find takes NODE or NODE:PORT. A node is named by a GUID or GID, by a LID with or without "lid:", or by what
+// Find is Locate for what acts on a node or a link. It refuses a vport, whose host would be hit.
+func (s *Subnet) Find(name string) (Place, error) {
+	place, err := s.Locate(name)
+	if place.VPort != 0 {
+		return Place{}, api.Errorf(api.Invalid, "%.80q is %s, and this would act on that physical port and all its vports; if that is meant, name it as %v:%d",
+			name, s.endpointName(place.Endpoint()), s.Node(place.Node).Info.NodeGUID, s.Port(place.Port).Num)
+	}
+	return place, err
+}
+
+// Locate also takes a vport's GUID or LID. Hosts choose those GUIDs, so one counts only where the name means nothing else.
+func (s *Subnet) Locate(name string) (Place, error) {
+	place, err := s.findPhysical(name)
+	if !isNotFound(err) {
+		return place, err
+	}
+	if e := s.findVPort(name); e.IsVirtual() && len(s.linksOfGone(name)) == 0 && len(s.candidates(name)) == 0 {
+		return Place{Node: s.Port(e.Port).Node, Port: e.Port, VPort: e.Index}, nil
+	}
+	return place, err
+}
+
+// findPhysical takes NODE or NODE:PORT. A node is named by a GUID or GID, by a LID with or without "lid:", or by what
 // nodename.Fits its name or description. Hosts choose their descriptions, so one never counts where the
 // name is a GUID, lid:N or in the node name map, and a name that can be read in two ways is refused.
-func (s *Subnet) Find(name string) (Place, error) {
+func (s *Subnet) findPhysical(name string) (Place, error) {
 	node, number, hasPort := nodename.CutPort(name)
 	var whole, ofPort []candidate
 	if hasPort {
@@ -58,7 +85,7 @@ func (s *Subnet) Find(name string) (Place, error) {
 	if number > n.Info.NumPorts || number == 0 && n.Switch == fabric.NoSwitch {
 		return Place{}, api.Errorf(api.NotFound, "%s has no port %d: it has %d", s.Names.Of(n), number, n.Info.NumPorts)
 	}
-	return Place{found[0].Node, n.Port0 + fabric.PortID(number)}, nil
+	return Place{Node: found[0].Node, Port: n.Port0 + fabric.PortID(number)}, nil
 }
 
 func isNotFound(err error) bool {
@@ -85,7 +112,7 @@ func (s *Subnet) byNumber(name string) (found []candidate) {
 	port := fabric.NoPort
 	if guid, isGUID := nodename.AsGUID(name); isGUID {
 		if id, known := s.FindNode(guid); known {
-			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
+			found = append(found, candidate{Place: Place{Node: id, Port: fabric.NoPort}})
 		}
 		port = s.FindEnd(guid)
 	} else if lid, err := strconv.ParseUint(strings.TrimPrefix(name, "lid:"), 10, 16); err == nil {
@@ -95,9 +122,9 @@ func (s *Subnet) byNumber(name string) (found []candidate) {
 	case port == fabric.NoPort || len(found) > 0 && found[0].Node == s.Port(port).Node:
 		return found
 	case s.OnSwitch(port):
-		return append(found, candidate{Place: Place{s.Port(port).Node, fabric.NoPort}})
+		return append(found, candidate{Place: Place{Node: s.Port(port).Node, Port: fabric.NoPort}})
 	default:
-		return append(found, candidate{Place: Place{s.Port(port).Node, port}})
+		return append(found, candidate{Place: Place{Node: s.Port(port).Node, Port: port}})
 	}
 }
 
@@ -122,7 +149,7 @@ func (s *Subnet) byName(name string) (found []candidate) {
 	}
 	for _, guid := range s.directory().Called(name) {
 		if id, present := s.FindNode(guid); present {
-			found = append(found, candidate{Place: Place{id, fabric.NoPort}})
+			found = append(found, candidate{Place: Place{Node: id, Port: fabric.NoPort}})
 		} else {
 			found = append(found, away(s.Names[guid], guid))
 		}

@@ -83,7 +83,7 @@ func (s *Subnet) selectNamed(all Selection, name string) error {
 }
 
 func (s *Subnet) selectAsWritten(all Selection, name string) error {
-	place, err := s.Find(name)
+	place, err := s.Locate(name)
 	switch {
 	case err == nil && place.Port != fabric.NoPort:
 		all.ports[s.NameOf(place.Port)] = true
@@ -114,7 +114,7 @@ func (s *Subnet) isOnlyAName(name string) bool {
 
 // findOrFirstAdapter lets a machine's name stand for its first adapter, in an answer that says which that is.
 func (s *Subnet) findOrFirstAdapter(name string) (Place, error) {
-	place, err := s.Find(name)
+	place, err := s.Locate(name)
 	if err == nil || isNotFound(err) || !s.isOnlyAName(name) {
 		return place, err
 	}

@@ -20,17 +20,23 @@ func (s *Subnet) HeldPartitions() ([]api.Partition, error) {
 		return nil, errUnread
 	}
 	members := map[ib.PKey]map[ib.GUID]api.Member{}
-	for id, p := range s.AllPorts() {
-		for _, key := range p.PKeys {
-			if !p.IsEnd || !key.IsValid() {
+	for e := range s.Endpoints() {
+		table := s.TableOf(e.Endpoint)
+		for _, key := range table {
+			if !key.IsValid() {
 				continue
 			}
 			if members[key.Partition()] == nil {
 				members[key.Partition()] = map[ib.GUID]api.Member{}
 			}
-			end := s.End(id)
-			members[key.Partition()][p.GUID] = api.Member{
-				GUID: p.GUID.String(), Membership: Membership(p.PKeys, key), Node: end.Node, Name: end.Name, Port: end.Port, Present: true, Source: "ports",
+			// A vport that copies a port's GUID must not take its place.
+			if e.IsVirtual() && s.FindEnd(e.GUID) != fabric.NoPort {
+				continue
+			}
+			end := s.End(e.Port)
+			members[key.Partition()][e.GUID] = api.Member{
+				GUID: e.GUID.String(), Membership: Membership(table, key), Node: end.Node, Name: end.Name, Port: end.Port, Present: true, Source: "ports",
+				VPort: VPortName(s.Fabric, e.Endpoint),
 			}
 		}
 	}

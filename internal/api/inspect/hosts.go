@@ -43,13 +43,19 @@ func (s *Subnet) hostPort(id fabric.PortID, annotate func(link *api.Link, from f
 		return port
 	}
 	port.GUID, port.LID = p.GUID.String(), int(p.Info.LID)
-	for _, key := range s.Keys(id) {
-		in := api.HostPartition{PKey: key.Partition().String(), Name: s.partitionName(key), Membership: Membership(s.Keys(id), key)}
-		if key.IsValid() && !slices.Contains(port.Partitions, in) {
-			port.Partitions = append(port.Partitions, in)
+	port.Partitions, port.Virtual = s.partitionsOf(s.Keys(id)), s.virtual(id)
+	return port
+}
+
+func (s *Subnet) partitionsOf(keys []ib.PKey) []api.HostPartition {
+	partitions := []api.HostPartition{}
+	for _, key := range keys {
+		in := api.HostPartition{PKey: key.Partition().String(), Name: s.partitionName(key), Membership: Membership(keys, key)}
+		if key.IsValid() && !slices.Contains(partitions, in) {
+			partitions = append(partitions, in)
 		}
 	}
-	return port
+	return partitions
 }
 
 func (s *Subnet) partitionName(key ib.PKey) string {

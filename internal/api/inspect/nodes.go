@@ -59,7 +59,7 @@ func (s *Subnet) DescribeNode(id fabric.NodeID) api.Node {
 		}
 		port := api.Port{Number: int(p.Num), State: s.portState(portID)}
 		if p.IsEnd {
-			port.GUID, port.LID = p.GUID.String(), int(p.Info.LID)
+			port.GUID, port.LID, port.Virtual = p.GUID.String(), int(p.Info.LID), s.virtual(portID)
 			for _, key := range s.Keys(portID) {
 				port.PKeys = append(port.PKeys, key.String())
 			}

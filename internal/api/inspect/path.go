@@ -12,11 +12,11 @@ import (
 // Path follows the switches' tables, and says what the SA would tell the hosts. annotate is as for ListLinks.
 func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link, from fabric.PortID)) (api.Path, error) {
 	path := api.Path{Hops: []api.Link{}}
-	source, sourceFault, err := s.findEnd(from, &path.From, &path.SLID)
+	source, sourceFault, err := s.findEnd(from, &path.From, &path.FromVPort, &path.SLID)
 	if err != nil {
 		return path, err
 	}
-	target, targetFault, err := s.findEnd(to, &path.To, &path.DLID)
+	target, targetFault, err := s.findEnd(to, &path.To, &path.ToVPort, &path.DLID)
 	if err != nil {
 		return path, err
 	}
@@ -25,7 +25,7 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 			return path, nil
 		}
 	}
-	e := s.Explain(source.Endpoint(), target.Endpoint(), key, s.portName)
+	e := s.Explain(source, target, key, s.portName)
 	for _, out := range e.Hops {
 		link := s.Link(out)
 		link.Group = s.groupAt(out, ib.LID(path.DLID))
@@ -45,16 +45,24 @@ func (s *Subnet) Path(from, to string, key ib.PKey, annotate func(link *api.Link
 }
 
 // findEnd takes a node's first port that is in service. fault says why the port has no paths at all.
-func (s *Subnet) findEnd(name string, end *api.End, lid *int) (id fabric.PortID, fault string, err error) {
+func (s *Subnet) findEnd(name string, end *api.End, vport **api.VPortName, lid *int) (e fabric.Endpoint, fault string, err error) {
 	place, err := s.findOrFirstAdapter(name)
 	if gone := s.linksOfGone(name); isNotFound(err) && len(gone) > 0 {
 		*end = gone[0].A
-		return fabric.NoPort, fmt.Sprintf("%s has left the fabric: its link to %s has been down since %s",
+		return fabric.NoEndpoint, fmt.Sprintf("%s has left the fabric: its link to %s has been down since %s",
 			end.Name, EndName(gone[0].B), gone[0].DownSince.UTC().Format(time.RFC3339)), nil
 	} else if err != nil {
-		return fabric.NoPort, "", err
+		return fabric.NoEndpoint, "", err
 	}
-	if id = place.Port; id == fabric.NoPort {
+	if e = place.Endpoint(); e.IsVirtual() {
+		*end, *vport, *lid = s.End(e.Port), VPortName(s.Fabric, e), int(s.Port(e.Port).WorkingLID(s.VPort(e)))
+		if why := s.Unserved(e); why != "" {
+			fault = s.endpointName(e) + " is not served: " + why
+		}
+		return e, fault, nil
+	}
+	id := place.Port
+	if id == fabric.NoPort {
 		id = s.firstEnd(place.Node)
 	}
 	id = s.EndOf(id)
@@ -68,9 +76,9 @@ func (s *Subnet) findEnd(name string, end *api.End, lid *int) (id fabric.PortID,
 	case p.Num != 0 && s.LinkState(id) != ib.StateActive:
 		fault = fmt.Sprintf("is not Active: its link is %v", s.LinkState(id))
 	default:
-		return id, "", nil
+		return id.Endpoint(), "", nil
 	}
-	return id, s.portName(id) + " " + fault, nil
+	return id.Endpoint(), s.portName(id) + " " + fault, nil
 }
 
 func (s *Subnet) firstEnd(node fabric.NodeID) fabric.PortID {

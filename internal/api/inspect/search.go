@@ -26,7 +26,9 @@ const (
 // Search is for text that is being typed, so none is refused.
 func (s *Subnet) Search(text string) api.Matches {
 	text = strings.TrimSpace(text)
-	named, _ := s.FindAll(spokenLID.ReplaceAllString(text, "lid:$1"))
+	name := spokenLID.ReplaceAllString(text, "lid:$1")
+	named, _ := s.FindAll(name)
+	place, _ := s.Locate(name)
 	if len(named.Nodes()) == 0 {
 		// A name that can be read in two ways offers both.
 		named.nodes = map[ib.GUID]bool{}
@@ -45,7 +47,11 @@ func (s *Subnet) Search(text string) api.Matches {
 	}
 	for port := range named.ports {
 		if id := s.FindPort(port.Node, port.Port); id != fabric.NoPort {
-			graded[isNamed] = append(graded[isNamed], api.Match{End: s.End(id), Type: NodeType(s.NodeOf(id)), LID: int(s.Port(s.EndOf(id)).Info.LID)})
+			match := api.Match{End: s.End(id), Type: NodeType(s.NodeOf(id)), LID: int(s.Port(s.EndOf(id)).Info.LID)}
+			if e := place.Endpoint(); e.IsVirtual() {
+				match.VPort, match.LID = VPortName(s.Fabric, e), int(s.Port(id).WorkingLID(s.VPort(e)))
+			}
+			graded[isNamed] = append(graded[isNamed], match)
 		}
 	}
 	for id := range s.AllNodes() {

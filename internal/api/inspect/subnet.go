@@ -40,8 +40,9 @@ type Subnet struct {
 	Missing []api.Missing
 
 	// These are made on first use.
-	named *nodename.Directory
-	down  *downLinks
+	named    *nodename.Directory
+	down     *downLinks
+	unserved map[ib.GUID]fabric.Endpoint
 }
 
 // End is a port as the API has it.

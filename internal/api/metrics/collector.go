@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -97,6 +98,7 @@ func (s sink) status(status *api.Status) {
 		s.gauge("weft_hosts", "Ports of hosts on the fabric.", float64(status.Hosts))
 		s.gauge("weft_links", "Links on the fabric.", float64(status.Links))
 		s.gauge("weft_drains", "Links and switches that are drained.", float64(status.Drains))
+		s.vports(cmp.Or(status.VPorts, new(api.VPortCounts)))
 	}
 	alarms := map[string]float64{}
 	for _, alarm := range status.Alarms {
@@ -107,6 +109,16 @@ func (s sink) status(status *api.Status) {
 	}
 	if status.Sweep != nil {
 		s.gauge("weft_last_sweep_timestamp_seconds", "When the last sweep ended.", timestamp(status.Sweep.Ended))
+	}
+}
+
+// vports has no label that a host chooses.
+func (s sink) vports(n *api.VPortCounts) {
+	for state, count := range map[string]int{"active": n.Active, "refused": n.Refused, "waiting": n.Waiting} {
+		s.gauge("weft_vports", "Virtual ports that are not Down.", float64(count), "state", state)
+	}
+	for state, count := range map[string]int{api.VirtualizationOn: n.PortsOn, api.VirtualizationOff: n.PortsOff, api.UnknownState: n.PortsUnknown} {
+		s.gauge("weft_virtualization_ports", "Ports of hosts that can have virtual ports, by whether that is on.", float64(count), "state", state)
 	}
 }
 

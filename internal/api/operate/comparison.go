@@ -47,17 +47,26 @@ func (c *comparison) staying() []fabric.PortID {
 
 func (c *comparison) keys() {
 	for _, id := range c.staying() {
-		was, now := c.before.Keys(id), c.after.Keys(id)
-		if slices.Equal(was, now) {
-			continue
+		c.keysOf(id.Endpoint(), c.before.Port(id).GUID, c.before.Keys(id), c.after.Keys(id))
+		for _, v := range c.before.Port(id).Virtualization.Guests() {
+			e := fabric.Endpoint{Port: id, Index: v.Index}
+			if tried := c.after.VPort(e); tried != nil {
+				c.keysOf(e, v.Info.GUID, c.before.VPortKeys(id, &v), c.after.VPortKeys(id, tried))
+			}
 		}
-		keys := api.KeyPreview{End: c.end(id), GUID: c.before.Port(id).GUID.String(), Lost: onlyIn(was, now), Gained: onlyIn(now, was)}
-		if len(was) > 0 && len(now) > 0 && !was[0].SamePartition(now[0]) {
-			keys.Index0 = now[0].String()
-		}
-		if len(keys.Lost)+len(keys.Gained) > 0 || keys.Index0 != "" {
-			c.Keys = append(c.Keys, keys)
-		}
+	}
+}
+
+func (c *comparison) keysOf(e fabric.Endpoint, guid ib.GUID, was, now []ib.PKey) {
+	if slices.Equal(was, now) {
+		return
+	}
+	keys := api.KeyPreview{End: c.end(e.Port), VPort: inspect.VPortName(c.before.Fabric, e), GUID: guid.String(), Lost: onlyIn(was, now), Gained: onlyIn(now, was)}
+	if len(was) > 0 && len(now) > 0 && !was[0].SamePartition(now[0]) {
+		keys.Index0 = now[0].String()
+	}
+	if len(keys.Lost)+len(keys.Gained) > 0 || keys.Index0 != "" {
+		c.Keys = append(c.Keys, keys)
 	}
 }
 

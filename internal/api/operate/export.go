@@ -20,7 +20,9 @@ func (b *Backend) ExportPartitions() (api.PartitionExport, error) {
 	}
 	var ports []partition.Port
 	for e := range a.Endpoints() {
-		if !e.IsAlias && !e.IsVirtual() {
+		if e.IsVirtual() {
+			ports = append(ports, a.MemberOf(e.Endpoint))
+		} else if !e.IsAlias {
 			port := a.Policy.Member(a.Fabric, e.Port, a.Aliases[e.GUID])
 			port.IsManager = port.IsManager || slices.ContainsFunc(a.OtherManagers, func(m subnet.Manager) bool { return m.Info.GUID == e.GUID })
 			ports = append(ports, port)

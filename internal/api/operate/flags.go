@@ -53,7 +53,7 @@ func (o *outcome) notesOnFlags(asked *api.PartitionChange) (notes []string) {
 	}
 	var unfit []ib.GUID
 	for guid := range o.step.After.Partitions[o.key].Members {
-		if id := o.applied.ByGUID(guid); id != fabric.NoPort && (o.applied.Rate(id).Mbps() < p.Flags().Rate.Mbps() || o.applied.Port(id).MTUCap() < p.Flags().MTU) {
+		if id := o.applied.EndpointByGUID(guid).Port; id != fabric.NoPort && (o.applied.Rate(id).Mbps() < p.Flags().Rate.Mbps() || o.applied.Port(id).MTUCap() < p.Flags().MTU) {
 			unfit = append(unfit, guid)
 		}
 	}

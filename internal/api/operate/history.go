@@ -29,6 +29,7 @@ type history struct {
 	archive  archive
 	follower follower
 	errors   errorCount
+	vports   vportNews
 
 	// last, posted and rest are the loop's. posted counts the events of this sweep by kind, and rest sums up those that were too many.
 	last   *sm.Status
@@ -82,6 +83,7 @@ func (b *Backend) recordChanges(was, now *sm.Status) {
 		before = &was.Seen.View
 	}
 	h, n := &b.history, b.narrator(&now.Seen.View)
+	h.vports.gather(now.Changes, b.names(), &h.log)
 	news := h.ledger.Follow(n.view, before, now.Changes, time.Now())
 	for i := range news.Lost {
 		e := n.loss(&news.Lost[i])

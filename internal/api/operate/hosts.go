@@ -32,9 +32,10 @@ func (b *Backend) Hosts(ctx context.Context, filter api.HostFilter) ([]api.Host,
 			guid, _ := ib.ParseGUID(port.GUID)
 			if port.Job = jobs[guid]; host.RefusalsKnown {
 				port.Refusals = refusalsOf(b.Manager.SA().Refusals(guid))
+				b.addVPortRefusals(port.VPorts)
 			}
 		}
-		if !filter.Refused || slices.ContainsFunc(host.Ports, func(p api.HostPort) bool { return len(p.Refusals) > 0 }) {
+		if !filter.Refused || slices.ContainsFunc(host.Ports, wasRefused) {
 			hosts = append(hosts, host)
 		}
 	}
@@ -43,6 +44,19 @@ func (b *Backend) Hosts(ctx context.Context, filter api.HostFilter) ([]api.Host,
 		b.readUnknown(ctx, s, unknownPortsOf(hosts))
 	}
 	return hosts, nil
+}
+
+// addVPortRefusals leaves out a vport that is not served, as its GUID may be another's.
+func (b *Backend) addVPortRefusals(vports []api.VPort) {
+	for i := range vports {
+		if guid, _ := ib.ParseGUID(vports[i].GUID); vports[i].Unserved == "" {
+			vports[i].Refusals = refusalsOf(b.Manager.SA().Refusals(guid))
+		}
+	}
+}
+
+func wasRefused(p api.HostPort) bool {
+	return len(p.Refusals) > 0 || slices.ContainsFunc(p.VPorts, func(v api.VPort) bool { return len(v.Refusals) > 0 })
 }
 
 func (b *Backend) machines(s *inspect.Subnet) *inspect.Machines {

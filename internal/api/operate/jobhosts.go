@@ -23,6 +23,10 @@ func (h *hosts) find(s *inspect.Subnet, lists []string) (machines [][]ib.GUID, u
 	for _, host := range listed {
 		// A scheduler's job goes ahead without the hosts that cannot be told.
 		found, _ := h.Find(s, host)
+		// A vport does not stand for its host, whose routes a job would move.
+		if place, _ := s.Locate(host); place.VPort != 0 {
+			found = nil
+		}
 		switch found = slices.DeleteFunc(found, func(m *inspect.Machine) bool { return m.Rails == nil }); {
 		case len(found) != 1 && !isUnknown[host]:
 			isUnknown[host], unknown = true, append(unknown, host)

@@ -102,7 +102,7 @@ func (b *Backend) removeChange(key ib.PKey, members []ib.GUID) (change, *outcome
 		return change{}, nil, err
 	}
 	a, by := o.applied, b.origin(o.applied)
-	present := a.FindEndpoints(members)
+	present := findMembers(a, members)
 	c := change{revokes: true, inForce: o.inForce, event: func() api.Event { return o.event("taken %s out of") }, notes: o.notesOnRemoving}
 	c.edit = func(state intent.State) (intent.State, error) {
 		p, added := state.Partitions[o.key]

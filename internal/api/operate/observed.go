@@ -8,6 +8,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sa"
+	"weft/internal/watch"
 )
 
 // retracePatience covers a discovery that the observer is in the middle of.
@@ -48,7 +49,7 @@ func (b *Backend) observedPath(s *inspect.Subnet, from, to string, key ib.PKey) 
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), retracePatience)
 	defer cancel()
-	record, err := b.Manager.Retrace(ctx, ib.NodePort(placeOfEnd(path.From)), ib.NodePort(placeOfEnd(path.To)), key)
+	record, err := b.Manager.Retrace(ctx, terminal(path.From, path.FromVPort), terminal(path.To, path.ToVPort), key)
 	if err != nil {
 		return path, api.Errorf(api.Unavailable, "the switches on the way could not be asked: %v", err)
 	}
@@ -68,6 +69,14 @@ func (b *Backend) observedPath(s *inspect.Subnet, from, to string, key ib.PKey) 
 		}
 	}
 	return path, err
+}
+
+func terminal(end api.End, vport *api.VPortName) watch.Terminal {
+	t := watch.Terminal{NodePort: ib.NodePort(placeOfEnd(end))}
+	if vport != nil {
+		t.Index = ib.VPortIndex(vport.Index)
+	}
+	return t
 }
 
 func auditOf(view *sa.View) *api.Audit {

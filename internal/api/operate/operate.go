@@ -126,18 +126,19 @@ func (b *Backend) Node(name string) (api.Node, error) {
 	if err != nil {
 		return api.Node{}, err
 	}
-	place, err := s.Find(name)
+	place, err := s.Locate(name)
 	if err != nil {
 		return api.Node{}, err
 	}
 	node := s.DescribeNode(place.Node)
+	node.NamedVPort = inspect.VPortName(s.Fabric, place.Endpoint())
 	var unknown []unknownPort
 	for i := range node.Ports {
 		port := &node.Ports[i]
 		if port.State == api.UnknownState {
 			unknown = append(unknown, unknownPort{api.End{Node: node.GUID, Port: port.Number}, &port.State, &port.Subnet})
 		}
-		if place.Port == fabric.NoPort || int(s.Port(place.Port).Num) == port.Number {
+		if place.VPort == 0 && (place.Port == fabric.NoPort || int(s.Port(place.Port).Num) == port.Number) {
 			node.NamedPorts = append(node.NamedPorts, port.Number)
 		}
 	}

@@ -38,7 +38,7 @@ func (o *outcome) terms(guid ib.GUID) (before, after intent.Member, changed bool
 }
 
 func (o *outcome) inForce(a *subnet.View) error {
-	o.applied, o.present = a, a.FindEndpoints(o.guids)
+	o.applied, o.present = a, findMembers(a, o.guids)
 	isolated := o.those(func(guid ib.GUID) bool { before, after, _ := o.terms(guid); return before.Isolated || after.Isolated })
 	return cmp.Or(a.CheckMembers(o.key, o.guids), a.CheckMembers(ib.DefaultPKey, isolated))
 }
@@ -49,16 +49,20 @@ func (o *outcome) those(are func(ib.GUID) bool) []ib.GUID {
 
 // partitionPort is the port that has a GUID as its own, or else the GUID by itself, as an alias or an absent port is.
 func partitionPort(a *subnet.View, present map[ib.GUID]subnet.Endpoint, guid ib.GUID) partition.Port {
-	if e, found := present[guid]; found && !e.IsAlias {
-		return a.MemberOf(e.Endpoint)
+	switch e, found := present[guid]; {
+	case !found || e.IsAlias:
+		return partition.Port{GUID: guid}
+	case e.IsVirtual():
+		return partition.Port{GUID: guid, Type: ib.Adapter, IsVirtual: true}
+	default:
+		return a.Member(e.Port)
 	}
-	return partition.Port{GUID: guid}
 }
 
 func (o *outcome) port(guid ib.GUID) partition.Port { return partitionPort(o.applied, o.present, guid) }
 
 func (o *outcome) keys(guid ib.GUID) []ib.PKey {
-	return o.applied.Policy.Partitions.KeysOf(o.port(guid))
+	return keysOf(o.applied, o.port(guid), o.present[guid].Endpoint)
 }
 
 func (o *outcome) isMember(guid ib.GUID) bool {
@@ -68,13 +72,13 @@ func (o *outcome) isMember(guid ib.GUID) bool {
 
 func (o *outcome) isAlias(guid ib.GUID) bool { return o.present[guid].IsAlias }
 
-func (o *outcome) member(guid ib.GUID) api.Member {
+func (o *outcome) member(guid ib.GUID, whyDown string) api.Member {
 	_, terms, _ := o.terms(guid)
 	member := api.Member{GUID: guid.String(), Membership: inspect.Membership(o.keys(guid), o.key), Isolated: terms.Isolated}
-	var e subnet.Endpoint
-	if e, member.Present = o.present[guid]; member.Present {
-		node := o.applied.NodeOf(e.Port)
-		member.Node, member.Name, member.Port = node.Info.NodeGUID.String(), o.backend.names().Of(node), int(o.applied.Port(e.Port).Num)
+	if e, found := o.present[guid]; found {
+		placeMember(&member, o.applied, o.backend.names(), e.Endpoint)
+	} else if whyDown != "" && o.isMember(guid) {
+		member.Unserved = "no port has its GUID, and " + whyDown
 	}
 	return member
 }
@@ -85,8 +89,8 @@ func (o *outcome) someOf(guids []ib.GUID) string {
 		return "no member"
 	}
 	first := guids[0].String()
-	if e, found := o.applied.FindEndpoints(guids[:1])[guids[0]]; found {
-		first = fmt.Sprintf("%s (%s)", o.backend.names().Of(o.applied.NodeOf(e.Port)), first)
+	if e, found := findMembers(o.applied, guids[:1])[guids[0]]; found {
+		first = fmt.Sprintf("%s%s (%s)", inspect.VPortName(o.applied.Fabric, e.Endpoint).Of(), o.backend.names().Of(o.applied.NodeOf(e.Port)), first)
 	}
 	if len(guids) == 1 {
 		return first
@@ -111,12 +115,13 @@ func (o *outcome) describe(notes []string) api.PartitionOutcome {
 	} else {
 		result.Name, result.Created, result.Deleted = cmp.Or(after.Name, before.Name), is && !was, was && !is
 	}
+	whyDown := o.whyDown()
 	for _, guid := range o.guids {
 		list := &result.Unchanged
 		if _, _, changed := o.terms(guid); changed {
 			list = &result.Changed
 		}
-		*list = append(*list, o.member(guid))
+		*list = append(*list, o.member(guid, whyDown))
 	}
 	return result
 }
@@ -137,15 +142,16 @@ func (o *outcome) notesOnAdding(asked *api.PartitionChange) (notes []string) {
 		notes = append(notes, fmt.Sprintf("The partition is now called %q", asked.Name))
 	}
 	notes = append(notes, o.notesOnFlags(asked)...)
-	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", func(guid ib.GUID) bool { _, found := o.present[guid]; return !found && o.isMember(guid) })
+	notes = o.note(notes, "Not on the fabric, and given the key when a port has the GUID", o.isAbsentMember)
+	notes = o.notesOnVPorts(notes)
 	notes = o.note(notes, "Not given the key, being an alias of a port that may not host guests", func(guid ib.GUID) bool {
 		return o.isMember(guid) && o.isAlias(guid) && !o.applied.Policy.HostsGuests(o.applied.Member(o.present[guid].Port))
 	})
 	notes = o.note(notes, "Index 0 keeps its key", func(guid ib.GUID) bool {
-		return asked.Index0 && o.isMember(guid) && o.port(guid).Type != 0 && !o.keys(guid)[0].SamePartition(o.key)
+		return asked.Index0 && o.isMember(guid) && o.port(guid).Type != 0 && len(o.keys(guid)) > 0 && !o.keys(guid)[0].SamePartition(o.key)
 	})
 	isOpen := func(guid ib.GUID) bool {
-		return o.isMember(guid) && slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid)
+		return o.isMember(guid) && slices.Contains(o.keys(guid), ib.DefaultPKey) && !o.port(guid).IsManager && !o.isAlias(guid) && o.refusal(guid) == ""
 	}
 	notes = o.note(notes, "Not kept apart from other hosts, being full in the default partition, which --isolate would make limited", isOpen)
 	if !asked.Isolate {
@@ -156,6 +162,11 @@ func (o *outcome) notesOnAdding(asked *api.PartitionChange) (notes []string) {
 	for id, p := range o.applied.AllPorts() {
 		if p.IsEnd && p.Num != 0 && id != o.applied.Local && slices.Contains(o.applied.Keys(id), ib.DefaultPKey) {
 			open = append(open, p.GUID)
+		}
+		for e := range o.applied.VPortsOf(id) {
+			if slices.Contains(o.applied.KeysOf(e), ib.DefaultPKey) {
+				open = append(open, o.applied.GUIDOf(e))
+			}
 		}
 	}
 	if len(open) > 0 {

@@ -7,7 +7,6 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/api/inspect"
-	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/partition"
 	"weft/internal/subnet"
@@ -57,7 +56,7 @@ func sourceOf(a *subnet.View, file, added bool) string {
 
 // membersOf lists by partition the ports that are present, and the GUIDs that the file or the API names. An alias stands for itself, not for its port.
 func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
-	present, ports := map[ib.GUID]fabric.PortID{}, map[ib.GUID]partition.Port{}
+	ports := map[ib.GUID]partition.Port{}
 	for guid := range a.File.Named() {
 		ports[guid] = partition.Port{GUID: guid}
 	}
@@ -66,8 +65,9 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 			ports[guid] = partition.Port{GUID: guid}
 		}
 	}
+	present := findMembers(a, slices.Collect(maps.Keys(ports)))
 	for e := range a.Endpoints() {
-		if present[e.GUID] = e.Port; e.IsVirtual() {
+		if present[e.GUID] = e; e.IsVirtual() {
 			ports[e.GUID] = a.MemberOf(e.Endpoint)
 		} else if !e.IsAlias {
 			ports[e.GUID] = a.Policy.Member(a.Fabric, e.Port, nil)
@@ -76,12 +76,11 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 	members, names := map[ib.PKey]map[ib.GUID]api.Member{}, b.names()
 	for guid, port := range ports {
 		byFile, member := a.File.KeysOf(port), api.Member{GUID: guid.String()}
-		var id fabric.PortID
-		if id, member.Present = present[guid]; member.Present {
-			node := a.NodeOf(id)
-			member.Node, member.Name, member.Port = node.Info.NodeGUID.String(), names.Of(node), int(a.Port(id).Num)
+		e, found := present[guid]
+		if found {
+			placeMember(&member, a, names, e.Endpoint)
 		}
-		keys := a.Policy.Partitions.KeysOf(port)
+		keys := keysOf(a, port, e.Endpoint)
 		for _, key := range keys {
 			terms, added := a.Intent.Partitions[key.Partition()].Members[guid]
 			// ALL is every port, not every GUID that is named somewhere.
@@ -89,7 +88,7 @@ func (b *Backend) membersOf(a *subnet.View) map[ib.PKey]map[ib.GUID]api.Member {
 				continue
 			}
 			member.Isolated = terms.Isolated
-			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition), added), inspect.Membership(keys, key)
+			member.Source, member.Membership = sourceOf(a, slices.ContainsFunc(byFile, key.SamePartition) || e.IsVirtual() && !added, added), inspect.Membership(keys, key)
 			if members[key.Partition()] == nil {
 				members[key.Partition()] = map[ib.GUID]api.Member{}
 			}

@@ -67,7 +67,9 @@ func (b *Backend) Status() api.Status {
 		}
 	}
 	if last.Seen != nil {
-		status.Switches, status.Hosts, status.Links = (&inspect.Subnet{View: last.Seen}).Count()
+		s := &inspect.Subnet{View: last.Seen}
+		status.Switches, status.Hosts, status.Links = s.Count()
+		status.VPorts = s.CountVPorts()
 	}
 	status.Counters, status.MKeys = b.counterStatus(), (*api.KeyProgress)(b.Manager.KeyProgress())
 	status.Drains = len(b.Manager.Intent().Drains)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"weft/internal/api"
@@ -30,6 +31,11 @@ type ufmAddition struct {
 	MTU  int     `json:"mtu_limit,omitempty"`
 	Rate float64 `json:"rate_limit,omitempty"`
 	SL   *int    `json:"service_level,omitempty"`
+}
+
+// ufmAdded is weft's own. UFM's clients go by the status alone.
+type ufmAdded struct {
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // ufmQoS has the MTU and rate only of a partition with IPoIB.
@@ -123,14 +129,14 @@ func (h *handler) ufmDelete(r *http.Request) (api.Done, error) {
 	return done(err)
 }
 
-func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
+func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (ufmAdded, error) {
 	key, guids, err := parseMembers(body.PKey, body.GUIDs)
 	if body.Memberships != nil {
-		return done(api.Errorf(api.Invalid, "\"memberships\" is not supported; send one request for each membership"))
+		return ufmAdded{}, api.Errorf(api.Invalid, "\"memberships\" is not supported; send one request for each membership")
 	}
 	membership := cmp.Or(body.Membership, "full")
 	if err := cmp.Or(err, checkMembership(membership)); err != nil {
-		return done(err)
+		return ufmAdded{}, err
 	}
 	change := api.PartitionChange{IPoIB: body.IPoIB, Index0: body.Index0, MTU: body.MTU, Gbps: body.Rate, SL: body.SL}
 	// No MTU has so few bytes, so one that is given in bytes is taken too.
@@ -140,8 +146,14 @@ func (h *handler) ufmAdd(r *http.Request, body ufmAddition) (api.Done, error) {
 	for _, guid := range guids {
 		change.Members = append(change.Members, api.Member{GUID: guid.String(), Membership: membership})
 	}
-	_, err = h.Backend.AddToPartition(r.Context(), key, change)
-	return done(err)
+	outcome, err := h.Backend.AddToPartition(r.Context(), key, change)
+	var added ufmAdded
+	for _, member := range slices.Concat(outcome.Changed, outcome.Unchanged) {
+		if member.Unserved != "" {
+			added.Warnings = append(added.Warnings, member.GUID+": "+member.Unserved)
+		}
+	}
+	return added, err
 }
 
 func (h *handler) ufmRemove(r *http.Request, body ufmRemoval) (api.Done, error) {

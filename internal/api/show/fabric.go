@@ -26,11 +26,17 @@ func Nodes(w io.Writer, nodes []api.Node) {
 	}
 	fmt.Fprintln(w)
 	ports.write(w)
+	var vports vportTable
 	for _, p := range nodes[0].Ports {
 		if p.Disabled != nil {
 			Line(w, "The link of port %d is %s", p.Number, disabled(p.Disabled))
 		}
+		if note := virtualizationNote(p.Virtual); note != "" {
+			Line(w, "Port %d has %s.", p.Number, note)
+		}
+		vports.add(End(api.End{Node: nodes[0].GUID, Name: nodes[0].Name, Port: p.Number}), p.VPorts)
 	}
+	vports.write(w)
 }
 
 // Links lists those that a filter picked.
@@ -65,7 +71,7 @@ func stoppedNote(counters []string) string {
 
 // Path puts the verdict on the first line.
 func Path(w io.Writer, p api.Path) {
-	from, to := fmt.Sprintf("%s (LID %s)", End(p.From), orDash(p.SLID)), fmt.Sprintf("%s (LID %s)", End(p.To), orDash(p.DLID))
+	from, to := fmt.Sprintf("%s (LID %s)", p.FromVPort.Of()+End(p.From), orDash(p.SLID)), fmt.Sprintf("%s (LID %s)", p.ToVPort.Of()+End(p.To), orDash(p.DLID))
 	if p.Reachable {
 		Line(w, "%s reaches %s over %s.", from, to, count(len(p.Hops), "link", "links"))
 	} else {

@@ -9,10 +9,11 @@ import (
 	"weft/internal/api"
 )
 
-// Hosts has a row for each adapter port, and under them what the SA has refused.
+// Hosts has a row for each adapter port, and under them their vports, and what the SA has refused.
 func Hosts(w io.Writer, hosts []api.Host) {
 	rows := table{{"PORT", "STATE", "LID", "LEAF", "SPEED", "ERRORS", "PARTITIONS", "JOB", "NOTES"}}
 	refusals := table{{"PORT", "REFUSED", "WHEN", "REASON"}}
+	var vports vportTable
 	for _, host := range hosts {
 		for _, p := range host.Ports {
 			leaf, link := "-", cmp.Or(p.Link, &api.Link{Unmeasured: true})
@@ -22,19 +23,28 @@ func Hosts(w io.Writer, hosts []api.Host) {
 			notes := *link
 			notes.Errors = 0
 			rows.add(End(p.End), p.State, orDash(p.LID), leaf, speed(link.Speed, link.Gbps), errorCount(link), partitionsOf(p), orDash(p.Job),
-				join(subnetNote(p.Subnet), linkNotes(notes)))
-			for _, r := range p.Refusals {
-				what := map[string]string{"join": "join of ", "path": "path to "}[r.Kind] + r.Target
-				refusals.add(End(p.End), what, join(age(r.Time)+" ago", when(r.Count > 1, fmt.Sprint(r.Count, " times")), when(r.Joined, "has joined since")), r.Reason)
+				join(subnetNote(p.Subnet), linkNotes(notes), virtualizationNote(p.Virtual)))
+			vports.add(End(p.End), p.VPorts)
+			addRefusals(&refusals, End(p.End), p.Refusals)
+			for _, v := range p.VPorts {
+				addRefusals(&refusals, v.Of()+End(p.End), v.Refusals)
 			}
 		}
 	}
 	rows.writeOr(w, "No hosts.")
+	vports.write(w)
 	if len(refusals) > 1 {
 		fmt.Fprintln(w)
 		refusals.write(w)
 	} else if slices.ContainsFunc(hosts, func(h api.Host) bool { return !h.RefusalsKnown }) {
 		Line(w, "Only the master knows which joins and paths were refused.")
+	}
+}
+
+func addRefusals(rows *table, port string, refusals []api.Refusal) {
+	for _, r := range refusals {
+		what := map[string]string{"join": "join of ", "path": "path to "}[r.Kind] + r.Target
+		rows.add(port, what, join(age(r.Time)+" ago", when(r.Count > 1, fmt.Sprint(r.Count, " times")), when(r.Joined, "has joined since")), r.Reason)
 	}
 }
 

@@ -36,20 +36,22 @@ func PartitionMembers(w io.Writer, partitions []api.Partition) {
 			Line(w, "%s has %v.", p.PKey, *p.Flags)
 		}
 		for _, m := range p.Members {
-			rows.add(cmp.Or(when(!m.Present, "(absent)"), orDash(m.Name)), m.GUID, membership(m), m.Source)
+			rows.add(cmp.Or(when(!m.Present, "(absent)"), orDash(m.VPort.Of()+m.Name)), m.GUID, membership(m), m.Source)
 		}
 	}
 	fmt.Fprintln(w)
 	rows.writeOr(w, "No members.")
 }
 
-func membership(m api.Member) string { return join(m.Membership, when(m.Isolated, "isolated")) }
+func membership(m api.Member) string {
+	return join(m.Membership, when(m.Isolated, "isolated"), when(m.Present && m.Unserved != "", "but not served"))
+}
 
 func memberName(m api.Member) string {
 	if !m.Present {
 		return m.GUID + " (absent)"
 	}
-	return m.Name + " (" + m.GUID + ")"
+	return m.VPort.Of() + m.Name + " (" + m.GUID + ")"
 }
 
 func partitionName(o api.PartitionOutcome) string {
@@ -130,7 +132,7 @@ func GroupMembers(w io.Writer, groups []api.Group) {
 	rows := table{{"MEMBER", "NODE GUID", "NOTES"}}
 	for _, g := range groups {
 		for _, m := range g.Members {
-			rows.add(End(m.End), m.Node, when(m.SendOnly, "sends only"))
+			rows.add(m.VPort.Of()+End(m.End), m.Node, when(m.SendOnly, "sends only"))
 		}
 	}
 	fmt.Fprintln(w)

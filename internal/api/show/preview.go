@@ -62,7 +62,7 @@ func previewKeys(w io.Writer, keys []api.KeyPreview) {
 	ports := map[string][]string{}
 	for _, k := range keys {
 		change := join(when(len(k.Lost) > 0, "lose "+keyList(k.Lost)), when(len(k.Gained) > 0, "gain "+keyList(k.Gained)), when(k.Index0 != "", "at index 0, "+k.Index0))
-		ports[change] = append(ports[change], End(k.End))
+		ports[change] = append(ports[change], k.VPort.Of()+End(k.End))
 	}
 	for _, change := range slices.Backward(slices.Sorted(maps.Keys(ports))) {
 		names := ports[change]

@@ -31,6 +31,9 @@ func Status(w io.Writer, s api.Status) {
 			rows.add("Roots", join(join(s.Roots[:min(len(s.Roots), 3)]...), when(len(s.Roots) > 3, "and "+count(len(s.Roots)-3, "other", "others"))))
 		}
 	}
+	if n := s.VPorts; n != nil {
+		rows.add("Vports", vportCounts(n))
+	}
 	if k := s.MKeys; k != nil {
 		rows.add("M_Keys", join(fmt.Sprintf("%d of %s hold the wanted key", k.Done, count(k.Ports, "port", "ports")), when(k.PerPort, "each its own"),
 			when(k.Unanswered > 0, "no answer behind "+count(k.Unanswered, "link", "links"))))

@@ -51,6 +51,7 @@ func Write(w io.Writer, o Options) error {
 	}
 	r.routing()
 	r.partitions()
+	r.vports()
 	r.qos()
 	r.warnings()
 	return r.out.Flush()

@@ -135,7 +135,7 @@ func (m *fileMembers) write(key ib.PKey) {
 	if differs || len(m.named[key]) > 0 {
 		other = "other "
 	}
-	empty := true
+	empty := !m.r.vportMembers(key)
 	for _, s := range standings {
 		var who []string
 		if differs && m.manager[key] == s {

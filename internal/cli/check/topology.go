@@ -100,7 +100,7 @@ func (r *report) unknownGUIDs(known map[ib.GUID]endPort) {
 }
 
 func (r *report) fabricMembers(key ib.PKey) {
-	members := r.fabric.members[key]
+	members, hasVPorts := r.fabric.members[key], r.vportMembers(key)
 	for _, s := range standings {
 		var byType [ib.Router + 1][]endPort
 		for _, m := range members {
@@ -117,6 +117,9 @@ func (r *report) fabricMembers(key ib.PKey) {
 		if len(who) > 0 {
 			r.line(2, "%s: %s", s, strings.Join(who, ", "))
 		}
+	}
+	if hasVPorts {
+		return
 	}
 	if len(members) == 0 {
 		r.line(2, "no members")

@@ -31,6 +31,11 @@ const (
 	Timeouts    Kind = "timeouts"
 	Adaptive    Kind = "adaptive_off"
 	Reregister  Kind = "reregister"
+
+	Virtualization Kind = "virtualization"
+	VPortState     Kind = "vport_state"
+	VPortLID       Kind = "vport_lid"
+	VPortPKeys     Kind = "vport_pkeys"
 )
 
 // side is a port before or after.
@@ -85,6 +90,7 @@ var comparisons = []comparison{
 	{Adaptive, "Adaptive routing turned off", "switch", false, func(before, after side) (_, _ string, _ bool) {
 		return "", "", after.number == 0 && before.node.Adaptive && !after.node.Adaptive
 	}},
+	{Virtualization, "Virtualization", "port", false, byText(virtualization)},
 	{Reregister, "Told to join their groups again", "port", false, func(before, after side) (_, _ string, _ bool) {
 		return "", "", after.Reregisters > before.Reregisters
 	}},
@@ -95,6 +101,9 @@ func (r *run) compare(before, after []sim.NodeState) {
 	for _, c := range comparisons {
 		changes[c.kind] = []Change{}
 	}
+	for _, c := range vportComparisons {
+		changes[c.kind] = []Change{}
+	}
 	for i := range after {
 		for number := range after[i].Ports {
 			was, now := side{&before[i].Ports[number], &before[i], number}, side{&after[i].Ports[number], &after[i], number}
@@ -103,9 +112,10 @@ func (r *run) compare(before, after []sim.NodeState) {
 			}
 			for _, c := range comparisons {
 				if from, to, changed := c.find(was, now); changed {
-					changes[c.kind] = append(changes[c.kind], Change{r.place(now.node, number), from, to})
+					changes[c.kind] = append(changes[c.kind], Change{Device: r.place(now.node, number), From: from, To: to})
 				}
 			}
+			r.compareVPorts(was, now, changes)
 		}
 	}
 	r.report.Changes = changes

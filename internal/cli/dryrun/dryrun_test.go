@@ -129,6 +129,7 @@ func (s *site) dryRun(o dryrun.Options) *dryrun.Report {
 
 const (
 	tenants = "partitions Default=0x7fff,ipoib:ALL=limited,SELF=full;\nstorage=0x30:ALL_CAS=full;"
+	guests  = "partitions Default=0x7fff:ALL=limited,SELF=full;\nred=0x10:ALL_VCAS=full;"
 	qos     = "qos TRUE\nqos_sl2vl 0,1,3,2,4,5,6,7,0,1,2,3,4,5,6,7\nqos_vlarb_low 1:16,2:64\n"
 	locked  = "m_key 0x5ec2e7\nm_key_protection_level 2\n"
 )
@@ -158,11 +159,29 @@ var scenarios = map[string]scenario{
 		_, err := s.TurnAdaptiveOn(sim.Adaptive{AtLFTWrite: sim.KeepsAR, GarbageLFT: true})
 		expect.NoError(s.t, err)
 	}},
+	"vports": {old: guests, then: func(s *site) {
+		s.virtualize("H2", sim.VPort{Index: 1, GUID: 0xf1, State: ib.StateActive, LID: 300, PKeys: []ib.PKey{0x7fff, 0x8077}}, sim.VPort{Index: 5, GUID: 0xf5})
+		s.virtualize("H3", sim.VPort{Index: 2, GUID: 0xf2, Shared: true})
+	}, next: guests, want: []dryrun.Kind{dryrun.VPortState, dryrun.VPortLID, dryrun.VPortPKeys}},
+	"vports off": {old: "lmc 0", next: "virt_enabled 1\nvirt_max_ports_in_process 1", then: func(s *site) {
+		for i := range 8 {
+			s.virtualize(fmt.Sprint("H", i), sim.VPort{Index: 1, GUID: ib.GUID(0xf0 + i), State: ib.StateActive, LID: ib.LID(300 + i), PKeys: []ib.PKey{0xffff}})
+		}
+	}, want: []dryrun.Kind{dryrun.Virtualization, dryrun.VPortState}},
+	"vports on": {old: "lmc 0", next: "virt_enabled 2\nvirt_max_ports_in_process 1", then: func(s *site) {
+		for i := range 8 {
+			expect.NoError(s.t, s.Virtualize(fmt.Sprint("H", i), 1, sim.Virtualization{}))
+		}
+	}, want: []dryrun.Kind{dryrun.Virtualization}},
 	"a twin": {old: "lmc 0", next: "lmc 1", want: []dryrun.Kind{dryrun.LID}, then: func(s *site) {
 		h2, _ := s.InspectNode("H2")
 		expect.NoError(s.t, s.Reboot("H7"))
 		expect.NoError(s.t, s.SetPortGUID("H7", 1, h2.Ports[1].GUID))
 	}},
+}
+
+func (s *site) virtualize(host string, vports ...sim.VPort) {
+	expect.NoError(s.t, s.Virtualize(host, 1, sim.Virtualization{Enabled: true, VPorts: vports}))
 }
 
 func moveALID(s *site) {
@@ -258,6 +277,14 @@ func observe(before, after []sim.NodeState) map[string][]string {
 			note(dryrun.Timeouts, now.Info.SubnetTimeout != was.Info.SubnetTimeout || now.Info.PhyErrorLimit != was.Info.PhyErrorLimit, name)
 			note(dryrun.Adaptive, number == 0 && before[i].Adaptive && !node.Adaptive, name)
 			note(dryrun.Reregister, now.Reregisters > was.Reregisters, name)
+			note(dryrun.Virtualization, now.Virtual != nil && now.Virtual.Enabled != was.Virtual.Enabled, name)
+			for at := 1; now.Virtual != nil && at < len(now.Virtual.VPorts); at++ {
+				v, old := now.Virtual.VPorts[at], was.Virtual.VPorts[at]
+				vport := fmt.Sprint(name, "/", v.Index, " ")
+				note(dryrun.VPortState, v.State != old.State, vport+v.State.String())
+				note(dryrun.VPortLID, v.LID != old.LID, fmt.Sprint(vport, uint16(v.LID)))
+				note(dryrun.VPortPKeys, !slices.Equal(v.PKeys, old.PKeys), fmt.Sprint(vport, v.PKeys))
+			}
 			for offset := 0; isEnd && was.Info.State == ib.StateActive && was.Info.LID != 0 && offset < min(was.Info.LMC, now.Info.LMC).Count(); offset++ {
 				for sw := range after {
 					if old := before[sw].LFT; int(was.Info.LID) < len(old) && old[int(was.Info.LID)+offset] != after[sw].LFT[int(now.Info.LID)+offset] {
@@ -287,6 +314,10 @@ func predicted(report *dryrun.Report) map[string][]string {
 				text += " " + base
 			case dryrun.PKeys, dryrun.SwitchPKeys:
 				text += " [" + strings.ReplaceAll(change.To, "-", ib.PKey(0).String()) + "]"
+			case dryrun.VPortState, dryrun.VPortLID:
+				text += fmt.Sprint("/", change.VPort.Index, " ", strings.Replace(change.To, "none", "0", 1))
+			case dryrun.VPortPKeys:
+				text += fmt.Sprint("/", change.VPort.Index, " [", strings.NewReplacer("-", ib.PKey(0).String(), "none", "").Replace(change.To), "]")
 			case dryrun.Prefix:
 				continue
 			default:

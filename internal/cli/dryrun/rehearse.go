@@ -42,9 +42,9 @@ func (r *run) rehearse(ctx context.Context) error {
 // takeover belongs to the manager's loop while that runs.
 type takeover struct {
 	*run
-	manager *sm.Manager
-	stop    func()
-	sweeps  int
+	manager             *sm.Manager
+	stop                func()
+	sweeps, vportSweeps int
 }
 
 func (t *takeover) end(outcome Outcome, reason string) {
@@ -53,7 +53,13 @@ func (t *takeover) end(outcome Outcome, reason string) {
 }
 
 func (t *takeover) swept(sweep sm.Report) {
-	t.sweeps++
+	// Those for vports take some ports at a time, and each port only a few times.
+	awaitsVPorts := sweep.VPortsPending && (sweep.Up || sweep.OutOfLIDs) && t.vportSweeps < maxSweeps*t.report.Endpoints
+	if awaitsVPorts {
+		t.vportSweeps++
+	} else {
+		t.sweeps++
+	}
 	t.report.Sets += sweep.Requests.Sets
 	t.report.WaitingLinks = sweep.WaitingLinks
 	if sweep.Routes.Graph != nil {
@@ -62,6 +68,7 @@ func (t *takeover) swept(sweep sm.Report) {
 	}
 	isLast, done := t.sweeps >= maxSweeps, sweep.Up || sweep.OutOfLIDs
 	switch blocker := firstBlocker(sweep.Faults); {
+	case awaitsVPorts:
 	case blocker.Code == fault.OtherMaster && t.Once:
 		t.stoodBy()
 		t.end(Refuses, "another manager is master, and with --once weft waits for no handover; --alone shows what it does once that one is stopped")

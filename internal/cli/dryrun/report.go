@@ -70,11 +70,12 @@ type Manager struct {
 	SamePort bool           `json:"same_port"`
 }
 
-// Change is one of a port, or of a whole switch.
+// Change is one of a port, of one of its vports, or of a whole switch.
 type Change struct {
 	offline.Device
-	From string `json:"from,omitempty"`
-	To   string `json:"to,omitempty"`
+	VPort *VPort `json:"vport,omitempty"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
 }
 
 // Routes compares the unicast routes.

@@ -24,9 +24,9 @@ func lids(s side) string {
 }
 
 // pkeys lists a table in its order. An empty index is a dash.
-func pkeys(s side) string {
-	texts := make([]string, len(s.PKeys))
-	for i, key := range s.PKeys {
+func pkeys(table []ib.PKey) string {
+	texts := make([]string, len(table))
+	for i, key := range table {
 		if texts[i] = "-"; key.IsValid() {
 			texts[i] = key.String()
 		}
@@ -34,7 +34,7 @@ func pkeys(s side) string {
 	return cmp.Or(strings.Join(texts, " "), none)
 }
 
-var comparePKeys = byText(pkeys)
+var comparePKeys = byText(func(s side) string { return pkeys(s.PKeys) })
 
 func enforcement(s side) string {
 	var ways []string

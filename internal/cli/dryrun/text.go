@@ -90,6 +90,12 @@ func (p page) changes() {
 			p.line("  %s: none", c.title)
 		}
 	}
+	for _, c := range vportComparisons {
+		if changes := p.Changes[c.kind]; len(changes) > 0 {
+			p.line("  %s: %s", c.title, offline.Count(len(changes), "vport"))
+			p.groups(changes)
+		}
+	}
 	if p.WaitingLinks > 0 {
 		p.line("  MTU or VLs, when they next train: %s", offline.Count(p.WaitingLinks, "link"))
 	}
@@ -123,6 +129,9 @@ func (p page) groups(changes []Change) {
 	left := len(changes)
 	for _, g := range groups[:min(len(groups), listed)] {
 		text := g.String()
+		if g.VPort != nil {
+			text = fmt.Sprintf("vport %d of %s", g.VPort.Index, text)
+		}
 		if left -= g.count; g.count > 1 {
 			text += " and " + offline.Number(g.count-1) + " more"
 		}

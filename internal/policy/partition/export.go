@@ -18,11 +18,12 @@ type mention struct {
 }
 
 // Export is a file from which OpenSM gives the ports the keys that p does, the API's included. The notes say what it cannot express.
-// ports are those on the fabric, each marked as a manager if it has one. Any other GUID is taken for an adapter's.
+// ports are those on the fabric, with their vports, each marked as a manager if it has one. Any other GUID is taken for an adapter's.
 func (p *Policy) Export(ports []Port) (text string, notes []string) {
+	physical := slices.DeleteFunc(slices.Clone(ports), func(port Port) bool { return port.IsVirtual })
 	file := *p
 	file.added = nil
-	ofFile, ofAPI := file.mentions(), p.additions(&file, ports)
+	ofFile, ofAPI := file.mentions(), p.additions(&file, physical)
 	// Whichever port OpenSM runs on is a full member of the default partition, and keeps that at index 0 where the API would move it.
 	self := mention{member: "SELF", key: defaultKey, membership: full}
 	if keys := file.KeysOf(Port{Type: ib.Adapter, IsManager: true}); slices.Contains(keys, defaultKey) {
@@ -32,7 +33,7 @@ func (p *Policy) Export(ports []Port) (text string, notes []string) {
 	}
 	mentions := slices.Concat(ofFile, ofAPI, []mention{self})
 	text = p.write(mentions)
-	return text, p.exportNotes(text, mentions, ports)
+	return text, append(p.exportNotes(text, mentions, physical), p.vportNotes(len(ports)-len(physical))...)
 }
 
 // mentions are those of the file that still count, in its order, since the last one wins.

@@ -42,6 +42,26 @@ func (p *Policy) exportNotes(text string, mentions []mention, ports []Port) []st
 	return notes
 }
 
+func (p *Policy) vportNotes(vports int) (notes []string) {
+	if vports > 0 {
+		notes = append(notes, fmt.Sprintf("OpenSM serves no vports, so those in service (%d) lose their routes, and their keys leave the switch ports", vports))
+	}
+	if p.NamesAllVPorts() {
+		notes = append(notes, "OpenSM serves no vports and refuses ALL_VCAS, which is kept for weft and NVIDIA's manager; take it out before OpenSM reads the file")
+	}
+	return notes
+}
+
+// NamesAllVPorts reports whether the file has ALL_VCAS in a mention that counts.
+func (p *Policy) NamesAllVPorts() bool {
+	return slices.ContainsFunc(p.virtual, func(g grant) bool {
+		isAlls := func(number int) bool {
+			return number == 0 || slices.ContainsFunc(p.byType[0], func(all grant) bool { return all.last == number || all.lastIndex0 == number })
+		}
+		return !isAlls(g.last) || !isAlls(g.lastIndex0)
+	})
+}
+
 func asMaster(is bool) string {
 	if is {
 		return ", while its manager is the master,"

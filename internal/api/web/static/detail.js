@@ -9,6 +9,7 @@ import { pickOut, uniqueName, uniquePort } from "./fabric.js";
 import { brief, count, dotted, endName, gigabits, moment, percent, when } from "./format.js";
 import { offFabric } from "./hosts.js";
 import { badge } from "./looks.js";
+import { virtualization, vportList } from "./vports.js";
 
 /**
  * @param {string} text
@@ -80,7 +81,9 @@ function portCard({ fabric }, node, port, isChosen) {
       ["LID", port.guid && String(port.lid || "none")],
       ["P_Keys", port.pkeys?.join(" ")],
       ["Link", link && linkAnchor(link), port.speed],
+      ["Virtualization", virtualization(port)],
     ]),
+    port.vports && vportList(port),
     port.peer && button("Path from here", { view: "path", from: uniquePort(fabric, end) }),
   );
 }

@@ -79,10 +79,10 @@ export class Forms {
 
   /**
    * @param {HTMLInputElement} input
-   * @param {End} end
+   * @param {End & {vport?: {guid: string}}} end
    */
   #fill(input, end) {
-    input.value = uniquePort(this.map.fabric, end);
+    input.value = end.vport?.guid ?? uniquePort(this.map.fabric, end);
     const empty = this.#empty();
     if (empty) empty.focus();
     else this.#trace();

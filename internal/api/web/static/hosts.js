@@ -7,6 +7,7 @@ import { el, facts, present, quiet, table } from "./dom.js";
 import { pickOut } from "./fabric.js";
 import { brief, byName, dotted, some, when } from "./format.js";
 import { badge, lookOf } from "./looks.js";
+import { virtualization, vportList, vportOf } from "./vports.js";
 
 /**
  * offFabric is the state of a port that has no link here.
@@ -18,7 +19,14 @@ export const offFabric = ({ state, subnet }) => (subnet ? `on ${subnet === "othe
 const faultsOf = ({ ports }) => ports.flatMap(({ link }) => (link && lookOf("state", link).mark ? [link] : []));
 
 /** @param {Host} host */
-const isRefused = ({ ports }) => ports.some(({ refusals }) => refusals.some(({ joined }) => !joined));
+const refusalsOf = ({ ports }) =>
+  ports.flatMap((port) => [
+    ...port.refusals.map((refusal) => ({ port, who: "", ...refusal })),
+    ...(port.vports ?? []).flatMap((vport) => (vport.refusals ?? []).map((refusal) => ({ port, who: vportOf(vport), ...refusal }))),
+  ]);
+
+/** @param {Host} host */
+const isRefused = (host) => refusalsOf(host).some(({ joined }) => !joined);
 
 /** @param {Host} host */
 const jobsOf = ({ ports }) => [...new Set(ports.flatMap(({ job }) => job ?? []))];
@@ -69,7 +77,7 @@ export async function hostsView(world, query) {
 export async function hostView({ fabric }, name) {
   /** @type {Host} */
   const host = await get(`hosts/${encodeURIComponent(name)}`);
-  const refusals = host.ports.flatMap((port) => port.refusals.map((refusal) => ({ port, ...refusal })));
+  const refusals = refusalsOf(host);
   const jobs = jobsOf(host).map((job) => el("a", { href: href({ view: "jobs", job }) }, job));
   const content = present([
     el("h2", {}, host.name),
@@ -78,14 +86,22 @@ export async function hostView({ fabric }, name) {
       ["Adapter", "Leaf", "Link", "Errors", "P_Keys"],
       host.ports.map((port) => portRow(host, port)),
     ),
+    ...host.ports
+      .filter(virtualization)
+      .flatMap((port) => [
+        el("h3", {}, `Virtual ports of ${adapterName(host, port)}`),
+        port.vports
+          ? vportList(port)
+          : quiet(`${port.virtualization === "unknown" ? "Not known" : `None, with virtualization ${port.virtualization}`}.`),
+      ]),
     el("h3", {}, "Refused joins and paths"),
     refusals.length === 0 && quiet(host.refusals_known ? "None." : "Only the master knows."),
-    list(refusals, 20, ({ port, kind, target, reason, time, count, joined }) => [
+    list(refusals, 20, ({ port, who, kind, target, reason, time, count, joined }) => [
       el(
         "div",
         { class: joined ? "" : "alarm" },
         `${kind === "join" ? "Join of" : "Path to"} ${target}: ${reason}`,
-        el("small", {}, dotted(adapterName(host, port), when(time), count > 1 && `${count} times`, joined && "has joined since")),
+        el("small", {}, dotted(who + adapterName(host, port), when(time), count > 1 && `${count} times`, joined && "has joined since")),
       ),
     ]),
     el("p", { class: "actions" }, el("a", { class: "button", href: href({ view: "history", of: host.name }) }, "History")),

@@ -20,6 +20,7 @@ export function overview(world) {
   const links = fabric.cables.map((cable) => cable.link).filter((link) => link.state !== "down");
   const troubled = links.filter((link) => lookOf("state", link).mark).sort((a, b) => gravity(a) - gravity(b));
   const tiles = [tile(status.switches, "switches"), tile(status.hosts, "host ports"), tile(links.length, "links")];
+  if (status.vports?.ports_on) tiles.push(tile(status.vports.active, "vports"));
   const content = present([
     status.has_view && el("div", { class: "tiles" }, ...tiles),
     el("h3", {}, "Alarms"),

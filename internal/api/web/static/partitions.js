@@ -4,6 +4,7 @@ import { getOnce } from "./api.js";
 import { el, facts, quiet, table } from "./dom.js";
 import { pickOut } from "./fabric.js";
 import { byName, count, dotted, endName, shorten, some } from "./format.js";
+import { vportOf } from "./vports.js";
 
 /** @param {Member} member */
 const endOf = ({ guid, node = "", name = guid, port = 0 }) => ({ node, name, port });
@@ -50,9 +51,17 @@ async function partitionView(world, { pkey, name, source, ipoib, flags, members:
     el("h3", {}, `${text ? `${count(members.length)} of ` : ""}${some(all.length, "member")}`),
     list(members, 100, (member) => [
       member.node
-        ? el("a", { href: href({ node: member.node, port: String(member.port ?? 0) }), title: member.guid }, endName(endOf(member)))
+        ? el(
+            "a",
+            { href: href({ node: member.node, port: String(member.port ?? 0) }), title: member.guid },
+            vportOf(member.vport) + endName(endOf(member)),
+          )
         : el("code", {}, member.guid),
-      el("span", { class: "quiet" }, dotted(member.membership, member.isolated && "isolated", !member.present && "absent")),
+      el(
+        "span",
+        { class: "quiet" },
+        dotted(member.membership, member.isolated && "isolated", !member.present && "absent", member.unserved && "not served"),
+      ),
     ]),
   ];
   const focus = pickOut(world.fabric, members.filter(({ port }) => port).map(endOf));
@@ -76,5 +85,8 @@ async function filter(world, members, text) {
   const [nodes, { best }] = await Promise.all([getOnce(world, "nodes", { q: text }), getOnce(world, "search", { q: text })]);
   const ports = best.filter(({ port }) => port);
   const whole = new Set(ports.length ? [] : nodes.map(({ guid }) => guid));
-  return members.filter(({ node = "", port }) => whole.has(node) || ports.some((end) => end.node === node && end.port === port));
+  return members.filter(
+    ({ guid, node = "", port }) =>
+      whole.has(node) || ports.some((end) => (end.vport ? end.vport.guid === guid : end.node === node && end.port === port)),
+  );
 }

@@ -7,6 +7,7 @@ import { cableButton, pulled } from "./demo.js";
 import { el, facts, present, quiet } from "./dom.js";
 import { endName, shorten, some } from "./format.js";
 import { badge, lookOf } from "./looks.js";
+import { vportOf } from "./vports.js";
 
 /**
  * @param {World} world
@@ -25,7 +26,7 @@ export async function pathView(world, query) {
           "p",
           { class: "verdict" },
           `Reachable in ${some(hops.length, "hop")}, LID ${path.slid} to LID ${path.dlid}`,
-          el("small", {}, `${endName(path.from)} to ${endName(path.to)}`),
+          el("small", {}, `${vportOf(path.from_vport)}${endName(path.from)} to ${vportOf(path.to_vport)}${endName(path.to)}`),
         )
       : el("p", { class: "alarm blocks" }, el("b", {}, "No path: "), shorten(path.reason ?? "")),
     hops.length > 0 && el("h3", {}, stop ? "As far as a packet gets" : "Hops"),

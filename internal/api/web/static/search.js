@@ -63,7 +63,16 @@ export class Suggestions {
     // A click would be lost if its option were replaced while the list closes.
     if (!isOpen) return;
     const options = this.#found.map((match, i) => {
-      const about = el("small", {}, dotted(match.type, match.port && `port ${match.port}`, match.lid && `LID ${match.lid}`));
+      const about = el(
+        "small",
+        {},
+        dotted(
+          match.type,
+          match.port && `port ${match.port}`,
+          match.vport && `vport ${match.vport.index}`,
+          match.lid && `LID ${match.lid}`,
+        ),
+      );
       const option = el(
         "li",
         { id: `${box.id}-${i}`, role: "option", "aria-selected": String(i === this.#current) },
