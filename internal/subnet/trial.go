@@ -80,6 +80,10 @@ func (v *View) tryKeys(f *fabric.InForce, faults *fault.List) {
 	for id := range v.Guests {
 		for _, vport := range f.Port(id).Virtualization.VPorts {
 			table := settings.VPortPKeys(id, &vport)
+			// v still has the snapshot from before. A table that was the physical one stays that.
+			if vport.Index == 0 && slices.Equal(vport.PKeys, v.Port(id).PKeys) {
+				table = f.Port(id).PKeys
+			}
 			f.Port(id).EditVPort(vport.Index, func(tried *fabric.VPort) { tried.PKeys = table })
 		}
 	}

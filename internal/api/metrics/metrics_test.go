@@ -57,7 +57,7 @@ func wantLines(t *testing.T, text string, patterns ...string) {
 
 func TestWhatHappenedShows(t *testing.T) {
 	wantLines(t, fullScrape(t),
-		`weft_manager_state{state="master"} 1`, `weft_subnet_up 1`, `weft_switches 6`, `weft_hosts 8`, `weft_links 15`,
+		`weft_manager_state{state="master"} 1`, `weft_subnet_up 1`, `weft_switches 6`, `weft_hosts 8`, `weft_vports{state="active"} 0`, `weft_links 15`,
 		`weft_routing_info{engine="auto"} 1`, `weft_sweeps_total{routes="new"} [1-9]`, `weft_repair_duration_seconds_count 1`,
 		`weft_links_in_condition{condition="down"} 1`, `weft_links_in_condition{condition="slow"} 1`, `weft_alarms{code="throttled-link"} 1`,
 		`weft_sa_responses_total{attribute="ClassPortInfo",outcome="ok"} 1`, `weft_sa_groups 1`,

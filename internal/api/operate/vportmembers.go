@@ -77,6 +77,11 @@ func (o *outcome) notesOnVPorts(notes []string) []string {
 			notes = o.note(notes, "Not served, and so left with no key at all ("+why+")", func(other ib.GUID) bool { return o.isMember(other) && o.refusal(other) == why })
 		}
 	}
+	notes = o.note(notes, "Sharing the key with its host, whose adapter has its vports' keys in its own table", func(guid ib.GUID) bool {
+		e := o.present[guid]
+		return o.isMember(guid) && e.IsVirtual() && o.refusal(guid) == "" && slices.ContainsFunc(o.applied.Keys(e.Port), o.key.SamePartition) &&
+			!slices.ContainsFunc(o.applied.WantedKeys(e.Port.Endpoint()), o.key.SamePartition)
+	})
 	return o.note(notes, "Not given the key, being a vport of a port that may not host guests", func(guid ib.GUID) bool {
 		return o.isMember(guid) && o.present[guid].IsVirtual() && !slices.ContainsFunc(o.keys(guid), o.key.SamePartition)
 	})

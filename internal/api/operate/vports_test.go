@@ -174,7 +174,10 @@ func TestAChangeOfPartitionSaysWhatBecomesOfAVPort(t *testing.T) {
 			return text.String(), preview
 		}
 		text, _ := add(red1)
-		s.wantText(text, "vport 1 of H2 ("+red1+") is now in 0x0040", "gain 0x8040", "vport 1 of H2:1")
+		s.wantText(text, "vport 1 of H2 ("+red1+") is now in 0x0040", "gain 0x0040 (full): H2:1, vport 1 of H2:1", "Sharing the key with its host")
+		if strings.Contains(text, "lose") {
+			t.Errorf("nobody loses a key:\n%s", text)
+		}
 		text, preview := add(untrusted)
 		s.wantText(text, "full, but not served", "left with no key at all", "guest_host_guids")
 		if !slices.ContainsFunc(preview.Keys, func(k api.KeyPreview) bool { return k.GUID == untrusted && len(k.Lost) == 2 && len(k.Gained) == 0 }) {
@@ -196,5 +199,20 @@ func TestAChangeOfPartitionSaysWhatBecomesOfAVPort(t *testing.T) {
 		export, err := b.ExportPartitions()
 		s.must(err)
 		s.wantText(fmt.Sprint(export.Notes), "OpenSM serves no vports, so those in service (3)", "refuses ALL_VCAS")
+	})
+}
+
+func TestTheLIDsOfVPortsAreNoTraceOfAMissingNode(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, _ *operate.Backend) {
+		lid := s.node("H2").Ports[1].Virtual.VPort(3).LID
+		s.must(s.VPortDown("H2", 1, 3))
+		s.wait()
+		s.stop()
+		for _, leaf := range []string{"L0", "L3"} {
+			s.must(s.Unlink(leaf, s.node(leaf).LFT[lid]))
+		}
+		if text := s.findings(s.watchOn("H4")); !strings.Contains(text, "uplinks") && !strings.Contains(text, "missing-cable") || strings.Contains(text, "missing-switch") {
+			t.Errorf("two cables are missing, and the findings are:\n%s", text)
+		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"weft/internal/api"
 	"weft/internal/config"
+	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/topofile"
 	"weft/test/expect"
@@ -83,6 +84,8 @@ func testAdapters(chromium context.Context, t *testing.T) {
 	expect.NoError(t, os.WriteFile(file+".options", []byte("perfmgr TRUE\npartition_config_file "+file), 0o600))
 	cfg, _, err := config.Load(file+".options", nil)
 	expect.NoError(t, err)
+	guest := sim.VPort{Index: 3, GUID: 0xf3, Description: "<b>pod</b>"}
+	expect.NoError(t, network.Virtualize(longName, 1, sim.Virtualization{Enabled: true, VPorts: []sim.VPort{guest}}))
 	m := manage(t, network, "M", sm.Options{Config: cfg})
 	p := open(chromium, t, newProxy(t, m).page())
 	p.do(chromedp.EmulateViewport(1024, 560))
@@ -115,6 +118,12 @@ func testAdapters(chromium context.Context, t *testing.T) {
 	p.press("gpu1" + kb.Enter)
 	p.awaitText("#view .verdict", "D:2 to gpu1 mlx5_0:1")
 	p.awaitText("#view dl", "0x8012")
+
+	p.visit("host=" + guest.GUID.String())
+	p.awaitText(`#view [data-vport="3"]`, "calls itself <b>pod</b>")
+	p.awaitTidy()
+	p.visit("view=path&from=M&to=" + guest.GUID.String())
+	p.awaitText("#view .verdict", "M:1 to vport 3 of")
 
 	p.visit("view=path&from=D:2&to=gpu1+mlx5_1")
 	p.awaitText("#view .stop", "Dropped at L1:3")
