@@ -138,6 +138,15 @@ func wantIndexesAsNew(t *testing.T, s *fabric.Snapshot) {
 			t.Fatalf("GUID %v or LID %d leads to another port", guid, lid)
 		}
 	}
+	if got, want := slices.Collect(s.AllEndpoints), slices.Collect(fresh.AllEndpoints); !slices.Equal(got, want) || s.NumVPorts() != fresh.NumVPorts() {
+		t.Fatalf("the endpoints are %v, want %v", got, want)
+	}
+	for e := range fresh.AllEndpoints {
+		guid, lid := fresh.GUIDOf(e), fresh.LIDsOf(e).Base
+		if s.EndpointByGUID(guid) != e || s.EndpointByLID(lid) != fresh.EndpointByLID(lid) || s.LIDsOf(e).Base != lid || !slices.Equal(s.KeysOf(e), fresh.KeysOf(e)) {
+			t.Fatalf("%s has another address, or other keys", s.EndpointName(e))
+		}
+	}
 	for _, a := range s.Ends {
 		for _, b := range s.Ends {
 			got, _ := s.RoundTrip(a, b, s.LIDs(a).Base, s.LIDs(b).Base)

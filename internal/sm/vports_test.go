@@ -3,6 +3,7 @@ package sm_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -495,4 +496,65 @@ func TestGuestsKeepTheirGroupsThroughAFailover(t *testing.T) {
 			t.Errorf("a broadcast reaches %q, and %d were told to register again", got, told)
 		}
 	})
+}
+
+// wantGuestsRoutedAsHosts fails unless each switch sends a guest's LID as it does its host's.
+func (c *cluster) wantGuestsRoutedAsHosts(what string) {
+	c.t.Helper()
+	nodes, reached := c.Inspect(), map[string]bool{}
+	for _, node := range c.read().Nodes {
+		reached[node.Description] = true
+	}
+	for _, host := range nodes {
+		if host.NodeInfo.Type != ib.Adapter || host.Ports[1].Virtual == nil || !reached[host.ID] {
+			continue
+		}
+		for _, v := range host.Ports[1].Virtual.VPorts {
+			for _, sw := range nodes {
+				if lid := int(v.LID); v.Up && reached[sw.ID] && sw.NodeInfo.Type == ib.Switch && (v.State != ib.StateActive || lid >= len(sw.LFT) || sw.LFT[lid] != sw.LFT[host.Ports[1].Info.LID]) {
+					c.t.Fatalf("%s: vport %d of %s is %+v, and %s has %v", what, v.Index, host.ID, v, sw.ID, sw.LFT)
+				}
+			}
+		}
+	}
+}
+
+// Small scopes must leave nothing for a full sweep to write, whatever engine makes the routes.
+func TestGuestsFollowTheirHostsRoutesThroughAnyChange(t *testing.T) {
+	isLong(t)
+	for seed := range *modelSeeds {
+		simulate(t, []string{"fattree:2x4", "fattree:3x4", "torus:3x3x1"}[seed%3], shuffled, func(c *cluster) {
+			random := rand.New(rand.NewPCG(seed, 4))
+			for i := range 7 {
+				c.virtualize(sim.Virtualization{VPortTraits: sim.DrawVPortTraits(random)}, fmt.Sprint("H", i+1))
+			}
+			options := []string{"", "lmc 1", "routing_engine updn", "routing_engine dfsssp\nqos TRUE"}[seed%4]
+			m := c.bringUpWith(site{options: "virt_enabled 2\n" + options, partitions: "Default=0x7fff: ALL=full; vms=0x50, indx0: ALL_VCAS=full;"})
+			pass(5 * time.Second)
+			var events []string
+			for round := range 3 {
+				for i := range 8 {
+					g := guest{fmt.Sprint("H", 1+random.IntN(7)), ib.VPortIndex(1 + random.IntN(3))}
+					switch random.IntN(5) {
+					case 0:
+						events = append(events, c.recable(random))
+					case 1:
+						events = append(events, c.disturbHost(m, random))
+					case 2:
+						events = append(events, fmt.Sprint("stop ", g, c.VPortDown(g.host, 1, g.index) == nil))
+					default:
+						events = append(events, fmt.Sprint("start ", c.up(g, ib.GUID(0xa000+16*round+i), random.IntN(4) == 0)))
+					}
+					pass(time.Duration(random.IntN(3)*random.IntN(40)) * time.Millisecond)
+					wantIndexesAsNew(c.t, m.View().Snapshot)
+				}
+				pass(4 * time.Minute)
+				c.wantGuestsRoutedAsHosts(fmt.Sprintf("seed %d, after %q", seed, events))
+				sets := c.Stats().Sets
+				if _, err := m.Sweep(c.t.Context(), false); err != nil || c.Stats().Sets != sets {
+					c.t.Fatalf("seed %d, after %q: a full sweep makes %d Sets: %v", seed, events, c.Stats().Sets-sets, err)
+				}
+			}
+		})
+	}
 }
