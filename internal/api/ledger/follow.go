@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"weft/internal/fabric"
@@ -30,7 +31,7 @@ func (l *Ledger) Follow(v, before *subnet.View, changes []subnet.Event, now time
 	if isAnew {
 		changes, l.begun = l.compare(v), cmp.Or(l.begun, now.Truncate(time.Second))
 	}
-	if l.view, l.expected = v, nil; !isAnew && len(changes) == 0 {
+	if l.view, l.expected = v, nil; !isAnew && !slices.ContainsFunc(changes, isOfLinks) {
 		return News{}
 	}
 	l.version++
@@ -157,4 +158,10 @@ func (l *Ledger) compare(v *subnet.View) (changes []subnet.Event) {
 		}
 	}
 	return changes
+}
+
+// isOfLinks is false for what would have the ledger stored and copied again, with nothing new in it.
+func isOfLinks(change subnet.Event) bool {
+	_, isOfVPorts := change.(subnet.VPortsChanged)
+	return !isOfVPorts
 }

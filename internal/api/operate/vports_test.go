@@ -11,15 +11,19 @@ import (
 	"weft/internal/api/operate"
 	"weft/internal/api/show"
 	"weft/internal/ib"
+	"weft/internal/mad"
+	"weft/internal/policy/partition"
+	"weft/internal/sa/satest"
 	"weft/internal/sim"
 	"weft/internal/sm"
+	"weft/internal/transport"
 	"weft/internal/watch"
 )
 
 const red1, red2, blue1 = "0x00000000000000f1", "0x00000000000000f2", "0x00000000000000f3"
 
 var guestFiles = map[string]string{"partition_config_file": "Default=0x7fff, ipoib: ALL=limited, SELF=full, <H2>=full, <H5>=full;\n" +
-	"red=0x10, indx0: 0xf1=full, 0xf2=full;\nblue=0x20, indx0: 0xf3=full;\nstore=0x30: ALL_VCAS=limited;"}
+	"red=0x10, ipoib, indx0: 0xf1=full, 0xf2=full;\nblue=0x20, indx0: 0xf3=full;\nstore=0x30: ALL_VCAS=limited;"}
 
 // withGuests has two tenants on H2 and H5, which may host guests. H3 may not. One guest calls itself as a host does.
 func withGuests(t *testing.T, traits sim.VPortTraits, test func(*site, *operate.Backend)) {
@@ -124,6 +128,22 @@ func TestVPortsThatComeAndGoAreFewEvents(t *testing.T) {
 		if n := watcher.Status().VPorts; n.Active != 13 {
 			t.Errorf("the watcher counts %+v", n)
 		}
+		leaf := s.node("H2").Ports[1].Peer
+		wantActive := func(active int) {
+			time.Sleep(8 * time.Second)
+			for _, b := range []*operate.Backend{master, watcher} {
+				if n := b.Status().VPorts; n.Active != active || n.Waiting != 0 {
+					t.Errorf("the %s counts %+v, and not %d", b.Status().State, n, active)
+				}
+			}
+		}
+		s.must(s.Unlink("H2", 1))
+		wantActive(2)
+		s.must(s.Link("H2", 1, leaf.Node, leaf.Port))
+		wantActive(13)
+		if text := ofMaster() + ofWatcher(); strings.Count(text, "vport:") > 2 {
+			t.Errorf("a link's bounce has the events:\n%s", text)
+		}
 	})
 }
 
@@ -214,5 +234,31 @@ func TestTheLIDsOfVPortsAreNoTraceOfAMissingNode(t *testing.T) {
 		if text := s.findings(s.watchOn("H4")); !strings.Contains(text, "uplinks") && !strings.Contains(text, "missing-cable") || strings.Contains(text, "missing-switch") {
 			t.Errorf("two cables are missing, and the findings are:\n%s", text)
 		}
+	})
+}
+
+func TestAVPortHasJoinsAndRefusalsOfItsOwn(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, b *operate.Backend) {
+		host := s.node("H2").Ports[1]
+		for index, isMember := range map[ib.VPortIndex]bool{1: true, 3: false} {
+			port, err := s.AttachVPort("H2", 1, index, transport.Client)
+			s.must(err)
+			client, guest := satest.New(port, host.Info.MasterSMLID), host.Virtual.VPort(index)
+			client.SA.PKeyIndex = ib.PKeyIndex(slices.IndexFunc(guest.PKeys, ib.DefaultPKey.SamePartition))
+			join := mad.MCMemberRecord{MGID: partition.BroadcastMGID(0x10), PortGID: ib.MakeGID(ib.DefaultPrefix, guest.GUID), JoinState: mad.JoinFull}
+			if _, err := satest.Set(client, join, mad.MemberJoin); (err == nil) != isMember {
+				t.Errorf("the join of vport %d: %v", index, err)
+			}
+			s.must(port.Close())
+		}
+		s.wantText(s.hostText(b, "H2"), "vport 3 of H2:1 join of")
+		if hosts, err := b.Hosts(s.t.Context(), api.HostFilter{Refused: true}); len(hosts) != 1 || len(hosts[0].Ports[0].Refusals) != 0 {
+			t.Errorf("refused are %+v, %v", hosts, err)
+		}
+		groups, err := b.Groups()
+		s.must(err)
+		var text strings.Builder
+		show.GroupMembers(&text, groups)
+		s.wantText(text.String(), "vport 1 of H2:1")
 	})
 }
