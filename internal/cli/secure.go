@@ -43,6 +43,6 @@ get the keys. To rotate the secrets, run it again.`,
 	}
 	cmd.Flags().StringVarP(&request.Source, "config", "F", "", "keep the options of `SOURCE` (default: FILE if it exists, or opensm.conf in /etc/opensm or /etc/rdma)")
 	cmd.Flags().BoolVar(&request.Replace, "force", false, "replace FILE if it exists")
-	cmd.Flags().Uint8Var(&request.Level, "level", 0, "the M_Keys' protection `LEVEL`: 1 lets hosts read the fabric, and 2 does not (default: the site's, or 2)")
+	cmd.Flags().Uint8Var(&request.Level, "level", 0, "the M_Keys' protection `LEVEL`: 1 lets hosts read the fabric; 2 does not, but keeps moved cables down (default: the site's, or 1)")
 	return cmd
 }

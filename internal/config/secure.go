@@ -27,8 +27,9 @@ const levelName = "m_key_protection_level"
 var protections = []protection{
 	{name: "m_key"},
 	{name: "m_key_per_port", value: "TRUE"},
-	{name: levelName, value: "2", isTunable: true},
-	// It outlasts a reboot of a manager's host, and still frees a port that was moved with its key.
+	// At level 2 a locked port does not say who it is, so a cable that is moved or added stays down.
+	{name: levelName, value: "1", isTunable: true},
+	// It outlasts a reboot of a manager's host, and still frees a port whose key is lost.
 	{name: "m_key_lease_period", value: "600", isTunable: true},
 	{name: "sm_key"},
 	{name: "sa_key"},
@@ -52,7 +53,7 @@ type Securing struct {
 	Source string
 	// Replace lets Target exist.
 	Replace bool
-	// Level is the M_Keys' protection level, or zero for the site's own or else 2.
+	// Level is the M_Keys' protection level, or zero for the site's own or else 1.
 	Level uint8
 }
 
@@ -84,6 +85,10 @@ func Secure(s Securing) (secured Secured, err error) {
 	before, after := Default(), Default()
 	if err := before.parse(secured.Source, text); err != nil {
 		return secured, err
+	}
+	if before.Keys.PerPort {
+		// Its level 0 has counted as 2.
+		before.Keys.Level = before.MKeySettings().Level
 	}
 	lines := slices.Collect(strings.Lines(text))
 	if text != "" && !strings.HasSuffix(text, "\n") {

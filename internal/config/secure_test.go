@@ -36,7 +36,7 @@ func TestSecureKeepsTheSitesOptionsAndMakesFreshSecrets(t *testing.T) {
 			}
 		}
 		info, _ := os.Stat(request.Target)
-		if lock := c.MKeySettings(); !c.Keys.PerPort || lock.Level != mkey.LevelSilent || lock.Lease != 600 || info.Mode() != 0o600 || len(warnings.Without(fault.DefaultPartitions)) > 0 {
+		if lock := c.MKeySettings(); !c.Keys.PerPort || lock.Level != mkey.LevelHidden || lock.Lease != 600 || info.Mode() != 0o600 || len(warnings.Without(fault.DefaultPartitions)) > 0 {
 			t.Errorf("%s has %+v, mode %v and the warnings %v", request.Target, c.Keys, info.Mode(), warnings)
 		}
 	}
@@ -45,6 +45,16 @@ func TestSecureKeepsTheSitesOptionsAndMakesFreshSecrets(t *testing.T) {
 	}
 	if _, err := os.Readlink("link"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestSecureLowersNoLevel(t *testing.T) {
+	for _, site := range []string{"m_key_per_port TRUE", "m_key 5\nm_key_protection_level 2"} {
+		path := filepath.Join(t.TempDir(), "opensm.conf")
+		expect.NoError(t, os.WriteFile(path, []byte(site), 0o600))
+		if got, err := config.Secure(config.Securing{Target: path, Replace: true}); got.Level != mkey.LevelSilent || err != nil {
+			t.Errorf("%q: level %d, %v", site, got.Level, err)
+		}
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 // agentKeys are the M_Keys that the loop leaves for other goroutines.
 type agentKeys struct {
 	own atomic.Pointer[mkey.Settings]
+	// retired is a key that this manager's port could be guessed to hold, but does not.
+	retired atomic.Uint64
 	// mu guards the rest.
 	mu sync.Mutex
 	// byLID is nil before the first discovery.
@@ -88,6 +90,12 @@ func (m *Manager) configuredKey() ib.MKey {
 	return m.latest.Load().Keys.KeyOf(guid)
 }
 
+// noteOwnLock is told whenever this manager's port shows its lock.
+func (k *portKeys) noteOwnLock(lock mkey.Settings) {
+	k.retired.Store(uint64(k.ring.Retired(lock.Key)))
+	k.own.Store(&lock)
+}
+
 // checkKey judges the M_Key of an SMInfo request, on the goroutine that answers SMPs.
 func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 	configured, own := m.configuredKey(), m.keys.own.Load()
@@ -98,7 +106,7 @@ func (m *Manager) checkKey(p *mad.SMP) (answer, showSMKey bool) {
 		}
 	}
 	// The master may have given a standby's port the configured key since it was read.
-	if configured != 0 && p.MKey == configured {
+	if configured != 0 && p.MKey == configured && uint64(configured) != m.keys.retired.Load() {
 		m.noteAsker(p)
 		return true, true
 	}

@@ -59,7 +59,7 @@ func (l *loop) loadKeys() (fault.List, error) {
 	k := &l.m.keys
 	k.loading.Do(l.m.readKeys)
 	k.ring.StartAt(l.m.ownGUID())
-	l.client.UseKeys(k.ring, func(lock mkey.Settings) { k.own.Store(&lock) })
+	l.client.UseKeys(k.ring, k.noteOwnLock)
 	return k.damage, k.unreadable
 }
 

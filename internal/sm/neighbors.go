@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -12,7 +13,11 @@ import (
 	"weft/internal/mad"
 	"weft/internal/replica"
 	"weft/internal/sm/failover"
+	"weft/internal/smp/mkey"
 )
+
+// hiddenMasterPatience outlasts a master's light sweep at the default interval, in case its trap is lost.
+const hiddenMasterPatience = 15 * time.Second
 
 // neighbors is how managers tell each other which port is where. With a key for each port, none can be asked without that.
 type neighbors struct {
@@ -104,13 +109,10 @@ func (l *loop) awaitNeighbors(ctx context.Context, own *mad.NodeInfo) error {
 		if l.m.Once {
 			return errors.New(text + "; copy that file from the last master")
 		}
-		if asker := l.m.keys.neighbors.asker.Load(); asker != nil {
-			l.m.exchange.SetPeers([]replica.Peer{*asker})
-			l.m.exchange.Await(ctx, 2*watchInterval, func(s *replica.State) bool { return s.Has(replica.Neighbors) })
-			if master, _ := l.m.exchange.State(asker.GUID); l.takeNeighbors(&master) {
-				continue
-			}
-		} else {
+		if l.askForNeighbors(ctx) {
+			continue
+		}
+		if l.m.keys.neighbors.asker.Load() == nil {
 			l.faults.Add(fault.List{{Code: fault.LockedPort, Text: text + "; waiting for a master's copy"}})
 		}
 		l.announceStart()
@@ -118,6 +120,45 @@ func (l *loop) awaitNeighbors(ctx context.Context, own *mad.NodeInfo) error {
 			return err
 		}
 	}
+}
+
+// askForNeighbors reports whether a weft that has asked for SMInfo had a link that was not known.
+func (l *loop) askForNeighbors(ctx context.Context) bool {
+	asker := l.m.keys.neighbors.asker.Load()
+	if asker == nil {
+		return false
+	}
+	l.m.exchange.SetPeers([]replica.Peer{*asker})
+	l.m.exchange.Await(ctx, 2*watchInterval, func(s *replica.State) bool { return s.Has(replica.Neighbors) })
+	master, _ := l.m.exchange.State(asker.GUID)
+	return l.takeNeighbors(&master)
+}
+
+// seekMaster comes before a manager's first election, and reports whether the fabric has to be discovered again.
+// If the switches name a master that is not in sight, stale links may hide it. One that is alive soon asks for SMInfo.
+func (l *loop) seekMaster(ctx context.Context, f *fabric.Fabric) bool {
+	if l.fabric != nil || l.deferring() || !l.m.keys.ring.PerPort() || !hidesMaster(f) {
+		return false
+	}
+	l.announceStart()
+	for start := time.Now(); time.Since(start) < hiddenMasterPatience; {
+		if l.askForNeighbors(ctx) {
+			return true
+		}
+		if sleep(ctx, watchInterval) != nil {
+			break
+		}
+	}
+	return false
+}
+
+func hidesMaster(f *fabric.Fabric) bool {
+	if len(f.Unanswered) == 0 || len(f.Switches) == 0 {
+		return false
+	}
+	first := &f.Port(f.Port0(0)).Info
+	return first.MKeyProtection >= mkey.LevelSilent && first.MasterSMLID.IsUnicast() &&
+		!f.AnyEnd(func(p *fabric.Port) bool { return p.Info.LID == first.MasterSMLID })
 }
 
 func (l *loop) isBlind(ctx context.Context, own *mad.NodeInfo) (blind bool, err error) {

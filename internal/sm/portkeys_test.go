@@ -170,12 +170,96 @@ func TestASharedKeyIsNoSecret(t *testing.T) {
 		c.store.withKeys(func(k *memoryKeys) { delete(k.keys, mkey.AnyPort) })
 		c.usePortKeys(2, 0)
 		c.upOn("H0").stop()
-		c.wantPortKeys(2)
+		before := c.wantRandomKeys(2)
 		m := c.upOn("H0")
+		c.must(c.Reboot("H3"))
+		if pass(time.Minute); !maps.Equal(before, c.wantRandomKeys(2)) {
+			t.Error("keys have changed")
+		}
 		m.wantAlarms(fault.SecretKnown)
+		m.wantKeyProgress(sm.KeyProgress{PerPort: true, Done: 6, Ports: 6})
 		c.reloadKey(m, newKey)
 		pass(time.Second)
 		m.wantAlarms()
+		c.config.Keys.Key = newKey
+		c.wantPortKeys(2)
+	})
+}
+
+// wantRandomKeys is wantPortKeys for keys that m_key must not give.
+func (c *cluster) wantRandomKeys(level uint8) map[string]ib.MKey {
+	c.t.Helper()
+	secret := c.config.Keys.Key
+	c.config.Keys.Key = 0
+	keys := c.wantPortKeys(level)
+	c.config.Keys.Key = secret
+	for node, p := range c.endPorts() {
+		if key := keys[node]; key == secret || key == mkey.Derive(secret, p.GUID) {
+			c.t.Errorf("every host can work out the key of %s", node)
+		}
+	}
+	return keys
+}
+
+func TestAKnownSecretLocksNoStandbyOut(t *testing.T) {
+	for _, smKey := range []string{"1", "0x77"} {
+		atLevels1And2(t, func(c *cluster, level uint8) {
+			c.must(c.config.Set(fmt.Sprintf("m_key %d\nm_key_protection_level %d\nsm_priority 5\nsm_key %s", uint64(oldKey), level, smKey)))
+			master := c.upOn("H0")
+			c.store, c.config.Priority = &memoryStore{}, 1
+			standby := c.startOn("H3", false)
+			for _, m := range []*manager{standby, master} {
+				pass(time.Minute)
+				c.reloadOptions(m, "m_key_per_port TRUE")
+			}
+			if pass(time.Minute); standby.State() != ib.SMStandby {
+				c.t.Fatalf("the standby is %v", standby.State())
+			}
+			master.stop()
+			pass(time.Minute)
+			// Alone, it has nobody to lock out.
+			c.wantRandomKeys(level)
+			standby.wantKeyProgress(sm.KeyProgress{PerPort: true, Done: 6, Ports: 6})
+		})
+	}
+}
+
+// That is what an OpenSM on another host makes of the same options.
+func TestTheSecretIsFoundOnEveryPort(t *testing.T) {
+	atLevels1And2(t, func(c *cluster, level uint8) {
+		c.usePortKeys(level, 0)
+		c.upOn("H0").stop()
+		ours := c.store
+		keys, links, _, _ := ours.LoadKeys()
+		c.store, c.config.Keys.PerPort = &memoryStore{keys: memoryKeys{keys: keys, links: links}}, false
+		c.upOn("H3").stop()
+		c.store, c.config.Keys.PerPort = ours, true
+		m := c.upOn("H0")
+		pass(time.Minute)
+		m.wantAlarms(fault.SecretKnown)
+		c.wantRandomKeys(level)
+	})
+}
+
+func TestAHostInAnothersPlaceIsNotSentItsKey(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.forbidLeaks(oldKey)
+		c.usePortKeys(1, 600)
+		m := c.upOn("H0")
+		at := func(host string) sim.Place { return c.node(host).Ports[1].Peer }
+		for _, isRunning := range []bool{true, false} {
+			if !isRunning {
+				m.stop()
+			}
+			one, other := at("H1"), at("H3")
+			c.must(errors.Join(c.Unlink("H1", 1), c.Unlink("H3", 1), c.Link("H1", 1, other.Node, other.Port), c.Link("H3", 1, one.Node, one.Port)))
+			if !isRunning {
+				c.upOn("H0")
+			}
+			pass(10 * time.Minute)
+			c.wantPortKeys(1)
+			c.wantConnected("H0", "H1", "H2", "H3")
+		}
 	})
 }
 
@@ -352,6 +436,23 @@ func TestAStandbyWhoseNeighborsAreStale(t *testing.T) {
 		standby := c.startOn("H3", false)
 		if pass(time.Minute); standby.State() != ib.SMStandby || master.CopyOn(c.guid("H3")) != "current" {
 			t.Errorf("it is %v:\n%s", standby.State(), standby.logText())
+		}
+	})
+}
+
+func TestAMasterBehindAStaleLinkIsFound(t *testing.T) {
+	simulate(t, pair, sim.Options{Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(c *cluster) {
+		c.forbidLeaks(oldKey)
+		c.usePortKeys(2, 0)
+		stale := c.links()
+		c.must(errors.Join(c.Unlink("H0", 1), c.Link("H0", 1, "A", 6)))
+		c.config.Priority = 5
+		master := c.upOn("H0")
+		c.store, c.config.Priority = &memoryStore{keys: memoryKeys{links: stale}}, 1
+		standby := c.startOn("H3", false)
+		pass(time.Minute)
+		if slices.ContainsFunc(standby.sweeps(), func(r sm.Report) bool { return !r.Waiting }) || standby.State() != ib.SMStandby || master.CopyOn(c.guid("H3")) != "current" {
+			t.Errorf("it has led, or has no copy:\n%s", standby.logText())
 		}
 	})
 }

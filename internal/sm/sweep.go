@@ -123,6 +123,10 @@ func (l *loop) turn(ctx context.Context, report *Report) error {
 		l.m.machine.LoseLink()
 		return nil
 	}
+	if l.seekMaster(ctx, f) {
+		*report = Report{scope: fabric.Everything}
+		return l.turn(ctx, report)
+	}
 	lead, err := l.elect(ctx, f, seen.scope, &report.Faults)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -53,11 +54,9 @@ func (k *keyPlan) of(port ib.GUID) mkey.Settings {
 // planKeys goes by the options, but unlocks nothing that another manager has locked.
 func (l *loop) planKeys(faults *fault.List) keyPlan {
 	ring, options, want := l.m.keys.ring, l.config.Keys, l.config.MKeySettings()
-	if ring.IsExposed() {
-		faults.Add(fault.SecretKnown, "m_key is the secret behind each port's key, but ports have held it as their key, so their hosts can work out all the others; "+
-			"set a new m_key, as weft secure does, and reload")
-	}
 	switch {
+	case ring.IsExposed():
+		return keyPlan{want, l.keysWithoutSecret(faults)}
 	case options.Secret() != 0:
 		return keyPlan{want, options.KeyOf}
 	case options.PerPort:
@@ -87,6 +86,19 @@ func (l *loop) planKeys(faults *fault.List) keyPlan {
 		}
 		return ring.OwnKey(port)
 	}}
+}
+
+// keysWithoutSecret is for an m_key that hosts know, as they could derive each other's keys from it.
+func (l *loop) keysWithoutSecret(faults *fault.List) func(ib.GUID) ib.MKey {
+	const cause, cure = "ports have held m_key as their key, so it is no secret", "; set a new m_key on every manager, as weft secure does, and reload"
+	ring := l.m.keys.ring
+	if len(l.election.peers) == 0 || l.config.Election.HasSecretKey() || l.m.SharedKeys != nil {
+		faults.Add(fault.SecretKnown, cause+", and each port gets a random key, which a new standby cannot derive"+cure)
+		return ring.OwnKey
+	}
+	// A key that the standby cannot be told would lock it out of the subnet.
+	faults.Add(fault.SecretKnown, cause+", and with the default sm_key a standby cannot be told random keys, so hosts can work out each other's"+cure)
+	return func(port ib.GUID) ib.MKey { return cmp.Or(ring.KeptKey(port), l.config.Keys.KeyOf(port)) }
 }
 
 // foundLock is how a fabric is locked. holder is a port that has Key.
@@ -168,8 +180,8 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 }
 
 func (l *loop) countKeys(plan *keyPlan, scope fabric.Scope) {
-	c, f := &l.m.keys.progress, l.fabric.Fabric
-	if !l.m.keys.ring.InUse() {
+	c, f, ring := &l.m.keys.progress, l.fabric.Fabric, l.m.keys.ring
+	if !ring.InUse() {
 		c.latest.Store(nil)
 		c.ends = nil
 		return
@@ -183,7 +195,8 @@ func (l *loop) countKeys(plan *keyPlan, scope fabric.Scope) {
 		if !p.IsEnd {
 			continue
 		}
-		if c.ends[id] = true; mkey.SettingsOf(&p.Info).Satisfies(plan.of(p.GUID)) {
+		guessable := ring.IsExposed() && ring.IsGuessable(p.GUID, p.Info.MKey)
+		if c.ends[id] = true; !guessable && mkey.SettingsOf(&p.Info).Satisfies(plan.of(p.GUID)) {
 			c.done[id] = true
 		}
 	}

@@ -108,10 +108,26 @@ func (c *Client) learnPeer(r request, info *mad.NodeInfo) {
 		c.counts.Gets++
 		c.withAnyKey(request{route: r.route, method: mad.MethodGet, attr: new(mad.PortInfo), done: done})
 	}
-	c.tryKeys(r, nil, func() bool {
+	met := func() bool {
 		ring.Met(r.route, info)
 		return true
-	})
+	}
+	if !ring.TellsWithoutKey(r.route) {
+		c.tryKeys(r, nil, met)
+		return
+	}
+	keyless := r
+	keyless.done = func(err error) {
+		if errors.Is(err, transport.ErrNoAnswer) {
+			c.tryKeys(r, nil, met)
+			return
+		}
+		if err == nil {
+			met()
+		}
+		r.done(err)
+	}
+	c.submit(keyless)
 }
 
 // readLock gets an end port's PortInfo. At level 1 any key gets an answer, but only the right one is shown.

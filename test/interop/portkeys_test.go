@@ -70,13 +70,14 @@ func TestPortKeysPassBetweenOpenSMAndWeft(t *testing.T) {
 		}
 		wantKey(t, host, key)
 	}
+	var keys map[string]string
 	underWeft := func(key string) string {
 		manager := s.bringUp(host, "-F", rig.File(t, "m_key_per_port TRUE\nm_key_lease_period 600\nm_key "+key+"\n"))
 		s.stop(manager)
 		if log := manager.Log(); regexp.MustCompile(`5ec2e|locked-port|silent-peer|set-failed`).MatchString(log) {
 			t.Errorf("weft's log:\n%s", log)
 		}
-		wantOwnKeys(t, host, guids, key)
+		keys = wantOwnKeys(t, host, guids, key)
 		return manager.Log()
 	}
 	underOpenSM(shared)
@@ -89,9 +90,15 @@ func TestPortKeysPassBetweenOpenSMAndWeft(t *testing.T) {
 	}
 
 	// That is what an OpenSM without the option makes of the same file.
+	derived := keys
 	underOpenSM(other)
 	if log := underWeft(other); !strings.Contains(log, "secret-known") {
 		t.Errorf("weft's log:\n%s", log)
+	}
+	for route, key := range keys {
+		if key == derived[route] {
+			t.Errorf("%s has its key from a secret that every host has held", route)
+		}
 	}
 }
 
@@ -100,7 +107,7 @@ func TestASecuredFabricAndItsTools(t *testing.T) {
 	s := newWeftSimSite(t, "fattree:2x4")
 	host, options := s.On("H0"), filepath.Join(t.TempDir(), "opensm.conf")
 	guids := routeGUIDs(host)
-	host.Command("secure", options, "-F", os.DevNull)
+	host.Command("secure", options, "-F", os.DevNull, "--level", "2")
 	text, err := os.ReadFile(options)
 	expect.NoError(t, err)
 	secret := func(name string) string {

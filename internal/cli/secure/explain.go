@@ -39,6 +39,7 @@ At level %[1]d a locked port in a new place does not say who it is.
 `
 
 const hidden = `  ibnetdiscover, iblinkinfo and ibtracert need no key at level 1, and neither do tenants who run them.
+  --level 2 stops that, but then a cable that is moved or added may stay down until a reload with level 1.
 `
 
 // Explain shows no secret. state is the folder that has the ports' keys.

@@ -27,6 +27,12 @@ func (r *Ring) PerPort() bool {
 // MayGuess reports whether one port's key may be tried on another. It may not while any could be left from a secret.
 func (r *Ring) MayGuess() bool { return !r.PerPort() && r.keys[Secrets] == Held{} }
 
+// TellsWithoutKey reports whether the far end of route should first be asked who it is without a key, as another
+// host may have been plugged in there. Above level 1 that would cost a timeout.
+func (r *Ring) TellsWithoutKey(route mad.Route) bool {
+	return route.Hops() > 0 && r.PerPort() && r.levels[r.own] == LevelHidden && r.levels[r.Reaches(route)] < LevelSilent
+}
+
 // Choose is the likeliest key for the far end of route among those not yet tried. The first choice never fails.
 func (r *Ring) Choose(route mad.Route, tried []ib.MKey) (ib.MKey, bool) {
 	if r.InUse() && len(tried) < maxOwnTries && (len(tried) < maxTries || route.Hops() == 0) {
@@ -43,6 +49,10 @@ func (r *Ring) Choose(route mad.Route, tried []ib.MKey) (ib.MKey, bool) {
 func (r *Ring) candidates(route mad.Route, failed bool) iter.Seq[ib.MKey] {
 	return func(yield func(ib.MKey) bool) {
 		options, guid := r.policy(), r.Reaches(route)
+		if claim, claimed := r.claims[route]; claimed && claim.PortGUID != guid {
+			// It has said that it is not the port which was there.
+			guid = 0
+		}
 		if r.rotated && !r.seen[guid] && !yield(options.KeyOf(guid)) || !yield(r.worked[guid]) {
 			return
 		}
@@ -59,11 +69,14 @@ func (r *Ring) candidates(route mad.Route, failed bool) iter.Seq[ib.MKey] {
 		} else if !anyKey && !r.shared[guess] {
 			guess = 0
 		}
-		if guess != options.Secret() && !yield(guess) || !yield(held.Key) || !yield(held.Next) || !yield(options.KeyOf(guid)) ||
-			!yield(Derive(secrets.Key, guid)) || !yield(Derive(secrets.Next, guid)) {
+		if guess != options.Secret() && !yield(guess) || !yield(held.Key) || !yield(held.Next) || !yield(options.KeyOf(guid)) {
 			return
 		}
-		if !failed {
+		// A manager that lacks m_key_per_port gives every port the secret. The own port shows whether one has.
+		if failed && (route.Hops() == 0 || r.IsExposed()) && !yield(options.Secret()) {
+			return
+		}
+		if !yield(Derive(secrets.Key, guid)) || !yield(Derive(secrets.Next, guid)) || !failed {
 			return
 		}
 		others := maps.Keys(r.shared)
@@ -71,7 +84,7 @@ func (r *Ring) candidates(route mad.Route, failed bool) iter.Seq[ib.MKey] {
 			others = maps.Keys(r.holders)
 		}
 		for _, key := range slices.SortedFunc(others, r.commonerFirst) {
-			if (key != options.Secret() || route.Hops() == 0) && !yield(key) {
+			if !yield(key) {
 				return
 			}
 		}
@@ -100,10 +113,18 @@ func (r *Ring) KeysOf(port ib.GUID) []ib.MKey {
 
 // OwnKey is a key for a port alone, where there is no secret to derive one from: the one that it has or had, or else a fresh one.
 func (r *Ring) OwnKey(port ib.GUID) ib.MKey {
+	if key := r.KeptKey(port); key != 0 {
+		return key
+	}
+	return Random()
+}
+
+// KeptKey is one that the port has or had, and that no other host can know, or zero.
+func (r *Ring) KeptKey(port ib.GUID) ib.MKey {
 	for _, key := range [...]ib.MKey{r.keys[port].Key, r.keys[port].Next, r.lost[port]} {
-		if key != 0 && !r.shared[key] {
+		if !r.IsGuessable(port, key) {
 			return key
 		}
 	}
-	return Random()
+	return 0
 }

@@ -25,9 +25,13 @@ func (r *Ring) RememberConfigured() {
 	if was := r.keys[Secrets].Key; was != options.Secret() {
 		r.hold(Secrets, Held{Key: options.Secret(), Next: was})
 	}
+	r.rememberExposure()
+}
+
+// rememberExposure is needed as the hosts still know the secret when no port holds it any more.
+func (r *Ring) rememberExposure() {
 	if r.IsExposed() {
-		// It is still known to the hosts when no port holds it any more.
-		r.hold(AnyPort, Held{Next: options.Secret()})
+		r.hold(AnyPort, Held{Next: r.policy().Secret()})
 	}
 }
 
@@ -38,3 +42,17 @@ func (r *Ring) WasConfigured(port ib.GUID, key ib.MKey) bool {
 
 // IsExposed reports whether the secret is, or has been, a key that ports hold.
 func (r *Ring) IsExposed() bool { return r.holders[r.policy().Secret()] > 0 }
+
+// IsGuessable reports whether other hosts hold a port's key, or can derive it from one that they have held.
+func (r *Ring) IsGuessable(port ib.GUID, key ib.MKey) bool {
+	secret := r.policy().Secret()
+	return key == 0 || r.shared[key] || key == Derive(r.keys[AnyPort].Next, port) || r.IsExposed() && (key == secret || key == Derive(secret, port))
+}
+
+// Retired is the key that an exposed secret gives the manager's own port, once that holds a better one. Otherwise it is zero.
+func (r *Ring) Retired(held ib.MKey) ib.MKey {
+	if !r.IsExposed() || r.IsGuessable(r.own, held) {
+		return 0
+	}
+	return r.policy().KeyOf(r.own)
+}

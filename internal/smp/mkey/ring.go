@@ -52,6 +52,8 @@ type Ring struct {
 	lost map[ib.GUID]ib.MKey
 	// hiding has the ports that show level 1 and key zero, and whether they drop Sets.
 	hiding map[ib.GUID]bool
+	// levels has the protection level that each port last showed.
+	levels map[ib.GUID]uint8
 	// seen has the ports whose key was read since Forget.
 	seen map[ib.GUID]bool
 
@@ -65,7 +67,7 @@ func NewRing(policy Policy, keys Keys, links Links) *Ring {
 	r := &Ring{
 		policy: policy, keys: Keys{}, holders: map[ib.MKey]int{}, worked: map[ib.GUID]ib.MKey{},
 		replaced: map[ib.MKey]ib.MKey{}, hiding: map[ib.GUID]bool{}, seen: map[ib.GUID]bool{}, paths: newPaths(links),
-		shared: map[ib.MKey]bool{}, lost: map[ib.GUID]ib.MKey{},
+		shared: map[ib.MKey]bool{}, lost: map[ib.GUID]ib.MKey{}, levels: map[ib.GUID]uint8{},
 	}
 	for guid, held := range keys {
 		r.hold(guid, held)
@@ -95,7 +97,7 @@ func (r *Ring) Worked(route mad.Route, key ib.MKey) {
 
 // Read records the lock that an end port shows. Zero from a protected port says nothing of its key.
 func (r *Ring) Read(guid ib.GUID, lock Settings) {
-	if lock.Key == 0 && lock.Level != 0 {
+	if r.levels[guid] = lock.Level; lock.Key == 0 && lock.Level != 0 {
 		r.seen[guid] = true
 		return
 	}
@@ -114,6 +116,7 @@ func (r *Ring) Read(guid ib.GUID, lock Settings) {
 		held.Next = 0
 	}
 	r.hold(guid, held)
+	r.rememberExposure()
 	r.seen[guid] = true
 	delete(r.hiding, guid)
 	if r.worked[guid] = lock.Key; lock.Key == 0 {

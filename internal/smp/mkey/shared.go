@@ -11,6 +11,7 @@ func (r *Ring) Adopt(guid ib.GUID, held Held) bool {
 		return false
 	}
 	r.hold(guid, held)
+	r.rememberExposure()
 	if worked := r.worked[guid]; worked != held.Key && worked != held.Next {
 		delete(r.worked, guid)
 	}
