@@ -18,6 +18,7 @@ import (
 	"weft/internal/sim"
 	"weft/internal/sm"
 	"weft/internal/smp/mkey"
+	"weft/internal/transport"
 )
 
 // ownGUID is what a real port tells without an SMP.
@@ -215,6 +216,11 @@ func TestAKnownSecretLocksNoStandbyOut(t *testing.T) {
 			if pass(time.Minute); standby.State() != ib.SMStandby {
 				c.t.Fatalf("the standby is %v", standby.State())
 			}
+			if smKey == "1" {
+				master.wantKeyProgress(sm.KeyProgress{PerPort: true, Ports: 6})
+			} else {
+				c.wantRandomKeys(level)
+			}
 			master.stop()
 			pass(time.Minute)
 			// Alone, it has nobody to lock out.
@@ -222,6 +228,22 @@ func TestAKnownSecretLocksNoStandbyOut(t *testing.T) {
 			standby.wantKeyProgress(sm.KeyProgress{PerPort: true, Done: 6, Ports: 6})
 		})
 	}
+}
+
+// The sm_key opens the copy, which has every port's key.
+func TestAKnownSecretDoesNotShowTheSMKey(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		c.lockWith(oldKey, 1, 0).stop()
+		c.usePortKeys(1, 0)
+		c.upOn("H0")
+		for key, shown := range map[ib.MKey]bool{oldKey: false, mkey.Derive(oldKey, c.guid("H0")): false, c.port("H0", 1).MKey: true} {
+			request := mad.NewDirectedSMP("", mad.MethodGet, mad.AttrSMInfo, 0)
+			request.MKey = key
+			if got := c.smInfo("H0", transport.Directed(), request).Key != 0; got != shown {
+				t.Errorf("with %#x, shown is %v", uint64(key), got)
+			}
+		}
+	})
 }
 
 // That is what an OpenSM on another host makes of the same options.
