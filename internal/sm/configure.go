@@ -13,6 +13,7 @@ import (
 // whether the links stayed as they were discovered.
 func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err error) {
 	f, scope, faults := l.fabric, report.scope, &report.Faults
+	defer l.insistDuringTrial()()
 	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid, Guests: l.vports.guests}
 	if !l.planAddresses(settings, scope, faults) {
 		report.scope, scope = fabric.Everything, fabric.Everything

@@ -20,6 +20,9 @@ import (
 // trialTime is how long the first port of a kind has to stay in service before others follow.
 const trialTime = 500 * time.Millisecond
 
+// trialSilences is how often that port may fail to answer. One timeout can be the manager's own stall, and turning back takes guests down.
+const trialSilences = 3
+
 // switching turns virtualization on or off, as virt_enabled says. Nobody knows what that does to a host in service, so one port of each kind goes first.
 type switching struct {
 	// mode is what the rest is for.
@@ -37,12 +40,17 @@ type switching struct {
 }
 
 type trial struct {
-	port  ib.NodePort
-	name  string
+	port ib.NodePort
+	name string
+	// began is zero until a round has had the chance to activate vport 0.
 	began time.Time
+	// silences counts the Gets that it has left unanswered. Each starts its time again.
+	silences int
 }
 
-func (t *trial) isRipe() bool { return t != nil && time.Since(t.began) >= trialTime }
+func (t *trial) isRipe() bool {
+	return t != nil && !t.began.IsZero() && time.Since(t.began) >= trialTime
+}
 
 func (s *switching) turnsOn() bool { return s.mode == config.EnableVPorts }
 
@@ -100,6 +108,8 @@ func (l *loop) virtualize(ctx context.Context, ports []fabric.PortID, on bool) (
 	if len(ports) == 0 {
 		return nil, nil
 	}
+	// Enabling itself raises a trap, for which a slow agent would be skipped.
+	defer l.m.requester.InsistOnSlowAgents()()
 	scope := fabric.Scope{}.With(ports...)
 	failures, err := l.writer.Begin(l.fabric, scope, new(fault.List)).Virtualize(ctx, ports, on)
 	if err != nil {
@@ -136,8 +146,16 @@ func (l *loop) chooseToSwitch(seen *observation) (ports []fabric.PortID) {
 	if first == fabric.NoPort {
 		return ports
 	}
-	s.trial, seen.scope = &trial{f.NameOf(first), f.PortName(first), time.Now()}, seen.scope.With(first)
+	s.trial, seen.scope = &trial{port: f.NameOf(first), name: f.PortName(first)}, seen.scope.With(first)
 	return append(ports, first)
+}
+
+// insistDuringTrial keeps a first port from failing for a request that was skipped.
+func (l *loop) insistDuringTrial() (undo func()) {
+	if l.vports.switching.trial == nil {
+		return func() {}
+	}
+	return l.m.requester.InsistOnSlowAgents()
 }
 
 func (l *loop) judgeTrial(ctx context.Context, seen *observation) error {
@@ -154,13 +172,16 @@ func (l *loop) judgeTrial(ctx context.Context, seen *observation) error {
 	if !s.trial.isRipe() || !seen.scope.Has(id) {
 		return nil
 	}
-	isActive, info := false, new(mad.PortInfo)
-	l.client.Get(f.Route(id), f.PortInfoModifier(id), info, func(err error) { isActive = err == nil && info.State == ib.StateActive })
+	var failure error
+	info := new(mad.PortInfo)
+	l.client.Get(f.Route(id), f.PortInfoModifier(id), info, func(err error) { failure = err })
 	if err := l.client.Wait(ctx); err != nil {
 		return err
 	}
 	switch own := f.Port(id).Virtualization.Find(0); {
-	case !isActive:
+	case errors.Is(failure, transport.ErrNoAnswer) && s.trial.silences < trialSilences:
+		s.trial.silences, s.trial.began = s.trial.silences+1, time.Now()
+	case failure != nil || info.State != ib.StateActive:
 		s.giveUp(at, "its link has left service, or it does not answer")
 	case s.turnsOn() && (own == nil || !own.IsActive()):
 		s.giveUp(at, "its vport 0, which is the host itself, is not Active")

@@ -138,6 +138,7 @@ func (l *loop) observeVPorts(ctx context.Context, seen *observation, faults *fau
 		v.switching = switching{}
 		return nil
 	}
+	defer l.insistDuringTrial()()
 	if err := discover.VPorts(ctx, l.client, f, seen.scope, discover.VPortOptions{Anew: anew}); err != nil {
 		return err
 	}
@@ -193,6 +194,9 @@ func (l *loop) activateVPorts(ctx context.Context, round *apply.Round, cameUp []
 	v, f := &l.vports, l.fabric
 	if err := round.ActivateVPorts(ctx, l.routing.routes); err != nil {
 		return err
+	}
+	if t := v.switching.trial; t != nil && t.began.IsZero() {
+		t.began = time.Now()
 	}
 	changed, err := discover.ChangedVPorts(ctx, l.client, f.Fabric, slices.DeleteFunc(cameUp, func(id fabric.PortID) bool { return !f.InUse(id) }), true)
 	for _, id := range changed {

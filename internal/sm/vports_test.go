@@ -143,6 +143,54 @@ func TestEnablingStopsAtAHostThatLeavesService(t *testing.T) {
 	}
 }
 
+func TestOnlyLastingSilenceFailsTheFirstPort(t *testing.T) {
+	for silence, stays := range map[time.Duration]bool{2 * time.Second: true, 30 * time.Second: false} {
+		simulate(t, triangle, sim.Options{}, func(c *cluster) {
+			m := c.bringUpWith(site{options: "virt_enabled 2"})
+			var until time.Time
+			c.Intercept(func(e sim.Exchange) sim.Verdict {
+				if until.IsZero() && e.SMP.Attr == mad.AttrVirtualizationInfo && e.SMP.Method == mad.MethodSet {
+					until = time.Now().Add(silence)
+				}
+				if e.Node == "H2" && e.SMP.Attr == mad.AttrPortInfo && time.Now().Before(until) {
+					return sim.DropRequest
+				}
+				return sim.Deliver
+			})
+			g := c.up(guest{"H2", 1}, stray1, false)
+			pass(time.Minute)
+			if state := c.vport(g).State; until.IsZero() || (state == ib.StateActive) != stays {
+				t.Errorf("after a silence of %v the guest is %v:\n%s", silence, state, m.logText())
+			}
+		})
+	}
+}
+
+func TestASlowAgentIsNoReasonToStopEnabling(t *testing.T) {
+	cases := 0
+	withEachTrait(t, func(c *cluster, traits sim.VPortTraits) {
+		// The first port turns slow after up to seven requests about vports.
+		fast := cases % 8
+		cases++
+		c.Intercept(func(e sim.Exchange) sim.Verdict {
+			if e.Node == "H1" && e.SMP.Attr >= mad.AttrVirtualizationInfo {
+				if fast--; fast < 0 {
+					c.must(c.SetServiceTime("H1", 60*time.Millisecond))
+				}
+			}
+			return sim.Deliver
+		})
+		c.must(c.SetServiceTime("H2", 60*time.Millisecond))
+		c.virtualize(sim.Virtualization{VPortTraits: traits}, "H1", "H2")
+		g := c.up(guest{"H2", 1}, stray1, false)
+		m := c.bringUpWith(site{options: "virt_enabled 2"})
+		pass(time.Minute)
+		if c.vport(g).State != ib.StateActive || !c.node("H1").Ports[1].Virtual.Enabled {
+			c.t.Errorf("with %+v the guest is %v:\n%s", traits, c.vport(g).State, m.logText())
+		}
+	})
+}
+
 func TestAManagerThatRunsOnceEndsWithEveryGuestActive(t *testing.T) {
 	withEachTrait(t, func(c *cluster, traits sim.VPortTraits) {
 		c.virtualize(sim.Virtualization{VPortTraits: traits}, "H1", "H2", "H3")

@@ -67,6 +67,16 @@ func (r *Requester) WaitForSlowAgents(yields bool) {
 	r.yields = yields
 }
 
+// InsistOnSlowAgents waits for them until undo, whatever is urged. It is for requests whose failure would be held against a device.
+func (r *Requester) InsistOnSlowAgents() (undo func()) {
+	skipping, yields := r.window.slowAgents.skipping, r.yields
+	r.WaitForSlowAgents(false)
+	return func() {
+		r.window.SkipSlowAgents(skipping)
+		r.yields = yields
+	}
+}
+
 // Urge says that other work is waiting. Any goroutine may call it.
 func (r *Requester) Urge() {
 	select {
