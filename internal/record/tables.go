@@ -114,7 +114,7 @@ func (l *list) portTables() {
 			if info.CapMask.Has(mad.CapIsSM) {
 				l.add(port, mad.AttrSMInfo, 0)
 			}
-			if discover.MayAskVendorCaps(&node, &info) || mayHaveVPorts(&node) {
+			if discover.MayAskVendorCaps(&node, &info) {
 				l.add(port, mad.AttrGeneralInfo, mad.VendorCapsModifier)
 			}
 		}

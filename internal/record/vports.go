@@ -13,13 +13,6 @@ const (
 	maxVPortKeys = 1024
 )
 
-// mayHaveVPorts is true of ConnectX-4 and later, and of BlueField.
-func mayHaveVPorts(node *mad.NodeInfo) bool {
-	const nvidia = 0x0002c9
-	id := node.DeviceID
-	return node.Type == ib.Adapter && node.VendorID == nvidia && (id >= 0x1013 && id < 0x1100 || id>>8 == 0xa2)
-}
-
 func (l *list) virtualization() {
 	if l.Type != ib.Adapter {
 		return
