@@ -91,6 +91,8 @@ func TestConnectionsAndIbacm(t *testing.T) {
 	scenario(t, "connect", "", "fattree:2x4", "H0", "H2", "H7")
 }
 
+func TestVirtualPorts(t *testing.T) { scenario(t, "vports", "", "fattree:2x4", "H0") }
+
 func TestACM(t *testing.T) { scenario(t, "tenant acm", "", "fattree:2x4", "H0", "H2", "H7") }
 
 func TestACMFaults(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -13,10 +15,12 @@ import (
 	"weft/internal/transport"
 )
 
-// adapter is one of the module's devices, and the simulated node that it stands for. relay.mu guards it.
+// adapter is one of the module's devices, and the simulated node or virtual function that it stands for. relay.mu guards it.
 type adapter struct {
-	network     *sim.Network
-	node        string
+	network *sim.Network
+	node    string
+	// vport is the function's index on port 1, or 0 for the node itself.
+	vport       ib.VPortIndex
 	identity    adapterMessage
 	device      *os.File
 	attachments map[ib.PortNum]*sim.Attachment
@@ -24,8 +28,12 @@ type adapter struct {
 	ports map[ib.PortNum]portMessage
 }
 
+// newAdapter takes a name that no node has for HOST/INDEX.
 func newAdapter(network *sim.Network, host string) (*adapter, error) {
 	state, err := network.InspectNode(host)
+	if slash := strings.LastIndexByte(host, '/'); err != nil && slash > 0 {
+		return newFunction(network, host[:slash], host[slash+1:])
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +50,28 @@ func newAdapter(network *sim.Network, host string) (*adapter, error) {
 	}, nil
 }
 
+func newFunction(network *sim.Network, host, index string) (*adapter, error) {
+	a, err := newAdapter(network, host)
+	if err != nil {
+		return nil, err
+	}
+	state, err := network.InspectNode(a.node)
+	if err != nil {
+		return nil, err
+	}
+	number, _ := strconv.ParseUint(index, 10, 16)
+	function := state.Ports[1].Virtual.VPort(ib.VPortIndex(number))
+	if number == 0 || !function.Up {
+		return nil, fmt.Errorf("%s has no function up at index %q: the console's VPort brings one up", host, index)
+	}
+	a.vport, a.identity.Ports, a.identity.NeedsGRH = function.Index, 1, function.Shared
+	a.identity.NodeGUID, a.identity.Description = function.NodeGUID, mad.Describe(function.Description)
+	return a, nil
+}
+
 func (a *adapter) register() (err error) {
 	for num := ib.PortNum(1); num <= a.identity.Ports; num++ {
-		if a.attachments[num], err = a.network.Attach(a.node, num, transport.Client); err != nil {
+		if a.attachments[num], err = a.network.AttachVPort(a.node, num, a.vport, transport.Client); err != nil {
 			return err
 		}
 		a.attachments[num].ReportUndelivered(true)
@@ -72,11 +99,11 @@ func (a *adapter) write(message []byte) {
 	}
 }
 
-// takesKey reports whether an SMP has the port's M_Key, or the port has none.
+// takesKey reports whether an SMP has the port's M_Key, or the port has none. A function has no agent to take any.
 func (a *adapter) takesKey(num ib.PortNum, request []byte) bool {
 	var smp mad.SMP
 	state, err := a.network.InspectNode(a.node)
-	if err != nil || mad.Decode(&smp, request) != nil {
+	if err != nil || a.vport != 0 || mad.Decode(&smp, request) != nil {
 		return false
 	}
 	key := state.Ports[num].Info.MKey
@@ -88,8 +115,15 @@ func (a *adapter) pushPorts() {
 	if err != nil {
 		return
 	}
-	for num := range a.attachments {
+	for num, attachment := range a.attachments {
 		p := &state.Ports[num]
+		if p.Virtual != nil {
+			// A driver knows only its own vport.
+			vport := p.Virtual.VPort(a.vport)
+			if p.Info, p.PKeys, p.Reregisters = attachment.PortInfo(num), vport.PKeys, vport.Reregisters; a.vport != 0 {
+				p.GUIDs = []ib.GUID{vport.GUID}
+			}
+		}
 		info := &p.Info
 		message := portMessage{
 			Kind: kindPort, Port: num, State: info.State, PhysState: info.PhysState,

@@ -18,6 +18,7 @@ const (
   fabric replug NODE [PORT]   put it back
   fabric unplug vhcaN         remove an adapter from the kernel; its link stays up
   fabric plug HOST [grh]      add an adapter; with grh, it needs one as a virtual function does
+  fabric plug HOST/INDEX      add a function that the console's VPort has brought up
   fabric reregisters HOST     count the times that its first port was told to register again
   fabric console LINE         any command of the simulator's console; try Help`
 )

@@ -90,6 +90,8 @@ func (p packet) pkey() ib.PKey           { return ib.PKey(order.Uint16(p[8:])) }
 func (p packet) pkeyIndex() ib.PKeyIndex { return ib.PKeyIndex(order.Uint16(p[10:])) }
 func (p packet) sourceQP() ib.QP         { return ib.QP(order.Uint32(p[12:])) }
 func (p packet) destQP() ib.QP           { return ib.QP(order.Uint32(p[16:])) }
+func (p packet) sgid() ib.GID            { return ib.GID(p[36:]) }
+func (p packet) dgid() ib.GID            { return ib.GID(p[52:]) }
 func (p packet) payload() []byte         { return p[packetHeaderSize:] }
 
 // arriveAt readdresses a packet to the port that receives it.

@@ -31,10 +31,10 @@ func (r *relay) plug(host string, needsGRH bool) error {
 	if err != nil {
 		return err
 	}
-	a.identity.NeedsGRH = needsGRH
+	a.identity.NeedsGRH = a.identity.NeedsGRH || needsGRH
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.find(a.node) != nil {
+	if r.find(a.node, a.vport) != nil {
 		return fmt.Errorf("%s has an adapter already", host)
 	}
 	if err := a.register(); err != nil {
@@ -69,9 +69,9 @@ func (r *relay) unplug(name string) error {
 	return a.close()
 }
 
-func (r *relay) find(node string) *adapter {
+func (r *relay) find(node string, vport ib.VPortIndex) *adapter {
 	for _, a := range r.adapters {
-		if a != nil && a.node == node {
+		if a != nil && a.node == node && a.vport == vport {
 			return a
 		}
 	}
@@ -121,11 +121,14 @@ func (r *relay) transmit(from *adapter, p packet) {
 		r.toAgent(from, p, &header)
 		return
 	}
-	datagram := sim.Datagram{SLID: p.slid(), DLID: p.dlid(), SL: p.sl(), PKey: p.pkey(), Size: len(p.payload())}
+	datagram := sim.Datagram{SLID: p.slid(), DLID: p.dlid(), SL: p.sl(), PKey: p.pkey(), Size: len(p.payload()), VPort: from.vport}
+	if p.hasGRH() {
+		datagram.SGID, datagram.DGID = p.sgid(), p.dgid()
+	}
 	port, index := p.port(), p.pkeyIndex()
 	for _, delivery := range r.network.Inject(from.node, port, datagram).Delivered {
-		// A virtual function is told from its siblings by the GRH, and gets nothing without one.
-		if to := r.find(delivery.Node); to != nil && (p.hasGRH() || !to.identity.NeedsGRH) {
+		// An adapter that needs a GRH gets nothing without one.
+		if to := r.find(delivery.Node, delivery.VPort); to != nil && (p.hasGRH() || !to.identity.NeedsGRH) {
 			p.arriveAt(delivery.Port, delivery.PKeyIndex)
 			to.write(p)
 		}
@@ -135,6 +138,10 @@ func (r *relay) transmit(from *adapter, p packet) {
 		p.arriveAt(port, index)
 		from.write(p)
 	}
+}
+
+var shownToDrivers = []mad.AttrID{
+	mad.AttrPortInfo, mad.AttrPKeyTable, mad.AttrGUIDInfo, mad.AttrVirtualizationInfo, mad.AttrVPortInfo, mad.AttrVPortPKeyTable,
 }
 
 // The kernel moves a directed route's hop pointer on the first and the last
@@ -151,7 +158,7 @@ func (r *relay) toAgent(from *adapter, p packet, header *mad.Header) {
 	to := transport.Address{LID: p.dlid(), QP: p.destQP(), SL: p.sl(), PKeyIndex: p.pkeyIndex()}
 	// The wire drops what it cannot carry.
 	_ = from.attachments[p.port()].Send(transport.Packet{Peer: to, MAD: p.payload()})
-	if header.Method == mad.MethodSet && slices.Contains([]mad.AttrID{mad.AttrPortInfo, mad.AttrPKeyTable, mad.AttrGUIDInfo}, header.Attr) {
+	if header.Method == mad.MethodSet && slices.Contains(shownToDrivers, header.Attr) {
 		r.pushPorts()
 	}
 }

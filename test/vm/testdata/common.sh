@@ -86,9 +86,11 @@ expect_quiet_log() {
 	! grep -E 'level=(WARN|ERROR)' /tmp/log || fail 'the manager has warnings'
 }
 
-# finish fails on any line of the kernel's at the level of a warning or above, but for the one that says that the emulator was kept waiting.
+# kernel_warnings prints the lines at the level of a warning or above, but for the one that says that the emulator was kept waiting.
+kernel_warnings() { dmesg -r | sed '1,/the script starts/d; /hrtimer: interrupt took/d' | grep '^<[0-4]>' || true; }
+
 finish() {
-	dmesg -r | sed '1,/the script starts/d; /hrtimer: interrupt took/d' | grep '^<[0-4]>' >/tmp/warnings || true
+	kernel_warnings >/tmp/warnings
 	[ ! -s /tmp/warnings ] || fail "the kernel warned: $(cat /tmp/warnings)"
 	passed 'the kernel log is clean'
 }
