@@ -2,6 +2,7 @@ package auto
 
 import (
 	"math/bits"
+	"slices"
 
 	"weft/internal/ib"
 	"weft/internal/route"
@@ -21,14 +22,13 @@ const (
 func exitsByKind(n *network, o *order) [][hopKinds][]route.Arc {
 	exits := make([][hopKinds][]route.Arc, n.Size())
 	weight, hostWeight := linkWeights(n.Graph)
+	isSlow := func(a route.Arc) bool { return weight[a.Channel] > hostWeight }
+	isFast := func(a route.Arc) bool { return !isSlow(a) }
 	for at := range exits {
 		for fast, arcs := range [][]route.Arc{fastDescents: o.down[at], fastClimbs: o.up[at]} {
-			for _, a := range arcs {
-				kind := fast
-				if weight[a.Channel] > hostWeight {
-					kind += slowDescents
-				}
-				exits[at][kind] = append(exits[at][kind], a)
+			if exits[at][fast] = arcs; slices.ContainsFunc(arcs, isSlow) {
+				exits[at][fast] = slices.DeleteFunc(slices.Clone(arcs), isSlow)
+				exits[at][fast+slowDescents] = slices.DeleteFunc(slices.Clone(arcs), isFast)
 			}
 		}
 	}

@@ -18,8 +18,9 @@ func (t *fatTree) findTiers() bool {
 	}
 	// Those that are well filled with hosts vouch for the rest.
 	t.rise(leaves)
+	shared := make([]int32, t.Size())
 	for at := range graph.SwitchID(t.Size()) {
-		if t.level[at] == 2 && t.hasSibling(at) || t.level[at] > 2 && looksLikeLeaf[at] {
+		if t.level[at] == 2 && t.hasSibling(at, shared) || t.level[at] > 2 && looksLikeLeaf[at] {
 			leaves = append(leaves, at)
 		}
 	}
@@ -32,13 +33,13 @@ func (t *fatTree) findTiers() bool {
 	return len(t.tiers) > 1
 }
 
-// hasSibling reports whether a leaf shares most of a switch's neighbours. A core's are in different pods.
-func (t *fatTree) hasSibling(at graph.SwitchID) bool {
-	shared := map[graph.SwitchID]int{}
+// hasSibling reports whether a leaf shares most of a switch's neighbours. A core's are in different pods. shared is scratch space.
+func (t *fatTree) hasSibling(at graph.SwitchID, shared []int32) bool {
+	clear(shared)
 	for _, a := range t.Arcs[at] {
 		for i, b := range t.Arcs[a.To] {
 			if t.level[b.To] == 0 && (i == 0 || t.Arcs[a.To][i-1].To != b.To) {
-				if shared[b.To]++; 3*shared[b.To] > 2*len(t.Arcs[at]) {
+				if shared[b.To]++; 3*int(shared[b.To]) > 2*len(t.Arcs[at]) {
 					return true
 				}
 			}
