@@ -54,7 +54,7 @@ func newBalancer(n *network, o *order, trees *route.Forest, refines bool) *balan
 			b.flow, lmc = b.flow+fastestWeight, max(lmc, host.LMC)
 		}
 	}
-	weight, hostWeight := linkWeights(n.Graph)
+	weight, hostWeight := linkWeights(n)
 	b.weight, b.channels.prices = weight, slices.Repeat(idlePrices(weight, hostWeight, b.flow/fastestWeight), lmc.Count())
 	b.grower = newGrower(n, b.choices, b.flow/4)
 	if refines {

@@ -21,7 +21,7 @@ const (
 // exitsByKind sorts each switch's arcs. A cable is slow if the typical host is faster.
 func exitsByKind(n *network, o *order) [][hopKinds][]route.Arc {
 	exits := make([][hopKinds][]route.Arc, n.Size())
-	weight, hostWeight := linkWeights(n.Graph)
+	weight, hostWeight := linkWeights(n)
 	isSlow := func(a route.Arc) bool { return weight[a.Channel] > hostWeight }
 	isFast := func(a route.Arc) bool { return !isSlow(a) }
 	for at := range exits {
@@ -113,16 +113,21 @@ func (f *flood) take(at graph.SwitchID, arcs []route.Arc, descends bool) (taken 
 		taken |= offers(a)
 	}
 	taken &= f.left[at]
+	if taken == 0 {
+		return 0
+	}
 	f.left[at] &^= taken
-	for left := taken; left != 0; left &= left - 1 {
-		target := bits.TrailingZeros64(left)
-		i := target * len(arcs) / floodWidth
-		for offers(arcs[i])>>target&1 == 0 {
-			if i++; i == len(arcs) {
-				i = 0
-			}
+	// looking has the targets that have started, which all have after one round.
+	left, looking, ports := taken, targetSet(0), &f.ports[at]
+	for i := 0; left != 0; i++ {
+		if i == len(arcs) {
+			i = 0
 		}
-		f.ports[at][target] = f.Port(at, arcs[i].Channel)
+		looking |= 1<<((uint32(i+1)*floodWidth+uint32(len(arcs))-1)/uint32(len(arcs))) - 1
+		found, port := offers(arcs[i])&left&looking, f.Port(at, arcs[i].Channel)
+		for left &^= found; found != 0; found &= found - 1 {
+			ports[bits.TrailingZeros64(found)%floodWidth] = port
+		}
 	}
 	return taken
 }

@@ -11,14 +11,15 @@ import (
 const fastestWeight = 16
 
 // linkWeights gives each channel's price for a route, and what that would be at the rate of the typical host.
-func linkWeights(g *graph.Graph) (weight []int32, hostWeight int32) {
-	var speeds, hostSpeeds []int
-	for _, sw := range g.Switches {
+func linkWeights(n *network) (weight []int32, hostWeight int32) {
+	var hostSpeeds []int
+	speeds := make([]int, 0, len(n.Peer))
+	for _, sw := range n.Switches {
 		for _, link := range sw.Links {
 			speeds = append(speeds, mbps(link.Rate))
 		}
 	}
-	for _, end := range g.Ends {
+	for _, end := range n.Ends {
 		if end.Kind == graph.Host {
 			hostSpeeds = append(hostSpeeds, mbps(end.Rate))
 		}

@@ -23,16 +23,19 @@ type order struct {
 
 func newOrder(n *network, topDown []graph.SwitchID) *order {
 	o := &order{topDown: topDown, up: make([][]route.Arc, n.Size()), down: make([][]route.Arc, n.Size()), back: make([][]route.Channel, n.Size())}
-	isAbove := make([]bool, n.Size())
+	// The arcs lie side by side in the order, which is how they are read for each target.
+	cables, isAbove := n.ArcCount()/2, make([]bool, n.Size())
+	up, down, back := make([]route.Arc, 0, cables), make([]route.Arc, 0, cables), make([]route.Channel, 0, cables)
 	for _, at := range topDown {
 		for _, a := range n.Arcs[at] {
 			if isAbove[a.To] {
-				o.up[at], o.back[at] = append(o.up[at], a), append(o.back[at], n.Opposite(at, a))
+				up, back = append(up, a), append(back, n.Opposite(at, a))
 			} else {
-				o.down[at] = append(o.down[at], a)
+				down = append(down, a)
 			}
 		}
-		isAbove[at] = true
+		o.up[at], o.down[at], o.back[at], isAbove[at] = slices.Clip(up), slices.Clip(down), slices.Clip(back), true
+		up, down, back = up[len(up):], down[len(down):], back[len(back):]
 	}
 	return o
 }

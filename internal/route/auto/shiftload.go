@@ -45,7 +45,7 @@ func newShiftLoads(n *network, hostOrder []int) *shiftLoads {
 	for i := range l.stake {
 		l.stake[i] = shiftStake(max(i-hosts, hosts-i), hosts)
 	}
-	l.weight, l.hostWeight = linkWeights(n.Graph)
+	l.weight, l.hostWeight = linkWeights(n)
 	byWeight := map[int32]*[256]int64{}
 	for c, weight := range l.weight {
 		if byWeight[weight] == nil {

@@ -53,7 +53,7 @@ type trial struct {
 
 func newTrial(n *network, machines []machine) *trial {
 	t := &trial{network: n, machines: machines, hosts: slices.Concat(machines...), load: make([]int32, len(n.Peer))}
-	t.weight, t.hostWeight = linkWeights(n.Graph)
+	t.weight, t.hostWeight = linkWeights(n)
 	return t
 }
 

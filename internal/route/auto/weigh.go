@@ -149,10 +149,7 @@ func (w *weigher) prefetch(senders []sender) {
 
 func (w *weigher) costVia(from *weighedSwitch, c route.Channel) int64 {
 	channel := &w.channels[c]
-	cost := w.prices[c] + w.rivals[channel.leafNumber]
-	if left := channel.crowdedUntil - w.turn; left > 0 {
-		cost += w.b.flow * int64(left) / int64(from.window)
-	}
+	cost := w.prices[c] + w.rivals[channel.leafNumber] + w.b.flow*int64(max(channel.crowdedUntil-w.turn, 0))/int64(from.window)
 	next := &w.switches[channel.to]
 	if next.costed != w.turn {
 		w.complete(channel.to)
