@@ -107,7 +107,7 @@ func (r *Round) isVPortReady(settings *plan.Settings, id fabric.PortID, v *fabri
 
 // recheckOwnTable reads vport 0's after a write to the physical one, as the two may be the same.
 func (w vportWrite) recheckOwnTable(then func()) {
-	if w.IsVirtual() || !w.rekeyed[w.Port] {
+	if w.IsVirtual() || !w.rekeyed[w.Port] || w.vport().PKeys == nil {
 		then()
 		return
 	}

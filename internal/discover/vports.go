@@ -10,6 +10,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/smp"
+	"weft/internal/transport"
 )
 
 const (
@@ -43,6 +44,11 @@ func VPorts(ctx context.Context, client *smp.Client, f *fabric.Fabric, scope fab
 	}
 	smp.StreamWide(ports, func(id fabric.PortID, next func()) {
 		r := &vportReader{client: client, f: f, id: id, route: f.Route(id), known: f.Port(id).Virtualization, readOnly: options.ReadOnly, anew: options.Anew.Has(id), done: next}
+		if scope.IsEverything() && r.known != nil && r.known.KeepsStateChange {
+			// A function may have changed between the two Sets.
+			r.known = new(*r.known)
+			r.known.KeepsStateChange = false
+		}
 		r.start()
 	})
 	return client.Wait(ctx)
@@ -59,7 +65,9 @@ type vportReader struct {
 	readOnly, anew bool
 	looks          int
 	cleared        bool
-	done           func()
+	// confirmed says that the port has passed the check with a vport above 0.
+	confirmed bool
+	done      func()
 }
 
 func (r *vportReader) start() {
@@ -83,18 +91,18 @@ func (r *vportReader) start() {
 func (r *vportReader) look() {
 	next := new(fabric.Virtualization)
 	if r.looks++; r.known != nil {
-		next.Confirmed, next.KeepsStateChange = r.known.Confirmed, r.known.KeepsStateChange
+		r.confirmed, next.KeepsStateChange = r.confirmed || r.known.Confirmed, r.known.KeepsStateChange
 	}
 	ask(r.client, r.route, 0, &next.Info, func(err error) {
 		switch {
-		case smp.Refused(err):
+		case smp.Refused(err) && (r.known == nil || !r.known.Info.Enabled):
 			r.finish(fabric.NoVirtualization)
 		case err != nil:
 			r.fail(next, fmt.Errorf("VirtualizationInfo: %w", err))
 		case !next.Info.Enabled:
 			r.finish(&fabric.Virtualization{Info: next.Info})
 		case next.Info.Revision != 0:
-			r.doubt(next, fmt.Errorf("its VirtualizationInfo has revision %d, and only 0 is known", next.Info.Revision))
+			r.doubt(next, nil, fmt.Errorf("its VirtualizationInfo has revision %d, and only 0 is known", next.Info.Revision))
 		default:
 			readVPortStates(r.client, r.route, next.Info.Top, func(states []ib.PortState, err error) {
 				if err != nil {
@@ -147,31 +155,35 @@ func (r *vportReader) readEach(next *fabric.Virtualization, states []ib.PortStat
 			due, next.VPorts = append(due, len(next.VPorts)), append(next.VPorts, v)
 		}
 	}
-	wasConfirmed := next.Confirmed
+	wasConfirmed, ownFails, otherPasses := r.confirmed, false, false
 	smp.Each(due, func(at int, done func(error)) {
 		v := &next.VPorts[at]
-		listed := v.Info.State
-		r.readVPort(v, wasConfirmed, func(err error) {
-			if was := r.known.Find(v.Index); err != nil && was != nil && was.IsActive() && listed == ib.StateActive {
+		listed, was := v.Info.State, r.known.Find(v.Index)
+		r.readVPort(v, func(err error) {
+			switch wasActive := was != nil && was.IsActive(); {
+			case err != nil && wasActive && listed == ib.StateActive:
 				*v = *was
-			} else if err != nil {
-				v.Info.State = ib.StateDown
+			case err != nil:
+				v.Info.State, next.Unread = ib.StateDown, next.Unread || listed == ib.StateActive && v.Index != 0
+			case v.PKeys == nil && v.IsActive() && wasActive && was.Info.GUID == v.Info.GUID:
+				v.Node, v.Description, v.PKeys, next.Incomplete = was.Node, was.Description, was.PKeys, true
 			}
-			if was := r.known.Find(v.Index); v.PKeys == nil && v.IsActive() && was != nil && was.IsActive() && was.Info.GUID == v.Info.GUID {
-				v.PKeys, next.Incomplete = was.PKeys, true
-			}
-			next.Confirmed = next.Confirmed || err == nil && v.Index != 0
+			ownFails, otherPasses = ownFails || err != nil && v.Index == 0, otherPasses || err == nil && v.Index != 0
 			next.Incomplete = next.Incomplete || err != nil || v.PKeys == nil && v.Info.State != ib.StateDown
 			done(err)
 		})
 	}, func(err error) {
 		next.VPorts = slices.DeleteFunc(next.VPorts, func(v fabric.VPort) bool { return v.Info.State == ib.StateDown })
+		// One function that passes proves the modifier, whatever a tenant has done to the others.
+		r.confirmed = wasConfirmed || otherPasses && !ownFails
 		switch _, isMismatch := errors.AsType[mismatchError](err); {
 		case (isMismatch || smp.Refused(err)) && r.looks < vportLooks:
 			r.look()
-		case err != nil && !wasConfirmed:
-			r.doubt(next, err)
+		case err != nil && !r.confirmed:
+			r.doubt(next, states, err)
 		default:
+			next.Confirmed = r.confirmed
+			r.noteRoutedLIDs(next)
 			r.acknowledge(next)
 		}
 	})
@@ -182,8 +194,8 @@ type mismatchError string
 
 func (e mismatchError) Error() string { return string(e) }
 
-// readVPort fills in a vport that has the state which VPortState gives it. Its P_Key table may stay unknown.
-func (r *vportReader) readVPort(v *fabric.VPort, confirmed bool, done func(error)) {
+// readVPort fills in a vport that has the state which VPortState gives it. Only VPortInfo is part of the check, so the rest may stay unknown.
+func (r *vportReader) readVPort(v *fabric.VPort, done func(error)) {
 	own, listed, modifier := r.f.Port(r.id).GUID, v.Info.State, mad.VPortModifier(v.Index, 0)
 	ask(r.client, r.route, modifier, &v.Info, func(err error) {
 		switch {
@@ -191,7 +203,7 @@ func (r *vportReader) readVPort(v *fabric.VPort, confirmed bool, done func(error
 			done(fmt.Errorf("VPortInfo of vport %d: %w", v.Index, err))
 		case v.Index == 0 && v.Info.GUID != own:
 			done(mismatchError(fmt.Sprintf("vport 0 shows the GUID %v, and not the port's", v.Info.GUID)))
-		case v.Index != 0 && v.Info.GUID == own && !confirmed:
+		case v.Index != 0 && v.Info.GUID == own && !r.confirmed:
 			done(mismatchError(fmt.Sprintf("the modifier for vport %d shows the port's own GUID", v.Index)))
 		case v.Index != 0 && v.Info.State != listed:
 			done(mismatchError(fmt.Sprintf("vport %d is %v in VPortState, and %v in VPortInfo", v.Index, listed, v.Info.State)))
@@ -199,17 +211,17 @@ func (r *vportReader) readVPort(v *fabric.VPort, confirmed bool, done func(error
 			v.Info.State = ib.StateDown
 			done(nil)
 		default:
-			r.readVNode(v, done)
+			r.readVNode(v, func() { done(nil) })
 		}
 	})
 }
 
-func (r *vportReader) readVNode(v *fabric.VPort, done func(error)) {
+func (r *vportReader) readVNode(v *fabric.VPort, done func()) {
 	modifier, description := mad.VPortModifier(v.Index, 0), new(mad.VNodeDescription)
 	v.Info.ClientReregister = false
 	ask(r.client, r.route, modifier, &v.Node, func(err error) {
 		if err != nil {
-			done(fmt.Errorf("VNodeInfo of vport %d: %w", v.Index, err))
+			done()
 			return
 		}
 		// A vport works without a name.
@@ -217,7 +229,7 @@ func (r *vportReader) readVNode(v *fabric.VPort, done func(error)) {
 			v.Description = description.NodeDescription
 			ReadVPortPKeys(r.client, r.route, v, func(table []ib.PKey) {
 				v.PKeys = table
-				done(nil)
+				done()
 			})
 		})
 	})
@@ -273,8 +285,8 @@ func (r *vportReader) acknowledge(next *fabric.Virtualization) {
 
 // fail keeps what is known of a port that has fallen silent.
 func (r *vportReader) fail(next *fabric.Virtualization, err error) {
-	if !r.known.IsSupported() || r.known.Doubt != "" {
-		r.doubt(next, err)
+	if !r.known.IsSupported() {
+		r.doubt(next, nil, err)
 		return
 	}
 	kept := *r.known
@@ -282,21 +294,30 @@ func (r *vportReader) fail(next *fabric.Virtualization, err error) {
 	r.finish(&kept)
 }
 
-// doubt notes the LIDs that are routed to the port, as its vports may be working with them.
-func (r *vportReader) doubt(next *fabric.Virtualization, err error) {
-	f, p := r.f, r.f.Port(r.id)
-	doubted := &fabric.Virtualization{Info: next.Info, Doubt: err.Error()}
-	if r.known != nil && r.known.Doubt != "" {
-		doubted.RoutedLIDs = r.known.RoutedLIDs
-	} else if f.InUse(r.id) && p.Peer != fabric.NoPort && f.OnSwitch(p.Peer) {
+// doubt is for a port that fails the check. states is nil if those are not known either.
+func (r *vportReader) doubt(next *fabric.Virtualization, states []ib.PortState, err error) {
+	doubted := &fabric.Virtualization{Info: next.Info, Doubt: err.Error(), Incomplete: errors.Is(err, transport.ErrNoAnswer), Unread: true}
+	if states != nil {
+		doubted.HostActive, doubted.Unread = states[0] == ib.StateActive, slices.Contains(states[1:], ib.StateActive)
+	}
+	r.noteRoutedLIDs(doubted)
+	r.finish(doubted)
+}
+
+// noteRoutedLIDs is for the vports that cannot be read, and may be working with those.
+func (r *vportReader) noteRoutedLIDs(next *fabric.Virtualization) {
+	switch f, p := r.f, r.f.Port(r.id); {
+	case !next.Unread:
+	case r.known != nil && r.known.Unread:
+		next.RoutedLIDs = r.known.RoutedLIDs
+	case f.InUse(r.id) && p.Peer != fabric.NoPort && f.OnSwitch(p.Peer):
 		lft, own := &f.Switches[f.NodeOf(p.Peer).Switch].LFT, ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}
-		for lid := ib.LID(1); int(lid) < len(lft.Entries) && len(doubted.RoutedLIDs) < MaxVPortIndex; lid++ {
+		for lid := ib.LID(1); int(lid) < len(lft.Entries) && len(next.RoutedLIDs) < MaxVPortIndex; lid++ {
 			if lft.Lookup(lid) == f.Port(p.Peer).Num && !own.Has(lid) {
-				doubted.RoutedLIDs = append(doubted.RoutedLIDs, lid)
+				next.RoutedLIDs = append(next.RoutedLIDs, lid)
 			}
 		}
 	}
-	r.finish(doubted)
 }
 
 // finish keeps the old record if it says the same, so that the port's page stays shared.

@@ -16,7 +16,11 @@ type Virtualization struct {
 	VPorts []VPort
 	// Doubt is why they are not known, or empty. With one, no Set may name a vport.
 	Doubt string
-	// RoutedLIDs are the LIDs beside its own that its switch sent to the port when the doubt arose.
+	// HostActive says, with a Doubt, that VPortState lists vport 0 as Active.
+	HostActive bool
+	// Unread says that a vport may be in service which is not among VPorts.
+	Unread bool
+	// RoutedLIDs are the LIDs beside its own that its switch sent to the port when that began.
 	RoutedLIDs []ib.LID
 	// Confirmed says that a vport above 0 has answered to the modifier that is inferred.
 	Confirmed bool
@@ -77,7 +81,7 @@ func (v *Virtualization) Equal(w *Virtualization) bool {
 	if v == w || !v.IsSupported() || !w.IsSupported() {
 		return v == w
 	}
-	return v.Info == w.Info && v.Doubt == w.Doubt && slices.Equal(v.RoutedLIDs, w.RoutedLIDs) &&
+	return v.Info == w.Info && v.Doubt == w.Doubt && v.HostActive == w.HostActive && v.Unread == w.Unread && slices.Equal(v.RoutedLIDs, w.RoutedLIDs) &&
 		v.Confirmed == w.Confirmed && v.Incomplete == w.Incomplete && v.KeepsStateChange == w.KeepsStateChange &&
 		slices.EqualFunc(v.VPorts, w.VPorts, func(a, b VPort) bool {
 			return a.Index == b.Index && a.Info == b.Info && a.Node == b.Node && a.Description == b.Description && sameTable(a.PKeys, b.PKeys)

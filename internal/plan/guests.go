@@ -2,14 +2,10 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
 	"weft/internal/fabric"
-	"weft/internal/fault"
 	"weft/internal/ib"
-	"weft/internal/policy/partition"
 )
 
 // Guests is the plan for each port on which virtualization is on. It never changes.
@@ -20,9 +16,16 @@ type Hosting struct {
 	Port ib.GUID
 	// VPorts has each that is not Down, in order of index.
 	VPorts []Guest
-	// InDoubt says that they are not known. KeptKeys are those that they may be using.
+	// InDoubt says that none is known. KeptKeys are those that the unknown ones may be using.
 	InDoubt  bool
 	KeptKeys []ib.PKey
+	// Waits says that one is refused for the GUID of a device or an alias, of whose end the port sends no trap.
+	Waits bool
+
+	// inherits says that the unknown ones were in service before this manager came to the port.
+	inherits bool
+	// left has the guests that have left last, oldest first.
+	left []ib.GUID
 }
 
 // Guest is the plan for one vport.
@@ -71,11 +74,14 @@ func (g Guests) PortsWith(guids map[ib.GUID]bool) (ports []fabric.PortID) {
 	return ports
 }
 
-// WithRivals adds to a scope each port that has a vport with a GUID which one in the scope has, or has had.
+// WithRivals adds to a scope each port that has a vport with a GUID which a port or vport in the scope has, or has had.
 func (g Guests) WithRivals(f *fabric.Fabric, scope fabric.Scope) fabric.Scope {
 	for len(g) > 0 && !scope.IsEverything() {
 		guids := map[ib.GUID]bool{}
 		for id, p := range f.PortsIn(scope) {
+			if p.IsEnd {
+				guids[p.GUID] = true
+			}
 			for _, v := range p.Virtualization.Guests() {
 				guids[v.Info.GUID] = true
 			}
@@ -91,209 +97,4 @@ func (g Guests) WithRivals(f *fabric.Fabric, scope fabric.Scope) fabric.Scope {
 		scope = scope.With(more...)
 	}
 	return scope
-}
-
-// guestPlanner is the state of NextGuests.
-type guestPlanner struct {
-	*Settings
-	routes  *Routes
-	ports   map[ib.GUID]bool
-	aliases map[ib.GUID]bool
-	// owners has the best claim to each GUID so far.
-	owners map[ib.GUID]claim
-}
-
-// claim is a vport's to its GUID.
-type claim struct {
-	at    fabric.Endpoint
-	guest *Guest
-	rank  int
-}
-
-// NextGuests follows s.Guests. The scope has its rivals. routes, which may be nil, has the ports outside it. aliases are by physical port.
-func (s *Settings) NextGuests(scope fabric.Scope, routes *Routes, aliases map[ib.GUID][]ib.GUID, faults *fault.List) Guests {
-	f, next := s.Fabric, Guests{}
-	var hosts []fabric.PortID
-	changes := scope.IsEverything()
-	for id, p := range f.PortsIn(scope) {
-		if changes = changes || s.Guests[id] != nil; p.IsEnd && p.Virtualization.IsOn() {
-			hosts = append(hosts, id)
-		}
-	}
-	if !changes && len(hosts) == 0 {
-		return s.Guests
-	}
-	if !scope.IsEverything() {
-		maps.Copy(next, s.Guests)
-		maps.DeleteFunc(next, func(id fabric.PortID, _ *Hosting) bool { return scope.Has(id) })
-	}
-	if len(hosts) == 0 {
-		return next
-	}
-	g := &guestPlanner{Settings: s, routes: routes, ports: map[ib.GUID]bool{}, aliases: aliasSet(aliases), owners: map[ib.GUID]claim{}}
-	for _, p := range f.PortsIn(scope) {
-		if p.IsEnd {
-			g.ports[p.GUID] = true
-		}
-	}
-	for _, id := range hosts {
-		next[id] = g.host(id)
-	}
-	for _, id := range hosts {
-		refuseBorrowers(f.Port(id).Virtualization, next[id])
-		g.report(id, next[id], faults)
-	}
-	return next
-}
-
-func aliasSet(aliases map[ib.GUID][]ib.GUID) map[ib.GUID]bool {
-	set := map[ib.GUID]bool{}
-	for _, table := range aliases {
-		for _, alias := range table {
-			set[alias] = true
-		}
-	}
-	return set
-}
-
-// isPort counts the absent hosts that still have routes.
-func (g *guestPlanner) isPort(guid ib.GUID) bool {
-	return g.ports[guid] || g.routes != nil && findEnd(g.routes.Graph, guid) != nil
-}
-
-func (g *guestPlanner) host(id fabric.PortID) *Hosting {
-	p, was := g.Fabric.Port(id), g.Guests[id]
-	if was != nil && was.Port != p.GUID {
-		was = nil
-	}
-	member := g.Policy.Member(g.Fabric, id, nil)
-	own, trusted := g.Policy.Partitions.KeysOf(member), g.Policy.HostsGuests(member)
-	h := &Hosting{Port: p.GUID, InDoubt: p.Virtualization.Doubt != "", VPorts: make([]Guest, len(p.Virtualization.Guests()))}
-	if h.InDoubt && (trusted || p.Virtualization.Info.Enabled) {
-		h.KeptKeys = g.keptKeys(id, was, own)
-	}
-	for i, v := range p.Virtualization.Guests() {
-		guest, before := &h.VPorts[i], was.Find(v.Index)
-		*guest = Guest{Index: v.Index, GUID: v.Info.GUID}
-		isIncumbent := before != nil && before.GUID == guest.GUID && before.Refusal == ""
-		guest.Inherited = v.IsActive() && (was == nil || was.InDoubt || isIncumbent && before.Inherited)
-		_, isNode := g.Fabric.FindNode(guest.GUID)
-		switch isNamed := g.Policy.Partitions.Names(guest.GUID); {
-		case guest.GUID == 0:
-			guest.Refusal = "its GUID is zero; the host has to give the function one"
-		case isNode || g.isPort(guest.GUID) || g.aliases[guest.GUID]:
-			guest.Refusal = "its GUID is that of a device, or an alias"
-		case isNamed && !trusted && !guest.Inherited:
-			guest.Refusal = "a partition names its GUID, and the port may not host guests; to let it, list it in guest_host_guids"
-		default:
-			g.giveKeys(id, &v, guest, own, trusted)
-			g.contest(claim{fabric.Endpoint{Port: id, Index: v.Index}, guest, rankClaim(isNamed && trusted, isIncumbent, v.IsActive(), trusted)})
-		}
-	}
-	return h
-}
-
-// rankClaim has the weightiest reason first.
-func rankClaim(reasons ...bool) (rank int) {
-	for _, holds := range reasons {
-		if rank *= 2; holds {
-			rank++
-		}
-	}
-	return rank
-}
-
-func (g *guestPlanner) contest(c claim) {
-	other, taken := g.owners[c.guest.GUID]
-	if taken && c.rank <= other.rank {
-		c, other = other, c
-	}
-	if g.owners[c.guest.GUID] = c; taken {
-		*other.guest = Guest{Index: other.guest.Index, GUID: other.guest.GUID,
-			Refusal: fmt.Sprintf("its GUID is in use on vport %d of %s; it is served once that is Down", c.at.Index, g.Fabric.PortName(c.at.Port))}
-	}
-}
-
-// giveKeys gives a vport no more membership than its host has in a partition, unless that may host guests. Else a tenant could leave its own by making a function.
-func (g *guestPlanner) giveKeys(id fabric.PortID, v *fabric.VPort, guest *Guest, hosts []ib.PKey, trusted bool) {
-	policy, member := g.Policy.Partitions, partition.Port{GUID: guest.GUID, Type: ib.Adapter, IsVirtual: true}
-	named := policy.KeysOf(member)
-	if guest.Keys = named; !trusted {
-		guest.Keys = nil
-		for _, key := range policy.KeysOf(partition.Port{Type: ib.Adapter, IsVirtual: true}) {
-			if slices.Contains(hosts, key.Partition()) && !slices.Contains(hosts, key) {
-				key = key.Partition()
-			}
-			if !slices.Contains(guest.Keys, key) {
-				guest.Keys = append(guest.Keys, key)
-			}
-		}
-	}
-	if !guest.Inherited {
-		return
-	}
-	// Whether ALL_CAS stands for vports under NVIDIA's manager is not known.
-	member.IsVirtual = false
-	asHost, table := policy.KeysOf(member), v.PKeys
-	if table == nil {
-		table = named
-	}
-	held := g.Fabric.VPortKeys(id, &fabric.VPort{PKeys: table})
-	kept := slices.DeleteFunc(slices.Clone(held), func(key ib.PKey) bool {
-		return slices.Contains(guest.Keys, key) || !key.IsFull() && slices.Contains(guest.Keys, key.Full()) || !slices.Contains(named, key) && !slices.Contains(asHost, key)
-	})
-	if guest.Inherited = len(kept) > 0 || !trusted && policy.Names(guest.GUID); len(kept) == 0 {
-		return
-	}
-	guest.Keys = slices.DeleteFunc(slices.Concat(guest.Keys, kept), func(key ib.PKey) bool {
-		return !slices.Contains(held, key) && slices.ContainsFunc(kept, key.SamePartition)
-	})
-	if at := slices.Index(guest.Keys, table[0]); at > 0 {
-		guest.Keys[0], guest.Keys[at] = guest.Keys[at], guest.Keys[0]
-	}
-}
-
-// keptKeys never grow. At first they are those that the switch lets through beyond the host's own.
-func (g *guestPlanner) keptKeys(id fabric.PortID, was *Hosting, own []ib.PKey) []ib.PKey {
-	f, p, keys := g.Fabric, g.Fabric.Port(id), was.Keys()
-	if was == nil && f.InUse(id) {
-		if keys = slices.Clone(p.PKeys); p.Peer != fabric.NoPort && f.Filters(p.Peer) {
-			keys = slices.Clone(f.Port(p.Peer).PKeys)
-		}
-		keys = slices.DeleteFunc(keys, func(key ib.PKey) bool { return slices.Contains(own, key) })
-	}
-	return slices.DeleteFunc(keys, func(key ib.PKey) bool { return !key.IsValid() || !g.Policy.Partitions.MayGrantVPort(key, g.isPort) })
-}
-
-// refuseBorrowers is for the vports that use the LID of one which is refused.
-func refuseBorrowers(virt *fabric.Virtualization, h *Hosting) {
-	for i, v := range virt.Guests() {
-		if owner := virt.LIDOwner(&v); owner != nil && h.VPorts[i].Refusal == "" && h.Find(owner.Index).Refusal != "" {
-			h.VPorts[i] = Guest{Index: v.Index, GUID: v.Info.GUID, Refusal: fmt.Sprintf("it uses the LID of vport %d, which is not served", owner.Index)}
-		}
-	}
-}
-
-// report has one fault of each kind for a port, however many vports it has.
-func (g *guestPlanner) report(id fabric.PortID, h *Hosting, faults *fault.List) {
-	f := g.Fabric
-	add := func(code fault.Code, applies func(*Guest) bool, text func(*Guest) string) {
-		concerned := slices.DeleteFunc(slices.Clone(h.VPorts), func(v Guest) bool { return !applies(&v) })
-		if len(concerned) == 0 {
-			return
-		}
-		more := ""
-		if len(concerned) > 1 {
-			more = fmt.Sprintf(" (and %d more on that port)", len(concerned)-1)
-		}
-		faults.AddAt(f.NameOf(id), code, "%s%s %s", f.EndpointName(fabric.Endpoint{Port: id, Index: concerned[0].Index}), more, text(&concerned[0]))
-	}
-	add(fault.VPortRefused, func(v *Guest) bool { return v.Refusal != "" }, func(v *Guest) string { return "is not served: " + v.Refusal })
-	add(fault.VPortKeysKept, func(v *Guest) bool { return v.Inherited }, func(*Guest) string {
-		return "keeps the partitions that it was found with until it goes Down; for it to have them again, name it or ALL_VCAS in them, and list its port in guest_host_guids"
-	})
-	if h.InDoubt {
-		faults.AddAt(f.NameOf(id), fault.VPortsUnknown, "the vports of %s cannot be read, so nothing is written to them, and those in service keep their routes and keys: %s",
-			f.PortName(id), f.Port(id).Virtualization.Doubt)
-	}
 }

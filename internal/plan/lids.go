@@ -146,7 +146,12 @@ func (a *assigner) offer(candidate func(*claimant) ib.LID, eligible func(*claima
 	})
 }
 
-func (a *assigner) lowestFree(c *claimant) ib.LID { return a.space.lowestFree(c.given.LMC) }
+func (a *assigner) lowestFree(c *claimant) ib.LID {
+	if c.IsVirtual() && !c.inUse {
+		return a.space.lowestForGuest()
+	}
+	return a.space.lowestFree(c.given.LMC)
+}
 
 // absentFrom is the part of the LID map that nobody claims.
 func absentFrom(lidMap LIDMap, present []*claimant) LIDMap {

@@ -65,6 +65,17 @@ func (s *lidSpace) lowestFree(lmc ib.LMC) ib.LID {
 	return 0
 }
 
+// guestLimit keeps a sixteenth of the LIDs from new guests, so that functions cannot keep a host or a switch out.
+func (s *lidSpace) guestLimit() ib.LID { return s.limit() - s.limit()/16 }
+
+// lowestForGuest is 0 if none is free.
+func (s *lidSpace) lowestForGuest() ib.LID {
+	if lid := s.lowestFree(0); lid <= s.guestLimit() {
+		return lid
+	}
+	return 0
+}
+
 func (s *lidSpace) releaseReserved() {
 	for i, use := range s.use {
 		if use == reserved {

@@ -55,8 +55,7 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 		if p.Peer != fabric.NoPort && s.filters(p.Peer) && f.Port(p.Peer).PKeys != nil {
 			allowed := distinctPartitions(own)
 			if s.Guests[id] != nil {
-				guests := slices.DeleteFunc(s.guestKeys(id, f.Port(p.Peer).PKeys), func(key ib.PKey) bool { return slices.Contains(own, key) })
-				allowed = distinctPartitions(slices.Concat(own, guests))
+				allowed = filterWithGuests(allowed, s.guestKeys(id, f.Port(p.Peer).PKeys))
 			}
 			tables[p.Peer] = distinct.share(pack(allowed, len(f.Port(p.Peer).PKeys)))
 			s.reportLeftOut(id, p.Peer, allowed, tables[p.Peer], faults)
@@ -70,7 +69,7 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 // hostsPart is a port's table and its former one, without the keys that are there for its guests.
 func hostsPart(p *fabric.Port) (held, former []ib.PKey) {
 	if p.Virtualization.IsSupported() {
-		return withoutGuests(p.PKeys), withoutGuests(p.FormerPKeys())
+		return WithoutGuests(p.PKeys), WithoutGuests(p.FormerPKeys())
 	}
 	return p.PKeys, p.FormerPKeys()
 }
@@ -182,18 +181,18 @@ func (s *Settings) reportUnknown(aliases map[ib.GUID][]ib.GUID, faults *fault.Li
 	if len(unknown) == 0 {
 		return
 	}
-	isGuest := aliasSet(aliases)
+	holders := aliasHolders(aliases)
 	for _, h := range s.Guests {
 		for i := range h.VPorts {
 			if _, found := slices.BinarySearch(unknown, h.VPorts[i].GUID); found {
-				isGuest[h.VPorts[i].GUID] = true
+				holders[h.VPorts[i].GUID] = h.Port
 			}
 		}
 	}
 	var awaited []ib.GUID
 	for _, guid := range unknown {
 		switch id, isNode := s.Fabric.FindNode(guid); {
-		case isGuest[guid]:
+		case holders[guid] != 0:
 		case isNode:
 			faults.Add(fault.UnknownGUID, "the partition file names %v, which is on no port; it is the node GUID of %s, and the file needs port GUIDs", guid, s.Fabric.Node(id).Name())
 		case len(s.Guests) > 0:

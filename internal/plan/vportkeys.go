@@ -19,7 +19,7 @@ func (s *Settings) VPortPKeys(id fabric.PortID, v *fabric.VPort) []ib.PKey {
 	case v.Index != 0 || s.own[id] == nil || slices.Equal(v.PKeys, p.PKeys):
 		return v.PKeys
 	default:
-		return arrange(v.PKeys, nil, withoutGuests(p.PKeys), s.own[id])
+		return arrange(v.PKeys, nil, WithoutGuests(p.PKeys), s.own[id])
 	}
 }
 
@@ -34,8 +34,8 @@ func withGuests(own, guests []ib.PKey) []ib.PKey {
 	return table
 }
 
-// withoutGuests undoes withGuests, so that the host's own keys are placed as on its peers.
-func withoutGuests(table []ib.PKey) []ib.PKey {
+// WithoutGuests undoes withGuests, so that the host's own keys are placed as on its peers.
+func WithoutGuests(table []ib.PKey) []ib.PKey {
 	first := len(table)
 	for first > 0 && table[first-1].IsValid() {
 		first--
@@ -54,6 +54,18 @@ func (s *Settings) guestKeys(id fabric.PortID, held []ib.PKey) (keys []ib.PKey) 
 	for _, key := range slices.Concat(held, wanted) {
 		if len(wanted) > 0 && slices.Contains(wanted, key) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// filterWithGuests has one key for each partition. A full key takes the place of its limited one, which may be the last that fits.
+func filterWithGuests(keys, guests []ib.PKey) []ib.PKey {
+	for _, key := range guests {
+		if at := slices.IndexFunc(keys, key.SamePartition); at < 0 {
+			keys = append(keys, key)
+		} else if key.IsFull() {
+			keys[at] = key
 		}
 	}
 	return keys

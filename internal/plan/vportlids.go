@@ -11,6 +11,20 @@ import (
 // formerGuestsKept is how many guests that have left a port keep their LIDs. Each pod has a new GUID, and LIDs would soon run out.
 const formerGuestsKept = 64
 
+// leftAfter is h.left, with the guests that are no longer among a port's. h may be nil.
+func (h *Hosting) leftAfter(now *fabric.Virtualization) []ib.GUID {
+	if h == nil {
+		return nil
+	}
+	left := h.left
+	for _, guest := range h.VPorts {
+		if v := now.Find(guest.Index); v == nil || v.Info.GUID != guest.GUID {
+			left = append(slices.DeleteFunc(slices.Clone(left), func(guid ib.GUID) bool { return guid == guest.GUID }), guest.GUID)
+		}
+	}
+	return left[max(len(left)-formerGuestsKept, 0):]
+}
+
 // NewGuestLIDs is LIDs for a scope whose end ports have theirs: s.LIDs, with one for each guest that is new. changed says that there is any.
 // It reports false if a guest works with a LID that the map does not give it, as then only LIDs can say whose that is.
 func (s *Settings) NewGuestLIDs(scope fabric.Scope, routes *Routes) (next LIDMap, changed, ok bool) {
@@ -70,13 +84,15 @@ func (g *guestLIDs) choose(c *claimant) ib.LID {
 			former = append(former, routed.GUID)
 		}
 	}
+	left := g.Guests[c.Port].left
+	slices.SortStableFunc(former, func(a, b ib.GUID) int { return slices.Index(left, a) - slices.Index(left, b) })
 	if len(former) >= formerGuestsKept {
 		// Its routes are in place, too.
 		if lid := g.takeFrom(former); lid != 0 {
 			return lid
 		}
 	}
-	if lid := g.space.lowestFree(0); g.space.mark(ib.LIDRange{Base: lid}, taken) {
+	if lid := g.space.lowestForGuest(); g.space.mark(ib.LIDRange{Base: lid}, taken) {
 		return lid
 	}
 	if lid := g.takeFrom(former); lid != 0 {
@@ -98,7 +114,7 @@ func (g *guestLIDs) takeFrom(guids []ib.GUID) ib.LID {
 	}
 	for _, guid := range guids {
 		lid := g.next[guid].Base
-		if routed := g.routes.findVPortLID(lid); !g.present[guid] && findEnd(g.routes.Graph, guid) == nil && lid <= g.space.limit() && (routed == nil || routed.GUID == guid) {
+		if routed := g.routes.findVPortLID(lid); !g.present[guid] && findEnd(g.routes.Graph, guid) == nil && lid <= g.space.guestLimit() && (routed == nil || routed.GUID == guid) {
 			delete(g.next, guid)
 			return lid
 		}

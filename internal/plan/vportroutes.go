@@ -110,7 +110,7 @@ func (r *Routes) WithVPorts(f *fabric.InForce, scope fabric.Scope) (*Routes, boo
 	}
 	fresh = slices.DeleteFunc(fresh, func(v VPortLID) bool {
 		routed := r.findVPortLID(v.LID)
-		return routed != nil && (*routed == v || v.GUID == 0) || findEnd(r.Graph, v.Port) == nil
+		return routed != nil && (*routed == v || v.GUID == 0) || findEnd(r.Graph, v.Port) == nil || v.LID > lidLimit(f.Fabric)
 	})
 	if len(fresh) == 0 {
 		return r, true

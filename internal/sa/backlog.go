@@ -14,10 +14,16 @@ import (
 // backlogLimits say how many packets' worth of requests may wait.
 type backlogLimits struct{ perRequester, total int }
 
+// turn names a requester: by its base LID, and among the vports that share one by its index.
+type turn struct {
+	lid   ib.LID
+	index ib.VPortIndex
+}
+
 // request is a copy of a packet that waits for its answer.
 type request struct {
 	transport.Packet
-	requester ib.LID
+	requester turn
 	next      *request
 	queued    time.Time
 	// buf holds the MAD if it is a single packet.
@@ -32,7 +38,7 @@ type line struct {
 	first, last *request
 	packets     int32
 	// behind is the requester whose turn follows.
-	behind ib.LID
+	behind turn
 }
 
 const (
@@ -54,22 +60,22 @@ type backlog struct {
 
 	// mu guards the rest.
 	mu    sync.Mutex
-	lines map[ib.LID]line
+	lines map[turn]line
 	// paused has the requesters that sit out. Their lines move here from the order of turns.
-	paused map[ib.LID]line
+	paused map[turn]line
 	// front and back are the ends of the order of turns, if there are any lines.
-	front, back ib.LID
+	front, back turn
 	packets     int
 	spare       []*request
 }
 
 func newBacklog(limits backlogLimits) *backlog {
-	return &backlog{limits: limits, wake: make(chan struct{}, 1), lines: map[ib.LID]line{}, paused: map[ib.LID]line{}}
+	return &backlog{limits: limits, wake: make(chan struct{}, 1), lines: map[turn]line{}, paused: map[turn]line{}}
 }
 
 // push queues a copy of p, if there is room. The second half of the backlog is kept for requesters
 // that have few waiting, and no more than an equal share, so that greedy ones cannot shut others out.
-func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
+func (b *backlog) push(requester turn, p transport.Packet) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	l, waiting := b.lines[requester]
@@ -96,13 +102,13 @@ func (b *backlog) push(requester ib.LID, p transport.Packet) bool {
 	return true
 }
 
-func (b *backlog) isPaused(requester ib.LID) bool {
+func (b *backlog) isPaused(requester turn) bool {
 	_, paused := b.paused[requester]
 	return paused
 }
 
 // charge follows each answer. Turns alone would give a requester with costly requests nearly all of the time.
-func (b *backlog) charge(requester ib.LID, took time.Duration) {
+func (b *backlog) charge(requester turn, took time.Duration) {
 	if took <= longRequest {
 		return
 	}
@@ -138,7 +144,7 @@ func (b *backlog) copyOf(p transport.Packet) *request {
 }
 
 // joinTurns puts last a requester that is not in lines.
-func (b *backlog) joinTurns(requester ib.LID) {
+func (b *backlog) joinTurns(requester turn) {
 	if last, ok := b.lines[b.back]; ok {
 		last.behind = requester
 		b.lines[b.back] = last

@@ -20,7 +20,7 @@ func TestBacklogIsARoundRobinWithinItsLimits(t *testing.T) {
 		push := func(t *rapid.T) {
 			lid := ib.LID(rapid.IntRange(0, 7).Draw(t, "requester"))
 			serial++
-			if !b.push(lid, transport.Packet{MAD: []byte{serial}}) {
+			if !b.push(turn{lid: lid}, transport.Packet{MAD: []byte{serial}}) {
 				if len(lines[lid]) == 0 && waiting < 12 || len(lines[lid]) < 4 && waiting < 6 {
 					t.Fatalf("LID %d was refused with %v waiting", lid, lines)
 				}
@@ -57,11 +57,11 @@ func TestGreedyRequestersLeaveRoomForEveryHost(t *testing.T) {
 	b, p := newBacklog(lookupLimits), transport.Packet{MAD: make([]byte, mad.Size)}
 	for lid := range ib.LID(greedy) {
 		for room := true; room; {
-			room = b.push(lid, p)
+			room = b.push(turn{lid: lid}, p)
 		}
 	}
 	for lid := range ib.LID(hosts) {
-		if !b.push(greedy+lid, p) {
+		if !b.push(turn{lid: greedy + lid}, p) {
 			t.Fatalf("host %d was refused", lid)
 		}
 	}

@@ -3,11 +3,11 @@ package sa
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"weft/internal/fabric"
 	"weft/internal/fault"
-	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/transport"
 )
@@ -44,22 +44,25 @@ func namesBothEnds(mask mad.ComponentMask) bool {
 	return mask&(mad.PathSGID|mad.PathSLID) != 0 && mask&(mad.PathDGID|mad.PathDLID) != 0
 }
 
-// turnOf names the requester that a LID belongs to: a port has one turn, however many LIDs it has, and so has a vport with its own.
-func (s *Server) turnOf(lid ib.LID) ib.LID {
-	view := s.view.Load()
-	if view == nil {
-		return lid
+// turnOf gives a port one turn, however many LIDs it has, and each vport another. Requests with a false GID cost their host nothing.
+func (v *View) turnOf(from *transport.Address) turn {
+	if v == nil {
+		return turn{lid: from.LID}
 	}
-	if e := view.EndpointByLID(lid); e != fabric.NoEndpoint {
-		return view.LIDsOf(e).Base
+	switch e, _, err := v.sender(from); {
+	case e == fabric.NoEndpoint:
+		return turn{}
+	case err != nil:
+		return turn{v.LIDsOf(e).Base, math.MaxUint16}
+	default:
+		return turn{v.LIDsOf(e).Base, e.Index}
 	}
-	return 0
 }
 
 // enqueue leaves a request to be answered, or else drops it. Linux repeats a
 // request that gets no answer, but fails the connection on any status, even "busy".
 func (s *Server) enqueue(queue *backlog, p transport.Packet) {
-	if !queue.push(s.turnOf(p.Peer.LID), p) {
+	if !queue.push(s.view.Load().turnOf(&p.Peer), p) {
 		s.dropForLoad(p, false)
 	}
 }

@@ -148,14 +148,14 @@ type rateLimiter struct {
 	// mu guards the rest.
 	mu     sync.Mutex
 	began  time.Time
-	counts map[fabric.Endpoint]uint32
+	counts map[turn]uint32
 }
 
-func (r *rateLimiter) admits(e fabric.Endpoint, most uint32) bool {
+func (r *rateLimiter) admits(e turn, most uint32) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if now := time.Now(); now.Sub(r.began) >= ratePeriod {
-		r.began, r.counts = now, map[fabric.Endpoint]uint32{}
+		r.began, r.counts = now, map[turn]uint32{}
 	}
 	if r.counts[e] >= most {
 		return false
@@ -170,7 +170,7 @@ func (s *Server) isOverRate(p transport.Packet) bool {
 	if view == nil || view.Rules.MaxRequests == 0 || len(p.MAD) >= mad.SAHeaderSize && view.trusts(new(mad.PeekSAHeader(p.MAD))) {
 		return false
 	}
-	if e, _, _ := view.sender(&p.Peer); s.rate.admits(e, view.Rules.MaxRequests) {
+	if s.rate.admits(view.turnOf(&p.Peer), view.Rules.MaxRequests) {
 		return false
 	}
 	s.dropForLoad(p, true)

@@ -79,7 +79,7 @@ func (e endpoint) pathMask() ib.LID {
 
 // ownTable is the vport that holds e's P_Keys, or nil if the physical table does.
 func (e endpoint) ownTable() *vport {
-	if z := e.port.virtual; e.index == 0 && z != nil && z.enabled && z.SeparatePKeys {
+	if z := e.port.virtual; e.index == 0 && z != nil && z.enabled && !z.SharedPKeys {
 		return z.vports[0]
 	}
 	return e.function()

@@ -21,6 +21,7 @@ func (p *port) restoreVPorts() {
 	z := newVirtual()
 	p.virtual = z
 	z.capacity, z.top, z.enabled, z.changed, z.recorded = max(info.Capacity, uint16(info.Top)), info.Top, info.Enabled, info.StateChange, info
+	z.SharedPKeys = true
 	z.ByGeneralInfo, z.LowIndex, z.HiddenUntilActive = !p.info.HasCap2(mad.Cap2Virtualization), place == snapshot.LowIndex, true
 	for _, listed := range d.VPorts(p.number) {
 		vp := p.recordedVPort(listed, place)
@@ -31,7 +32,7 @@ func (p *port) restoreVPorts() {
 		}
 		z.vports[0] = vp
 		z.HiddenUntilActive, z.ActivateVPort0 = false, vp.State != p.info.State
-		z.SeparatePKeys = vp.PKeys != nil && !slices.Equal(trimKeys(vp.PKeys), trimKeys(p.pkeys()))
+		z.SharedPKeys = vp.PKeys == nil || slices.Equal(trimKeys(vp.PKeys), trimKeys(p.pkeys()))
 	}
 	z.HiddenUntilActive = z.HiddenUntilActive && len(z.vports) == 1
 	p.refreshVPortStates()

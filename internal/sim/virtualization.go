@@ -20,7 +20,7 @@ type Virtualization struct {
 	Top      ib.VPortIndex
 	// Enabled also means that vport 0 has been put in service.
 	Enabled bool
-	// VPorts are the functions that the host has brought up. Vport 0 is there anyway: an entry gives it PKeys, under SeparatePKeys.
+	// VPorts are the functions that the host has brought up. Vport 0 is there anyway: an entry gives it PKeys, unless SharedPKeys.
 	VPorts []VPort
 }
 

@@ -262,7 +262,7 @@ func (r *rig) probeTraits() (got sim.VPortTraits) {
 	activate(0)
 	got.FlagsOwnSets = r.node("B").Ports[1].Virtual.Changed
 	r.setVPortKeys(0, ib.DefaultPKey, 0x8009)
-	got.SeparatePKeys = len(r.node("B").Ports[1].PKeys) == 1
+	got.SharedPKeys = len(r.node("B").Ports[1].PKeys) > 1
 	r.setKeys(toA, 0, ib.DefaultPKey, full)
 	r.setVPortKeys(shared, full)
 	got.NeedsUnion = len(r.SendDatagram("B", 1, sim.Datagram{VPort: shared, DLID: lidA, PKey: full}).Delivered) == 0

@@ -2,7 +2,7 @@ package sim
 
 import "math/rand/v2"
 
-// VPortTraits chooses a reading of each thing that is not known about virtual ports. The zero value asks least of a manager.
+// VPortTraits chooses a reading of each thing that is not known about virtual ports. The zero value is the likeliest.
 type VPortTraits struct {
 	// ByGeneralInfo declares the capability there and not in CapabilityMask2. The node becomes a ConnectX-4 or later.
 	ByGeneralInfo bool
@@ -18,8 +18,8 @@ type VPortTraits struct {
 	ThroughArmed bool
 	// ActivateVPort0 puts vport 0 in Init at enabling, which stops the host's traffic. Otherwise it follows PortInfo.
 	ActivateVPort0 bool
-	// SeparatePKeys gives vport 0 a table of its own at enabling: empty with ActivateVPort0, or else a copy of the physical one.
-	SeparatePKeys bool
+	// SharedPKeys has vport 0 use the physical table. Otherwise it gets its own at enabling: empty with ActivateVPort0, or else a copy.
+	SharedPKeys bool
 	// NeedsUnion drops a vport's packet unless the physical table has its key too.
 	NeedsUnion bool
 	// HiddenUntilActive shows every vport as Down until the physical port is Active.
@@ -47,7 +47,7 @@ type VPortTraits struct {
 func DrawVPortTraits(random *rand.Rand) (t VPortTraits) {
 	for _, trait := range [...]*bool{
 		&t.ByGeneralInfo, &t.ClearedByOne, &t.TrapsOnce, &t.FlagsOwnSets, &t.GenericTraps, &t.ThroughArmed, &t.ActivateVPort0,
-		&t.SeparatePKeys, &t.NeedsUnion, &t.HiddenUntilActive, &t.LinkResetDisables, &t.LinkResetClears, &t.DisableKeepsActive,
+		&t.SharedPKeys, &t.NeedsUnion, &t.HiddenUntilActive, &t.LinkResetDisables, &t.LinkResetClears, &t.DisableKeepsActive,
 	} {
 		*trait = random.IntN(2) == 1
 	}

@@ -5,7 +5,9 @@ import (
 	"maps"
 
 	"weft/internal/discover"
+	"weft/internal/fabric"
 	"weft/internal/fault"
+	"weft/internal/ib"
 	"weft/internal/policy/intent"
 	"weft/internal/state"
 )
@@ -51,4 +53,34 @@ func (l *loop) takeCopies(ctx context.Context, faults *fault.List) (again bool) 
 
 func (c *copies) forgetStored(stored intent.State) {
 	maps.DeleteFunc(c.unstored.Copies, func(claim intent.Copy, _ bool) bool { return stored.HasCopy(claim) })
+}
+
+// findCopiesOfGuests notes the adapters that have come with the GUID of a running guest, and reports whether there is any.
+// Only a host that may have guests is believed. The scope has the rivals of its ports.
+func (l *loop) findCopiesOfGuests(scope fabric.Scope) (again bool) {
+	f, c, policy := l.fabric.Fabric, &l.discovery.copies, l.wanted.policy
+	// wasServed has the GUID of each such guest.
+	wasServed := map[ib.GUID]bool{}
+	for id, p := range f.PortsIn(scope) {
+		if len(p.Virtualization.Guests()) == 0 || !f.InUse(id) || !policy.HostsGuests(policy.Member(f, id, nil)) {
+			continue
+		}
+		for _, v := range p.Virtualization.Guests() {
+			if was := l.vports.guests[id].Find(v.Index); v.IsActive() && (was == nil || was.Refusal == "") {
+				wasServed[v.Info.GUID] = was != nil && was.GUID == v.Info.GUID
+			}
+		}
+	}
+	if len(wasServed) == 0 {
+		return false
+	}
+	for id, p := range f.PortsIn(scope) {
+		if served, found := wasServed[p.GUID]; found && p.IsEnd && id != f.Local && p.Peer != fabric.NoPort && (served || !f.InUse(id) && l.vports.guests == nil) {
+			claim := intent.Copy{At: intent.Place(f.NameOf(p.Peer)), GUID: p.GUID}
+			known := c.IsCopy(claim)
+			c.unstored = c.unstored.AddCopies(claim)
+			again = again || !known && c.IsCopy(claim)
+		}
+	}
+	return again
 }

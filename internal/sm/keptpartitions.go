@@ -12,6 +12,7 @@ import (
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
+	"weft/internal/plan"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
 )
@@ -140,7 +141,10 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		if merged == nil {
 			merged = k.policy.With(api.current)
 		}
-		held = withoutGuests(p, held, func(key ib.PKey) bool { return slices.Contains(merged.KeysOf(port), key) })
+		isOwn := func(key ib.PKey) bool { return slices.Contains(merged.KeysOf(port), key) }
+		// A key that a guest has too may be the host's own, unless it stands where weft puts the guests'.
+		kept := withoutGuests(p, held, func(key ib.PKey) bool { return isOwn(key) || slices.Contains(plan.WithoutGuests(p.PKeys), key) })
+		held = withoutGuests(p, held, isOwn)
 		// The last master's port was a full member of the default partition, whatever its file said.
 		wasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.Info.MasterSMLID == p.Info.LID
 		if api.isolated[p.GUID] && !slices.Contains(held, ib.DefaultPKey) {
@@ -159,7 +163,7 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		fits := gives(false) || wasManager && gives(true)
 		// Aliases bring their partitions only to a port that may host guests.
 		port.Aliases = nil
-		k.held[p.GUID], agrees = held, agrees && (fits || gives(false))
+		k.held[p.GUID], agrees = kept, agrees && (fits || gives(false))
 		for _, v := range p.Virtualization.Guests() {
 			held := slices.DeleteFunc(f.VPortKeys(id, &v), isAPIs)
 			if _, seen := k.held[v.Info.GUID]; seen || !v.IsActive() || len(held) == 0 || v.Info.GUID == 0 {
@@ -261,10 +265,10 @@ func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
 // withoutGuests takes out of a host's keys those that may be there for its guests' sake only, as vport 0 has the physical table.
 func withoutGuests(p *fabric.Port, keys []ib.PKey, isOwn func(ib.PKey) bool) []ib.PKey {
 	guests := p.Virtualization.Guests()
-	if len(guests) == 0 || !slices.Equal(p.OwnPKeys(), p.PKeys) {
+	if len(guests) == 0 || len(p.PKeys) == 0 || !slices.Equal(p.OwnPKeys(), p.PKeys) {
 		return keys
 	}
-	return slices.DeleteFunc(keys, func(key ib.PKey) bool {
+	return slices.DeleteFunc(slices.Clone(keys), func(key ib.PKey) bool {
 		return key != p.PKeys[0] && !isOwn(key) && slices.ContainsFunc(guests, func(v fabric.VPort) bool { return slices.Contains(v.PKeys, key) })
 	})
 }

@@ -42,10 +42,18 @@ func (c *cluster) loader(s site) func() (config.Config, fault.List, error) {
 
 func (c *cluster) bringUpWith(s site) *manager {
 	c.t.Helper()
+	m := c.startAt(s)
+	m.awaitUp()
+	return m
+}
+
+// startAt does not wait for the subnet to be up.
+func (c *cluster) startAt(s site) *manager {
+	c.t.Helper()
 	var err error
 	c.config, _, err = c.loader(s)()
 	c.must(err)
-	return c.bringUp()
+	return c.start()
 }
 
 func (c *cluster) reload(m *manager, s site) {

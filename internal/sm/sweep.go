@@ -161,7 +161,7 @@ func (l *loop) lead(ctx context.Context, seen *observation, report *Report) (aga
 		return false, err
 	}
 	scope := seen.scope.Union(l.takeIntent(ctx, f, seen.scope, faults))
-	if l.takeCopies(ctx, faults) {
+	if l.takeCopies(ctx, faults) || l.findCopiesOfGuests(seen.scope) {
 		return true, nil
 	}
 	if err := l.judgeLinks(ctx, seen, faults); err != nil {

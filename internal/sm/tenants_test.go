@@ -68,7 +68,7 @@ const intruderGUID, blueGuestGUID ib.GUID = 0x0200000000000051, 0x02000000000000
 // castGuests makes the intruder and H5 two functions of one adapter, with their own LIDs or with the same.
 func (n *intrusion) castGuests(seed uint64) {
 	traits := sim.DrawVPortTraits(rand.New(rand.NewPCG(seed, 1)))
-	traits.SeparatePKeys, traits.LinkResetDisables = true, false
+	traits.SharedPKeys, traits.LinkResetDisables = false, false
 	n.virtualize(sim.Virtualization{VPortTraits: traits, Enabled: true}, "H3")
 	n.cast = map[string]guest{"H1": n.up(guest{"H3", 1}, intruderGUID, seed&2 != 0), "H5": n.up(guest{"H3", 2}, blueGuestGUID, seed&4 != 0)}
 	n.site.partitions = strings.NewReplacer("<H1>", intruderGUID.String(), "<H5>", blueGuestGUID.String()).Replace(n.site.partitions)

@@ -23,6 +23,9 @@ const trialTime = 500 * time.Millisecond
 // trialSilences is how often that port may fail to answer. One timeout can be the manager's own stall, and turning back takes guests down.
 const trialSilences = 3
 
+// trialPorts is how many may be tried whose hosts work on, and whose vports fail the check. One tenant's function can cause that.
+const trialPorts = 3
+
 // switching turns virtualization on or off, as virt_enabled says. Nobody knows what that does to a host in service, so one port of each kind goes first.
 type switching struct {
 	// mode is what the rest is for.
@@ -30,11 +33,17 @@ type switching struct {
 	// proven has the device IDs whose first port has stayed in service. trial is nil, or the one that is being tried.
 	proven map[uint16]bool
 	trial  *trial
+	// unreadable counts the first ports that have failed the check.
+	unreadable int
+	// seeksTrial says that a trial has ended without a result.
+	seeksTrial bool
 	// stopped is why no further port is switched, or empty.
 	stopped string
 	// declined says why a port is left as it is. undo has those that are yet to be switched back.
 	declined map[ib.NodePort]string
 	undo     map[ib.NodePort]bool
+	// unsure has the ports that have been sent the Set, and have not been read since.
+	unsure map[ib.NodePort]bool
 	// wasOn has the ports that were seen with virtualization on.
 	wasOn map[ib.NodePort]bool
 }
@@ -72,7 +81,14 @@ func (s *switching) isDue(f *fabric.Fabric, id fabric.PortID) bool {
 func (l *loop) switchVirtualization(ctx context.Context, seen *observation, faults *fault.List) error {
 	s, f := &l.vports.switching, seen.Fabric
 	if mode := l.config.Virtual.Mode; s.mode != mode || s.proven == nil {
-		*s = switching{mode: mode, proven: map[uint16]bool{}, declined: map[ib.NodePort]string{}, undo: map[ib.NodePort]bool{}, wasOn: map[ib.NodePort]bool{}}
+		*s = switching{mode: mode, proven: map[uint16]bool{}, declined: map[ib.NodePort]string{}, undo: map[ib.NodePort]bool{}, unsure: map[ib.NodePort]bool{}, wasOn: map[ib.NodePort]bool{}}
+	}
+	for at := range s.unsure {
+		if id := f.FindPort(at.Node, at.Port); id == fabric.NoPort {
+			delete(s.unsure, at)
+		} else if seen.scope.Has(id) {
+			s.judgeSet(f, id, transport.ErrNoAnswer)
+		}
 	}
 	if err := l.judgeTrial(ctx, seen); err != nil {
 		return err
@@ -80,27 +96,46 @@ func (l *loop) switchVirtualization(ctx context.Context, seen *observation, faul
 	ports := l.chooseToSwitch(seen)
 	failures, err := l.virtualize(ctx, ports, s.turnsOn())
 	for _, id := range ports {
-		at, virt := f.NameOf(id), f.Port(id).Virtualization
-		switch isTrial := s.trial != nil && s.trial.port == at; {
-		case virt.Info.Enabled && virt.Doubt != "" && s.turnsOn():
-			s.giveUp(at, "its vports cannot be read: "+virt.Doubt)
-		case virt.Info.Enabled == s.turnsOn():
-		case isTrial:
-			s.trial = nil
-			fallthrough
-		default:
-			if errors.Is(failures[id], transport.ErrNoAnswer) || virt.Incomplete {
-				f.Port(id).MarkVPortsIncomplete()
-			} else {
-				s.declined[at] = fmt.Sprint(cmp.Or(failures[id], errors.New("it does not stay so")))
-			}
-		}
+		s.judgeSet(f, id, failures[id])
 	}
 	if err == nil {
 		err = l.switchBack(ctx, seen.scope)
 	}
 	s.report(f, seen.scope, faults)
 	return err
+}
+
+// judgeSet goes by what the port has said since. A port that says nothing may be out of service, so a trial stays open.
+func (s *switching) judgeSet(f *fabric.Fabric, id fabric.PortID, failure error) {
+	at, virt := f.NameOf(id), f.Port(id).Virtualization
+	isTrial := s.trial != nil && s.trial.port == at
+	switch delete(s.unsure, at); {
+	case virt.IsSupported() && virt.Incomplete && (virt.Doubt != "" || virt.Info.Enabled != s.turnsOn()):
+		s.unsure[at] = true
+	case virt.IsOn() && virt.Doubt != "" && s.turnsOn():
+		if isTrial && virt.HostActive && s.unreadable < trialPorts-1 {
+			s.trial, s.unreadable, s.seeksTrial = nil, s.unreadable+1, true
+		}
+		s.giveUp(at, "its vports cannot be read: "+virt.Doubt)
+	case virt.IsOn() != s.turnsOn():
+		if isTrial {
+			s.trial, s.seeksTrial = nil, true
+		}
+		if errors.Is(failure, transport.ErrNoAnswer) && virt.IsSupported() {
+			f.Port(id).MarkVPortsIncomplete()
+		} else {
+			s.declined[at] = fmt.Sprint(cmp.Or(failure, errors.New("it does not stay so")))
+		}
+	}
+}
+
+// forgetReset gives a port whose link has come up anew another try. It comes before the port is read.
+func (s *switching) forgetReset(f *fabric.Fabric, scope fabric.Scope) {
+	for at := range s.declined {
+		if id := f.FindPort(at.Node, at.Port); id != fabric.NoPort && scope.Has(id) && f.Port(id).Virtualization == nil && !s.undo[at] {
+			delete(s.declined, at)
+		}
+	}
 }
 
 // virtualize reads the ports again afterwards, since a Set that has failed may have worked.
@@ -179,9 +214,9 @@ func (l *loop) judgeTrial(ctx context.Context, seen *observation) error {
 		return err
 	}
 	switch own := f.Port(id).Virtualization.Find(0); {
-	case errors.Is(failure, transport.ErrNoAnswer) && s.trial.silences < trialSilences:
+	case (errors.Is(failure, transport.ErrNoAnswer) || s.unsure[at]) && s.trial.silences < trialSilences:
 		s.trial.silences, s.trial.began = s.trial.silences+1, time.Now()
-	case failure != nil || info.State != ib.StateActive:
+	case failure != nil || s.unsure[at] || info.State != ib.StateActive:
 		s.giveUp(at, "its link has left service, or it does not answer")
 	case s.turnsOn() && (own == nil || !own.IsActive()):
 		s.giveUp(at, "its vport 0, which is the host itself, is not Active")
@@ -194,6 +229,7 @@ func (l *loop) judgeTrial(ctx context.Context, seen *observation) error {
 
 // giveUp is for a port that has been switched, and is the worse for it.
 func (s *switching) giveUp(at ib.NodePort, why string) {
+	delete(s.unsure, at)
 	if s.declined[at], s.undo[at] = why, true; s.trial != nil && s.trial.port == at {
 		s.stopped, s.trial = fmt.Sprintf("after virtualization was turned %s on %s, %s", s.word(), s.trial.name, why), nil
 	}
@@ -222,6 +258,9 @@ func (l *loop) switchBack(ctx context.Context, scope fabric.Scope) error {
 // queueSwitching has the next turns take the ports in service that are still to be switched.
 func (l *loop) queueSwitching(scope fabric.Scope) {
 	s, f := &l.vports.switching, l.fabric
+	if s.seeksTrial {
+		scope, s.seeksTrial = fabric.Everything, false
+	}
 	for id := range f.PortsIn(scope) {
 		if s.trial == nil && s.isDue(f.Fabric, id) && f.InUse(id) {
 			l.vports.enqueue(id, false)

@@ -148,7 +148,7 @@ func withEachTrait(t *testing.T, test func(*cluster, sim.VPortTraits)) {
 	t.Helper()
 	all := []sim.VPortTraits{
 		{}, {ByGeneralInfo: true}, {ClearedByOne: true}, {TrapsOnce: true}, {FlagsOwnSets: true}, {GenericTraps: true}, {ThroughArmed: true},
-		{ActivateVPort0: true}, {SeparatePKeys: true}, {NeedsUnion: true}, {HiddenUntilActive: true}, {LinkResetDisables: true},
+		{ActivateVPort0: true}, {SharedPKeys: true}, {NeedsUnion: true}, {HiddenUntilActive: true}, {LinkResetDisables: true},
 		{LinkResetClears: true}, {DisableKeepsActive: true},
 	}
 	if testing.Short() {

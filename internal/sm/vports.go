@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -30,13 +31,16 @@ type vportState struct {
 	// queue has the ports to look at, oldest first. queued has the same, with true for those whose Active vports are to be read too.
 	queue  []fabric.PortID
 	queued map[fabric.PortID]bool
-	// unfinished are to be looked at again at retryAt.
-	unfinished fabric.PortSet
-	retry      time.Duration
-	retryAt    time.Time
+	// unfinished are to be looked at again.
+	unfinished map[fabric.PortID]vportRetry
 	// polled is where the last light sweep has left off.
 	polled    int
 	switching switching
+}
+
+type vportRetry struct {
+	at   time.Time
+	wait time.Duration
 }
 
 func (v *vportState) enqueue(id fabric.PortID, anew bool) {
@@ -90,12 +94,12 @@ func (l *loop) sweepVPorts() bool {
 	if !l.isMaster() || !l.published {
 		return false
 	}
-	if len(v.unfinished) > 0 && time.Now().After(v.retryAt) {
-		for id := range v.unfinished {
+	for _, id := range slices.Sorted(maps.Keys(v.unfinished)) {
+		if retry := v.unfinished[id]; time.Now().After(retry.at) {
 			v.enqueue(id, false)
+			retry.wait = min(2*retry.wait, lastVPortRetry)
+			v.unfinished[id] = vportRetry{time.Now().Add(retry.wait), retry.wait}
 		}
-		v.retry = min(2*v.retry, lastVPortRetry)
-		v.retryAt = time.Now().Add(v.retry)
 	}
 	if t := v.switching.trial; t.isRipe() {
 		if id := l.fabric.FindPort(t.port.Node, t.port.Port); id != fabric.NoPort {
@@ -139,6 +143,7 @@ func (l *loop) observeVPorts(ctx context.Context, seen *observation, faults *fau
 		return nil
 	}
 	defer l.insistDuringTrial()()
+	v.switching.forgetReset(f, seen.scope)
 	if err := discover.VPorts(ctx, l.client, f, seen.scope, discover.VPortOptions{Anew: anew}); err != nil {
 		return err
 	}
@@ -202,17 +207,24 @@ func (l *loop) activateVPorts(ctx context.Context, round *apply.Round, cameUp []
 	for _, id := range changed {
 		v.enqueue(id, false)
 	}
-	if len(v.unfinished) == 0 {
-		v.unfinished, v.retry, v.retryAt = fabric.PortSet{}, firstVPortRetry, time.Now().Add(firstVPortRetry)
-	}
-	v.unfinished.Forget(round.Scope)
-	for id, p := range f.PortsIn(round.Scope) {
-		if virt := p.Virtualization; virt.IsSupported() && (virt.Incomplete || virt.Doubt != "") {
-			v.unfinished[id] = true
-		}
-	}
+	v.noteUnfinished(f.Fabric, round.Scope)
 	l.queueSwitching(round.Scope)
 	return err
+}
+
+func (v *vportState) noteUnfinished(f *fabric.Fabric, scope fabric.Scope) {
+	next := map[fabric.PortID]vportRetry{}
+	for id, retry := range v.unfinished {
+		if !scope.Has(id) {
+			next[id] = retry
+		}
+	}
+	for id, p := range f.PortsIn(scope) {
+		if virt := p.Virtualization; virt.IsSupported() && (virt.Incomplete || virt.Doubt != "" || v.guests[id] != nil && v.guests[id].Waits) {
+			next[id] = cmp.Or(v.unfinished[id], vportRetry{time.Now().Add(firstVPortRetry), firstVPortRetry})
+		}
+	}
+	v.unfinished = next
 }
 
 // comingUp has the ports of a scope that have vports, and are not in service yet.

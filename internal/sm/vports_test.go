@@ -59,7 +59,7 @@ func TestGuestsOfOneTenantReachEachOtherAndNobodyElse(t *testing.T) {
 			c.t.Errorf("a guest has the keys %v", keys)
 		}
 		// Where vport 0 has a table of its own, the host is kept out of its guests' partitions.
-		if traits.SeparatePKeys {
+		if !traits.SharedPKeys {
 			c.wantGuestPairs(redKey, reds, hosts...)
 		}
 		if i := slices.IndexFunc(m.sweeps()[sweeps:], func(r sm.Report) bool { return r.Requests.Gets > 150 }); i >= 0 {
@@ -67,7 +67,7 @@ func TestGuestsOfOneTenantReachEachOtherAndNobodyElse(t *testing.T) {
 		}
 		group := c.guestJoin(broadcastGID(redKey), reds...)
 		want := "H2/0 H3/0 H3/2 H3/7"
-		if traits.SeparatePKeys {
+		if !traits.SharedPKeys {
 			want = "H3/2 H3/7"
 		}
 		if got := deliveredTo(c.SendDatagram("H2", 1, sim.Datagram{VPort: 1, DLID: group.MLID, DGID: group.MGID, PKey: redKey})); got != want {
@@ -265,7 +265,7 @@ func TestATakeoverKeepsTheGuestsLIDsAndKeys(t *testing.T) {
 }
 
 func TestNothingIsWrittenToVPortsWhoseModifierIsAnother(t *testing.T) {
-	for _, traits := range []sim.VPortTraits{{LowIndex: true}, {LowIndexRefuses: true}, {LowIndex: true, NeedsUnion: true, SeparatePKeys: true}} {
+	for _, traits := range []sim.VPortTraits{{LowIndex: true}, {LowIndexRefuses: true}, {LowIndex: true, NeedsUnion: true, SharedPKeys: true}} {
 		simulate(t, triangle, sim.Options{}, func(c *cluster) {
 			a, b := c.leftByAnother(traits)
 			var m *manager
@@ -299,7 +299,7 @@ func TestNothingIsWrittenToVPortsWhoseModifierIsAnother(t *testing.T) {
 func withGuests(t *testing.T, s site, test func(*cluster, *manager)) {
 	t.Helper()
 	simulate(t, triangle, sim.Options{}, func(c *cluster) {
-		c.virtualize(sim.Virtualization{Enabled: true, VPortTraits: sim.VPortTraits{SeparatePKeys: true}}, "H1", "H2", "H3")
+		c.virtualize(sim.Virtualization{Enabled: true}, "H1", "H2", "H3")
 		c.mayLoseTraps()
 		test(c, c.bringUpWith(s))
 	})
@@ -523,9 +523,10 @@ func TestGuestsThatComeAndGoDoNotUseUpTheLIDs(t *testing.T) {
 
 func TestGuestsKeepTheirPartitionsWithoutTheFile(t *testing.T) {
 	simulate(t, triangle, sim.Options{}, func(c *cluster) {
-		a, b := c.leftByAnother(sim.VPortTraits{SeparatePKeys: true})
+		a, b := c.leftByAnother(sim.VPortTraits{})
 		c.neverCut(a, b, func() { c.bringUpWith(site{}).wantLoggedOnce(fault.PartitionsKept) })
 		c.wantGuestPairs(redKey, []guest{a, b}, guest{"H2", 0}, guest{"H1", 0})
+		c.wantGuestPairs(0x8030, []guest{a, b, {"H1", 0}, {"H2", 0}})
 	})
 }
 

@@ -107,6 +107,11 @@ func (v *View) CheckMembers(key ib.PKey, guids []ib.GUID) error {
 			return fmt.Errorf("%s has not taken its P_Keys; the log says why", v.PortName(e.Port))
 		}
 	}
+	for id, h := range v.Guests {
+		if len(endpoints) < len(named) && slices.ContainsFunc(h.KeptKeys, key.SamePartition) {
+			return fmt.Errorf("a GUID may be that of a vport of %s, which cannot be read, and keeps its P_Keys until it is Down", v.PortName(id))
+		}
+	}
 	// One that is refused has to lose them.
 	for _, id := range v.Guests.PortsWith(named) {
 		for _, guest := range v.Guests[id].VPorts {

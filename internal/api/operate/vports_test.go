@@ -64,7 +64,7 @@ func (s *site) findings(b *operate.Backend) (text string) {
 }
 
 func TestAMasterAndAWatcherShowTheSameVPorts(t *testing.T) {
-	for _, traits := range []sim.VPortTraits{{}, {SeparatePKeys: true, ByGeneralInfo: true}} {
+	for _, traits := range []sim.VPortTraits{{SharedPKeys: true}, {ByGeneralInfo: true}} {
 		withGuests(t, traits, func(s *site, master *operate.Backend) {
 			sets := s.Stats().Sets
 			watcher := s.watchOn("H7")
@@ -177,7 +177,7 @@ func TestAVPortDoesNotStandForItsHostInAChange(t *testing.T) {
 }
 
 func TestAChangeOfPartitionSaysWhatBecomesOfAVPort(t *testing.T) {
-	withGuests(t, sim.VPortTraits{}, func(s *site, b *operate.Backend) {
+	withGuests(t, sim.VPortTraits{SharedPKeys: true}, func(s *site, b *operate.Backend) {
 		const untrusted, absent = "0x00000000000000f4", "0x00000000000000f9"
 		add := func(guid string) (string, api.Preview) {
 			change := api.PartitionChange{Members: []api.Member{{GUID: guid, Membership: "full"}}}

@@ -35,7 +35,7 @@ func traitWords(t *sim.VPortTraits) map[string]*bool {
 	return map[string]*bool{
 		"plain": new(bool), "general-info": &t.ByGeneralInfo, "cleared-by-one": &t.ClearedByOne, "traps-once": &t.TrapsOnce,
 		"flags-own-sets": &t.FlagsOwnSets, "generic-traps": &t.GenericTraps, "through-armed": &t.ThroughArmed,
-		"activate-vport0": &t.ActivateVPort0, "separate-pkeys": &t.SeparatePKeys, "needs-union": &t.NeedsUnion,
+		"activate-vport0": &t.ActivateVPort0, "shared-pkeys": &t.SharedPKeys, "needs-union": &t.NeedsUnion,
 		"hidden-until-active": &t.HiddenUntilActive, "reset-disables": &t.LinkResetDisables, "reset-clears": &t.LinkResetClears,
 		"disable-keeps": &t.DisableKeepsActive, "low-index": &t.LowIndex, "low-index-refuses": &t.LowIndexRefuses,
 		"breaks-link": &t.BreaksLink, "breaks-vport0": &t.BreaksVPort0,
