@@ -22,37 +22,54 @@ func Route(g *graph.Graph) graph.Routing { return RouteWithProgress(g, nil) }
 // RouteWithProgress is Route, and calls progress, unless it is nil, on the caller's
 // goroutine. Total stays the same, and done rises until it equals total.
 func RouteWithProgress(g *graph.Graph, progress func(done, total int)) graph.Routing {
-	n := newNetwork(g)
-	t := findFatTree(n)
-	return n.routeWithin(n.orderFor(t), t, progress)
+	r, m := routerFor(g), &meter{report: progress, total: 1}
+	routing := r.finish(r.route(m))
+	m.step()
+	return routing
 }
 
 // RouteWithin is Route in a given order, in which every switch but the first has a neighbour before it.
 func RouteWithin(g *graph.Graph, topDown []graph.SwitchID) graph.Routing {
+	r := routerWithin(g, topDown)
+	return r.finish(r.route(&meter{}))
+}
+
+// RouteLike is RouteWithin for routes that are to be mixed with some that stand. It holds no
+// trial, which takes far longer, but follows the deal that is most like them. Rows may be short.
+func RouteLike(g *graph.Graph, topDown []graph.SwitchID, standing graph.Tables) graph.Routing {
+	r := routerWithin(g, topDown)
+	return r.finish(r.routeLike(standing))
+}
+
+// Orders is Route without the tables.
+func Orders(g *graph.Graph) graph.Routing {
+	r := routerFor(g)
+	return graph.Routing{Order: r.order.topDown, HostOrder: r.hostOrder}
+}
+
+func routerFor(g *graph.Graph) *hostRouter {
+	n := newNetwork(g)
+	t := findFatTree(n)
+	return newHostRouter(n, n.orderFor(t), t)
+}
+
+func routerWithin(g *graph.Graph, topDown []graph.SwitchID) *hostRouter {
 	n := newNetwork(g)
 	if t := findFatTree(n); t != nil {
 		o := newOrder(t.network, topDown)
 		// The order may depend on a cable that the tree leaves out.
 		if !slices.ContainsFunc(topDown[1:], func(at graph.SwitchID) bool { return len(o.up[at]) == 0 }) {
 			t.isRegular = t.isRegular && slices.EqualFunc(o.up, n.orderFor(t).up, slices.Equal)
-			return n.routeWithin(o, t, nil)
+			return newHostRouter(n, o, t)
 		}
 	}
-	return n.routeWithin(newOrder(n, topDown), nil, nil)
+	return newHostRouter(n, newOrder(n, topDown), nil)
 }
 
-// routeWithin deals the hosts of t, unless that is nil.
-func (n *network) routeWithin(o *order, t *fatTree, progress func(done, total int)) graph.Routing {
-	if t != nil {
-		n = t.network
-	}
-	r := hostRouter{network: n, tree: t, order: o, effort: effortFor(n), tour: n.tour(t)}
-	r.hostOrder = n.hostOrder(r.tour)
-	m := meter{report: progress, total: 1}
-	routing := graph.Routing{Tables: r.route(&m), Order: o.topDown, HostOrder: r.hostOrder}
-	addAgentRoutes(n, o, routing.Tables)
-	m.step()
-	return routing
+// finish adds the agents' routes to the hosts'.
+func (r *hostRouter) finish(tables graph.Tables) graph.Routing {
+	addAgentRoutes(r.network, r.order, tables)
+	return graph.Routing{Tables: tables, Order: r.order.topDown, HostOrder: r.hostOrder}
 }
 
 // meter counts steps of work. All are added to total before the first is taken.

@@ -28,6 +28,14 @@ type hostRouter struct {
 	hostOrder []int
 }
 
+func newHostRouter(n *network, o *order, t *fatTree) *hostRouter {
+	if t != nil {
+		n = t.network
+	}
+	tour := n.tour(t)
+	return &hostRouter{network: n, tree: t, order: o, effort: effortFor(n), tour: tour, hostOrder: n.hostOrder(tour)}
+}
+
 // route gives the tables for the hosts' LIDs. m follows the first candidate.
 func (r *hostRouter) route(m *meter) graph.Tables {
 	if r.tree == nil {
@@ -37,24 +45,35 @@ func (r *hostRouter) route(m *meter) graph.Tables {
 	return r.improve(r.follow(usual, m), usual)
 }
 
-// improve tries other candidates against the first, which follows the usual deal unless that is nil.
-func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
-	if len(r.hostOrder) < leastTried || r.effort.refinements == 0 {
-		return first
-	}
-	tour, deals, balancesShifts := r.tour, r.otherDeals(usual), r.effort.balancesShifts
-	if r.tree != nil {
-		// No candidate may gain from following a tour that the cabling does not bear out.
-		if !r.tree.isCabledInOrder(tour) {
-			tour, balancesShifts = r.tree.shuffleFamilies(tour), false
-		}
-		balancesShifts = balancesShifts && !r.tree.isRegular
+// hasCandidates is false on one leaf, where no route can be chosen.
+func (r *hostRouter) hasCandidates() bool {
+	return len(r.hostOrder) >= leastTried && len(r.Leaves) > 1 && r.effort.refinements > 0
+}
+
+// trial is nil if jobs are unlikely to follow the host order. No candidate may gain from following a tour that the cabling does not bear out.
+func (r *hostRouter) trial() *trial {
+	tour := r.tour
+	if r.tree != nil && !r.tree.isCabledInOrder(tour) {
+		tour = r.tree.shuffleFamilies(tour)
 	}
 	machines := r.guessMachines(tour)
-	if len(machines) < 2*smallestJob || len(deals) == 0 && !balancesShifts {
+	if len(machines) < 2*smallestJob {
+		return nil
+	}
+	return newTrial(r.network, machines)
+}
+
+// improve tries other candidates against the first, which follows the usual deal unless that is nil.
+func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
+	if !r.hasCandidates() {
 		return first
 	}
-	c := candidates{trial: newTrial(r.network, machines)}
+	deals := r.otherDeals(usual)
+	balancesShifts := r.effort.balancesShifts && (r.tree == nil || !r.tree.isRegular && r.tree.isCabledInOrder(r.tour))
+	c := candidates{trial: r.trial()}
+	if c.trial == nil || len(deals) == 0 && !balancesShifts {
+		return first
+	}
 	c.add(first)
 	for _, d := range deals {
 		c.add(r.follow(d, &meter{}))

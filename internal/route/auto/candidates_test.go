@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"weft/internal/ib"
 	"weft/internal/route/audit"
 	"weft/internal/route/graph"
 	"weft/internal/route/jobs"
@@ -15,11 +16,8 @@ import (
 
 // firstCandidate is what Route would give with no trial.
 func firstCandidate(g *graph.Graph) graph.Tables {
-	n := newNetwork(g)
-	t := findFatTree(n)
-	r := hostRouter{network: t.network, tree: t, order: n.orderFor(t), effort: effortFor(n), tour: n.tour(t)}
-	r.hostOrder = n.hostOrder(r.tour)
-	return r.follow(t.deal(r.hostOrder, usualRule), &meter{})
+	r := routerFor(g)
+	return r.follow(r.tree.deal(r.hostOrder, usualRule), &meter{})
 }
 
 func TestAnotherCandidateIsTakenWhereItIsClearlyBetter(t *testing.T) {
@@ -123,4 +121,34 @@ func TestTheOrderOfHostsGUIDsChangesNoRoute(t *testing.T) {
 			t.Errorf("%s: the routes differ", spec)
 		}
 	}
+}
+
+func TestHostsMayBeFarFasterThanAnyCableBetweenSwitches(t *testing.T) {
+	t.Parallel()
+	slow := fatTreeOf(22, stage{3, 2, 1}).cut(20)
+	for i := range slow.cables {
+		slow.cables[i].rate = ib.SlowestRate
+	}
+	for _, s := range []*blueprint{fatTreeOf(64), slow} {
+		g, _ := s.cabledInOrder(1, nil)
+		checkRouting(t, g, Route(g))
+	}
+}
+
+func TestRouteLikeFollowsTheDealThatStands(t *testing.T) {
+	t.Parallel()
+	g := routetest.Load(t, "fattree:2x12,hosts=9,cut=3", 0)
+	r := routerFor(g)
+	usual := r.tree.deal(r.hostOrder, usualRule)
+	others := r.otherDeals(usual)
+	if len(others) < 2 {
+		t.Fatalf("only %d other deals", len(others))
+	}
+	for _, d := range append(others, usual) {
+		standing := r.finish(r.follow(d, &meter{}))
+		if !slices.EqualFunc(RouteLike(g, standing.Order, standing.Tables).Tables, standing.Tables, slices.Equal) {
+			t.Errorf("rule %d is not followed", d.rule)
+		}
+	}
+	checkRouting(t, g, RouteLike(g, r.order.topDown, make(graph.Tables, len(g.Switches))))
 }

@@ -11,6 +11,7 @@ import (
 const fastestWeight = 16
 
 // linkWeights gives each channel's price for a route, and what that would be at the rate of the typical host.
+// That is at least 1, although hosts may be far faster than any cable between switches.
 func linkWeights(n *network) (weight []int32, hostWeight int32) {
 	var hostSpeeds []int
 	speeds := make([]int, 0, len(n.Peer))
@@ -32,7 +33,7 @@ func linkWeights(n *network) (weight []int32, hostWeight int32) {
 	for c, speed := range speeds {
 		weight[c] = int32(scale / speed)
 	}
-	return weight, int32(scale / median(hostSpeeds))
+	return weight, int32(max(scale/median(hostSpeeds), 1))
 }
 
 // idlePrices are those of empty channels. One that is slower than the typical host is a bottleneck

@@ -35,10 +35,10 @@ func Adopt(g *graph.Graph, inForce graph.Tables, lent ...graph.Entry) (p *Plan, 
 		return toward(best), false
 	}
 	if isIdle := idleCables(g, kept.Tables, fresh.Tables); isIdle != nil {
-		kept = kept.share(auto.RouteWithin(g, kept.Order).Tables, isIdle)
+		kept = kept.share(auto.RouteLike(g, kept.Order, kept.Tables).Tables, isIdle)
 	}
-	if best.beats(kept, margin) {
-		if next := toward(best); next == best || next.beats(kept, margin) {
+	if best.gainOver(kept) > margin {
+		if next := toward(best); next == best || next.gainOver(kept) > margin {
 			return next, false
 		}
 	}

@@ -8,7 +8,7 @@ import (
 // Hold is Adopt for tables that must stay although others would be better. It only repairs them.
 // ordered says that they keep to an order, which the repairs then keep to as well.
 func Hold(g *graph.Graph, held graph.Tables) (p *Plan, ordered bool) {
-	kept := auto.Route(g)
+	kept := auto.Orders(g)
 	if order := inferOrder(g, held, kept.Order); order != nil {
 		kept.Order, ordered = order, true
 	}

@@ -10,7 +10,8 @@ import (
 // join takes new cables and switches into the order that stands. The result is the new home.
 func (p *Plan) join(g *graph.Graph) *Plan {
 	topDown, own := p.extendOrder(g), p.matchSwitches(g)
-	base, full := p.derive(g, topDown), auto.RouteWithin(g, topDown)
+	base := p.derive(g, topDown)
+	full := auto.RouteLike(g, topDown, base.Tables)
 	if slices.Contains(own, graph.NoSwitch) {
 		base = Start(g, graph.Routing{Tables: complete(g, topDown, base.withNewSwitches(own, full.Tables)), Order: topDown, HostOrder: full.HostOrder})
 	}

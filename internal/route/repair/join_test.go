@@ -6,8 +6,10 @@ import (
 	"slices"
 	"testing"
 
+	"weft/internal/route/audit"
 	"weft/internal/route/auto"
 	"weft/internal/route/graph"
+	"weft/internal/route/jobs"
 	"weft/internal/route/repair"
 	"weft/internal/route/routetest"
 )
@@ -99,5 +101,37 @@ func TestTablesThatAreMostlyEmptyAreNotKept(t *testing.T) {
 	held[0] = want[0]
 	if p, adopted := repair.Adopt(g, held); adopted || changedEntries(p.Tables, want) > 0 {
 		t.Errorf("adopted: %v", adopted)
+	}
+}
+
+// With one cable less, a full routing of these trees takes another deal, which has a little more bandwidth.
+func TestNoReroutingThatSlowsJobsFollowsALoss(t *testing.T) {
+	t.Parallel()
+	tempted := 0
+	for _, spec := range []string{"fattree:2x12,hosts=5,cut=1", "fattree:3x8,hosts=6,cut=1"} {
+		g, machines := routetest.LoadMachines(t, spec, 0)
+		home, placements := start(g), jobs.Place(machines)
+		pace := func(p *repair.Plan) float64 {
+			c, _ := audit.ScoreJobs(p.Graph, p.Tables, placements)
+			return c.Ring * c.AllToAll * c.Halving
+		}
+		for seed := range uint64(6) {
+			w, random := newWorld(g), rand.New(rand.NewPCG(seed, 0))
+			cables := slices.DeleteFunc(w.parts(), func(p part) bool { return p.port == 0 })
+			for range 1 + seed%2 {
+				w.toggle(cables[random.IntN(len(cables))])
+			}
+			p := home.Follow(w.graph())
+			full := p.Anew(p.Graph)
+			if audit.Score(p.Graph, full.Tables).Bandwidth < 1.008*audit.Score(p.Graph, p.Tables).Bandwidth || pace(full) > 0.95*pace(p) {
+				continue
+			}
+			if tempted++; p.Lags() {
+				t.Errorf("%s, seed %d: the pace would fall from %.3f to %.3f", spec, seed, pace(p), pace(full))
+			}
+		}
+	}
+	if tempted == 0 {
+		t.Error("no full routing traded jobs for bandwidth")
 	}
 }

@@ -119,20 +119,21 @@ func (p *Plan) toward(best *Plan) *Plan {
 // hosts that were repaired, the hosts that the home does not know, and the additions of cables.
 func (p *Plan) Drift() int { return p.moved + p.Strangers(p.Graph) + p.joined }
 
-// Lags reports whether a full routing would have measurably more bandwidth, or far more
-// if only hosts and cables have come. That takes as long as making one.
+// Lags reports whether a full routing would have far more bandwidth or, after a loss, measurably
+// more at no cost to jobs. That takes as long as making one.
 func (p *Plan) Lags() bool {
-	margin := tolerance
-	if p.moved*slightPart <= p.hostRoutes() {
-		if margin = wideTolerance; p.Strangers(p.Graph)+p.joined == 0 {
-			return false
-		}
+	isRepaired := p.moved*slightPart > p.hostRoutes()
+	if !isRepaired && p.Strangers(p.Graph)+p.joined == 0 {
+		return false
 	}
-	return p.Anew(p.Graph).beats(p, margin)
+	full := p.Anew(p.Graph)
+	gain := full.gainOver(p)
+	return gain > wideTolerance || isRepaired && gain > tolerance && !auto.SlowsJobs(p.Graph, p.Tables, full.Tables)
 }
 
-func (p *Plan) beats(other *Plan, margin float64) bool {
-	return audit.Score(p.g, p.Tables).Bandwidth > margin*audit.Score(p.g, other.Tables).Bandwidth
+// gainOver is the ratio of two plans' bandwidths.
+func (p *Plan) gainOver(other *Plan) float64 {
+	return audit.Score(p.g, p.Tables).Bandwidth / audit.Score(p.g, other.Tables).Bandwidth
 }
 
 // Strangers counts g's hosts that the home does not know.
