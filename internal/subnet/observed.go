@@ -2,6 +2,7 @@ package subnet
 
 import (
 	"fmt"
+	"slices"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -30,7 +31,7 @@ type Audit struct {
 	Adaptive, Unread int
 	// Assumed counts those that do not say whether they route adaptively, and are taken to go by an LFT that looks right.
 	Assumed int
-	// Losses has the worst first, and none at a switch that is unread. LostPaths is their sum.
+	// Losses has the worst first, but those of vports' LIDs last, and none at a switch that is unread. LostPaths is their sum.
 	Losses    []Loss
 	LostPaths int
 	// Loop has the ports that a credit loop leaves by, or is nil. Turns has a route that makes each depend on the next.
@@ -44,6 +45,8 @@ type Audit struct {
 type Route struct {
 	From, To End
 	LID      ib.LID
+	// VPort is the one of To that has the LID, or 0.
+	VPort ib.VPortIndex
 }
 
 // Loss is a place at which packets between hosts are lost.
@@ -85,10 +88,11 @@ func AuditHeld(s *fabric.Snapshot, scores bool) *Audit {
 	}
 	hop := func(h audit.Hop) End { return End{*s.Node(s.Switches[r.Switches[h.Switch]].Node), h.Port} }
 	route := func(of audit.Route) Route {
-		return Route{EndAt(s.Fabric, s.ByLID(r.Graph.Ends[of.From].LID)), EndAt(s.Fabric, s.ByLID(of.LID)), of.LID}
+		to := s.EndpointByLID(of.LID)
+		return Route{EndAt(s.Fabric, s.ByLID(r.Graph.Ends[of.From].LID)), EndAt(s.Fabric, to.Port), of.LID, to.Index}
 	}
 	survey := audit.SurveyHosts(r.Graph, tables, groups)
-	for _, loss := range survey.Losses {
+	for _, loss := range slices.Concat(survey.Losses, audit.SurveyFurtherLIDs(r.Graph, tables, groups, vportLIDs(s, r.Graph))) {
 		if !unread[loss.At.Switch] {
 			a.Losses, a.LostPaths = append(a.Losses, Loss{hop(loss.At), loss.Circles, loss.Paths, route(loss.Route)}), a.LostPaths+loss.Paths
 		}
@@ -97,6 +101,39 @@ func AuditHeld(s *fabric.Snapshot, scores bool) *Audit {
 		a.Loop, a.Turns = append(a.Loop, hop(h)), append(a.Turns, route(survey.Turns[i]))
 	}
 	return a
+}
+
+// vportLIDs has the host of each LID that a vport in service has to itself.
+func vportLIDs(s *fabric.Snapshot, g *graph.Graph) map[ib.LID]int {
+	owners := map[ib.LID]int{}
+	for i, end := range g.Ends {
+		id := s.ByLID(end.LID)
+		if id == fabric.NoPort {
+			continue
+		}
+		for _, v := range s.Port(id).Virtualization.Guests() {
+			if v.Info.NeedsLID && s.EndpointByLID(v.Info.LID) == (fabric.Endpoint{Port: id, Index: v.Index}) {
+				owners[v.Info.LID] = i
+			}
+		}
+	}
+	return owners
+}
+
+// LosesHosts leaves out the LIDs of vports. a may be nil.
+func (a *Audit) LosesHosts() bool { return a != nil && len(a.Losses) > 0 && !a.Losses[0].IsVPorts() }
+
+// IsVPorts reports whether the packets are for a vport's LID.
+func (l *Loss) IsVPorts() bool { return l.Route.VPort != 0 }
+
+// DropVPorts forgets the losses of vports' LIDs.
+func (a *Audit) DropVPorts() {
+	a.Losses = slices.DeleteFunc(a.Losses, func(loss Loss) bool {
+		if loss.IsVPorts() {
+			a.LostPaths -= loss.Paths
+		}
+		return loss.IsVPorts()
+	})
 }
 
 func groupsOf(held *fabric.ARGroups) graph.Groups {
@@ -127,7 +164,11 @@ func (l *Loss) Describe(name func(End) string) string {
 	} else if l.At.Port == ib.NoRoute {
 		what = "find no route at " + name(End{Node: l.At.Node})
 	}
-	return fmt.Sprintf("packets on %d paths between hosts %s, such as from %s to LID %d of %s", l.Paths, what, name(l.Route.From), l.Route.LID, name(l.Route.To))
+	to := name(l.Route.To)
+	if l.IsVPorts() {
+		to = fmt.Sprintf("vport %d of %s", l.Route.VPort, to)
+	}
+	return fmt.Sprintf("packets on %d paths between hosts %s, such as from %s to LID %d of %s", l.Paths, what, name(l.Route.From), l.Route.LID, to)
 }
 
 // LIDRival is the endpoint that has the LID which an Active vport has too, or NoEndpoint.

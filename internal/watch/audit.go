@@ -51,12 +51,17 @@ func (s *session) takeAudit(ctx context.Context, audit *subnet.Audit) {
 	if s.fabric == nil {
 		return
 	}
-	if a.tries++; audit != nil && s.retrace(ctx, witnesses(audit)) && a.tries < maxAuditTries {
+	isOutdated := audit != nil && s.recheck(ctx, audit)
+	if a.tries++; isOutdated && a.tries < maxAuditTries {
 		s.unshown = true
 		s.sampleTables(ctx, false)
 		return
 	}
-	if audit != nil && a.look.IsZero() && (a.latest == nil || a.latest.LostPaths == 0) && s.blamesLiveLink(audit) {
+	if isOutdated {
+		// Where functions never stop coming, the tables that were read always lack the newest.
+		audit.DropVPorts()
+	}
+	if audit != nil && a.look.IsZero() && !a.latest.LosesHosts() && s.blamesLiveLink(audit) {
 		s.looking.soon()
 		return
 	}
@@ -68,11 +73,33 @@ func (s *session) takeAudit(ctx context.Context, audit *subnet.Audit) {
 	}
 }
 
+// recheck reports whether what an audit blames has changed since.
+func (s *session) recheck(ctx context.Context, audit *subnet.Audit) (isOutdated bool) {
+	if at := slices.IndexFunc(audit.Losses, func(loss subnet.Loss) bool { return loss.IsVPorts() }); at >= 0 && s.hasLeft(ctx, &audit.Losses[at].Route) {
+		isOutdated, s.audits.isDue = true, true
+	}
+	return s.retrace(ctx, witnesses(audit)) || isOutdated
+}
+
+// hasLeft asks whether the vport that a route leads to has gone Down, as a guest does that moves with its LID.
+func (s *session) hasLeft(ctx context.Context, route *subnet.Route) bool {
+	id := s.fabric.FindPort(route.To.Node.Info.NodeGUID, route.To.Port)
+	if id == fabric.NoPort {
+		return true
+	}
+	was := s.fabric.Port(id).Virtualization
+	s.readTables(ctx, []fabric.PortID{id})
+	now := s.fabric.Port(id).Virtualization
+	s.unshown = s.unshown || now != was
+	v := now.Find(route.VPort)
+	return v == nil || !v.IsActive() || v.Info.LID != route.LID
+}
+
 // blamesLiveLink reports whether packets seem to go to the wrong device, as they do when cables were swapped between two polls.
 func (s *session) blamesLiveLink(audit *subnet.Audit) bool {
 	return slices.ContainsFunc(audit.Losses, func(loss subnet.Loss) bool {
 		id := s.fabric.FindPort(loss.At.Node.Info.NodeGUID, loss.At.Port)
-		return id != fabric.NoPort && s.fabric.LinkState(id) == ib.StateActive
+		return !loss.IsVPorts() && id != fabric.NoPort && s.fabric.LinkState(id) == ib.StateActive
 	})
 }
 

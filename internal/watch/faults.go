@@ -49,7 +49,7 @@ func (s *session) judge(faults *fault.List) bool {
 		}
 		faults.AddAbout("held", fault.CreditLoop, "the master's routes between hosts have a credit loop, and can deadlock under load: %s", strings.Join(hops, ", "))
 	}
-	return allActive && !clashes && s.hasOneMaster() && audit.LostPaths == 0
+	return allActive && !clashes && s.hasOneMaster() && !audit.LosesHosts()
 }
 
 func (s *session) judgeManagers(faults *fault.List) {

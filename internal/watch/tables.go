@@ -112,7 +112,7 @@ func (s *session) sampleTables(ctx context.Context, inTurn bool) {
 	if len(t.stale) > 0 {
 		return
 	}
-	if audit := s.audits.latest; audit != nil && len(audit.Losses) > 0 && s.retrace(ctx, witnesses(audit)) {
+	if audit := s.audits.latest; audit != nil && len(audit.Losses) > 0 && s.recheck(ctx, audit) {
 		s.unshown = true
 	}
 	if len(t.hot) == 0 && !inTurn {

@@ -47,13 +47,47 @@ func (s *session) readVPorts(ctx context.Context, ports []fabric.PortID) []fabri
 	}
 	// Its only error is the context's.
 	_ = discover.VPorts(ctx, s.client, f, scope, discover.VPortOptions{ReadOnly: true, Anew: scope})
+	var changed []fabric.PortID
 	for i, was := range before {
-		p := f.Port(ports[i])
-		if p.Virtualization != was && p.Virtualization.IsOn() && p.Peer != fabric.NoPort && !scope.Has(p.Peer) && !s.tables.isStale[p.Peer] {
-			ports = append(ports, p.Peer)
+		if virt := f.Port(ports[i]).Virtualization; virt != was && virt.IsOn() {
+			changed = append(changed, ports[i])
+		}
+	}
+	// A guest takes its LID along, and the port that it has left may not have had its turn.
+	if former := otherHolders(f, changed); len(former) > 0 {
+		again := fabric.Scope{}.With(former...)
+		_ = discover.VPorts(ctx, s.client, f, again, discover.VPortOptions{ReadOnly: true, Anew: again})
+		changed = append(changed, former...)
+	}
+	for _, id := range changed {
+		if peer := f.Port(id).Peer; peer != fabric.NoPort && !scope.Has(peer) && !s.tables.isStale[peer] && !slices.Contains(ports[len(before):], peer) {
+			ports = append(ports, peer)
 		}
 	}
 	return ports
+}
+
+// otherHolders are the ports with a vport whose own LID is also that of a vport on another of some ports.
+func otherHolders(f *fabric.Fabric, ports []fabric.PortID) (others []fabric.PortID) {
+	holders := map[ib.LID][]fabric.PortID{}
+	for _, id := range ports {
+		for _, v := range f.Port(id).Virtualization.Guests() {
+			if v.IsActive() && v.Info.NeedsLID {
+				holders[v.Info.LID] = append(holders[v.Info.LID], id)
+			}
+		}
+	}
+	if len(holders) == 0 {
+		return nil
+	}
+	for id, p := range f.AllPorts() {
+		if slices.ContainsFunc(p.Virtualization.Guests(), func(v fabric.VPort) bool {
+			return v.IsActive() && v.Info.NeedsLID && slices.ContainsFunc(holders[v.Info.LID], func(holder fabric.PortID) bool { return holder != id })
+		}) {
+			others = append(others, id)
+		}
+	}
+	return others
 }
 
 // pollVPorts takes the ports in turn. Virtualization is seldom turned on, so a port that has it off is asked only in slow polls.

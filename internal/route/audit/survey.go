@@ -37,7 +37,44 @@ type Loss struct {
 
 // SurveyHosts follows every port that a packet between hosts may take. groups is nil, or has an entry for each switch.
 func SurveyHosts(g *graph.Graph, t graph.Tables, groups []graph.Groups) Survey {
-	hosts := slices.DeleteFunc(ownedLIDs(g), func(to target) bool { return g.Ends[to.end].Kind != graph.Host })
+	return surveyTargets(g, t, groups, slices.DeleteFunc(ownedLIDs(g), func(to target) bool { return g.Ends[to.end].Kind != graph.Host }))
+}
+
+// SurveyFurtherLIDs is for LIDs that hosts have beside their own, by index into Graph.Ends. It passes over those that all switches send as the host's first.
+func SurveyFurtherLIDs(g *graph.Graph, t graph.Tables, groups []graph.Groups, owners map[ib.LID]int) []Loss {
+	var alike, apart []target
+	for _, lid := range slices.Sorted(maps.Keys(owners)) {
+		alike = append(alike, target{lid: lid, end: owners[lid]})
+	}
+	for at := range g.Switches {
+		row, groupOf := rowOf(t, graph.SwitchID(at)), groupsAt(groups, at)
+		alike = slices.DeleteFunc(alike, func(to target) bool {
+			first := g.Ends[to.end].LID
+			differs := entry(row, to.lid) != entry(row, first) || groupOf(to.lid) != groupOf(first)
+			if differs {
+				apart = append(apart, to)
+			}
+			return differs
+		})
+	}
+	if len(apart) == 0 {
+		return nil
+	}
+	slices.SortFunc(apart, compareLIDs)
+	return surveyTargets(g, t, groups, apart).Losses
+}
+
+// groupsAt gives a switch's group for a LID, or 0.
+func groupsAt(groups []graph.Groups, at int) func(ib.LID) int {
+	return func(lid ib.LID) int {
+		if groups == nil || int(lid) >= len(groups[at].Of) {
+			return 0
+		}
+		return int(groups[at].Of[lid])
+	}
+}
+
+func surveyTargets(g *graph.Graph, t graph.Tables, groups []graph.Groups, hosts []target) Survey {
 	parts := divide(hosts)
 	surveyors := make([]*surveyor, len(parts))
 	cores.Each(len(parts), func(i int) {
