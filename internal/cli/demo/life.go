@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	// noise is the symbol errors a second of the default cluster's poor cable, and burst those that it starts with.
 	noise, burst = 0.02, 120
 	jobSize      = 64
+	// guestHosts have a virtual function in each tenant, with GUIDs from firstGuest.
+	guestHosts, firstGuest = 4, 0xfa163e0000000000
 )
 
 // watchedConfig reads the counters often enough to watch, but leaves a large simulation time for other things.
@@ -28,7 +31,7 @@ func watchedConfig(t *topofile.Topology) config.Config {
 	return cfg
 }
 
-// enliven gives the page something to show once the subnet is up: traffic, and in the default cluster a poor cable, two tenants and a job.
+// enliven gives the page something to show once the subnet is up: traffic, and in the default cluster a poor cable, two tenants with virtual functions, and a job.
 func enliven(ctx context.Context, options *Options, network *sim.Network, backend api.Backend) error {
 	if err := network.ShuffleFlows(busiest); err != nil || options.Name != DefaultTopology {
 		return err
@@ -51,8 +54,28 @@ func enliven(ctx context.Context, options *Options, network *sim.Network, backen
 			return fmt.Errorf("cannot make the partition %s: %w", name, err)
 		}
 	}
+	if err := addGuests(ctx, names[third:][:guestHosts], network, backend); err != nil {
+		return fmt.Errorf("cannot bring up virtual functions: %w", err)
+	}
 	if _, err := backend.AddJob(ctx, api.JobRequest{Name: "pretrain", Hosts: names[:jobSize]}); err != nil {
 		return fmt.Errorf("cannot add a job: %w", err)
+	}
+	return nil
+}
+
+func addGuests(ctx context.Context, hosts []string, network *sim.Network, backend api.Backend) error {
+	for index := ib.VPortIndex(1); index <= 2; index++ {
+		change := api.PartitionChange{Index0: true}
+		for i, host := range hosts {
+			function := sim.VPort{Index: index, GUID: firstGuest + ib.GUID(i+1)<<8 + ib.GUID(index), Description: fmt.Sprintf("vm%d%d mlx5_0", i+1, index)}
+			if err := errors.Join(network.VPortUp(host, 1, function), network.EnableVirtualization(host, 1, true)); err != nil {
+				return err
+			}
+			change.Members = append(change.Members, api.Member{GUID: function.GUID.String(), Membership: "full"})
+		}
+		if _, err := backend.AddToPartition(ctx, 0x10*ib.PKey(index), change); err != nil {
+			return err
+		}
 	}
 	return nil
 }

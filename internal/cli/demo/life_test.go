@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"weft/internal/api"
 	"weft/internal/api/operate"
@@ -15,7 +16,7 @@ import (
 	"weft/internal/transport"
 )
 
-func TestThePoorCableShowsAtOnce(t *testing.T) {
+func TestThePoorCableAndTheGuestsShow(t *testing.T) {
 	topology := must(shape.Load(DefaultTopology))
 	synctest.Test(t, func(t *testing.T) {
 		network := must(sim.New(topology, sim.Options{Seed: 1}))
@@ -35,6 +36,10 @@ func TestThePoorCableShowsAtOnce(t *testing.T) {
 		}
 		if links := must(backend.Links(api.LinkFilter{Erroring: true})); len(links) != 1 {
 			t.Errorf("erroring: %+v", links)
+		}
+		time.Sleep(time.Second)
+		if path := must(backend.Path("0xfa163e0000000102", "0xfa163e0000000402", 0)); !path.Reachable || path.Terms.PKey != "0x8020" || backend.Status().VPorts.Active != 8 {
+			t.Errorf("of the guests %+v, two have the path %+v", backend.Status().VPorts, path)
 		}
 	})
 }
