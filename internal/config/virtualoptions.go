@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path/filepath"
 	"strings"
@@ -28,6 +29,9 @@ const (
 	ServeVPorts
 )
 
+// Serves reports whether vports get LIDs and keys.
+func (v Virtualization) Serves() bool { return v.Mode == ServeVPorts || v.Mode == EnableVPorts }
+
 func defaultVirtualization() Virtualization { return Virtualization{Mode: ServeVPorts, MaxPorts: 64} }
 
 // VPortsDump is the path of the file that lists them.
@@ -44,8 +48,11 @@ func setVirtualMode(c *Config, value string) error {
 		return nil
 	}
 	n, err := parseNumber(value, 0, uint64(EnableVPorts))
+	if err != nil {
+		return fmt.Errorf("expected auto, 0, 1 or 2, not %.40q", value)
+	}
 	c.Virtual.Mode = VirtualMode(n)
-	return err
+	return nil
 }
 
 var virtualOptions = []Option{

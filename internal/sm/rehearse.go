@@ -42,5 +42,6 @@ func TrialOf(v *subnet.View, c *config.Config, stored intent.State) subnet.Trial
 	return subnet.Trial{
 		Policy: &withAdded(withKept(c, v.Policy.Addressing(), file), stored.Partitions).Policy,
 		File:   file, Intent: stored, AvoidThrottled: c.Health.AvoidThrottled,
+		DropsVPorts: !c.Virtual.Serves(),
 	}
 }

@@ -3,17 +3,21 @@ package sm_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"weft/internal/config"
 	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sa/satest"
 	"weft/internal/sim"
 	"weft/internal/transport"
+	"weft/test/expect"
 )
 
 const siteSAKey = 0x5ec2e7
@@ -180,4 +184,34 @@ func TestAGRHGivesNobodyAnothersRights(t *testing.T) {
 			m.wantLoggedOnce(fault.SpoofedGID)
 		})
 	}
+}
+
+func TestGuestsWorkOnASecuredFabric(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "opensm.conf")
+	_, err := config.Secure(config.Securing{Source: os.DevNull, Target: path})
+	expect.NoError(t, err)
+	options, err := os.ReadFile(path)
+	expect.NoError(t, err)
+	withGuests(t, site{options: string(options) + guestHosts, partitions: guestTenants}, func(c *cluster, m *manager) {
+		red := []guest{c.up(guest{"H2", 1}, red1, true), c.up(guest{"H2", 2}, red2, false), c.up(guest{"H3", 1}, red3, true)}
+		blue := c.up(guest{"H3", 2}, blue1, true)
+		pass(soon)
+		c.wantGuestPairs(redKey, red, blue)
+		c.guestJoin(broadcastGID(redKey), red...)
+		for _, g := range red {
+			gid, _ := c.address(g)
+			client, granted := c.asGuest(g), 0
+			for id := range uint64(70) {
+				if _, err := satest.Set(client, mad.ServiceRecord{ServiceID: id, GID: gid, PKey: redKey}, mad.ServiceID|mad.ServiceGID|mad.ServicePKey); err == nil {
+					granted++
+				}
+			}
+			if granted != 64 {
+				t.Errorf("%v has got %d services", g, granted)
+			}
+		}
+		if lines := append(m.lines(fault.SAUntrusted), m.lines(fault.SpoofedGID)...); len(lines) > 0 {
+			t.Errorf("%q", lines)
+		}
+	})
 }

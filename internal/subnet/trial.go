@@ -17,6 +17,8 @@ type Trial struct {
 	File           *partition.Policy
 	Intent         intent.State
 	AvoidThrottled bool
+	// DropsVPorts says that none is to be served.
+	DropsVPorts bool
 	// Reset are ports whose links go down for a moment. Enabled has what is known of the links that may come back.
 	Reset   []intent.Place
 	Enabled map[intent.Place]intent.Disabled
@@ -44,6 +46,11 @@ func (v *View) Try(t *Trial) (*View, fault.List, error) {
 			between = append(between, id)
 		default:
 			disable(f.Fabric, id)
+		}
+	}
+	if t.DropsVPorts {
+		for id := range v.Guests {
+			f.Port(id).Virtualization = nil
 		}
 	}
 	var faults fault.List

@@ -50,9 +50,11 @@ func (c *comparison) keys() {
 		c.keysOf(id.Endpoint(), c.before.Port(id).GUID, c.before.Keys(id), c.after.Keys(id))
 		for _, v := range c.before.Port(id).Virtualization.Guests() {
 			e := fabric.Endpoint{Port: id, Index: v.Index}
+			var now []ib.PKey
 			if tried := c.after.VPort(e); tried != nil {
-				c.keysOf(e, v.Info.GUID, c.before.VPortKeys(id, &v), c.after.VPortKeys(id, tried))
+				now = c.after.VPortKeys(id, tried)
 			}
+			c.keysOf(e, v.Info.GUID, c.before.VPortKeys(id, &v), now)
 		}
 	}
 }

@@ -126,6 +126,9 @@ func (b *Backend) tryReload() (api.Preview, error) {
 			return preview, fmt.Errorf("cannot plan the reload: %w", err)
 		}
 		preview = b.compare(before, after, &trial, faults)
+		if note := b.noteOnVirtualMode(before, next.Virtual.Mode); note != "" {
+			preview.Notes = append(preview.Notes, note)
+		}
 		preview.Notes = append(preview.Notes, "Only keys, partitions and routes are compared, and not the ports' other settings or the QoS tables")
 	}
 	preview.Warnings = append(alarmsOf(warnings), preview.Warnings...)

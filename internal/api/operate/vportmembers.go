@@ -1,10 +1,12 @@
 package operate
 
 import (
+	"fmt"
 	"slices"
 
 	"weft/internal/api"
 	"weft/internal/api/inspect"
+	"weft/internal/config"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/policy/partition"
@@ -85,4 +87,29 @@ func (o *outcome) notesOnVPorts(notes []string) []string {
 	return o.note(notes, "Not given the key, being a vport of a port that may not host guests", func(guid ib.GUID) bool {
 		return o.isMember(guid) && o.present[guid].IsVirtual() && !slices.ContainsFunc(o.keys(guid), o.key.SamePartition)
 	})
+}
+
+// noteOnVirtualMode says what another virt_enabled would do, or is empty.
+func (b *Backend) noteOnVirtualMode(v *subnet.View, next config.VirtualMode) string {
+	served, supported, off := 0, 0, 0
+	for id, p := range v.AllPorts() {
+		served += len(slices.Collect(v.VPortsOf(id)))
+		if p.IsEnd && p.Virtualization.IsSupported() {
+			if supported++; !p.Virtualization.IsOn() {
+				off++
+			}
+		}
+	}
+	switch now := b.Manager.Settings().Virtual.Mode; {
+	case next == now:
+	case now == config.IgnoreVPorts:
+		return "No port has been asked about virtual ports under virt_enabled 0, so what becomes of those is left out"
+	case next == config.IgnoreVPorts && served > 0:
+		return fmt.Sprintf("With virt_enabled 0, the vports in service (%d) get no answer from the SA, and their keys leave the switch ports", served)
+	case next == config.DisableVPorts && off < supported:
+		return fmt.Sprintf("With virt_enabled 1, virtualization is turned off where it is on (%d of %d ports), and the vports in service (%d) go Down", supported-off, supported, served)
+	case next == config.EnableVPorts && off > 0:
+		return fmt.Sprintf("With virt_enabled 2, virtualization is turned on where it is off (%d of %d ports), which may interrupt those hosts; their functions show only then", off, supported)
+	}
+	return ""
 }

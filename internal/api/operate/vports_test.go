@@ -2,6 +2,7 @@ package operate_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"weft/internal/sa/satest"
 	"weft/internal/sim"
 	"weft/internal/sm"
+	"weft/internal/store"
 	"weft/internal/transport"
 	"weft/internal/watch"
 )
@@ -260,5 +262,101 @@ func TestAVPortHasJoinsAndRefusalsOfItsOwn(t *testing.T) {
 		var text strings.Builder
 		show.GroupMembers(&text, groups)
 		s.wantText(text.String(), "vport 1 of H2:1")
+	})
+}
+
+func TestADryRunOfAReloadSaysWhatVirtEnabledWouldDo(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, b *operate.Backend) {
+		s.must(s.Virtualize("H6", 1, sim.Virtualization{}))
+		s.must(errOf(b.Sweep(s.t.Context(), false)))
+		const losers = "lose 0x0030 (limited) and 0x7fff (limited) and 0x0010 (full): vport 1 of H2:1, vport 2 of H5:1"
+		s.files = maps.Clone(s.files)
+		for mode, want := range map[string][]string{
+			"0": {"P_Keys: 4 ports", losers, "the vports in service (4) get no answer"},
+			"1": {"P_Keys: 4 ports", losers, "turned off where it is on (3 of 4 ports)"},
+			"2": {"P_Keys: none", "turned on where it is off (1 of 4 ports)"},
+		} {
+			s.files[""] = "virt_enabled " + mode
+			preview, err := b.DryRun(s.t.Context(), api.Change{Reload: true})
+			s.must(err)
+			var text strings.Builder
+			show.Preview(&text, preview)
+			s.wantText(text.String(), want...)
+		}
+		if n := b.Status().VPorts; n.Active != 4 {
+			t.Errorf("after the dry runs the status counts %+v", n)
+		}
+	})
+}
+
+// A master that knows no vports, as OpenSM, takes over while guests are running.
+func TestAWatcherFindsTheRoutesAndKeysThatAGuestHasLost(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, _ *operate.Backend) {
+		s.files = maps.Clone(s.files)
+		s.files[""] = "virt_enabled 0"
+		s.restart()
+		s.files = nil
+		watcher := s.watchOn("H4")
+		s.wantText(s.findings(watcher), "critical unreachable", "critical pkey-dropped L2:2 drops P_Key 0x8010, 0x0030, which vport 2 of H5:1 holds")
+		s.wantText(alarms(watcher), "unreachable packets on 6 paths between hosts find no route at L0", "of vport 1 of H2")
+		if status := watcher.Status(); status.Audit.LostPaths != 3*7 || !status.Up {
+			t.Errorf("three LIDs are lost to seven hosts each, and the status is %+v with %+v", status, status.Audit)
+		}
+		s.must(s.VPortDown("H2", 1, 1))
+		s.must(s.VPortDown("H2", 1, 3))
+		s.must(s.VPortDown("H3", 1, 1))
+		if time.Sleep(5 * time.Second); alarms(watcher) != "[]" {
+			t.Errorf("with those functions Down: %s", alarms(watcher))
+		}
+	})
+}
+
+func TestAStandbyFollowsGuestsThatComeAndMoveWithoutAnAlarm(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, _ *operate.Backend) {
+		s.prepare = func(o *sm.Options) {
+			o.Observing, o.Intents = &watch.Rules{Budget: watch.DefaultBudget}, store.Dir(t.TempDir())
+		}
+		standby := s.manageOn("H7")
+		seen, lid, from, to := news(standby), s.node("H2").Ports[1].Virtual.VPort(1).LID, "H2", "H5"
+		for i := range ib.VPortIndex(151) {
+			s.must(s.VPortUp(to, 1, sim.VPort{Index: 10 + i, GUID: 0xa00 + ib.GUID(i)}))
+			s.must(s.VPortDown(from, 1, 1))
+			s.must(s.VPortUp(to, 1, sim.VPort{Index: 1, GUID: 0xf1}))
+			from, to = to, from
+			time.Sleep(130 * time.Millisecond)
+			if text := alarms(standby); text != "[]" {
+				t.Fatalf("after %d moves: %s", i, text)
+			}
+		}
+		if text := s.findings(standby) + seen(); strings.Contains(text, "unreachable") {
+			t.Errorf("no packet is lost, and the standby says:\n%s", text)
+		}
+		s.wantText(s.hostText(standby, red1), fmt.Sprintf("H5:1 1 %s active %d 0x8010", red1, lid))
+		if status := standby.Status(); status.State != "standby" || status.VPorts.Active != 155 {
+			t.Errorf("the %s counts %+v", status.State, status.VPorts)
+		}
+	})
+}
+
+func TestAGuestThatMovesIsNoDuplicateToAWatcherWhichPollsInTurn(t *testing.T) {
+	withGuests(t, sim.VPortTraits{}, func(s *site, _ *operate.Backend) {
+		for _, host := range []string{"H0", "H1", "H4", "H6", "H7"} {
+			s.must(s.Virtualize(host, 1, sim.Virtualization{Enabled: true}))
+		}
+		// This budget lets a poll ask five of the eight ports.
+		s.prepare = func(o *sm.Options) { o.Observing, o.Watching = &watch.Rules{Budget: 49}, true }
+		watcher := s.manageOn("H7")
+		time.Sleep(30 * time.Second)
+		seen, from, to := news(watcher), "H2", "H5"
+		for range 12 {
+			s.must(s.VPortDown(from, 1, 1))
+			s.must(s.VPortUp(to, 1, sim.VPort{Index: 1, GUID: 0xf1}))
+			time.Sleep(11 * time.Second)
+			s.wantText(s.hostText(watcher, red1), to+":1 1 "+red1+" active")
+			from, to = to, from
+		}
+		if text := seen(); strings.Contains(text, "alarm") {
+			t.Errorf("the events are:\n%s", text)
+		}
 	})
 }

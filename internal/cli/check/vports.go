@@ -19,10 +19,6 @@ var virtualModes = [...]string{
 	config.IgnoreVPorts:  "None is served: they get no routes, and their keys leave the switch ports (virt_enabled 0).",
 }
 
-func (r *report) servesVPorts() bool {
-	return r.Config.Virtual.Mode == config.ServeVPorts || r.Config.Virtual.Mode == config.EnableVPorts
-}
-
 // vports has a section only for a site whose files speak of them.
 func (r *report) vports() {
 	c, mentioned := r.Config, r.Config.Policy.Partitions.NamesAllVPorts()
@@ -37,7 +33,7 @@ func (r *report) vports() {
 	}
 	r.heading("Virtual ports")
 	r.line(1, "%s", virtualModes[c.Virtual.Mode])
-	if !r.servesVPorts() {
+	if !r.Config.Virtual.Serves() {
 		return
 	}
 	r.line(1, "ALL and ALL_VCAS stand for every vport, and ALL_CAS for none.")

@@ -112,6 +112,7 @@ func (r *run) run(ctx context.Context, scratch store.Dir) (err error) {
 	after := r.copy.Inspect()
 	r.compare(before, after)
 	r.noteUnseenVPorts(before, after)
+	r.warnOfIgnoredVPorts(before)
 	r.noteUnseen(before)
 	r.Progress("Scoring the routes")
 	r.compareRoutes(before, after)

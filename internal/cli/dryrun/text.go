@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -136,7 +137,7 @@ func (p page) groups(changes []Change) {
 			text += " and " + offline.Number(g.count-1) + " more"
 		}
 		if g.To != "" {
-			text += ": " + g.From + " → " + g.To
+			text += ": " + shorten(g.From) + " → " + shorten(g.To)
 		}
 		p.line("    %s", text)
 	}
@@ -172,4 +173,11 @@ func (p page) routes() {
 	if r.Before != nil && r.Before.HostRoutes.Problem == offline.CreditLoop {
 		p.line("The present routes are judged on one VL. A manager that gives paths SLs of their own may keep that loop apart.")
 	}
+}
+
+// emptyIndexes is a long gap in a P_Key table, such as that between a host's keys and its guests'.
+var emptyIndexes = regexp.MustCompile(`(- ){8,}`)
+
+func shorten(text string) string {
+	return emptyIndexes.ReplaceAllStringFunc(text, func(gap string) string { return fmt.Sprintf("(%d empty) ", len(gap)/2) })
 }

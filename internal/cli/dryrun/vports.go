@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"weft/internal/cli/offline"
+	"weft/internal/config"
+	"weft/internal/fault"
 	"weft/internal/ib"
 	"weft/internal/sim"
 )
@@ -66,4 +68,23 @@ func (r *run) noteUnseenVPorts(before, after []sim.NodeState) {
 		}
 	}
 	r.unseenAt(turnedOn, "the functions of %s, which show only once virtualization is on, and whether turning it on interrupts the host", "port")
+}
+
+// warnOfIgnoredVPorts is for running guests, which stay Active under virt_enabled 0 and so show no change.
+func (r *run) warnOfIgnoredVPorts(before []sim.NodeState) {
+	active := 0
+	for i := range before {
+		for _, port := range before[i].Ports {
+			for at := 0; port.Virtual != nil && at < len(port.Virtual.VPorts); at++ {
+				if v := &port.Virtual.VPorts[at]; v.Index != 0 && v.State == ib.StateActive {
+					active++
+				}
+			}
+		}
+	}
+	if active > 0 && r.Config.Virtual.Mode == config.IgnoreVPorts {
+		var faults fault.List
+		faults.Add(fault.VirtualizationOff, "virt_enabled is 0, so the SA would not answer %s, and they would lose their routes; remove the option to serve them", offline.Count(active, "Active vport"))
+		r.log.add(faults)
+	}
 }
