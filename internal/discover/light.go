@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"slices"
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
@@ -78,6 +79,12 @@ func LightSweep(ctx context.Context, client *smp.Client, f *fabric.Fabric, round
 	}
 	f.Epoch++
 	return nil, false, nil
+}
+
+// HasNewSwitch reports whether a switch has been brought up since the last look at every PortStateChange. Until the
+// next, any flag of its may stand for a reboot during that, and costs a reading of all its tables.
+func HasNewSwitch(f *fabric.Fabric) bool {
+	return slices.ContainsFunc(f.Switches, func(sw fabric.Switch) bool { return f.Port(f.Node(sw.Node).Port0).Newcomer == f.Epoch })
 }
 
 func downPorts(f *fabric.Fabric, sw *fabric.Switch) (down []fabric.PortID) {

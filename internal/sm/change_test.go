@@ -52,6 +52,24 @@ func TestPollingFindsWhatNoTrapReports(t *testing.T) {
 	})
 }
 
+func TestAHostThatLeavesSoonAfterTheStartCostsNoTable(t *testing.T) {
+	simulate(t, "fattree:2x4", sim.Options{}, func(c *cluster) {
+		m := c.bringUp()
+		pass(100 * time.Millisecond)
+		sweeps, tables := len(m.sweeps()), 0
+		c.Intercept(func(e sim.Exchange) sim.Verdict {
+			if e.SMP.Attr == mad.AttrLinearTable {
+				tables++
+			}
+			return sim.Deliver
+		})
+		c.must(c.Unlink("H3", 1))
+		if pass(time.Second); tables > 0 || len(m.sweeps()) == sweeps {
+			t.Errorf("%d sweeps have asked for %d LFT blocks", len(m.sweeps())-sweeps, tables)
+		}
+	})
+}
+
 func TestRandomCablingAndReboots(t *testing.T) {
 	for seed := range uint64(12) {
 		simulate(t, "fattree:3x4", sim.Options{Seed: seed, Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(c *cluster) {

@@ -8,6 +8,7 @@ import (
 
 	"weft/internal/apply"
 	"weft/internal/config"
+	"weft/internal/discover"
 	"weft/internal/dump"
 	"weft/internal/fabric"
 	"weft/internal/fault"
@@ -88,6 +89,9 @@ func (l *loop) run(ctx context.Context) error {
 			}
 		}
 		l.schedule.swept(report.isFinal(), l.cadence(), time.Now())
+		if report.Up && report.scope.IsEverything() && l.config.SweepOnTrap && l.cadence().lightSweep != 0 && discover.HasNewSwitch(l.fabric.Fabric) {
+			l.schedule.ask(taskLightSweep, time.Now())
+		}
 		if err := l.workUntilSweep(ctx); err != nil {
 			return err
 		}

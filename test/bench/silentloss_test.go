@@ -17,7 +17,7 @@ import (
 
 // pickCables chooses cables between switches that carry routes, with no two at one switch.
 // The first is on the way of the last switch's traps, which is the worst case.
-func pickCables(f *judge.Fabric, count int, random *rand.Rand) (cables []*judge.Port, broken, watched []judge.Route) {
+func pickCables(f *judge.Fabric, count int, random *rand.Rand, isUsed func(*judge.Port) bool) (cables []*judge.Port) {
 	var all []*judge.Port
 	var last *judge.Node
 	for _, node := range f.Nodes {
@@ -37,15 +37,11 @@ func pickCables(f *judge.Fabric, count int, random *rand.Rand) (cables []*judge.
 		if len(cables) == count {
 			break
 		}
-		if used[p.Node] || used[p.Peer.Node] {
-			continue
-		}
-		if routes := f.RoutesOver(p); len(routes) > 0 {
-			used[p.Node], used[p.Peer.Node] = true, true
-			cables, broken, watched = append(cables, p), append(broken, routes...), append(watched, routes[len(routes)/2])
+		if !used[p.Node] && !used[p.Peer.Node] && isUsed(p) {
+			used[p.Node], used[p.Peer.Node], cables = true, true, append(cables, p)
 		}
 	}
-	return cables, broken, watched
+	return cables
 }
 
 // timeSilentRepairs pulls and puts back that many cables at once, several times, and returns the times in order.
@@ -59,7 +55,15 @@ func timeSilentRepairs(tb testing.TB, tree string, count, rounds int) (times []t
 	defer twin.end()
 	random := rand.New(rand.NewPCG(1, uint64(count)))
 	for range rounds {
-		cables, broken, watched := pickCables(settled(t.read), count, random)
+		var broken, watched []judge.Route
+		fabric := settled(t.read)
+		cables := pickCables(fabric, count, random, func(p *judge.Port) bool {
+			routes := fabric.RoutesOver(p)
+			if len(routes) > 0 {
+				broken, watched = append(broken, routes...), append(watched, routes[len(routes)/2])
+			}
+			return len(routes) > 0
+		})
 		var unlink, relink []string
 		for _, p := range cables {
 			place := fmt.Sprintf("%q[%d]", p.Node.Description, p.Number)
@@ -108,7 +112,7 @@ func measureLosses(tb testing.TB, f *figures, tree string, count, rounds int) {
 	t.start()
 	fabric, random := t.read(), rand.New(rand.NewPCG(1, uint64(count)))
 	for range rounds {
-		cables, _, _ := pickCables(fabric, count, random)
+		cables := pickCables(fabric, count, random, func(p *judge.Port) bool { return slices.Contains(p.Node.Table, p.Number) })
 		var unlink, relink string
 		for _, p := range cables {
 			unlink, relink = fmt.Sprintf("%sUnlink %v\n", unlink, p), fmt.Sprintf("%sReLink %v\n", relink, p)
