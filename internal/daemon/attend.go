@@ -23,7 +23,11 @@ func (d *daemon) attend(ctx context.Context) error {
 	}
 	// signals is nil until each of the first ports has a manager, or has failed.
 	var signals <-chan os.Signal
-	for shown := ""; ; {
+	for shown, wasUp := "", false; ; {
+		if !wasUp && slices.ContainsFunc(d.ports, (*port).isUp) {
+			setGCPercent(gcPercentWhenUp)
+			wasUp = true
+		}
 		if signals == nil && !slices.ContainsFunc(d.ports, (*port).isStarting) {
 			signals = d.signals
 			announceReady()
@@ -63,6 +67,8 @@ func (r report) note() {
 }
 
 func (p *port) isStarting() bool { return p.stop != nil && p.manager == nil }
+
+func (p *port) isUp() bool { return p.manager != nil && p.manager.Status().Up }
 
 func announceReady() {
 	proc.NotifyReady()

@@ -22,8 +22,14 @@ import (
 	"weft/internal/transport"
 )
 
-// gcPercent is below Go's 100, as the heap is a few large slices, which cost little to scan.
-const gcPercent = 40
+// These are below Go's 100, as the heap is a few large slices, which cost little to scan. Bringing a subnet up makes far more garbage than keeping it so.
+const gcPercentAtStart, gcPercentWhenUp = 40, 20
+
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+}
 
 // reportBacklog keeps managers from waiting to report while a look at the ports waits for an adapter's firmware.
 const reportBacklog = 256
@@ -74,9 +80,7 @@ func Run(ctx context.Context, options Options) error {
 	// A subnet must not lose its manager because the reader of its log has gone.
 	signal.Ignore(syscall.SIGPIPE)
 
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	setGCPercent(gcPercentAtStart)
 	cores.KeepSpare()
 
 	cfg, warnings, err := d.Load(0)
