@@ -49,6 +49,8 @@ type intrusion struct {
 	blueAway bool
 	// cast has the parts that are played by vports, which are all on H3.
 	cast map[string]guest
+	// gids saves asking the simulator for each request.
+	gids map[string]ib.GID
 	// secret is zero unless each port has an M_Key of its own.
 	secret   ib.MKey
 	random   *rand.Rand
@@ -80,8 +82,13 @@ func (n *intrusion) castGuests(seed uint64) {
 func (n *intrusion) player(part string) guest { return cmp.Or(n.cast[part], guest{part, 0}) }
 
 func (n *intrusion) gid(part string) ib.GID {
-	gid, _ := n.address(n.player(part))
-	return gid
+	if n.gids == nil {
+		n.gids = map[string]ib.GID{}
+	}
+	if _, known := n.gids[part]; !known {
+		n.gids[part], _ = n.address(n.player(part))
+	}
+	return n.gids[part]
 }
 
 func (n *intrusion) lid(part string) ib.LID {
@@ -412,9 +419,11 @@ func intrude(t *testing.T, seed uint64, s site, key ib.SMKey, withGuests bool) (
 func TestATenantGetsNothingOfAnother(t *testing.T) {
 	isLong(t)
 	for seed := range *tenantSeeds {
-		if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1, seed%2 == 1); len(findings) > 0 {
-			t.Errorf("with seed %d the intruder\n%s", seed, strings.Join(findings[:min(len(findings), 3)], "\n"))
-		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1, seed%2 == 1); len(findings) > 0 {
+				t.Errorf("the intruder\n%s", strings.Join(findings[:min(len(findings), 3)], "\n"))
+			}
+		})
 	}
 }
 
