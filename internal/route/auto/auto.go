@@ -4,7 +4,7 @@
 // turns are allowed. The choices are the shortest allowed routes to one switch.
 // A balancer picks a tree among them for each LID. In a fat tree the hosts are
 // dealt to the uplinks instead, and only detours round damage are weighed.
-// On a small fabric, a trial picks among a few candidates.
+// On a small fabric, a trial picks among a few candidates, and a rehearsal of jobs moves single entries.
 package auto
 
 import (

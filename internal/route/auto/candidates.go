@@ -69,7 +69,8 @@ func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
 		return first
 	}
 	deals := r.otherDeals(usual)
-	balancesShifts := r.effort.balancesShifts && (r.tree == nil || !r.tree.isRegular && r.tree.isCabledInOrder(r.tour))
+	movesEntries := r.effort.movesEntries && (r.tree == nil || r.tree.isCabledInOrder(r.tour))
+	balancesShifts := movesEntries && (r.tree == nil || !r.tree.isRegular)
 	c := candidates{trial: r.trial()}
 	if c.trial == nil || len(deals) == 0 && !balancesShifts {
 		return first
@@ -79,9 +80,16 @@ func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
 		c.add(r.follow(d, &meter{}))
 	}
 	if balancesShifts {
-		c.add(balanceShifts(r.network, r.order, r.hostOrder, c.best()))
+		c.add(balanceShifts(r.network, r.order, r.hostOrder, c.tables[c.best()]))
 	}
-	return c.best()
+	best := c.best()
+	// A rehearsal stakes much on the host order, which only a tree's cabling bears out.
+	if movesEntries && r.tree != nil && !r.tree.freesShifts() {
+		if tables := rehearse(c.trial, r.order, r.hostOrder, c.tables[best]); tables != nil && c.trial.run(tables).gainOver(c.marks[best], stakes) > clearLead {
+			return tables
+		}
+	}
+	return c.tables[best]
 }
 
 func (r *hostRouter) follow(d *deal, m *meter) (tables graph.Tables) {
@@ -121,7 +129,7 @@ func (c *candidates) add(tables graph.Tables) {
 }
 
 // best has the least regret, which is a candidate's greatest shortfall from the top mark in any pattern.
-func (c *candidates) best() graph.Tables {
+func (c *candidates) best() int {
 	var top marks
 	for _, m := range c.marks {
 		for pattern := range top {
@@ -135,5 +143,5 @@ func (c *candidates) best() graph.Tables {
 		}
 	}
 	regrets[0] -= clearLead
-	return c.tables[slices.Index(regrets, slices.Min(regrets))]
+	return slices.Index(regrets, slices.Min(regrets))
 }

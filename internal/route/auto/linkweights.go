@@ -47,4 +47,31 @@ func idlePrices(weight []int32, hostWeight int32, hosts int64) []int64 {
 	return idle
 }
 
+// channelPrices gives that of one more flow, by channel and count.
+func channelPrices(weight []int32, hostWeight int32, growth int64) []*[256]int64 {
+	prices, byWeight := make([]*[256]int64, len(weight)), map[int32]*[256]int64{}
+	for c, w := range weight {
+		if byWeight[w] == nil {
+			byWeight[w] = flowPrices(w, hostWeight, growth)
+		}
+		prices[c] = byWeight[w]
+	}
+	return prices
+}
+
+// flowPrices charges nothing for a flow that a channel carries at the full rate of a host.
+func flowPrices(weight, hostWeight int32, growth int64) *[256]int64 {
+	// This keeps sums in range.
+	const dearest = 1 << 20
+	var prices [256]int64
+	price, carried := int64(0), hostWeight
+	for flows := range prices {
+		for ; int32(flows+1)*weight > carried; carried += hostWeight {
+			price = min(max(price*growth, 1), dearest)
+		}
+		prices[flows] = price
+	}
+	return &prices
+}
+
 func mbps(rate ib.Rate) int { return max(rate.Mbps(), ib.SlowestRate.Mbps()) }

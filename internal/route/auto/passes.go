@@ -18,14 +18,14 @@ const (
 	detourBudget, leastBreadth = 16_000_000_000, 3
 	// teamWork is the work of a pass from which two balancers share it.
 	teamWork = 10_000_000
-	// shiftWork is the most work of a pass at which shifts are balanced. That takes a few bytes for each unit.
+	// shiftWork is the most work of a pass at which single entries are moved. That takes a few bytes for each unit.
 	shiftWork = 8_000_000
 )
 
 // effort depends on the fabric and not on the machine, so that the routes do not either.
 type effort struct {
 	balancers, refinements, breadth int
-	balancesShifts                  bool
+	movesEntries                    bool
 }
 
 func effortFor(n *network) effort {
@@ -35,8 +35,8 @@ func effortFor(n *network) effort {
 	if work >= teamWork {
 		e.balancers = 2
 	}
-	// Shifts know nothing of keeping a port's LIDs apart.
-	e.balancesShifts = work <= shiftWork && !slices.ContainsFunc(n.Ends, func(end graph.End) bool { return end.Kind == graph.Host && end.LMC > 0 })
+	// A mover knows nothing of keeping a port's LIDs apart.
+	e.movesEntries = work <= shiftWork && !slices.ContainsFunc(n.Ends, func(end graph.End) bool { return end.Kind == graph.Host && end.LMC > 0 })
 	return e
 }
 

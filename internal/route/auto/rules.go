@@ -24,18 +24,29 @@ const (
 
 // otherRules are those that might suit the tree better than the usual one.
 func (t *fatTree) otherRules() []rule {
-	hosts, round := len(t.Hosts[t.tiers[0][0]]), max(len(t.uplinks[t.tiers[0][0]]), 1)
-	areEqual := !slices.ContainsFunc(t.tiers[0], func(at graph.SwitchID) bool { return len(t.Hosts[at]) != hosts })
+	hosts, round, areEqual := t.leafSizes()
 	switch {
 	// Little of any deal is left in a sparse tree, and hosts that fill whole rounds cannot be dealt better.
 	case t.isSparse || areEqual && hosts%round == 0:
 		return nil
-	// Shifts of all hosts can be free of contention here, which starting again would spoil.
-	case t.isRegular && areEqual && hosts < round:
+	// Starting again would spoil that.
+	case t.freesShifts():
 		return []rule{alignedRule}
 	default:
 		return []rule{alignedRule, inTurnRule, powerRule, every32Rule, every64Rule}
 	}
+}
+
+// leafSizes counts the first leaf's hosts and uplinks, and reports whether all have as many hosts.
+func (t *fatTree) leafSizes() (hosts, round int, areEqual bool) {
+	hosts, round = len(t.Hosts[t.tiers[0][0]]), max(len(t.uplinks[t.tiers[0][0]]), 1)
+	return hosts, round, !slices.ContainsFunc(t.tiers[0], func(at graph.SwitchID) bool { return len(t.Hosts[at]) != hosts })
+}
+
+// freesShifts reports whether the usual deal can keep the shifts of all hosts free of contention.
+func (t *fatTree) freesShifts() bool {
+	hosts, round, areEqual := t.leafSizes()
+	return t.isRegular && areEqual && hosts <= round
 }
 
 // period is after how many hosts a rule starts again.

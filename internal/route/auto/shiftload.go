@@ -8,11 +8,23 @@ import (
 )
 
 const (
-	// Each further flow of one shift makes a channel so many times dearer, up to a limit that keeps sums in range.
-	shiftGrowth, dearestShift = 3, 1 << 20
+	shiftPasses = 2
+	// Each further flow of one shift makes a channel so many times dearer.
+	shiftGrowth = 3
 	// permutationStake is the price of meeting a flow of a random permutation. Meeting one of the longest shifts costs farStake.
 	permutationStake, farStake = 80, 4
 )
+
+// balanceShifts does for a damaged tree what a deal does for a regular one, at far greater cost. It leaves from as it is.
+func balanceShifts(n *network, o *order, hostOrder []int, from graph.Tables) graph.Tables {
+	m := newMover(n, o, hostOrder, from, newShiftLoads(n, hostOrder))
+	m.slack = detour
+	m.count()
+	for range shiftPasses {
+		m.pass()
+	}
+	return m.tables
+}
 
 // shiftLoads counts, on every channel, the flows of each shift: of all hosts
 // sending to the one a fixed number of places on in the host order, or back.
@@ -26,18 +38,17 @@ type shiftLoads struct {
 	// stake says how often jobs take each shift.
 	stake []int64
 	// price is that of one more flow, by channel and count.
-	price []*[256]int64
-	// routes counts those of all shifts by their channels' weight.
-	routes     []int64
-	weight     []int32
+	price      []*[256]int64
 	hostWeight int32
+	// place is that of the host in hand.
+	place int
 }
 
 func newShiftLoads(n *network, hostOrder []int) *shiftLoads {
 	hosts := len(hostOrder)
 	l := &shiftLoads{
 		network: n, hosts: hosts, first: make([]int, n.Size()), flows: make([]uint8, len(n.Peer)*2*hosts),
-		stake: make([]int64, 2*hosts), price: make([]*[256]int64, len(n.Peer)), routes: make([]int64, len(n.Peer)),
+		stake: make([]int64, 2*hosts),
 	}
 	for place := hosts - 1; place >= 0; place-- {
 		l.first[n.Ends[hostOrder[place]].Switch] = place
@@ -45,14 +56,8 @@ func newShiftLoads(n *network, hostOrder []int) *shiftLoads {
 	for i := range l.stake {
 		l.stake[i] = shiftStake(max(i-hosts, hosts-i), hosts)
 	}
-	l.weight, l.hostWeight = linkWeights(n)
-	byWeight := map[int32]*[256]int64{}
-	for c, weight := range l.weight {
-		if byWeight[weight] == nil {
-			byWeight[weight] = flowPrices(weight, l.hostWeight)
-		}
-		l.price[c] = byWeight[weight]
-	}
+	weight, hostWeight := linkWeights(n)
+	l.price, l.hostWeight = channelPrices(weight, hostWeight, shiftGrowth), hostWeight
 	return l
 }
 
@@ -66,43 +71,31 @@ func shiftStake(distance, hosts int) int64 {
 	return int64(stake)
 }
 
-// flowPrices charges nothing for a flow that a channel carries at the full rate of a host.
-func flowPrices(weight, hostWeight int32) *[256]int64 {
-	var prices [256]int64
-	price, carried := int64(0), hostWeight
-	for flows := range prices {
-		for ; int32(flows+1)*weight > carried; carried += hostWeight {
-			price = min(max(price*shiftGrowth, 1), dearestShift)
-		}
-		prices[flows] = price
-	}
-	return &prices
-}
+func (l *shiftLoads) face(place int, _ *graph.End) { l.place = place }
 
-// span is the counts on a channel, and the stakes, of the shifts that take a switch's hosts to the host at a place.
-func (l *shiftLoads) span(c route.Channel, from graph.SwitchID, place int) ([]uint8, []int64) {
-	shift, count := l.hosts+l.first[from]-place, len(l.Hosts[from])
+// span is the counts on a channel, and the stakes, of the shifts that take a switch's hosts to the host in hand.
+func (l *shiftLoads) span(c route.Channel, from graph.SwitchID) ([]uint8, []int64) {
+	shift, count := l.hosts+l.first[from]-l.place, len(l.Hosts[from])
 	return l.flows[int(c)*2*l.hosts+shift:][:count], l.stake[shift:][:count]
 }
 
-func (l *shiftLoads) add(c route.Channel, senders []graph.SwitchID, place, sign int) {
+func (l *shiftLoads) add(c route.Channel, senders []graph.SwitchID, sign int) {
 	for _, from := range senders {
-		flows, _ := l.span(c, from, place)
+		flows, _ := l.span(c, from)
 		for i := range flows {
 			flows[i] += uint8(sign)
 		}
 	}
 }
 
-// cost is that of adding the senders' routes to a channel.
-func (l *shiftLoads) cost(c route.Channel, senders []graph.SwitchID, place int) (sum int64) {
+func (l *shiftLoads) cost(c route.Channel, senders []graph.SwitchID, routes int64) (sum int64) {
 	price, hosts := l.price[c], 0
 	for _, from := range senders {
-		flows, stakes := l.span(c, from, place)
+		flows, stakes := l.span(c, from)
 		for i, count := range flows {
 			sum += price[count] * stakes[i]
 		}
 		hosts += len(flows)
 	}
-	return sum*int64(l.hosts)*int64(l.hostWeight) + permutationStake*int64(hosts)*l.routes[c]
+	return sum*int64(l.hosts)*int64(l.hostWeight) + permutationStake*int64(hosts)*routes
 }

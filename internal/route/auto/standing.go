@@ -46,10 +46,5 @@ func SlowsJobs(g *graph.Graph, from, to graph.Tables) bool {
 	if t == nil {
 		return false
 	}
-	before, after := t.run(from), t.run(to)
-	var gain int64
-	for pattern := range permutations {
-		gain += fullPace * (after[pattern] - before[pattern]) / max(before[pattern], 1)
-	}
-	return gain < 0
+	return t.run(to).gainOver(t.run(from), marks{rings: 1, shifts: 1, halvings: 1}) < 0
 }

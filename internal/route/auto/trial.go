@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -20,6 +21,14 @@ const (
 
 // marks are the mean pace in each pattern, of which fullPace is no contention.
 type marks [patterns]int64
+
+// gainOver sums, in thousandths, how much better the marks are than some others, each times its stake.
+func (m marks) gainOver(before, stakes marks) (gain int64) {
+	for pattern, stake := range stakes {
+		gain += stake * 1000 * (m[pattern] - before[pattern]) / max(before[pattern], 1)
+	}
+	return gain
+}
 
 const (
 	fullPace = 1 << 16
@@ -61,9 +70,8 @@ func (t *trial) run(tables graph.Tables) (m marks) {
 	t.tables, t.random = tables, rand.New(rand.NewPCG(0, 0))
 	partners := slices.Clone(t.hosts)
 	for range trialPlacements {
-		jobs := t.place()
-		largest := slices.MaxFunc(jobs, func(a, b job) int { return len(a) - len(b) })
-		for _, running := range [][]job{jobs, {largest}} {
+		_, jobs := t.place()
+		for _, running := range [][]job{jobs, {largest(jobs)}} {
 			m[rings] += t.pace(running, rings, 1) / 2
 			m[shifts] += t.pace(running, shifts, trialSteps) / 2
 			m[halvings] += t.pace(running, halvings, trialSteps) / 2
@@ -77,21 +85,15 @@ func (t *trial) run(tables graph.Tables) (m marks) {
 	return m
 }
 
-// place fills the machines with jobs whose sizes are powers of two, up to half of all.
-func (t *trial) place() (jobs []job) {
-	for left := t.machines[t.random.IntN(smallestJob):]; len(left) >= smallestJob; {
-		size := smallestJob << t.random.IntN(bits.Len(uint(min(len(left), len(t.machines)/2)/smallestJob)))
-		jobs, left = append(jobs, left[:size]), left[size:]
-	}
-	return jobs
-}
-
 // pace weighs the jobs by their sizes. A step takes as long as its slowest flow.
 func (t *trial) pace(jobs []job, pattern int, steps int64) int64 {
 	costs := make([]int64, len(jobs))
 	for range steps {
 		for _, ranks := range jobs {
-			t.step(ranks, pattern)
+			for from, to := range t.partners(ranks, pattern) {
+				t.send(from, to)
+			}
+			t.ends = append(t.ends, len(t.taken))
 		}
 		t.settle(func(i int, load int32) { costs[i] += int64(load) })
 	}
@@ -102,7 +104,8 @@ func (t *trial) pace(jobs []job, pattern int, steps int64) int64 {
 	return sum / machines
 }
 
-func (t *trial) step(ranks job, pattern int) {
+// partners draws a step, and yields the ends of its flows.
+func (t *trial) partners(ranks job, pattern int) iter.Seq2[*graph.End, *graph.End] {
 	shift, bit := 0, 0
 	switch pattern {
 	case rings:
@@ -112,13 +115,16 @@ func (t *trial) step(ranks job, pattern int) {
 	default:
 		bit = 1 << t.random.IntN(bits.Len(uint(len(ranks)-1)))
 	}
-	for rank, from := range ranks {
-		to := ranks[((rank+shift)^bit)&(len(ranks)-1)]
-		for rail := range min(len(from), len(to)) {
-			t.send(from[rail], to[rail])
+	return func(yield func(from, to *graph.End) bool) {
+		for rank, from := range ranks {
+			to := ranks[((rank+shift)^bit)&(len(ranks)-1)]
+			for rail := range min(len(from), len(to)) {
+				if !yield(from[rail], to[rail]) {
+					return
+				}
+			}
 		}
 	}
-	t.ends = append(t.ends, len(t.taken))
 }
 
 // bandwidth takes each flow for a job of its own.
