@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,6 +32,34 @@ func TestLostTrapsAreMadeUpForWhileAnotherHostToggles(t *testing.T) {
 		}
 		if state := c.port("H7", 1).State; state != ib.StateActive {
 			t.Errorf("after 16 s the host is %v", state)
+		}
+	})
+}
+
+func TestLostTrapsAreMadeUpForWhenATrapEndsEveryLightSweep(t *testing.T) {
+	simulate(t, "fattree:2x16", sim.Options{Faults: sim.Faults{Delay: 100 * time.Microsecond}}, func(c *cluster) {
+		c.must(c.config.Set("max_wire_smps 2"))
+		c.must(c.Unlink("H127", 1))
+		var deafTo atomic.Uint32
+		c.lose = func(p *mad.SMP) bool {
+			var notice mad.Notice
+			return p.Method == mad.MethodTrap && mad.Decode(&notice, p.Data[:]) == nil && uint32(notice.IssuerLID) == deafTo.Load()
+		}
+		c.bringUp()
+		pass(time.Second)
+		deafTo.Store(uint32(c.port("L15", 0).LID))
+		// A host of one of the next leaves goes whenever L0 is asked, which is early in each light sweep.
+		left := 0
+		c.Intercept(func(e sim.Exchange) sim.Verdict {
+			if e.Node == "L0" && e.SMP.Attr == mad.AttrSwitchInfo && left < 32 {
+				c.must(c.Unlink(fmt.Sprint("H", 8*(3+left%4)+left/4), 1))
+				left++
+			}
+			return sim.Deliver
+		})
+		c.must(c.Relink("H127", 1))
+		if pass(45 * time.Second); c.port("H127", 1).State != ib.StateActive {
+			t.Errorf("after 45 s, in which %d hosts left, the new one is %v", left, c.port("H127", 1).State)
 		}
 	})
 }

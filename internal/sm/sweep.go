@@ -30,7 +30,7 @@ type discoveryState struct {
 	lightSweeps int
 	// wasFlagged says that the last of those found a PortStateChange.
 	wasFlagged bool
-	// cutShort counts those in a row that have ended at a flag whose trap had come.
+	// cutShort counts those that have ended at a flag whose trap had come, since one reached every switch or led to a full sweep.
 	cutShort int
 	// repairable says that the fabric is as the last turn published it, under the same configuration.
 	repairable bool

@@ -13,7 +13,7 @@ const (
 	watchInterval = time.Second
 	// idleSweepInterval stands in for the sweep interval, when that is off, while a device is silent.
 	idleSweepInterval = 10 * time.Second
-	// maxCutShort is how many light sweeps in a row may give way to traps that have come.
+	// maxCutShort is how many light sweeps may give way to traps that have come, before one has to reach every switch or end in a full sweep.
 	maxCutShort = 3
 )
 
@@ -51,8 +51,8 @@ func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 		d.wasFlagged, d.cutShort = false, d.cutShort+1
 		return false, nil
 	}
-	d.cutShort = 0
 	if d.wasFlagged = false; other || err != nil || l.config.AlwaysSweepFully || len(flagged) > 0 && (again || !l.config.SweepOnTrap) {
+		d.cutShort = 0
 		return true, err
 	}
 	if len(flagged) > 0 {
@@ -60,6 +60,7 @@ func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 		l.schedule.ask(taskLightSweep, time.Now())
 		return l.followLinks(ctx, flagged, nil, false)
 	}
+	d.cutShort = 0
 	if due, err = l.watchPeers(ctx, true); due || err != nil || !l.lids.saved && l.lids.save() == nil {
 		return true, err
 	}
