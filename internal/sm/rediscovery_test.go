@@ -158,6 +158,15 @@ func wantIndexesAsNew(t *testing.T, s *fabric.Snapshot) {
 	}
 }
 
+// textOf spells out the ports and tables of a View, to show that they never change.
+func textOf(f *fabric.Fabric) string {
+	text := fmt.Append(nil, f.Switches)
+	for _, p := range f.AllPorts() {
+		text = fmt.Append(text, p.Peer, p.Info.LID, p.Info.State, p.PKeys, p.UnsurePKeys(), p.FormerPKeys(), p.GUIDs())
+	}
+	return string(text)
+}
+
 // disturbHost does one random thing to a host or its partitions, and says what.
 func (c *cluster) disturbHost(m *manager, random *rand.Rand) string {
 	host := fmt.Sprint("H", 1+random.IntN(7))
@@ -204,6 +213,8 @@ func TestAFullSweepAddsNothingToSmallOnes(t *testing.T) {
 			m := c.bringUpWith(site{options: []string{"", "qos TRUE", "lmc 1", "routing_engine dfsssp", "m_key 7"}[seed%5], partitions: partition.Open})
 			var events []string
 			for range 4 {
+				old := m.View().Fabric
+				published := textOf(old)
 				for range 10 {
 					if events = append(events, c.disturbHost(m, random)); seed%3 == 0 && random.IntN(4) == 0 {
 						events = append(events, c.recable(random))
@@ -218,6 +229,9 @@ func TestAFullSweepAddsNothingToSmallOnes(t *testing.T) {
 				c.must(err)
 				if changes := full.View.Since(&small.View.View, nil); c.Stats().Sets != sets || len(changes) > 0 || !small.Up {
 					c.t.Fatalf("seed %d, after %q: %d Sets, and %v", seed, events, c.Stats().Sets-sets, changes)
+				}
+				if textOf(old) != published {
+					c.t.Fatalf("seed %d, after %q: a published View has changed", seed, events)
 				}
 				if diff := cmp.Diff(alarmsOf(full), alarmsOf(small)); diff != "" {
 					c.t.Fatalf("seed %d, after %q (-full +small):\n%s", seed, events, diff)
