@@ -67,6 +67,11 @@ linters:
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
         layer-services:
           files: ["**/internal/{sa,perf,inventory,congestion,record,replica,state}/**", "!$test"]
+          allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport]
+          list-mode: lax
+          deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
+        layer-observer:
+          files: ["**/internal/watch/**", "!$test"]
           allow: [weft/internal/apply, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/smp, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
@@ -85,6 +90,12 @@ linters:
           allow: [weft/internal/api, weft/internal/doctor, weft/internal/apply, weft/internal/cabling, weft/internal/config, weft/internal/congestion, weft/internal/cores, weft/internal/discover, weft/internal/dump, weft/internal/events, weft/internal/fabric, weft/internal/fault, weft/internal/heartbeat, weft/internal/hostlist, weft/internal/ib, weft/internal/inventory, weft/internal/logging, weft/internal/mad, weft/internal/nodename, weft/internal/perf, weft/internal/plan, weft/internal/policy, weft/internal/proc, weft/internal/record, weft/internal/replica, weft/internal/route, weft/internal/sa, weft/internal/sm, weft/internal/snapshot, weft/internal/state, weft/internal/store, weft/internal/subnet, weft/internal/textfile, weft/internal/topofile, weft/internal/transport, weft/internal/watch]
           list-mode: lax
           deny: [{pkg: weft, desc: imports point down the layers of docs/architecture.md}]
+        layer-acm:
+          files: ["**/internal/acm/**", "!$test"]
+          deny: [{pkg: weft/internal/cli, desc: imports point down the layers of docs/architecture.md}, {pkg: weft/internal/daemon, desc: imports point down the layers of docs/architecture.md}]
+        layer-daemon:
+          files: ["**/internal/daemon/**", "!$test"]
+          deny: [{pkg: weft/internal/cli, desc: imports point down the layers of docs/architecture.md}]
         pure:
           files:
             - "**/internal/{ib,mad,plan,route}/**"
