@@ -24,7 +24,7 @@ func (r *Round) Redirect(ctx context.Context, settings *plan.Settings, from ib.L
 				return
 			}
 			*info = unchanged(info)
-			info.MasterSMLID, info.MasterSMSL = own, settings.ManagerLevel(id)
+			info.MasterSMLID, info.MasterSMSL = own, settings.ManagerSL(id)
 			r.client.Set(route, modifier, info, func(err error) {
 				if err == nil {
 					p.Info.MasterSMLID = own

@@ -2,8 +2,8 @@ package fabric
 
 import "weft/internal/ib"
 
-// dropLane is the VL to which a service level is mapped to discard its packets.
-const dropLane ib.VL = 15
+// dropVL is the VL to which a service level is mapped to discard its packets.
+const dropVL ib.VL = 15
 
 // Limits are what a port, a link or a route can carry.
 type Limits struct {
@@ -34,8 +34,8 @@ func (p *Port) linkMTU() ib.MTU {
 	return p.MTUCap()
 }
 
-// droppedLevels has a bit for each service level that a port discards when it leaves by it.
-func (p *Port) droppedLevels(fromPort0 bool) (dropped uint16) {
+// droppedSLs has a bit for each service level that a port discards when it leaves by it.
+func (p *Port) droppedSLs(fromPort0 bool) (dropped uint16) {
 	if p.VLTables == nil || !p.VLTables.HasSLToVL {
 		return 0
 	}
@@ -44,7 +44,7 @@ func (p *Port) droppedLevels(fromPort0 bool) (dropped uint16) {
 		table = &p.VLTables.FromPort0
 	}
 	for sl, vl := range table {
-		if vl == dropLane {
+		if vl == dropVL {
 			dropped |= 1 << sl
 		}
 	}

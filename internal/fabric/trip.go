@@ -42,7 +42,7 @@ func (s *Snapshot) exitOf(id PortID) exit {
 	p := s.Port(id)
 	e := exit{s.PortLimits(id), s.summary(p.Peer).place}
 	e.Narrow(s.PortLimits(p.Peer))
-	e.Dropped = p.droppedLevels(false)
+	e.Dropped = p.droppedSLs(false)
 	return e
 }
 
@@ -100,7 +100,7 @@ func (s *Snapshot) setOut(t *traveller, source, target PortID, lid ib.LID) {
 	t.Limits, t.at, t.goal, t.lid = Limits{MTU: from.mtuCap, Rate: from.rate}, from.place, to.place, lid
 	t.Narrow(Limits{MTU: to.mtuCap, Rate: to.rate})
 	if onSwitch := t.goal >= 0; onSwitch || source == target {
-		t.Dropped = s.Port(target).droppedLevels(onSwitch && source == target)
+		t.Dropped = s.Port(target).droppedSLs(onSwitch && source == target)
 	}
 	switch {
 	case t.at >= 0:

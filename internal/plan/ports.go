@@ -38,7 +38,7 @@ func (s *Settings) Port(id fabric.PortID) mad.PortInfo {
 	want := p.Info
 	if p.IsEnd {
 		want.LID, want.LMC = s.LIDs[p.GUID].Base, s.LIDs[p.GUID].LMC
-		want.MasterSMLID, want.MasterSMSL = s.LIDs[s.Fabric.Port(s.Fabric.Local).GUID].Base, s.ManagerLevel(id)
+		want.MasterSMLID, want.MasterSMSL = s.LIDs[s.Fabric.Port(s.Fabric.Local).GUID].Base, s.ManagerSL(id)
 		want.Prefix, want.SubnetTimeout = s.Policy.Prefix, s.Policy.SubnetTimeout
 	}
 	s.planHighLimit(id, &want)

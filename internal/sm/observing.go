@@ -69,17 +69,9 @@ func (m *Manager) Look(ctx context.Context) (*Status, error) {
 		return m.Status(), nil
 	}
 	ticket := m.observing.LookAnew()
-	for {
-		status := m.Status()
-		if status.Look.Serves(ticket) || !m.Watching && !m.observing.IsWanted() {
-			return status, nil
-		}
-		select {
-		case <-status.next:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+	return m.awaitStatus(ctx, func(status *Status) bool {
+		return status.Look.Serves(ticket) || !m.Watching && !m.observing.IsWanted()
+	})
 }
 
 // Ask is watch.Observer.Ask, for a manager whose Seen is observed.

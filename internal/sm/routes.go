@@ -50,14 +50,14 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 		l.counting.origin = cmp.Or(l.counting.origin, plan.Kept)
 		report.Routes, report.Faults = *r.routes, append(report.Faults, r.routes.Faults...)
 		r.multicast.Recheck(f.Fabric, report.scope)
-		return l.settleLanes(ctx, round, settings)
+		return l.settleVLs(ctx, round, settings)
 	}
 	r.routed = nil
 	f.MarkClashingLIDs()
 	for mayRaise := true; ; {
 		routable, ok := l.findRoutable(f)
 		if !ok {
-			return l.settleLanes(ctx, round, settings)
+			return l.settleVLs(ctx, round, settings)
 		}
 		routes, unsound := l.planRoutes(f.Fabric, routable)
 		if links := l.linksShortOfVLs(settings, round, routes); mayRaise && len(links) > 0 {
@@ -73,7 +73,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 			if routes.CanRepair() && l.routing.routes.CanRepair() {
 				l.routing.routes = l.routing.routes.Spent()
 			}
-			return l.settleLanes(ctx, round, settings)
+			return l.settleVLs(ctx, round, settings)
 		}
 		if !report.rediscovered {
 			if moved, err := l.haveSwitchesMoved(ctx, f.Fabric, routes); moved || err != nil {
@@ -82,7 +82,7 @@ func (l *loop) route(ctx context.Context, settings *plan.Settings, round *apply.
 			}
 		}
 		l.takeRoutes(routes)
-		if err := l.settleLanes(ctx, round, settings); err != nil {
+		if err := l.settleVLs(ctx, round, settings); err != nil {
 			return err
 		}
 		routed, err := round.Routes(ctx, routes, &l.config.Policy)

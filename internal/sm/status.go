@@ -117,9 +117,15 @@ func (m *Manager) Sweep(ctx context.Context, reroute bool) (*Status, error) {
 	}
 	ticket := m.board.asked.Add(1)
 	m.RequestSweep()
+	return m.awaitStatus(ctx, func(status *Status) bool {
+		return status.served >= ticket || status.View == nil && !status.Ended.IsZero()
+	})
+}
+
+func (m *Manager) awaitStatus(ctx context.Context, isWanted func(*Status) bool) (*Status, error) {
 	for {
 		status := m.Status()
-		if status.served >= ticket || status.View == nil && !status.Ended.IsZero() {
+		if isWanted(status) {
 			return status, nil
 		}
 		select {
@@ -143,17 +149,8 @@ func (m *Manager) SetPriority(priority uint8) {
 
 // AwaitElection waits until the best of the managers that trust each other is the master, and this one's status says so.
 func (m *Manager) AwaitElection(ctx context.Context) error {
-	for {
-		status := m.Status()
-		if m.isElected(status) {
-			return nil
-		}
-		select {
-		case <-status.next:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	_, err := m.awaitStatus(ctx, m.isElected)
+	return err
 }
 
 func (m *Manager) isElected(status *Status) bool {

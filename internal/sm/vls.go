@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"context"
 	"slices"
 
 	"weft/internal/apply"
@@ -8,6 +9,18 @@ import (
 	"weft/internal/fault"
 	"weft/internal/plan"
 )
+
+// settleVLs writes the VLs and the manager's service levels, if they had to wait for the routes to be planned.
+func (l *loop) settleVLs(ctx context.Context, round *apply.Round, awaiting *plan.Settings) error {
+	if !awaiting.AwaitsRoutes {
+		return nil
+	}
+	settings := awaiting.WithPaths(l.routing.paths)
+	if err := round.VLTables(ctx, settings); err != nil {
+		return err
+	}
+	return round.ManagerSLs(ctx, settings)
+}
 
 // linksShortOfVLs are the links between switches that wait for more VLs, if that is what keeps a named engine from routing.
 func (l *loop) linksShortOfVLs(settings *plan.Settings, round *apply.Round, routes *plan.Routes) []fabric.PortID {

@@ -21,8 +21,8 @@ import (
 const (
 	// A port whose vports could not be read or written is tried again after this long, and then after twice as long, up to the last.
 	firstVPortRetry, lastVPortRetry = 500 * time.Millisecond, time.Minute
-	// vportPollSize is how many ports a light sweep asks before it lets traps go first.
-	vportPollSize = 256
+	// vportsAtOnce is how many ports a light sweep asks before it lets traps go first.
+	vportsAtOnce = 256
 )
 
 // vportState is the loop's part in virtual ports.
@@ -33,8 +33,8 @@ type vportState struct {
 	queued map[fabric.PortID]bool
 	// unfinished are to be looked at again.
 	unfinished map[fabric.PortID]vportRetry
-	// polled is where the last light sweep has left off.
-	polled    int
+	// swept is where the last light sweep has left off.
+	swept     int
 	switching switching
 }
 
@@ -112,19 +112,19 @@ func (l *loop) sweepVPorts() bool {
 	return len(v.queue) > 0
 }
 
-// pollVPorts is a light sweep's part. It queues the ports whose trap has been lost.
-func (l *loop) pollVPorts(ctx context.Context) error {
+// lightSweepVPorts is a light sweep's part. It queues the ports whose trap has been lost.
+func (l *loop) lightSweepVPorts(ctx context.Context) error {
 	v := &l.vports
 	ports := slices.Sorted(maps.Keys(v.guests))
 	ports = slices.DeleteFunc(ports, func(id fabric.PortID) bool { return !l.published || !l.fabric.Port(id).Virtualization.IsOn() })
 	for left := len(ports); left > 0; {
-		v.polled %= len(ports)
-		part := ports[v.polled:min(v.polled+min(vportPollSize, left), len(ports))]
+		v.swept %= len(ports)
+		part := ports[v.swept:min(v.swept+min(vportsAtOnce, left), len(ports))]
 		changed, err := discover.ChangedVPorts(ctx, l.client, l.fabric.Fabric, part, false)
 		for _, id := range changed {
 			v.enqueue(id, false)
 		}
-		if v.polled, left = v.polled+len(part), left-len(part); err != nil || !l.m.pending.isEmpty() {
+		if v.swept, left = v.swept+len(part), left-len(part); err != nil || !l.m.pending.isEmpty() {
 			return err
 		}
 	}

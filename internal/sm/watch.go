@@ -64,7 +64,7 @@ func (l *loop) lightSweep(ctx context.Context) (due bool, err error) {
 	if due, err = l.watchPeers(ctx, true); due || err != nil || !l.lids.saved && l.lids.save() == nil {
 		return true, err
 	}
-	err = l.pollVPorts(ctx)
+	err = l.lightSweepVPorts(ctx)
 	return err == nil && l.sweepVPorts(), err
 }
 

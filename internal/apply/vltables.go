@@ -48,7 +48,7 @@ func (r *Round) VLTables(ctx context.Context, settings *plan.Settings) error {
 		return err
 	}
 	for _, ports := range due {
-		smp.Stream(ports, func(id fabric.PortID, next func()) { r.writeLanes(id, settings, mapped[id], next) })
+		smp.Stream(ports, func(id fabric.PortID, next func()) { r.writeVLTables(id, settings, mapped[id], next) })
 	}
 	return r.client.Wait(ctx)
 }
@@ -77,7 +77,7 @@ func (r *Round) wildcardMaps(ctx context.Context, settings *plan.Settings, due [
 	return mapped, r.client.WaitLonger(ctx, settings.Policy.Maps.WildcardTimeout)
 }
 
-func (r *Round) writeLanes(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
+func (r *Round) writeVLTables(id fabric.PortID, settings *plan.Settings, mapped bool, done func()) {
 	p, want := r.fabric.Port(id), settings.VLTables(id)
 	p.VLTables = nil
 	var mapRefused, arbitrationRefused bool

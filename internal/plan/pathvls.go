@@ -17,8 +17,8 @@ func (s *Settings) WithPaths(paths *Paths) *Settings {
 	return &Settings{Fabric: s.Fabric, Policy: s.Policy, LIDs: s.LIDs, paths: paths}
 }
 
-// ManagerLevel is the MasterSMSL that an end port should have.
-func (s *Settings) ManagerLevel(id fabric.PortID) ib.SL {
+// ManagerSL is the MasterSMSL that an end port should have.
+func (s *Settings) ManagerSL(id fabric.PortID) ib.SL {
 	if s.AwaitsRoutes {
 		return s.Fabric.Port(id).Info.MasterSMSL
 	}

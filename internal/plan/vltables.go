@@ -12,8 +12,8 @@ type LanePolicy struct {
 	Adapter, Router, Port0, SwitchPort qos.Tables
 }
 
-// dropLane in an SL to VL table discards that service level.
-const dropLane ib.VL = 15
+// dropVL in an SL to VL table discards that service level.
+const dropVL ib.VL = 15
 
 // laneHardware is all that a port's tables depend on. A fabric has only a few kinds.
 type laneHardware struct {
@@ -69,7 +69,7 @@ func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 		s.lanes = map[laneHardware]*fabric.VLTables{}
 	}
 	if s.lanes[hardware] == nil {
-		s.lanes[hardware] = s.makeLanes(hardware)
+		s.lanes[hardware] = s.makeVLTables(hardware)
 	}
 	if s.paths != nil && s.paths.lanes.Map != nil && hardware.maps {
 		return s.mapByPort(id, s.lanes[hardware], hardware.mask())
@@ -80,12 +80,12 @@ func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 // mask folds a VL onto those that the port has, whose count is a power of two, but for 15.
 func (h laneHardware) mask() ib.VL {
 	if h.lanes == ib.VLs15 {
-		return dropLane
+		return dropVL
 	}
 	return ib.VL(max(h.lanes.Count(), 1) - 1)
 }
 
-func (s *Settings) makeLanes(h laneHardware) *fabric.VLTables {
+func (s *Settings) makeVLTables(h laneHardware) *fabric.VLTables {
 	mask := h.mask()
 	lanes := &fabric.VLTables{HasSLToVL: h.maps}
 	if h.maps {
@@ -105,7 +105,7 @@ func (s *Settings) makeLanes(h laneHardware) *fabric.VLTables {
 func foldMap(table *mad.SLToVL, mask ib.VL) mad.SLToVL {
 	folded := *table
 	for sl, lane := range folded {
-		if lane != dropLane {
+		if lane != dropVL {
 			folded[sl] = lane & mask
 		}
 	}
