@@ -44,7 +44,8 @@ func (q *query) seesIssuers(info *mad.InformInfo) bool {
 		return true
 	}
 	highest := q.TopLID()
-	for lid := info.FirstLID; lid <= min(cmp.Or(info.LastLID, info.FirstLID), highest); lid++ {
+	// A range that runs backwards is judged by its first LID, or the answer would tell a tenant the highest in use.
+	for lid := info.FirstLID; lid <= min(max(info.LastLID, info.FirstLID), highest); lid++ {
 		// A tenant cannot tell a LID that is free from a stranger's.
 		if e := q.EndpointByLID(lid); e != fabric.NoEndpoint && !q.sees(e) || e == fabric.NoEndpoint && q.isLimitedTenant() {
 			return false

@@ -418,7 +418,12 @@ func intrude(t *testing.T, seed uint64, s site, key ib.SMKey, withGuests bool) (
 
 func TestATenantGetsNothingOfAnother(t *testing.T) {
 	isLong(t)
-	for seed := range *tenantSeeds {
+	// With this seed a range of LIDs runs backwards.
+	const backwards = 59
+	for seed := range max(*tenantSeeds, backwards+1) {
+		if seed >= *tenantSeeds && seed != backwards {
+			continue
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			if findings := intrude(t, seed, site{options: "guest_host_guids <H4>", partitions: twoTenants}, 1, seed%2 == 1); len(findings) > 0 {
 				t.Errorf("the intruder\n%s", strings.Join(findings[:min(len(findings), 3)], "\n"))
