@@ -243,12 +243,12 @@ func (c *cluster) serve(u setup, nodes ...string) *service {
 	}
 	options, _, err := files.ParseOptions("options", u.options)
 	c.must(err)
-	var book files.AddressList
-	if book.Hosts, _ = files.ParseHosts("hosts", u.hosts); u.addresses != "" {
-		book.Own, _ = files.ParseAddresses("addresses", u.addresses, true)
+	var listed files.AddressList
+	if listed.Hosts, _ = files.ParseHosts("hosts", u.hosts); u.addresses != "" {
+		listed.Own, _ = files.ParseAddresses("addresses", u.addresses, true)
 	}
 	s := &service{machine: m, c: c, dialled: make(chan net.Conn)}
-	s.Service = acm.New(acm.Options{Options: options, Book: book, Host: m, Hostname: "node7.example", Log: slog.New(slog.NewTextHandler(&m.log, nil))})
+	s.Service = acm.New(acm.Options{Options: options, AddressList: listed, Host: m, Hostname: "node7.example", Log: slog.New(slog.NewTextHandler(&m.log, nil))})
 	c.run(func(ctx context.Context) {
 		if err := s.Run(ctx, func() {}); err != nil {
 			c.t.Error(err)

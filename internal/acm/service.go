@@ -28,8 +28,8 @@ const (
 // Options are what a Service is made of.
 type Options struct {
 	files.Options
-	Book files.AddressList
-	Host Host
+	AddressList files.AddressList
+	Host        Host
 	// Hostname names the ports if there is no address file.
 	Hostname string
 	Log      *slog.Logger
@@ -40,7 +40,7 @@ type Options struct {
 // Service resolves addresses and paths.
 type Service struct {
 	options Options
-	book    atomic.Pointer[files.AddressList]
+	listed  atomic.Pointer[files.AddressList]
 	view    atomic.Pointer[view]
 	total   counters
 	seats   seats
@@ -77,14 +77,14 @@ func New(options Options) *Service {
 		ports: map[transport.PortName]*openPort{}, counts: map[endpointName]*counters{},
 		shown: map[transport.PortName]string{}, preloaded: map[transport.PortName]bool{},
 	}
-	s.book.Store(&options.Book)
+	s.listed.Store(&options.AddressList)
 	s.view.Store(&view{})
 	return s
 }
 
 // Reload replaces the addresses that files gave.
-func (s *Service) Reload(book files.AddressList) {
-	s.book.Store(&book)
+func (s *Service) Reload(listed files.AddressList) {
+	s.listed.Store(&listed)
 	signal(s.reloaded)
 }
 
@@ -147,8 +147,8 @@ func (s *Service) look(ctx, life context.Context, thorough bool) error {
 		s.interfaces = s.options.Host.Interfaces()
 	}
 	s.closeLost(statuses)
-	book := s.book.Load()
-	v := &view{owners: map[wire.Address]owner{}, hosts: book.Hosts}
+	listed := s.listed.Load()
+	v := &view{owners: map[wire.Address]owner{}, hosts: listed.Hosts}
 	var faults fault.List
 	for i := range statuses {
 		status := &statuses[i]
@@ -157,7 +157,7 @@ func (s *Service) look(ctx, life context.Context, thorough bool) error {
 			v.addPort(status, p, func(partition ib.PKey) *counters { return s.countersOf(endpointName{status.PortName, partition}) })
 		}
 	}
-	s.address(v, book, statuses)
+	s.address(v, listed, statuses)
 	s.view.Store(v)
 	s.faults.Update(faults)
 	s.announce(statuses)
@@ -165,11 +165,11 @@ func (s *Service) look(ctx, life context.Context, thorough bool) error {
 	return nil
 }
 
-func (s *Service) address(v *view, book *files.AddressList, statuses []transport.PortStatus) {
+func (s *Service) address(v *view, listed *files.AddressList, statuses []transport.PortStatus) {
 	for i := range s.interfaces {
 		v.addInterface(&s.interfaces[i])
 	}
-	own := book.Own
+	own := listed.Own
 	if own == nil {
 		own = defaultNames(s.options.Hostname, statuses)
 	}

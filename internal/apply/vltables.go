@@ -12,7 +12,7 @@ import (
 	"weft/internal/smp"
 )
 
-const lanesField = "a QoS table"
+const vlTablesField = "a QoS table"
 
 // write is one Set, made only when its turn comes.
 type write struct {
@@ -36,7 +36,7 @@ func (r *Round) VLTables(ctx context.Context, settings *plan.Settings) error {
 		want := settings.VLTables(id)
 		if want == nil {
 			p.VLTables = nil
-		} else if r.fabric.Ready(id) && !p.VLTables.Equal(want) && !r.hasDeclined(id, lanesField, 0) {
+		} else if r.fabric.Ready(id) && !p.VLTables.Equal(want) && !r.hasDeclined(id, vlTablesField, 0) {
 			if len(due) == 0 || r.fabric.Port(due[len(due)-1][0]).Node != p.Node {
 				due = append(due, nil)
 			}
@@ -81,14 +81,14 @@ func (r *Round) writeVLTables(id fabric.PortID, settings *plan.Settings, mapped 
 	p, want := r.fabric.Port(id), settings.VLTables(id)
 	p.VLTables = nil
 	var mapRefused, arbitrationRefused bool
-	writes := r.laneWrites(id, want, mapped, func() { mapRefused = true }, func() { arbitrationRefused = true })
+	writes := r.vlWrites(id, want, mapped, func() { mapRefused = true }, func() { arbitrationRefused = true })
 	r.writeInTurn(r.fabric.Route(id), writes, attempts, func(err error) {
 		switch {
 		case err == nil && (arbitrationRefused || mapRefused && !settings.Policy.Maps.ExcuseRefusals):
 			// Traffic flows on the device's own tables, which is better than not at all.
-			r.decline(id, lanesField, 0)
+			r.decline(id, vlTablesField, 0)
 		case err == nil && mapRefused:
-			r.giveUp(id, lanesField, 0)
+			r.giveUp(id, vlTablesField, 0)
 		case err == nil:
 			p.VLTables = want
 		default:
@@ -99,8 +99,8 @@ func (r *Round) writeVLTables(id fabric.PortID, settings *plan.Settings, mapped 
 	})
 }
 
-// laneWrites leaves out the maps that a wildcard has written, if the port is mapped.
-func (r *Round) laneWrites(id fabric.PortID, want *fabric.VLTables, mapped bool, excuseMap, excuseArbitration func()) []write {
+// vlWrites leaves out the maps that a wildcard has written, if the port is mapped.
+func (r *Round) vlWrites(id fabric.PortID, want *fabric.VLTables, mapped bool, excuseMap, excuseArbitration func()) []write {
 	p := r.fabric.Port(id)
 	// Only a switch is told which ports are meant.
 	var out, lastIn uint32

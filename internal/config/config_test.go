@@ -75,7 +75,7 @@ func TestEveryOptionInEveryWayOfSaving(t *testing.T) {
 		Policy: plan.Policy{
 			Prefix: 0xfec0000000000001, LMC: 2, LMCOnEnhancedPort0: true, ManagerSL: 3, MaxVLs: ib.VLs2, Widths: 19,
 			Speeds: plan.DefaultPolicy().Speeds, Maps: plan.DefaultPolicy().Maps,
-			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: inputs.Hints{NueLanes: 1}},
+			Routing:       &engine.Options{Engines: []string{"auto"}, NoFallback: true, Hints: inputs.Hints{NueVLs: 1}},
 			SubnetTimeout: 17, SwitchLifeTime: 20, EnforceInbound: true, EnforceOutbound: true, PhyErrorLimit: 4, OverrunErrorLimit: 3,
 			InterSwitch: plan.StallPolicy{HOQLife: 15, VLStallCount: 6}, Leaf: plan.StallPolicy{HOQLife: 14, VLStallCount: 5},
 		},

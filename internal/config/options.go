@@ -29,7 +29,7 @@ var topics = []struct {
 	{"Partitions and the SA", "partitions.md", policyOptions},
 	{"Virtual ports", "virtual-ports.md", virtualOptions},
 	{"The SA's trust model", "security.md#the-sas-trust-model", trustOptions},
-	{"VLs", "partitions.md#quality-of-service", laneOptions()},
+	{"VLs", "partitions.md#quality-of-service", vlOptions()},
 	{"Congestion control", "partitions.md#congestion-control", congestionOptions},
 	{"Failover", "state.md#failover", electionOptions},
 	{"M_Keys", "security.md#m_keys", keyOptions},

@@ -17,7 +17,7 @@ type sources struct {
 	noEnforcement                       bool
 	originalRatesOnly                   bool
 	// lanes has the tables of each kind of port as they were given, and general those for all kinds.
-	lanes   plan.LanePolicy
+	lanes   plan.VLPolicy
 	general qos.Tables
 	// lanesGiven says that any of them was.
 	lanesGiven bool
@@ -43,7 +43,7 @@ func defaultSources() sources {
 		partitions:   partitions,
 		qosPolicy:    stockFile("qos-policy.conf"),
 		prefixRoutes: stockFile("prefix-routes.conf"),
-		lanes:        plan.LanePolicy{Adapter: unset, Router: unset, Port0: unset, SwitchPort: unset},
+		lanes:        plan.VLPolicy{Adapter: unset, Router: unset, Port0: unset, SwitchPort: unset},
 		general:      unset,
 		routing:      defaultRoutingSources(),
 	}

@@ -114,8 +114,8 @@ func setMaxRate(c *Config, value string) error {
 	return err
 }
 
-// laneOptions are five options for all ports, and the same for each kind of port.
-func laneOptions() []Option {
+// vlOptions are five options for all ports, and the same for each kind of port.
+func vlOptions() []Option {
 	var options []Option
 	for _, kind := range []struct {
 		prefix, ports string

@@ -21,7 +21,7 @@ type routingSources struct {
 }
 
 func defaultRoutingSources() routingSources {
-	s := routingSources{files: map[engine.Input]*policyFile{}, hints: inputs.Hints{NueLanes: 1}}
+	s := routingSources{files: map[engine.Input]*policyFile{}, hints: inputs.Hints{NueVLs: 1}}
 	for _, input := range engine.Inputs {
 		s.files[input] = &policyFile{}
 	}

@@ -18,7 +18,7 @@ func TestEnginesAndTheirOptions(t *testing.T) {
 		t.Fatal(err, warnings)
 	}
 	o := c.Policy.Routing
-	got := fmt.Sprint(o.Tried(), o.Hints.ConnectRoots, o.Hints.MaxReverseHops, o.Hints.FirstLane, o.Hints.NueLanes, o.Hints.Search.Entries[0].Values, o.Torus != nil)
+	got := fmt.Sprint(o.Tried(), o.Hints.ConnectRoots, o.Hints.MaxReverseHops, o.Hints.FirstVL, o.Hints.NueVLs, o.Hints.Search.Entries[0].Values, o.Torus != nil)
 	if want := "[torus-2QoS dor] true 2 1 15 [2 1] true"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -65,7 +65,7 @@ func (s *Subnet) format(file File) func(*bufio.Writer) {
 		return s.writeHostOrder
 	case file == PathSLs && s.Levels != nil:
 		return s.writePathSLs
-	case file == SLToVL && s.hasLaneMaps():
+	case file == SLToVL && s.hasSL2VL():
 		return s.writeSLToVL
 	default:
 		return nil

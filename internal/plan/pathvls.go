@@ -27,7 +27,7 @@ func (s *Settings) ManagerSL(id fabric.PortID) ib.SL {
 
 // servePaths gives VLs the map that the routes need. The site's arbitration stays if it has
 // chosen one, and that gives each of those VLs a turn. Otherwise they share the link evenly.
-func (s *Settings) servePaths(lanes *fabric.VLTables, h laneHardware, mask ib.VL) {
+func (s *Settings) servePaths(lanes *fabric.VLTables, h vlHardware, mask ib.VL) {
 	paths := s.paths.lanes
 	if paths.Map == nil && h.maps {
 		lanes.SLToVL = foldMap(new(mad.SLToVL(paths.Table(0, 0, 0))), mask)

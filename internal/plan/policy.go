@@ -49,7 +49,7 @@ type Policy struct {
 	// QoS says that VLs are managed. QoSPolicy is nil without it, or without a policy file.
 	QoS       bool
 	QoSPolicy *qos.Policy
-	Lanes     LanePolicy
+	Lanes     VLPolicy
 	Maps      MapWriting
 	// WithoutMulticastTop leaves MulticastFDBTop at zero, where it is.
 	WithoutMulticastTop bool
@@ -85,7 +85,7 @@ func DefaultPolicy() Policy {
 	lanes := qos.DefaultTables()
 	return Policy{
 		Partitions:        partition.Default(),
-		Lanes:             LanePolicy{Adapter: lanes, Router: lanes, Port0: lanes, SwitchPort: lanes},
+		Lanes:             VLPolicy{Adapter: lanes, Router: lanes, Port0: lanes, SwitchPort: lanes},
 		Routing:           &engine.Options{},
 		Prefix:            ib.DefaultPrefix,
 		MaxVLs:            ib.VLs15,

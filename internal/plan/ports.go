@@ -19,7 +19,7 @@ type Settings struct {
 	// own has the keys of the hosts with guests, once PKeys has planned them.
 	own PKeyTables
 	// lanes holds each distinct set of QoS tables once.
-	lanes map[laneHardware]*fabric.VLTables
+	lanes map[vlHardware]*fabric.VLTables
 }
 
 // Manages reports whether there is a plan for a port. One that is Down, has no

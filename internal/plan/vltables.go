@@ -7,24 +7,24 @@ import (
 	"weft/internal/policy/qos"
 )
 
-// LanePolicy has the QoS tables for each kind of port, with nothing left unset.
-type LanePolicy struct {
+// VLPolicy has the QoS tables for each kind of port, with nothing left unset.
+type VLPolicy struct {
 	Adapter, Router, Port0, SwitchPort qos.Tables
 }
 
 // dropVL in an SL to VL table discards that service level.
 const dropVL ib.VL = 15
 
-// laneHardware is all that a port's tables depend on. A fabric has only a few kinds.
-type laneHardware struct {
+// vlHardware is all that a port's tables depend on. A fabric has only a few kinds.
+type vlHardware struct {
 	tables          *qos.Tables
 	lanes           ib.VLs
 	lowCap, highCap uint8
 	maps            bool
 }
 
-// laneTables is nil if a port's VLs are not managed. A base port 0 has none.
-func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
+// vlTablesOf is nil if a port's VLs are not managed. A base port 0 has none.
+func (s *Settings) vlTablesOf(id fabric.PortID) *qos.Tables {
 	node, policy := s.Fabric.NodeOf(id), &s.Policy.Lanes
 	switch {
 	case !s.Policy.QoS && s.paths == nil:
@@ -43,7 +43,7 @@ func (s *Settings) laneTables(id fabric.PortID) *qos.Tables {
 }
 
 func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
-	if tables := s.laneTables(id); tables != nil && s.Policy.QoS {
+	if tables := s.vlTablesOf(id); tables != nil && s.Policy.QoS {
 		if want.VLHighLimit = uint8(tables.HighLimit); s.Fabric.Port(id).VLCap() == ib.VLs1 {
 			want.VLHighLimit = 0
 		}
@@ -54,8 +54,8 @@ func (s *Settings) planHighLimit(id fabric.PortID, want *mad.PortInfo) {
 // folded onto the VLs that both ends of its link have confirmed as operational.
 func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 	p := s.Fabric.Port(id)
-	hardware := laneHardware{
-		tables: s.laneTables(id), lanes: p.Info.OperationalVLs,
+	hardware := vlHardware{
+		tables: s.vlTablesOf(id), lanes: p.Info.OperationalVLs,
 		maps: s.Fabric.Port(s.Fabric.EndOf(id)).Info.CapMask.Has(mad.CapSLMapping),
 	}
 	if hardware.tables == nil {
@@ -66,7 +66,7 @@ func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 	}
 	hardware.lowCap, hardware.highCap = p.ArbitrationCaps()
 	if s.lanes == nil {
-		s.lanes = map[laneHardware]*fabric.VLTables{}
+		s.lanes = map[vlHardware]*fabric.VLTables{}
 	}
 	if s.lanes[hardware] == nil {
 		s.lanes[hardware] = s.makeVLTables(hardware)
@@ -78,14 +78,14 @@ func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 }
 
 // mask folds a VL onto those that the port has, whose count is a power of two, but for 15.
-func (h laneHardware) mask() ib.VL {
+func (h vlHardware) mask() ib.VL {
 	if h.lanes == ib.VLs15 {
 		return dropVL
 	}
 	return ib.VL(max(h.lanes.Count(), 1) - 1)
 }
 
-func (s *Settings) makeVLTables(h laneHardware) *fabric.VLTables {
+func (s *Settings) makeVLTables(h vlHardware) *fabric.VLTables {
 	mask := h.mask()
 	lanes := &fabric.VLTables{HasSLToVL: h.maps}
 	if h.maps {

@@ -135,8 +135,8 @@ type Options struct {
 // Exchange is one manager's part. Any goroutine may use it.
 type Exchange struct {
 	Options
-	// News is signalled when States or TakeStranger may differ. One goroutine takes from it.
-	News    chan struct{}
+	// Changed is signalled when States or TakeStranger may differ. One goroutine takes from it.
+	Changed chan struct{}
 	secret  [32]byte
 	started chan *link
 
@@ -162,7 +162,7 @@ type offer struct {
 func New(options Options) *Exchange {
 	x := &Exchange{
 		Options: options, started: make(chan *link, MaxPeers), links: map[ib.GUID]*link{}, idle: options.Requesters, changed: make(chan struct{}),
-		News: make(chan struct{}, 1),
+		Changed: make(chan struct{}, 1),
 	}
 	// It never fails.
 	_, _ = rand.Read(x.secret[:])
@@ -233,7 +233,7 @@ func (x *Exchange) notify() {
 	}
 	close(x.changed)
 	x.changed = make(chan struct{})
-	signal(x.News)
+	signal(x.Changed)
 }
 
 func signal(c chan<- struct{}) {
@@ -324,5 +324,5 @@ func (x *Exchange) TakeStranger() (asked ib.GUID) {
 	return asked
 }
 
-// Wake signals News, for a change that the Exchange does not know of.
-func (x *Exchange) Wake() { signal(x.News) }
+// Wake signals Changed, for a change that the Exchange does not know of.
+func (x *Exchange) Wake() { signal(x.Changed) }

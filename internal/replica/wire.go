@@ -74,7 +74,7 @@ func (x *Exchange) Answer(modifier uint32, data *mad.SMData, self *mad.SMInfo) m
 	switch {
 	case l == nil:
 		x.stranger = asker
-		signal(x.News)
+		signal(x.Changed)
 	case modifier == pokeModifier:
 		l.state.Outdated, l.poked = true, true
 		l.wake()

@@ -38,8 +38,8 @@ func pKeyTableRecords(q *query) error {
 	return nil
 }
 
-// unmanagedLanes are shown for a port whose tables the manager has not written: all zero, as OpenSM shows them.
-var unmanagedLanes fabric.VLTables
+// unmanagedVLTables are shown for a port whose tables the manager has not written: all zero, as OpenSM shows them.
+var unmanagedVLTables fabric.VLTables
 
 func slToVLRecords(q *query) error {
 	var want, record mad.SLToVLRecord
@@ -60,7 +60,7 @@ func slToVLRecords(q *query) error {
 				record.In, lastIn = want.In, min(want.In, lastIn)
 			}
 		}
-		lanes := cmp.Or(p.VLTables, &unmanagedLanes)
+		lanes := cmp.Or(p.VLTables, &unmanagedVLTables)
 		for in := int(record.In); in <= int(lastIn); in++ {
 			if record.In, record.Table = ib.PortNum(in), lanes.SLToVL; in != 0 || p.Num == 0 {
 				record.Table = lanes.From(record.In)
@@ -80,7 +80,7 @@ func vlArbRecords(q *query) error {
 	}
 	matcherOf := q.portMatcher(&want, mad.VLArbRecordPort)
 	for id, p := range q.visiblePorts(q.endsByLID(mad.RecordLID, want.LID)) {
-		for i, block := range &cmp.Or(p.VLTables, &unmanagedLanes).Arbitration {
+		for i, block := range &cmp.Or(p.VLTables, &unmanagedVLTables).Arbitration {
 			record = mad.VLArbRecord{LID: q.lidOf(id), Port: p.Num, Block: uint8(i + 1), Table: block}
 			if err := q.answer.add(&record, matcherOf(id)); err != nil {
 				return err

@@ -132,7 +132,7 @@ func (n *Network) portStateOf(p *port) PortState {
 	state := PortState{
 		Info: p.info, GUID: p.end().guid, Speed: p.activeSpeed(), PKeys: slices.Clone(keys),
 		Reregisters: p.reregisters, Bounces: p.bounces, ErrorRate: rate.loss, ErrorAttr: rate.attr,
-		GUIDs: p.guidTable(), SLToVL: p.laneMaps(), Virtual: p.virtualState(),
+		GUIDs: p.guidTable(), SLToVL: p.sl2vlTables(), Virtual: p.virtualState(),
 		VLArbLow: slices.Clone(p.stored().arbitration[0]), VLArbHigh: slices.Clone(p.stored().arbitration[1]),
 	}
 	if agent := p.stored().congestion; agent != nil {
@@ -159,7 +159,7 @@ func (p *port) guidTable() []ib.GUID {
 	return guids
 }
 
-func (p *port) laneMaps() []mad.SLToVL {
+func (p *port) sl2vlTables() []mad.SLToVL {
 	stored := p.stored().slToVL
 	switch {
 	case stored == nil:

@@ -38,7 +38,7 @@ const (
 	Looping         Reason = "is part of a forwarding loop"
 	TooManyCopies   Reason = "has carried too many copies of it to follow"
 	TooLarge        Reason = "has an MTU that is too small for it"
-	NoLane          Reason = "has no working data VL for its SL"
+	NoVL            Reason = "has no working data VL for its SL"
 	KeyNotHeld      Reason = "has no key of its partition to send it with"
 	RefusedInbound  Reason = "does not let its P_Key into the switch"
 	RefusedOutbound Reason = "does not let its P_Key out of the switch"
@@ -62,7 +62,7 @@ func transmit(in, out *port, pk *packet, cross crossing) (*port, Reason) {
 	case !pk.isChecked():
 		return peer, delivered
 	case !peer.operates(out.lane(in, pk.SL)):
-		return peer, NoLane
+		return peer, NoVL
 	case peer.info.EnforceInbound && !peer.keys().admits(pk.PKey):
 		return peer, RefusedInbound
 	default:
@@ -77,7 +77,7 @@ func (p *port) checkExit(in *port, pk *packet) Reason {
 	case p.info.EnforceOutbound && !p.keys().matches(pk.PKey):
 		return RefusedOutbound
 	case !p.operates(p.lane(in, pk.SL)):
-		return NoLane
+		return NoVL
 	case pk.Size > max(p.info.NeighborMTU.Bytes(), mad.Size):
 		return TooLarge
 	default:
@@ -133,7 +133,7 @@ func (n *Network) countDrop(p *port, pk *packet, reason Reason) {
 	switch reason {
 	case NoEntry, TurnsBack:
 		p.count(relayErrors)
-	case LinkUnusable, TooLarge, NoLane:
+	case LinkUnusable, TooLarge, NoVL:
 		p.count(discards)
 	case RefusedInbound:
 		p.count(refusedIn)

@@ -24,7 +24,7 @@ func (l *loop) configure(ctx context.Context, report *Report) (steady bool, err 
 		l.routing.outdate()
 	}
 	l.saveLIDs(faults)
-	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseLanes()
+	settings.AwaitsRoutes = l.config.Policy.Routing.MayUseVLs()
 	l.writer.NoReregister = l.config.NoReregister && !l.registry.lost
 	round := l.writer.Begin(f, scope, faults)
 	defer round.ReportDeclined()

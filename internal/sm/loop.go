@@ -139,7 +139,7 @@ func (l *loop) workUntilSweep(ctx context.Context) error {
 func (l *loop) awaitTask(ctx context.Context) (task, error) {
 	signals := [...]<-chan struct{}{
 		taskSweep: l.m.pending.commanded, taskTraps: l.m.pending.wake, taskIntent: l.m.state.Changed, taskJoins: l.m.sa.Changed(),
-		taskPeers: l.m.exchange.News, taskSight: l.m.observing.sighted(),
+		taskPeers: l.m.exchange.Changed, taskSight: l.m.observing.sighted(),
 	}
 	for {
 		for t, signal := range signals {

@@ -207,7 +207,7 @@ func (l *loop) widen(scope fabric.Scope) fabric.Scope {
 	if !r.avoided.Equal(&r.avoid) || !r.routes.AreHeld(f, scope) {
 		r.outdate()
 	}
-	if !r.stand() && l.config.Policy.Routing.MayUseLanes() {
+	if !r.stand() && l.config.Policy.Routing.MayUseVLs() {
 		return fabric.Everything
 	}
 	return scope

@@ -53,7 +53,7 @@ func (l *loop) takeOver(ctx context.Context) error {
 	t.isDead, t.inStep = false, time.Since(c.master.Heard) < l.config.Election.Interval()+noticeTime && (wasHanded || !c.master.Outdated)
 	// With engines that use VLs, a path's SL is not known before the routes are. The copy has no vports.
 	if !wasHanded && !wasDead || !t.inStep || !c.master.Has(replica.Fabric) || !c.master.Led.Plain || c.master.Led.Virtual ||
-		len(failover.Differences(c.policy, c.master.Led.Policy)) > 0 || c.config != l.config || l.config.Policy.Routing.MayUseLanes() {
+		len(failover.Differences(c.policy, c.master.Led.Policy)) > 0 || c.config != l.config || l.config.Policy.Routing.MayUseVLs() {
 		return nil
 	}
 	model, err := replica.ReadModel(c.master.Sections[replica.Fabric], *l.m.guid.Load())

@@ -119,7 +119,7 @@ func TestLinksBetweenSwitchesGetTheVLsThatAnEngineNeeds(t *testing.T) {
 				}
 			}
 			if want == ib.VLs8 {
-				c.wantLanesKeepApart(c.pathLevels(mad.PathRecord{}, 0))
+				c.wantVLsKeepApart(c.pathSLs(mad.PathRecord{}, 0))
 			}
 			if c.linkLosses() != before || m.Status().Routes.Engine != engine || (len(m.lines(fault.LinkReset)) > 0) != (want == ib.VLs8) {
 				t.Errorf("%s: %d ports have lost their link:\n%s", engine, c.linkLosses()-before, m.logText())

@@ -51,7 +51,7 @@ func span(first, last int) (numbers []int) {
 
 func TestComponentsOfDevices(t *testing.T) {
 	t.Parallel()
-	p, from := newPair(t, setup{options: lanesByType, hardware: mixedHardware}), trusted(hostA)
+	p, from := newPair(t, setup{options: vlsByType, hardware: mixedHardware}), trusted(hostA)
 	p.eachComponent(from, &mad.NodeRecord{LID: hostD2.lid}, 0b1, []int{1})
 	p.eachComponent(from, &mad.PortInfoRecord{LID: hostC.lid, Port: 1}, 0b11, []int{19, 30, 43, 44, 46, 50, 51, 52, 56})
 	p.eachComponent(from, &mad.SwitchInfoRecord{LID: switch1.lid}, 0b1, span(1, 20))

@@ -41,8 +41,8 @@ func portNumbers(lid ib.LID) []ib.PortNum {
 // onEachLID runs queries about each LID: from each asker on weft's simulator, and from E on ibsim.
 func onEachLID(t *testing.T, rules []rule, queries func(p *pair, from asker, lid ib.LID)) {
 	for name, s := range map[string]setup{
-		"ibsim":    {partitions: tenants, options: lanesByType},
-		"weft sim": {partitions: tenants, options: lanesByType, hardware: mixedHardware, lmc: 1},
+		"ibsim":    {partitions: tenants, options: vlsByType},
+		"weft sim": {partitions: tenants, options: vlsByType, hardware: mixedHardware, lmc: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -106,7 +106,7 @@ qos-ulps
 end-qos-ulps
 `
 
-// checksWayBack is for lanesByType, in which adapters drop SL 8.
+// checksWayBack is for vlsByType, in which adapters drop SL 8.
 var checksWayBack = rule{wayBack, edit(func(r *mad.PathRecord) { r.Reversible = r.Reversible && r.SL != 8 })}
 
 func TestQoSLevels(t *testing.T) {
@@ -114,7 +114,7 @@ func TestQoSLevels(t *testing.T) {
 	for name, policy := range map[string]string{"protocols": protocols, "both kinds of rule": protocols + matchRules} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPair(t, setup{partitions: tenants, options: lanesByType, qosPolicy: policy, hardware: plainHardware})
+			p := newPair(t, setup{partitions: tenants, options: vlsByType, qosPolicy: policy, hardware: plainHardware})
 			if policy != protocols {
 				p.addRule(checksWayBack)
 			}

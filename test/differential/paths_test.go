@@ -47,7 +47,7 @@ func TestPathsBetweenAllPorts(t *testing.T) {
 	t.Parallel()
 	for name, s := range map[string]setup{
 		"ibsim":    {partitions: tenants},
-		"weft sim": {partitions: tenants, options: lanesByType, hardware: mixedHardware},
+		"weft sim": {partitions: tenants, options: vlsByType, hardware: mixedHardware},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,7 +84,7 @@ func TestPathsBetweenAllPorts(t *testing.T) {
 
 func TestPathSelectors(t *testing.T) {
 	t.Parallel()
-	p, from := newPair(t, setup{options: lanesByType, hardware: mixedHardware}, ordersBySpeed), untrusted(hostA)
+	p, from := newPair(t, setup{options: vlsByType, hardware: mixedHardware}, ordersBySpeed), untrusted(hostA)
 	for _, to := range []end{manager, hostA, hostB, hostC, hostD1, hostD2, hostE, switch2} {
 		want := between(hostA, to)
 		for selector := range mad.Selector(4) {

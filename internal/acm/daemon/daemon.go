@@ -68,7 +68,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	book, more, err := files.ReadAddressList(config.Addresses, &options)
+	listed, more, err := files.ReadAddressList(config.Addresses, &options)
 	if err != nil {
 		return err
 	}
@@ -83,13 +83,13 @@ func Run(ctx context.Context, config Config) error {
 	}
 	d := &daemon{Config: config, options: options, log: slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level}))}
 	fault.NewLog(d.log).Add(append(warnings, more...))
-	if err = d.run(ctx, book, out, signals); err != nil && out.IsFile() {
+	if err = d.run(ctx, listed, out, signals); err != nil && out.IsFile() {
 		d.log.Error(err.Error(), fault.Fatal.Attr())
 	}
 	return err
 }
 
-func (d *daemon) run(ctx context.Context, book files.AddressList, out *logging.File, signals <-chan os.Signal) (err error) {
+func (d *daemon) run(ctx context.Context, listed files.AddressList, out *logging.File, signals <-chan os.Signal) (err error) {
 	defer func() {
 		for _, cleanup := range slices.Backward(d.cleanups) {
 			cleanup()
@@ -115,7 +115,7 @@ func (d *daemon) run(ctx context.Context, book files.AddressList, out *logging.F
 		return err
 	}
 	hostname, _ := os.Hostname()
-	service := acm.New(acm.Options{Options: d.options, Book: book, Host: machine, Hostname: hostname, Log: d.log, Heartbeat: heart})
+	service := acm.New(acm.Options{Options: d.options, AddressList: listed, Host: machine, Hostname: hostname, Log: d.log, Heartbeat: heart})
 	tasks.Go(func() error { return service.Run(ctx, func() { d.start(ctx, tasks, service) }) })
 	tasks.Go(func() error { return d.obey(ctx, signals, service, out) })
 	return tasks.Wait()
@@ -191,12 +191,12 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, service *ac
 }
 
 func (d *daemon) reload(service *acm.Service) {
-	book, warnings, err := files.ReadAddressList(d.Addresses, &d.options)
+	listed, warnings, err := files.ReadAddressList(d.Addresses, &d.options)
 	if err != nil {
 		d.warn(fault.ReloadRefused, "the last good addresses stay: %v", err)
 		return
 	}
-	service.Reload(book)
+	service.Reload(listed)
 	d.log.Info("reloaded the address and hosts files")
 	fault.NewLog(d.log).Add(warnings)
 }

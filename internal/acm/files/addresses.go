@@ -31,23 +31,23 @@ type AddressList struct {
 }
 
 // ReadAddressList skips the lines that it cannot use, with a warning.
-func ReadAddressList(addresses Source, options *Options) (book AddressList, warnings fault.List, err error) {
+func ReadAddressList(addresses Source, options *Options) (listed AddressList, warnings fault.List, err error) {
 	text, found, err := addresses.read()
 	if err != nil {
-		return book, nil, fmt.Errorf("cannot read the address file: %w", err)
+		return listed, nil, fmt.Errorf("cannot read the address file: %w", err)
 	}
 	if found {
-		book.Own, warnings = ParseAddresses(addresses.Path, text, options.IPsInAddressFile)
+		listed.Own, warnings = ParseAddresses(addresses.Path, text, options.IPsInAddressFile)
 	}
 	if options.Hosts.Path == "" {
-		return book, warnings, nil
+		return listed, warnings, nil
 	}
 	if text, _, err = options.Hosts.read(); err != nil {
-		return book, nil, fmt.Errorf("cannot read the hosts file: %w", err)
+		return listed, nil, fmt.Errorf("cannot read the hosts file: %w", err)
 	}
 	hosts, more := ParseHosts(options.Hosts.Path, text)
-	book.Hosts = hosts
-	return book, append(warnings, more...), nil
+	listed.Hosts = hosts
+	return listed, append(warnings, more...), nil
 }
 
 // ParseAddresses never returns nil assignments.

@@ -95,9 +95,9 @@ func TestOnlyAFileThatNobodyNamedMayBeMissing(t *testing.T) {
 	for _, named := range []bool{false, true} {
 		source := Source{Path: missing, Named: named}
 		_, _, optionsErr := ReadOptions(source)
-		book, _, addressErr := ReadAddressList(source, &Options{})
+		listed, _, addressErr := ReadAddressList(source, &Options{})
 		_, _, hostsErr := ReadAddressList(Source{Path: missing}, &Options{Hosts: source})
-		if slices.ContainsFunc([]error{optionsErr, addressErr, hostsErr}, func(err error) bool { return (err != nil) != named }) || book.Own != nil {
+		if slices.ContainsFunc([]error{optionsErr, addressErr, hostsErr}, func(err error) bool { return (err != nil) != named }) || listed.Own != nil {
 			t.Errorf("named %v: %v, %v, %v", named, optionsErr, addressErr, hostsErr)
 		}
 	}
@@ -110,12 +110,12 @@ func TestAddressesAndHosts(t *testing.T) {
 	}
 	hosts := saved(t, someHosts)
 	for i, source := range saved(t, someAddresses) {
-		book, warnings, err := ReadAddressList(source, &Options{IPsInAddressFile: true, Hosts: hosts[i]})
-		if !slices.Equal(book.Own, want) || len(book.Hosts) != 3 || len(warnings) > 0 || err != nil {
-			t.Errorf("form %d: %+v %v %v", i, book, warnings, err)
+		listed, warnings, err := ReadAddressList(source, &Options{IPsInAddressFile: true, Hosts: hosts[i]})
+		if !slices.Equal(listed.Own, want) || len(listed.Hosts) != 3 || len(warnings) > 0 || err != nil {
+			t.Errorf("form %d: %+v %v %v", i, listed, warnings, err)
 		}
 		for _, text := range []string{"node2", "10.0.0.2", "fd00:0::2"} {
-			if gid := book.Hosts[wire.ParseAddress(text)]; gid != ib.MakeGID(ib.DefaultPrefix, 2) {
+			if gid := listed.Hosts[wire.ParseAddress(text)]; gid != ib.MakeGID(ib.DefaultPrefix, 2) {
 				t.Errorf("form %d: %s is at %v", i, text, gid)
 			}
 		}

@@ -29,7 +29,7 @@ type history struct {
 	archive  archive
 	follower follower
 	errors   errorCount
-	vports   vportNews
+	vports   vportEvents
 
 	// last, posted and rest are the loop's. posted counts the events of this sweep by kind, and rest sums up those that were too many.
 	last   *sm.Status

@@ -37,7 +37,7 @@ func (r *report) routing() {
 	if !slices.Contains(tried, engine.Auto) {
 		r.line(1, "no_fallback: if that gives up, no routes are written")
 	}
-	if o.MayUseLanes() {
+	if o.MayUseVLs() {
 		r.line(1, "Routes on several VLs set each path's SL and the SL to VL maps, over any QoS setting.")
 	}
 	for _, input := range engine.Inputs {

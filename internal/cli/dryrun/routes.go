@@ -41,7 +41,7 @@ func (r *run) compareRoutes(before, after []sim.NodeState) {
 	scoring.Go(func() { routes.Before = r.score(before) })
 	routes.After = r.score(after)
 	scoring.Wait()
-	r.excuseLanes()
+	r.excuseVLs()
 }
 
 func exit(node *sim.NodeState, lid int) ib.PortNum {
@@ -67,8 +67,8 @@ func (r *run) score(nodes []sim.NodeState) *offline.Verdict {
 	return result.Routings[0].Verdict
 }
 
-// excuseLanes takes back a credit loop that the tables have on one VL, if weft has proved that its SLs part it.
-func (r *run) excuseLanes() {
+// excuseVLs takes back a credit loop that the tables have on one VL, if weft has proved that its SLs part it.
+func (r *run) excuseVLs() {
 	after := r.report.Routes.After
 	if after == nil || r.lanes == nil || r.log.has(fault.CreditLoop) {
 		return

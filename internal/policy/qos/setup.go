@@ -12,7 +12,7 @@ func (p *parser) setup(start int) {
 	p.warn(start, "qos-setup has no effect, as in OpenSM: VLs are set by the qos_ options of opensm.conf")
 	p.block("qos-setup", start,
 		p.section("vlarb-tables", "vlarb-scope", p.arbitrationScope),
-		p.section("sl2vl-tables", "sl2vl-scope", p.laneScope),
+		p.section("sl2vl-tables", "sl2vl-scope", p.vlScope),
 	)
 }
 
@@ -28,7 +28,7 @@ func (p *parser) arbitrationScope(start int) {
 	)
 }
 
-func (p *parser) laneScope(start int) {
+func (p *parser) vlScope(start int) {
 	ports := func(int) {
 		if !p.take("*") {
 			p.spans(new(Ranges), "a port number or '*'", uint64(ib.MaxPortNum))
@@ -41,15 +41,15 @@ func (p *parser) laneScope(start int) {
 		entry{word: "across-to:", read: p.skipGroups},
 		entry{word: "from:", read: ports},
 		entry{word: "to:", read: ports},
-		entry{word: "sl2vl-table:", once: true, needed: true, read: p.skipLanes},
+		entry{word: "sl2vl-table:", once: true, needed: true, read: p.skipVLs},
 	)
 }
 
 func (p *parser) skipGroups(int) { p.groupNames(new([]name)) }
 
-func (p *parser) skipLanes(at int) {
+func (p *parser) skipVLs(at int) {
 	count := 0
-	p.list(func() { p.number("a VL from 0 to 15", upTo(dataLanes)); count++ })
+	p.list(func() { p.number("a VL from 0 to 15", upTo(dataVLs)); count++ })
 	if count != len(mad.SLToVL{}) {
 		p.failAt(at, "expected 16 VLs, one for each SL, found %d", count)
 	}

@@ -12,8 +12,8 @@ import (
 
 const (
 	maxSL = 15
-	// dataLanes is also the VL on which a packet is dropped.
-	dataLanes  = 15
+	// dataVLs is also the VL on which a packet is dropped.
+	dataVLs    = 15
 	maxWeights = 2 * mad.VLArbBlockSize
 )
 
@@ -32,8 +32,8 @@ type Tables struct {
 // DefaultTables are OpenSM's: each SL has its own VL, and VL 0 alone has high priority.
 func DefaultTables() Tables {
 	const weight = 4
-	t := Tables{MaxVLs: dataLanes, SLToVL: &mad.SLToVL{maxSL: 7}}
-	for vl := range ib.VL(dataLanes) {
+	t := Tables{MaxVLs: dataVLs, SLToVL: &mad.SLToVL{maxSL: 7}}
+	for vl := range ib.VL(dataVLs) {
 		t.SLToVL[vl] = vl
 		t.High = append(t.High, mad.VLWeight{VL: vl})
 		t.Low = append(t.Low, mad.VLWeight{VL: vl, Weight: weight})
@@ -71,7 +71,7 @@ func ParseArbitration(text string) ([]mad.VLWeight, error) {
 	table := make([]mad.VLWeight, len(list))
 	for i, entry := range list {
 		left, right, _ := strings.Cut(entry, ":")
-		lane, isLane := numberUpTo(left, dataLanes-1)
+		lane, isLane := numberUpTo(left, dataVLs-1)
 		weight, isWeight := numberUpTo(right, math.MaxUint8)
 		if !isLane || !isWeight {
 			return nil, fmt.Errorf("entry %d: expected a VL from 0 to 14, ':' and a weight from 0 to 255, found %s", i+1, textfile.Quote(entry))
@@ -89,7 +89,7 @@ func ParseSLToVL(text string) (*mad.SLToVL, error) {
 		return nil, fmt.Errorf("expected at most %d VLs, one for each SL, found %d", len(table), len(list))
 	}
 	for sl, entry := range list {
-		lane, ok := numberUpTo(entry, dataLanes)
+		lane, ok := numberUpTo(entry, dataVLs)
 		if !ok {
 			return nil, fmt.Errorf("SL %d: expected a VL from 0 to 15, found %s", sl, textfile.Quote(entry))
 		}

@@ -53,35 +53,35 @@ func (d *dependencies) clone() *dependencies {
 
 // findCycle returns the channels of one cycle, or nil if there is none.
 func (d *dependencies) findCycle(g *graph.Graph, w *wiring) []Hop {
-	if loop := oneLane(d).findLoop(g, w); loop != nil {
+	if loop := oneVL(d).findLoop(g, w); loop != nil {
 		return loop.Cycle
 	}
 	return nil
 }
 
-// laneTurns is the dependency graph of channels' VLs: turns[a][b] holds those
+// vlTurns is the dependency graph of channels' VLs: turns[a][b] holds those
 // taken by packets that arrive on VL a and leave on VL b, or is nil.
-type laneTurns [][]*dependencies
+type vlTurns [][]*dependencies
 
-func oneLane(d *dependencies) laneTurns { return laneTurns{{d}} }
+func oneVL(d *dependencies) vlTurns { return vlTurns{{d}} }
 
-func newLaneTurns(lanes int) laneTurns {
-	t := make(laneTurns, lanes)
+func newVLTurns(lanes int) vlTurns {
+	t := make(vlTurns, lanes)
 	for from := range t {
 		t[from] = make([]*dependencies, lanes)
 	}
 	return t
 }
 
-func (t laneTurns) between(from, to ib.VL, channels int) *dependencies {
+func (t vlTurns) between(from, to ib.VL, channels int) *dependencies {
 	if t[from][to] == nil {
 		t[from][to] = newDependencies(channels)
 	}
 	return t[from][to]
 }
 
-func (t laneTurns) clone() laneTurns {
-	c := newLaneTurns(len(t))
+func (t vlTurns) clone() vlTurns {
+	c := newVLTurns(len(t))
 	for from, row := range t {
 		for to, d := range row {
 			if d != nil {
@@ -93,7 +93,7 @@ func (t laneTurns) clone() laneTurns {
 }
 
 // findLoop returns one cycle, or nil if there is none.
-func (t laneTurns) findLoop(g *graph.Graph, w *wiring) *CreditLoopError {
+func (t vlTurns) findLoop(g *graph.Graph, w *wiring) *CreditLoopError {
 	buffers := len(w.peer) * len(t)
 	search := cycleSearch{g: g, wiring: w, turns: t, depth: make([]int32, buffers), left: make([]bool, buffers)}
 	for lane := range ib.VL(len(t)) {
@@ -112,7 +112,7 @@ func (t laneTurns) findLoop(g *graph.Graph, w *wiring) *CreditLoopError {
 type cycleSearch struct {
 	*wiring
 	g     *graph.Graph
-	turns laneTurns
+	turns vlTurns
 	// depth counts from 1 in the path, and is 0 for a buffer that has not been entered.
 	depth []int32
 	left  []bool

@@ -94,14 +94,14 @@ func (e *CreditLoopError) Describe(name func(Hop) string) string {
 	return strings.Join(names, " -> ")
 }
 
-// LaneError says that packets are mapped to a VL that their cable does not run, and so are dropped.
-type LaneError struct {
+// VLError says that packets are mapped to a VL that their cable does not run, and so are dropped.
+type VLError struct {
 	At    Hop
 	Level ib.SL
 	Lane  ib.VL
 }
 
-func (e *LaneError) Error() string {
+func (e *VLError) Error() string {
 	return fmt.Sprintf("%v sends SL %d on VL %d, which its link does not run", e.At, e.Level, e.Lane)
 }
 

@@ -15,7 +15,7 @@ type Multicast struct {
 	trees   map[ib.LID]groupTree
 	// turns has those of the tables and the trees. It is cheaper to add than to
 	// take away, so while hasStale it may also have those of replaced trees.
-	turns    laneTurns
+	turns    vlTurns
 	hasStale bool
 	// isAcyclic is whether turns was searched since it last grew, and had no cycle.
 	isAcyclic bool
@@ -36,7 +36,7 @@ func NewMulticast(g *graph.Graph, unicast graph.Tables) *Multicast {
 
 // Multicast is NewMulticast without following the tables again.
 func (p *Proof) Multicast() *Multicast {
-	return &Multicast{unicast: p, trees: map[ib.LID]groupTree{}, turns: p.laneTurns().clone(), isAcyclic: true}
+	return &Multicast{unicast: p, trees: map[ib.LID]groupTree{}, turns: p.vlTurns().clone(), isAcyclic: true}
 }
 
 // Verify proves that each tree has no cycle, and takes a packet from any member
@@ -115,9 +115,9 @@ func (m *Multicast) addTurns(tree groupTree) {
 			if !found {
 				continue
 			}
-			arriving := laneSet(1)
+			arriving := vlSet(1)
 			if p.lanes != nil {
-				arriving = p.lanesOut(branch.Switch, entries[b], out, tree.group.SL)
+				arriving = p.vlsOut(branch.Switch, entries[b], out, tree.group.SL)
 			}
 			in := p.g.Switches[branch.Switch].Links[out].PeerPort
 			m.addFanOut(p.channel(branch.Switch, out), arriving, tree.Branches[i], in, tree.group.SL)
@@ -126,7 +126,7 @@ func (m *Multicast) addTurns(tree groupTree) {
 }
 
 // addFanOut adds the turns from a channel, which enters a branch by a port, to the branch's other cables.
-func (m *Multicast) addFanOut(channel int32, arriving laneSet, branch graph.Branch, in ib.PortNum, level ib.SL) {
+func (m *Multicast) addFanOut(channel int32, arriving vlSet, branch graph.Branch, in ib.PortNum, level ib.SL) {
 	p := m.unicast
 	for out := range branch.Ports.All {
 		if out == in || p.beyond(branch.Switch, out) == graph.NoSwitch {
@@ -167,7 +167,7 @@ func (p *Proof) entries(tree groupTree) []graph.PortSet {
 	return entries
 }
 
-func (p *Proof) lanesOut(at graph.SwitchID, entries graph.PortSet, out ib.PortNum, level ib.SL) (lanes laneSet) {
+func (p *Proof) vlsOut(at graph.SwitchID, entries graph.PortSet, out ib.PortNum, level ib.SL) (lanes vlSet) {
 	for in := range entries.All {
 		if in != out && int(in) < len(p.g.Switches[at].Links) {
 			lanes |= 1 << p.lanes.Table(at, in, out)[level%levels]
@@ -182,7 +182,7 @@ func (m *Multicast) findLoop() *CreditLoopError {
 	}
 	loop := m.turns.findLoop(m.unicast.g, &m.unicast.wiring)
 	if loop != nil && m.hasStale {
-		m.turns, m.hasStale = m.unicast.laneTurns().clone(), false
+		m.turns, m.hasStale = m.unicast.vlTurns().clone(), false
 		for _, tree := range m.trees {
 			m.addTurns(tree)
 		}

@@ -30,7 +30,7 @@ type Proof struct {
 	turns *dependencies
 	// lanes and byLane are nil for routes that use no VLs of their own.
 	lanes  *graph.VLs
-	byLane laneTurns
+	byLane vlTurns
 	// hasLoop marks the proof of routes that reach everything, but can deadlock.
 	hasLoop bool
 }

@@ -50,8 +50,8 @@ func (o *Options) Tried() []string {
 // OnlyAuto reports whether auto is the first choice, so that no other engine is ever tried.
 func (o *Options) OnlyAuto() bool { return len(o.Engines) == 0 || o.Engines[0] == Auto }
 
-// MayUseLanes reports whether the VLs and service levels can depend on the routes.
-func (o *Options) MayUseLanes() bool {
+// MayUseVLs reports whether the VLs and service levels can depend on the routes.
+func (o *Options) MayUseVLs() bool {
 	return slices.ContainsFunc(o.Tried(), func(name string) bool { e := find(name); return e != nil && e.layers })
 }
 

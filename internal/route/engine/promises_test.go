@@ -32,7 +32,7 @@ func TestEachNameKeepsItsPromisesOnRandomGraphs(t *testing.T) {
 			g, lanes := routetest.Random(rand.New(rand.NewPCG(seed, 0))), 1<<(seed%4)
 			setLanes(g, uint8(lanes))
 			o := options(t, name, nil)
-			o.Hints.NueLanes = 2
+			o.Hints.NueVLs = 2
 			result, err := Run(g, o)
 			if e, gaveUp := errors.AsType[*GaveUpError](err); gaveUp && !isAuditError(e) {
 				continue
@@ -148,24 +148,24 @@ func TestLanesKeepATorusFromDeadlock(t *testing.T) {
 	g := routetest.Load(t, "torus:5x5x1", 1)
 	for _, name := range []string{"dfsssp", "lash", "nue"} {
 		o := options(t, name, nil)
-		o.Hints.NueLanes = 8
+		o.Hints.NueVLs = 8
 		result := mustRun(t, g, o)
 		if _, ok := errors.AsType[*audit.CreditLoopError](audit.Verify(g, result.Tables)); !ok || result.Loop != nil {
 			t.Errorf("%s: the routes need no VLs, or have a loop on them: %v", name, result.Loop)
 		}
 	}
 	o := options(t, "lash", nil)
-	o.Hints.FirstLane = 3
+	o.Hints.FirstVL = 3
 	if lowest := slices.Min(slices.Concat(mustRun(t, g, o).VLs.SLs...)); lowest != 3 {
 		t.Errorf("the lowest SL is %d", lowest)
 	}
-	o.Hints.FirstLane = 8
+	o.Hints.FirstVL = 8
 	wantRefusal(t, g, o, "lash_start_vl is 8")
 
 	setLanes(g, 1)
 	wantRefusal(t, g, options(t, "dfsssp", nil), "more VLs than the 1")
 	o = options(t, "nue", nil)
-	o.Hints.NueLanes = 8
+	o.Hints.NueVLs = 8
 	if err := audit.Verify(g, mustRun(t, g, o).Tables); err != nil {
 		t.Error(err)
 	}

@@ -161,7 +161,7 @@ func TestNueKeepsTheRoutesOfSwitchesFromDeadlock(t *testing.T) {
 	}
 	for lanes := 1; lanes <= 2; lanes++ {
 		o := s.options("nue", nil)
-		if o.Hints.NueLanes = lanes; mustRun(t, s.Graph, o).Loop != nil {
+		if o.Hints.NueVLs = lanes; mustRun(t, s.Graph, o).Loop != nil {
 			t.Errorf("a credit loop on %d VLs", lanes)
 		}
 	}

@@ -21,10 +21,10 @@ type Hints struct {
 	MaxReverseHops int
 	// ConnectRoots lets any hosts that the ranks keep apart be joined in that way.
 	ConnectRoots bool
-	// FirstLane is the lowest VL that lash may use.
-	FirstLane int
-	// NueLanes is the most that nue may use. 0 is one.
-	NueLanes int
+	// FirstVL is the lowest VL that lash may use.
+	FirstVL int
+	// NueVLs is the most that nue may use. 0 is one.
+	NueVLs int
 	// FindMesh has lash work out the dimensions of a grid, and not trust the numbers of its ports.
 	FindMesh bool
 	Spread   Spread

@@ -11,8 +11,8 @@ import (
 	"weft/internal/route/inputs"
 )
 
-// maxLanes is how many data VLs a link can have.
-const maxLanes = 15
+// maxVLs is how many data VLs a link can have.
+const maxVLs = 15
 
 // DFSSSP takes SSSP's routes, and parts them into VLs that have no credit loop. If those
 // are too many, it lets management traffic take detours, and failing that takes LASH's routes.
@@ -24,8 +24,8 @@ func DFSSSP(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 // LASH takes one shortest route between each two switches, and parts those into VLs that have no credit loop.
 func LASH(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
-	if lanes := s.lanes(); hints.FirstLane >= lanes {
-		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no VL above %d", hints.FirstLane, lanes-1)
+	if lanes := s.lanes(); hints.FirstVL >= lanes {
+		return graph.Routing{}, fmt.Errorf("lash_start_vl is %d, and a link runs no VL above %d", hints.FirstVL, lanes-1)
 	}
 	routing, err := s.lashAsCabled()
 	if !hints.FindMesh || err == nil && routing.VLs == nil || !s.searchByDimension() {
@@ -35,14 +35,14 @@ func LASH(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	if err == nil {
 		fewer = routing.VLs.Count - 1
 	}
-	if byDimension, err := s.layered(hints.FirstLane, fewer, s.lowestPortBySwitch); err == nil {
+	if byDimension, err := s.layered(hints.FirstVL, fewer, s.lowestPortBySwitch); err == nil {
 		return byDimension, nil
 	}
 	return routing, err
 }
 
 func (s *site) lashAsCabled() (graph.Routing, error) {
-	first := s.hints.FirstLane
+	first := s.hints.FirstVL
 	balanced, err := s.layered(first, s.lanes(), s.balancedBySwitch)
 	if err != nil {
 		return s.layered(first, s.lanes(), s.lowestPortBySwitch)
@@ -64,7 +64,7 @@ func (s *site) lashAsCabled() (graph.Routing, error) {
 // those that it may use, and otherwise Auto's, which take detours and need only one.
 func Nue(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 	s := newSite(g, hints)
-	if lanes := min(s.lanes(), hints.NueLanes); lanes > 1 {
+	if lanes := min(s.lanes(), hints.NueVLs); lanes > 1 {
 		if routing, err := s.layered(0, lanes, s.shortestPaths); err == nil {
 			return routing, nil
 		}
@@ -74,7 +74,7 @@ func Nue(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 
 // lanes is how many every cable between two switches runs.
 func (s *site) lanes() int {
-	lanes := maxLanes
+	lanes := maxVLs
 	for at, arcs := range s.Arcs {
 		for _, a := range arcs {
 			lanes = min(lanes, int(s.Switches[at].Links[a.Channel-s.First[at]].VLs))

@@ -29,10 +29,10 @@ func Route(g *graph.Graph, c *Config) (graph.Routing, error) {
 	if err != nil {
 		return graph.Routing{}, err
 	}
-	count, at, port := l.laneCount()
+	count, at, port := l.vlCount()
 	parents, err := l.prove(ways, count)
 	if err != nil {
-		if _, withAll := l.prove(ways, maxLanes); withAll != nil {
+		if _, withAll := l.prove(ways, maxVLs); withAll != nil {
 			return graph.Routing{}, withAll
 		}
 		return graph.Routing{}, fmt.Errorf("port %d of %s runs too few data VLs (%d): a torus needs 2, 4 once a switch has failed, and 8 for two QoS levels",
@@ -56,8 +56,8 @@ func (l *layout) allWays() ([][]direction, error) {
 }
 
 // prove looks for a credit loop, and returns the multicast tree if there is none.
-func (l *layout) prove(ways [][]direction, laneCount int) ([]graph.SwitchID, error) {
-	w := newWaits(l, laneCount)
+func (l *layout) prove(ways [][]direction, vlCount int) ([]graph.SwitchID, error) {
+	w := newWaits(l, vlCount)
 	for to := range ways {
 		w.addRoutes(graph.SwitchID(to), ways[to])
 	}

@@ -10,34 +10,34 @@ import (
 
 // The QoS levels never mix, so the VLs of one stand for both. Parallel cables count as one.
 const (
-	lanesPerLevel  = int(qosLane)
-	exitsPerSwitch = int(directions) * lanesPerLevel
+	vlsPerSL       = int(qosLane)
+	exitsPerSwitch = int(directions) * vlsPerSL
 )
 
 // exit is a direction and a VL.
 type exit uint8
 
-func (e exit) direction() direction { return direction(int(e) / lanesPerLevel) }
+func (e exit) direction() direction { return direction(int(e) / vlsPerSL) }
 
 // waits says which buffers a packet can hold while it waits for another. The engine uses it to tell which
 // failures it can bear, and to choose the multicast tree.
 type waits struct {
 	*layout
-	laneCount int
+	vlCount int
 	// onward has, for each exit of each switch, a bit for each exit of the next switch that packets go on by.
 	onward [][exitsPerSwitch]uint32
 }
 
-func newWaits(l *layout, laneCount int) *waits {
-	return &waits{layout: l, laneCount: laneCount, onward: make([][exitsPerSwitch]uint32, len(l.nodes))}
+func newWaits(l *layout, vlCount int) *waits {
+	return &waits{layout: l, vlCount: vlCount, onward: make([][exitsPerSwitch]uint32, len(l.nodes))}
 }
 
 func (w *waits) clone() *waits {
-	return &waits{layout: w.layout, laneCount: w.laneCount, onward: slices.Clone(w.onward)}
+	return &waits{layout: w.layout, vlCount: w.vlCount, onward: slices.Clone(w.onward)}
 }
 
 func (w *waits) exit(in, out direction, sl ib.SL) exit {
-	return exit(int(out)*lanesPerLevel + int(lane(in, out, sl, w.laneCount)))
+	return exit(int(out)*vlsPerSL + int(lane(in, out, sl, w.vlCount)))
 }
 
 // addRoutes follows the packets of every switch to one. ways has each switch's direction for it.
@@ -47,7 +47,7 @@ func (w *waits) addRoutes(to graph.SwitchID, ways []direction) {
 	for from := range ways {
 		at, sl := graph.SwitchID(from), w.level(w.nodes[from].cell, w.nodes[to].cell)
 		for by := w.exit(local, ways[at], sl); at != to; {
-			mark := uint32(1) << (int(sl)*lanesPerLevel + int(by)%lanesPerLevel)
+			mark := uint32(1) << (int(sl)*vlsPerSL + int(by)%vlsPerSL)
 			next := w.nodes[at].peers[ways[at]]
 			if next == to || seen[at]&mark != 0 {
 				break

@@ -20,8 +20,8 @@ import (
 
 const ringOfFive = "torus:5x1x1,hosts=1"
 
-// pathLevels asks the SA for the service level between each two hosts.
-func (c *cluster) pathLevels(query mad.PathRecord, mask mad.ComponentMask) map[[2]string]ib.SL {
+// pathSLs asks the SA for the service level between each two hosts.
+func (c *cluster) pathSLs(query mad.PathRecord, mask mad.ComponentMask) map[[2]string]ib.SL {
 	c.t.Helper()
 	hosts := slices.DeleteFunc(c.read().Linked(), func(p *judge.Port) bool { return !p.IsHost() })
 	client, levels := c.client(hosts[0].Node.Description), map[[2]string]ib.SL{}
@@ -36,8 +36,8 @@ func (c *cluster) pathLevels(query mad.PathRecord, mask mad.ComponentMask) map[[
 	return levels
 }
 
-// wantLanesKeepApart fails unless the routes need the levels, and the devices' own tables serve them.
-func (c *cluster) wantLanesKeepApart(levels map[[2]string]ib.SL) {
+// wantVLsKeepApart fails unless the routes need the levels, and the devices' own tables serve them.
+func (c *cluster) wantVLsKeepApart(levels map[[2]string]ib.SL) {
 	c.t.Helper()
 	f, nodes := c.read(), map[*judge.Node]sim.NodeState{}
 	for _, node := range f.Nodes {
@@ -80,7 +80,7 @@ func TestLayeredEnginesSetLanesAndLevels(t *testing.T) {
 		simulate(t, ringOfFive, sim.Options{}, func(c *cluster) {
 			m := c.bringUpWith(site{options: options})
 			c.join(broadcastGID(ib.DefaultPKey), "H0", "H1", "H2", "H3", "H4")
-			c.wantLanesKeepApart(c.pathLevels(mad.PathRecord{}, 0))
+			c.wantVLsKeepApart(c.pathSLs(mad.PathRecord{}, 0))
 			m.wantNoWarning()
 
 			sets := c.Stats().Sets
@@ -89,7 +89,7 @@ func TestLayeredEnginesSetLanesAndLevels(t *testing.T) {
 			}
 			c.must(c.Reboot("T2"))
 			pass(time.Minute)
-			c.wantLanesKeepApart(c.pathLevels(mad.PathRecord{}, 0))
+			c.wantVLsKeepApart(c.pathSLs(mad.PathRecord{}, 0))
 		})
 	}
 }
@@ -116,20 +116,20 @@ func TestTorusLevelsSurviveFaults(t *testing.T) {
 	simulate(t, topology.String(), sim.Options{}, func(c *cluster) {
 		m := c.bringUpWith(files)
 		c.join(broadcastGID(ib.DefaultPKey), "H0-S0.0.0", "H0-S4.4.0", "H0-S3.0.0", "H0-S1.3.0")
-		before := c.pathLevels(mad.PathRecord{}, 0)
-		c.wantLanesKeepApart(before)
+		before := c.pathSLs(mad.PathRecord{}, 0)
+		c.wantVLsKeepApart(before)
 		m.wantNoWarning()
 
 		c.must(c.Unlink(torustest.Name(torustest.Cell{2, 2}), 0))
 		pass(time.Minute)
-		after, second := c.pathLevels(mad.PathRecord{}, 0), c.pathLevels(mad.PathRecord{ServiceID: 7}, mad.PathServiceID)
+		after, second := c.pathSLs(mad.PathRecord{}, 0), c.pathSLs(mad.PathRecord{ServiceID: 7}, mad.PathServiceID)
 		for pair, level := range after {
 			if level != before[pair] || second[pair] != level+8 {
 				t.Errorf("%v had SL %d, and has %d and %d", pair, before[pair], level, second[pair])
 			}
 		}
-		c.wantLanesKeepApart(after)
-		c.wantLanesKeepApart(second)
+		c.wantVLsKeepApart(after)
+		c.wantVLsKeepApart(second)
 		if lines := m.lines(fault.MulticastLoop); len(lines) > 0 || len(after) != 24*24 || !m.isUp() {
 			t.Errorf("%d paths; up: %v; %v", len(after), m.isUp(), lines)
 		}
@@ -174,7 +174,7 @@ func TestUnderANamedEngineARebootMovesNothing(t *testing.T) {
 	for _, name := range []string{"minhop", "dfsssp", "ftree"} {
 		simulate(t, "fattree:3x4,shuffle", sim.Options{}, func(c *cluster) {
 			m := c.bringUpWith(site{options: "routing_engine no_fallback," + name})
-			before, levels := c.read(), c.pathLevels(mad.PathRecord{}, 0)
+			before, levels := c.read(), c.pathSLs(mad.PathRecord{}, 0)
 			c.must(c.Unlink("H3", 1))
 			pass(time.Minute)
 			for _, node := range c.read().Nodes {
@@ -184,7 +184,7 @@ func TestUnderANamedEngineARebootMovesNothing(t *testing.T) {
 			}
 			c.must(c.Relink("H3", 1))
 			pass(time.Minute)
-			if changed := judge.ChangedEntries(before, c.read()); len(changed) > 0 || !m.isUp() || !maps.Equal(levels, c.pathLevels(mad.PathRecord{}, 0)) {
+			if changed := judge.ChangedEntries(before, c.read()); len(changed) > 0 || !m.isUp() || !maps.Equal(levels, c.pathSLs(mad.PathRecord{}, 0)) {
 				t.Errorf("%s: up: %v; changed: %v", name, m.isUp(), changed)
 			}
 		})

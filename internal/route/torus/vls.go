@@ -10,13 +10,13 @@ import (
 // Bits 0 to 2 of an SL say which datelines the path crosses, and qosLevel is the site's to choose.
 const qosLevel ib.SL = 1 << dimensions
 
-// The bits of a VL between switches. Cables with fewer than maxLanes do without the higher ones.
+// The bits of a VL between switches. Cables with fewer than maxVLs do without the higher ones.
 const (
 	datelineLane ib.VL = 1 << iota
 	// turnLane is for the hop after a turn against the order of dimensions.
 	turnLane
 	qosLane
-	maxLanes = 8
+	maxVLs = 8
 )
 
 // level depends on the cells alone, so no failure changes it.
@@ -49,9 +49,9 @@ func lane(in, out direction, sl ib.SL, count int) ib.VL {
 	return vl & ib.VL(count-1)
 }
 
-// laneCount is 1, 2, 4 or 8: what all cables of the torus have. It comes with a port that has no more.
-func (l *layout) laneCount() (count int, at graph.SwitchID, port ib.PortNum) {
-	count = maxLanes
+// vlCount is 1, 2, 4 or 8: what all cables of the torus have. It comes with a port that has no more.
+func (l *layout) vlCount() (count int, at graph.SwitchID, port ib.PortNum) {
+	count = maxVLs
 	for i, n := range l.nodes {
 		for p, link := range l.g.Switches[i].Links {
 			if n.headings[p] != local && int(link.VLs) < count {

@@ -32,7 +32,7 @@ func (s *Subnet) writePathSLs(w *bufio.Writer) {
 	}
 }
 
-func (s *Subnet) hasLaneMaps() bool {
+func (s *Subnet) hasSL2VL() bool {
 	for _, p := range s.AllPorts() {
 		if p.VLTables != nil && p.VLTables.HasSLToVL {
 			return true
@@ -51,11 +51,11 @@ func (s *Subnet) writeSLToVL(w *bufio.Writer) {
 		fmt.Fprintf(w, "%s %v, base LID %d, \"%s\"\n", longTypes[node.Info.Type], end.GUID, end.Info.LID, node.Description.String())
 		writeParts(w, "#in out : 0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15\n", rule)
 		if node.Switch == fabric.NoSwitch {
-			s.writeLaneMap(w, id, 0, 0)
+			s.writeSL2VL(w, id, 0, 0)
 		} else {
 			for out, p := range s.PortsOf(end.Node) {
 				for in := 0; in <= int(node.Info.NumPorts) && p.Peer != fabric.NoPort; in++ {
-					s.writeLaneMap(w, out, ib.PortNum(in), p.Num)
+					s.writeSL2VL(w, out, ib.PortNum(in), p.Num)
 				}
 			}
 		}
@@ -63,21 +63,21 @@ func (s *Subnet) writeSLToVL(w *bufio.Writer) {
 	}
 }
 
-var laneTexts = texts(16, " %-2d")
+var vlTexts = texts(16, " %-2d")
 
-func (s *Subnet) writeLaneMap(w *bufio.Writer, id fabric.PortID, in, out ib.PortNum) {
-	lanes, known := s.laneMap(id, in)
+func (s *Subnet) writeSL2VL(w *bufio.Writer, id fabric.PortID, in, out ib.PortNum) {
+	lanes, known := s.sl2vlOf(id, in)
 	if !known {
 		return
 	}
 	fmt.Fprintf(w, "%-3d %-3d :", in, out)
 	for _, lane := range lanes {
-		writeParts(w, laneTexts[lane%16])
+		writeParts(w, vlTexts[lane%16])
 	}
 	writeParts(w, "\n")
 }
 
-func (s *Subnet) laneMap(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, known bool) {
+func (s *Subnet) sl2vlOf(id fabric.PortID, in ib.PortNum) (lanes [16]ib.VL, known bool) {
 	p := s.Port(id)
 	if p.VLTables != nil && p.VLTables.HasSLToVL {
 		return p.VLTables.From(in), true

@@ -20,15 +20,15 @@ const (
 	namedVPorts, namedVPortHosts = 4, 4
 )
 
-// vportNews turns the vports that come and go into few events.
-type vportNews struct {
+// vportEvents turns the vports that come and go into few events.
+type vportEvents struct {
 	// mu guards the rest, which is nil unless a timer is set.
 	mu     sync.Mutex
 	ends   []api.End
-	byPort map[api.End]*portNews
+	byPort map[api.End]*portChanges
 }
 
-type portNews struct{ come, gone vportList }
+type portChanges struct{ come, gone vportList }
 
 // vportList counts all, and keeps the first few.
 type vportList struct {
@@ -52,7 +52,7 @@ func (l *vportList) text() string {
 	return text
 }
 
-func (n *vportNews) gather(changes []subnet.Event, names inspect.Names, log *events.Log) {
+func (n *vportEvents) gather(changes []subnet.Event, names inspect.Names, log *events.Log) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, change := range changes {
@@ -61,19 +61,19 @@ func (n *vportNews) gather(changes []subnet.Event, names inspect.Names, log *eve
 			continue
 		}
 		if n.byPort == nil {
-			n.byPort = map[api.End]*portNews{}
+			n.byPort = map[api.End]*portChanges{}
 			time.AfterFunc(vportGathering, func() { n.post(log) })
 		}
 		end := names.End(&c.At.Node, c.At.Port)
 		if n.byPort[end] == nil {
-			n.ends, n.byPort[end] = append(n.ends, end), new(portNews)
+			n.ends, n.byPort[end] = append(n.ends, end), new(portChanges)
 		}
 		n.byPort[end].come.add(c.Come)
 		n.byPort[end].gone.add(c.Gone)
 	}
 }
 
-func (n *vportNews) post(log *events.Log) {
+func (n *vportEvents) post(log *events.Log) {
 	n.mu.Lock()
 	ends, byPort := n.ends, n.byPort
 	n.ends, n.byPort = nil, nil

@@ -10,14 +10,14 @@ import (
 	"weft/internal/sim"
 )
 
-const generalLanes = `qos TRUE
+const generalVLs = `qos TRUE
 qos_high_limit 7
 qos_vlarb_high 0:10,1:20,2:30,3:40,9:50
 qos_vlarb_low 14:1,13:2,7:3,6:4,5:5,4:6,3:7,2:8,1:9,0:10
 qos_sl2vl 14,13,12,11,10,9,8,7,6,5,4,3,2,1,0,15
 `
 
-const lanesByType = generalLanes + `
+const vlsByType = generalVLs + `
 qos_ca_high_limit 1
 qos_ca_vlarb_high 1:11,5:12
 qos_ca_sl2vl 0,1,2,3,4,5,6,7,15,15,8,9,10,11,12,13
@@ -47,15 +47,15 @@ func TestLaneTables(t *testing.T) {
 	t.Parallel()
 	runTableCases(t, onBoth([]tableCase{
 		{name: "defaults", setup: setup{flags: []string{"-Q"}}},
-		{name: "QoS off", setup: setup{options: lanesByType + "qos FALSE\n"}},
-		{name: "general", setup: setup{options: generalLanes}},
-		{name: "by type", setup: setup{options: lanesByType}},
-		{name: "one VL", setup: setup{options: lanesByType + "max_op_vls 1\n"}, differs: []tableDifference{
+		{name: "QoS off", setup: setup{options: vlsByType + "qos FALSE\n"}},
+		{name: "general", setup: setup{options: generalVLs}},
+		{name: "by type", setup: setup{options: vlsByType}},
+		{name: "one VL", setup: setup{options: vlsByType + "max_op_vls 1\n"}, differs: []tableDifference{
 			{port0Map, "S1[0] SL2VL from 0", "[0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 15]", "[0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0]"},
 		}},
-		{name: "two VLs", setup: setup{options: lanesByType + "max_op_vls 2\n"}},
-		{name: "four VLs", setup: setup{options: lanesByType + "max_op_vls 3\n"}},
-		{name: "max_vls", setup: setup{options: generalLanes + "qos_max_vls 2\nqos_ca_max_vls 4\n"}},
+		{name: "two VLs", setup: setup{options: vlsByType + "max_op_vls 2\n"}},
+		{name: "four VLs", setup: setup{options: vlsByType + "max_op_vls 3\n"}},
+		{name: "max_vls", setup: setup{options: generalVLs + "qos_max_vls 2\nqos_ca_max_vls 4\n"}},
 		{name: "short map", setup: setup{options: "qos TRUE\nqos_sl2vl 0,1,2\n"}},
 		{name: "long arbitration", setup: setup{options: longArbitration()}},
 	}))
@@ -71,7 +71,7 @@ func TestLanesOfOddDevices(t *testing.T) {
 		})
 	}
 	runTableCases(t, []tableCase{
-		{name: "no SL mapping", setup: setup{options: lanesByType, hardware: func(p *sim.Profile) {
+		{name: "no SL mapping", setup: setup{options: vlsByType, hardware: func(p *sim.Profile) {
 			if p.ID == "A" || p.ID == "S1" {
 				p.CapMask &^= mad.CapSLMapping
 			}

@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	levels    = 16
-	dataLanes = 15
+	levels  = 16
+	dataVLs = 15
 )
 
-// laneSet has a bit for each VL, and levelSet one for each service level.
+// vlSet has a bit for each VL, and levelSet one for each service level.
 type (
-	laneSet  uint16
+	vlSet    uint16
 	levelSet uint16
 )
 
-func (s laneSet) all(yield func(ib.VL) bool) {
+func (s vlSet) all(yield func(ib.VL) bool) {
 	for s != 0 && yield(ib.VL(bits.TrailingZeros16(uint16(s)))) {
 		s &= s - 1
 	}
@@ -36,7 +36,7 @@ func (s levelSet) all(yield func(ib.SL) bool) {
 // connection uses one SL in both directions, so the route from a to b counts on
 // SLs[a][b] and on Levels[b][a], with every value of the free bits.
 //
-// The error may also be a *LaneError. With a *CreditLoopError the proof is
+// The error may also be a *VLError. With a *CreditLoopError the proof is
 // returned all the same, as a site may insist on such routes.
 func ProveRouting(g *graph.Graph, r graph.Routing) (*Proof, error) {
 	return proveRouting(g, r, (*verifier).judge)
@@ -55,51 +55,51 @@ func proveRouting(g *graph.Graph, r graph.Routing, judge judgement) (*Proof, err
 	p, err := followAll(g, r.Tables, judge)
 	if err == nil && r.VLs != nil {
 		p.lanes = r.VLs
-		p.byLane, err = followLanes(g, r)
+		p.byLane, err = followVLs(g, r)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if loop := p.laneTurns().findLoop(g, &p.wiring); loop != nil {
+	if loop := p.vlTurns().findLoop(g, &p.wiring); loop != nil {
 		p.hasLoop = true
 		return p, loop
 	}
 	return p, nil
 }
 
-func (p *Proof) laneTurns() laneTurns {
+func (p *Proof) vlTurns() vlTurns {
 	if p.byLane == nil {
-		return oneLane(p.turns)
+		return oneVL(p.turns)
 	}
 	return p.byLane
 }
 
-// laneWalker carries the service levels of all sources down each LID's tree at once.
-type laneWalker struct {
+// vlWalker carries the service levels of all sources down each LID's tree at once.
+type vlWalker struct {
 	*walker
 	g     *graph.Graph
 	lanes *graph.VLs
-	turns laneTurns
+	turns vlTurns
 	// entries has the ports of each switch's Ends.
 	entries [][]ib.PortNum
 	// starting has, by channel, the VLs on which each level of the switch's own Ends leaves. It is filled on demand.
-	starting []*[levels]laneSet
+	starting []*[levels]vlSet
 	// plain is every table, if the VLs have no map.
 	plain [levels]ib.VL
 	// chosen has, for each level, those that the free bits can make of it.
 	chosen [levels]levelSet
 	// carried and leaving say, for one LID, which levels each switch sends on, and on which VLs.
 	carried []levelSet
-	leaving [][levels]laneSet
+	leaving [][levels]vlSet
 }
 
-func followLanes(g *graph.Graph, r graph.Routing) (laneTurns, error) {
+func followVLs(g *graph.Graph, r graph.Routing) (vlTurns, error) {
 	size := len(g.Switches)
-	if r.VLs.Count < 1 || r.VLs.Count > dataLanes || len(r.VLs.SLs) != size ||
+	if r.VLs.Count < 1 || r.VLs.Count > dataVLs || len(r.VLs.SLs) != size ||
 		slices.ContainsFunc(r.VLs.SLs, func(row []ib.SL) bool { return len(row) != size || slices.Max(row) >= levels }) {
 		return nil, errors.New("the VLs do not give a service level for each pair of switches")
 	}
-	w := newLaneWalker(g, r.VLs)
+	w := newVLWalker(g, r.VLs)
 	var sources []graph.SwitchID
 	for at, ports := range w.entries {
 		if len(ports) > 0 {
@@ -115,13 +115,13 @@ func followLanes(g *graph.Graph, r graph.Routing) (laneTurns, error) {
 	return w.turns, nil
 }
 
-func newLaneWalker(g *graph.Graph, lanes *graph.VLs) *laneWalker {
+func newVLWalker(g *graph.Graph, lanes *graph.VLs) *vlWalker {
 	size := len(g.Switches)
-	w := &laneWalker{
-		walker: newWalker(g), g: g, lanes: lanes, turns: newLaneTurns(dataLanes),
-		entries: make([][]ib.PortNum, size), carried: make([]levelSet, size), leaving: make([][levels]laneSet, size),
+	w := &vlWalker{
+		walker: newWalker(g), g: g, lanes: lanes, turns: newVLTurns(dataVLs),
+		entries: make([][]ib.PortNum, size), carried: make([]levelSet, size), leaving: make([][levels]vlSet, size),
 	}
-	w.starting = make([]*[levels]laneSet, len(w.peer))
+	w.starting = make([]*[levels]vlSet, len(w.peer))
 	if lanes.Map == nil {
 		w.plain = lanes.Table(0, 0, 0)
 	}
@@ -136,7 +136,7 @@ func newLaneWalker(g *graph.Graph, lanes *graph.VLs) *laneWalker {
 	return w
 }
 
-func (w *laneWalker) table(at graph.SwitchID, in, out ib.PortNum) [levels]ib.VL {
+func (w *vlWalker) table(at graph.SwitchID, in, out ib.PortNum) [levels]ib.VL {
 	if w.lanes.Map == nil {
 		return w.plain
 	}
@@ -144,7 +144,7 @@ func (w *laneWalker) table(at graph.SwitchID, in, out ib.PortNum) [levels]ib.VL 
 }
 
 // carry notes the turns of the last walk, from the far ends of the tree inwards.
-func (w *laneWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
+func (w *vlWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
 	clear(w.carried)
 	clear(w.leaving)
 	for _, at := range slices.Backward(w.visited) {
@@ -155,8 +155,8 @@ func (w *laneWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
 		w.start(at, out, to)
 		link := &w.g.Switches[at].Links[out]
 		for level := range w.carried[at].all {
-			if highest := bits.Len16(uint16(w.leaving[at][level])) - 1; highest >= min(max(int(link.VLs), 1), dataLanes) {
-				return &LaneError{At: hopAt(w.g, at, out), Level: level, Lane: ib.VL(highest)}
+			if highest := bits.Len16(uint16(w.leaving[at][level])) - 1; highest >= min(max(int(link.VLs), 1), dataVLs) {
+				return &VLError{At: hopAt(w.g, at, out), Level: level, Lane: ib.VL(highest)}
 			}
 		}
 		if w.next[next] != graph.NoSwitch {
@@ -167,16 +167,16 @@ func (w *laneWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
 }
 
 // start adds the packets of a switch's own Ends.
-func (w *laneWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID) {
+func (w *vlWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID) {
 	if len(w.entries[at]) == 0 {
 		return
 	}
 	starting := &w.starting[w.channel(at, out)]
 	if *starting == nil {
-		*starting = new([levels]laneSet)
+		*starting = new([levels]vlSet)
 		for _, in := range w.entries[at] {
 			for level, lane := range w.table(at, in, out) {
-				(*starting)[level] |= 1 << min(lane, dataLanes)
+				(*starting)[level] |= 1 << min(lane, dataVLs)
 			}
 		}
 	}
@@ -188,13 +188,13 @@ func (w *laneWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID)
 }
 
 // turn takes what a switch sends over a channel through the next switch, which has this table for it.
-func (w *laneWalker) turn(at graph.SwitchID, channel int32, table [levels]ib.VL, onward ib.PortNum) {
+func (w *vlWalker) turn(at graph.SwitchID, channel int32, table [levels]ib.VL, onward ib.PortNum) {
 	next := w.next[at]
 	w.carried[next] |= w.carried[at]
 	for level := range w.carried[at].all {
 		// A VL that is no data VL is refused when the next switch has its turn.
-		leaving := min(table[level], dataLanes)
-		if w.leaving[next][level] |= 1 << leaving; leaving == dataLanes {
+		leaving := min(table[level], dataVLs)
+		if w.leaving[next][level] |= 1 << leaving; leaving == dataVLs {
 			continue
 		}
 		for arriving := range w.leaving[at][level].all {

@@ -24,7 +24,7 @@ type buffer struct {
 	lane ib.VL
 }
 
-// waits is the naive twin of laneTurns, made by following each packet by itself.
+// waits is the naive twin of vlTurns, made by following each packet by itself.
 type waits struct {
 	g     *graph.Graph
 	lanes *graph.VLs
@@ -85,7 +85,7 @@ func (w waits) flood(tree graph.Tree, level ib.SL, from graph.End, path []routet
 func (w waits) hasLoop() bool { return judge.HasCycle(w.turns) }
 
 func (w waits) agrees(verdict error) bool {
-	if e, ok := errors.AsType[*LaneError](verdict); ok {
+	if e, ok := errors.AsType[*VLError](verdict); ok {
 		return w.lost[buffer{routetest.Channel{Switch: e.At.Switch, Port: e.At.Port}, e.Lane}]
 	}
 	if e, ok := errors.AsType[*CreditLoopError](verdict); ok {
