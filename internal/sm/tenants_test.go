@@ -377,7 +377,10 @@ func (n *intrusion) run() {
 			n.manager.stop()
 			n.manager = n.bringUpWith(n.site)
 		case host == "H0" || host == "H1":
-			n.bounce(n.player(host).host, 1)
+			// The manager has to see the link down in both runs: only then does a function lose its services.
+			n.must(n.Unlink(n.player(host).host, 1))
+			pass(time.Second)
+			n.must(n.Relink(n.player(host).host, 1))
 			pass(5 * time.Second)
 		case n.blueAway:
 			asks()
