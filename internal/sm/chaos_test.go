@@ -24,7 +24,7 @@ import (
 var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds TestChaos runs; TestChaosOnATree runs a quarter")
 
 // foundBugs are seeds that have failed, and always run.
-var foundBugs = []uint64{304, 340, 576, 668, 1006, 1095, 1499, 2174, 2259, 2330, 3814, 4200, 5141, 5750, 6152, 6392, 6861, 6997, 7272, 7345, 7799, 7939, 8222, 9105, 9781}
+var foundBugs = []uint64{304, 340, 576, 668, 1006, 1095, 1436, 1499, 2174, 2259, 2330, 3814, 3976, 4200, 5141, 5750, 6152, 6392, 6861, 6997, 7272, 7345, 7799, 7939, 8222, 9105, 9781}
 
 // triangle has a way round each cable, and splits when a switch loses two.
 const triangle = `

@@ -87,6 +87,8 @@ func (r *Requester) attend(ctx context.Context) {
 	var overdue []*flight
 	if overdue, a.nextCheck = r.window.overdue(time.Now()); len(overdue) > 0 {
 		r.trace(ctx, overdue)
+		// One that proves nothing is followed by the next at once, and the timeouts must not wait behind them all.
+		r.window.Expire(time.Now())
 	}
 }
 
