@@ -14,6 +14,7 @@ import (
 	"weft/internal/ib"
 	"weft/internal/mad"
 	"weft/internal/sm/election"
+	"weft/internal/smp/mkey"
 	"weft/internal/subnet"
 	"weft/internal/transport"
 )
@@ -33,10 +34,17 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 	}
 	// Reading it shows the M_Key that the master has given this port, which SMInfo is checked against.
 	// A new LID calls for a new look: a handover cannot be asked for without one.
-	own, renumbered := new(mad.PortInfo), false
+	own, outdated := new(mad.PortInfo), false
 	l.client.Get("", l.fabric.PortInfoModifier(l.fabric.Local), own, func(err error) {
-		renumbered = err == nil && own.LID != l.fabric.Port(l.fabric.Local).Info.LID
+		outdated = outdated || err == nil && own.LID != l.fabric.Port(l.fabric.Local).Info.LID
 	})
+	// At level 1 a master whose M_Key changed during the election goes on answering the old one, without its sm_key.
+	if known := &l.fabric.Port(leader.Port).Info; !leader.Silent && leader.Info.Key == 0 && known.MKey != 0 && known.MKeyProtection == mkey.LevelHidden {
+		info := new(mad.PortInfo)
+		l.client.GetWithKey(l.fabric.Route(leader.Port), known.MKey, l.fabric.PortInfoModifier(leader.Port), info, func(err error) {
+			outdated = outdated || err == nil && info.HidesKey()
+		})
+	}
 	asked := time.Now()
 	now, err := discover.AskManagers(ctx, l.client, l.fabric.Fabric, []fabric.PortID{leader.Port})
 	if err != nil {
@@ -50,7 +58,7 @@ func (l *loop) watchMaster(ctx context.Context) (bool, error) {
 			}
 		}
 		l.urgeHandover(l.fabric.Fabric)
-		return renumbered || differs(&now[0], leader) || l.election.patienceOver(), nil
+		return outdated || differs(&now[0], leader) || l.election.patienceOver(), nil
 	}
 	sign := discover.Dead
 	if len(now) == 1 {
