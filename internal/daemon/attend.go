@@ -24,7 +24,7 @@ func (d *daemon) attend(ctx context.Context) error {
 	// signals is nil until each of the first ports has a manager, or has failed.
 	var signals <-chan os.Signal
 	for shown, wasUp := "", false; ; {
-		if !wasUp && slices.ContainsFunc(d.ports, (*port).isUp) {
+		if !wasUp && slices.ContainsFunc(d.ports, (*port).isUpAndLarge) {
 			setGCPercent(gcPercentWhenUp)
 			wasUp = true
 		}
@@ -68,7 +68,13 @@ func (r report) note() {
 
 func (p *port) isStarting() bool { return p.stop != nil && p.manager == nil }
 
-func (p *port) isUp() bool { return p.manager != nil && p.manager.Status().Up }
+func (p *port) isUpAndLarge() bool {
+	if p.manager == nil {
+		return false
+	}
+	status := p.manager.Status()
+	return status.Up && len(status.Seen.Ends) >= largeSubnet
+}
 
 func announceReady() {
 	proc.NotifyReady()

@@ -25,6 +25,9 @@ import (
 // These are below Go's 100, as the heap is a few large slices, which cost little to scan. Bringing a subnet up makes far more garbage than keeping it so.
 const gcPercentAtStart, gcPercentWhenUp = 40, 20
 
+// largeSubnet is in end ports. In a smaller one, gcPercentWhenUp would leave too little room for one change, which then waits for fresh pages.
+const largeSubnet = 8000
+
 func setGCPercent(percent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)

@@ -79,9 +79,12 @@ type cable struct {
 // A drained switch keeps its links to one neighbour in each such part. So it
 // is still reached, and no route crosses it that has another way.
 func (r *Routable) leaveOutAvoided(f *fabric.Fabric, avoid *Avoid) {
+	if r.live = r.Graph; avoid.Equal(new(Avoid)) {
+		return
+	}
 	parts := route.NewSets[graph.SwitchID](len(r.Switches))
 	avoided := r.joinBest(f, avoid, parts)
-	if r.live = r.Graph; len(avoided) > 0 {
+	if len(avoided) > 0 {
 		r.Graph = &graph.Graph{Switches: slices.Clone(r.live.Switches), Ends: r.live.Ends, Manager: r.live.Manager}
 		for i := range r.Graph.Switches {
 			r.Graph.Switches[i].Links = slices.Clone(r.Graph.Switches[i].Links)

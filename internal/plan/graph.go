@@ -30,21 +30,35 @@ func FindRoutable(f *fabric.InForce, avoid *Avoid) (Routable, bool) {
 	if entry == fabric.NoPort {
 		return Routable{}, false
 	}
-	r := Routable{Graph: &graph.Graph{}, Switches: reachableSwitches(f, f.NodeOf(entry).Switch)}
+	// A repair waits for this, and the ports do not fit the processor's cache, so they are gone through once.
+	all, ends := make([]graph.Switch, len(f.Switches)), make([]graph.End, 0, f.NumNodes())
+	var hosts []fabric.PortID
+	for i := range all {
+		all[i] = graphSwitch(f, fabric.SwitchID(i), func(id, at fabric.PortID) {
+			p := f.Port(id)
+			if ends = append(ends, newEnd(f.Fabric, id, at, graph.SwitchID(i), ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC})); p.Virtualization.IsOn() {
+				hosts = append(hosts, id)
+			}
+		})
+	}
+	r := Routable{Graph: &graph.Graph{}, Switches: reachableSwitches(all, f.NodeOf(entry).Switch)}
 	index := slices.Repeat([]graph.SwitchID{graph.NoSwitch}, len(f.Switches))
 	for i, id := range r.Switches {
-		index[id] = graph.SwitchID(i)
+		index[id], r.Graph.Switches = graph.SwitchID(i), append(r.Graph.Switches, all[id])
 	}
-	for _, id := range r.Switches {
-		r.Graph.Switches = append(r.Graph.Switches, graphSwitch(f, id, index))
-	}
-	for id, p := range f.AllPorts() {
-		at := attachment(f, id)
-		if at == fabric.NoPort {
-			continue
+	for _, sw := range r.Graph.Switches {
+		for i, link := range sw.Links {
+			if link.Peer != graph.NoSwitch {
+				sw.Links[i].Peer = index[link.Peer]
+			}
 		}
-		if sw := index[f.NodeOf(at).Switch]; sw != graph.NoSwitch {
-			r.Graph.Ends = append(r.Graph.Ends, newEnd(f.Fabric, id, at, sw, ib.LIDRange{Base: p.Info.LID, LMC: p.Info.LMC}))
+	}
+	for i := range ends {
+		ends[i].Switch = index[ends[i].Switch]
+	}
+	r.Graph.Ends = slices.DeleteFunc(ends, func(end graph.End) bool { return end.Switch == graph.NoSwitch })
+	for _, id := range hosts {
+		if index[f.NodeOf(attachment(f, id)).Switch] != graph.NoSwitch {
 			r.VPortLIDs = appendVPortLIDs(r.VPortLIDs, f, id)
 		}
 	}
@@ -87,17 +101,14 @@ func carriesRoutes(f *fabric.InForce, id fabric.PortID) bool {
 }
 
 // reachableSwitches is in the fabric's order, which is that of GUID.
-func reachableSwitches(f *fabric.InForce, first fabric.SwitchID) []fabric.SwitchID {
-	found, seen := []fabric.SwitchID{first}, make([]bool, len(f.Switches))
+func reachableSwitches(all []graph.Switch, first fabric.SwitchID) []fabric.SwitchID {
+	found, seen := []fabric.SwitchID{first}, make([]bool, len(all))
 	seen[first] = true
 	for i := 0; i < len(found); i++ {
-		for id, p := range f.PortsOf(f.Switches[found[i]].Node) {
-			if !carriesRoutes(f, id) {
-				continue
-			}
-			if next := f.NodeOf(p.Peer).Switch; !seen[next] {
-				seen[next] = true
-				found = append(found, next)
+		for _, link := range all[found[i]].Links {
+			if link.Peer != graph.NoSwitch && !seen[link.Peer] {
+				seen[link.Peer] = true
+				found = append(found, fabric.SwitchID(link.Peer))
 			}
 		}
 	}
@@ -105,18 +116,24 @@ func reachableSwitches(f *fabric.InForce, first fabric.SwitchID) []fabric.Switch
 	return found
 }
 
-func graphSwitch(f *fabric.InForce, id fabric.SwitchID, index []graph.SwitchID) graph.Switch {
+// graphSwitch numbers its neighbours as the fabric does. It tells attached each end port that is ready, with the switch's port for it.
+func graphSwitch(f *fabric.InForce, id fabric.SwitchID, attached func(end, at fabric.PortID)) graph.Switch {
 	node := f.Switches[id].Node
 	sw := graph.Switch{GUID: f.Node(node).Info.NodeGUID, Description: f.Node(node).Label(), NoMulticast: f.Switches[id].MulticastRoom() == 0}
 	sw.Links = make([]graph.Link, 0, int(f.Node(node).Info.NumPorts)+1)
 	for portID, p := range f.PortsOf(node) {
-		link := graph.Link{Peer: graph.NoSwitch}
+		link, end := graph.Link{Peer: graph.NoSwitch}, p.Peer
+		if p.Num == 0 {
+			end = portID
+		}
 		if carriesRoutes(f, portID) {
 			link = graph.Link{
-				Peer: index[f.NodeOf(p.Peer).Switch], PeerPort: f.Port(p.Peer).Num,
+				Peer: graph.SwitchID(f.NodeOf(p.Peer).Switch), PeerPort: f.Port(p.Peer).Num,
 				Rate: f.Rate(portID).Slower(f.Rate(p.Peer)),
 				VLs:  uint8(min(p.Info.OperationalVLs, f.Port(p.Peer).Info.OperationalVLs).Count()),
 			}
+		} else if end != fabric.NoPort && attachment(f, end) == portID {
+			attached(end, portID)
 		}
 		sw.Links = append(sw.Links, link)
 	}
