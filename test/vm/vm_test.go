@@ -1,7 +1,7 @@
 //go:build vm
 
 // Package vm_test runs weft on a real Linux RDMA stack, in the guest that ./run
-// boots. `make vm` runs it: the guests need the processors to themselves.
+// boots. `make vm` runs it.
 package vm_test
 
 import (
@@ -38,6 +38,9 @@ func boot(t *testing.T, topology, script string, hosts ...string) (string, int) 
 	cmd := exec.CommandContext(t.Context(), "./run", append([]string{topology, rig.File(t, script)}, hosts...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	cmd.Env = append(os.Environ(), "WEFT_VM_DEB="+*deb)
+	if *rounds > 0 {
+		cmd.Env = append(cmd.Env, "WEFT_VM_REAL_TIME=1")
+	}
 	if *stress {
 		cmd.Env = append(cmd.Env, "WEFT_VM_TIMEOUT=3600")
 	}

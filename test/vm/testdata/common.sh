@@ -17,7 +17,7 @@ expect() {
 	passed "$1"
 }
 
-# eventually WHAT COMMAND... repeats a command until it succeeds. The limit is for a busy machine.
+# eventually WHAT COMMAND... repeats a command until it succeeds.
 eventually() {
 	awaited=$1
 	shift

@@ -4,12 +4,9 @@
 echo 'Default=0x7fff, ipoib: ALL=full;' >/tmp/partitions.conf
 echo 'sminfo_polling_timeout 1000' >/tmp/opensm.conf
 mkdir /tmp/peer
-# IPoIB queues three packets while it asks a new master for a path. So OpenSM must not wait for the guest's one processor,
-# on which a weft that has just become standby reads the fabric.
 start_opensm() {
 	OSM_CACHE_DIR=/tmp/peer opensm -d2 -F /tmp/opensm.conf -P /tmp/partitions.conf -g "$(guid 3)" -p 5 -f /tmp/peer/log >/dev/null 2>&1 &
 	peer=$!
-	renice -n -15 -p "$peer"
 }
 is_led_by() { [ $(($(port_file 1 sm_lid))) -eq "$(lid "$1")" ] && [ $(($(port_file 2 sm_lid))) -eq "$(lid "$1")" ]; }
 has_members() { [ "$(saquery -C vhca1 --smkey 1 MCMR --mgid ff12:401b:ffff::ffff:ffff | grep -c PortGid)" -ge 2 ]; }

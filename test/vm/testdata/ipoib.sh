@@ -60,6 +60,7 @@ and_settle kill -CONT "$manager"
 eventually 'pings resume' pings 1 10.0.0.3
 on 1 ip neighbour flush all
 eventually 'so does the broadcast group' pings 1 10.0.16.3
+eventually 'the pulled cable is missed' grep -q code=missing-cable /tmp/log
 and_settle fabric replug "$leaf" "$uplink"
 eventually 'pings go on with the cable back' pings 1 10.0.0.3
 expect 'warnings of the pulled cable' 1 "$(grep -c 'level=WARN.*code=missing-cable' /tmp/log)"

@@ -72,7 +72,6 @@ stays_apart() {
 stays_apart 1 6
 stays_apart 2 5
 
-# On a busy machine a reply comes late, and the Set is repeated.
 fabric console Violations >/tmp/violations
-expect 'what the simulator holds against the manager' '' "$(grep -e ^violation: -e ^unfinished: /tmp/violations | grep -v ': state-repeated:')"
+expect 'what the simulator holds against the manager' '' "$(grep -e ^violation: -e ^unfinished: /tmp/violations)"
 expect 'warnings, but for the functions that were yet to come' 0 "$(grep -E 'level=(WARN|ERROR)' /tmp/log | grep -c -v code=unknown-guid)"
