@@ -18,32 +18,58 @@ var (
 	withoutBraces = strings.NewReplacer("{", "(", "}", ")")
 )
 
-// writeLinks gives each cable twice, once from each end.
+// writeLinks gives each cable twice, once from each end. It follows every repair, so it formats a switch only once.
 func (s *Subnet) writeLinks(w *bufio.Writer) {
+	type state struct {
+		width ib.Width
+		state ib.PortState
+		speed ib.Speed
+		fdr10 bool
+	}
+	switches, states := map[linkEnd]string{}, map[state]string{}
 	for id, p := range s.AllPorts() {
 		if p.Peer == fabric.NoPort {
 			continue
 		}
-		// OpenSM pads the vendor differently at the two ends.
-		s.writeLinkEnd(w, id, 6)
-		s.writeLinkEnd(w, p.Peer, 8)
-		speed := fmt.Sprint(float64(s.Speed(id).LaneMbps()) / 1000)
-		if p.FDR10.Active {
-			speed = "FDR10"
+		for side, port := range [...]fabric.PortID{id, p.Peer} {
+			// OpenSM pads the vendor differently at the two ends.
+			end := linkEnd{s.EndOf(port), 6 + 2*side}
+			text, known := switches[end]
+			if !known {
+				if text = s.describe(end); s.OnSwitch(port) {
+					switches[end] = text
+				}
+			}
+			w.WriteString(text)
+			fmt.Fprintf(w, "%02X } ", uint8(s.Port(port).Num))
 		}
-		fmt.Fprintf(w, "PHY=%v LOG=%s SPD=%s\n", p.Info.WidthActive, cmp.Or(shortStates[p.Info.State], "DWN"), speed)
+		now := state{p.Info.WidthActive, p.Info.State, s.Speed(id), p.FDR10.Active}
+		if states[now] == "" {
+			speed := fmt.Sprint(float64(now.speed.LaneMbps()) / 1000)
+			if now.fdr10 {
+				speed = "FDR10"
+			}
+			states[now] = fmt.Sprintf("PHY=%v LOG=%s SPD=%s\n", now.width, cmp.Or(shortStates[now.state], "DWN"), speed)
+		}
+		w.WriteString(states[now])
 	}
 }
 
-func (s *Subnet) writeLinkEnd(w *bufio.Writer, id fabric.PortID, vendorDigits int) {
-	node, end := s.NodeOf(id), s.Port(s.EndOf(id))
+type linkEnd struct {
+	id           fabric.PortID
+	vendorDigits int
+}
+
+// describe gives an end port's text, as far as the number of the port with the cable.
+func (s *Subnet) describe(e linkEnd) string {
+	node, end := s.NodeOf(e.id), s.Port(e.id)
 	info, role := &node.Info, ""
-	if s.EndOf(id) == s.Local {
+	if e.id == s.Local {
 		role = "-SM"
 	}
-	fmt.Fprintf(w, "{ %s%s Ports:%02X SystemGUID:%016x NodeGUID:%016x PortGUID:%016x VenID:%0*X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ",
+	return fmt.Sprintf("{ %s%s Ports:%02X SystemGUID:%016x NodeGUID:%016x PortGUID:%016x VenID:%0*X DevID:%04X Rev:%08X {%s} LID:%04X PN:",
 		shortTypes[info.Type], role, info.NumPorts, uint64(info.SystemImageGUID), uint64(info.NodeGUID), uint64(end.GUID),
-		vendorDigits, info.VendorID, info.DeviceID, info.Revision, withoutBraces.Replace(node.Description.String()), end.Info.LID, s.Port(id).Num)
+		e.vendorDigits, info.VendorID, info.DeviceID, info.Revision, withoutBraces.Replace(node.Description.String()), end.Info.LID)
 }
 
 func (s *Subnet) writeHostOrder(w *bufio.Writer) {

@@ -92,14 +92,14 @@ func (f *Fabric) Alternate(route mad.Route, unhealthy func(PortID) bool) (mad.Ro
 
 // Around finds for a route to a switch a shortest one that does without the last link of each of the cuts.
 func (f *Fabric) Around(cuts []mad.Route) func(route mad.Route) (mad.Route, bool) {
-	down := make([]bool, f.PortIDs())
+	down := map[PortID]bool{}
 	for _, cut := range cuts {
 		last := NoPort
 		if f.follow(cut, func(out PortID) { last = out }) != NoPort {
 			down[last], down[f.Port(last).Peer] = true, true
 		}
 	}
-	routes, reached := f.shortestRoutes(func(out PortID, _ SwitchID) bool { return !down[out] })
+	routes, reached := f.shortestRoutes(down, nil)
 	return func(route mad.Route) (mad.Route, bool) {
 		at := f.follow(route, func(PortID) {})
 		if at == NoPort || !f.OnSwitch(at) {
@@ -121,7 +121,7 @@ func (f *Fabric) WayBack(from SwitchID) (mad.Route, bool) {
 
 // Reach gives each switch that can be reached a shortest directed route, and marks it. No route leads to one that is shunned.
 func (f *Fabric) Reach(shunned map[NodeID]bool) []bool {
-	routes, reached := f.shortestRoutes(func(_ PortID, next SwitchID) bool { return !shunned[f.Switches[next].Node] })
+	routes, reached := f.shortestRoutes(nil, shunned)
 	for id := range f.Switches {
 		if reached[id] {
 			f.Switches[id].Route = routes[id]
@@ -130,16 +130,16 @@ func (f *Fabric) Reach(shunned map[NodeID]bool) []bool {
 	return reached
 }
 
-// shortestRoutes has a directed route to each switch that can be reached over the links that are allowed.
-func (f *Fabric) shortestRoutes(allowed func(out PortID, next SwitchID) bool) (routes []mad.Route, reached []bool) {
+// shortestRoutes has a directed route to each switch that can be reached by no port that is down, and through no switch that is shunned.
+func (f *Fabric) shortestRoutes(down map[PortID]bool, shunned map[NodeID]bool) (routes []mad.Route, reached []bool) {
 	routes, reached = make([]mad.Route, len(f.Switches)), make([]bool, len(f.Switches))
-	var queue []SwitchID
+	queue := make([]SwitchID, 0, len(f.Switches))
 	cross := func(route mad.Route, out PortID) {
 		p := f.Port(out)
 		if p.Peer == NoPort || route.Hops() == mad.MaxHops {
 			return
 		}
-		if next := f.NodeOf(p.Peer).Switch; next != NoSwitch && !reached[next] && allowed(out, next) {
+		if next := f.NodeOf(p.Peer).Switch; next != NoSwitch && !reached[next] && !down[out] && !shunned[f.Switches[next].Node] {
 			reached[next], routes[next], queue = true, route.Then(p.Num), append(queue, next)
 		}
 	}
@@ -148,9 +148,16 @@ func (f *Fabric) shortestRoutes(allowed func(out PortID, next SwitchID) bool) (r
 	} else {
 		reached[own], queue = true, append(queue, own)
 	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for out := range f.PortsOf(f.Switches[queue[0]].Node) {
-			cross(routes[queue[0]], out)
+	closed := 0
+	for id := range f.Switches {
+		if shunned[f.Switches[id].Node] && !reached[id] {
+			closed++
+		}
+	}
+	// A repair waits for this, and in a fat tree a quarter of the switches lead to all.
+	for i := 0; i < len(queue) && len(queue)+closed < len(f.Switches); i++ {
+		for out := range f.PortsOf(f.Switches[queue[i]].Node) {
+			cross(routes[queue[i]], out)
 		}
 	}
 	return routes, reached

@@ -12,16 +12,20 @@ const amendPart = 50
 
 // Amend is Prove for routes on one VL that differ little from those proved, which had the tables old.
 //
-// A route that arrived still does, unless it meets a changed entry or a lost cable. So it follows
-// the changed entries only, and sees that no entry leads into a lost cable. There is no
+// A route goes as it did, unless it meets a changed entry or a cable that has come or gone. So it follows
+// the changed entries only, and sees that no entry leads into a lost cable, or led into a new one. There is no
 // credit loop if every turn, old or new, keeps to the routing's order. In any doubt it calls Prove.
 func (p *Proof) Amend(old graph.Tables, g *graph.Graph, routing graph.Routing) (*Proof, error) {
-	a := amendment{Proof: &Proof{g: g, wiring: newWiring(g)}, before: p, old: old, tables: routing.Tables}
-	a.turns = newDependencies(len(a.peer))
-	if len(routing.Tables) == len(g.Switches) && a.matchSwitches() && a.keepTurns() && a.followChanges() && a.followNewEnds() && a.keepsTo(a.turns, routing.Order) {
-		return a.Proof, nil
+	if next, ok := p.amend(old, g, routing); ok {
+		return next, nil
 	}
 	return Prove(g, routing.Tables)
+}
+
+func (p *Proof) amend(old graph.Tables, g *graph.Graph, routing graph.Routing) (*Proof, bool) {
+	a := amendment{Proof: &Proof{g: g, wiring: newWiring(g)}, before: p, old: old, tables: routing.Tables}
+	a.turns = newDependencies(len(a.peer))
+	return a.Proof, len(routing.Tables) == len(g.Switches) && a.matchSwitches() && a.keepTurns() && a.followChanges() && a.followNewEnds() && a.keepsTo(a.turns, routing.Order)
 }
 
 // amendment's methods return false when in doubt.
@@ -65,6 +69,10 @@ func (a *amendment) keepTurns() bool {
 			case link.Peer == graph.NoSwitch && former.Peer == graph.NoSwitch:
 			case link.Peer == graph.NoSwitch:
 				if slices.Contains(a.tables[at], port) {
+					return false
+				}
+			case former.Peer == graph.NoSwitch:
+				if slices.Contains(rowOf(a.old, was), port) {
 					return false
 				}
 			case a.was[link.Peer] == former.Peer && link.PeerPort == former.PeerPort:
