@@ -40,8 +40,7 @@ func (s *Subnet) writeLinks(w *bufio.Writer) {
 					switches[end] = text
 				}
 			}
-			w.WriteString(text)
-			fmt.Fprintf(w, "%02X } ", uint8(s.Port(port).Num))
+			fmt.Fprintf(w, "%s%02X } ", text, uint8(s.Port(port).Num))
 		}
 		now := state{p.Info.WidthActive, p.Info.State, s.Speed(id), p.FDR10.Active}
 		if states[now] == "" {
@@ -51,7 +50,7 @@ func (s *Subnet) writeLinks(w *bufio.Writer) {
 			}
 			states[now] = fmt.Sprintf("PHY=%v LOG=%s SPD=%s\n", now.width, cmp.Or(shortStates[now.state], "DWN"), speed)
 		}
-		w.WriteString(states[now])
+		fmt.Fprint(w, states[now])
 	}
 }
 
