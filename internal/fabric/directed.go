@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"math"
 	"slices"
 
 	"weft/internal/ib"
@@ -62,32 +63,48 @@ const (
 
 // Alternate is another directed route to the switch that route leads to, with as few of its links as can be.
 func (f *Fabric) Alternate(route mad.Route, unhealthy func(PortID) bool) (mad.Route, bool) {
-	shared := map[PortID]bool{}
-	target := f.follow(route, func(out PortID) { shared[out], shared[f.Port(out).Peer] = true, true })
+	var shared []PortID
+	end := f.follow(route, func(out PortID) { shared = append(shared, out, f.Port(out).Peer) })
+	if end == NoPort || !f.OnSwitch(end) {
+		return "", false
+	}
 	type way struct {
 		route mad.Route
 		cost  int
 	}
-	best := map[PortID]way{f.Local: {}}
-	for queue := []PortID{f.Local}; len(queue) > 0; queue = queue[1:] {
-		at, from := queue[0], best[queue[0]]
-		for out, p := range f.PortsOf(f.Port(at).Node) {
-			if f.EndOf(out) != at || f.LinkState(out) < ib.StateInit || !f.OnSwitch(p.Peer) || from.route.Hops() == mad.MaxHops {
-				continue
-			}
-			next, cost := f.EndOf(p.Peer), from.cost+1
-			if shared[out] {
-				cost += sharedCost
-			} else if unhealthy(out) {
-				cost += unhealthyCost
-			}
-			if known, seen := best[next]; !seen || cost < known.cost {
-				best[next], queue = way{from.route.Then(p.Num), cost}, append(queue, next)
+	best := slices.Repeat([]way{{cost: math.MaxInt}}, len(f.Switches))
+	target, queue := &best[f.NodeOf(end).Switch], []SwitchID(nil)
+	cross := func(from way, out PortID, p *Port) {
+		if p.Peer == NoPort {
+			return
+		}
+		next, cost := f.NodeOf(p.Peer).Switch, from.cost+1
+		if next == NoSwitch || cost >= best[next].cost || f.LinkState(out) < ib.StateInit {
+			return
+		}
+		if slices.Contains(shared, out) {
+			cost += sharedCost
+		} else if unhealthy(out) {
+			cost += unhealthyCost
+		}
+		if cost < best[next].cost {
+			best[next], queue = way{from.route.Then(p.Num), cost}, append(queue, next)
+		}
+	}
+	if own := f.NodeOf(f.Local).Switch; own == NoSwitch {
+		cross(way{}, f.Local, f.Port(f.Local))
+	} else {
+		best[own], queue = way{}, append(queue, own)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		// Every device that is silent costs a search, so none goes on that cannot win.
+		if from := best[queue[0]]; from.cost+1 < target.cost && from.route.Hops() < mad.MaxHops {
+			for out, p := range f.PortsOf(f.Switches[queue[0]].Node) {
+				cross(from, out, p)
 			}
 		}
 	}
-	found, ok := best[target]
-	return found.route, ok && found.route != route
+	return target.route, target.cost < math.MaxInt && target.route != route
 }
 
 // Around finds for a route to a switch a shortest one that does without the last link of each of the cuts.
