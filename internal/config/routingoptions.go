@@ -1,10 +1,9 @@
 package config
 
 import (
+	"weft/internal/ib"
 	"weft/internal/route/engine"
 )
-
-const dataVLs = 15
 
 var routingOptions = []Option{
 	{
@@ -37,14 +36,14 @@ var routingOptions = []Option{
 	},
 	{
 		Name: "lash_start_vl", Flag: "lash_start_vl", Help: "the lowest `LANE` that lash uses",
-		set: number(0, dataVLs-1, func(c *Config) *int { return &c.sources.routing.hints.FirstVL }),
+		set: number(0, ib.DataVLs-1, func(c *Config) *int { return &c.sources.routing.hints.FirstVL }),
 	},
 	{
 		Name: "nue_max_num_vls", Flag: "nue_max_num_vls", Help: "the most `LANES` that nue uses; 0 is all that the links have",
 		set: custom("0 to 255", "1", func(c *Config, value string) error {
 			lanes, err := parseNumber(value, 0, 255)
 			if c.sources.routing.hints.NueVLs = int(lanes); lanes == 0 {
-				c.sources.routing.hints.NueVLs = dataVLs
+				c.sources.routing.hints.NueVLs = ib.DataVLs
 			}
 			return err
 		}),

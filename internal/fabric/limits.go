@@ -2,9 +2,6 @@ package fabric
 
 import "weft/internal/ib"
 
-// dropVL is the VL to which a service level is mapped to discard its packets.
-const dropVL ib.VL = 15
-
 // Limits are what a port, a link or a route can carry.
 type Limits struct {
 	MTU  ib.MTU
@@ -44,7 +41,7 @@ func (p *Port) droppedSLs(fromPort0 bool) (dropped uint16) {
 		table = &p.VLTables.FromPort0
 	}
 	for sl, vl := range table {
-		if vl == dropVL {
+		if vl == ib.DropVL {
 			dropped |= 1 << sl
 		}
 	}

@@ -123,3 +123,10 @@ type SL uint8
 
 // VL is a virtual lane, 0 to 15.
 type VL uint8
+
+const (
+	// DataVLs is how many a link can have, and so also the highest VL.
+	DataVLs = 15
+	// DropVL in an SL to VL table discards that service level.
+	DropVL VL = 15
+)

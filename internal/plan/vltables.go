@@ -12,9 +12,6 @@ type VLPolicy struct {
 	Adapter, Router, Port0, SwitchPort qos.Tables
 }
 
-// dropVL in an SL to VL table discards that service level.
-const dropVL ib.VL = 15
-
 // vlHardware is all that a port's tables depend on. A fabric has only a few kinds.
 type vlHardware struct {
 	tables          *qos.Tables
@@ -80,7 +77,7 @@ func (s *Settings) VLTables(id fabric.PortID) *fabric.VLTables {
 // mask folds a VL onto those that the port has, whose count is a power of two, but for 15.
 func (h vlHardware) mask() ib.VL {
 	if h.lanes == ib.VLs15 {
-		return dropVL
+		return ib.DropVL
 	}
 	return ib.VL(max(h.lanes.Count(), 1) - 1)
 }
@@ -105,7 +102,7 @@ func (s *Settings) makeVLTables(h vlHardware) *fabric.VLTables {
 func foldMap(table *mad.SLToVL, mask ib.VL) mad.SLToVL {
 	folded := *table
 	for sl, lane := range folded {
-		if lane != dropVL {
+		if lane != ib.DropVL {
 			folded[sl] = lane & mask
 		}
 	}

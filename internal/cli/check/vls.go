@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	dropLane ib.VL = 15
 	// The units of an arbitration weight and of the high limit, in bytes.
 	weightUnit, highLimitUnit = 64, 4096
 	noHighLimit               = 255
@@ -48,7 +47,7 @@ func describeTables(t *qos.Tables) []string {
 	var dropped, starved []string
 	for sl, lane := range t.SLToVL {
 		sls, lanes = sls+fmt.Sprintf(" %2d", sl), lanes+fmt.Sprintf(" %2d", lane)
-		if lane == dropLane {
+		if lane == ib.DropVL {
 			dropped = append(dropped, fmt.Sprint(sl))
 		} else if high[lane]+low[lane] == 0 {
 			starved = append(starved, fmt.Sprint(sl))
@@ -65,14 +64,14 @@ func describeTables(t *qos.Tables) []string {
 }
 
 // turnBytes is what each VL may send in one round of a table.
-func turnBytes(table []mad.VLWeight) (bytes [dropLane]int) {
+func turnBytes(table []mad.VLWeight) (bytes [ib.DataVLs]int) {
 	for _, turn := range table {
 		bytes[turn.VL] += int(turn.Weight) * weightUnit
 	}
 	return bytes
 }
 
-func describeTurns(bytes [dropLane]int) string {
+func describeTurns(bytes [ib.DataVLs]int) string {
 	total := 0
 	for _, n := range bytes {
 		total += n

@@ -49,7 +49,7 @@ func (p *parser) skipGroups(int) { p.groupNames(new([]name)) }
 
 func (p *parser) skipVLs(at int) {
 	count := 0
-	p.list(func() { p.number("a VL from 0 to 15", upTo(dataVLs)); count++ })
+	p.list(func() { p.number("a VL from 0 to 15", upTo(ib.DataVLs)); count++ })
 	if count != len(mad.SLToVL{}) {
 		p.failAt(at, "expected 16 VLs, one for each SL, found %d", count)
 	}

@@ -11,9 +11,7 @@ import (
 )
 
 const (
-	maxSL = 15
-	// dataVLs is also the VL on which a packet is dropped.
-	dataVLs    = 15
+	maxSL      = 15
 	maxWeights = 2 * mad.VLArbBlockSize
 )
 
@@ -32,8 +30,8 @@ type Tables struct {
 // DefaultTables are OpenSM's: each SL has its own VL, and VL 0 alone has high priority.
 func DefaultTables() Tables {
 	const weight = 4
-	t := Tables{MaxVLs: dataVLs, SLToVL: &mad.SLToVL{maxSL: 7}}
-	for vl := range ib.VL(dataVLs) {
+	t := Tables{MaxVLs: ib.DataVLs, SLToVL: &mad.SLToVL{maxSL: 7}}
+	for vl := range ib.VL(ib.DataVLs) {
 		t.SLToVL[vl] = vl
 		t.High = append(t.High, mad.VLWeight{VL: vl})
 		t.Low = append(t.Low, mad.VLWeight{VL: vl, Weight: weight})
@@ -71,7 +69,7 @@ func ParseArbitration(text string) ([]mad.VLWeight, error) {
 	table := make([]mad.VLWeight, len(list))
 	for i, entry := range list {
 		left, right, _ := strings.Cut(entry, ":")
-		lane, isLane := numberUpTo(left, dataVLs-1)
+		lane, isLane := numberUpTo(left, ib.DataVLs-1)
 		weight, isWeight := numberUpTo(right, math.MaxUint8)
 		if !isLane || !isWeight {
 			return nil, fmt.Errorf("entry %d: expected a VL from 0 to 14, ':' and a weight from 0 to 255, found %s", i+1, textfile.Quote(entry))
@@ -89,7 +87,7 @@ func ParseSLToVL(text string) (*mad.SLToVL, error) {
 		return nil, fmt.Errorf("expected at most %d VLs, one for each SL, found %d", len(table), len(list))
 	}
 	for sl, entry := range list {
-		lane, ok := numberUpTo(entry, dataVLs)
+		lane, ok := numberUpTo(entry, ib.DataVLs)
 		if !ok {
 			return nil, fmt.Errorf("SL %d: expected a VL from 0 to 15, found %s", sl, textfile.Quote(entry))
 		}

@@ -9,10 +9,7 @@ import (
 	"weft/internal/route/graph"
 )
 
-const (
-	levels  = 16
-	dataVLs = 15
-)
+const levels = 16
 
 // vlSet has a bit for each VL, and levelSet one for each service level.
 type (
@@ -95,7 +92,7 @@ type vlWalker struct {
 
 func followVLs(g *graph.Graph, r graph.Routing) (vlTurns, error) {
 	size := len(g.Switches)
-	if r.VLs.Count < 1 || r.VLs.Count > dataVLs || len(r.VLs.SLs) != size ||
+	if r.VLs.Count < 1 || r.VLs.Count > ib.DataVLs || len(r.VLs.SLs) != size ||
 		slices.ContainsFunc(r.VLs.SLs, func(row []ib.SL) bool { return len(row) != size || slices.Max(row) >= levels }) {
 		return nil, errors.New("the VLs do not give a service level for each pair of switches")
 	}
@@ -118,7 +115,7 @@ func followVLs(g *graph.Graph, r graph.Routing) (vlTurns, error) {
 func newVLWalker(g *graph.Graph, lanes *graph.VLs) *vlWalker {
 	size := len(g.Switches)
 	w := &vlWalker{
-		walker: newWalker(g), g: g, lanes: lanes, turns: newVLTurns(dataVLs),
+		walker: newWalker(g), g: g, lanes: lanes, turns: newVLTurns(ib.DataVLs),
 		entries: make([][]ib.PortNum, size), carried: make([]levelSet, size), leaving: make([][levels]vlSet, size),
 	}
 	w.starting = make([]*[levels]vlSet, len(w.peer))
@@ -155,7 +152,7 @@ func (w *vlWalker) carry(column []ib.PortNum, to graph.SwitchID) error {
 		w.start(at, out, to)
 		link := &w.g.Switches[at].Links[out]
 		for level := range w.carried[at].all {
-			if highest := bits.Len16(uint16(w.leaving[at][level])) - 1; highest >= min(max(int(link.VLs), 1), dataVLs) {
+			if highest := bits.Len16(uint16(w.leaving[at][level])) - 1; highest >= min(max(int(link.VLs), 1), ib.DataVLs) {
 				return &VLError{At: hopAt(w.g, at, out), Level: level, Lane: ib.VL(highest)}
 			}
 		}
@@ -176,7 +173,7 @@ func (w *vlWalker) start(at graph.SwitchID, out ib.PortNum, to graph.SwitchID) {
 		*starting = new([levels]vlSet)
 		for _, in := range w.entries[at] {
 			for level, lane := range w.table(at, in, out) {
-				(*starting)[level] |= 1 << min(lane, dataVLs)
+				(*starting)[level] |= 1 << min(lane, ib.DataVLs)
 			}
 		}
 	}
@@ -193,8 +190,8 @@ func (w *vlWalker) turn(at graph.SwitchID, channel int32, table [levels]ib.VL, o
 	w.carried[next] |= w.carried[at]
 	for level := range w.carried[at].all {
 		// A VL that is no data VL is refused when the next switch has its turn.
-		leaving := min(table[level], dataVLs)
-		if w.leaving[next][level] |= 1 << leaving; leaving == dataVLs {
+		leaving := min(table[level], ib.DataVLs)
+		if w.leaving[next][level] |= 1 << leaving; leaving == ib.DataVLs {
 			continue
 		}
 		for arriving := range w.leaving[at][level].all {

@@ -11,9 +11,6 @@ import (
 	"weft/internal/route/inputs"
 )
 
-// maxVLs is how many data VLs a link can have.
-const maxVLs = 15
-
 // DFSSSP takes SSSP's routes, and parts them into VLs that have no credit loop. If those
 // are too many, it lets management traffic take detours, and failing that takes LASH's routes.
 func DFSSSP(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
@@ -74,7 +71,7 @@ func Nue(g *graph.Graph, hints *inputs.Hints) (graph.Routing, error) {
 
 // lanes is how many every cable between two switches runs.
 func (s *site) lanes() int {
-	lanes := maxVLs
+	lanes := ib.DataVLs
 	for at, arcs := range s.Arcs {
 		for _, a := range arcs {
 			lanes = min(lanes, int(s.Switches[at].Links[a.Channel-s.First[at]].VLs))
