@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"weft/internal/route/graph"
+	"weft/internal/route/jobs"
 )
 
 // No one way of routing suits every tree. So where a fabric is small enough, a few are laid, and a trial picks one.
@@ -57,7 +58,7 @@ func (r *hostRouter) trial() *trial {
 		tour = r.tree.shuffleFamilies(tour)
 	}
 	machines := r.guessMachines(tour)
-	if len(machines) < 2*smallestJob {
+	if len(machines) < 2*jobs.Smallest {
 		return nil
 	}
 	return newTrial(r.network, machines)

@@ -1,8 +1,9 @@
 package auto
 
 import (
-	"math/bits"
 	"slices"
+
+	"weft/internal/route/jobs"
 )
 
 // The layouts of jobs.
@@ -13,37 +14,37 @@ const (
 	layouts
 )
 
-// place fills the machines from a start with jobs whose sizes are powers of two, up to half of all.
-func (t *trial) place() (start int, jobs []job) {
-	start = t.random.IntN(smallestJob)
-	for left := t.machines[start:]; len(left) >= smallestJob; {
-		size := smallestJob << t.random.IntN(bits.Len(uint(min(len(left), len(t.machines)/2)/smallestJob)))
-		jobs, left = append(jobs, left[:size]), left[size:]
+// place fills the machines from a start with jobs of random sizes.
+func (t *trial) place() (start int, placed []job) {
+	start, sizes := jobs.DrawSizes(len(t.machines), t.random)
+	left := t.machines[start:]
+	for _, size := range sizes {
+		placed, left = append(placed, left[:size]), left[size:]
 	}
-	return start, jobs
+	return start, placed
 }
 
-func largest(jobs []job) job {
-	return slices.MaxFunc(jobs, func(a, b job) int { return len(a) - len(b) })
+func largest(placed []job) job {
+	return slices.MaxFunc(placed, func(a, b job) int { return len(a) - len(b) })
 }
 
 func (t *trial) layOut(layout int) []job {
-	start, jobs := t.place()
+	start, placed := t.place()
 	switch layout {
 	case largestAlone:
-		return []job{largest(jobs)}
+		return []job{largest(placed)}
 	case scattered:
-		return t.scatter(start, jobs)
+		return t.scatter(start, placed)
 	default:
-		return jobs
+		return placed
 	}
 }
 
 // scatter swaps a tenth as many pairs as there are machines. Each job stays in order.
-func (t *trial) scatter(start int, jobs []job) []job {
+func (t *trial) scatter(start int, placed []job) []job {
 	const idle = -1
-	owners, moved := slices.Repeat([]int{idle}, len(t.machines)), make([]job, len(jobs))
-	for i, ranks := range jobs {
+	owners, moved := slices.Repeat([]int{idle}, len(t.machines)), make([]job, len(placed))
+	for i, ranks := range placed {
 		for rank := range ranks {
 			owners[start+rank] = i
 		}

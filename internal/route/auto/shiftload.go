@@ -5,6 +5,7 @@ import (
 
 	"weft/internal/route"
 	"weft/internal/route/graph"
+	"weft/internal/route/jobs"
 )
 
 const (
@@ -63,7 +64,7 @@ func newShiftLoads(n *network, hostOrder []int) *shiftLoads {
 
 // shiftStake is higher for short shifts, which jobs of all sizes take, and for powers of two, which are all that rings and halving take.
 func shiftStake(distance, hosts int) int64 {
-	const smallJob = 2 * smallestJob
+	const smallJob = 2 * jobs.Smallest
 	stake := farStake + hosts/2/(smallJob+distance)
 	if bits.OnesCount(uint(distance)) == 1 && 2*distance <= hosts {
 		stake += stake * (smallJob + distance) / 4

@@ -34,7 +34,6 @@ const (
 	fullPace = 1 << 16
 	// A trial places jobs so many times, and each takes so many steps of a pattern.
 	trialPlacements, trialSteps = 48, 3
-	smallestJob                 = 8
 )
 
 // machine has a port for each rail, and job a machine for each rank.

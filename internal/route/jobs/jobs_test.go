@@ -52,7 +52,7 @@ func TestPlacementsShareNoMachine(t *testing.T) {
 		}
 		for i, placement := range placements {
 			busy := slices.Sorted(slices.Values(slices.Concat(slices.Concat(placement...)...)))
-			if all := len(busy); len(slices.Compact(busy)) != all || i%3 != 0 && all < size-2*smallestJob {
+			if all := len(busy); len(slices.Compact(busy)) != all || i%3 != 0 && all < size-2*Smallest {
 				t.Fatalf("%d machines: placement %d has %v", size, i, busy)
 			}
 			for _, job := range placement {

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	smallestJob = 8
+	// Smallest is the least size of a job that is drawn.
+	Smallest = 8
 	// draws is how often jobs are placed, up to drawHosts hosts. Larger fabrics vary less, and get fewer.
 	draws, drawHosts = 24, 4096
 )
@@ -20,12 +21,12 @@ func Place(machines []graph.Machine) (placements [][]graph.Job) {
 	switch {
 	case len(machines) < 2:
 		return nil
-	case len(machines) < 2*smallestJob:
+	case len(machines) < 2*Smallest:
 		return [][]graph.Job{{machines}}
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range min(max(draws*drawHosts/(len(machines)*len(machines[0])), 2), draws) {
-		start, sizes := drawSizes(len(machines), random)
+		start, sizes := DrawSizes(len(machines), random)
 		order := make([]int, len(machines))
 		for i := range order {
 			order[i] = i
@@ -41,11 +42,11 @@ func Place(machines []graph.Machine) (placements [][]graph.Job) {
 	return placements
 }
 
-// drawSizes fills the machines from a start with jobs of 8, 16, 32 and so on, up to half of all.
-func drawSizes(machines int, random *rand.Rand) (start int, sizes []int) {
-	start = random.IntN(smallestJob)
-	for left := machines - start; left >= smallestJob; left -= sizes[len(sizes)-1] {
-		sizes = append(sizes, smallestJob<<random.IntN(bits.Len(uint(min(left, machines/2)/smallestJob))))
+// DrawSizes fills the machines from a start with jobs of 8, 16, 32 and so on, up to half of all.
+func DrawSizes(machines int, random *rand.Rand) (start int, sizes []int) {
+	start = random.IntN(Smallest)
+	for left := machines - start; left >= Smallest; left -= sizes[len(sizes)-1] {
+		sizes = append(sizes, Smallest<<random.IntN(bits.Len(uint(min(left, machines/2)/Smallest))))
 	}
 	return start, sizes
 }
