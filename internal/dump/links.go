@@ -20,39 +20,33 @@ var (
 
 // writeLinks gives each cable twice, once from each end. It follows every repair, so it formats a switch only once.
 func (s *Subnet) writeLinks(w *bufio.Writer) {
-	type state struct {
-		width ib.Width
-		state ib.PortState
-		speed ib.Speed
-		fdr10 bool
+	switches := map[linkEnd]string{}
+	writeEnd := func(id fabric.PortID, vendorDigits int) {
+		end := linkEnd{s.EndOf(id), vendorDigits}
+		text, known := switches[end]
+		if !known {
+			if text = s.describe(end); s.OnSwitch(id) {
+				switches[end] = text
+			}
+		}
+		writeParts(w, text, portHex[s.Port(id).Num])
 	}
-	switches, states := map[linkEnd]string{}, map[state]string{}
 	for id, p := range s.AllPorts() {
 		if p.Peer == fabric.NoPort {
 			continue
 		}
-		for side, port := range [...]fabric.PortID{id, p.Peer} {
-			// OpenSM pads the vendor differently at the two ends.
-			end := linkEnd{s.EndOf(port), 6 + 2*side}
-			text, known := switches[end]
-			if !known {
-				if text = s.describe(end); s.OnSwitch(port) {
-					switches[end] = text
-				}
-			}
-			fmt.Fprintf(w, "%s%02X } ", text, uint8(s.Port(port).Num))
+		// OpenSM pads the vendor differently at the two ends.
+		writeEnd(id, 6)
+		writeEnd(p.Peer, 8)
+		speed := fmt.Sprint(float64(s.Speed(id).LaneMbps()) / 1000)
+		if p.FDR10.Active {
+			speed = "FDR10"
 		}
-		now := state{p.Info.WidthActive, p.Info.State, s.Speed(id), p.FDR10.Active}
-		if states[now] == "" {
-			speed := fmt.Sprint(float64(now.speed.LaneMbps()) / 1000)
-			if now.fdr10 {
-				speed = "FDR10"
-			}
-			states[now] = fmt.Sprintf("PHY=%v LOG=%s SPD=%s\n", now.width, cmp.Or(shortStates[now.state], "DWN"), speed)
-		}
-		fmt.Fprint(w, states[now])
+		writeParts(w, "PHY=", p.Info.WidthActive.String(), " LOG=", cmp.Or(shortStates[p.Info.State], "DWN"), " SPD=", speed, "\n")
 	}
 }
+
+var portHex = texts(256, "%02X } ")
 
 type linkEnd struct {
 	id           fabric.PortID
