@@ -3,6 +3,7 @@ package subnet
 import (
 	"fmt"
 	"slices"
+
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"

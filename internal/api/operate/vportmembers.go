@@ -91,9 +91,8 @@ func (o *outcome) notesOnVPorts(notes []string) []string {
 
 // noteOnVirtualMode says what another virt_enabled would do, or is empty.
 func (b *Backend) noteOnVirtualMode(v *subnet.View, next config.VirtualMode) string {
-	served, supported, off := 0, 0, 0
-	for id, p := range v.AllPorts() {
-		served += len(slices.Collect(v.VPortsOf(id)))
+	served, supported, off := v.NumVPorts(), 0, 0
+	for _, p := range v.AllPorts() {
 		if p.IsEnd && p.Virtualization.IsSupported() {
 			if supported++; !p.Virtualization.IsOn() {
 				off++

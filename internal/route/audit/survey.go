@@ -46,11 +46,11 @@ func SurveyFurtherLIDs(g *graph.Graph, t graph.Tables, groups []graph.Groups, ow
 	for _, lid := range slices.Sorted(maps.Keys(owners)) {
 		alike = append(alike, target{lid: lid, end: owners[lid]})
 	}
-	for at := range g.Switches {
-		row, groupOf := rowOf(t, graph.SwitchID(at)), groupsAt(groups, at)
+	for at := range graph.SwitchID(len(g.Switches)) {
+		row := rowOf(t, at)
 		alike = slices.DeleteFunc(alike, func(to target) bool {
 			first := g.Ends[to.end].LID
-			differs := entry(row, to.lid) != entry(row, first) || groupOf(to.lid) != groupOf(first)
+			differs := entry(row, to.lid) != entry(row, first) || groupOf(groups, at, to.lid) != groupOf(groups, at, first)
 			if differs {
 				apart = append(apart, to)
 			}
@@ -64,14 +64,12 @@ func SurveyFurtherLIDs(g *graph.Graph, t graph.Tables, groups []graph.Groups, ow
 	return surveyTargets(g, t, groups, apart).Losses
 }
 
-// groupsAt gives a switch's group for a LID, or 0.
-func groupsAt(groups []graph.Groups, at int) func(ib.LID) int {
-	return func(lid ib.LID) int {
-		if groups == nil || int(lid) >= len(groups[at].Of) {
-			return 0
-		}
-		return int(groups[at].Of[lid])
+// groupOf is a switch's group for a LID, as in Groups.Of. groups may be nil.
+func groupOf(groups []graph.Groups, at graph.SwitchID, lid ib.LID) uint16 {
+	if groups == nil || int(lid) >= len(groups[at].Of) {
+		return 0
 	}
+	return groups[at].Of[lid]
 }
 
 func surveyTargets(g *graph.Graph, t graph.Tables, groups []graph.Groups, hosts []target) Survey {
@@ -150,10 +148,11 @@ func newSurveyor(g *graph.Graph, groups []graph.Groups) *surveyor {
 // choices are the ports that a switch may send a LID out of. It passes over members of a group that have no link.
 func (w *wiring) choices(groups []graph.Groups, at graph.SwitchID, lid ib.LID, static ib.PortNum) (ports graph.PortSet) {
 	ports.Add(static)
-	if groups == nil || int(lid) >= len(groups[at].Of) || groups[at].Of[lid] == 0 {
+	group := groupOf(groups, at, lid)
+	if group == 0 {
 		return ports
 	}
-	for port := range groups[at].Ports[groups[at].Of[lid]-1].All {
+	for port := range groups[at].Ports[group-1].All {
 		if w.beyond(at, port) != graph.NoSwitch {
 			ports.Add(port)
 		}
