@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"weft/internal/apply"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/mad"
@@ -17,10 +18,14 @@ type agentKeys struct {
 	own atomic.Pointer[mkey.Settings]
 	// retired is a key that this manager's port could be guessed to hold, but does not.
 	retired atomic.Uint64
+	// repressing is held from the choice of a TrapRepress's key until it is sent. It is taken before mu.
+	repressing sync.Mutex
 	// mu guards the rest.
 	mu sync.Mutex
 	// byLID is nil before the first discovery.
 	byLID map[ib.LID]ib.MKey
+	// changing has the LIDs of the ports that may hold their old key or their new one.
+	changing map[ib.LID]bool
 	// ofPeers has the keys of the other managers' ports. It is nil if the own port's may be tried on them.
 	ofPeers map[ib.GUID][]ib.MKey
 }
@@ -31,6 +36,7 @@ func (l *loop) publishKeys(f, previous *fabric.Fabric, scope fabric.Scope) {
 	perPort := k.ring.PerPort()
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.changing = nil
 	if scope.IsEverything() {
 		k.byLID, k.lease = map[ib.LID]ib.MKey{}, 0
 	} else {
@@ -52,6 +58,22 @@ func (l *loop) publishKeys(f, previous *fabric.Fabric, scope fabric.Scope) {
 			k.lease = lease
 		}
 	}
+}
+
+// withholdKeys has the traps of these ports go unrepressed until publishKeys. A TrapRepress
+// that arrived with the wrong one of two keys would be reported as an intruder's packet.
+func (k *agentKeys) withholdKeys(f *fabric.Fabric, due []apply.KeyChange) {
+	changing := map[ib.LID]bool{}
+	for _, c := range due {
+		if info := &f.Port(c.Port).Info; info.MKey != c.Want.Key {
+			changing[info.LID] = true
+		}
+	}
+	k.repressing.Lock()
+	defer k.repressing.Unlock()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.changing = changing
 }
 
 // notePeerKeys follows each change of the peers, or of their keys.
@@ -128,7 +150,7 @@ func (m *Manager) keyOf(lid ib.LID) (key ib.MKey, known bool) {
 	defer k.mu.Unlock()
 	if k.byLID != nil {
 		// A sender that holds no key is not told one.
-		return k.byLID[lid], true
+		return k.byLID[lid], !k.changing[lid]
 	}
 	return cmp.Or(k.commonest, m.latest.Load().Keys.Shared()), !k.perPort
 }

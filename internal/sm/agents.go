@@ -56,6 +56,8 @@ func (m *Manager) answerSMP(request transport.Packet) {
 		m.takeTrap(&p, request.Peer.LID)
 		p.Answer(mad.StatusOK)
 		if p.MKey = 0; p.Attr == mad.AttrNotice && p.Class != mad.ClassDirectedSMP {
+			m.keys.repressing.Lock()
+			defer m.keys.repressing.Unlock()
 			var known bool
 			if p.MKey, known = m.keyOf(request.Peer.LID); !known {
 				return

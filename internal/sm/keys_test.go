@@ -138,6 +138,28 @@ func TestRestartOnLockedPortsTakesOneSweep(t *testing.T) {
 	})
 }
 
+func TestATrapDuringAChangeOfKeyIsNotRepressedWithTheOldOne(t *testing.T) {
+	atEachLevel(t, func(c *cluster, level uint8) {
+		m := c.lockWith(oldKey, level, 0)
+		var delayed atomic.Bool
+		c.Intercept(func(e sim.Exchange) sim.Verdict {
+			if isSet(&e, "H3", mad.AttrPortInfo) && !delayed.Swap(true) {
+				return sim.DropRequest
+			}
+			return sim.Deliver
+		})
+		c.reloadKey(m, newKey)
+		pass(c.config.Limits.Timeout / 2)
+		if c.port("A", 0).MKey != newKey || c.port("H3", 1).MKey != oldKey {
+			c.t.Fatal("the change is not half done")
+		}
+		c.must(c.SendTrap("A", 1, mad.TrapLinkStateChanged))
+		pass(time.Minute)
+		c.wantLocked()
+		m.wantNoWarning()
+	})
+}
+
 func TestKeyThatDoesNotTakeEffectIsReported(t *testing.T) {
 	forgetful := customize("B", func(p *sim.Profile) { p.Keep = func(_ ib.PortNum, info *mad.PortInfo) { info.MKey = 0 } })
 	for level := range uint8(3) {

@@ -168,6 +168,7 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 	if len(due) > 0 {
 		l.notePeerKeys()
 		l.awaitKeys(ctx)
+		k.withholdKeys(f, due)
 	}
 	if err := round.Keys(ctx, due); err != nil {
 		return err
