@@ -12,12 +12,12 @@ import (
 
 // A device declares its vendor attributes in GeneralInfo, but nothing declares that. So it goes by device ID.
 
-const mellanox, bull = 0x0002c9, 0x00119f
+const mellanox, bull = mad.VendorMellanox, 0x00119f
 
 // The first device ID of some generations. Later ones count upward.
 const (
 	switchX, quantum3      = 0xc738, 0xd2f4
-	connectX8, lastAdapter = 0x1023, 0x10ff
+	connectX8, lastAdapter = 0x1023, mad.LastConnectX
 )
 
 // bullDevices are the same chips under Bull's numbers.
@@ -43,14 +43,6 @@ func isXDRGeneration(info *mad.NodeInfo) bool {
 	return info.VendorID == mellanox && info.DeviceID >= connectX8 && info.DeviceID <= lastAdapter
 }
 
-// mayHaveVPorts is true of adapters from ConnectX-4 on.
-func mayHaveVPorts(info *mad.NodeInfo) bool {
-	const connectX4 = 0x1013
-	return info.VendorID == mellanox && (info.DeviceID >= connectX4 && info.DeviceID <= lastAdapter || isBlueField(info))
-}
-
-func isBlueField(info *mad.NodeInfo) bool { return info.DeviceID>>8 == 0xa2 }
-
 // aggregationNode is the device ID of the adapter inside a switch that SHARP uses.
 const aggregationNode = 0xcf09
 
@@ -64,7 +56,7 @@ func HasVendorClass(info *mad.NodeInfo) bool {
 		return id >= infiniScale4
 	default:
 		isConnectX2OrOlder := id >= 0x6340 && id <= 0x6778
-		return id >= connectX3 && id <= lastAdapter || isConnectX2OrOlder || isBlueField(info)
+		return id >= connectX3 && id <= lastAdapter || isConnectX2OrOlder || info.IsBlueField()
 	}
 }
 

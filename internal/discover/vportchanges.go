@@ -46,9 +46,3 @@ func haveOtherStates(known *fabric.Virtualization, states []ib.PortState) bool {
 	}
 	return false
 }
-
-// HasUnreadVPorts reports whether a port may have vports, and has not been asked.
-func HasUnreadVPorts(f *fabric.Fabric, id fabric.PortID) bool {
-	p, info := f.Port(id), &f.NodeOf(id).Info
-	return p.IsEnd && info.Type == ib.Adapter && p.Virtualization == nil && (p.Info.HasCap2(mad.Cap2Virtualization) || mayHaveVPorts(info))
-}

@@ -38,7 +38,7 @@ func VPorts(ctx context.Context, client *smp.Client, f *fabric.Fabric, scope fab
 		info := &f.NodeOf(id).Info
 		switch declares := p.Info.HasCap2(mad.Cap2Virtualization); {
 		case !p.IsEnd || info.Type != ib.Adapter || !p.IsAlive():
-		case declares || p.Virtualization.IsSupported() || p.Virtualization == nil && mayHaveVPorts(info):
+		case declares || p.Virtualization.IsSupported() || p.Virtualization == nil && info.MayHaveVPorts():
 			ports = append(ports, id)
 		}
 	}

@@ -88,6 +88,12 @@ func (v *Virtualization) Equal(w *Virtualization) bool {
 		})
 }
 
+// HasUnreadVPorts reports whether a port may have vports, and has not been asked.
+func (f *Fabric) HasUnreadVPorts(id PortID) bool {
+	p, info := f.Port(id), &f.NodeOf(id).Info
+	return p.IsEnd && info.Type == ib.Adapter && p.Virtualization == nil && (p.Info.HasCap2(mad.Cap2Virtualization) || info.MayHaveVPorts())
+}
+
 // EditVPort records what a vport, which is not Down, has confirmed.
 func (p *Port) EditVPort(index ib.VPortIndex, edit func(*VPort)) {
 	next := *p.Virtualization

@@ -138,3 +138,15 @@ func (s *SwitchInfo) TopLID() ib.LID {
 func (s *SwitchInfo) MaxLID() ib.LID {
 	return min(ib.LID(max(s.LinearFDBCap, 1)-1), ib.MaxUnicastLID)
 }
+
+// VendorMellanox is NVIDIA's vendor ID, and LastConnectX the highest device ID that its ConnectX adapters may have.
+const VendorMellanox, LastConnectX = 0x0002c9, 0x10ff
+
+// IsBlueField goes by the device ID.
+func (n *NodeInfo) IsBlueField() bool { return n.VendorID == VendorMellanox && n.DeviceID>>8 == 0xa2 }
+
+// MayHaveVPorts is true of adapters from ConnectX-4 on.
+func (n *NodeInfo) MayHaveVPorts() bool {
+	const connectX4 = 0x1013
+	return n.VendorID == VendorMellanox && n.DeviceID >= connectX4 && n.DeviceID <= LastConnectX || n.IsBlueField()
+}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"weft/internal/api"
-	"weft/internal/discover"
 	"weft/internal/fabric"
 	"weft/internal/ib"
 	"weft/internal/nodename"
@@ -31,7 +30,7 @@ func virtualization(f *fabric.Fabric, id fabric.PortID) string {
 	switch virt := f.Port(id).Virtualization; {
 	case !f.Port(id).IsEnd || f.NodeOf(id).Info.Type != ib.Adapter:
 		return ""
-	case discover.HasUnreadVPorts(f, id) || virt.IsOn() && virt.Doubt != "":
+	case f.HasUnreadVPorts(id) || virt.IsOn() && virt.Doubt != "":
 		return api.UnknownState
 	case virt.IsOn():
 		return api.VirtualizationOn
@@ -125,7 +124,7 @@ func WhyFunctionsStayDown(v *subnet.View, names Names) string {
 	first, off := fabric.NoPort, 0
 	for id := range v.AllPorts() {
 		// A master that serves vports has asked each port that is in service.
-		if v.Ready(id) && discover.HasUnreadVPorts(v.Fabric, id) {
+		if v.Ready(id) && v.HasUnreadVPorts(id) {
 			return "virt_enabled is 0, so no virtual function is served"
 		}
 		if virtualization(v.Fabric, id) == api.VirtualizationOff {
