@@ -21,7 +21,7 @@ func (r *Round) revokeKeys(ctx context.Context, tables plan.PKeyTables) error {
 	f := r.fabric
 	for id, p := range r.ports() {
 		if want := tables[id]; want != nil && p.PKeys != nil && len(excess(p, want)) > 0 && f.InUse(id) {
-			r.writePKeys(id, surviving(p.PKeys, want), func() {})
+			r.writePKeys(id, plan.CloseGuestGaps(f.Fabric, id, surviving(p.PKeys, want), p.PKeys), func() {})
 		}
 	}
 	if err := r.client.Wait(ctx); err != nil {
@@ -40,7 +40,7 @@ func (r *Round) revokeKeys(ctx context.Context, tables plan.PKeyTables) error {
 	for id, p := range r.ports() {
 		// A host that is coming up is not kept from its partitions by another's fault.
 		if len(lingering) > 0 && tables[id] != nil && f.InUse(id) {
-			tables[id] = r.withhold(tables[id], p.PKeys, lingering)
+			tables[id] = plan.CloseGuestGaps(f.Fabric, id, r.withhold(tables[id], p.PKeys, lingering), tables[id])
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (s *Snapshot) indexVPorts(last *Snapshot, changed Scope) {
 		}
 		var now []vportSummary
 		for v := range s.ServedVPorts(id) {
-			now = append(now, vportSummary{v.Index, p.WorkingLID(v), v.Info.NeedsLID, v.Info.GUID, s.passedKeys(id, v.PKeys)})
+			now = append(now, vportSummary{v.Index, p.WorkingLID(v), v.Info.NeedsLID, v.Info.GUID, s.PassedKeys(id, v.PKeys)})
 		}
 		if !slices.EqualFunc(now, x.byPort[id], func(a, b vportSummary) bool { return a.equal(&b) }) {
 			next[id] = now

@@ -195,13 +195,13 @@ func (f *Fabric) Filters(id PortID) bool {
 }
 
 // UsableKeys is Snapshot.Keys, for any end port.
-func (f *Fabric) UsableKeys(id PortID) []ib.PKey { return f.passedKeys(id, f.Port(id).OwnPKeys()) }
+func (f *Fabric) UsableKeys(id PortID) []ib.PKey { return f.PassedKeys(id, f.Port(id).OwnPKeys()) }
 
 // VPortKeys is UsableKeys for one of a port's vports.
-func (f *Fabric) VPortKeys(id PortID, v *VPort) []ib.PKey { return f.passedKeys(id, v.PKeys) }
+func (f *Fabric) VPortKeys(id PortID, v *VPort) []ib.PKey { return f.PassedKeys(id, v.PKeys) }
 
-// passedKeys are those of a table that the switch port which faces an end port lets through.
-func (f *Fabric) passedKeys(id PortID, table []ib.PKey) []ib.PKey {
+// PassedKeys are those of a table that the switch port which faces an end port lets through.
+func (f *Fabric) PassedKeys(id PortID, table []ib.PKey) []ib.PKey {
 	p := f.Port(id)
 	var filter *Port
 	if p.Peer != NoPort && f.Filters(p.Peer) {

@@ -105,8 +105,7 @@ func (s *Settings) commonLayouts(scope fabric.Scope, wanted PKeyTables, others *
 				count(layout{set, indexes}, countPlaced(keys, keys), others.hosts[set][indexes])
 			}
 		}
-		held, former := hostsPart(p)
-		table := arrange(held, former, nil, wanted[id])
+		table := s.arrangeHost(id, nil, wanted[id])
 		count(layoutOf(wanted[id], table), countPlaced(table, p.PKeys), 1)
 	}
 	return common

@@ -39,11 +39,7 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 		// The switch's filter does not wait for a host that will not show its table.
 		own := wanted
 		if p.PKeys != nil {
-			held, former := hostsPart(p)
-			if s.Policy.PackPKeys {
-				held, former = make([]ib.PKey, len(held)), nil
-			}
-			own = distinct.share(arrange(held, former, common[partitionsOf(wanted)], wanted))
+			own = distinct.share(s.arrangeHost(id, common[partitionsOf(wanted)], wanted))
 			if tables[id] = own; !f.OnSwitch(id) {
 				layouts.add(id, wanted, own)
 			}
@@ -64,14 +60,6 @@ func (s *Settings) PKeys(scope fabric.Scope, aliases map[ib.GUID][]ib.GUID, layo
 	s.reportUnenforced(faults)
 	s.reportUnknown(aliases, faults)
 	return tables
-}
-
-// hostsPart is a port's table and its former one, without the keys that are there for its guests.
-func hostsPart(p *fabric.Port) (held, former []ib.PKey) {
-	if p.Virtualization.IsSupported() {
-		return WithoutGuests(p.PKeys), WithoutGuests(p.FormerPKeys())
-	}
-	return p.PKeys, p.FormerPKeys()
 }
 
 // sharedTables holds each distinct table once, as thousands of ports have the same.

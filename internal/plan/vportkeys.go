@@ -19,7 +19,7 @@ func (s *Settings) VPortPKeys(id fabric.PortID, v *fabric.VPort) []ib.PKey {
 	case v.Index != 0 || s.own[id] == nil || slices.Equal(v.PKeys, p.PKeys):
 		return v.PKeys
 	default:
-		return arrange(v.PKeys, nil, WithoutGuests(p.PKeys), s.own[id])
+		return arrangeBeforeGuests(withoutGuests(v.PKeys), nil, withoutGuests(p.PKeys), s.own[id])
 	}
 }
 
@@ -34,8 +34,8 @@ func withGuests(own, guests []ib.PKey) []ib.PKey {
 	return table
 }
 
-// WithoutGuests undoes withGuests, so that the host's own keys are placed as on its peers.
-func WithoutGuests(table []ib.PKey) []ib.PKey {
+// withoutGuests undoes withGuests.
+func withoutGuests(table []ib.PKey) []ib.PKey {
 	first := len(table)
 	for first > 0 && table[first-1].IsValid() {
 		first--
@@ -46,6 +46,60 @@ func WithoutGuests(table []ib.PKey) []ib.PKey {
 	own := slices.Clone(table)
 	clear(own[first:])
 	return own
+}
+
+// endsWithGuests reports whether the keys at the end of a port's table are its guests'. They outlast the guests, and virtualization itself.
+func endsWithGuests(f *fabric.Fabric, id fabric.PortID) bool {
+	return f.Port(id).Virtualization.IsSupported() || f.HasUnreadVPorts(id)
+}
+
+// HostPKeys is an end port's table with the host's own keys only, or nil if that is not known.
+func HostPKeys(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
+	p := f.Port(id)
+	if !endsWithGuests(f, id) {
+		return p.PKeys
+	}
+	if own := p.Virtualization.Find(0); own != nil && !own.IsActive() {
+		// Virtualization has just been turned on, and vport 0 may have no keys yet.
+		return withoutGuests(p.PKeys)
+	}
+	return withoutGuests(p.OwnPKeys())
+}
+
+// arrangeHost is arrange for an end port. Its guests' keys do not count, so that its own are placed as on its peers.
+func (s *Settings) arrangeHost(id fabric.PortID, common, wanted []ib.PKey) []ib.PKey {
+	p := s.Fabric.Port(id)
+	held, former := p.PKeys, p.FormerPKeys()
+	if s.Policy.PackPKeys {
+		held, former = make([]ib.PKey, len(held)), nil
+	}
+	if !endsWithGuests(s.Fabric, id) {
+		return arrange(held, former, common, wanted)
+	}
+	return arrangeBeforeGuests(withoutGuests(held), withoutGuests(former), common, wanted)
+}
+
+// arrangeBeforeGuests uses the last index only in a full table, as a key there would pass for a guest's.
+func arrangeBeforeGuests(held, former, common, wanted []ib.PKey) []ib.PKey {
+	if len(wanted) >= len(held) {
+		return arrange(held, former, common, wanted)
+	}
+	return slices.Concat(arrange(held[:len(held)-1], former, common, wanted), []ib.PKey{0})
+}
+
+// CloseGuestGaps is for a table that is whole but for some keys. It moves the guests' that are left to the end,
+// or the next manager would take those before a gap for the host's.
+func CloseGuestGaps(f *fabric.Fabric, id fabric.PortID, table, whole []ib.PKey) []ib.PKey {
+	if !endsWithGuests(f, id) {
+		return table
+	}
+	closed, hosts, at := slices.Clone(table), withoutGuests(whole), len(table)-1
+	for i := at; i >= 0 && hosts[i] != whole[i]; i-- {
+		if closed[i] = 0; table[i].IsValid() {
+			closed[at], at = table[i], at-1
+		}
+	}
+	return closed
 }
 
 // guestKeys has each once. Those in held come first, so that a newcomer never takes a running guest's place in a full table.

@@ -6,6 +6,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
+	"weft/internal/plan"
 	"weft/internal/policy/intent"
 	"weft/internal/policy/partition"
 	"weft/internal/subnet"
@@ -41,11 +42,8 @@ func (g *guess) survey(f *fabric.Fabric, seen fabric.Scope, file *partition.Poli
 		if !p.IsEnd || p.Peer != fabric.NoPort && f.Filters(p.Peer) && f.Port(p.Peer).PKeys == nil {
 			continue
 		}
-		keys := withoutGuests(p, f.UsableKeys(id), func(key ib.PKey) bool {
-			_, isMember := lastCopy.Partitions[key.Partition()].Members[p.GUID]
-			return isMember
-		})
-		look(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}, f.InUse(id), p.OwnPKeys(), keys)
+		table := plan.HostPKeys(f, id)
+		look(partition.Port{GUID: p.GUID, Type: f.NodeOf(id).Info.Type, IsManager: id == f.Local}, f.InUse(id), table, f.PassedKeys(id, table))
 		for _, v := range p.Virtualization.Guests() {
 			look(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}, v.IsActive(), v.PKeys, f.VPortKeys(id, &v))
 		}

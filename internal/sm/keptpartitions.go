@@ -141,10 +141,9 @@ func (k *keptPartitions) survey(f *fabric.Fabric, scope fabric.Scope, api apiPar
 		if merged == nil {
 			merged = k.policy.With(api.current)
 		}
-		isOwn := func(key ib.PKey) bool { return slices.Contains(merged.KeysOf(port), key) }
-		// A key that a guest has too may be the host's own, unless it stands where weft puts the guests'.
-		kept := withoutGuests(p, held, func(key ib.PKey) bool { return isOwn(key) || slices.Contains(plan.WithoutGuests(p.PKeys), key) })
-		held = withoutGuests(p, held, isOwn)
+		// A key that a guest has too may be the host's own, so it is kept. It does not count against the policy.
+		kept := held
+		held = withoutGuests(p, held, func(key ib.PKey) bool { return slices.Contains(merged.KeysOf(port), key) })
 		// The last master's port was a full member of the default partition, whatever its file said.
 		wasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.Info.MasterSMLID == p.Info.LID
 		if api.isolated[p.GUID] && !slices.Contains(held, ib.DefaultPKey) {
@@ -242,27 +241,27 @@ func isFull(f *fabric.Fabric, id fabric.PortID) bool {
 	return full(p.PKeys) || p.Peer != fabric.NoPort && f.Filters(p.Peer) && full(f.Port(p.Peer).PKeys)
 }
 
-// keysInUse are those with which an end port can send now. The first is the one at index 0, or else the default key.
+// keysInUse are an end port's own, with which it can send now. The first is the one at index 0, or else the default key.
 func keysInUse(f *fabric.Fabric, id fabric.PortID) []ib.PKey {
-	p := f.Port(id)
+	p, table := f.Port(id), plan.HostPKeys(f, id)
 	var keys []ib.PKey
 	switch filtered := p.Peer != fabric.NoPort && f.Filters(p.Peer); {
 	case !f.InUse(id):
-	case filtered && p.PKeys == nil:
+	case filtered && table == nil:
 		keys = f.Port(p.Peer).PKeys
 	case filtered && f.Port(p.Peer).PKeys == nil:
-		keys = p.PKeys
+		keys = table
 	default:
-		keys = f.UsableKeys(id)
+		keys = f.PassedKeys(id, table)
 	}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key ib.PKey) bool { return !key.IsValid() })
-	if at := slices.IndexFunc(keys, ib.DefaultPKey.SamePartition); at > 0 && (len(p.OwnPKeys()) == 0 || keys[0] != p.OwnPKeys()[0]) {
+	if at := slices.IndexFunc(keys, ib.DefaultPKey.SamePartition); at > 0 && (len(table) == 0 || keys[0] != table[0]) {
 		keys[0], keys[at] = keys[at], keys[0]
 	}
 	return keys
 }
 
-// withoutGuests takes out of a host's keys those that may be there for its guests' sake only, as vport 0 has the physical table.
+// withoutGuests takes out of a host's keys those that another manager may have put among them for its guests, as vport 0 has the physical table.
 func withoutGuests(p *fabric.Port, keys []ib.PKey, isOwn func(ib.PKey) bool) []ib.PKey {
 	guests := p.Virtualization.Guests()
 	if len(guests) == 0 || len(p.PKeys) == 0 || !slices.Equal(p.OwnPKeys(), p.PKeys) {

@@ -128,7 +128,7 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 			continue
 		}
 		member := policy.Member(f, id, aliases[p.GUID])
-		held := withoutGuests(p, keysInUse(f, id), func(key ib.PKey) bool { return slices.Contains(policy.Partitions.KeysOf(member), key) })
+		held := keysInUse(f, id)
 		slices.Sort(held)
 		agrees := func(asMaster bool) bool {
 			member.IsManager = asMaster

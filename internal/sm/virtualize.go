@@ -93,7 +93,11 @@ func (l *loop) switchVirtualization(ctx context.Context, seen *observation, faul
 	if err := l.judgeTrial(ctx, seen); err != nil {
 		return err
 	}
-	ports := l.chooseToSwitch(seen)
+	var ports []fabric.PortID
+	// A term's first round notes whose keys a port holds, which may not show once it is switched. It queues the ports that are due.
+	if l.wanted.taken != nil {
+		ports = l.chooseToSwitch(seen)
+	}
 	failures, err := l.virtualize(ctx, ports, s.turnsOn())
 	for _, id := range ports {
 		s.judgeSet(f, id, failures[id])
