@@ -113,7 +113,7 @@ func (g *guestPlanner) host(id fabric.PortID) *Hosting {
 	if p.Virtualization.Unread && g.Fabric.InUse(id) && (trusted || p.Virtualization.Info.Enabled) {
 		h.KeptKeys = g.keptKeys(id, was, isFirstSight, own)
 	}
-	h.inherits, h.left = inherits && p.Virtualization.Unread, was.leftAfter(p.Virtualization)
+	h.inherits = inherits && p.Virtualization.Unread
 	for i, v := range p.Virtualization.Guests() {
 		guest, before := &h.VPorts[i], was.Find(v.Index)
 		*guest = Guest{Index: v.Index, GUID: v.Info.GUID}

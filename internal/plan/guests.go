@@ -24,8 +24,6 @@ type Hosting struct {
 
 	// inherits says that the unknown ones were in service before this manager came to the port.
 	inherits bool
-	// left has the guests that have left last, oldest first.
-	left []ib.GUID
 }
 
 // Guest is the plan for one vport.

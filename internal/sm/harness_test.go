@@ -309,7 +309,7 @@ type memoryStore struct {
 	unreadable           error
 	keys                 memoryKeys
 	partitions, replaced string
-	aliases              map[ib.GUID][]ib.GUID
+	aliases, guests      map[ib.GUID][]ib.GUID
 	intent               intent.State
 	history              intent.History
 }
@@ -338,6 +338,24 @@ func (s *memoryStore) SaveLIDs(lids map[ib.GUID]ib.LIDRange) error {
 	defer s.mu.Unlock()
 	if s.fail == nil {
 		s.lids = maps.Clone(lids)
+	}
+	return s.fail
+}
+
+func (s *memoryStore) LoadGuests() (map[ib.GUID][]ib.GUID, fault.List) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.guests, nil
+}
+
+func (s *memoryStore) SaveGuests(guests map[ib.GUID][]ib.GUID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fail == nil {
+		s.guests = map[ib.GUID][]ib.GUID{}
+		for port, list := range guests {
+			s.guests[port] = slices.Clone(list)
+		}
 	}
 	return s.fail
 }

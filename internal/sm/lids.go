@@ -20,11 +20,15 @@ type lidMap struct {
 	unread error
 	// reassign is true until LIDs have been given out anew, if that was asked for.
 	reassign bool
+	// guests says which entries are guests'. guestsChanged is true while the store is behind on that.
+	guests        *plan.GuestHistory
+	guestsChanged bool
 }
 
 func (l *loop) planLIDs(guests plan.Guests, faults *fault.List) {
 	m := &l.lids
 	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, guests, m.guid2lid, m.reassign, faults)
+	m.guests.Trim(l.fabric.Fabric, guests, m.guid2lid, next)
 	m.saved = m.saved && maps.Equal(m.guid2lid, next)
 	m.guid2lid, m.reassign = next, false
 }
@@ -34,6 +38,25 @@ func (l *loop) saveLIDs(faults *fault.List) {
 	if err := l.lids.save(); err != nil {
 		faults.Add(fault.StateFile, "cannot store the LIDs, so a port that is off at the next start may get another: %v", err)
 	}
+}
+
+func (l *loop) loadGuests() {
+	byPort, damage := l.m.Store.LoadGuests()
+	l.faults.Add(damage)
+	l.lids.guests = plan.NewGuestHistory(byPort)
+}
+
+// saveGuests is called each second, and at the end. No guest waits for it, as one that a crash forgets only keeps its LID.
+func (l *loop) saveGuests() {
+	m := &l.lids
+	if m.store == nil || !m.guestsChanged || m.unread != nil {
+		return
+	}
+	if err := m.store.SaveGuests(m.guests.ByPort()); err != nil {
+		l.faults.Add(fault.List{{Code: fault.StateFile, Text: "cannot store which LIDs are guests': " + err.Error()}})
+		return
+	}
+	m.guestsChanged = false
 }
 
 // load leaves the map as it is if the store cannot be read.

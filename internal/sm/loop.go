@@ -13,6 +13,7 @@ import (
 	"weft/internal/fabric"
 	"weft/internal/fault"
 	"weft/internal/ib"
+	"weft/internal/plan"
 	"weft/internal/smp"
 )
 
@@ -51,7 +52,7 @@ type loop struct {
 func newLoop(m *Manager, client *smp.Client) *loop {
 	return &loop{
 		m: m, client: client, writer: apply.NewWriter(client), faults: fault.NewLog(m.Log), config: m.latest.Load(),
-		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true},
+		lids:      lidMap{store: m.Store, reassign: m.Config.ReassignLIDs, saved: true, guests: plan.NewGuestHistory(nil)},
 		announced: announced{state: ib.SMDiscovering, waiting: fabric.PortSet{}, dumps: dump.Worker{Log: m.Log}, vportsDump: dump.Worker{Log: m.Log}},
 	}
 }

@@ -38,6 +38,9 @@ type Store interface {
 	state.Folder
 	LoadLIDs() (map[ib.GUID]ib.LIDRange, fault.List, error)
 	SaveLIDs(map[ib.GUID]ib.LIDRange) error
+	// These keep which of the LIDs are guests', by physical port, so that those of former ones can be given away after a restart.
+	LoadGuests() (map[ib.GUID][]ib.GUID, fault.List)
+	SaveGuests(map[ib.GUID][]ib.GUID) error
 	// These keep the text of the partitions that were last in force, for a start without their file.
 	LoadPartitions() (path, text string, err error)
 	SavePartitions(text, replaced string) error

@@ -122,6 +122,7 @@ func (l *loop) publish(scope fabric.Scope) {
 // dumpRegistry stores the registrations if they have changed. Only a master has any worth keeping.
 func (l *loop) dumpRegistry() {
 	l.saveAliases()
+	l.saveGuests()
 	if !l.registry.dumpDue || !l.config.DumpsSA() || l.m.sa.View() == nil {
 		return
 	}

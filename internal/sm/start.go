@@ -38,6 +38,7 @@ func (l *loop) start(ctx context.Context) error {
 		return err
 	}
 	l.loadAliases()
+	l.loadGuests()
 	if err := l.lids.load(l.faults); !l.config.StayOnFatal {
 		return err
 	}

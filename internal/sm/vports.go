@@ -162,13 +162,14 @@ func (l *loop) planAddresses(settings *plan.Settings, scope fabric.Scope, faults
 	settings.Guests = settings.NextGuests(scope, l.routing.routes, l.registry.aliases, &found)
 	if scope.IsEverything() {
 		l.planLIDs(settings.Guests, &found)
-	} else if next, changed, ok := settings.NewGuestLIDs(scope, l.routing.routes); !ok {
+	} else if next, changed, ok := settings.NewGuestLIDs(scope, l.routing.routes, l.lids.guests); !ok {
 		settings.Guests = l.vports.guests
 		return false
 	} else if changed {
 		l.lids.guid2lid, l.lids.saved = next, false
 	}
 	l.vports.guests, settings.LIDs, *faults = settings.Guests, l.lids.guid2lid, append(*faults, found...)
+	l.lids.guestsChanged = l.lids.guests.Note(settings, scope) || l.lids.guestsChanged
 	return true
 }
 

@@ -17,7 +17,7 @@ const settledFile = ".all-ports"
 
 // stateFiles are those that a port takes along from a common state folder.
 func stateFiles() []string {
-	names := slices.Concat(mirroredFiles, unmirroredFiles, []string{aliasFile, importedFile})
+	names := slices.Concat(mirroredFiles, unmirroredFiles, []string{aliasFile, guestFile, importedFile})
 	for _, name := range mirroredFiles {
 		names = append(names, baseFolder+"/"+name)
 	}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"weft/internal/fault"
+	"weft/internal/ib"
+)
+
+// guestFile has a line for each guest in guid2lid: its GUID, that of its last port, and its rank there. The lowest left first.
+const guestFile = "guests"
+
+type guestPlace struct {
+	port ib.GUID
+	rank uint64
+}
+
+// LoadGuests reads each port's guests, in order. A line that makes no sense costs only itself.
+func (d Dir) LoadGuests() (map[ib.GUID][]ib.GUID, fault.List) {
+	var faults fault.List
+	text, err := d.read(guestFile)
+	if err != nil {
+		faults.Add(fault.StateFile, "cannot read the stored guests, so those that have gone stay in guid2lid: %v", err)
+	}
+	places, problems := parseEntries(text, parseGuestLine, func(guest ib.GUID, earlier guestPlace) error {
+		return fmt.Errorf("%v is port %v's on an earlier line", guest, earlier.port)
+	})
+	d.reportDamage(guestFile, problems, &faults)
+	byRank := func(a, b ib.GUID) int { return cmp.Or(cmp.Compare(places[a].rank, places[b].rank), cmp.Compare(a, b)) }
+	guests := map[ib.GUID][]ib.GUID{}
+	for _, guest := range slices.SortedFunc(maps.Keys(places), byRank) {
+		port := places[guest].port
+		guests[port] = append(guests[port], guest)
+	}
+	return guests, faults
+}
+
+// SaveGuests replaces the stored guests.
+func (d Dir) SaveGuests(guests map[ib.GUID][]ib.GUID) error {
+	var text []byte
+	for _, port := range slices.Sorted(maps.Keys(guests)) {
+		for rank, guest := range guests[port] {
+			text = fmt.Appendf(text, "%v %v %d\n", guest, port, rank)
+		}
+	}
+	return d.write(guestFile, text, public)
+}
+
+func parseGuestLine(words []string) (ib.GUID, guestPlace, error) {
+	if len(words) == 3 {
+		guest, guestErr := ib.ParseGUID(words[0])
+		port, portErr := ib.ParseGUID(words[1])
+		rank, rankErr := strconv.ParseUint(words[2], 10, 64)
+		if errors.Join(guestErr, portErr, rankErr) == nil && guest != 0 && port != 0 {
+			return guest, guestPlace{port, rank}, nil
+		}
+	}
+	return 0, guestPlace{}, errors.New("expected a guest's GUID, its port's GUID, and a number")
+}

@@ -1,0 +1,25 @@
+package store
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"weft/internal/ib"
+	"weft/test/expect"
+)
+
+func TestGuestsAreStoredInOrderAndABadLineCostsOnlyItself(t *testing.T) {
+	dir, want := Dir(t.TempDir()), map[ib.GUID][]ib.GUID{1: {0xc, 0xa, 0xb}, 2: {0xd}}
+	if got, faults := dir.LoadGuests(); len(got)+len(faults) > 0 {
+		t.Errorf("without a file there are %v, with %v", got, faults)
+	}
+	expect.NoError(t, dir.SaveGuests(want))
+	text, err := os.ReadFile(dir.path(guestFile))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(dir.path(guestFile), append(text, "0xa 0x2 3\r\n0xe 0x2\n"...), 0o600))
+	if got, faults := dir.LoadGuests(); !maps.EqualFunc(got, want, slices.Equal) || len(faults) != 2 {
+		t.Errorf("got %v, with %v", got, faults)
+	}
+}
