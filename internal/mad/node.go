@@ -139,8 +139,12 @@ func (s *SwitchInfo) MaxLID() ib.LID {
 	return min(ib.LID(max(s.LinearFDBCap, 1)-1), ib.MaxUnicastLID)
 }
 
-// VendorMellanox is NVIDIA's vendor ID, and LastConnectX the highest device ID that its ConnectX adapters may have.
-const VendorMellanox, LastConnectX = 0x0002c9, 0x10ff
+const (
+	// VendorMellanox is NVIDIA's vendor ID.
+	VendorMellanox = 0x0002c9
+	// LastConnectX is the highest device ID that its ConnectX adapters may have.
+	LastConnectX = 0x10ff
+)
 
 // IsBlueField goes by the device ID.
 func (n *NodeInfo) IsBlueField() bool { return n.VendorID == VendorMellanox && n.DeviceID>>8 == 0xa2 }
