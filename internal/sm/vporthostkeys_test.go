@@ -175,7 +175,7 @@ func TestAPortsKeysAreNotedBeforeVirtualizationIsTurnedOff(t *testing.T) {
 // Each new partition takes an index that was never used, so a host's own key would come to stand where its guests' do.
 func TestAHostsOwnKeyIsNotTakenForAGuestsAfterManyPartitions(t *testing.T) {
 	simulateDuo(t, pair, site{partitions: openSite}, func(d *duo) {
-		d.hostGuest(sim.VPortTraits{})
+		d.hostGuest(sim.VPortTraits{SharedPKeys: true})
 		size := len(d.first.View().Port(d.first.View().FindEnd(d.guid("H1"))).PKeys)
 		last := ib.PKey(size - 1)
 		for key := ib.PKey(1); key < last; key++ {
