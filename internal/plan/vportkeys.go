@@ -84,7 +84,29 @@ func arrangeBeforeGuests(held, former, common, wanted []ib.PKey) []ib.PKey {
 	if len(wanted) >= len(held) {
 		return arrange(held, former, common, wanted)
 	}
-	return slices.Concat(arrange(held[:len(held)-1], former, common, wanted), []ib.PKey{0})
+	table := make([]ib.PKey, len(held))
+	copy(table, arrange(held[:hostsRoom(held, common, wanted)], former, common, wanted))
+	return table
+}
+
+// hostsRoom is how much of a table is for the host's keys: half, unless they need more or stand further on.
+// Each new key takes an unused index, so they would otherwise wander to the end, and displace the guests'.
+func hostsRoom(held, common, wanted []ib.PKey) int {
+	room, needed := len(held)/2, len(wanted)+1
+	for _, key := range held {
+		// An index that is freed now is not to be reused at once.
+		if key.IsValid() {
+			needed++
+		}
+	}
+	for _, table := range [...][]ib.PKey{held, common} {
+		for i := room; i < len(table); i++ {
+			if table[i].IsValid() && slices.ContainsFunc(wanted, table[i].SamePartition) {
+				room = i + 1
+			}
+		}
+	}
+	return min(max(room, needed), len(held)-1)
 }
 
 // CloseGuestGaps is for a table that is whole but for some keys. It moves the guests' that are left to the end,

@@ -232,3 +232,17 @@ func TestAHostThatHidesItsTableGainsNoKeyOfItsGuestsWithoutTheFile(t *testing.T)
 		c.wantHostKeys(0x8011)
 	})
 }
+
+func TestAHostsPartitionsComeAndGoWithoutDisplacingItsGuestsKeys(t *testing.T) {
+	simulateDuo(t, pair, site{partitions: openSite + "red=0x200: 0xa1=full;"}, func(d *duo) {
+		d.hostGuest(sim.VPortTraits{NeedsUnion: true})
+		size := len(d.first.View().Port(d.first.View().FindEnd(d.guid("H1"))).PKeys)
+		for key := range ib.PKey(size) {
+			d.add(d.first, key+1, "H1")
+			if held := d.keys("H1"); !slices.Contains(held, 0x8200) {
+				d.t.Fatalf("with its partition number %d, at index %d, H1 lacks its guest's key", key+1, slices.Index(held, (key+1).Full()))
+			}
+			d.remove(d.first, key+1, "H1")
+		}
+	})
+}
