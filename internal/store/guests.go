@@ -42,13 +42,23 @@ func (d Dir) LoadGuests() (map[ib.GUID][]ib.GUID, fault.List) {
 
 // SaveGuests replaces the stored guests.
 func (d Dir) SaveGuests(guests map[ib.GUID][]ib.GUID) error {
-	var text []byte
+	return d.write(guestFile, formatGuests(guests), public)
+}
+
+func formatGuests(guests map[ib.GUID][]ib.GUID) []byte {
+	const lineSize = len("0x0123456789abcdef 0x0123456789abcdef 10\n")
+	lines := 0
+	for _, list := range guests {
+		lines += len(list)
+	}
+	text := make([]byte, 0, lineSize*lines)
 	for _, port := range slices.Sorted(maps.Keys(guests)) {
 		for rank, guest := range guests[port] {
-			text = fmt.Appendf(text, "%v %v %d\n", guest, port, rank)
+			text = appendHex(appendHex(text, uint64(guest), 8, " "), uint64(port), 8, " ")
+			text = append(strconv.AppendInt(text, int64(rank), 10), '\n')
 		}
 	}
-	return d.write(guestFile, text, public)
+	return text
 }
 
 func parseGuestLine(words []string) (ib.GUID, guestPlace, error) {

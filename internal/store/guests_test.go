@@ -23,3 +23,15 @@ func TestGuestsAreStoredInOrderAndABadLineCostsOnlyItself(t *testing.T) {
 		t.Errorf("got %v, with %v", got, faults)
 	}
 }
+
+// The manager's loop waits for this each second while guests come and go.
+func TestStoringGuestsAllocatesNothingForEach(t *testing.T) {
+	const count = 16000
+	dir, guests := Dir(t.TempDir()), map[ib.GUID][]ib.GUID{}
+	for i := range ib.GUID(count) {
+		guests[1+i/16] = append(guests[1+i/16], 0xfa163e0000000000+i)
+	}
+	if got := testing.AllocsPerRun(1, func() { expect.NoError(t, dir.SaveGuests(guests)) }); got > count/100 {
+		t.Errorf("%v allocations", got)
+	}
+}

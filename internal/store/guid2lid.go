@@ -39,20 +39,21 @@ func FormatLIDs(lids map[ib.GUID]ib.LIDRange) []byte {
 	const entrySize = len("0x0123456789abcdef 0x0001 0x0001\n\n")
 	text, guids := make([]byte, 0, entrySize*len(lids)), slices.AppendSeq(make([]ib.GUID, 0, len(lids)), maps.Keys(lids))
 	slices.Sort(guids)
-	// A new vport waits for this, and fmt would take much longer.
-	var number [8]byte
-	add := func(n uint64, size int, after string) {
-		binary.BigEndian.PutUint64(number[:], n)
-		text = append(hex.AppendEncode(append(text, "0x"...), number[len(number)-size:]), after...)
-	}
 	for _, guid := range guids {
 		r := lids[guid]
-		add(uint64(guid), 8, " ")
-		add(uint64(r.Base), 2, " ")
+		text = appendHex(text, uint64(guid), 8, " ")
+		text = appendHex(text, uint64(r.Base), 2, " ")
 		// OpenSM takes an entry to run on until an empty line.
-		add(uint64(r.Last()), 2, "\n\n")
+		text = appendHex(text, uint64(r.Last()), 2, "\n\n")
 	}
 	return text
+}
+
+// appendHex adds the last size bytes of n. A new vport may wait for these files, and fmt would take much longer.
+func appendHex(text []byte, n uint64, size int, after string) []byte {
+	var number [8]byte
+	binary.BigEndian.PutUint64(number[:], n)
+	return append(hex.AppendEncode(append(text, "0x"...), number[len(number)-size:]), after...)
 }
 
 func parseLIDs(text string) (map[ib.GUID]ib.LIDRange, []error) {
