@@ -27,17 +27,22 @@ func (d Dir) LoadGuests() (map[ib.GUID][]ib.GUID, fault.List) {
 	if err != nil {
 		faults.Add(fault.StateFile, "cannot read the stored guests, so those that have gone stay in guid2lid: %v", err)
 	}
+	guests, problems := parseGuests(text)
+	d.reportDamage(guestFile, problems, &faults)
+	return guests, faults
+}
+
+func parseGuests(text string) (map[ib.GUID][]ib.GUID, []error) {
 	places, problems := parseEntries(text, parseGuestLine, func(guest ib.GUID, earlier guestPlace) error {
 		return fmt.Errorf("%v is port %v's on an earlier line", guest, earlier.port)
 	})
-	d.reportDamage(guestFile, problems, &faults)
 	byRank := func(a, b ib.GUID) int { return cmp.Or(cmp.Compare(places[a].rank, places[b].rank), cmp.Compare(a, b)) }
 	guests := map[ib.GUID][]ib.GUID{}
 	for _, guest := range slices.SortedFunc(maps.Keys(places), byRank) {
 		port := places[guest].port
 		guests[port] = append(guests[port], guest)
 	}
-	return guests, faults
+	return guests, problems
 }
 
 // SaveGuests replaces the stored guests.

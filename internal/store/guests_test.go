@@ -35,3 +35,13 @@ func TestStoringGuestsAllocatesNothingForEach(t *testing.T) {
 		t.Errorf("%v allocations", got)
 	}
 }
+
+func FuzzParseGuests(f *testing.F) {
+	f.Add("0xa 0x1 2\r\n0xb 0x1 2 # more\n0xc 0x1 0\n0xa 0x2 1\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		guests, _ := parseGuests(text)
+		if again, problems := parseGuests(string(formatGuests(guests))); len(problems) > 0 || !maps.EqualFunc(again, guests, slices.Equal) {
+			t.Errorf("%v is read back as %v, with %v", guests, again, problems)
+		}
+	})
+}
