@@ -246,3 +246,22 @@ func TestAHostsPartitionsComeAndGoWithoutDisplacingItsGuestsKeys(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostsKeyLeavesTheLastIndexOnceItsTableIsNoLongerFull(t *testing.T) {
+	withGuests(t, site{}, func(c *cluster, m *manager) {
+		last := ib.PKey(len(m.View().Port(m.View().FindEnd(c.guid("H1"))).PKeys) - 1)
+		full, line := openSite, ""
+		for key := ib.PKey(1); key <= last; key++ {
+			line = fmt.Sprintf("p%d=%v: <H1>=full;\n", key, key)
+			full += line
+		}
+		m.stop()
+		c.bringUpWith(site{partitions: full}).stop()
+		if at := slices.Index(c.keys("H1"), last.Full()); at != int(last) {
+			c.t.Fatalf("the last key is at index %d", at)
+		}
+		c.bringUpWith(site{partitions: openSite + line}).stop()
+		c.bringUpWith(site{})
+		c.wantHostKeys(last.Full())
+	})
+}
