@@ -73,7 +73,9 @@ func (s *Settings) arrangeHost(id fabric.PortID, common, wanted []ib.PKey) []ib.
 	if s.Policy.PackPKeys {
 		held, former = make([]ib.PKey, len(held)), nil
 	}
-	if !endsWithGuests(s.Fabric, id) {
+	// Programs use a key by its index, so one that another manager has left at the end stays until guests may need the room.
+	endsWithOwn := len(held) > 0 && slices.ContainsFunc(wanted, held[len(held)-1].SamePartition)
+	if !endsWithGuests(s.Fabric, id) || endsWithOwn && !p.Virtualization.IsOn() {
 		return arrange(held, former, common, wanted)
 	}
 	return arrangeBeforeGuests(withoutGuests(held), withoutGuests(former), common, wanted)

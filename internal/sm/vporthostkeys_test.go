@@ -247,19 +247,40 @@ func TestAHostsPartitionsComeAndGoWithoutDisplacingItsGuestsKeys(t *testing.T) {
 	})
 }
 
+// fillTable stops a manager, and leaves H1 with a full table. It returns the last key, which is its index too, and its line of the file.
+func (c *cluster) fillTable(m *manager) (last ib.PKey, line string) {
+	c.t.Helper()
+	last = ib.PKey(len(m.View().Port(m.View().FindEnd(c.guid("H1"))).PKeys) - 1)
+	full := openSite
+	for key := ib.PKey(1); key <= last; key++ {
+		line = fmt.Sprintf("p%d=%v: <H1>=full;\n", key, key)
+		full += line
+	}
+	m.stop()
+	c.bringUpWith(site{partitions: full}).stop()
+	if at := slices.Index(c.keys("H1"), last.Full()); at != int(last) {
+		c.t.Fatalf("the last key is at index %d", at)
+	}
+	return last, line
+}
+
+func TestAHostsKeyKeepsTheLastIndexWhileVirtualizationIsOff(t *testing.T) {
+	for _, options := range []string{"", "virt_enabled 0"} {
+		simulate(t, triangle, sim.Options{}, func(c *cluster) {
+			c.virtualize(sim.Virtualization{}, "H1")
+			last, line := c.fillTable(c.bringUp())
+			c.bringUpWith(site{options: options, partitions: openSite + line + "new=0x300: <H1>=full;"})
+			if at := slices.Index(c.keys("H1"), last.Full()); at != int(last) {
+				t.Errorf("with %q, the key has moved to index %d", options, at)
+			}
+			c.wantHostKeys(last.Full(), 0x8300)
+		})
+	}
+}
+
 func TestAHostsKeyLeavesTheLastIndexOnceItsTableIsNoLongerFull(t *testing.T) {
 	withGuests(t, site{}, func(c *cluster, m *manager) {
-		last := ib.PKey(len(m.View().Port(m.View().FindEnd(c.guid("H1"))).PKeys) - 1)
-		full, line := openSite, ""
-		for key := ib.PKey(1); key <= last; key++ {
-			line = fmt.Sprintf("p%d=%v: <H1>=full;\n", key, key)
-			full += line
-		}
-		m.stop()
-		c.bringUpWith(site{partitions: full}).stop()
-		if at := slices.Index(c.keys("H1"), last.Full()); at != int(last) {
-			c.t.Fatalf("the last key is at index %d", at)
-		}
+		last, line := c.fillTable(m)
 		c.bringUpWith(site{partitions: openSite + line}).stop()
 		c.bringUpWith(site{})
 		c.wantHostKeys(last.Full())
