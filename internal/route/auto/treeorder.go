@@ -7,10 +7,12 @@ import (
 	"weft/internal/route/graph"
 )
 
-// TreeOrder is the order of a fat tree with a given leaf at the top. It is nil for any other fabric or switch.
+// TreeOrder is the order of a fat tree with a given leaf at the top. It is nil for any other fabric or switch, and if its routes would be long.
 func TreeOrder(g *graph.Graph, top graph.SwitchID) []graph.SwitchID {
 	if t := findFatTree(newNetwork(g)); t != nil && t.level[top] == 0 {
-		return t.rank(top)
+		if o := newOrder(t.network, t.rank(top)); t.intact || o.hasShortRoutes(t.network) {
+			return o.topDown
+		}
 	}
 	return nil
 }

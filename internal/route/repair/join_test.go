@@ -62,6 +62,24 @@ func TestACableThatReturnsAfterARestartMovesFewRoutes(t *testing.T) {
 	}
 }
 
+// Such a tree starts in an order that suits its damage, and not the whole tree.
+func TestATreeThatStartsHalfCabledGetsItsBestRoutesOnceItIsWhole(t *testing.T) {
+	t.Parallel()
+	whole := routetest.Load(t, "fattree:3x8", 0)
+	for _, spec := range []string{"fattree:3x8,cut=30", "fattree:3x8,cut=45"} {
+		joined := start(routetest.Load(t, spec, 0)).Follow(whole)
+		if !joined.Lags() {
+			t.Errorf("%s: no full routing follows", spec)
+		}
+		next := joined.Anew(whole)
+		wantBandwidth(t, next, 0.995)
+		transition, err := holding(whole, whole, joined.Tables).take(next, next.Routing, rand.New(rand.NewPCG(1, 0)))
+		if err != nil || transition.Withdrawn > 0 || transition.Looped {
+			t.Errorf("%s: %v; %d routes are withdrawn; looped: %v", spec, err, transition.Withdrawn, transition.Looped)
+		}
+	}
+}
+
 func TestANewSwitchTakesItsShare(t *testing.T) {
 	t.Parallel()
 	for _, spec := range []string{"fattree:2x8", "fattree:3x6,shuffle", "hyperx:4x4,hosts=2"} {
