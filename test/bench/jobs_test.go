@@ -27,7 +27,7 @@ const (
 // BenchmarkRoutingForJobs prints the table of jobs in docs/routing.md.
 func BenchmarkRoutingForJobs(b *testing.B) {
 	table := "\n| Fabric | Machines | Ring | All-to-all | Halving | Bandwidth | Adding 256 machines |\n|---|--:|--:|--:|--:|--:|--:|\n"
-	for _, fabric := range chosenFabrics("fattree:2x36,cut=1", "fattree:3x16,cut=1", "dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2") {
+	for _, fabric := range chosenFabrics(realFabrics, "fattree:2x36,cut=1", "fattree:3x16,cut=1", "dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2") {
 		b.Run(filepath.Base(fabric), func(b *testing.B) { table += "| " + fabricTitle(fabric) + " | " + scoreJobs(b, fabric) + " |\n" })
 	}
 	fmt.Println(table)

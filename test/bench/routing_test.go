@@ -27,13 +27,21 @@ var realFabrics = [][2]string{
 	{samplesDir + "selene-compute.topo", "Selene's compute fabric"},
 }
 
-// chosenFabrics are the flag's, or else the real ones and the shapes.
-func chosenFabrics(shapes ...string) []string {
+// smallSites are real too, and are only scored.
+var smallSites = [][2]string{
+	{samplesDir + "avakas.ports", "Avakas"},
+	{samplesDir + "loginoff.topo", "A cluster of 8 switches"},
+	{samplesDir + "psmn-x5.topo", "PSMN's X5"},
+	{samplesDir + "ufm-small.topo", "A lab of 2 switches"},
+}
+
+// chosenFabrics are the flag's, or else the sites and the shapes.
+func chosenFabrics(sites [][2]string, shapes ...string) []string {
 	fabrics := strings.Fields(*fabricsFlag)
 	if len(fabrics) > 0 {
 		return fabrics
 	}
-	for _, site := range realFabrics {
+	for _, site := range sites {
 		if _, err := os.Stat(site[0]); err == nil {
 			fabrics = append(fabrics, site[0])
 		}
@@ -49,8 +57,10 @@ func chosenEngines() []string {
 }
 
 func fabricTitle(fabric string) string {
-	if i := slices.IndexFunc(realFabrics, func(site [2]string) bool { return site[0] == fabric }); i >= 0 {
-		return realFabrics[i][1]
+	for _, site := range slices.Concat(realFabrics, smallSites) {
+		if site[0] == fabric {
+			return site[1]
+		}
 	}
 	return "`" + filepath.Base(fabric) + "`"
 }
@@ -61,7 +71,8 @@ func BenchmarkRouting(b *testing.B) {
 	for m, measure := range measures {
 		tables[m] = fmt.Sprintf("\n| %s | Hosts | %s |\n|---|--:|%s\n", measure.title, strings.Join(engines, " | "), strings.Repeat("---|", len(engines)))
 	}
-	fabrics := chosenFabrics("fattree:2x36", "fattree:2x36,hosts=12", "fattree:2x36,hosts=24", "fattree:2x24,hosts=18", "fattree:3x12,hosts=4",
+	fabrics := chosenFabrics(slices.Concat(realFabrics, smallSites),
+		"fattree:2x36", "fattree:2x36,hosts=12", "fattree:2x36,hosts=24", "fattree:2x24,hosts=18", "fattree:3x12,hosts=4",
 		"fattree:2x36,cut=5,absent=5,shuffle", "fattree:2x36,hosts=12,cut=5", "fattree:2x24,hosts=24,cut=5",
 		"fattree:3x16,cut=1", "fattree:3x16,cut=5,absent=5,shuffle", "fattree:3x16,cut=25", "fattree:3x12,cut=33",
 		"dragonfly+:9x8", "hyperx:12x8,hosts=7", "torus:6x6x6,hosts=2", "random:100x8,hosts=6")
