@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"math/rand/v2"
 	"slices"
 
 	"weft/internal/route/graph"
@@ -40,17 +39,4 @@ func (t *fatTree) isCabledInOrder(leaves []graph.SwitchID) bool {
 		}
 	}
 	return 4*rising >= 3*all
-}
-
-// shuffleFamilies is another guess at a tour, with the leaves of each pod still together.
-func (t *fatTree) shuffleFamilies(tour []graph.SwitchID) []graph.SwitchID {
-	tour, random := slices.Clone(tour), rand.New(rand.NewPCG(0, 0))
-	for from, i := 0, 1; i <= len(tour); i++ {
-		if i == len(tour) || t.family[tour[i]] != t.family[tour[from]] {
-			pod := tour[from:i]
-			random.Shuffle(len(pod), func(a, b int) { pod[a], pod[b] = pod[b], pod[a] })
-			from = i
-		}
-	}
-	return tour
 }

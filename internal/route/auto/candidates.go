@@ -14,6 +14,8 @@ const (
 	leastTried = 64
 	// A candidate replaces the first only if its regret is less by so many thousandths, which chance would not give.
 	clearLead = 20
+	// Rehearsed tables have most routes in common with those before, so chance gives them less.
+	rehearsedLead = 10
 )
 
 // stakes weigh a shortfall in each pattern. Candidates differ far less in bandwidth than in the pace of jobs.
@@ -51,17 +53,17 @@ func (r *hostRouter) hasCandidates() bool {
 	return len(r.hostOrder) >= leastTried && len(r.Leaves) > 1 && r.effort.refinements > 0
 }
 
-// trial is nil if jobs are unlikely to follow the host order. No candidate may gain from following a tour that the cabling does not bear out.
+// trial is nil if jobs are unlikely to follow the host order.
 func (r *hostRouter) trial() *trial {
-	tour := r.tour
-	if r.tree != nil && !r.tree.isCabledInOrder(tour) {
-		tour = r.tree.shuffleFamilies(tour)
-	}
-	machines := r.guessMachines(tour)
+	machines := r.guessMachines(r.tour)
 	if len(machines) < 2*jobs.Smallest {
 		return nil
 	}
-	return newTrial(r.network, machines)
+	t := newTrial(r.network, machines)
+	if r.tree != nil {
+		t.doubt = newDoubt(r.tree, machines, r.tree.isCabledInOrder(r.tour))
+	}
+	return t
 }
 
 // improve tries other candidates against the first, which follows the usual deal unless that is nil.
@@ -70,10 +72,11 @@ func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
 		return first
 	}
 	deals := r.otherDeals(usual)
-	movesEntries := r.effort.movesEntries && (r.tree == nil || r.tree.isCabledInOrder(r.tour))
-	balancesShifts := movesEntries && (r.tree == nil || !r.tree.isRegular)
+	balancesShifts := r.effort.movesEntries && (r.tree == nil || !r.tree.isRegular && r.tree.isCabledInOrder(r.tour))
+	// Only a tree's cabling says which machines are likely to be in one job. An even deal that meets no damage is left as it is.
+	rehearses := r.effort.movesEntries && r.tree != nil && (!r.tree.isWhole || len(deals) > 0 && !r.tree.freesShifts())
 	c := candidates{trial: r.trial()}
-	if c.trial == nil || len(deals) == 0 && !balancesShifts {
+	if c.trial == nil || len(deals) == 0 && !balancesShifts && !rehearses {
 		return first
 	}
 	c.add(first)
@@ -84,9 +87,8 @@ func (r *hostRouter) improve(first graph.Tables, usual *deal) graph.Tables {
 		c.add(balanceShifts(r.network, r.order, r.hostOrder, c.tables[c.best()]))
 	}
 	best := c.best()
-	// A rehearsal stakes much on the host order, which only a tree's cabling bears out.
-	if movesEntries && r.tree != nil && !r.tree.freesShifts() {
-		if tables := rehearse(c.trial, r.order, r.hostOrder, c.tables[best]); tables != nil && c.trial.run(tables).gainOver(c.marks[best], stakes) > clearLead {
+	if rehearses {
+		if tables := rehearse(c.trial, r.order, r.hostOrder, c.tables[best]); tables != nil && c.trial.run(tables).gainOver(c.marks[best], stakes) > rehearsedLead {
 			return tables
 		}
 	}

@@ -76,6 +76,31 @@ func TestMachinesAreGuessedFromMissingHosts(t *testing.T) {
 	}
 }
 
+func TestDoubtKeepsLeavesAndPodsTogether(t *testing.T) {
+	r := routerFor(routetest.Load(t, "fattree:3x8,absent=10", 0))
+	inOrder, random := r.guessMachines(r.tour), rand.New(rand.NewPCG(1, 1))
+	byLID := func(a, b machine) int { return int(a[0].LID) - int(b[0].LID) }
+	runs := func(machines []machine, of func(graph.SwitchID) graph.SwitchID) int {
+		return len(slices.CompactFunc(slices.Clone(machines), func(a, b machine) bool { return of(a[0].Switch) == of(b[0].Switch) }))
+	}
+	leaf, pod := func(at graph.SwitchID) graph.SwitchID { return at }, func(at graph.SwitchID) graph.SwitchID { return r.tree.family[at] }
+	for isCabledInOrder, want := range map[bool][2]int{true: {60, 90}, false: {0, 0}} {
+		d, drawn, unchanged := newDoubt(r.tree, inOrder, isCabledInOrder), make([]machine, len(inOrder)), 0
+		for range 100 {
+			if d.draw(drawn, random); slices.CompareFunc(drawn, inOrder, byLID) == 0 {
+				unchanged++
+			}
+			hasEach := slices.CompareFunc(slices.SortedFunc(slices.Values(drawn), byLID), slices.SortedFunc(slices.Values(inOrder), byLID), byLID) == 0
+			if !hasEach || runs(drawn, leaf) != runs(inOrder, leaf) || runs(drawn, pod) != runs(inOrder, pod) {
+				t.Fatalf("an order has each machine: %v; it has %d runs of leaves, and %d of pods", hasEach, runs(drawn, leaf), runs(drawn, pod))
+			}
+		}
+		if unchanged < want[0] || unchanged > want[1] {
+			t.Errorf("cabled in order: %v; %d of 100 orders are the host order", isCabledInOrder, unchanged)
+		}
+	}
+}
+
 func TestATrialMeasuresWhatTheAuditDoes(t *testing.T) {
 	t.Parallel()
 	g, machines := routetest.LoadMachines(t, "fattree:2x24,hosts=16,cut=10", 0)

@@ -22,6 +22,8 @@ type fatTree struct {
 	// family is the first member of each switch's.
 	family []graph.SwitchID
 	intact bool
+	// isWhole says that no uplink is missing or slow, and that all hosts are on leaves. Unlike an intact tree, it may have further cables.
+	isWhole bool
 	// isRegular says that the tree is intact and in its own order, so that no route needs a detour.
 	isRegular bool
 	// isSparse says that it has three levels or more and lacks over a fifth of its uplinks, so that detours meet further damage.
@@ -50,6 +52,7 @@ func findFatTree(n *network) *fatTree {
 	if t.intact = t.isIntact(); !t.intact && hosts == 0 {
 		return nil
 	}
+	t.isWhole = present == all && onLeaves == hosts
 	t.isRegular, t.isSparse = t.intact, len(t.tiers) > 2 && 5*present < 4*all
 	// So many detours take longer than one pass of balancing, which is all that the largest fabrics can afford.
 	if t.isSparse && effortFor(t.network).refinements == 0 {

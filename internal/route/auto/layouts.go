@@ -16,6 +16,9 @@ const (
 
 // place fills the machines from a start with jobs of random sizes.
 func (t *trial) place() (start int, placed []job) {
+	if t.doubt != nil {
+		t.doubt.draw(t.machines, t.random)
+	}
 	start, sizes := jobs.DrawSizes(len(t.machines), t.random)
 	left := t.machines[start:]
 	for _, size := range sizes {

@@ -9,7 +9,7 @@ import (
 )
 
 // An entry moves only to save one part in leastSaving of its cost.
-const leastSaving = 20
+const leastSaving = 100
 
 // flowLoads knows which flows run at once, and prices the routes to one host at a time.
 type flowLoads interface {
@@ -17,7 +17,7 @@ type flowLoads interface {
 	face(place int, host *graph.End)
 	// add counts the flows from the hosts of some switches on a channel, or takes them off.
 	add(c route.Channel, senders []graph.SwitchID, sign int)
-	// cost is that of adding them to a channel, which has some routes to other hosts, counted by its weight.
+	// cost is that of adding them to a channel, on which they meet some routes to other hosts, counted by its weight.
 	cost(c route.Channel, senders []graph.SwitchID, routes int64) int64
 }
 
@@ -33,9 +33,10 @@ type mover struct {
 	slack   int32
 	choices *choices
 	rank    []int
-	// routes counts those on each channel by its weight.
-	routes []int64
-	weight []int32
+	turnIndex
+	// routes counts those on each channel by its weight, and turning those on each turn by that of the faster channel.
+	routes, turning []int64
+	weight          []int32
 	// exit has each switch's channel towards the host in hand.
 	exit []route.Channel
 	// senders has the switches with hosts whose routes have been followed as far as each switch.
@@ -46,9 +47,10 @@ type mover struct {
 func newMover(n *network, o *order, hostOrder []int, from graph.Tables, loads flowLoads) *mover {
 	m := &mover{
 		network: n, hostOrder: hostOrder, tables: make(graph.Tables, len(from)), loads: loads, choices: newChoices(n, o), rank: o.ranks(),
-		routes: make([]int64, len(n.Peer)), exit: make([]route.Channel, n.Size()), senders: make([][]graph.SwitchID, n.Size()),
+		turnIndex: newTurnIndex(n), routes: make([]int64, len(n.Peer)), exit: make([]route.Channel, n.Size()), senders: make([][]graph.SwitchID, n.Size()),
 	}
 	m.weight, _ = linkWeights(n)
+	m.turning = make([]int64, m.turnCount())
 	for at, row := range from {
 		m.tables[at] = slices.Clone(row)
 	}
@@ -96,8 +98,14 @@ func (m *mover) addFlows(at graph.SwitchID, senders []graph.SwitchID, sign int) 
 
 func (m *mover) addRoutes(sign int64) {
 	for _, leaf := range m.Leaves {
+		routes := sign * int64(len(m.Hosts[leaf]))
 		for at := leaf; at != m.choices.target; at = m.next(at) {
-			m.routes[m.exit[at]] += sign * int64(len(m.Hosts[leaf])) * int64(m.weight[m.exit[at]])
+			in := m.exit[at]
+			m.routes[in] += routes * int64(m.weight[in])
+			if m.Peer[in] != m.choices.target {
+				out := m.exit[m.Peer[in]]
+				m.turning[m.turn(in, out)] += routes * int64(min(m.weight[in], m.weight[out]))
+			}
 		}
 	}
 }
@@ -175,8 +183,10 @@ func (m *mover) hops(at graph.SwitchID) (hops int32) {
 // cost is that of the route which starts with a channel. It stops counting at a limit.
 func (m *mover) cost(c route.Channel, senders []graph.SwitchID, limit int64) int64 {
 	sum := m.loads.cost(c, senders, m.routes[c])
-	for at := m.Peer[c]; at != m.choices.target && sum < limit; at = m.next(at) {
-		sum += m.loads.cost(m.exit[at], senders, m.routes[m.exit[at]])
+	for m.Peer[c] != m.choices.target && sum < limit {
+		out := m.exit[m.Peer[c]]
+		sum += m.loads.cost(out, senders, m.routes[out]-m.turning[m.turn(c, out)])
+		c = out
 	}
 	return sum
 }

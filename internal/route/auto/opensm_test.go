@@ -21,6 +21,8 @@ func TestAutoKeepsUpWithOpenSM(t *testing.T) {
 		"fattree:2x20,hosts=8":       {0.97, 1, 1, 0.99},
 		"fattree:2x24,hosts=8,cut=1": {0.97, 1, 1, 0.99},
 		"fattree:3x12,cut=25":        {0.97, 1, 1, 1},
+		"fattree:3x12,cut=33":        {0.97, 1, 1, 1},
+		"fattree:3x8,cut=30":         {0.97, 1, 1, 1},
 		"fattree:2x24,cut=33":        {0.97, 1, 1, 0.99},
 	} {
 		t.Run(spec, func(t *testing.T) {

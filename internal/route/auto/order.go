@@ -61,7 +61,11 @@ func (n *network) orderFor(t *fatTree) *order {
 	if t == nil {
 		return chooseOrder(n)
 	}
-	if o := newOrder(t.network, t.rank(t.topLeaf())); t.intact || o.hasShortRoutes(t.network) {
+	topDown := t.rank(t.topLeaf())
+	if t.isSparse {
+		topDown = ease(t.network, topDown)
+	}
+	if o := newOrder(t.network, topDown); t.intact || o.hasShortRoutes(t.network) {
 		return o
 	}
 	return chooseOrder(t.network)

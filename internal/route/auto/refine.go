@@ -13,18 +13,12 @@ import (
 const detour = 2
 
 // refiner makes the cheapest trees towards the switch that its choices are aimed at.
-//
-// A flow is as slow as its busiest channel, so one that it meets on several
-// channels in a row harms it only once. A route's cost is therefore the price of
-// its channels, less that of the routes that take the same turns.
 type refiner struct {
 	*network
 	*choices
-	// shared is the price of the routes that take a turn, at the index that turn gives.
+	turnIndex
+	// shared is the price of the routes that take each turn.
 	shared []int64
-	stride int32
-	// portIn is the port by which each channel enters its switch.
-	portIn []ib.PortNum
 	// hopWeight keeps routes from detours that gain next to nothing.
 	hopWeight int64
 	// ways are the switches' routes, and descents their cheapest that only descend.
@@ -42,19 +36,12 @@ type way struct {
 }
 
 func newRefiner(n *network, c *choices, hopWeight int64) *refiner {
-	size := n.Size()
-	r := &refiner{network: n, choices: c, hopWeight: hopWeight, ways: make([]way, size), descents: make([]way, size), mustDescend: make([]bool, size)}
-	for _, sw := range n.Switches {
-		r.stride = max(r.stride, int32(len(sw.Links)))
-		for _, link := range sw.Links {
-			r.portIn = append(r.portIn, link.PeerPort)
-		}
+	size, turns := n.Size(), newTurnIndex(n)
+	return &refiner{
+		network: n, choices: c, turnIndex: turns, shared: make([]int64, turns.turnCount()), hopWeight: hopWeight,
+		ways: make([]way, size), descents: make([]way, size), mustDescend: make([]bool, size),
 	}
-	r.shared = make([]int64, len(n.Peer)*int(r.stride))
-	return r
 }
-
-func (r *refiner) turn(in, out route.Channel) int { return int(out)*int(r.stride) + int(r.portIn[in]) }
 
 func (r *refiner) face(target graph.SwitchID) {
 	r.aim(target, detour)

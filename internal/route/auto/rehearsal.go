@@ -15,8 +15,8 @@ const (
 	// A round has a step of each pattern in each layout.
 	stepsInRound = layouts * permutations
 	// A pass draws as many rounds as these bounds on its flows and tallies allow. Too few would only fit the routes to chance.
-	leastRounds, mostRounds = 32, 200
-	mostFlows, mostTallies  = 400_000, 8_000_000
+	leastRounds, mostRounds = 32, 500
+	mostFlows, mostTallies  = 800_000, 8_000_000
 	// Each further flow of one step makes a channel so many times dearer.
 	stepGrowth = 4
 	// fullStake stands for the whole pace of a step, and no meeting of flows costs more than dearestMeeting.
@@ -25,8 +25,8 @@ const (
 	calm = 4
 )
 
-// stepStakes are about the inverse of each pattern's usual pace, in tenths. Rings count double and permutations threefold, as they differ least.
-var stepStakes = marks{rings: 25, shifts: 25, halvings: 20, permutations: 60}
+// stepStakes are about the inverse of each pattern's usual pace, in tenths. Rings and permutations count threefold, as they differ least, and halving half as much again.
+var stepStakes = marks{rings: 40, shifts: 25, halvings: 30, permutations: 60}
 
 // tally has a count of flows in its low byte, and the sum of their stakes above. One that wraps only misprices a channel.
 type tally uint32

@@ -44,7 +44,7 @@ func TestRoutesAreTheSameOnAnyMachine(t *testing.T) {
 			digest(Route(intact)), digest(Route(damaged)), digest(Route(torus)),
 			digest(balancedWithin(damaged, Order(damaged), effort{balancers: 2, refinements: 1})), digest(Route(tried)),
 		}
-		if want := [...]uint32{0x83b3d736, 0xbec53a54, 0x568eb680, 0x8dc33701, 0x80b83dc2}; got != want {
+		if want := [...]uint32{0x83b3d736, 0xbec53a54, 0x568eb680, 0x8dc33701, 0x35c8332e}; got != want {
 			t.Errorf("with %d threads the digests are %#x, want %#x", threads, got, want)
 		}
 	}

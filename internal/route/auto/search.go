@@ -50,8 +50,18 @@ func improve(n *network, d *demand, topDown []graph.SwitchID) []graph.SwitchID {
 	if annealed.anneal(); annealed.strain() < before {
 		s = annealed
 	}
-	// Strain is an estimate, and a slight gain in it may be none.
-	if after := s.polish(); after > before-before/100 {
+	return s.polishedOr(topDown, before)
+}
+
+// ease suits a tree's order to much damage, which leaves some routes only turns that the levels forbid.
+func ease(n *network, topDown []graph.SwitchID) []graph.SwitchID {
+	s := newSearch(n, measureDemand(n), topDown)
+	return s.polishedOr(topDown, s.strain())
+}
+
+// polishedOr keeps an order of some strain unless polishing gives clearly less. Strain is an estimate, and a slight gain in it may be none.
+func (s *search) polishedOr(topDown []graph.SwitchID, strain int64) []graph.SwitchID {
+	if s.polish() > strain-strain/100 {
 		return topDown
 	}
 	return s.topDown()

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	shiftPasses = 2
+	shiftPasses = 3
 	// Each further flow of one shift makes a channel so many times dearer.
 	shiftGrowth = 3
 	// permutationStake is the price of meeting a flow of a random permutation. Meeting one of the longest shifts costs farStake.
-	permutationStake, farStake = 80, 4
+	permutationStake, farStake = 200, 4
 )
 
 // balanceShifts does for a damaged tree what a deal does for a regular one, at far greater cost. It leaves from as it is.

@@ -32,8 +32,10 @@ func (m marks) gainOver(before, stakes marks) (gain int64) {
 
 const (
 	fullPace = 1 << 16
-	// A trial places jobs so many times, and each takes so many steps of a pattern.
-	trialPlacements, trialSteps = 48, 3
+	// A trial places jobs often enough to fill trialHosts, within bounds, as small fabrics vary most.
+	trialHosts, leastPlacements, mostPlacements = 16_000, 48, 128
+	// Each job takes so many steps of a pattern.
+	trialSteps = 3
 )
 
 // machine has a port for each rail, and job a machine for each rank.
@@ -47,6 +49,8 @@ type trial struct {
 	*network
 	machines []machine
 	hosts    []*graph.End
+	// doubt, unless it is nil, reorders the machines for each placement.
+	doubt *doubt
 	// weight is what a flow adds to a channel's load, and hostWeight the load that slows no flow.
 	weight     []int32
 	hostWeight int32
@@ -67,19 +71,19 @@ func newTrial(n *network, machines []machine) *trial {
 
 func (t *trial) run(tables graph.Tables) (m marks) {
 	t.tables, t.random = tables, rand.New(rand.NewPCG(0, 0))
-	partners := slices.Clone(t.hosts)
-	for range trialPlacements {
+	partners, placements := slices.Clone(t.hosts), min(max(trialHosts/len(t.hosts), leastPlacements), mostPlacements)
+	for range placements {
 		_, jobs := t.place()
 		for _, running := range [][]job{jobs, {largest(jobs)}} {
 			m[rings] += t.pace(running, rings, 1) / 2
 			m[shifts] += t.pace(running, shifts, trialSteps) / 2
 			m[halvings] += t.pace(running, halvings, trialSteps) / 2
 		}
-		t.random.Shuffle(len(partners), func(i, j int) { partners[i], partners[j] = partners[j], partners[i] })
+		shuffle(partners, t.random)
 		m[permutations] += t.bandwidth(partners)
 	}
 	for pattern := range m {
-		m[pattern] /= trialPlacements
+		m[pattern] /= int64(placements)
 	}
 	return m
 }

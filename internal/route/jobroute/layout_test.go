@@ -127,7 +127,7 @@ func TestJobsAddedOneAtATimeHaveFreeRings(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, fabric.spec, 0, fabric.inRow, 0)
 			before := c.score()
-			if after := c.fill().score(); before.Ring > 0.8 || after.Ring < 0.9 || after.AllToAll < before.AllToAll || after.Halving < before.Halving {
+			if after := c.fill().score(); after.Ring < max(0.9, before.Ring+0.1) || after.AllToAll < before.AllToAll || after.Halving < before.Halving {
 				t.Errorf("from %+v to %+v", before, after)
 			}
 		})
