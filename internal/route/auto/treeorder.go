@@ -7,10 +7,15 @@ import (
 	"weft/internal/route/graph"
 )
 
-// TreeOrder is the order of a fat tree with a given leaf at the top. It is nil for any other fabric or switch, and if its routes would be long.
-func TreeOrder(g *graph.Graph, top graph.SwitchID) []graph.SwitchID {
-	if t := findFatTree(newNetwork(g)); t != nil && t.level[top] == 0 {
-		if o := newOrder(t.network, t.rank(top)); t.intact || o.hasShortRoutes(t.network) {
+// TreeOrder is the order of a fat tree with the first leaf among some switches at the top.
+// It is nil for any other fabric, if none of them is a leaf, and if its routes would be long.
+func TreeOrder(g *graph.Graph, tops ...graph.SwitchID) []graph.SwitchID {
+	t := findFatTree(newNetwork(g))
+	if t == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(tops, func(at graph.SwitchID) bool { return t.level[at] == 0 }); i >= 0 {
+		if o := newOrder(t.network, t.rank(tops[i])); t.intact || o.hasShortRoutes(t.network) {
 			return o.topDown
 		}
 	}

@@ -80,6 +80,26 @@ func TestATreeThatStartsHalfCabledGetsItsBestRoutesOnceItIsWhole(t *testing.T) {
 	}
 }
 
+// The order that a new manager infers from the tables may have a spine at the top.
+func TestARestartTakesATreeThatStartedHalfCabledToItsLevels(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(2) {
+		w, random := newWorld(routetest.Load(t, "fattree:3x8", 0)), rand.New(rand.NewPCG(seed, 9))
+		whole, cables := w.graph(), slices.DeleteFunc(w.parts(), func(p part) bool { return p.port == 0 })
+		random.Shuffle(len(cables), func(i, j int) { cables[i], cables[j] = cables[j], cables[i] })
+		for _, cable := range cables[:len(cables)*32/100] {
+			w.toggle(cable)
+		}
+		joined := start(w.graph()).Follow(whole)
+		next := adopt(whole, joined.Tables)
+		wantBandwidth(t, next, 0.995)
+		transition, err := holding(whole, whole, joined.Tables).take(next, next.Routing, random)
+		if err != nil || transition.Withdrawn > 0 || transition.Looped {
+			t.Errorf("seed %d: %v; %d routes are withdrawn; looped: %v", seed, err, transition.Withdrawn, transition.Looped)
+		}
+	}
+}
+
 func TestANewSwitchTakesItsShare(t *testing.T) {
 	t.Parallel()
 	for _, spec := range []string{"fattree:2x8", "fattree:3x6,shuffle", "hyperx:4x4,hosts=2"} {

@@ -105,7 +105,7 @@ func (p *Plan) IsHome() bool { return p.home == p }
 // IsFull reports whether the plan is a full routing.
 func (p *Plan) IsFull() bool { return p.IsHome() && p.joined == 0 }
 
-// Anew is a full routing that follows p. It keeps the top, or else the whole order that stands, if there is no safe way to the best one.
+// Anew is a full routing that follows p. It keeps the highest leaf at the top, or else the whole order that stands, if there is no safe way to the best one.
 func (p *Plan) Anew(g *graph.Graph) *Plan { return p.toward(Start(g, auto.Route(g))) }
 
 func (p *Plan) toward(best *Plan) *Plan {
@@ -114,7 +114,8 @@ func (p *Plan) toward(best *Plan) *Plan {
 	}
 	g, standing := best.g, p.extendOrder(best.g)
 	// Any leaf at the top gives a fat tree as good an order, and there is seldom a safe way to another top.
-	if byLevel := auto.TreeOrder(g, standing[0]); byLevel != nil {
+	// An order that was inferred from tables may have a spine above the leaf that they were made under.
+	if byLevel := auto.TreeOrder(g, standing...); byLevel != nil {
 		if next := Start(g, auto.RouteWithin(g, byLevel)); p.canReach(next) {
 			return next
 		}
