@@ -14,7 +14,7 @@ const (
 	layouts
 )
 
-// place fills the machines from a start with jobs of random sizes.
+// place fills the machines from a start with jobs of random sizes. It may reorder them in place, which spoils the jobs of the last call.
 func (t *trial) place() (start int, placed []job) {
 	if t.doubt != nil {
 		t.doubt.draw(t.machines, t.random)

@@ -44,7 +44,7 @@ type (
 	job     []machine
 )
 
-// trial runs jobs on runs of machines in the host order. All tables meet the same flows, so few are needed to rank them.
+// trial runs jobs on runs of machines, mostly in the host order. All tables meet the same flows, so few are needed to rank them.
 type trial struct {
 	*network
 	machines []machine
