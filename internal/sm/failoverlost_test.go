@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"weft/internal/fault"
+	"weft/internal/ib"
 )
 
 func TestAnAwaitedManagerThatReturnsWithoutItsStateSettlesNothing(t *testing.T) {
@@ -33,6 +34,36 @@ func TestAnAwaitedManagerThatReturnsWithoutItsStateSettlesNothing(t *testing.T) 
 				d.wantKeys("H1")
 				d.wantKeys("H2", 0x10)
 				d.first.wantAlarms()
+			})
+		})
+	}
+}
+
+// The managers' files differ, so ports that disagree with the standby's state are no sign in themselves.
+func TestAStandbyThatWasCutOffForAMomentGivesNoKeyBack(t *testing.T) {
+	for name, ports := range map[string][]ib.PortNum{"its own cable": {1}, "its switch's uplinks": {3, 4}} {
+		t.Run(name, func(t *testing.T) {
+			simulateDuo(t, triangle, site{}, func(d *duo) {
+				d.second.stop()
+				var err error
+				d.config, _, err = d.loader(site{partitions: "Default=0x7fff: ALL=full;\nspare=0x30: ;"})()
+				d.must(err)
+				d.second = d.restart("H3")
+				pass(5 * time.Second)
+				d.add(d.first, 0x10, "H1", "H2")
+				pass(time.Second)
+				for _, port := range ports {
+					d.must(d.Unlink("C", port))
+				}
+				pass(10 * time.Millisecond)
+				d.remove(d.first, 0x10, "H1")
+				d.first.stop()
+				d.must(d.Relink("C", 0))
+				d.second.awaitUp()
+				pass(time.Minute)
+				if d.wantKeys("H1"); !d.second.IsUnsure() {
+					t.Errorf("the new master is sure:\n%s", d.second.logText())
+				}
 			})
 		})
 	}

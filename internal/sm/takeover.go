@@ -135,7 +135,8 @@ func (l *loop) redirectFormer(ctx context.Context, settings *plan.Settings, faul
 // inherit takes up the rest of the copy as a term begins, if the master that it is from was the last.
 func (l *loop) inherit(f *fabric.Fabric) {
 	c, t := &l.copying, &l.copying.takeover
-	*t = takeover{inStep: t.inStep}
+	// While this manager's link was down, however briefly, the master went on without it.
+	*t = takeover{inStep: t.inStep && f.InUse(f.Local)}
 	lid := l.lids.guid2lid[c.master.GUID].Base
 	if !l.election.followed || !c.master.Led.Master || !slices.Equal(formerMasters(f, f.Port(f.Local).Info.LID), []ib.LID{lid}) {
 		c.master = replica.State{}
