@@ -245,6 +245,29 @@ func TestKeyThatCannotBeStoredIsNotSet(t *testing.T) {
 	})
 }
 
+func TestAKeyThatWasHeldBackIsSetIfTheStoreReturnsWithinTheSweep(t *testing.T) {
+	simulate(t, pair, sim.Options{}, func(c *cluster) {
+		m := c.lockWith(oldKey, 2, 0)
+		c.must(c.Unlink("H1", 1))
+		pass(time.Minute)
+		c.reloadKey(m, newKey)
+		pass(time.Minute)
+		c.store.withKeys(func(k *memoryKeys) { k.fail = errors.New("disk full") })
+		// A port that has rebooted gets its key even so, while H1 has to keep the old one.
+		c.Intercept(func(e sim.Exchange) sim.Verdict {
+			var info mad.PortInfo
+			if isSet(&e, "H3", mad.AttrPortInfo) && mad.Decode(&info, e.SMP.Data[:]) == nil && info.MKey == newKey {
+				c.store.withKeys(func(k *memoryKeys) { k.fail = nil })
+			}
+			return sim.Deliver
+		})
+		c.must(errors.Join(c.Relink("H1", 1), c.Reboot("H3")))
+		pass(time.Minute)
+		m.wantLoggedOnce(fault.StateFile, "M_Keys", "disk full")
+		c.wantLocked()
+	})
+}
+
 func TestStaleNeighbors(t *testing.T) {
 	atEachLevel(t, func(c *cluster, level uint8) {
 		c.lockWith(oldKey, level, 0).stop()

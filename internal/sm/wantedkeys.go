@@ -156,6 +156,7 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 	}
 	l.countKeys(&plan, round.Scope)
 	defer l.publishKeys(f, f, round.Scope)
+	wanted := len(due)
 	if saved := l.saveKeys(faults); !l.shareKeys(ctx, round.Scope, faults) || !saved {
 		isShared := plan.keyOf == nil && l.isShared(f, plan.Key)
 		// A port that has rebooted must not stay open for want of a write that would add no key.
@@ -173,9 +174,14 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 	if err := round.Keys(ctx, due); err != nil {
 		return err
 	}
-	if l.saveKeys(faults); len(due) > 0 {
-		l.countKeys(&plan, round.Scope)
-		l.shareKeys(ctx, round.Scope, faults)
+	saved := l.saveKeys(faults)
+	if len(due) == 0 {
+		return nil
+	}
+	l.countKeys(&plan, round.Scope)
+	// If the stores have returned during the writes, nothing else remembers the keys that were held back.
+	if l.shareKeys(ctx, round.Scope, faults) && saved && len(due) < wanted {
+		l.m.RequestSweep()
 	}
 	return nil
 }
