@@ -174,10 +174,10 @@ func (l *loop) changeKeys(ctx context.Context, round *apply.Round, faults *fault
 	if err := round.Keys(ctx, due); err != nil {
 		return err
 	}
-	saved := l.saveKeys(faults)
 	if len(due) == 0 {
 		return nil
 	}
+	saved := l.saveKeys(faults)
 	l.countKeys(&plan, round.Scope)
 	// If the stores have returned during the writes, nothing else remembers the keys that were held back.
 	if l.shareKeys(ctx, round.Scope, faults) && saved && len(due) < wanted {
