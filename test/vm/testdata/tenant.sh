@@ -25,7 +25,11 @@ add_interfaces() {
 	ip address add fd00::2/64 dev ib1.82b4 nodad
 	ip link set ib1.82b4 up
 	eventually 'a ping of the peer' ping -c 1 -W 1 10.0.16.3
+	eventually 'the host has its link-local address' has_link_local
 }
+
+# Until duplicate address detection has ended, the kernel has no source for the solicitations that weft acm asks for.
+has_link_local() { ip address show dev ib1.82b4 | grep 'inet6 fe80' | grep -q -v tentative; }
 
 # start_cache OPTION... leaves the process in $cache.
 start_cache() {
