@@ -109,7 +109,7 @@ func (l *loop) isSure(f *fabric.Fabric, kept *state.Kept, mayFollow bool) bool {
 	hasLast := mayFollow && c.takeover.lid != 0 && c.master.Sections[replica.Intent].Ref() == last.Sections[replica.Intent] && kept.Covers(c.master.Sections[replica.Intent])
 	switch {
 	// Ports may differ from the state because that master was still writing, or had other files.
-	case hasLast && c.takeover.inStep && !mayHaveBeenSplit(f) && (last.InForce != version || len(failover.Differences(c.policy, last.Policy)) > 0):
+	case hasLast && c.takeover.inStep && (last.InForce != version || len(failover.Differences(c.policy, last.Policy)) > 0) && !mayHaveBeenSplit(f):
 		return true
 	case hasLast || len(kept.State.Partitions) == 0:
 		return l.portsAgree(f, kept.State)
@@ -120,8 +120,8 @@ func (l *loop) isSure(f *fabric.Fabric, kept *state.Kept, mayFollow bool) bool {
 
 // mayHaveBeenSplit reports whether a link between switches has come up since a master last swept. A master does not wait for a standby that it cannot reach.
 func mayHaveBeenSplit(f *fabric.Fabric) bool {
-	for id, p := range f.AllPorts() {
-		if p.Peer != fabric.NoPort && f.OnSwitch(id) && f.OnSwitch(p.Peer) && !f.InUse(id) {
+	for id := range f.AllPorts() {
+		if f.IsInterSwitch(id) && !f.InUse(id) {
 			return true
 		}
 	}
