@@ -79,9 +79,11 @@ func (h *GuestHistory) former(host *Hosting, lids LIDMap) []ib.GUID {
 	})
 }
 
-// Trim bounds next, which LIDs has made of before, as NewGuestLIDs does: each new guest displaces the oldest of too many former ones.
+// Trim bounds next, which LIDs has made of before, as NewGuestLIDs does: each new guest displaces the oldest of too many former ones,
+// and takes its LID unless it is in service with another.
 func (h *GuestHistory) Trim(f *fabric.Fabric, guests Guests, before, next LIDMap) {
 	var present map[ib.GUID]bool
+	limit := guestLimit(lidLimit(f))
 	for id, host := range guests {
 		// One that seems to have left may be among those that cannot be read.
 		if len(h.guests[host.Port]) < formerGuestsKept || f.Port(id).Virtualization.Unread {
@@ -93,6 +95,9 @@ func (h *GuestHistory) Trim(f *fabric.Fabric, guests Guests, before, next LIDMap
 		former := slices.DeleteFunc(h.former(host, next), func(guid ib.GUID) bool { return present[guid] })
 		for _, c := range guests.claimants(f, id) {
 			if len(former) >= formerGuestsKept && before[c.guid].Base == 0 && next[c.guid].Base != 0 {
+				if lid := next[former[0]].Base; !c.inUse && lid <= limit {
+					next[c.guid] = ib.LIDRange{Base: lid}
+				}
 				delete(next, former[0])
 				former = former[1:]
 			}

@@ -66,11 +66,11 @@ func (s *lidSpace) lowestFree(lmc ib.LMC) ib.LID {
 }
 
 // guestLimit keeps a sixteenth of the LIDs from new guests, so that functions cannot keep a host or a switch out.
-func (s *lidSpace) guestLimit() ib.LID { return s.limit() - s.limit()/16 }
+func guestLimit(limit ib.LID) ib.LID { return limit - limit/16 }
 
 // lowestForGuest is 0 if none is free.
 func (s *lidSpace) lowestForGuest() ib.LID {
-	if lid := s.lowestFree(0); lid <= s.guestLimit() {
+	if lid := s.lowestFree(0); lid <= guestLimit(s.limit()) {
 		return lid
 	}
 	return 0

@@ -83,7 +83,7 @@ func (g *guestLIDs) takeFrom(guids []ib.GUID) ib.LID {
 	}
 	for _, guid := range guids {
 		lid := g.next[guid].Base
-		if routed := g.routes.findVPortLID(lid); !g.present[guid] && findEnd(g.routes.Graph, guid) == nil && lid <= g.space.guestLimit() && (routed == nil || routed.GUID == guid) {
+		if routed := g.routes.findVPortLID(lid); !g.present[guid] && findEnd(g.routes.Graph, guid) == nil && lid <= guestLimit(g.space.limit()) && (routed == nil || routed.GUID == guid) {
 			delete(g.next, guid)
 			return lid
 		}

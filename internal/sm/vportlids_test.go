@@ -26,7 +26,12 @@ func (c *cluster) storedLIDs() map[ib.GUID]ib.LIDRange {
 }
 
 func TestFormerGuestsAreCountedAcrossRestarts(t *testing.T) {
-	withGuests(t, site{}, func(c *cluster, m *manager) {
+	t.Run("partial sweeps", func(t *testing.T) { countFormerGuests(t, site{}) })
+	t.Run("full sweeps", func(t *testing.T) { countFormerGuests(t, site{options: "force_heavy_sweep TRUE\n"}) })
+}
+
+func countFormerGuests(t *testing.T, s site) {
+	withGuests(t, s, func(c *cluster, m *manager) {
 		// None of these may lose its LID: a guest that stays, one that moves, one whose GUID goes to an adapter, and a host that is away.
 		c.up(guest{"H2", 2}, red1, false)
 		c.runPods(red2, 2)
@@ -43,7 +48,7 @@ func TestFormerGuestsAreCountedAcrossRestarts(t *testing.T) {
 		for round := range ib.GUID(3) {
 			lids = append(lids, c.runPods(0x1000+round<<8, 40)...)
 			m.stop()
-			m = c.bringUpWith(site{})
+			m = c.bringUpWith(s)
 		}
 		after := c.storedLIDs()
 		if len(after) != len(before)+64 || !slices.Equal(lids[64:], lids[:len(lids)-64]) {
