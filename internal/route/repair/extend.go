@@ -15,7 +15,7 @@ func (p *Plan) extendOrder(g *graph.Graph) []graph.SwitchID {
 	}
 	if len(standing) < len(g.Switches) {
 		// In a fat tree, a new switch's level says where it belongs.
-		if byLevel := auto.TreeOrder(g, standing[0]); byLevel != nil {
+		if byLevel := auto.TreeOrder(g, standing...); byLevel != nil {
 			if topDown := p.reorderingTo(Start(g, graph.Routing{Order: byLevel})).order(); topDown != nil && len(peaks(g, topDown)) == 1 {
 				return topDown
 			}

@@ -85,11 +85,8 @@ func TestARestartTakesATreeThatStartedHalfCabledToItsLevels(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(2) {
 		w, random := newWorld(routetest.Load(t, "fattree:3x8", 0)), rand.New(rand.NewPCG(seed, 9))
-		whole, cables := w.graph(), slices.DeleteFunc(w.parts(), func(p part) bool { return p.port == 0 })
-		random.Shuffle(len(cables), func(i, j int) { cables[i], cables[j] = cables[j], cables[i] })
-		for _, cable := range cables[:len(cables)*32/100] {
-			w.toggle(cable)
-		}
+		whole := w.graph()
+		w.toggle(w.someCables(random, 32)...)
 		joined := start(w.graph()).Follow(whole)
 		next := adopt(whole, joined.Tables)
 		wantBandwidth(t, next, 0.995)
@@ -117,6 +114,27 @@ func TestANewSwitchTakesItsShare(t *testing.T) {
 			}
 			wantBandwidth(t, next, 0.95)
 		}
+	}
+}
+
+func TestANewSwitchTakesItsShareUnderAnOrderWithASpineAtTheTop(t *testing.T) {
+	t.Parallel()
+	w := newWorld(routetest.Load(t, "fattree:2x16,cut=2", 0))
+	for i, added := range slices.DeleteFunc(w.parts(), func(p part) bool { return p.port != 0 || p.end != 0 }) {
+		if i%4 != 0 {
+			continue
+		}
+		w.toggle(added)
+		before, late := w.graph(), w.someCables(rand.New(rand.NewPCG(uint64(i), 9)), 20)
+		w.toggle(late...)
+		early := start(w.graph())
+		w.toggle(late...)
+		p := adopt(before, early.Follow(before).Tables)
+		if auto.TreeOrder(before, p.Order[0]) != nil {
+			t.Fatalf("%+v: a leaf is at the top", added)
+		}
+		w.toggle(added)
+		wantBandwidth(t, p.Follow(w.graph()), 0.97)
 	}
 }
 

@@ -28,7 +28,17 @@ type world struct {
 
 func newWorld(g *graph.Graph) *world { return &world{whole: g, lost: map[part]bool{}} }
 
-func (w *world) toggle(p part) { w.lost[p] = !w.lost[p] }
+func (w *world) toggle(parts ...part) {
+	for _, p := range parts {
+		w.lost[p] = !w.lost[p]
+	}
+}
+
+func (w *world) someCables(random *rand.Rand, percent int) []part {
+	cables := slices.DeleteFunc(w.parts(), func(p part) bool { return p.port == 0 })
+	random.Shuffle(len(cables), func(i, j int) { cables[i], cables[j] = cables[j], cables[i] })
+	return cables[:len(cables)*percent/100]
+}
 
 func (w *world) cable(at graph.SwitchID, port ib.PortNum) part {
 	if link := w.whole.Switches[at].Links[port]; link.Peer < at || link.Peer == at && link.PeerPort < port {
