@@ -15,7 +15,7 @@ import (
 
 const (
 	// patience bounds every wait. It only ends a test that hangs, so it suits the slowest machine.
-	patience     = 90 * time.Second
+	patience     = 4 * time.Minute
 	pollInterval = 5 * time.Millisecond
 )
 
