@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"weft/internal/fabric"
@@ -79,30 +80,54 @@ func (h *GuestHistory) former(host *Hosting, lids LIDMap) []ib.GUID {
 	})
 }
 
-// Trim bounds next, which LIDs has made of before, as NewGuestLIDs does: each new guest displaces the oldest of too many former ones,
-// and takes its LID unless it is in service with another.
+// HandOn comes before LIDs, and does as NewGuestLIDs: in the map that it returns, a new guest has the LID of the oldest of too many former ones.
+func (h *GuestHistory) HandOn(f *fabric.Fabric, guests Guests, lids LIDMap) LIDMap {
+	displaced := h.displaced(f, guests, lids, func(c *claimant) bool { return lids[c.guid].Base == 0 && !c.inUse })
+	if len(displaced) == 0 {
+		return lids
+	}
+	next, limit := maps.Clone(lids), guestLimit(lidLimit(f))
+	for former, guest := range displaced {
+		if lid := lids[former].Base; lid <= limit {
+			next[guest] = ib.LIDRange{Base: lid}
+			delete(next, former)
+		}
+	}
+	return next
+}
+
+// Trim bounds next, which LIDs has made of before, for the new guests that came by a LID in another way.
 func (h *GuestHistory) Trim(f *fabric.Fabric, guests Guests, before, next LIDMap) {
+	for former := range h.displaced(f, guests, next, func(c *claimant) bool { return before[c.guid].Base == 0 && next[c.guid].Base != 0 }) {
+		delete(next, former)
+	}
+}
+
+// displaced has the former guests that are too many, each with the new one that displaces it.
+func (h *GuestHistory) displaced(f *fabric.Fabric, guests Guests, lids LIDMap, isNew func(*claimant) bool) map[ib.GUID]ib.GUID {
 	var present map[ib.GUID]bool
-	limit := guestLimit(lidLimit(f))
+	displaced, unread := map[ib.GUID]ib.GUID{}, map[ib.LID]bool{}
 	for id, host := range guests {
-		// One that seems to have left may be among those that cannot be read.
+		// One that seems to have left may be among those that cannot be read, here or on another port.
 		if len(h.guests[host.Port]) < formerGuestsKept || f.Port(id).Virtualization.Unread {
 			continue
 		}
 		if present == nil {
 			present = presentGUIDs(f)
-		}
-		former := slices.DeleteFunc(h.former(host, next), func(guid ib.GUID) bool { return present[guid] })
-		for _, c := range guests.claimants(f, id) {
-			if len(former) >= formerGuestsKept && before[c.guid].Base == 0 && next[c.guid].Base != 0 {
-				if lid := next[former[0]].Base; !c.inUse && lid <= limit {
-					next[c.guid] = ib.LIDRange{Base: lid}
+			for other := range guests {
+				for _, lid := range f.Port(other).Virtualization.RoutedLIDs {
+					unread[lid] = true
 				}
-				delete(next, former[0])
-				former = former[1:]
+			}
+		}
+		former := slices.DeleteFunc(h.former(host, lids), func(guid ib.GUID) bool { return present[guid] || unread[lids[guid].Base] })
+		for _, c := range guests.claimants(f, id) {
+			if len(former) >= formerGuestsKept && isNew(c) {
+				displaced[former[0]], former = c.guid, former[1:]
 			}
 		}
 	}
+	return displaced
 }
 
 // presentGUIDs has those of each port and vport.

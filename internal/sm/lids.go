@@ -27,8 +27,9 @@ type lidMap struct {
 
 func (l *loop) planLIDs(guests plan.Guests, faults *fault.List) {
 	m := &l.lids
-	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, guests, m.guid2lid, m.reassign, faults)
-	m.guests.Trim(l.fabric.Fabric, guests, m.guid2lid, next)
+	before := m.guests.HandOn(l.fabric.Fabric, guests, m.guid2lid)
+	next := l.adaptive.lids(l.fabric.Fabric, l.wanted.policy, guests, before, m.reassign, faults)
+	m.guests.Trim(l.fabric.Fabric, guests, before, next)
 	m.saved = m.saved && maps.Equal(m.guid2lid, next)
 	m.guid2lid, m.reassign = next, false
 }

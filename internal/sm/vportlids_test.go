@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"weft/internal/ib"
+	"weft/internal/mad"
 	"weft/internal/sim"
 )
 
@@ -25,10 +26,14 @@ func (c *cluster) storedLIDs() map[ib.GUID]ib.LIDRange {
 	return lids
 }
 
-func TestFormerGuestsAreCountedAcrossRestarts(t *testing.T) {
-	t.Run("partial sweeps", func(t *testing.T) { countFormerGuests(t, site{}) })
-	t.Run("full sweeps", func(t *testing.T) { countFormerGuests(t, site{options: "force_heavy_sweep TRUE\n"}) })
+// withEachSweep runs a test with new guests found by partial sweeps, and by full ones.
+func withEachSweep(t *testing.T, test func(*testing.T, site)) {
+	t.Helper()
+	t.Run("partial sweeps", func(t *testing.T) { test(t, site{}) })
+	t.Run("full sweeps", func(t *testing.T) { test(t, site{options: "force_heavy_sweep TRUE\n"}) })
 }
+
+func TestFormerGuestsAreCountedAcrossRestarts(t *testing.T) { withEachSweep(t, countFormerGuests) }
 
 func countFormerGuests(t *testing.T, s site) {
 	withGuests(t, s, func(c *cluster, m *manager) {
@@ -60,6 +65,59 @@ func countFormerGuests(t *testing.T, s site) {
 			}
 		}
 		c.wantGuestPairs(ib.DefaultPKey, []guest{{"H2", 1}, {"H2", 2}, {"H3", 0}})
+	})
+}
+
+// The first manager does not know that the oldest guest has moved, as that was under the second.
+func TestANewGuestTakesNoLIDFromOneThatCannotBeRead(t *testing.T) {
+	withEachSweep(t, func(t *testing.T, s site) {
+		simulateDuo(t, triangle, s, func(d *duo) {
+			d.virtualize(sim.Virtualization{Enabled: true}, "H1", "H2")
+			d.first.RequestSweep()
+			pass(time.Minute)
+			d.runPods(0x1000, 64)
+			d.first.stop()
+			pass(time.Minute)
+			moved := d.up(guest{"H1", 1}, 0x1000, false)
+			pass(5 * time.Second)
+			d.runPods(0x2000, 1)
+			d.Intercept(func(e sim.Exchange) sim.Verdict {
+				if e.Node == "H1" && e.SMP.Attr == mad.AttrVPortInfo && e.SMP.Modifier != 0 {
+					return sim.DropRequest
+				}
+				return sim.Deliver
+			})
+			d.first = d.restart("H0")
+			pass(time.Minute)
+			d.wantMaster("H0", "H3")
+			lid := d.runPods(0x3000, 1)[0]
+			for _, to := range []guest{moved, {"H2", 1}} {
+				if !d.guestReaches(guest{"H3", 0}, to, ib.DefaultPKey) {
+					d.t.Errorf("%v is not reached; the guest that moved has LID %d, and the new one %d", to, d.vport(moved).LID, lid)
+				}
+			}
+		})
+	})
+}
+
+func TestWithNoLIDFreeAFormerGuestLosesItsBeforeAnAbsentHost(t *testing.T) {
+	withEachSweep(t, func(t *testing.T, s site) {
+		simulate(t, triangle, customize("A", func(p *sim.Profile) { p.LinearFDBCap = 128 }), func(c *cluster) {
+			c.virtualize(sim.Virtualization{Enabled: true}, "H2", "H3")
+			c.bringUpWith(s)
+			c.runPods(0x1000, 65)
+			for i := range 49 {
+				c.up(guest{"H3", ib.VPortIndex(i + 1)}, ib.GUID(0x2000+i), false)
+				pass(5 * time.Second)
+			}
+			before, host := c.storedLIDs(), c.guid("H1")
+			c.must(c.Unlink("H1", 1))
+			pass(time.Minute)
+			lid := c.runPods(0x3000, 1)[0]
+			if after := c.storedLIDs(); after[host] != before[host] || lid != before[0x1001].Base {
+				c.t.Errorf("the host had %v and has %v; the oldest guest had %v, and the new one has %d", before[host], after[host], before[0x1001], lid)
+			}
+		})
 	})
 }
 
