@@ -95,6 +95,9 @@ func (l *loop) serveCopy(ctx context.Context, own fabric.Scope, faults *fault.Li
 	}
 	l.registry.aliases, l.registry.aliasVersion = l.m.sa.Aliases()
 	settings := &plan.Settings{Fabric: f.Fabric, Policy: l.wanted.policy, LIDs: l.lids.guid2lid}
+	if err := discover.Tables(ctx, l.client, f.Fabric, nil, own, false, faults); err != nil {
+		return err
+	}
 	if err := l.configureLink(ctx, settings, own, faults); err != nil || !f.Ready(f.Local) {
 		return err
 	}
@@ -109,10 +112,8 @@ func (l *loop) serveCopy(ctx context.Context, own fabric.Scope, faults *fault.Li
 	return ctx.Err()
 }
 
+// configureLink follows the reading of the link's tables.
 func (l *loop) configureLink(ctx context.Context, settings *plan.Settings, link fabric.Scope, faults *fault.List) error {
-	if err := discover.Tables(ctx, l.client, l.fabric.Fabric, nil, link, false, faults); err != nil {
-		return err
-	}
 	_, err := l.writer.Begin(l.fabric, link, faults).Settings(ctx, settings, settings.PKeys(link, l.registry.aliases, new(plan.Layouts), faults))
 	return err
 }
@@ -129,7 +130,12 @@ func (l *loop) redirectFormer(ctx context.Context, settings *plan.Settings, faul
 			return err
 		}
 	}
-	return l.configureLink(ctx, settings, f.WithPeers(fabric.Scope{}.With(former)), faults)
+	link := f.WithPeers(fabric.Scope{}.With(former))
+	// Keys that differ may be a change that the copy lacks. The sweep has to see them as they are.
+	if err := discover.Tables(ctx, l.client, f, nil, link, false, faults); err != nil || !l.portsAgree(f, l.wanted.taken.State) {
+		return err
+	}
+	return l.configureLink(ctx, settings, link, faults)
 }
 
 // inherit takes up the rest of the copy as a term begins, if the master that it is from was the last.

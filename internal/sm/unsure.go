@@ -6,9 +6,7 @@ import (
 
 	"weft/internal/fabric"
 	"weft/internal/ib"
-	"weft/internal/mad"
 	"weft/internal/policy/intent"
-	"weft/internal/policy/partition"
 	"weft/internal/replica"
 	"weft/internal/sm/failover"
 	"weft/internal/state"
@@ -107,10 +105,14 @@ func (l *loop) isSure(f *fabric.Fabric, kept *state.Kept, mayFollow bool) bool {
 	c := &l.copying
 	last, version := &c.master.Summary, kept.History.Version()
 	hasLast := mayFollow && c.takeover.lid != 0 && c.master.Sections[replica.Intent].Ref() == last.Sections[replica.Intent] && kept.Covers(c.master.Sections[replica.Intent])
+	followed := hasLast && c.takeover.inStep && !mayHaveBeenSplit(f)
 	switch {
-	// Ports may differ from the state because that master was still writing, or had other files.
-	case hasLast && c.takeover.inStep && (last.InForce != version || len(failover.Differences(c.policy, last.Policy)) > 0) && !mayHaveBeenSplit(f):
+	// Ports may differ from the state because that master was still writing.
+	case followed && last.InForce != version:
 		return true
+	// Other files explain any difference but the lack of a stored key.
+	case followed && len(failover.Differences(c.policy, last.Policy)) > 0:
+		return !l.lacksStoredKey(f, kept.State)
 	case hasLast || len(kept.State.Partitions) == 0:
 		return l.portsAgree(f, kept.State)
 	default:
@@ -126,44 +128,6 @@ func mayHaveBeenSplit(f *fabric.Fabric) bool {
 		}
 	}
 	return false
-}
-
-// portsAgree reports whether each port in service has the keys that the files and a state give it.
-func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
-	policy := l.config.Policy
-	policy.Partitions = policy.Partitions.With(stored.Partitions)
-	aliases, _ := l.m.sa.Aliases()
-	for id, p := range f.AllPorts() {
-		if !p.IsEnd || p.PKeys == nil || f.OnSwitch(id) || !f.InUse(id) || isFull(f, id) {
-			continue
-		}
-		member := policy.Member(f, id, aliases[p.GUID])
-		held := keysInUse(f, id)
-		slices.Sort(held)
-		agrees := func(asMaster bool) bool {
-			member.IsManager = asMaster
-			return slices.Equal(held, slices.Sorted(slices.Values(policy.Partitions.KeysOf(member))))
-		}
-		for _, v := range p.Virtualization.Guests() {
-			if v.IsActive() && v.PKeys != nil && !samePartitions(f.VPortKeys(id, &v), policy.Partitions.KeysOf(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true})) {
-				return false
-			}
-		}
-		// A master's port has keys that it has no longer as a standby.
-		hasManager := id == f.Local || p.Info.CapMask.Has(mad.CapIsSM) || p.GUID == l.copying.master.GUID || p.Info.MasterSMLID == p.Info.LID
-		if !agrees(false) && (!hasManager || !agrees(true)) {
-			return false
-		}
-	}
-	return true
-}
-
-// samePartitions leaves out membership, which a vport may have less of for its host's sake.
-func samePartitions(a, b []ib.PKey) bool {
-	isIn := func(keys, others []ib.PKey) bool {
-		return !slices.ContainsFunc(keys, func(key ib.PKey) bool { return !slices.ContainsFunc(others, key.SamePartition) })
-	}
-	return isIn(a, b) && isIn(b, a)
 }
 
 // Settle ends the wait for managers that may have made changes, forgets those that are gone, and clears the conflicts of merges.
