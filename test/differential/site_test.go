@@ -99,7 +99,12 @@ func (s setup) start(t *testing.T) (opensm, weft *site) {
 	t.Helper()
 	rig.Need(t, "opensm", "ibsim-run")
 	args := s.args(t)
-	opensm, weft = s.newSite(t, (*rig.Host).OpenSM, args), s.newSite(t, (*rig.Host).Weft, args)
+	openSMArgs := args
+	if strings.Contains(s.options, "qos_sw0_sl2vl") {
+		// OpenSM writes port 0's map twice, first as the other ports'. Only with one dispatcher does it record the replies in order.
+		openSMArgs = append([]string{"-d1"}, args...)
+	}
+	opensm, weft = s.newSite(t, (*rig.Host).OpenSM, openSMArgs), s.newSite(t, (*rig.Host).Weft, args)
 	weft.isWeft = true
 	opensm.manager.WaitLog("SUBNET UP")
 	if !s.oneSweep {
