@@ -29,7 +29,7 @@ func wantKey(t *testing.T, host *rig.Host, key string, refused ...string) {
 			lid = got["Lid"]
 		}
 		for _, wrong := range refused {
-			if output, err := host.Try("smpquery", "-y", wrong, "-t", "50", "-D", "portinfo", route, port); err == nil {
+			if output, err := host.Try("smpquery", "-y", wrong, "-D", "portinfo", route, port); err == nil {
 				t.Errorf("%s answers to key %s:\n%s", route, wrong, output)
 			}
 		}

@@ -42,7 +42,7 @@ func wantOwnKeys(t *testing.T, host *rig.Host, guids map[string]string, secret s
 		}
 	}
 	for _, wrong := range []string{secret, keys["0,1,3,4,2"], "0"} {
-		if output, err := host.Try("smpquery", "-y", wrong, "-t", "20", "-D", "portinfo", "0,1,3", "0"); err == nil {
+		if output, err := host.Try("smpquery", "-y", wrong, "-D", "portinfo", "0,1,3", "0"); err == nil {
 			t.Errorf("the spine answers to %s:\n%s", wrong, output)
 		}
 	}
@@ -145,10 +145,10 @@ func TestASecuredFabricAndItsTools(t *testing.T) {
 	if got := host.Run("saquery", "--smkey", secret("sa_key"), "NR", leaf); !strings.Contains(got, guids["0,1"]) {
 		t.Errorf("saquery:\n%s", got)
 	}
-	if got, _ := host.Try("saquery", "-t", "20", "NR", leaf); strings.Contains(got, guids["0,1"]) {
+	if got, _ := host.Try("saquery", "NR", leaf); strings.Contains(got, guids["0,1"]) {
 		t.Errorf("saquery without the key:\n%s", got)
 	}
-	if got, _ := host.Try("ibnetdiscover", "-y", keys["0"], "-t", "20"); strings.Contains(got, "Switch") {
+	if got, _ := host.Try("ibnetdiscover", "-y", keys["0"]); strings.Contains(got, "Switch") {
 		t.Errorf("ibnetdiscover has got past its own port:\n%s", got)
 	}
 	host.Run("ibportstate", "-y", keys["0,1"], leaf, "4", "disable")
