@@ -74,6 +74,7 @@ func (l *loop) handOver(ctx context.Context, f *fabric.Fabric) error {
 	l.election.decision.Step, successor.Info.State = election.Follow, ib.SMMaster
 	if isWeft {
 		l.m.sa.Linger()
+		l.m.retiring.successor.Store(&guid)
 		l.m.retiring.lingering.Go(func() { l.m.linger(ctx, guid) })
 	}
 	return err
@@ -88,11 +89,16 @@ func (l *loop) sendHandover(ctx context.Context, f *fabric.Fabric, successor *di
 	return successor.Info.State == ib.SMMaster || len(now) == 1 && now[0].Info.State == ib.SMMaster, err
 }
 
-// linger answers the hosts until a successor has told them all of itself.
-func (m *Manager) linger(ctx context.Context, successor ib.GUID) {
+func (m *Manager) awaitTold(ctx context.Context, successor ib.GUID) {
 	m.exchange.Await(ctx, longestLinger, func(s *replica.State) bool {
 		return s.GUID != successor || s.Contact != replica.Reached || s.Summary.Told
 	})
+}
+
+// linger answers the hosts until a successor has told them all of itself.
+func (m *Manager) linger(ctx context.Context, successor ib.GUID) {
+	m.awaitTold(ctx, successor)
+	m.retiring.successor.Store(nil)
 	_ = sleep(ctx, lastRequests)
 	m.sa.EndLinger()
 }

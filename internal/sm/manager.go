@@ -126,6 +126,8 @@ type retiring struct {
 	// asked has the loop hand over and end. lingering has the goroutines that answer hosts after a handover.
 	asked     atomic.Bool
 	lingering sync.WaitGroup
+	// successor is the weft that has taken a handover and has yet to tell the ports, or nil.
+	successor atomic.Pointer[ib.GUID]
 }
 
 // New returns a manager that has not started.

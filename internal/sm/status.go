@@ -148,9 +148,15 @@ func (m *Manager) SetPriority(priority uint8) {
 }
 
 // AwaitElection waits until the best of the managers that trust each other is the master, and this one's status says so.
+// After a handover to another weft, it also waits until that has told the ports.
 func (m *Manager) AwaitElection(ctx context.Context) error {
-	_, err := m.awaitStatus(ctx, m.isElected)
-	return err
+	if _, err := m.awaitStatus(ctx, m.isElected); err != nil {
+		return err
+	}
+	if successor := m.retiring.successor.Load(); successor != nil {
+		m.awaitTold(ctx, *successor)
+	}
+	return ctx.Err()
 }
 
 func (m *Manager) isElected(status *Status) bool {
@@ -167,6 +173,10 @@ func (m *Manager) isElected(status *Status) bool {
 		} else if !trusted && p.Info.State == ib.SMMaster && status.Waiting {
 			return true
 		}
+	}
+	// A handover makes this manager the master at once, while its last sweep is still a standby's.
+	if best == &status.Managers[0].Info && status.Waiting {
+		return false
 	}
 	return status.Managers[0].Info.Priority == m.latest.Load().Priority && best.State == ib.SMMaster
 }
