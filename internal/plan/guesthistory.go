@@ -112,6 +112,10 @@ func (h *GuestHistory) displaced(f *fabric.Fabric, guests Guests, lids LIDMap, i
 		if len(h.guests[host.Port]) < formerGuestsKept || f.Port(id).Virtualization.Unread {
 			continue
 		}
+		newcomers := slices.DeleteFunc(guests.claimants(f, id), func(c *claimant) bool { return !isNew(c) })
+		if len(newcomers) == 0 {
+			continue
+		}
 		if present == nil {
 			present = presentGUIDs(f)
 			for other := range guests {
@@ -121,8 +125,8 @@ func (h *GuestHistory) displaced(f *fabric.Fabric, guests Guests, lids LIDMap, i
 			}
 		}
 		former := slices.DeleteFunc(h.former(host, lids), func(guid ib.GUID) bool { return present[guid] || unread[lids[guid].Base] })
-		for _, c := range guests.claimants(f, id) {
-			if len(former) >= formerGuestsKept && isNew(c) {
+		for _, c := range newcomers {
+			if len(former) >= formerGuestsKept {
 				displaced[former[0]], former = c.guid, former[1:]
 			}
 		}
