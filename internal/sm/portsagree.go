@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"iter"
 	"slices"
 
 	"weft/internal/fabric"
@@ -14,6 +15,17 @@ import (
 func showsKeys(f *fabric.Fabric, id fabric.PortID) bool {
 	p := f.Port(id)
 	return p.IsEnd && p.PKeys != nil && !f.OnSwitch(id) && f.InUse(id) && !isFull(f, id)
+}
+
+// activeGuestKeys yields each Active vport of a port whose table is known, as the partitions see it, with the keys that it holds.
+func activeGuestKeys(f *fabric.Fabric, id fabric.PortID) iter.Seq2[partition.Port, []ib.PKey] {
+	return func(yield func(partition.Port, []ib.PKey) bool) {
+		for _, v := range f.Port(id).Virtualization.Guests() {
+			if v.IsActive() && v.PKeys != nil && !yield(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}, f.VPortKeys(id, &v)) {
+				return
+			}
+		}
+	}
 }
 
 // lacksStoredKey reports whether a port or vport in service lacks a key that a state gives it, and the files do not.
@@ -31,10 +43,13 @@ func (l *loop) lacksStoredKey(f *fabric.Fabric, stored intent.State) bool {
 		if !showsKeys(f, id) {
 			continue
 		}
-		if lacks(policy.Member(f, id, aliases[p.GUID]), keysInUse(f, id)) || slices.ContainsFunc(p.Virtualization.Guests(), func(v fabric.VPort) bool {
-			return v.IsActive() && v.PKeys != nil && lacks(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true}, f.VPortKeys(id, &v))
-		}) {
+		if lacks(policy.Member(f, id, aliases[p.GUID]), keysInUse(f, id)) {
 			return true
+		}
+		for guest, keys := range activeGuestKeys(f, id) {
+			if lacks(guest, keys) {
+				return true
+			}
 		}
 	}
 	return false
@@ -56,8 +71,8 @@ func (l *loop) portsAgree(f *fabric.Fabric, stored intent.State) bool {
 			member.IsManager = asMaster
 			return slices.Equal(held, slices.Sorted(slices.Values(policy.Partitions.KeysOf(member))))
 		}
-		for _, v := range p.Virtualization.Guests() {
-			if v.IsActive() && v.PKeys != nil && !samePartitions(f.VPortKeys(id, &v), policy.Partitions.KeysOf(partition.Port{GUID: v.Info.GUID, Type: ib.Adapter, IsVirtual: true})) {
+		for guest, keys := range activeGuestKeys(f, id) {
+			if !samePartitions(keys, policy.Partitions.KeysOf(guest)) {
 				return false
 			}
 		}
